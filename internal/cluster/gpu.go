@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A GPUMetric names one of a GPU's readings.
+type GPUMetric uint8
+
+// The readings of a GPU. Flags are 0 or 1.
+const (
+	UtilPercent     GPUMetric = iota // share of time in which any kernel ran; not MFU
+	PeakUtilPercent                  // highest UtilPercent over the last PeakWindow
+	MemoryUsedBytes
+	MemoryTotalBytes
+	TempCelsius
+	MemoryTempCelsius
+	PowerWatts
+	PowerLimitWatts
+	ClockMHz // SM clock
+	MaxClockMHz
+	ClockReasons // a [Reasons] mask
+	TensorRatio  // share of cycles in which a tensor pipe was active, 0 to 1
+	SMActiveRatio
+	SMOccupancyRatio
+	PCIeTxBytesPerSecond
+	NVLinkBytesPerSecond
+	PCIeWidth
+	PCIeReplays
+	ECCCorrected   // since the driver loaded
+	ECCUncorrected // since the driver loaded
+	RemappedRows   // for uncorrectable errors, over the GPU's life
+	RemapPending   // flag
+	RemapFailed    // flag
+	MIGEnabled     // flag
+	NeedsReset     // flag: the driver asks for a recovery action
+	Lost           // flag: the driver lists the GPU but cannot reach it
+
+	NumGPUMetrics
+)
+
+// PeakWindow is the span that [PeakUtilPercent] covers.
+const PeakWindow = 15 * time.Minute
+
+// A GPU is one physical device. Its identity is its UUID: indices shift when a
+// device disappears, and inside a job's cgroup.
+type GPU struct {
+	Index  int // PCI order, as nvidia-smi counts; -1 for a lost GPU that does not tell
+	Minor  Reading
+	UUID   string
+	Model  string
+	Serial string
+	BusID  string
+	Driver string
+
+	Readings [NumGPUMetrics]Reading
+}
+
+// Label names the GPU within its node: "GPU 5", or by address if it has no index.
+func (g *GPU) Label() string {
+	if g.Index < 0 {
+		return "GPU " + g.BusID
+	}
+	return "GPU " + strconv.Itoa(g.Index)
+}
+
+// BusID returns a PCI address as sysfs spells it, or "" if s is not one. NVML
+// pads the domain to eight digits and writes capitals.
+func BusID(s string) string {
+	var domain, bus, device, function int
+	if _, err := fmt.Sscanf(s, "%x:%x:%x.%x", &domain, &bus, &device, &function); err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, device, function)
+}
+
+// Vanished reports whether the GPU was listed earlier and no source lists it now.
+func (g *GPU) Vanished() bool { return !anyKnown(g.Readings[:]) }
+
+// Reasons returns why the GPU's clock is held down; none if that is unknown.
+func (g *GPU) Reasons() Reasons { return Reasons(g.Readings[ClockReasons].Value) }
+
+// Reasons is NVML's mask of clock event reasons.
+type Reasons uint64
+
+// The reasons that gpuctl tells apart. The first two are normal.
+const (
+	ReasonIdle       Reasons = 0x1
+	ReasonPowerCap   Reasons = 0x4
+	ReasonHWSlowdown Reasons = 0x8
+	ReasonSWThermal  Reasons = 0x20
+	ReasonHWThermal  Reasons = 0x40
+	ReasonPowerBrake Reasons = 0x80
+
+	ReasonsHardware = ReasonHWSlowdown | ReasonHWThermal | ReasonPowerBrake
+	ReasonsThermal  = ReasonSWThermal | ReasonHWThermal
+)
+
+// String names the reasons that slow a working GPU, gravest first.
+func (r Reasons) String() string {
+	if r&(ReasonHWThermal|ReasonPowerBrake) != 0 {
+		r &^= ReasonHWSlowdown // NVML raises it together with either cause
+	}
+	var names []string
+	for _, known := range []struct {
+		bit  Reasons
+		name string
+	}{
+		{ReasonPowerBrake, "power brake"},
+		{ReasonHWThermal, "hardware thermal slowdown"},
+		{ReasonHWSlowdown, "hardware slowdown"},
+		{ReasonSWThermal, "thermal limit"},
+		{ReasonPowerCap, "power cap"},
+	} {
+		if r&known.bit != 0 {
+			names = append(names, known.name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// A MetricSet is a set of GPU metrics.
+type MetricSet uint64
+
+// Has reports whether m is in the set.
+func (s MetricSet) Has(m GPUMetric) bool { return s&(1<<m) != 0 }
+
+// commonMetrics returns the metrics that are known for every one of gpus.
+func commonMetrics(gpus []GPU) MetricSet {
+	if len(gpus) == 0 {
+		return 0
+	}
+	set := MetricSet(1<<NumGPUMetrics - 1)
+	for i := range gpus {
+		for m, r := range &gpus[i].Readings {
+			if !r.Known() {
+				set &^= 1 << m
+			}
+		}
+	}
+	return set
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"math"
+	"sync"
+	"time"
+	"unsafe"
+)
+
+// A SeriesKey names one figure of one thing.
+type SeriesKey struct {
+	Figure string // such as "mfu"
+	Node   string
+	Part   string // a job's id, a GPU's UUID or a port's name
+}
+
+// HistoryStep is the finest resolution that a History keeps.
+const HistoryStep = 10 * time.Second
+
+// Each tier has the same number of slots, and slots tierRatio times as long
+// as the tier before: 10 s for 16 min, 100 s for 2 h 40 min, 1,000 s for 26 h.
+const (
+	tiers     = 3
+	tierSlots = 96
+	tierRatio = 10
+)
+
+// A History keeps the recent past of many figures within a fixed budget,
+// coarser as it ages. It is safe for concurrent use.
+type History struct {
+	mu     sync.RWMutex
+	series map[SeriesKey]*series
+	room   int
+	swept  time.Time
+}
+
+type series struct {
+	tiers [tiers]tier
+	last  time.Time
+}
+
+// A tier is a ring of means. NaN is a gap.
+type tier struct {
+	means  [tierSlots]float32
+	newest int64 // slots since the Unix epoch
+	count  int32 // values in the newest slot
+}
+
+// NewHistory returns a History that holds about budgetBytes at most.
+func NewHistory(budgetBytes int) *History {
+	const perSeries = int(unsafe.Sizeof(series{}) + unsafe.Sizeof(SeriesKey{}))
+	return &History{series: map[SeriesKey]*series{}, room: budgetBytes / perSeries}
+}
+
+// Add records a value. When the budget is spent, series that have gone quiet
+// make way, and otherwise a new one is dropped: add what matters most first.
+func (h *History) Add(key SeriesKey, at time.Time, v float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.series[key]
+	if s == nil {
+		if !h.makeRoom(at) {
+			return
+		}
+		s = new(series)
+		h.series[key] = s
+	}
+	s.last = at
+	for i, step := 0, HistoryStep; i < tiers; i, step = i+1, step*tierRatio {
+		s.tiers[i].add(slot(at, step), float32(v))
+	}
+}
+
+func (h *History) makeRoom(now time.Time) bool {
+	const quiet = 5 * time.Minute
+	if len(h.series) >= h.room && now.Sub(h.swept) >= quiet {
+		h.swept = now
+		for key, s := range h.series {
+			if now.Sub(s.last) >= quiet {
+				delete(h.series, key)
+			}
+		}
+	}
+	return len(h.series) < h.room
+}
+
+func slot(at time.Time, step time.Duration) int64 { return at.UnixNano() / int64(step) }
+
+func (t *tier) add(slot int64, v float32) {
+	if slot < t.newest || slot < tierSlots {
+		return
+	}
+	if slot > t.newest {
+		for skipped := max(t.newest+1, slot-tierSlots+1); skipped < slot; skipped++ {
+			t.means[skipped%tierSlots] = float32(math.NaN())
+		}
+		t.means[slot%tierSlots], t.newest, t.count = 0, slot, 0
+	}
+	t.count++
+	mean := &t.means[slot%tierSlots]
+	*mean += (v - *mean) / float32(t.count)
+}
+
+// Recent returns n values that cover the span up to now, oldest first, with
+// NaN where nothing was recorded.
+func (h *History) Recent(key SeriesKey, now time.Time, span time.Duration, n int) []float64 {
+	level, step := 0, HistoryStep
+	for level < tiers-1 && step*tierSlots < span {
+		level, step = level+1, step*tierRatio
+	}
+	slots := max(int64(span/step), 1)
+	first := slot(now, step) - slots + 1
+
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	s := h.series[key]
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = math.NaN()
+		if s != nil {
+			from, to := first+slots*int64(i)/int64(n), first+slots*int64(i+1)/int64(n)
+			values[i] = s.tiers[level].mean(from, max(to, from+1))
+		}
+	}
+	return values
+}
+
+// mean averages the slots in [from, to). It is NaN if all are gaps.
+func (t *tier) mean(from, to int64) float64 {
+	var sum, n float64
+	for slot := max(from, t.newest-tierSlots+1, 0); slot < min(to, t.newest+1); slot++ {
+		if v := float64(t.means[slot%tierSlots]); !math.IsNaN(v) {
+			sum, n = sum+v, n+1
+		}
+	}
+	return sum / n
+}

@@ -1,0 +1,102 @@
+package cluster
+
+import "time"
+
+// A JobKey identifies one attempt of one job. Ids wrap around, and a requeued
+// job keeps its id, so the submit time is part of the key.
+type JobKey struct {
+	Scheduler string
+	ID        string // the scheduler's unique id, which for an array task is not the one shown
+	Submit    int64  // Unix seconds
+}
+
+// A JobState is a lower-case word. The set is open: these are the ones that gpuctl acts on.
+type JobState string
+
+// The states of a job.
+const (
+	Pending     JobState = "pending"
+	Running     JobState = "running"
+	Resizing    JobState = "resizing"
+	Completed   JobState = "completed"
+	Cancelled   JobState = "cancelled"
+	Failed      JobState = "failed"
+	OutOfMemory JobState = "out_of_memory"
+	Timeout     JobState = "timeout"
+	Deadline    JobState = "deadline"
+	NodeFail    JobState = "node_fail"
+	BootFail    JobState = "boot_fail"
+	Preempted   JobState = "preempted"
+	Requeued    JobState = "requeued"
+)
+
+// A Job is one attempt: waiting, running or over.
+type Job struct {
+	Key       JobKey
+	ID        string // as users write it: 123, 123_7, 123_[1-9%2], 123+1
+	Name      string
+	User      string
+	Account   string
+	Partition string // a comma-separated list while pending in several
+	QOS       string
+	WorkDir   string
+
+	State       JobState
+	Reason      string // why it waits
+	CancelledBy string // a user id
+	Priority    int64
+	Restarts    int
+	InArray     bool
+	Tasks       int // how many jobs this stands for: more than 1 for an array's pending tasks
+
+	GPUs   int // of one task, over all its nodes; the request while pending
+	Nodes  []string
+	Placed map[string][]int // by node, the scheduler's indices of the GPUs held; a node may be missing
+
+	Submit    time.Time
+	Eligible  time.Time // zero while held or blocked by a dependency
+	Start     time.Time // zero until it has started: never a forecast
+	End       time.Time // zero until it has ended
+	TimeLimit time.Duration
+
+	// Measured replaces goodput's assumptions, where a source knows better.
+	Measured *Overheads
+}
+
+// Overheads are the measured parts of an attempt that made no lasting progress.
+type Overheads struct {
+	Startup time.Duration // from the start to the first step
+	Saves   time.Duration // blocked on writing checkpoints
+	Lost    time.Duration // from the last durable checkpoint to an interruption
+}
+
+// Queue holds the jobs that the scheduler has not finished with.
+type Queue struct {
+	Origin *Origin
+	Jobs   []*Job
+}
+
+// Accounting is the scheduler's record of the past.
+type Accounting struct {
+	Origin   *Origin
+	From     time.Time // attempts that ended before this are not held
+	Attempts []*Job    // those that started, or ended without starting
+	Outages  *Outages  // nil if they have not been read
+}
+
+// Outages are the periods since From that nodes spent out of service.
+type Outages struct {
+	From time.Time
+	List []Outage
+}
+
+// An Outage is one period that one node spent out of service.
+type Outage struct {
+	Node       string
+	Start, End time.Time // End is zero while it lasts
+	Reason     string
+	By         string
+	Planned    bool // maintenance, a requested reboot or power saving
+	Failure    bool // the node was down, not just drained
+	Automatic  bool // set by the scheduler or a health checker
+}

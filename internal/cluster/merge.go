@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"slices"
+)
+
+// Merge returns the snapshot that results from u. It leaves s as it was.
+func (s *Snapshot) Merge(u Update) *Snapshot {
+	next := *s
+	if u.At.After(next.Time) {
+		next.Time = u.At
+	}
+	if u.Site != nil {
+		next.Site = *u.Site
+	}
+	if u.Inventory != nil {
+		next.mergeInventory(u.Inventory)
+	}
+	if u.Queue != nil {
+		next.Queue = u.Queue
+	}
+	if u.Layout != nil {
+		next.Layout = u.Layout
+	}
+	if u.Accounting != nil {
+		next.Accounting = mergeAccounting(s.Accounting, u.Accounting)
+	}
+	if len(u.Reports) > 0 {
+		next.mergeReports(u.Reports)
+	}
+	if u.Status != nil {
+		next.mergeStatus(*u.Status)
+	}
+	return &next
+}
+
+func (s *Snapshot) mergeInventory(inv *Inventory) {
+	nodes := make([]*Node, len(inv.Machines))
+	for i, m := range inv.Machines {
+		var n Node
+		if old := s.Node(m.Name); old != nil {
+			n = *old
+		}
+		n.Machine = m
+		nodes[i] = &n
+	}
+	s.Inventory = inv.Origin
+	s.setNodes(nodes)
+}
+
+func (s *Snapshot) setNodes(nodes []*Node) {
+	slices.SortFunc(nodes, func(a, b *Node) int { return CompareNames(a.Name, b.Name) })
+	s.Nodes = nodes
+	s.nodeIndex = make(map[string]int, len(nodes))
+	for i, n := range nodes {
+		s.nodeIndex[n.Name] = i
+	}
+}
+
+// mergeReports applies reports to their nodes. Once there is an inventory it
+// alone says which nodes exist; until then, any machine that shows a GPU does.
+func (s *Snapshot) mergeReports(reports []Report) {
+	s.Nodes = slices.Clone(s.Nodes)
+	if s.Inventory == nil {
+		s.discoverNodes(reports)
+	}
+	for i := range reports {
+		if at, ok := s.nodeIndex[reports[i].Node]; ok {
+			s.Nodes[at] = s.Nodes[at].with(&reports[i], s.Time)
+		}
+	}
+}
+
+func (s *Snapshot) discoverNodes(reports []Report) {
+	nodes, added := s.Nodes, map[string]bool{}
+	for i := range reports {
+		r := &reports[i]
+		if (len(r.GPUs) > 0 || r.Hung) && s.Node(r.Node) == nil && !added[r.Node] {
+			added[r.Node] = true
+			nodes = append(nodes, &Node{Machine: Machine{Name: r.Node}})
+		}
+	}
+	if len(added) > 0 {
+		s.setNodes(nodes)
+	}
+}
+
+func (s *Snapshot) mergeStatus(status SourceStatus) {
+	s.Sources = slices.Clone(s.Sources)
+	if i := slices.IndexFunc(s.Sources, func(held SourceStatus) bool { return held.Name == status.Name }); i >= 0 {
+		s.Sources[i] = status
+	} else {
+		s.Sources = append(s.Sources, status)
+	}
+}
+
+// mergeAccounting keeps the finished attempts that next does not restate, back to next.From.
+func mergeAccounting(held, next *Accounting) *Accounting {
+	if held == nil {
+		return next
+	}
+	merged := *next
+	if merged.Outages == nil {
+		merged.Outages = held.Outages
+	}
+	restated := make(map[JobKey]bool, len(next.Attempts))
+	for _, a := range next.Attempts {
+		restated[a.Key] = true
+	}
+	merged.Attempts = make([]*Job, 0, len(held.Attempts)+len(next.Attempts))
+	for _, a := range held.Attempts {
+		if !restated[a.Key] && !a.End.IsZero() && !a.End.Before(next.From) {
+			merged.Attempts = append(merged.Attempts, a)
+		}
+	}
+	merged.Attempts = append(merged.Attempts, next.Attempts...)
+	return &merged
+}

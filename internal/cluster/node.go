@@ -1,0 +1,120 @@
+package cluster
+
+import "time"
+
+// A Node is one machine: what its scheduler says of it, and what was read from it.
+type Node struct {
+	Machine
+	GPUs     []GPU     // by index
+	Ports    []Port    // by device and number
+	Listings []Listing // one for each source and subsystem
+}
+
+// A Machine is a node as its scheduler sees it.
+type Machine struct {
+	Name       string
+	Host       string // the host name, where the scheduler's name is an alias
+	Addr       string
+	Partitions []string
+	Standing
+
+	GPUType       string // the scheduler's word, such as "h100"
+	GPUsTotal     int    // a MIG slice counts as one
+	GPUsAllocated int
+	IndicesInUse  []int     // in the scheduler's numbering; nil if it does not say
+	IdleSince     time.Time // zero while any job runs, or if unknown
+}
+
+// Standing is a node's place in service, which a drain changes.
+type Standing struct {
+	State  string // one lower-case word, such as "idle" or "down"; empty with no scheduler
+	Native string // the scheduler's own spelling, flags included
+
+	Drain      bool // takes no new work
+	Busy       bool // work runs on it, or is still being cleaned up
+	Down       bool
+	Failing    bool // marked as about to fail, which also keeps work off
+	Silent     bool // does not answer the scheduler
+	Off        bool // powered down, or not yet installed
+	PoweringUp bool
+
+	Reason   string
+	ReasonBy string
+	ReasonAt time.Time
+}
+
+// InService reports whether the scheduler may place new work on the node.
+func (s Standing) InService() bool { return !s.Drain && !s.Down && !s.Failing }
+
+// DrainState returns "none", "draining" while work remains, or "drained".
+func (s Standing) DrainState() string {
+	switch {
+	case !s.Drain:
+		return "none"
+	case s.Busy:
+		return "draining"
+	default:
+		return "drained"
+	}
+}
+
+// A Subsystem is a part of a node that a source reports on as a whole.
+type Subsystem uint8
+
+// The subsystems.
+const (
+	GPUSubsystem Subsystem = iota
+	FabricSubsystem
+	HostSubsystem // CPU and memory; so far only whether they are monitored
+)
+
+// A Listing records one source's attempts to read one subsystem of a node.
+type Listing struct {
+	Subsystem Subsystem
+	Source    string
+
+	// Of the last attempt that worked.
+	Origin  *Origin   // nil if none has
+	Count   int       // devices listed
+	Metrics MetricSet // what every listed GPU had
+	Partial bool      // taken inside a job's cgroup, which hides other GPUs and renumbers its own
+	Job     string    // that job's id, if known
+
+	// Of the last attempt.
+	Tried   *Origin
+	Problem string // why it failed; empty if it worked
+	Hangs   int    // how many in a row have timed out in the driver
+}
+
+// Listing returns the listing of a subsystem that deserves most trust: a whole
+// one before a partial one, and then as for readings. It is nil if no source
+// has read the subsystem.
+func (n *Node) Listing(sub Subsystem, now time.Time) *Listing {
+	var best *Listing
+	for i := range n.Listings {
+		l := &n.Listings[i]
+		switch {
+		case l.Subsystem != sub || l.Origin == nil:
+		case best == nil:
+			best = l
+		case l.Partial != best.Partial && l.Origin.Fresh(now) && best.Origin.Fresh(now):
+			if best.Partial {
+				best = l
+			}
+		case outranks(l.Origin, best.Origin, now):
+			best = l
+		}
+	}
+	return best
+}
+
+// Sliced reports whether any GPU is split with MIG, in which case the
+// scheduler counts slices and its numbers do not name physical GPUs.
+func (n *Node) Sliced() bool {
+	for i := range n.GPUs {
+		if n.GPUs[i].Readings[MIGEnabled].Set() {
+			return true
+		}
+	}
+	return false
+}

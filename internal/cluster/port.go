@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"strconv"
+	"time"
+)
+
+// A PortMetric names one of a fabric port's readings.
+type PortMetric uint8
+
+// The readings of a port. Those from LinkDowned on are error counters.
+const (
+	PortState PortMetric = iota // 1 down, 2 init, 3 armed, 4 active
+	PhysState                   // 2 polling, 3 disabled, 5 link up, ...
+	RateGbps                    // meaningless unless the port is active
+	TxBytes
+	RxBytes
+	TxBytesPerSecond
+	RxBytesPerSecond
+	LinkDowned
+	LinkRecoveries
+	SymbolErrors
+	ReceiveErrors
+	TransmitDiscards
+	IntegrityErrors
+	BufferOverruns
+
+	NumPortMetrics
+)
+
+// PortActive is the [PortState] of a port that carries traffic.
+const PortActive = 4
+
+// RiseWindow is how long a port remembers the increases of its error counters.
+const RiseWindow = 24 * time.Hour
+
+// A Port is one InfiniBand or RoCE port.
+type Port struct {
+	Device    string // such as "mlx5_0"
+	Number    int
+	LinkLayer string // "InfiniBand" or "Ethernet"; empty if the source cannot tell
+	Adapter   string // board id
+
+	Readings [NumPortMetrics]Reading
+
+	// The rest is what merging has seen. Sources leave it alone.
+	BestRateGbps float64   // highest rate while active; 0 if never seen active
+	WatchedSince time.Time // since when Rises is complete
+	Rises        []Rise    // oldest first
+}
+
+// A Rise is an increase of an error counter.
+type Rise struct {
+	Metric PortMetric
+	At     time.Time
+	By     float64
+}
+
+// Name returns the port's usual spelling, such as "mlx5_0/1".
+func (p *Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
+
+// Active reports whether the port is known to be up.
+func (p *Port) Active() bool { return p.Readings[PortState].Value == PortActive }
+
+// State returns the logical state in words, or "" if it is unknown.
+func (p *Port) State() string {
+	return stateName(p.Readings[PortState], "down", "init", "armed", "active", "active-defer")
+}
+
+// PhysicalState returns the physical state in words, or "" if it is unknown.
+func (p *Port) PhysicalState() string {
+	return stateName(p.Readings[PhysState], "sleep", "polling", "disabled", "training", "link-up", "error-recovery", "phy-test")
+}
+
+func stateName(r Reading, names ...string) string {
+	if i := int(r.Value) - 1; r.Known() && i >= 0 && i < len(names) {
+		return names[i]
+	}
+	return ""
+}
+
+// Saturated reports whether an error counter has stopped at its maximum, where
+// a lack of growth proves nothing. The widths are the InfiniBand PortCounters'.
+func (p *Port) Saturated(m PortMetric) bool {
+	v := p.Readings[m].Value
+	switch m {
+	case IntegrityErrors, BufferOverruns:
+		return v == 1<<4-1
+	case LinkDowned, LinkRecoveries:
+		return v == 1<<8-1
+	case SymbolErrors, ReceiveErrors, TransmitDiscards:
+		return v == 1<<16-1
+	default:
+		return false
+	}
+}
+
+// Growth bounds how much an error counter rose in the window that ends at its
+// latest reading. The bounds meet once the port has been watched that long;
+// until then all of the counter's total may have come within the window.
+func (p *Port) Growth(m PortMetric, window time.Duration) (atLeast, atMost float64) {
+	r := p.Readings[m]
+	if !r.Known() {
+		return 0, 0
+	}
+	from := r.Origin.At.Add(-window)
+	for _, rise := range p.Rises {
+		if rise.Metric == m && !rise.At.Before(from) {
+			atLeast += rise.By
+		}
+	}
+	if p.WatchedSince.After(from) {
+		return atLeast, max(atLeast, r.Value)
+	}
+	return atLeast, atLeast
+}

@@ -1,0 +1,79 @@
+package cluster
+
+import "time"
+
+// An Origin says where a set of values came from and how long to trust them.
+// All the values that one command or query returned share one Origin.
+type Origin struct {
+	Source string        // such as "nvidia-smi" or "prometheus"
+	Via    string        // the command or query
+	At     time.Time     // when the values were true
+	TTL    time.Duration // how long after At they count as fresh
+
+	// Monitored marks values that the site's monitoring system holds, as
+	// opposed to those that gpuctl read from the node itself.
+	Monitored bool
+}
+
+// Fresh reports whether o's values can still be trusted. A nil Origin is never fresh.
+func (o *Origin) Fresh(now time.Time) bool {
+	return o != nil && now.Sub(o.At) <= o.TTL
+}
+
+// Read returns a known reading of v.
+func (o *Origin) Read(v float64) Reading { return Reading{Value: v, Origin: o} }
+
+// Flag returns a known reading of a yes or a no.
+func (o *Origin) Flag(set bool) Reading {
+	if set {
+		return o.Read(1)
+	}
+	return o.Read(0)
+}
+
+// A Reading is one measured value. The zero Reading is unknown, which is not zero.
+type Reading struct {
+	Value  float64
+	Origin *Origin
+}
+
+// Known reports whether r holds a value, however old.
+func (r Reading) Known() bool { return r.Origin != nil }
+
+// Fresh reports whether r holds a value that can still be trusted.
+func (r Reading) Fresh(now time.Time) bool { return r.Origin.Fresh(now) }
+
+// Set reports whether r is a raised flag or a count above zero.
+func (r Reading) Set() bool { return r.Known() && r.Value > 0 }
+
+// mergeReadings folds one source's readings into held, so that each value has
+// exactly one source. A source replaces and withdraws its own values. Between
+// two sources, a fresh value read from the node beats the monitoring system's,
+// which lags by a scrape; otherwise the newer one wins.
+func mergeReadings(held, next []Reading, source string, now time.Time) {
+	for i, old := range held {
+		var r Reading
+		if next != nil {
+			r = next[i]
+		}
+		if !old.Known() || old.Origin.Source == source || r.Known() && outranks(r.Origin, old.Origin, now) {
+			held[i] = r
+		}
+	}
+}
+
+func outranks(a, b *Origin, now time.Time) bool {
+	if a.Monitored != b.Monitored && a.Fresh(now) && b.Fresh(now) {
+		return b.Monitored
+	}
+	return a.At.After(b.At)
+}
+
+func anyKnown(readings []Reading) bool {
+	for _, r := range readings {
+		if r.Known() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,96 @@
+package cluster
+
+import "time"
+
+// A Mode says what kind of cluster a snapshot describes.
+type Mode string
+
+// The modes.
+const (
+	Live Mode = "live"
+	Demo Mode = "demo"
+)
+
+// A Snapshot is all that is known of a cluster at one time. It is immutable.
+type Snapshot struct {
+	Time time.Time
+	Mode Mode
+	Site Site
+
+	Inventory  *Origin // of the nodes' Machine part; nil until something lists the nodes
+	Nodes      []*Node // in natural order of name
+	Queue      *Queue  // nil until read; likewise the next two
+	Layout     *Layout
+	Accounting *Accounting
+	Sources    []SourceStatus
+
+	nodeIndex map[string]int
+}
+
+// Node returns the named node, or nil.
+func (s *Snapshot) Node(name string) *Node {
+	if i, ok := s.nodeIndex[name]; ok {
+		return s.Nodes[i]
+	}
+	return nil
+}
+
+// NodeIndex returns the named node's position in Nodes.
+func (s *Snapshot) NodeIndex(name string) (int, bool) {
+	i, ok := s.nodeIndex[name]
+	return i, ok
+}
+
+// Jobs returns the jobs in the queue; none if it has not been read.
+func (s *Snapshot) Jobs() []*Job {
+	if s.Queue == nil {
+		return nil
+	}
+	return s.Queue.Jobs
+}
+
+// Source returns the status of the first source that has the role, or nil.
+func (s *Snapshot) Source(role Role) *SourceStatus {
+	for i := range s.Sources {
+		if s.Sources[i].Role == role {
+			return &s.Sources[i]
+		}
+	}
+	return nil
+}
+
+// A Site holds the facts about a cluster that rarely change.
+type Site struct {
+	Name      string
+	Scheduler string // such as "slurm"; empty if there is none
+	Version   string
+
+	User     string // who gpuctl is to the scheduler
+	Operator bool   // that user looks after the cluster, and sees all of it
+
+	OwnJobsOnly     bool // other users' jobs are hidden
+	GPUsUnaccounted bool // accounting does not record GPUs
+}
+
+// Layout is how the scheduler divides its nodes.
+type Layout struct {
+	Partitions   []Partition
+	Reservations []Reservation
+}
+
+// A Partition is a set of nodes with a queue of its own.
+type Partition struct {
+	Name    string
+	State   string
+	Default bool
+	Nodes   []string
+	MaxTime time.Duration // 0 if unlimited
+}
+
+// A Reservation sets nodes aside for a time.
+type Reservation struct {
+	Name        string
+	Nodes       []string
+	Start, End  time.Time
+	Maintenance bool
+}

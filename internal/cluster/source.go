@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"errors"
+	"time"
+)
+
+var (
+	// ErrAbsent marks the error of a source whose system is not installed,
+	// which is a fact about the cluster and not a failure.
+	ErrAbsent = errors.New("absent")
+	// ErrPartial marks the error of a source that still reads some of what it covers.
+	ErrPartial = errors.New("partial")
+)
+
+// Absent returns an error that reads as why and matches [ErrAbsent].
+func Absent(why string) error { return Marked(ErrAbsent, why) }
+
+// Marked returns an error that reads as why alone, and matches mark.
+func Marked(mark error, why string) error { return markedError{mark, why} }
+
+type markedError struct {
+	mark error
+	why  string
+}
+
+func (e markedError) Error() string { return e.why }
+func (e markedError) Unwrap() error { return e.mark }
+
+// Want tells a source what one poll is for.
+type Want struct {
+	Now     time.Time     // the time to stamp on what is read
+	Known   *Snapshot     // what the other sources have found; never nil
+	Focus   []string      // nodes on screen, to be read first and most often
+	History time.Duration // how far back accounting should reach
+
+	// Complete asks a source that works in instalments for everything at once.
+	Complete bool
+}
+
+// An Update is what one poll saw. A part that is nil was not read, and leaves
+// the snapshot's as it was.
+type Update struct {
+	At         time.Time
+	Site       *Site
+	Inventory  *Inventory
+	Queue      *Queue
+	Layout     *Layout
+	Accounting *Accounting // its attempts are added to those held; it must list all that still run
+	Reports    []Report
+	Status     *SourceStatus // set by the engine
+}
+
+// Empty reports whether the update holds no observation.
+func (u *Update) Empty() bool {
+	if u.Site != nil || u.Inventory != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
+		return false
+	}
+	for i := range u.Reports {
+		if u.Reports[i].Problem == "" {
+			return false
+		}
+	}
+	return true
+}
+
+// An Inventory lists every node of the cluster.
+type Inventory struct {
+	Origin   *Origin
+	Machines []Machine
+}
+
+// A Report is all that one source can see of one subsystem of one node. A
+// device or a value that it leaves out is no longer known from that source.
+type Report struct {
+	Node      string
+	Subsystem Subsystem
+	Origin    *Origin
+	GPUs      []GPU
+	Ports     []Port
+	Partial   bool   // see [Listing]
+	Job       string // see [Listing]
+
+	// Problem says why nothing could be read. Earlier values then stay, and age.
+	Problem string
+	Hung    bool // the node answered, but its driver did not
+}
+
+// A Role says what a source contributes.
+type Role uint8
+
+// The roles.
+const (
+	Scheduling Role = iota // nodes and jobs
+	Records                // accounting
+	Telemetry              // GPUs and fabric
+)
+
+// A SourceState is a source's health in one word.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceLoading SourceState = "loading" // the first poll has not ended
+	SourceOK      SourceState = "ok"
+	SourcePartial SourceState = "partial" // some of what it covers could not be read
+	SourceStale   SourceState = "stale"   // it worked earlier; its data is kept
+	SourceFailed  SourceState = "failed"  // it has never worked
+	SourceAbsent  SourceState = "absent"  // its system is not installed, or there is nothing for it to read
+)
+
+// SourceStatus is how a source is doing.
+type SourceStatus struct {
+	Name     string
+	Role     Role
+	Reads    string // what it provides, in a few words
+	Interval time.Duration
+
+	State  SourceState
+	Error  string    // the cause and the fix
+	LastOK time.Time // when it last brought data
+	Took   time.Duration
+}
+
+// Working reports whether the source's latest poll brought data.
+func (s *SourceStatus) Working() bool {
+	return s != nil && (s.State == SourceOK || s.State == SourcePartial)
+}

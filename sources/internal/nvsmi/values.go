@@ -1,0 +1,62 @@
+package nvsmi
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+const mebibyte = 1 << 20
+
+// read reads a cell such as "68.57 W", "16x" or "0x0000000000000004". Anything
+// else, be it N/A, [Not Supported] or an error, is unknown.
+func read(o *cluster.Origin, cell string, scale float64) cluster.Reading {
+	word, _, _ := strings.Cut(strings.TrimSpace(cell), " ")
+	if hex, ok := strings.CutPrefix(word, "0x"); ok {
+		if mask, err := strconv.ParseUint(hex, 16, 52); err == nil {
+			return o.Read(float64(mask))
+		}
+	}
+	v, err := strconv.ParseFloat(strings.TrimSuffix(word, "x"), 64)
+	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
+		return cluster.Reading{}
+	}
+	return o.Read(v * scale)
+}
+
+func readFlag(o *cluster.Origin, cell string) cluster.Reading {
+	switch strings.TrimSpace(cell) {
+	case "Yes", "Enabled", "Active", "1":
+		return o.Flag(true)
+	case "No", "Disabled", "Not Active", "0":
+		return o.Flag(false)
+	default:
+		return cluster.Reading{}
+	}
+}
+
+// word returns a cell's text, or "" where it stands for no value or an error.
+func word(cell string) string {
+	cell = strings.TrimSpace(cell)
+	for _, none := range []string{"[", "N/A", "Unknown Error", "ERR!", "GPU is lost", "GPU requires reset", "Not Supported", "Insufficient", "Requested"} {
+		if strings.HasPrefix(cell, none) {
+			return ""
+		}
+	}
+	return strings.Clone(cell)
+}
+
+// judgeGauges sets the flags that nvidia-smi shows as text in place of the
+// temperature, power and utilisation. One gauge alone in error is a sensor
+// that some healthy cards lack; two are a GPU that does not answer.
+func judgeGauges(g *cluster.GPU, o *cluster.Origin, cells ...string) {
+	all := strings.Join(cells, ",")
+	reset := strings.Contains(all, "GPU requires reset")
+	inError := strings.Count(all, "Unknown Error") + strings.Count(all, "ERR!")
+	g.Readings[cluster.Lost] = o.Flag(strings.Contains(all, "GPU is lost") || !reset && inError >= 2)
+	if reset {
+		g.Readings[cluster.NeedsReset] = o.Flag(true)
+	}
+}

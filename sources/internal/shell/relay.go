@@ -1,0 +1,56 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// ErrRefused marks a login that a host turned down, or that was not attempted
+// because the host's key is wrong. Trying again will not help.
+var ErrRefused = errors.New("login refused")
+
+// Refused returns an error that reads as why and matches [ErrRefused].
+func Refused(why string) error { return cluster.Marked(ErrRefused, why) }
+
+// A Relay runs scripts on a node through another machine's own ssh, and so
+// uses the trust that the cluster already has.
+type Relay struct {
+	Through Runner
+	Node    string
+	Options []string // for ssh -o; they beat the defaults
+}
+
+// Run implements [Runner].
+func (r Relay) Run(ctx context.Context, script string) ([]byte, error) {
+	ssh := []string{"ssh", "-T"}
+	for _, option := range r.Options {
+		ssh = append(ssh, "-o", option)
+	}
+	ssh = append(ssh, "-o", "BatchMode=yes", "-o", "ConnectTimeout=8", "-o", "LogLevel=ERROR", "--", r.Node, "sh -s")
+	onNode := "exec timeout -k 1 " + Seconds(Remaining(ctx)) + " sh -c " + Quote(script) + " </dev/null"
+	out, err := r.Through.Run(ctx, fmt.Sprintf(`case $(uname -n) in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
+printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)))
+
+	const sshFailed = 255
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == sshFailed {
+		return out, relayError(exit.Stderr)
+	}
+	return out, err
+}
+
+func relayError(stderr string) error {
+	switch {
+	case strings.Contains(stderr, "IDENTIFICATION HAS CHANGED"):
+		return Refused("its host key has changed; check it, then correct known_hosts on the login node")
+	case strings.Contains(stderr, "Host key verification failed"):
+		return Refused("the login node does not know its host key; add it to known_hosts there, or set nodes.ssh_options")
+	case strings.Contains(stderr, "Permission denied"), strings.Contains(stderr, "Access denied"):
+		return Refused("it refuses SSH from the login node; ask for access, or read GPUs with --prometheus")
+	default:
+		return errors.New(Summary(stderr))
+	}
+}

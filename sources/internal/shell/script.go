@@ -1,0 +1,99 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Script is a list of named commands that run in one shell, in order, and
+// whose results come back apart. One failing does not stop the next.
+type Script struct {
+	marker string
+	text   strings.Builder
+}
+
+// NewScript returns an empty script.
+func NewScript() *Script {
+	s := &Script{marker: Token()}
+	s.Line("export LC_ALL=C")
+	return s
+}
+
+// Line adds shell code whose output is not wanted, such as setting a variable.
+func (s *Script) Line(code string) { s.text.WriteString(code + "\n") }
+
+// Add adds a command, which runs in a subshell. Later code finds its exit status in $rc.
+func (s *Script) Add(name, command string) {
+	fmt.Fprintf(&s.text, `printf '\n%[1]s>%[2]s\n'
+{ err=$({ %[3]s
+} 2>&1 >&4 4>&-); rc=$?; } 4>&1
+printf '%[1]s|%%s|%%s%[1]s<\n' "$rc" "$err"
+`, s.marker, name, command)
+}
+
+// Run runs the script. It fails only if no command finished; otherwise each
+// Result tells its own story.
+func (s *Script) Run(ctx context.Context, r Runner) (Results, error) {
+	out, err := r.Run(ctx, s.text.String())
+	if err == nil {
+		err = errors.New("the reply was cut short")
+	}
+	results := Results{byName: s.parse(string(out)), unfinished: err}
+	if len(results.byName) == 0 {
+		return results, err
+	}
+	return results, nil
+}
+
+func (s *Script) parse(out string) map[string]Result {
+	results := map[string]Result{}
+	for _, frame := range strings.Split(out, s.marker+">")[1:] {
+		name, frame, _ := strings.Cut(frame, "\n")
+		frame, _, finished := strings.Cut(frame, s.marker+"<")
+		stdout, trailer, _ := strings.Cut(frame, s.marker+"|")
+		codeText, stderr, _ := strings.Cut(trailer, "|")
+		code, err := strconv.Atoi(codeText)
+		if !finished || err != nil {
+			continue
+		}
+		r := Result{Stdout: stdout, Stderr: stderr, Code: code}
+		if code != 0 {
+			r.Err = &ExitError{Code: code, Stderr: stderr}
+		}
+		results[name] = r
+	}
+	return results
+}
+
+// Results are the outcomes of a script's commands.
+type Results struct {
+	byName     map[string]Result
+	unfinished error
+}
+
+// Get returns the named command's result. One that did not finish has an Err and the Code -1.
+func (r Results) Get(name string) Result {
+	if result, ok := r.byName[name]; ok {
+		return result
+	}
+	return Result{Code: -1, Err: r.unfinished}
+}
+
+// A Result is the outcome of one command.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+	Err            error // nil if the command finished and succeeded
+}
+
+// Finished reports whether the command ran to its end, well or badly.
+func (r Result) Finished() bool { return r.Code >= 0 }
+
+// NotFound reports whether the program is not installed.
+func (r Result) NotFound() bool { return r.Code == codeNotFound }
+
+// TimedOut reports whether timeout(1) ended the command.
+func (r Result) TimedOut() bool { return r.Code == codeTimedOut || r.Code == codeKilled }

@@ -1,0 +1,113 @@
+// Package shell runs POSIX shell scripts, on this machine or another, and
+// takes their output apart again.
+//
+// A script always travels on the standard input of "sh -s", so the user's login
+// shell, which may be tcsh or fish, never parses it. Each command's output is
+// framed by a random marker, so that what rc files and banners print is ignored.
+package shell
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// A Runner runs scripts on one machine. It is safe for concurrent use.
+type Runner interface {
+	// Run returns the script's standard output, with as much as had arrived if
+	// there is an error. It returns soon after ctx ends, and the script ends
+	// with it. A script that exits with a failure gives an [*ExitError].
+	Run(ctx context.Context, script string) ([]byte, error)
+}
+
+// An ExitError is a command's or a script's failure.
+type ExitError struct {
+	Code   int
+	Stderr string
+}
+
+func (e *ExitError) Error() string {
+	if text := Summary(e.Stderr); text != "" {
+		return text
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}
+
+// The exit codes that a shell and timeout(1) reserve.
+const (
+	codeTimedOut = 124
+	codeNotFound = 127
+	codeKilled   = 137
+)
+
+// Summary joins the lines of a program's complaint into one short line.
+func Summary(stderr string) string {
+	const most = 300
+	var lines []string
+	for line := range strings.Lines(stderr) {
+		if line = strings.TrimSpace(line); line != "" && (len(lines) == 0 || lines[len(lines)-1] != line) {
+			lines = append(lines, line)
+		}
+	}
+	text := strings.Join(lines, "; ")
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
+}
+
+// Quote returns s as one shell word that means nothing but itself.
+func Quote(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Join returns the command line that runs args exactly.
+func Join(args ...string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = Quote(arg)
+	}
+	return strings.Join(words, " ")
+}
+
+// Token returns a fresh random word that text from a cluster will not contain.
+func Token() string { return "g" + rand.Text()[:11] }
+
+// Seconds writes d for timeout(1), rounded up.
+func Seconds(d time.Duration) string { return fmt.Sprint(max(1, int(math.Ceil(d.Seconds())))) }
+
+// Remaining returns how long a script may run under ctx.
+func Remaining(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return time.Minute
+}
+
+// MaxOutput is the most that a script may print: several times what a queue of
+// 100,000 jobs needs.
+const MaxOutput = 256 << 20
+
+var errTooMuchOutput = errors.New("the reply is larger than 256 MiB")
+
+// An Output collects what a script prints, and refuses more than MaxOutput.
+type Output struct{ buf bytes.Buffer }
+
+func (o *Output) Write(p []byte) (int, error) {
+	if o.buf.Len()+len(p) > MaxOutput {
+		return 0, errTooMuchOutput
+	}
+	return o.buf.Write(p)
+}
+
+// Bytes returns what has been written.
+func (o *Output) Bytes() []byte { return o.buf.Bytes() }

@@ -1,0 +1,177 @@
+// Package slurm reads Slurm 20.11 to 26.05 through its commands, and drains its nodes.
+//
+// It reads text, because --json is missing from 20.11, changes shape with most
+// releases and costs about 7 kB a job. The number of commands in a poll does not
+// depend on the number of jobs or nodes.
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+const scheduler = "slurm"
+
+// Options locate Slurm where it cannot be found by itself.
+type Options struct {
+	BinDir string // the folder that holds scontrol
+	Conf   string // for SLURM_CONF
+	Sudo   bool   // change nodes through sudo
+}
+
+// A Client runs Slurm's commands on one machine. It is safe for concurrent use.
+type Client struct {
+	runner shell.Runner
+	opts   Options
+
+	mu      sync.Mutex
+	install *install
+}
+
+// An install is where Slurm was found.
+type install struct {
+	env      string // shell code that makes its commands work
+	scontrol string // the full path, which sudo needs
+}
+
+// NewClient returns a client. It runs nothing until it is used.
+func NewClient(runner shell.Runner, opts Options) *Client {
+	return &Client{runner: runner, opts: opts}
+}
+
+// prelude pins the formats, and removes the variables with which a user's own
+// set-up would silently filter or reshape the output.
+const prelude = `export TZ=UTC SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
+unset SLURM_CLUSTERS $(env | sed -nE 's/^((SQUEUE|SINFO|SACCT|SCONTROL)_[A-Za-z0-9_]*)=.*/\1/p')`
+
+var errNotInstalled = cluster.Absent("scontrol is not on the PATH, even of a login shell; if Slurm is installed there, set slurm.bin_dir")
+
+// Find looks for Slurm's commands. Its error matches [cluster.ErrAbsent] if they are not there.
+func (c *Client) Find(ctx context.Context) error {
+	_, err := c.find(ctx)
+	return err
+}
+
+func (c *Client) find(ctx context.Context) (*install, error) {
+	c.mu.Lock()
+	found := c.install
+	c.mu.Unlock()
+	if found != nil {
+		return found, nil
+	}
+
+	// Slurm is often on the PATH of login shells only, and those print what they like.
+	token := shell.Token()
+	tell := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" ""`
+	s := shell.NewScript()
+	if c.opts.BinDir != "" {
+		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+`:$PATH; `+tell)
+	} else {
+		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell))
+	}
+	results, err := s.Run(ctx, c.runner)
+	if err != nil {
+		return nil, err
+	}
+	told := strings.Split(results.Get("find").Stdout, token)
+	switch {
+	case len(told) >= 5:
+	case c.opts.BinDir != "":
+		return nil, fmt.Errorf("there is no scontrol in %s; correct slurm.bin_dir", c.opts.BinDir)
+	default:
+		return nil, errNotInstalled
+	}
+	found = &install{scontrol: told[1], env: "export PATH=" + shell.Quote(told[2])}
+	if conf := cmp.Or(c.opts.Conf, told[3]); conf != "" {
+		found.env += " SLURM_CONF=" + shell.Quote(conf)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.install = found
+	return found, nil
+}
+
+// A command is one line of shell, under a name to find its result by.
+type command struct{ name, line string }
+
+// run runs the commands in one session.
+func (c *Client) run(ctx context.Context, commands ...command) (shell.Results, error) {
+	found, err := c.find(ctx)
+	if err != nil {
+		return shell.Results{}, err
+	}
+	s := shell.NewScript()
+	s.Line(found.env)
+	s.Line(prelude)
+	for _, cmd := range commands {
+		s.Add(cmd.name, cmd.line)
+	}
+	results, err := s.Run(ctx, c.runner)
+	if err != nil {
+		return results, fmt.Errorf("%s: %w", program(commands[0].line), err)
+	}
+	return results, nil
+}
+
+func program(line string) string {
+	name, _, _ := strings.Cut(line, " ")
+	return name
+}
+
+// output returns what cmd printed, or why it failed and what to do about it.
+func output(results shell.Results, cmd command) (string, error) {
+	r, name := results.Get(cmd.name), program(cmd.line)
+	said := r.Stderr + r.Stdout[:min(len(r.Stdout), 500)] // some failures go to standard output
+	switch {
+	case r.Err == nil:
+		return r.Stdout, nil
+	case r.NotFound():
+		return "", cluster.Absent(name + " is not installed beside scontrol; install it, or set slurm.bin_dir")
+	case strings.Contains(said, "accounting storage is disabled"):
+		return "", cluster.Absent("Slurm keeps no accounting here; goodput and past waits need slurmdbd")
+	case strings.Contains(said, "Unable to contact slurm controller"), strings.Contains(said, "Socket timed out"):
+		return "", fmt.Errorf("%s: slurmctld does not answer; check it with `scontrol ping`", name)
+	case strings.Contains(said, "persistent connection"), strings.Contains(said, "talking to the database"):
+		return "", fmt.Errorf("%s: slurmdbd does not answer; check that it is running", name)
+	case strings.Contains(said, "Access/permission denied"):
+		return "", fmt.Errorf("%s: PrivateData hides this from you; ask for AdminLevel=Operator", name)
+	case strings.Contains(said, "configuration source"), strings.Contains(said, "slurm.conf"):
+		return "", fmt.Errorf("%s: Slurm finds no usable slurm.conf (%s); set slurm.conf in gpuctl's config", name, shell.Summary(said))
+	case r.Finished() && r.Stderr == "" && said != "":
+		return "", fmt.Errorf("%s: %s", name, shell.Summary(said))
+	default:
+		return "", fmt.Errorf("%s: %w", name, r.Err)
+	}
+}
+
+var (
+	showConfig = command{"config", "scontrol show config"}
+	whoAmI     = command{"user", "id -un"}
+	showRights = command{"rights", `scontrol show assoc_mgr flags=users "users=$(id -un)"`}
+
+	adminLevel = regexp.MustCompile(`AdminLevel=(Operator|Admin)`)
+)
+
+func parseSite(config, user, rights string) *cluster.Site {
+	values := map[string]string{}
+	for line := range strings.Lines(config) {
+		if key, value, ok := strings.Cut(line, "="); ok {
+			values[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	user = strings.TrimSpace(user)
+	operator := user == "root" || strings.HasPrefix(values["SlurmUser"], user+"(") || adminLevel.MatchString(rights)
+	return &cluster.Site{
+		Name: values["ClusterName"], Scheduler: scheduler, Version: values["SLURM_VERSION"],
+		User: user, Operator: operator,
+		OwnJobsOnly:     !operator && strings.Contains(values["PrivateData"], "jobs"),
+		GPUsUnaccounted: !strings.Contains(values["AccountingStorageTRES"]+",", "gres/gpu,") && !strings.Contains(values["AccountingStorageTRES"], "gres/gpu:"),
+	}
+}

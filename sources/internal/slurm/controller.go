@@ -1,0 +1,130 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+const (
+	layoutEvery = 5 * time.Minute
+	detailEvery = 2 * time.Minute
+)
+
+// A Controller is the source that reads slurmctld: nodes, jobs, partitions and reservations.
+type Controller struct {
+	client *Client
+	ttl    time.Duration
+
+	hasSite  bool
+	layoutAt time.Time
+	detailAt time.Time
+	placed   map[cluster.JobKey]placement // nil for a job that was asked about in vain
+}
+
+// NewController returns a source whose values stay fresh for ttl.
+func NewController(client *Client, ttl time.Duration) *Controller {
+	return &Controller{client: client, ttl: ttl}
+}
+
+// Poll implements the Source contract.
+func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	delimiter := newDelimiter()
+	queue := showQueue(delimiter)
+	commands := []command{showNodes, queue}
+	if !c.hasSite {
+		commands = append(commands, showConfig, whoAmI, showRights)
+	}
+	layoutDue := want.Now.Sub(c.layoutAt) >= layoutEvery
+	if layoutDue {
+		commands = append(commands, showPartitions, showReservations)
+	}
+	results, err := c.client.run(ctx, commands...)
+	if err != nil {
+		return cluster.Update{}, err
+	}
+
+	var u cluster.Update
+	var siteErr, layoutErr error
+	if !c.hasSite {
+		u.Site, siteErr = readSite(results)
+		c.hasSite = siteErr == nil
+	}
+	if layoutDue {
+		if u.Layout, layoutErr = readLayout(results); layoutErr == nil {
+			c.layoutAt = want.Now
+		}
+	}
+	machines, nodesErr := readNodes(results, showNodes)
+	if nodesErr == nil {
+		u.Inventory = &cluster.Inventory{Origin: c.origin(showNodes.line, want), Machines: machines}
+	}
+	out, queueErr := output(results, queue)
+	if queueErr == nil {
+		var jobs []*cluster.Job
+		if jobs, queueErr = parseQueue(out, delimiter); queueErr == nil || len(jobs) > 0 {
+			c.place(ctx, jobs, machines, want.Now)
+			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", want), Jobs: jobs}
+		}
+	}
+	return u, cmp.Or(nodesErr, queueErr, siteErr, layoutErr)
+}
+
+func (c *Controller) origin(via string, want cluster.Want) *cluster.Origin {
+	return &cluster.Origin{Source: scheduler, Via: via, At: want.Now, TTL: c.ttl}
+}
+
+// place finds the jobs' GPUs, asking for the detail only when a new job shares a node.
+func (c *Controller) place(ctx context.Context, jobs []*cluster.Job, machines []cluster.Machine, now time.Time) {
+	unplaced := place(jobs, machines, c.placed)
+	isNew := func(j *cluster.Job) bool { _, asked := c.placed[j.Key]; return !asked }
+	if !slices.ContainsFunc(unplaced, isNew) || now.Sub(c.detailAt) < detailEvery {
+		return
+	}
+	c.detailAt = now
+	results, err := c.client.run(ctx, showDetail)
+	if err != nil || results.Get(showDetail.name).Stderr != "" {
+		return // those jobs' GPUs stay unknown until the next try
+	}
+	c.placed = map[cluster.JobKey]placement{}
+	for _, j := range unplaced {
+		c.placed[j.Key] = nil
+	}
+	maps.Copy(c.placed, parseDetail(results.Get(showDetail.name).Stdout, jobs))
+	place(jobs, machines, c.placed)
+}
+
+func readNodes(results shell.Results, cmd command) ([]cluster.Machine, error) {
+	out, err := output(results, cmd)
+	if err != nil {
+		return nil, err
+	}
+	return parseNodes(out)
+}
+
+func readSite(results shell.Results) (*cluster.Site, error) {
+	config, err := output(results, showConfig)
+	if err != nil {
+		return nil, err
+	}
+	return parseSite(config, results.Get(whoAmI.name).Stdout, results.Get(showRights.name).Stdout), nil
+}
+
+func readLayout(results shell.Results) (*cluster.Layout, error) {
+	partitions, partitionsErr := output(results, showPartitions)
+	reservations, reservationsErr := output(results, showReservations)
+	if err := cmp.Or(partitionsErr, reservationsErr); err != nil {
+		return nil, err
+	}
+	layout, err := parseLayout(partitions, reservations)
+	if err != nil {
+		return nil, fmt.Errorf("scontrol: %w", err)
+	}
+	return layout, nil
+}

@@ -1,0 +1,119 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// Read implements the Drainer contract.
+func (c *Client) Read(ctx context.Context, nodes []string) ([]cluster.Machine, error) {
+	show := showNodes
+	if nodes != nil {
+		show.line += " " + shell.Quote(cluster.FoldHosts(nodes))
+	}
+	results, err := c.run(ctx, show)
+	if err != nil {
+		return nil, err
+	}
+	return readNodes(results, show)
+}
+
+// Commands implements the Drainer contract.
+func (c *Client) Commands(changes []cluster.Change) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.opts.Sudo && c.install != nil {
+		return Commands(changes, "sudo", "-n", c.install.scontrol)
+	}
+	return Commands(changes, "scontrol")
+}
+
+// Commands returns the command lines that make the changes, one for all the
+// nodes that need the same. scontrol is how to call that program.
+func Commands(changes []cluster.Change, scontrol ...string) []string {
+	var order []string
+	nodes := map[string][]string{}
+	for _, change := range changes {
+		for _, args := range updates(change) {
+			if nodes[args] == nil {
+				order = append(order, args)
+			}
+			nodes[args] = append(nodes[args], change.Node)
+		}
+	}
+	// A DOWN node's reason can be put back only after its drain is lifted.
+	slices.SortStableFunc(order, func(a, b string) int { return strings.Compare(b[:1], a[:1]) })
+	lines := make([]string, len(order))
+	for i, args := range order {
+		lines[i] = shell.Join(scontrol...) + " update " + shell.Quote("nodename="+cluster.FoldHosts(nodes[args])) + " " + args
+	}
+	return lines
+}
+
+// updates returns the quoted arguments of each "scontrol update" that a change needs.
+func updates(c cluster.Change) []string {
+	was := c.Target
+	switch {
+	case c.Action == cluster.Drain:
+		return []string{"state=drain " + reasonArg(c.Reason)}
+	case c.Action == cluster.Undrain && (c.Before.Down || c.Before.Failing):
+		return []string{"state=resume"}
+	case c.Action == cluster.Undrain:
+		return []string{"state=undrain"}
+	case was.Drain:
+		return []string{"state=drain " + reasonArg(was.Reason)}
+	case was.Failing: // the drain cleared FAIL, so an undrain would put the node in service
+		return []string{"state=fail " + reasonArg(was.Reason)}
+	case was.Down: // it stays DOWN, but would keep the drain's reason
+		return []string{"state=undrain", reasonArg(was.Reason)}
+	default:
+		return []string{"state=undrain"}
+	}
+}
+
+// reasonArg protects a double quote at either end, one of which scontrol strips.
+func reasonArg(reason string) string {
+	if strings.HasPrefix(reason, `"`) || strings.HasSuffix(reason, `"`) {
+		reason = `"` + reason + `"`
+	}
+	return "reason=" + shell.Quote(cmp.Or(reason, "unknown"))
+}
+
+// Apply implements the Drainer contract.
+func (c *Client) Apply(ctx context.Context, changes []cluster.Change) error {
+	if err := c.Find(ctx); err != nil {
+		return err
+	}
+	var commands []command
+	for i, line := range c.Commands(changes) {
+		commands = append(commands, command{fmt.Sprint(i), line})
+	}
+	results, err := c.run(ctx, commands...)
+	for _, cmd := range commands {
+		err = cmp.Or(err, updateError(results, cmd))
+	}
+	return err
+}
+
+func updateError(results shell.Results, cmd command) error {
+	r := results.Get(cmd.name)
+	switch {
+	case r.Err == nil:
+		return nil
+	case strings.Contains(r.Stderr, "Invalid user id"):
+		return errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
+			"(Operator is not enough); with sudo rights for scontrol, set drain.sudo")
+	case strings.Contains(r.Stderr, "sudo"):
+		return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for `scontrol update`", shell.Summary(r.Stderr))
+	default:
+		_, err := output(results, cmd)
+		return err
+	}
+}

@@ -1,0 +1,40 @@
+package slurm
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+const eventSpan = 30 * 24 * time.Hour
+
+// Slurm records a drain here only once the node is empty.
+var showEvents = command{"events", "sacctmgr -n -P show event event=node start=now-30days format=NodeName,TimeStart,TimeEnd,State,User,Reason"}
+
+// automaticReasons begin the reasons that Slurm and the Node Health Check set by themselves.
+var automaticReasons = []string{
+	"Not responding", "Kill task failed", "Prolog error", "Epilog error", "Node unexpectedly rebooted",
+	"gres/gpu count", "Low ", "batch job complete failure", "NHC:",
+}
+
+// parseEvents skips what is not a row, which is the rest of a reason of several lines.
+func parseEvents(out string) []cluster.Outage {
+	var outages []cluster.Outage
+	for line := range strings.Lines(out) {
+		r := strings.SplitN(strings.TrimSuffix(line, "\n"), "|", 6)
+		if len(r) < 6 || r[0] == "" || parseTime(r[1]).IsZero() {
+			continue
+		}
+		standing := parseNodeState(r[3])
+		by, _, _ := strings.Cut(r[4], "(") // name(uid)
+		o := cluster.Outage{Node: r[0], Start: parseTime(r[1]), End: parseTime(r[2]), By: by, Reason: r[5]}
+		o.Planned = standing.Off || standing.PoweringUp || strings.ContainsAny(r[3], "$@^") ||
+			strings.Contains(r[3], "MAINT") || strings.Contains(r[3], "BOOT")
+		o.Failure = !o.Planned && (standing.Down || standing.Failing)
+		o.Automatic = slices.ContainsFunc(automaticReasons, func(prefix string) bool { return strings.HasPrefix(o.Reason, prefix) })
+		outages = append(outages, o)
+	}
+	return outages
+}

@@ -1,0 +1,118 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// Without -d there is no GresUsed. Without -o each free text has a line of its
+// own, which is the only way to tell where a reason ends.
+var showNodes = command{"nodes", "scontrol -a -d show node"}
+
+// reasonIndent starts each line of a reason but the first.
+const reasonIndent = "          "
+
+var reasonStamp = regexp.MustCompile(`^(?s)(.*) \[([^\[\] ]*)@([^@\[\]]*)\]$`)
+
+func parseNodes(out string) ([]cluster.Machine, error) {
+	var machines []cluster.Machine
+	values := map[string]string{}
+	for record := range strings.SplitSeq(out, "\n\n") {
+		if !strings.HasPrefix(strings.TrimSpace(record), "NodeName=") {
+			continue
+		}
+		clear(values)
+		m := parseNode(record, values)
+		if m.Native == "" {
+			return nil, fmt.Errorf("scontrol: the record of node %q has no State", m.Name)
+		}
+		machines = append(machines, m)
+	}
+	if len(machines) == 0 && !strings.Contains(out, "No nodes in the system") {
+		return nil, errors.New("scontrol: its reply lists no node; check that `scontrol show node` works")
+	}
+	return machines, nil
+}
+
+func parseNode(record string, values map[string]string) cluster.Machine {
+	var reason []string
+	for line := range strings.SplitSeq(record, "\n") {
+		more, continued := strings.CutPrefix(line, reasonIndent)
+		key, value, _ := strings.Cut(strings.TrimLeft(line, " "), "=")
+		switch {
+		case continued && reason != nil:
+			reason = append(reason, more)
+		case key == "Reason" && reason == nil:
+			reason = []string{value}
+		case key != "OS" && key != "Comment" && key != "Extra":
+			fields(line, values)
+		}
+	}
+	own := func(key string) string { return strings.Clone(text(values[key])) } // let go of the reply
+
+	installed, used := parseGres(values["Gres"]), parseGres(values["GresUsed"])
+	if _, ok := values["GresUsed"]; !ok {
+		used.count = gpusInTRES(values["AllocTRES"])
+	}
+	m := cluster.Machine{
+		Name: strings.Clone(values["NodeName"]), Host: own("NodeHostName"), Addr: own("NodeAddr"),
+		Standing:  parseNodeState(own("State")),
+		GPUType:   strings.Clone(strings.Join(installed.types, ",")),
+		GPUsTotal: installed.count, GPUsAllocated: used.count, IndicesInUse: used.indices,
+	}
+	if partitions := own("Partitions"); partitions != "" {
+		m.Partitions = strings.Split(partitions, ",")
+	}
+	if m.Busy = m.Busy || number(values["CPUAlloc"]) > 0; !m.Busy {
+		m.IdleSince = parseTime(values["LastBusyTime"])
+	}
+	if reason != nil {
+		if stamp := reasonStamp.FindStringSubmatch(reason[0]); stamp != nil {
+			reason[0], m.ReasonBy, m.ReasonAt = stamp[1], strings.Clone(stamp[2]), parseTime(stamp[3])
+		}
+		m.Reason = strings.Clone(strings.Join(reason, "\n"))
+	}
+	return m
+}
+
+// parseNodeState reads BASE+FLAG+FLAG, and the older form in which a word such
+// as MAINT or mix carries one flag as a suffix. Unknown words do no harm.
+func parseNodeState(native string) cluster.Standing {
+	words := strings.Split(strings.ToLower(native), "+")
+	base := strings.TrimRight(words[0], "*~#%!$@^-")
+	suffix := words[0][len(base):]
+	s := cluster.Standing{
+		State: base, Native: native,
+		Silent: suffix == "*", Off: suffix == "~" || suffix == "%", PoweringUp: suffix == "#",
+	}
+	words[0] = base
+	for _, word := range words {
+		switch word {
+		case "mix":
+			s.State, s.Busy = "mixed", true
+		case "alloc":
+			s.State, s.Busy = "allocated", true
+		case "allocated", "mixed", "completing", "comp":
+			s.Busy = true
+		case "drain", "drained":
+			s.Drain = true
+		case "draining", "drng":
+			s.Drain, s.Busy = true, true
+		case "down", "error":
+			s.Down = true
+		case "fail", "failing", "failg":
+			s.Failing = true
+		case "not_responding":
+			s.Silent = true
+		case "powered_down", "powering_down", "power", "future", "futr":
+			s.Off = true
+		case "powering_up":
+			s.PoweringUp = true
+		}
+	}
+	return s
+}

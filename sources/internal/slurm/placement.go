@@ -1,0 +1,119 @@
+package slurm
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// showDetail is the only text that tells which GPUs a job holds. It is by far
+// the largest reply, so it is cut down on the far side and asked for sparingly.
+var showDetail = command{"detail", "scontrol -a -d -o show job | grep -aF IDX:"}
+
+var (
+	detailID    = regexp.MustCompile(`^JobId=(\d+) `)
+	detailGroup = regexp.MustCompile(`\sNodes=(\S+) CPU_IDs=\S+ Mem=\S+ GRES=(\S*)`)
+)
+
+// A placement is a job's GPU indices by node.
+type placement = map[string][]int
+
+// parseDetail reads placements from one-line job records.
+//
+// A job's owner can make its name, command or comment imitate a record. So a
+// record counts only if it carries the name that squeue gave, lists only that
+// job's nodes, and is the only one to claim the id.
+func parseDetail(out string, jobs []*cluster.Job) map[cluster.JobKey]placement {
+	byID := map[string]*cluster.Job{}
+	for _, j := range jobs {
+		byID[j.Key.ID] = j
+	}
+	placements, claims := map[cluster.JobKey]placement{}, map[string]int{}
+	for line := range strings.Lines(out) {
+		id := detailID.FindStringSubmatch(line)
+		if id == nil || byID[id[1]] == nil {
+			continue
+		}
+		job := byID[id[1]]
+		_, rest, _ := strings.Cut(line, " JobName=")
+		rest, named := strings.CutPrefix(rest, job.Name+" ")
+		rest, _, _ = strings.Cut(rest, " MinCPUsNode=") // free text follows
+		if claims[id[1]]++; named && claims[id[1]] == 1 {
+			placements[job.Key] = parseGroups(rest, job.Nodes)
+		} else {
+			placements[job.Key] = nil
+		}
+	}
+	return placements
+}
+
+// parseGroups returns nil unless the groups cover exactly the given nodes.
+func parseGroups(record string, nodes []string) placement {
+	p := placement{}
+	for _, node := range nodes {
+		p[node] = nil
+	}
+	covered := 0
+	for _, group := range detailGroup.FindAllStringSubmatch(record, -1) {
+		hosts, err := parseHosts(group[1])
+		gres := parseGres(group[2])
+		if err != nil || len(gres.indices) != gres.count {
+			return nil
+		}
+		for _, host := range hosts {
+			if _, ok := p[host]; !ok {
+				return nil
+			}
+			p[strings.Clone(host)] = gres.indices
+			covered++
+		}
+	}
+	if covered != len(nodes) {
+		return nil
+	}
+	return p
+}
+
+// place sets Placed on the running GPU jobs, and returns those that it could
+// not place. What known does not tell is found by elimination: the last
+// unplaced job on a node holds the GPUs in use that no other job does, provided
+// that the sum is right, since other jobs may be hidden or just have started.
+func place(jobs []*cluster.Job, machines []cluster.Machine, known map[cluster.JobKey]placement) (unplaced []*cluster.Job) {
+	unclaimed := make(map[string][]int, len(machines))
+	for i := range machines {
+		unclaimed[machines[i].Name] = machines[i].IndicesInUse
+	}
+	var open []*cluster.Job
+	claimants := map[string]int{}
+	for _, j := range jobs {
+		if j.State != cluster.Running || j.GPUs == 0 {
+			continue
+		}
+		if j.Placed = known[j.Key]; j.Placed == nil {
+			open = append(open, j)
+			for _, node := range j.Nodes {
+				claimants[node]++
+			}
+			continue
+		}
+		j.GPUs = 0 // the detail beats a count that was worked out from the request
+		for node, held := range j.Placed {
+			j.GPUs += len(held)
+			unclaimed[node] = slices.DeleteFunc(slices.Clone(unclaimed[node]), func(i int) bool { return slices.Contains(held, i) })
+		}
+	}
+	for _, j := range open {
+		p, sum, alone := make(placement, len(j.Nodes)), 0, true
+		for _, node := range j.Nodes {
+			p[node], sum, alone = unclaimed[node], sum+len(unclaimed[node]), alone && claimants[node] == 1
+		}
+		if alone && sum == j.GPUs {
+			j.Placed = p
+		} else {
+			unplaced = append(unplaced, j)
+		}
+	}
+	return unplaced
+}

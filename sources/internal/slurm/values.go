@@ -1,0 +1,95 @@
+package slurm
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// text returns s, or "" for any of Slurm's ways of saying nothing.
+func text(s string) string {
+	switch s {
+	case "(null)", "N/A", "n/a", "None", "None assigned", "Unknown":
+		return ""
+	}
+	return s
+}
+
+// number returns the integer that s starts with, as in "2-4"; 0 if none.
+func number(s string) int {
+	n, _ := strconv.Atoi(s[:len(s)-len(strings.TrimLeft(s, "0123456789"))])
+	return n
+}
+
+// parseTime reads an epoch, or the default form that a site's wrapper script
+// may print instead. Anything else is the zero time.
+func parseTime(s string) time.Time {
+	const never = 1<<32 - 2 // NO_VAL and INFINITE
+	if seconds, err := strconv.ParseInt(s, 10, 64); err == nil {
+		if seconds <= 0 || seconds >= never {
+			return time.Time{}
+		}
+		return time.Unix(seconds, 0)
+	}
+	if len(s) != len("2006-01-02T15:04:05") {
+		return time.Time{}
+	}
+	t, _ := time.Parse("2006-01-02T15:04:05", s)
+	return t
+}
+
+// parseDuration reads [D-][H:]M:SS. A word such as UNLIMITED is 0.
+func parseDuration(s string) time.Duration {
+	days, clock, ok := strings.Cut(s, "-")
+	if !ok {
+		days, clock = "", s
+	}
+	seconds := 0
+	for part := range strings.SplitSeq(clock, ":") {
+		seconds = seconds*60 + number(part)
+	}
+	return time.Duration(number(days)*86400+seconds) * time.Second
+}
+
+func parseHosts(s string) ([]string, error) { return cluster.ExpandHosts(text(s)) }
+
+// fields reads Key=value words. The first of a repeated key wins, since free
+// text that imitates a key comes after the real one.
+func fields(line string, into map[string]string) {
+	for word := range strings.FieldsSeq(line) {
+		if key, value, ok := strings.Cut(word, "="); ok {
+			if _, seen := into[key]; !seen {
+				into[key] = value
+			}
+		}
+	}
+}
+
+// countTasks counts an array's tasks in a list such as "1,4-9%2" or "0-98:2".
+func countTasks(list string) int {
+	list, _, _ = strings.Cut(list, "%")
+	tasks := 0
+	for part := range strings.SplitSeq(list, ",") {
+		part, stepText, _ := strings.Cut(part, ":")
+		low, high, isRange := strings.Cut(part, "-")
+		if tasks++; isRange {
+			tasks += max(0, number(high)-number(low)) / max(1, number(stepText))
+		}
+	}
+	return tasks
+}
+
+// parseJobState reads a state such as RUNNING, "CANCELLED by 1234" or CANCELLED+.
+func parseJobState(s string) (state cluster.JobState, by string) {
+	word, by, _ := strings.Cut(s, " by ")
+	switch word = strings.TrimSuffix(word, "+"); word {
+	case "PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT": // flags that hide PENDING
+		return cluster.Pending, ""
+	case "RUNNING", "SIGNALING":
+		return cluster.Running, ""
+	default:
+		return cluster.JobState(strings.ToLower(word)), by
+	}
+}

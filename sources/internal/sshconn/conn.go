@@ -1,0 +1,214 @@
+// Package sshconn keeps one SSH connection to a login node, and runs scripts
+// and tunnels over it.
+//
+// Where OpenSSH can multiplex it does the logging in, as a ControlMaster whose
+// socket this package rides, so that MFA, Kerberos, certificates and Match work
+// as they do for ssh. Elsewhere the connection is made natively. Host keys are
+// checked either way.
+package sshconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"gpuctl/sources/internal/shell"
+)
+
+// Options say how to reach a login node.
+type Options struct {
+	Target     string // [user@]host, as for ssh
+	ConfigFile string // as for ssh -F
+	Client     string // "openssh" or "native"; anything else picks the better one
+
+	// Ask puts a question to the user, and Notices shows what the server has to
+	// say. Both are used only during Login, and may be nil.
+	Ask     func(question string, echo bool) (string, error)
+	Notices io.Writer
+}
+
+// A link is an SSH client and whatever must be stopped with it.
+type link struct {
+	*ssh.Client
+	stop func()
+}
+
+func (l *link) close() {
+	_ = l.Close() // it may be closed already
+	l.stop()
+}
+
+// A Conn is a connection that comes back after a drop. It is safe for concurrent use.
+type Conn struct {
+	opts     Options
+	settings *resolver
+	keys     *keyring
+	turn     chan struct{} // held while dialling
+	watchers sync.WaitGroup
+
+	mu      sync.Mutex
+	link    *link
+	err     error // why the last dial failed
+	retryAt time.Time
+	closed  bool
+}
+
+// New returns a Conn that has not yet logged in.
+func New(opts Options) *Conn {
+	return &Conn{opts: opts, settings: newResolver(opts.ConfigFile), keys: &keyring{}, turn: make(chan struct{}, 1)}
+}
+
+// Login connects, asking the user whatever the server wants to know.
+// Reconnecting later never asks, and a refused login is never tried again, since
+// that can lock an account.
+func (c *Conn) Login(ctx context.Context) error {
+	_, err := c.client(ctx, true)
+	return err
+}
+
+// Close ends the connection.
+func (c *Conn) Close() error {
+	c.mu.Lock()
+	c.closed = true
+	if c.link != nil {
+		_ = c.link.Close() // its watcher does the rest
+	}
+	c.mu.Unlock()
+	c.watchers.Wait()
+	c.keys.close()
+	return nil
+}
+
+// Run implements [shell.Runner] on the login node.
+func (c *Conn) Run(ctx context.Context, script string) ([]byte, error) {
+	client, err := c.client(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return run(ctx, client, script)
+}
+
+// DialContext opens a connection from the login node.
+func (c *Conn) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
+	client, err := c.client(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return client.DialContext(ctx, network, addr)
+}
+
+// Node returns a runner that logs in to a node with the user's own keys,
+// through a tunnel from the login node.
+func (c *Conn) Node(name string) shell.Runner { return tunnelled{c, name} }
+
+type tunnelled struct {
+	login *Conn
+	node  string
+}
+
+func (t tunnelled) Run(ctx context.Context, script string) ([]byte, error) {
+	target := t.node
+	if user, _, ok := strings.Cut(t.login.opts.Target, "@"); ok {
+		target = user + "@" + target
+	}
+	host, err := t.login.settings.resolve(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	wire, err := t.login.DialContext(ctx, "tcp", host.addr())
+	if err != nil {
+		return nil, fmt.Errorf("tunnel to %s: %w", host.addr(), err)
+	}
+	client, err := (&nativeDialer{keys: t.login.keys}).handshake(ctx, wire, host)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return run(ctx, client, script)
+}
+
+func (c *Conn) client(ctx context.Context, interactive bool) (*ssh.Client, error) {
+	select {
+	case c.turn <- struct{}{}:
+		defer func() { <-c.turn }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("connect to %s: %w", c.opts.Target, shell.NoAnswer(ctx))
+	}
+	if client, err := c.current(); client != nil || err != nil {
+		return client, err
+	}
+	l, err := c.dial(ctx, interactive)
+	if err != nil && !interactive && errors.Is(err, shell.ErrRefused) {
+		err = fmt.Errorf("%w; start gpuctl again to log in", err)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		const pause = 3 * time.Second // so that many callers share one attempt
+		c.err, c.retryAt = err, time.Now().Add(pause)
+		return nil, err
+	}
+	if c.closed {
+		l.close()
+		return nil, net.ErrClosed
+	}
+	c.link, c.err = l, nil
+	c.watchers.Go(func() { c.watch(l) })
+	return l.Client, nil
+}
+
+// current returns the live client, or a reason not to dial, or neither.
+func (c *Conn) current() (*ssh.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+		return nil, net.ErrClosed
+	case c.link != nil:
+		return c.link.Client, nil
+	case errors.Is(c.err, shell.ErrRefused), time.Now().Before(c.retryAt):
+		return nil, c.err
+	default:
+		return nil, nil
+	}
+}
+
+func (c *Conn) watch(l *link) {
+	_ = l.Wait() // the next Run reports what is wrong, if anything still is
+	c.mu.Lock()
+	c.link = nil
+	c.mu.Unlock()
+	l.close()
+}
+
+func (c *Conn) dial(ctx context.Context, interactive bool) (*link, error) {
+	opts := c.opts
+	if !interactive {
+		opts.Ask, opts.Notices = nil, nil
+	}
+	host, err := c.settings.resolve(ctx, opts.Target)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Notices != nil {
+		for _, warning := range host.warnings {
+			fmt.Fprintln(opts.Notices, "gpuctl: warning:", warning)
+		}
+	}
+	_, missing := exec.LookPath("ssh")
+	if opts.Client == "openssh" || opts.Client != "native" && missing == nil && runtime.GOOS != "windows" {
+		return dialMaster(ctx, opts, host)
+	}
+	d := nativeDialer{settings: c.settings, keys: c.keys, ask: opts.Ask, notices: opts.Notices}
+	return d.dial(ctx, host)
+}

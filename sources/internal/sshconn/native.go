@@ -1,0 +1,185 @@
+package sshconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+const keepaliveEvery = 10 * time.Second
+
+// A nativeDialer connects without OpenSSH.
+type nativeDialer struct {
+	settings *resolver
+	keys     *keyring
+	ask      func(question string, echo bool) (string, error) // nil if nobody can answer
+	notices  io.Writer
+}
+
+func (d *nativeDialer) dial(ctx context.Context, host *settings) (*link, error) {
+	l, err := d.hop(ctx, host, 0)
+	if err != nil {
+		return nil, err
+	}
+	done, stop := make(chan struct{}), l.stop
+	go keepAlive(l.Client, done)
+	l.stop = func() { close(done); stop() }
+	return l, nil
+}
+
+// hop connects to host, through whatever its settings put in between.
+func (d *nativeDialer) hop(ctx context.Context, host *settings, depth int) (*link, error) {
+	wire, stop, err := d.reach(ctx, host, depth)
+	if err != nil {
+		return nil, err
+	}
+	client, err := d.handshake(ctx, wire, host)
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return &link{Client: client, stop: stop}, nil
+}
+
+// reach opens the wire to host. Its caller must call stop when done with it.
+func (d *nativeDialer) reach(ctx context.Context, host *settings, depth int) (wire net.Conn, stop func(), err error) {
+	dial := new(net.Dialer).DialContext
+	stop = func() {}
+	switch {
+	case host.proxyJump != "":
+		jump, err := d.jump(ctx, host.proxyJump, depth)
+		if err != nil {
+			return nil, nil, err
+		}
+		dial, stop = jump.DialContext, jump.close
+	case host.proxyCommand != "":
+		return startProxy(ctx, host.proxyCommand)
+	}
+	ctx, cancel := context.WithTimeout(ctx, host.connectTimeout)
+	defer cancel()
+	if wire, err = dial(ctx, "tcp", host.addr()); err != nil {
+		stop()
+		return nil, nil, unreachable(host.alias, err.Error())
+	}
+	return wire, stop, nil
+}
+
+// jump connects to the last host of a ProxyJump list, through the ones before it.
+func (d *nativeDialer) jump(ctx context.Context, list string, depth int) (*link, error) {
+	const longestChain = 10
+	if depth >= longestChain {
+		return nil, fmt.Errorf("ProxyJump %s leads in a circle; correct the SSH config", list)
+	}
+	comma := strings.LastIndexByte(list, ',')
+	resolved, err := d.settings.resolve(ctx, "ssh://"+strings.TrimPrefix(list[comma+1:], "ssh://"))
+	if err != nil {
+		return nil, err
+	}
+	host := *resolved
+	if comma >= 0 {
+		host.proxyJump = list[:comma]
+	}
+	return d.hop(ctx, &host, depth+1)
+}
+
+// handshake logs in over wire, which it closes on failure. A server that
+// accepts the connection and then says nothing is given up on, but the clock
+// stops while the user is typing.
+func (d *nativeDialer) handshake(ctx context.Context, wire net.Conn, host *settings) (*ssh.Client, error) {
+	var silent atomic.Bool
+	deadline := time.AfterFunc(host.connectTimeout, func() { silent.Store(true); _ = wire.Close() })
+	defer deadline.Stop()
+	defer context.AfterFunc(ctx, func() { silent.Store(true); _ = wire.Close() })()
+
+	var ask func(string, bool) (string, error)
+	if d.ask != nil && !host.batchMode {
+		ask = func(question string, echo bool) (string, error) {
+			const approval = time.Minute // an answer may set off a push to a phone
+			deadline.Stop()
+			defer deadline.Reset(approval)
+			return d.ask(question, echo)
+		}
+	}
+	config := &ssh.ClientConfig{User: host.user, Auth: d.keys.methods(ctx, host, ask), BannerCallback: d.showBanner}
+	var err error
+	if config.HostKeyCallback, config.HostKeyAlgorithms, err = checkHostKey(host, ask); err != nil {
+		_ = wire.Close()
+		return nil, err
+	}
+
+	conn, channels, requests, err := ssh.NewClientConn(wire, host.addr(), config)
+	switch {
+	case err == nil:
+		return ssh.NewClient(conn, channels, requests), nil
+	case errors.Is(err, shell.ErrRefused):
+		return nil, errors.Unwrap(err)
+	case silent.Load():
+		return nil, unreachable(host.alias, "it accepted the connection but did not answer")
+	case strings.Contains(err.Error(), "unable to authenticate"), strings.Contains(err.Error(), "authentication failures"):
+		return nil, loginRefused(host.alias, "nothing that gpuctl could offer as "+host.user+" was accepted")
+	default:
+		return nil, unreachable(host.alias, err.Error())
+	}
+}
+
+func (d *nativeDialer) showBanner(text string) error {
+	if d.notices != nil {
+		for line := range strings.Lines(text) {
+			fmt.Fprintln(d.notices, cluster.Printable(strings.TrimRight(line, "\r\n")))
+		}
+	}
+	return nil
+}
+
+// keepAlive closes a connection whose far end has stopped answering.
+func keepAlive(client *ssh.Client, done <-chan struct{}) {
+	for {
+		select {
+		case <-done:
+			return
+		case <-time.After(keepaliveEvery):
+		}
+		silent := time.AfterFunc(2*keepaliveEvery, func() { _ = client.Close() })
+		_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
+		silent.Stop()
+	}
+}
+
+// startProxy runs a ProxyCommand, and returns its standard input and output as a connection.
+func startProxy(ctx context.Context, command string) (net.Conn, func(), error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+command)
+	if runtime.GOOS == "windows" {
+		cmd = exec.CommandContext(ctx, "cmd", "/C", command)
+	}
+	near, far := net.Pipe()
+	cmd.Stdout = far
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		cancel()
+		return nil, nil, fmt.Errorf("run ProxyCommand %q: %w", command, err)
+	}
+	ended := make(chan struct{})
+	go func() { _, _ = io.Copy(stdin, far) }()
+	go func() {
+		_ = cmd.Wait() // the SSH client reports the closed connection
+		_ = far.Close()
+		close(ended)
+	}()
+	return near, func() { _ = near.Close(); cancel(); <-ended }, nil
+}

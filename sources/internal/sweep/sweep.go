@@ -1,0 +1,195 @@
+// Package sweep visits compute nodes, a few at a time, and runs one script of
+// probes on each. What is on screen is visited most often. A node that hangs
+// holds up nothing but itself.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// A Probe reads one subsystem of one node, and may remember things between
+// visits. Its methods are called in turn, never at once.
+type Probe interface {
+	// Ask adds the visit's commands to the script.
+	Ask(s *shell.Script, now time.Time)
+	// Read makes a report of the results, even if there are none. stamp holds
+	// the time and the TTL for its origins.
+	Read(results shell.Results, stamp cluster.Origin) cluster.Report
+}
+
+// Options configure a sweep.
+type Options struct {
+	Probes func() []Probe                   // a fresh set, for one node
+	Routes func(node string) []shell.Runner // the ways to a node, best first
+	Self   shell.Runner                     // visited instead where there is no scheduler
+
+	Visit         string // "all" nodes, or those of "mine" jobs; otherwise all for an operator
+	Concurrency   int
+	Interval      time.Duration // least time between visits to a node
+	FocusInterval time.Duration // the same for a node on screen
+	Deadline      time.Duration // of one visit
+}
+
+// A Sweep is a source. Visits outlast the poll that starts them, and a later
+// poll returns what they saw.
+type Sweep struct {
+	opts Options
+
+	nodes    map[string]*node
+	visiting int
+	finished chan visit
+	visitors sync.WaitGroup
+	closed   chan struct{}
+}
+
+// New returns a sweep, which must be closed.
+func New(opts Options) *Sweep {
+	return &Sweep{opts: opts, nodes: map[string]*node{}, finished: make(chan visit, opts.Concurrency), closed: make(chan struct{})}
+}
+
+// Close ends the visits under way.
+func (s *Sweep) Close() error {
+	close(s.closed)
+	s.visitors.Wait()
+	return nil
+}
+
+// Poll implements the Source contract. It is meant to be called every second
+// or so: each call starts at most Concurrency visits, which paces the sweep.
+func (s *Sweep) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	names, err := s.targets(want.Known)
+	if len(names) == 0 {
+		return cluster.Update{}, err
+	}
+	due := s.due(names, want)
+	began := time.Now()
+	stamp := cluster.Origin{At: want.Now, TTL: s.ttl(len(names))}
+	due = s.start(ctx, due, stamp)
+
+	var patience <-chan time.Time
+	if !want.Complete {
+		patience = time.After(500 * time.Millisecond)
+	}
+	var u cluster.Update
+	for waiting := true; waiting && s.visiting > 0; {
+		select {
+		case v := <-s.finished:
+			s.visiting--
+			v.node.settle(v)
+			u.Reports = append(u.Reports, v.reports...)
+			if want.Complete {
+				stamp.At = want.Now.Add(time.Since(began))
+				due = s.start(ctx, due, stamp)
+			}
+		case <-patience:
+			waiting = false
+		case <-ctx.Done():
+			waiting = false
+		}
+	}
+	return u, s.trouble(names)
+}
+
+// ttl lets readings stay fresh through two rounds, at about three seconds a visit.
+func (s *Sweep) ttl(nodes int) time.Duration {
+	round := max(s.opts.Interval, time.Duration(nodes)*3*time.Second/time.Duration(s.opts.Concurrency))
+	return max(min(2*round, 5*time.Minute), 2*s.opts.Interval) + 30*time.Second
+}
+
+// due returns the nodes that are ready for a visit, the most overdue first.
+func (s *Sweep) due(names []string, want cluster.Want) []*node {
+	var due []*node
+	overdue := map[*node]float64{}
+	for _, name := range names {
+		n := s.node(name)
+		interval := s.opts.Interval
+		if slices.Contains(want.Focus, name) {
+			interval = min(interval, s.opts.FocusInterval)
+		}
+		if n.refused {
+			interval = max(interval, refusedInterval)
+		}
+		if since := want.Now.Sub(n.visitedAt); !n.busy && since >= interval {
+			due, overdue[n] = append(due, n), math.Min(since.Seconds(), 1e6)/interval.Seconds()
+		}
+	}
+	slices.SortStableFunc(due, func(a, b *node) int { return cmp.Compare(overdue[b], overdue[a]) })
+	return due
+}
+
+func (s *Sweep) node(name string) *node {
+	n := s.nodes[name]
+	if n == nil {
+		n = &node{name: name, probes: s.opts.Probes(), routes: []shell.Runner{s.opts.Self}}
+		if name != self {
+			n.routes = s.opts.Routes(name)
+		}
+		s.nodes[name] = n
+	}
+	return n
+}
+
+// start begins as many of the visits as there is room for, and returns the rest.
+func (s *Sweep) start(ctx context.Context, due []*node, stamp cluster.Origin) []*node {
+	for ; len(due) > 0 && s.visiting < s.opts.Concurrency; due = due[1:] {
+		n := due[0]
+		n.busy, n.visitedAt = true, stamp.At
+		s.visiting++
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.opts.Deadline)
+		s.visitors.Go(func() {
+			defer cancel()
+			s.finished <- n.visit(ctx, stamp)
+		})
+		s.visitors.Go(func() {
+			defer cancel()
+			select {
+			case <-s.closed:
+			case <-ctx.Done():
+			}
+		})
+	}
+	return due
+}
+
+// trouble sums up the nodes whose last visit went wrong.
+func (s *Sweep) trouble(names []string) error {
+	var problem string
+	var alike []string
+	failing, readable := 0, 0
+	for _, name := range names {
+		n := s.nodes[name]
+		if n.readable {
+			readable++
+		}
+		if n.problem == "" {
+			continue
+		}
+		if failing++; problem == "" || problem == n.problem {
+			problem, alike = n.problem, append(alike, name)
+		}
+	}
+	if failing == 0 {
+		return nil
+	}
+	if alike[0] == self {
+		return fmt.Errorf("no scheduler, and no GPU of its own could be read: %s", problem)
+	}
+	why := cluster.FoldHosts(alike) + ": " + problem
+	if others := failing - len(alike); others > 0 {
+		why += fmt.Sprintf(" (and trouble on %s more)", cluster.Count(others, "node"))
+	}
+	if readable > 0 {
+		return cluster.Marked(cluster.ErrPartial, why)
+	}
+	return errors.New(why)
+}

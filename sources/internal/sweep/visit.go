@@ -1,0 +1,67 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// refusedInterval spaces out logins to a node that turned one down. Access
+// changes with the user's jobs, but frequent failures look like an attack.
+const refusedInterval = 10 * time.Minute
+
+// A node's probes and routes belong to its visit while it is busy, and the rest to Poll.
+type node struct {
+	name   string
+	probes []Probe
+	routes []shell.Runner
+
+	busy      bool
+	visitedAt time.Time
+	refused   bool
+	readable  bool   // the last visit read something
+	problem   string // what it could not
+}
+
+type visit struct {
+	node    *node
+	reports []cluster.Report
+	refused bool
+}
+
+func (n *node) visit(ctx context.Context, stamp cluster.Origin) visit {
+	script := shell.NewScript()
+	script.Add("host", "uname -n")
+	for _, p := range n.probes {
+		p.Ask(script, stamp.At)
+	}
+	results, err := script.Run(ctx, n.routes[0])
+	for i := 1; i < len(n.routes) && errors.Is(err, shell.ErrRefused); i++ {
+		if other, otherErr := script.Run(ctx, n.routes[i]); otherErr == nil {
+			results, err = other, nil
+			n.routes[0], n.routes[i] = n.routes[i], n.routes[0]
+		}
+	}
+
+	host, _, _ := strings.Cut(strings.TrimSpace(results.Get("host").Stdout), ".")
+	v := visit{node: n, refused: errors.Is(err, shell.ErrRefused)}
+	for _, p := range n.probes {
+		report := p.Read(results, stamp)
+		report.Node = cmp.Or(n.name, host)
+		v.reports = append(v.reports, report)
+	}
+	return v
+}
+
+func (n *node) settle(v visit) {
+	n.busy, n.refused, n.readable, n.problem = false, v.refused, false, ""
+	for i := range v.reports {
+		n.readable = n.readable || v.reports[i].Problem == ""
+		n.problem = cmp.Or(n.problem, v.reports[i].Problem)
+	}
+}
