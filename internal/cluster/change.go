@@ -1,5 +1,7 @@
 package cluster
 
+import "time"
+
 // An Action is a change to whether nodes take work.
 type Action string
 
@@ -57,4 +59,31 @@ type Result struct {
 	Effect Effect
 	After  Standing
 	Detail string
+}
+
+// ReasonPrefix begins each reason that gpuctl writes from a finding.
+const ReasonPrefix = "gpuctl: "
+
+// Names returns the nodes that the plan would change.
+func (p *Plan) Names() []string {
+	names := make([]string, len(p.Changes))
+	for i := range p.Changes {
+		names[i] = p.Changes[i].Node
+	}
+	return names
+}
+
+// A JournalRecord is what the journal holds of one action on one node.
+type JournalRecord struct {
+	Time          time.Time
+	Cluster, User string
+	Action        Action
+	Node          string
+	Reason        string
+	StateBefore   string
+	ReasonBefore  string
+	Commands      []string
+	Effect        Effect // Unconfirmed if gpuctl ended before it could tell
+	StateAfter    string
+	Detail        string
 }

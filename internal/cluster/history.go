@@ -14,6 +14,10 @@ type SeriesKey struct {
 	Part   string // a job's id, a GPU's UUID or a port's name
 }
 
+// MFUSeries names the MFU of the cluster, of a node, of a job (by the id in
+// its key, with no node) or of a node's GPU (by UUID).
+func MFUSeries(node, part string) SeriesKey { return SeriesKey{Figure: "mfu", Node: node, Part: part} }
+
 // HistoryStep is the finest resolution that a History keeps.
 const HistoryStep = 10 * time.Second
 

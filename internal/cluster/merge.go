@@ -1,8 +1,6 @@
 package cluster
 
-import (
-	"slices"
-)
+import "slices"
 
 // Merge returns the snapshot that results from u. It leaves s as it was.
 func (s *Snapshot) Merge(u Update) *Snapshot {
@@ -15,6 +13,9 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	}
 	if u.Inventory != nil {
 		next.mergeInventory(u.Inventory)
+	}
+	if len(u.Standings) > 0 {
+		next.mergeStandings(u.Standings)
 	}
 	if u.Queue != nil {
 		next.Queue = u.Queue
@@ -46,6 +47,16 @@ func (s *Snapshot) mergeInventory(inv *Inventory) {
 	}
 	s.Inventory = inv.Origin
 	s.setNodes(nodes)
+}
+
+func (s *Snapshot) mergeStandings(standings map[string]Standing) {
+	s.Nodes = slices.Clone(s.Nodes)
+	for name, standing := range standings {
+		if at, ok := s.nodeIndex[name]; ok {
+			n := *s.Nodes[at]
+			n.Standing, s.Nodes[at] = standing, &n
+		}
+	}
 }
 
 func (s *Snapshot) setNodes(nodes []*Node) {

@@ -44,6 +44,7 @@ type Update struct {
 	At         time.Time
 	Site       *Site
 	Inventory  *Inventory
+	Standings  map[string]Standing // of a few nodes, by name, as read back after a change
 	Queue      *Queue
 	Layout     *Layout
 	Accounting *Accounting // its attempts are added to those held; it must list all that still run
@@ -53,7 +54,7 @@ type Update struct {
 
 // Empty reports whether the update holds no observation.
 func (u *Update) Empty() bool {
-	if u.Site != nil || u.Inventory != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
+	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
 		return false
 	}
 	for i := range u.Reports {

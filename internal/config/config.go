@@ -1,0 +1,158 @@
+// Package config reads gpuctl's settings. The user's file beats the site's,
+// except that the site's poll.minimum binds everyone. No file is needed.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// Config is every setting. A "choices" tag lists the values that one may take.
+// docs/configuration.md describes them.
+type Config struct {
+	SSH struct {
+		Host   string `yaml:"host"`
+		Config string `yaml:"config"`
+		Client string `yaml:"client" choices:"auto openssh native"`
+	} `yaml:"ssh"`
+	Hosts    string `yaml:"hosts"`
+	ReadOnly bool   `yaml:"read_only"`
+	Theme    string `yaml:"theme"`
+
+	Slurm struct {
+		BinDir string `yaml:"bin_dir"`
+		Conf   string `yaml:"conf"`
+	} `yaml:"slurm"`
+	Nodes struct {
+		Via         string        `yaml:"via" choices:"auto login direct none"`
+		Visit       string        `yaml:"visit" choices:"auto all mine"`
+		SSHOptions  []string      `yaml:"ssh_options"`
+		Concurrency int           `yaml:"concurrency"`
+		Timeout     time.Duration `yaml:"timeout"`
+	} `yaml:"nodes"`
+	Prometheus struct {
+		URL       string `yaml:"url"`
+		Via       string `yaml:"via" choices:"auto direct ssh"`
+		NodeLabel string `yaml:"node_label"`
+	} `yaml:"prometheus"`
+	Poll struct {
+		Scheduler  time.Duration `yaml:"scheduler"`
+		Accounting time.Duration `yaml:"accounting"`
+		Nodes      time.Duration `yaml:"nodes"`
+		Focus      time.Duration `yaml:"focus"`
+		Prometheus time.Duration `yaml:"prometheus"`
+		Minimum    time.Duration `yaml:"minimum"`
+	} `yaml:"poll"`
+
+	Drain struct {
+		Sudo    bool   `yaml:"sudo"`
+		Journal string `yaml:"journal"`
+	} `yaml:"drain"`
+	Goodput struct {
+		CheckpointInterval time.Duration `yaml:"checkpoint_interval"`
+		RestartTime        time.Duration `yaml:"restart_time"`
+		InferLinks         bool          `yaml:"infer_links"`
+	} `yaml:"goodput"`
+	Findings struct {
+		IdleAfter          time.Duration `yaml:"idle_after"`
+		SlowdownDrainAfter time.Duration `yaml:"slowdown_drain_after"`
+	} `yaml:"findings"`
+}
+
+// Default returns the settings that apply where no file says otherwise.
+func Default() *Config {
+	c := &Config{Theme: "auto"}
+	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
+	// sshd allows ten sessions on a connection. The scheduler, accounting and a drain need one each.
+	c.Nodes.Concurrency, c.Nodes.Timeout = 6, 15*time.Second
+	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
+	c.Poll.Nodes, c.Poll.Focus, c.Poll.Minimum = 10*time.Second, 5*time.Second, time.Second
+
+	s := scoring.DefaultSettings()
+	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks
+	c.Findings.IdleAfter, c.Findings.SlowdownDrainAfter = s.IdleAfter, s.SlowdownDrainAfter
+	return c
+}
+
+// SiteFile is where a site keeps the settings of all its users.
+const SiteFile = "/etc/gpuctl/config.yaml"
+
+// Load reads the site's file and then the user's, which is named or else in
+// its usual place. Only a file that was named has to exist.
+func Load(siteFile, named string) (*Config, error) {
+	c := Default()
+	if err := c.readFile(siteFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	floor := max(c.Poll.Minimum, time.Second)
+	err := c.readFile(cmp.Or(named, userFile("XDG_CONFIG_HOME", ".config", "config.yaml")))
+	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	p := &c.Poll
+	p.Minimum = max(p.Minimum, floor)
+	for _, interval := range []*time.Duration{&p.Scheduler, &p.Accounting, &p.Nodes, &p.Focus, &p.Prometheus} {
+		*interval = max(*interval, p.Minimum)
+	}
+	c.Nodes.Timeout = max(c.Nodes.Timeout, time.Second)
+	c.SSH.Config = expandHome(c.SSH.Config)
+	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
+	return c, nil
+}
+
+// userFile follows the XDG base directory rules. It is "" for a user without a home.
+func userFile(variable, underHome, name string) string {
+	dir := os.Getenv(variable)
+	if !filepath.IsAbs(dir) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		dir = filepath.Join(home, underHome)
+	}
+	return filepath.Join(dir, "gpuctl", name)
+}
+
+func expandHome(path string) string {
+	rest, tilde := strings.CutPrefix(path, "~/")
+	if home, err := os.UserHomeDir(); tilde && err == nil {
+		return filepath.Join(home, rest)
+	}
+	return path
+}
+
+// Sources returns the settings of the sources.
+func (c *Config) Sources() (sources.Config, error) {
+	hosts, err := cluster.ExpandHosts(c.Hosts)
+	if err != nil {
+		return sources.Config{}, fmt.Errorf("--hosts: %w", err)
+	}
+	return sources.Config{
+		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
+		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
+		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
+		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout,
+		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
+		SchedulerInterval: c.Poll.Scheduler, AccountingInterval: c.Poll.Accounting, PrometheusInterval: c.Poll.Prometheus,
+		NodesInterval: c.Poll.Nodes, FocusInterval: c.Poll.Focus,
+	}, nil
+}
+
+// Scoring returns the settings of scoring, for figures that cover the window.
+func (c *Config) Scoring(window time.Duration) scoring.Settings {
+	return scoring.Settings{
+		Window:             window,
+		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
+		IdleAfter: c.Findings.IdleAfter, SlowdownDrainAfter: c.Findings.SlowdownDrainAfter,
+	}
+}

@@ -1,0 +1,160 @@
+// Package engine runs one cluster's sources. It alone owns time: it polls them,
+// merges what they saw, scores it, keeps history and publishes the latest
+// assessment. A slow reader misses versions, and never delays a poll.
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// Options configure an engine.
+type Options struct {
+	Settings scoring.Settings
+	Clock    Clock
+	// MinInterval is the least time between two polls of the scheduler or its
+	// accounting, however often a refresh is asked for.
+	MinInterval time.Duration
+}
+
+const (
+	historyBytes = 32 << 20
+	// rescoreEvery bounds how long after going stale a value is still shown as fresh.
+	rescoreEvery = 5 * time.Second
+)
+
+// An Engine is safe for concurrent use.
+type Engine struct {
+	set     *sources.Set
+	opts    Options
+	pollers []*poller
+	history *cluster.History
+
+	latest  atomic.Pointer[scoring.Assessment]
+	focus   atomic.Pointer[[]string]
+	changed chan struct{}
+
+	mu         sync.Mutex // held from merging to publishing
+	snapshot   *cluster.Snapshot
+	state      scoring.State
+	recordedAt time.Time
+}
+
+// New returns an engine whose first assessment, of nothing, is ready at once.
+func New(set *sources.Set, opts Options) *Engine {
+	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1)}
+	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: set.Name}}
+	e.focus.Store(new([]string))
+	for _, feed := range set.Feeds {
+		p := newPoller(feed)
+		e.pollers, e.snapshot = append(e.pollers, p), e.snapshot.Merge(cluster.Update{Status: &p.status})
+	}
+	first, _ := scoring.Assess(scoring.State{}, e.snapshot.Merge(cluster.Update{At: e.Now()}), opts.Settings)
+	e.latest.Store(first)
+	return e
+}
+
+// Now returns the cluster's time.
+func (e *Engine) Now() time.Time { return e.opts.Clock.Now() }
+
+// Latest returns the newest assessment.
+func (e *Engine) Latest() *scoring.Assessment { return e.latest.Load() }
+
+// Changed has a value whenever there is an assessment that its one reader has not been told of.
+func (e *Engine) Changed() <-chan struct{} { return e.changed }
+
+// Focus names the nodes on screen, which are read first and most often.
+func (e *Engine) Focus(nodes []string) { e.focus.Store(&nodes) }
+
+// Refresh asks every source to poll as soon as it may.
+func (e *Engine) Refresh() {
+	for _, p := range e.pollers {
+		p.nudge()
+	}
+}
+
+// Run polls until ctx ends, and returns when every poll has.
+func (e *Engine) Run(ctx context.Context) {
+	e.recall(ctx)
+	var pollers sync.WaitGroup
+	for _, p := range e.pollers {
+		pollers.Go(func() { e.keepPolling(ctx, p) })
+	}
+	for e.opts.Clock.sleep(ctx, rescoreEvery, nil) {
+		if e.Now().Sub(e.Latest().Snapshot.Time) >= rescoreEvery {
+			e.Observe(cluster.Update{})
+		}
+	}
+	pollers.Wait()
+}
+
+// Once reads the scheduler and then, in full, the sources that have one of the
+// roles. The others are left out of the assessment that it returns.
+func (e *Engine) Once(ctx context.Context, roles ...cluster.Role) *scoring.Assessment {
+	e.recall(ctx)
+	for _, phase := range [][]cluster.Role{{cluster.Scheduling}, roles} {
+		var pollers sync.WaitGroup
+		for _, p := range e.pollers {
+			if slices.Contains(phase, p.Role) && p.status.State == cluster.SourceLoading {
+				pollers.Go(func() { e.poll(ctx, p, true) })
+			}
+		}
+		pollers.Wait()
+	}
+	a := *e.Latest()
+	snapshot := *a.Snapshot
+	snapshot.Sources = slices.DeleteFunc(slices.Clone(snapshot.Sources), func(s cluster.SourceStatus) bool { return s.State == cluster.SourceLoading })
+	a.Snapshot = &snapshot
+	return &a
+}
+
+// recall takes in the set's past, by the same path as the present but unpublished.
+func (e *Engine) recall(ctx context.Context) {
+	if e.set.Past == nil {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for u := range e.set.Past {
+		if e.assess(u); ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// Observe merges an update, scores the result and publishes it.
+func (e *Engine) Observe(u cluster.Update) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	u.At = e.Now()
+	firstList := u.Inventory != nil && e.snapshot.Inventory == nil
+	e.latest.Store(e.assess(u))
+	select {
+	case e.changed <- struct{}{}:
+	default:
+	}
+	for _, p := range e.pollers {
+		if firstList && p.Role == cluster.Telemetry { // now it can tell whose readings are whose
+			p.nudge()
+		}
+	}
+}
+
+func (e *Engine) assess(u cluster.Update) *scoring.Assessment {
+	var a *scoring.Assessment
+	e.snapshot = e.snapshot.Merge(u)
+	a, e.state = scoring.Assess(e.state, e.snapshot, e.opts.Settings)
+	// More often than the history steps, so that no step is left empty.
+	if u.At.Sub(e.recordedAt) >= cluster.HistoryStep/3 {
+		e.recordedAt = u.At
+		record(e.history, a)
+	}
+	return a
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources"
+)
+
+// refreshGap is the least time between polls that a refresh key can bring about.
+const refreshGap = 5 * time.Second
+
+// A poller's status and failures belong to the one goroutine that polls it.
+type poller struct {
+	sources.Feed
+	wake     chan struct{}
+	status   cluster.SourceStatus
+	failures int
+}
+
+func newPoller(feed sources.Feed) *poller {
+	return &poller{
+		Feed: feed, wake: make(chan struct{}, 1),
+		status: cluster.SourceStatus{Name: feed.Name, Role: feed.Role, Reads: feed.Reads, Interval: feed.Interval, State: cluster.SourceLoading},
+	}
+}
+
+func (p *poller) nudge() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keepPolling counts each pause from the end of a poll, so that a slow system is asked less often.
+func (e *Engine) keepPolling(ctx context.Context, p *poller) {
+	for ctx.Err() == nil {
+		e.poll(ctx, p, false)
+		// Jitter keeps the cockpits of a room from asking in step.
+		pause := p.Interval << min(max(0, p.failures-1), 2)
+		pause += rand.N(pause/10 + 1)
+		gap := min(max(refreshGap, e.opts.MinInterval), pause)
+		_ = e.opts.Clock.sleep(ctx, gap, nil) && e.opts.Clock.sleep(ctx, pause-gap, p.wake)
+	}
+}
+
+func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
+	limited, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	began := time.Now()
+	want := cluster.Want{
+		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Complete: complete,
+		// A day more than is shown tells which of the first attempts are restarts.
+		History: e.opts.Settings.Window + 24*time.Hour,
+	}
+	u, err := p.Source.Poll(limited, want)
+	if ctx.Err() != nil {
+		return
+	}
+
+	before := p.status
+	p.settle(&u, err, want.Now)
+	if u.Empty() && len(u.Reports) == 0 && p.status == before {
+		return // nothing to merge, score or draw
+	}
+	p.status.Took = time.Since(began)
+	u.Status = new(p.status)
+	e.Observe(u)
+}
+
+// settle works out the source's state from a poll. Failing never erases data.
+func (p *poller) settle(u *cluster.Update, err error, at time.Time) {
+	s := &p.status
+	if s.Error = ""; err != nil {
+		s.Error = err.Error()
+	}
+	if !u.Empty() {
+		s.LastOK = at
+	}
+	switch everWorked := !s.LastOK.IsZero(); {
+	case err == nil && everWorked:
+		s.State = cluster.SourceOK
+	case err == nil:
+		s.State = cluster.SourceLoading
+	case errors.Is(err, cluster.ErrAbsent):
+		s.State = cluster.SourceAbsent
+	case !u.Empty(), errors.Is(err, cluster.ErrPartial):
+		s.State = cluster.SourcePartial
+	case everWorked:
+		s.State = cluster.SourceStale
+	default:
+		s.State = cluster.SourceFailed
+	}
+	if p.failures++; err == nil || s.Working() {
+		p.failures = 0
+	}
+}

@@ -1,0 +1,118 @@
+package scoring
+
+import (
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/clustermax"
+	"gpuctl/scoring/internal/findings"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/mfu"
+	"gpuctl/scoring/internal/queuewait"
+)
+
+// An Assessment is a snapshot and all that follows from it. It is immutable.
+type Assessment struct {
+	Snapshot *cluster.Snapshot
+
+	Nodes []*Node // in the snapshot's order
+	Jobs  []*Job
+
+	GPUs      GPUCounts
+	MFU       mfu.Summary
+	Goodput   *goodput.Report   // nil without accounting
+	Wait      *queuewait.Report // nil until the queue has been read
+	Findings  []*Finding        // costliest first
+	Scorecard *clustermax.Scorecard
+}
+
+// The parts of an assessment.
+type (
+	// A Node is a machine with what runs on it and how it is doing.
+	Node = fleet.Node
+	// A GPU is a device with the jobs that hold it.
+	GPU = fleet.GPU
+	// A Port is a fabric port with its node.
+	Port = fleet.Port
+	// A Job is a job with the hardware that it holds.
+	Job = fleet.Job
+	// A Figure is a computed value, which may be unknown or stale.
+	Figure = fleet.Figure
+	// Health is a verdict on a node or a part of one.
+	Health = fleet.Health
+	// A Finding is one thing that is wrong.
+	Finding = findings.Finding
+	// A Tally is the goodput of the cluster, an account, a user or a job.
+	Tally = goodput.Tally
+	// A Cause is what an interruption is charged to.
+	Cause = goodput.Cause
+	// A Queue is the queue of the cluster, a partition, a QOS or a size of job.
+	Queue = queuewait.Group
+	// A Quantile is a percentile of the queue wait.
+	Quantile = queuewait.Quantile
+	// A Category is one of ClusterMAX's ten.
+	Category = clustermax.Category
+	// A Criterion is one ClusterMAX criterion and how it came out.
+	Criterion = clustermax.Row
+	// A CriterionNode is why one node keeps a criterion from passing.
+	CriterionNode = clustermax.NodeOutcome
+	// A Result is how a criterion came out.
+	Result = clustermax.Result
+)
+
+// The values of [Health]. Graver ones are greater.
+const (
+	HealthUnknown = fleet.Unknown
+	HealthOK      = fleet.OK
+	HealthWatch   = fleet.Watch
+	HealthDrain   = fleet.Drain
+)
+
+// The values of [Result].
+const (
+	ResultUnknown       = clustermax.Unknown
+	ResultPass          = clustermax.Pass
+	ResultFail          = clustermax.Fail
+	ResultNotApplicable = clustermax.NotApplicable
+)
+
+// Disclaimer must go with every ClusterMAX score that is shown.
+const Disclaimer = clustermax.Disclaimer
+
+// Node returns the named node, or nil.
+func (a *Assessment) Node(name string) *Node {
+	if i, ok := a.Snapshot.NodeIndex(name); ok {
+		return a.Nodes[i]
+	}
+	return nil
+}
+
+// GPUCounts say what the cluster's GPUs are doing.
+type GPUCounts struct {
+	Total        int
+	Allocated    int
+	Free         int // on nodes in service
+	OutOfService int // unallocated, on nodes that take no work
+	HeldIdle     int // part of Allocated
+	Read         int // those with a current reading
+}
+
+func countGPUs(a *Assessment) GPUCounts {
+	var c GPUCounts
+	for _, n := range a.Nodes {
+		c.Total, c.Allocated = c.Total+n.GPUCount(), c.Allocated+n.GPUsAllocated
+		if rest := max(0, n.GPUCount()-n.GPUsAllocated); n.InService() {
+			c.Free += rest
+		} else {
+			c.OutOfService += rest
+		}
+		if l := n.Listing(cluster.GPUSubsystem, a.Snapshot.Time); l != nil && l.Origin.Fresh(a.Snapshot.Time) {
+			c.Read += l.Count
+		}
+	}
+	for _, f := range a.Findings {
+		if f.Rule == findings.GPUsIdle {
+			c.HeldIdle += f.GPUsAtStake
+		}
+	}
+	return c
+}

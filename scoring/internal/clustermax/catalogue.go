@@ -1,0 +1,52 @@
+// Package clustermax scores a cluster against the public criteria of
+// SemiAnalysis's ClusterMAX rating. The weights and cut-offs of that rating are
+// not public, so every number here is gpuctl's own.
+package clustermax
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+)
+
+// Disclaimer goes with every screen and export that shows a score.
+const Disclaimer = "Unofficial self-assessment against public ClusterMAX criteria, catalogue of 2026-11-26. Not a SemiAnalysis rating."
+
+// criteriaTSV restates the criteria in gpuctl's words. In a rule, [CM] marks
+// what ClusterMAX has published and [ours] what gpuctl has chosen.
+//
+//go:embed criteria.tsv
+var criteriaTSV string
+
+// A Criterion is one row of the catalogue.
+type Criterion struct {
+	ID          string
+	Category    string
+	Expectation string
+	How         string // live, probe, active or attest
+	Rule        string
+	Applies     string // "any", or a scheduler
+	Critical    bool
+	Extra       bool // gpuctl's own addition, which stays out of the scores
+}
+
+var catalogue = sync.OnceValue(func() []Criterion {
+	var criteria []Criterion
+	_, rows, _ := strings.Cut(criteriaTSV, "\n")
+	for row := range strings.Lines(rows) {
+		c := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
+		criteria = append(criteria, Criterion{
+			ID: c[0], Category: c[1], Expectation: c[2], How: c[3], Rule: c[4], Applies: c[5],
+			Critical: c[6] == "yes", Extra: c[7] == "derived",
+		})
+	}
+	return criteria
+})
+
+// categories are in the catalogue's order. The first seven are the technical ones.
+var categories = []string{
+	"security", "lifecycle", "orchestration", "storage", "networking", "reliability", "monitoring",
+	"pricing", "partnerships", "availability",
+}
+
+const technicalCategories = 7

@@ -1,0 +1,96 @@
+package clustermax
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/findings"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// everyFabric applies a check to each node in service whose ports have been read.
+func (a *assessor) everyFabric(passed string, check func(n *fleet.Node, passes Outcome) Outcome) Outcome {
+	return a.everyNode(passed, func(n *fleet.Node) Outcome {
+		switch l := n.Listing(cluster.FabricSubsystem, a.Now); {
+		case l == nil:
+			return unknown("its fabric ports have not been read")
+		case len(n.Ports) == 0 && a.recent(l.Origin):
+			return Outcome{Result: NotApplicable, Origin: l.Origin, Evidence: "no node in service has an InfiniBand or RoCE port"}
+		default:
+			return check(n, pass(l.Origin))
+		}
+	})
+}
+
+func (a *assessor) linkState() Outcome {
+	return a.everyFabric("every port that should be up is", func(n *fleet.Node, passes Outcome) Outcome {
+		if o, ok := a.faulted(n, findings.PortDown); ok {
+			return o
+		}
+		if !slices.ContainsFunc(n.Links, func(p *fleet.Port) bool { return p.Active() }) {
+			return unknown("none of its ports is up, and nothing says whether one should be")
+		}
+		return passes
+	})
+}
+
+func (a *assessor) linkRate() Outcome {
+	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes Outcome) Outcome {
+		if o, ok := a.faulted(n, findings.PortSlow); ok {
+			return o
+		}
+		return passes
+	})
+}
+
+// A limit is the most that an error counter may grow in a window.
+type limit struct {
+	metric cluster.PortMetric
+	name   string
+	most   float64
+	window time.Duration
+}
+
+func (a *assessor) linkFlaps() Outcome {
+	return a.everyFabric("no link has dropped twice in 24 hours", withinLimits(limit{cluster.LinkDowned, "link drops", 1, cluster.RiseWindow}))
+}
+
+// fabricErrors takes its limits from NVIDIA's NVSentinel: 120 an hour, 10 a second and 100 a second.
+func (a *assessor) fabricErrors() Outcome {
+	return a.everyFabric("errors are counted and within limits", withinLimits(
+		limit{cluster.SymbolErrors, "symbol errors", 120, time.Hour},
+		limit{cluster.ReceiveErrors, "receive errors", 10 * 300, 5 * time.Minute},
+		limit{cluster.TransmitDiscards, "discards", 100 * 300, 5 * time.Minute},
+	))
+}
+
+// withinLimits judges counters by their growth. A total under the limit needs no history.
+func withinLimits(limits ...limit) func(*fleet.Node, Outcome) Outcome {
+	return func(n *fleet.Node, o Outcome) Outcome {
+		used := false
+		for _, p := range n.Links {
+			if p.BestRateGbps == 0 {
+				continue
+			}
+			used = true
+			for _, l := range limits {
+				switch atLeast, atMost := p.Growth(l.metric, l.window); {
+				case atLeast > l.most:
+					return fail(p.Readings[l.metric].Origin, "%s had %v %s in %s", p.Name(), atLeast, l.name, cluster.Brief(l.window))
+				case o.Result != Pass:
+				case !p.Readings[l.metric].Known():
+					o = unknown(p.Name() + " does not count " + l.name)
+				case p.Saturated(l.metric):
+					o = unknown("the count of " + l.name + " on " + p.Name() + " is stuck at its maximum")
+				case atMost > l.most:
+					o = unknown(p.Name() + " has had " + l.name + " at some time, and has been watched for under " + cluster.Brief(l.window))
+				}
+			}
+		}
+		if !used {
+			return unknown("none of its ports is up")
+		}
+		return o
+	}
+}

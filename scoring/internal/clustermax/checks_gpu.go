@@ -1,0 +1,212 @@
+package clustermax
+
+import (
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/findings"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// collected passes a node whose every GPU has the metrics. A signal that the
+// site's monitoring lacks too is confirmed absent, and fails; one that only
+// gpuctl's own visit did not get may be collected elsewhere, and is unknown.
+func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUMetric) Outcome {
+	l := n.Listing(cluster.GPUSubsystem, a.Now)
+	if l == nil || l.Count == 0 {
+		return unknown("its GPUs have not been read")
+	}
+	if l.Count < n.GPUsTotal && !n.Sliced() || n.Sliced() && l.Partial {
+		return unknown("not all of its GPUs could be read")
+	}
+	oldest := l.Origin
+	for _, g := range n.Devices {
+		for _, m := range metrics {
+			r, monitoring := g.Readings[m], a.monitored(n, cluster.GPUSubsystem)
+			switch {
+			case r.Known() && r.Origin.At.Before(oldest.At):
+				oldest = r.Origin
+			case r.Known():
+			case monitoring != nil && !monitoring.Metrics.Has(m) && g.Problem == "" && !n.Sliced():
+				return fail(monitoring.Origin, "%s is not collected", what)
+			default:
+				return unknown(what + " of " + g.Label() + " could not be read")
+			}
+		}
+	}
+	return pass(oldest)
+}
+
+// monitored returns what the site's monitoring has lately held of a subsystem, or nil.
+func (a *assessor) monitored(n *fleet.Node, sub cluster.Subsystem) *cluster.Listing {
+	for i := range n.Listings {
+		if l := &n.Listings[i]; l.Subsystem == sub && a.recent(l.Origin) && l.Origin.Monitored {
+			return l
+		}
+	}
+	return nil
+}
+
+func (a *assessor) missingGPU() Outcome {
+	return a.everyNode("every GPU is present", func(n *fleet.Node) Outcome {
+		if o, ok := a.faulted(n, findings.GPULost, findings.GPUMissing); ok {
+			return o
+		}
+		if !n.Scheduled || n.Sliced() {
+			return unknown("nothing says how many GPUs it should have")
+		}
+		return a.collected(n, "")
+	})
+}
+
+func (a *assessor) powerTracking() Outcome {
+	return a.everyNode("every GPU reports its power", func(n *fleet.Node) Outcome { return a.collected(n, "power", cluster.PowerWatts) })
+}
+
+// pcieHealth compares with a GPU's siblings, since healthy cloud machines run all theirs at half width.
+func (a *assessor) pcieHealth() Outcome {
+	return a.everyNode("replays are counted and no link is narrowed", func(n *fleet.Node) Outcome {
+		for _, g := range n.Devices {
+			for _, sibling := range n.Devices {
+				width, other := g.Readings[cluster.PCIeWidth], sibling.Readings[cluster.PCIeWidth]
+				if width.Known() && width.Value < other.Value && g.Model == sibling.Model {
+					return fail(width.Origin, "%s runs at x%v and %s at x%v", g.Label(), width.Value, sibling.Label(), other.Value)
+				}
+			}
+		}
+		return a.collected(n, "the PCIe replay count or link width", cluster.PCIeReplays, cluster.PCIeWidth)
+	})
+}
+
+func (a *assessor) thermals() Outcome {
+	const tolerated = 5 * time.Minute
+	return a.everyNode("temperature and slowdown are read, and no GPU is slowed by heat", func(n *fleet.Node) Outcome {
+		o := a.collected(n, "the temperature or the slowdown reason", cluster.TempCelsius, cluster.ClockReasons)
+		for _, g := range n.Devices {
+			if g.Reasons()&cluster.ReasonsThermal == 0 {
+				continue
+			}
+			origin := g.Readings[cluster.ClockReasons].Origin
+			if lasted := a.lasted(condition{"hot", n.Name, g.Index}, origin.At); lasted >= tolerated {
+				o = fail(origin, "%s has been slowed by heat for %s", g.Label(), cluster.Brief(lasted))
+			} else if o.Result == Pass {
+				o = unknown(g.Label() + " is slowed by heat, and has been watched for under 5 minutes")
+			}
+		}
+		return o
+	})
+}
+
+// memoryErrors cannot pass on the GPUs alone: the criterion covers host memory too.
+func (a *assessor) memoryErrors() Outcome {
+	return a.everyNode("", func(n *fleet.Node) Outcome {
+		if o, ok := a.faulted(n, findings.ECC, findings.RemapFailed); ok {
+			return o
+		}
+		if o := a.collected(n, "the ECC count", cluster.ECCCorrected, cluster.ECCUncorrected); o.Result != Pass {
+			return o
+		}
+		return unknown("GPU memory is clean, but gpuctl does not read host memory errors")
+	})
+}
+
+// idleWatts is the most that an unused GPU may draw, by the start of its key in the table of peaks.
+var idleWatts = map[string]float64{"h100": 150, "h200": 150, "h800": 150, "h20": 150, "gh200": 150, "b200": 250, "b300": 250, "gb200": 300, "gb300": 300}
+
+func family(model string) string {
+	peak, _ := mfu.PeakOf(model)
+	name, _, _ := strings.Cut(peak.Key, "-")
+	return name
+}
+
+// idleBaseline gives a GPU time to cool after a job before it can fail.
+func (a *assessor) idleBaseline() Outcome {
+	const hottest, cooling = 60, 5 * time.Minute
+	o := a.everyNode("unused GPUs are cool and draw little", func(n *fleet.Node) Outcome {
+		if !n.Scheduled {
+			return unknown("nothing says which of its GPUs are unused")
+		}
+		if n.GPUsAllocated > 0 && (!n.NumberedAlike || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {
+			return Outcome{Result: NotApplicable}
+		}
+		o := a.collected(n, "the temperature or power", cluster.TempCelsius, cluster.PowerWatts)
+		for _, g := range n.Devices {
+			temp, power := g.Readings[cluster.TempCelsius], g.Readings[cluster.PowerWatts]
+			limit, limited := idleWatts[family(g.Model)]
+			if g.Allocated || !temp.Known() || temp.Value <= hottest && (!limited || power.Value <= limit) {
+				continue
+			}
+			unused := a.lasted(condition{"unused", n.Name, g.Index}, temp.Origin.At)
+			if !n.IdleSince.IsZero() {
+				unused = temp.Origin.At.Sub(n.IdleSince)
+			}
+			if util := g.Readings[cluster.UtilPercent]; unused >= cooling && util.Known() && util.Value < findings.IdlePercent {
+				o = fail(temp.Origin, "unused %s is at %.0f °C and %.0f W", g.Label(), temp.Value, power.Value)
+			} else if o.Result == Pass {
+				o = unknown(g.Label() + " is warm, but was in use a moment ago")
+			}
+		}
+		return o
+	})
+	if o.Result == NotApplicable {
+		return unknown("no GPU is unused")
+	}
+	return o
+}
+
+// Generations of GPU, by family.
+const (
+	unrecognised = iota
+	older
+	modern // the H100's generation
+	newest
+)
+
+func generation(model string) int {
+	switch family(model) {
+	case "":
+		return unrecognised
+	case "b200", "b300", "gb200", "gb300", "mi355x":
+		return newest
+	case "h100", "h200", "h800", "h20", "gh200", "mi300x", "mi325x":
+		return modern
+	case "l4", "l40", "l40s", "rtx": // as new as an H100, but the criterion places only consumer cards
+		if !strings.Contains(model, "GeForce") {
+			return unrecognised
+		}
+	}
+	return older
+}
+
+func (a *assessor) modernGPUs() Outcome { return a.anyGPU(modern, "the H100's generation") }
+func (a *assessor) newestGPUs() Outcome { return a.anyGPU(newest, "the B200's generation") }
+
+// anyGPU passes on one GPU, and fails only once every node has been read.
+func (a *assessor) anyGPU(least int, name string) Outcome {
+	nodes := a.inService()
+	o := unknown("no GPU node is known to be in service")
+	var doubt string
+	for _, n := range nodes {
+		l := n.Listing(cluster.GPUSubsystem, a.Now)
+		if l == nil || len(n.GPUs) == 0 {
+			doubt = "the GPUs of " + n.Name + " have not been read"
+			continue
+		}
+		switch model := n.GPUs[0].Model; {
+		case generation(model) >= least && a.recent(l.Origin) && a.listCurrent():
+			return Outcome{Result: Pass, Origin: l.Origin, Evidence: model + " is in service, on " + n.Name + " for one"}
+		case generation(model) >= least:
+			doubt = "the readings of " + n.Name + " are out of date"
+		case generation(model) == unrecognised:
+			doubt = "gpuctl cannot place the model of " + n.Name + ": " + model
+		default:
+			o = fail(l.Origin, "nothing of %s or later is in service; %s has %s", name, n.Name, model)
+		}
+	}
+	if doubt != "" {
+		return unknown(doubt)
+	}
+	return o
+}

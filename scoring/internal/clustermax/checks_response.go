@@ -1,0 +1,191 @@
+package clustermax
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/findings"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// ClusterMAX's published limits.
+const (
+	detectWithin = 2 * time.Minute
+	repairWithin = time.Hour
+)
+
+// An incident is a hard fault that gpuctl saw on a node in service. The fault
+// began between healthyAt and seenAt.
+type incident struct {
+	node, summary string
+	healthyAt     time.Time // zero if the fault was there from the start
+	seenAt        time.Time
+	openAt        time.Time // when it was last seen with the node still in service
+	fencedAt      time.Time
+	byHand        bool
+}
+
+func (i incident) late() bool { return cmp.Or(i.fencedAt, i.openAt).Sub(i.seenAt) > detectWithin }
+
+func (a *assessor) trackIncidents(found []*findings.Finding) {
+	const remembered = 30 * 24 * time.Hour
+	a.next.healthyAt, a.next.incidents = make(map[string]time.Time, len(a.Nodes)), map[string]incident{}
+	for _, n := range a.Nodes {
+		if n.Health == fleet.OK {
+			a.next.healthyAt[n.Name] = oldestReading(n, a.Now)
+		}
+	}
+	for id, i := range a.prev.incidents {
+		if (i.late() || !i.fencedAt.IsZero()) && a.Now.Sub(i.seenAt) < remembered {
+			a.next.incidents[id] = i
+		}
+	}
+	for _, f := range found {
+		if f.Verdict != fleet.Drain || !f.Node.Scheduled || f.Rule == findings.RemapPending { // that one is not urgent
+			continue
+		}
+		id := f.ID + "@" + f.Since.String()
+		i, tracked := a.prev.incidents[id]
+		if !tracked {
+			i = incident{node: f.Node.Name, summary: f.Summary, healthyAt: a.prev.healthyAt[f.Node.Name], seenAt: a.Now}
+		}
+		switch {
+		case !tracked && f.Handled() && i.healthyAt.IsZero(): // it was dealt with before gpuctl looked
+			continue
+		case !i.fencedAt.IsZero():
+		case f.Handled():
+			if i.fencedAt = cmp.Or(f.Node.ReasonAt, a.Now); i.fencedAt.Before(i.healthyAt) { // out of service before the fault
+				continue
+			}
+			i.byHand = strings.HasPrefix(f.Node.Reason, cluster.ReasonPrefix)
+		case !f.Stale && a.Snapshot.Inventory.At.After(i.openAt):
+			i.openAt = a.Snapshot.Inventory.At
+		}
+		a.next.incidents[id] = i
+	}
+}
+
+// oldestReading is a time at which all that is read of a healthy node was well.
+func oldestReading(n *fleet.Node, now time.Time) time.Time {
+	oldest := now
+	for _, r := range &n.GPUs[0].Readings {
+		if r.Fresh(now) && r.Origin.At.Before(oldest) {
+			oldest = r.Origin.At
+		}
+	}
+	return oldest
+}
+
+func (a *assessor) incidents() []incident {
+	return slices.SortedFunc(maps.Values(a.next.incidents), func(a, b incident) int {
+		return cmp.Or(b.seenAt.Compare(a.seenAt), strings.Compare(a.node, b.node))
+	})
+}
+
+func (a *assessor) detectionTime() Outcome {
+	incidents := a.incidents()
+	if at := slices.IndexFunc(incidents, incident.late); at >= 0 {
+		i := incidents[at]
+		return fail(a.Snapshot.Inventory, "%s stayed in service for %s after a fault (%s)",
+			i.node, cluster.Brief(cmp.Or(i.fencedAt, i.openAt).Sub(i.seenAt)), i.summary)
+	}
+	for _, i := range incidents {
+		if i.fencedAt.IsZero() {
+			return unknown(i.node + " has just failed, and is still in service")
+		}
+		if i.healthyAt.IsZero() || i.fencedAt.Sub(i.healthyAt) > detectWithin {
+			return unknown("the readings do not show closely enough when " + i.node + " failed")
+		}
+	}
+	if len(incidents) == 0 || !a.listCurrent() {
+		return unknown("no hard fault has been seen while gpuctl was watching")
+	}
+	return Outcome{Result: Pass, Origin: a.Snapshot.Inventory, Evidence: cluster.Count(len(incidents), "fault") + " seen, each out of service within 2 minutes"}
+}
+
+// failures returns the unplanned outages of GPU nodes that the scheduler has on
+// record, with a node's back-to-back ones joined. origin is nil without a record.
+func (a *assessor) failures() (outages []cluster.Outage, origin *cluster.Origin) {
+	records := a.Snapshot.Accounting
+	if records == nil || records.Outages == nil {
+		return nil, nil
+	}
+	sorted := slices.SortedFunc(slices.Values(records.Outages.List), func(a, b cluster.Outage) int {
+		return cmp.Or(strings.Compare(a.Node, b.Node), a.Start.Compare(b.Start))
+	})
+	for _, o := range sorted {
+		last := len(outages) - 1
+		switch n := a.Node(o.Node); {
+		case n == nil || n.GPUsTotal == 0:
+		case last >= 0 && outages[last].Node == o.Node && outages[last].End.Equal(o.Start):
+			outages[last].End = o.End
+		case !o.Planned && (o.Failure || o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix)):
+			outages = append(outages, o)
+		}
+	}
+	return outages, records.Origin
+}
+
+func (a *assessor) repairTime() Outcome {
+	outages, origin := a.failures()
+	if origin == nil {
+		return unknown("needs the scheduler's record of node outages")
+	}
+	var o Outcome
+	repaired := 0
+	for _, outage := range outages {
+		n := a.Node(outage.Node)
+		if len(n.GPUs) > 0 && strings.HasPrefix(family(n.GPUs[0].Model), "gb") { // an NVL72 rack need only fence
+			continue
+		}
+		if outage.End.IsZero() && n.InService() { // it has ended since the record was read
+			continue
+		}
+		if took := cmp.Or(outage.End, origin.At).Sub(outage.Start); took > repairWithin {
+			o.Nodes = append(o.Nodes, NodeOutcome{outage.Node, Fail, "out for " + cluster.Brief(took) + ": " + outage.Reason})
+		} else if !outage.End.IsZero() {
+			repaired++
+		}
+	}
+	switch {
+	case o.Nodes != nil:
+		o.Result, o.Origin = Fail, origin
+		o.Evidence = fmt.Sprintf("%d of %s in 30 days lasted over an hour; %s was %s",
+			len(o.Nodes), cluster.Count(len(outages), "failure"), o.Nodes[0].Node, o.Nodes[0].Evidence)
+		return o
+	case repaired == 0 || repaired < len(outages) || !a.recent(origin):
+		return unknown("no failure, or not every one, is on record as repaired in the last 30 days")
+	default:
+		return Outcome{Result: Pass, Origin: origin, Evidence: cluster.Count(repaired, "failure") + " in 30 days, each over within an hour"}
+	}
+}
+
+// autoDrain tells automation by its reasons, since a script and a person with sudo are both root.
+func (a *assessor) autoDrain() Outcome {
+	for _, i := range a.incidents() {
+		if i.byHand {
+			return fail(a.Snapshot.Inventory, "a person had to drain %s (%s)", i.node, i.summary)
+		}
+		if i.late() && i.fencedAt.IsZero() {
+			return fail(a.Snapshot.Inventory, "nothing took %s out of service (%s)", i.node, i.summary)
+		}
+	}
+	outages, origin := a.failures()
+	for _, o := range outages {
+		if strings.HasPrefix(o.Reason, cluster.ReasonPrefix) {
+			return fail(origin, "a person had to drain %s (%s)", o.Node, o.Reason)
+		}
+	}
+	if at := slices.IndexFunc(outages, func(o cluster.Outage) bool { return !o.Automatic }); at >= 0 {
+		return unknown("the reason for " + outages[at].Node + " does not show whether automation set it: " + outages[at].Reason)
+	}
+	if len(outages) == 0 || !a.recent(origin) {
+		return unknown("no hard fault is on record in the last 30 days")
+	}
+	return Outcome{Result: Pass, Origin: origin, Evidence: cluster.Count(len(outages), "fault") + " in 30 days, each fenced by the scheduler or a health checker"}
+}

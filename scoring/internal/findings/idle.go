@@ -1,0 +1,73 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// IdlePercent is the utilisation under which a GPU is doing nothing.
+const IdlePercent = 5
+
+// judgeIdle finds GPUs that a job holds and does not use. A job that a fault
+// has stopped is not to blame, and already has its finding.
+func (a *assessor) judgeIdle(j *fleet.Job) {
+	if j.Health == fleet.Drain {
+		return
+	}
+	var idle []*fleet.GPU
+	var nodes []string
+	var shortest time.Duration
+	var hours float64
+	for _, g := range j.Devices {
+		if lasted, ok := a.idleFor(j, g); ok && lasted >= a.settings.IdleAfter {
+			if idle == nil || lasted < shortest {
+				shortest = lasted
+			}
+			idle, nodes, hours = append(idle, g), append(nodes, g.Node.Name), hours+lasted.Hours()
+		}
+	}
+	if idle == nil {
+		return
+	}
+	for _, g := range idle {
+		if g.Problem == "" {
+			g.Problem = "held idle"
+		}
+	}
+	what := cluster.Count(len(idle), "GPU")
+	if len(idle) < j.GPUs {
+		what = fmt.Sprintf("%d of %s", len(idle), cluster.Count(j.GPUs, "GPU"))
+	}
+	a.report(&Finding{
+		ID: GPUsIdle + "/" + j.ID, Rule: GPUsIdle, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
+		Summary: what + " idle for " + cluster.Brief(shortest),
+		Cost:    fmt.Sprintf("wastes %.0f GPU-hours so far: %s, %s", hours, j.User, j.Name),
+		Advice:  "Ask " + j.User + " whether the job still needs these GPUs. The nodes are not at fault.",
+		Evidence: []Evidence{{
+			fmt.Sprintf("under %d%% utilisation at every reading, on %s", IdlePercent, cluster.FoldHosts(nodes)),
+			idle[0].Readings[cluster.UtilPercent].Origin,
+		}},
+	})
+}
+
+// idleFor returns for how long a GPU has been seen idle in this job.
+func (a *assessor) idleFor(j *fleet.Job, g *fleet.GPU) (time.Duration, bool) {
+	util, peak := g.Current(cluster.UtilPercent), g.Readings[cluster.PeakUtilPercent]
+	if !util.Fresh(a.Now) || util.Value >= IdlePercent { // a gap in the readings is not idleness
+		return 0, false
+	}
+	began := util.Origin.At
+	if peak.Fresh(a.Now) {
+		if peak.Value >= IdlePercent { // it worked between two of our readings
+			return 0, false
+		}
+		began = peak.Origin.At.Add(-cluster.PeakWindow)
+	}
+	if began = a.since(condition{GPUsIdle, g.Node.Name, g.Index}, began); began.Before(j.Start) {
+		began = j.Start
+	}
+	return util.Origin.At.Sub(began), true
+}

@@ -1,0 +1,153 @@
+// Package fleet joins a snapshot's jobs, nodes and GPUs to each other. The
+// other scoring packages read the result and fill in their own figures.
+package fleet
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Fleet is a snapshot with its parts linked.
+type Fleet struct {
+	Snapshot *cluster.Snapshot
+	Now      time.Time
+	Nodes    []*Node // in the snapshot's order
+	Jobs     []*Job  // likewise
+}
+
+// Node returns the named node, or nil.
+func (f *Fleet) Node(name string) *Node {
+	if i, ok := f.Snapshot.NodeIndex(name); ok {
+		return f.Nodes[i]
+	}
+	return nil
+}
+
+// Health is a verdict on a node or a part of one. Graver ones are greater.
+type Health uint8
+
+// The verdicts.
+const (
+	Unknown Health = iota
+	OK
+	Watch
+	Drain
+)
+
+func (h Health) String() string { return [...]string{"unknown", "ok", "watch", "drain"}[h] }
+
+// A Node is a machine with what runs on it and how it is doing.
+type Node struct {
+	*cluster.Node
+	Devices []*GPU
+	Links   []*Port
+	Jobs    []*Job
+
+	NumberedAlike bool // the scheduler's GPU numbers are the driver's indices
+	Scheduled     bool // a scheduler manages it, so its allocation is known
+
+	Health      Health
+	MFUPercent  Figure // of all its GPUs
+	UtilPercent Figure // mean
+	PowerWatts  Figure // sum
+	TempCelsius Figure // highest
+}
+
+// GPUCount is how many GPUs the node has: the scheduler's figure, or without one what is seen.
+func (n *Node) GPUCount() int {
+	if n.Scheduled {
+		return n.GPUsTotal
+	}
+	return len(n.GPUs)
+}
+
+// A GPU is a device with the jobs that hold it.
+type GPU struct {
+	*cluster.GPU
+	Node      *Node
+	Jobs      []*Job
+	Allocated bool // by any job, even one that is hidden
+
+	Health     Health
+	Problem    string // the gravest finding on it, in a few words
+	MFUPercent Figure
+	RatedMHz   float64 // the clock that MFUPercent is measured against
+	PeakTFLOPS float64 // at that clock; 0 for a model that gpuctl does not know
+}
+
+// Current returns a reading unless it was taken before the GPU's job started,
+// when it describes some other job.
+func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
+	r := g.Readings[m]
+	for _, j := range g.Jobs {
+		if r.Known() && r.Origin.At.Before(j.Start) {
+			return cluster.Reading{}
+		}
+	}
+	return r
+}
+
+// A Port is a fabric port with its node.
+type Port struct {
+	*cluster.Port
+	Node    *Node
+	Health  Health
+	Problem string
+}
+
+// A Job is a job with the hardware that it holds.
+type Job struct {
+	*cluster.Job
+	On      []*Node
+	Devices []*GPU // those that are known; may be fewer than GPUs
+
+	Health      Health // the gravest finding that touches it; Unknown if none
+	MFUPercent  Figure
+	MFUGPUs     int // how many GPUs that figure covers
+	UtilPercent Figure
+}
+
+// A Figure is a computed value. The zero Figure is unknown.
+type Figure struct {
+	Value float64
+	Known bool
+	Stale bool // it rests on readings that can no longer be trusted
+}
+
+// FigureOf returns a reading as a figure.
+func FigureOf(r cluster.Reading, now time.Time) Figure {
+	return Figure{Value: r.Value, Known: r.Known(), Stale: r.Known() && !r.Fresh(now)}
+}
+
+// A Mean is a weighted mean of the fresh figures added to it. Only if none is
+// fresh does it fall back on the stale ones, and is then stale itself.
+type Mean struct {
+	fresh, stale struct {
+		sum, weight float64
+		n           int
+	}
+}
+
+// Add includes f, if it is known.
+func (m *Mean) Add(f Figure, weight float64) {
+	into := &m.fresh
+	if f.Stale {
+		into = &m.stale
+	}
+	if f.Known {
+		into.sum, into.weight, into.n = into.sum+f.Value*weight, into.weight+weight, into.n+1
+	}
+}
+
+// Result returns the mean, and how many figures it rests on.
+func (m *Mean) Result() (Figure, int) {
+	switch {
+	case m.fresh.n > 0:
+		return Figure{Value: m.fresh.sum / m.fresh.weight, Known: true}, m.fresh.n
+	case m.stale.n > 0:
+		return Figure{Value: m.stale.sum / m.stale.weight, Known: true, Stale: true}, m.stale.n
+	default:
+		return Figure{}, 0
+	}
+}

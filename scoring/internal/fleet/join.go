@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Join links the parts of a snapshot.
+func Join(s *cluster.Snapshot) *Fleet {
+	f := &Fleet{Snapshot: s, Now: s.Time, Nodes: make([]*Node, len(s.Nodes)), Jobs: make([]*Job, len(s.Jobs()))}
+	for i, n := range s.Nodes {
+		f.Nodes[i] = newNode(n, f.Now)
+	}
+	jobs := make([]Job, len(f.Jobs))
+	for i, j := range s.Jobs() {
+		jobs[i].Job, f.Jobs[i] = j, &jobs[i]
+		f.place(&jobs[i])
+	}
+	return f
+}
+
+func newNode(source *cluster.Node, now time.Time) *Node {
+	n := &Node{Node: source, Scheduled: source.State != "", Devices: make([]*GPU, len(source.GPUs)), Links: make([]*Port, len(source.Ports))}
+	n.NumberedAlike = numberedAlike(source)
+	full := n.GPUsTotal > 0 && n.GPUsAllocated >= n.GPUsTotal
+
+	var util Mean
+	gpus := make([]GPU, len(source.GPUs))
+	for i := range gpus {
+		g := &gpus[i]
+		g.GPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
+		g.Allocated = full || n.NumberedAlike && slices.Contains(n.IndicesInUse, g.Index)
+		util.Add(FigureOf(g.Readings[cluster.UtilPercent], now), 1)
+		if power := FigureOf(g.Readings[cluster.PowerWatts], now); power.Known {
+			n.PowerWatts = Figure{Value: n.PowerWatts.Value + power.Value, Known: true, Stale: n.PowerWatts.Stale || power.Stale}
+		}
+		if temp := FigureOf(g.Readings[cluster.TempCelsius], now); temp.Known && (!n.TempCelsius.Known || temp.Value > n.TempCelsius.Value) {
+			n.TempCelsius = temp
+		}
+	}
+	n.UtilPercent, _ = util.Result()
+
+	ports := make([]Port, len(source.Ports))
+	for i := range ports {
+		ports[i].Port, ports[i].Node, n.Links[i] = &source.Ports[i], n, &ports[i]
+	}
+	return n
+}
+
+// numberedAlike reports whether the scheduler's GPU numbers are the driver's.
+// They follow the index at some sites and the minor number at others, and
+// nothing says which, so where those two differ no guess is made.
+func numberedAlike(n *cluster.Node) bool {
+	if len(n.GPUs) != n.GPUsTotal || n.Sliced() {
+		return false
+	}
+	for i := range n.GPUs {
+		if g := &n.GPUs[i]; g.Index != i || g.Minor.Known() && int(g.Minor.Value) != i {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Fleet) place(j *Job) {
+	installed := 0
+	for _, name := range j.Nodes {
+		if n := f.Node(name); n != nil {
+			j.On, n.Jobs = append(j.On, n), append(n.Jobs, j)
+			installed += n.GPUsTotal
+		}
+	}
+	if j.State != cluster.Running || j.GPUs == 0 {
+		return
+	}
+	var util Mean
+	for _, n := range j.On {
+		indices := j.Placed[n.Name]
+		whole := len(indices) == n.GPUsTotal || j.GPUs == installed || f.seenFromInside(n, j)
+		for _, g := range n.Devices {
+			if whole || n.NumberedAlike && slices.Contains(indices, g.Index) {
+				g.Jobs, g.Allocated, j.Devices = append(g.Jobs, j), true, append(j.Devices, g)
+				util.Add(FigureOf(g.Current(cluster.UtilPercent), f.Now), 1)
+			}
+		}
+	}
+	j.UtilPercent, _ = util.Result()
+}
+
+// seenFromInside reports whether all that is known of n's GPUs was read inside
+// j's cgroup, which shows exactly the GPUs that j holds.
+func (f *Fleet) seenFromInside(n *Node, j *Job) bool {
+	l := n.Listing(cluster.GPUSubsystem, f.Now)
+	return l != nil && l.Partial && l.Job == j.Key.ID && l.Count == len(n.GPUs)
+}

@@ -1,0 +1,72 @@
+// Package mfu estimates model FLOPs utilisation from hardware counters:
+//
+//	MFU ≈ tensor pipe activity × SM clock ÷ the clock at which the peak is rated
+//
+// after Pedersen et al., "Instant GPU Efficiency Visibility at Fleet Scale"
+// (arXiv 2605.20799). It counts recomputation and padding as work and misses
+// work outside the tensor cores, so it is always shown as an estimate. GPU
+// utilisation plays no part: a hung collective reads 100% of that.
+package mfu
+
+import (
+	"cmp"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// A Summary is the cluster's MFU.
+type Summary struct {
+	Percent fleet.Figure // achieved FLOP/s over peak FLOP/s, of the GPUs covered
+	Covered int          // busy GPUs that have an estimate
+	Busy    int          // GPUs in jobs; all of them where there is no scheduler
+}
+
+// Assess fills in the MFU of every GPU, node and job, and returns the cluster's.
+func Assess(f *fleet.Fleet) Summary {
+	var summary Summary
+	var all fleet.Mean
+	for _, n := range f.Nodes {
+		var node fleet.Mean
+		for _, g := range n.Devices {
+			estimate(g, f)
+			node.Add(g.MFUPercent, g.PeakTFLOPS)
+			if g.Allocated || !n.Scheduled {
+				all.Add(g.MFUPercent, g.PeakTFLOPS)
+			}
+		}
+		n.MFUPercent, _ = node.Result()
+		if n.Scheduled {
+			summary.Busy += n.GPUsAllocated
+		} else {
+			summary.Busy += len(n.Devices)
+		}
+	}
+	for _, j := range f.Jobs {
+		var job fleet.Mean
+		for _, g := range j.Devices {
+			job.Add(g.MFUPercent, g.PeakTFLOPS)
+		}
+		j.MFUPercent, j.MFUGPUs = job.Result()
+	}
+	summary.Percent, summary.Covered = all.Result()
+	summary.Busy = max(summary.Busy, summary.Covered) // jobs are read a moment after nodes
+	return summary
+}
+
+func estimate(g *fleet.GPU, f *fleet.Fleet) {
+	peak, known := PeakOf(g.Model)
+	if !known {
+		return
+	}
+	// An H100 boosts to 1,980 MHz but its peak is rated at 1,830.
+	g.PeakTFLOPS, g.RatedMHz = peak.TFLOPS, cmp.Or(peak.RatedMHz, g.Readings[cluster.MaxClockMHz].Value)
+	tensor, clock := g.Current(cluster.TensorRatio), g.Current(cluster.ClockMHz)
+	if !tensor.Known() || !clock.Known() || g.RatedMHz == 0 || g.Readings[cluster.Lost].Set() {
+		return
+	}
+	g.MFUPercent = fleet.Figure{
+		Value: 100 * tensor.Value * clock.Value / g.RatedMHz,
+		Known: true, Stale: !tensor.Fresh(f.Now) || !clock.Fresh(f.Now),
+	}
+}

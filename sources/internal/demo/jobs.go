@@ -1,0 +1,204 @@
+package demo
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// A workload is a kind of job.
+type workload struct {
+	user, account, name string
+	tensor              float64 // its GPUs' tensor activity; 0 for a job that does nothing
+	gpus                []int   // the sizes that it comes in
+	minutes             float64 // its usual length
+}
+
+// workloads are listed once for each share of the submissions.
+var workloads = []workload{
+	{"ana", "foundation", "mixtral-ablation", 0.41, []int{32, 64}, 200},
+	{"ines", "foundation", "tokenizer-study", 0.46, []int{16, 32}, 150},
+	{"kai", "vision", "vit-huge", 0.38, []int{16, 32, 48}, 180},
+	{"mei", "vision", "diffusion-xl", 0.33, []int{8, 16}, 140},
+	{"omar", "speech", "whisper-finetune", 0.24, []int{8, 16}, 90},
+	{"ravi", "alignment", "rlhf-ppo", 0.19, []int{8, 24}, 120},
+	{"ravi", "alignment", "reward-model", 0.35, []int{4, 8}, 60},
+	{"sara", "science", "protein-fold", 0.27, []int{2, 4, 8}, 80},
+	{"theo", "alignment", "eval-harness", 0.11, []int{1, 2}, 25},
+	{"theo", "alignment", "lora-sweep", 0.29, []int{1, 2, 4}, 45},
+	{"mei", "vision", "embed-images", 0.16, []int{1, 2}, 35},
+}
+
+type job struct {
+	cluster.Job
+	tensor   float64
+	length   time.Duration
+	ending   cluster.JobState
+	featured bool // the scenario's: first in the queue, and spared random failures
+	held     []holding
+	stuckAt  time.Time
+}
+
+type holding struct {
+	node *node
+	gpus []int
+}
+
+func (s *Sim) submit(w workload, gpus int) *job {
+	s.lastID++
+	id := strconv.Itoa(s.lastID)
+	j := &job{tensor: w.tensor * (0.92 + 0.16*s.random.Float64()), ending: cluster.Completed, Job: cluster.Job{
+		ID: id, Name: w.name, User: w.user, Account: w.account, WorkDir: "/home/" + w.user + "/runs/" + id,
+		Partition: "train", QOS: "normal", State: cluster.Pending, Tasks: 1, GPUs: gpus, TimeLimit: 12 * time.Hour,
+	}}
+	if gpus < gpusPerNode {
+		j.Partition = "dev"
+	}
+	j.enqueue(s.now.Add(-time.Duration(s.random.IntN(5000))*time.Millisecond), 0)
+	j.length = min(j.TimeLimit, time.Duration((0.3+0.7*s.random.ExpFloat64())*w.minutes*float64(time.Minute))+time.Minute)
+	switch luck := s.random.Float64(); {
+	case j.length == j.TimeLimit:
+		j.ending = cluster.Timeout
+	case luck < 0.15:
+		j.ending = cluster.Failed
+	case luck < 0.18:
+		j.ending = cluster.OutOfMemory
+	case luck < 0.28:
+		j.ending = cluster.Cancelled
+	}
+	s.pending = append(s.pending, j)
+	return j
+}
+
+func (j *job) enqueue(at time.Time, delay time.Duration) {
+	j.Key = cluster.JobKey{Scheduler: "slurm", ID: j.ID, Submit: at.Unix()}
+	j.State, j.Submit, j.Eligible = cluster.Pending, at, at.Add(delay)
+	j.Start, j.End, j.Nodes, j.Placed, j.stuckAt = time.Time{}, time.Time{}, nil, nil, time.Time{}
+}
+
+func (j *job) feature(length time.Duration) {
+	j.featured, j.QOS, j.length, j.TimeLimit, j.ending = true, "high", length, length, cluster.Timeout
+}
+
+// arrive submits jobs at random, and less eagerly as the queue grows. Past 512
+// nodes the jobs get larger, not more.
+func (s *Sim) arrive(step time.Duration) {
+	const perNodeHour = 0.30
+	scale := max(1, len(s.nodes)/512)
+	backlog := 0
+	for _, j := range s.pending {
+		backlog += j.GPUs
+	}
+	eagerness := max(0.05, 1.6-6*float64(backlog)/float64(len(s.nodes)*gpusPerNode))
+	for due := perNodeHour * eagerness * float64(len(s.nodes)/scale) * step.Hours(); due > 0; due-- {
+		if s.random.Float64() >= due {
+			continue
+		}
+		w := workloads[s.random.IntN(len(workloads))]
+		gpus := w.gpus[s.random.IntN(len(w.gpus))]
+		if gpus >= gpusPerNode {
+			gpus = min(gpus*scale, max(1, len(s.nodes)/6)*gpusPerNode)
+		}
+		s.submit(w, gpus)
+	}
+}
+
+// schedule starts what fits. Once a job has waited long enough, free nodes are saved up for it.
+func (s *Sim) schedule() {
+	const patience = 20 * time.Minute
+	slices.SortStableFunc(s.pending, func(a, b *job) int { return b.rank() - a.rank() })
+	var empty, shared []*node
+	for _, n := range s.nodes {
+		if n.standing.InService() && n.used == 0 {
+			empty = append(empty, n)
+		} else if n.standing.InService() && n.used < gpusPerNode {
+			shared = append(shared, n)
+		}
+	}
+	reason := "Resources"
+	s.pending = slices.DeleteFunc(s.pending, func(j *job) bool {
+		need := (j.GPUs + gpusPerNode - 1) / gpusPerNode
+		fits := slices.IndexFunc(shared, func(n *node) bool { return n.used+j.GPUs <= gpusPerNode })
+		switch {
+		case j.Eligible.After(s.now):
+			j.Reason = "BeginTime"
+		case fits >= 0:
+			s.launch(j, shared[fits:fits+1])
+			return true
+		case need <= len(empty):
+			s.launch(j, empty[:need])
+			if j.GPUs < gpusPerNode {
+				shared = append(shared, empty[0])
+			}
+			empty = empty[need:]
+			return true
+		default:
+			j.Reason, reason = reason, "Priority"
+		}
+		if j.featured || s.now.Sub(j.Eligible) > patience {
+			empty = nil
+		}
+		return false
+	})
+}
+
+func (j *job) rank() int {
+	if j.featured {
+		return 1
+	}
+	return 0
+}
+
+func (s *Sim) launch(j *job, nodes []*node) {
+	j.State, j.Reason, j.Start, j.Placed = cluster.Running, "", s.now, map[string][]int{}
+	for _, n := range nodes {
+		h := holding{node: n}
+		for i := range n.holders {
+			if n.holders[i] == nil && len(h.gpus) < j.GPUs {
+				n.holders[i], h.gpus = j, append(h.gpus, i)
+			}
+		}
+		n.used += len(h.gpus)
+		j.held, j.Nodes, j.Placed[n.name] = append(j.held, h), append(j.Nodes, n.name), h.gpus
+	}
+	s.running = append(s.running, j)
+}
+
+// finishJobs ends the jobs whose time has come. One that holds a lost GPU hangs
+// in its next collective, until its watchdog gives up and it is requeued.
+func (s *Sim) finishJobs() {
+	const watchdog = 30 * time.Minute
+	for _, j := range slices.Clone(s.running) {
+		if j.stuckAt.IsZero() && slices.ContainsFunc(j.held, func(h holding) bool { return slices.Contains(h.gpus, h.node.lost) }) {
+			j.stuckAt = s.now
+		}
+		switch {
+		case j.stuckAt.IsZero() && s.now.Sub(j.Start) >= j.length:
+			s.end(j, j.ending)
+		case !j.stuckAt.IsZero() && s.now.Sub(j.stuckAt) >= watchdog:
+			s.requeue(j, cluster.Requeued)
+		}
+	}
+}
+
+func (s *Sim) end(j *job, state cluster.JobState) {
+	for _, h := range j.held {
+		for _, i := range h.gpus {
+			h.node.holders[i] = nil
+		}
+		h.node.used, h.node.idleSince = h.node.used-len(h.gpus), s.now
+	}
+	j.State, j.End, j.held = state, s.now, nil
+	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
+	s.ended = append(slices.DeleteFunc(s.ended, func(old *cluster.Job) bool { return s.now.Sub(old.End) > 2*warmUp }), new(j.Job))
+}
+
+func (s *Sim) requeue(j *job, state cluster.JobState) {
+	const delay = 2 * time.Minute
+	s.end(j, state)
+	j.Restarts++
+	j.enqueue(s.now, delay)
+	s.pending = append(s.pending, j)
+}

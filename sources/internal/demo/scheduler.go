@@ -1,0 +1,145 @@
+package demo
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+const operator = "you"
+
+func origin(source string, at time.Time, ttl time.Duration) *cluster.Origin {
+	return &cluster.Origin{Source: source, Via: "simulation", At: at, TTL: ttl}
+}
+
+// Scheduler reports the nodes and the queue.
+func (s *Sim) Scheduler(now time.Time) cluster.Update {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(now)
+	o := origin("scheduler", now, time.Minute)
+	u := cluster.Update{
+		Site:      &cluster.Site{Name: "demo", Scheduler: "slurm", Version: "simulated", User: operator, Operator: true},
+		Inventory: &cluster.Inventory{Origin: o, Machines: s.machines()},
+		Queue:     &cluster.Queue{Origin: o, Jobs: snapshotOf(s.running, s.pending)},
+	}
+	names := make([]string, len(s.nodes))
+	for i, n := range s.nodes {
+		names[i] = n.name
+	}
+	maintenance := s.start.Truncate(24 * time.Hour).Add(5*24*time.Hour + 8*time.Hour)
+	u.Layout = &cluster.Layout{
+		Partitions: []cluster.Partition{
+			{Name: "train", State: "up", Default: true, Nodes: names, MaxTime: 14 * 24 * time.Hour},
+			{Name: "dev", State: "up", Nodes: names, MaxTime: 12 * time.Hour},
+		},
+		Reservations: []cluster.Reservation{
+			{Name: "firmware", Nodes: names[len(names)*3/4:], Start: maintenance, End: maintenance.Add(4 * time.Hour), Maintenance: true},
+		},
+	}
+	return u
+}
+
+func snapshotOf(lists ...[]*job) []*cluster.Job {
+	var jobs []*cluster.Job
+	for _, j := range slices.Concat(lists...) {
+		jobs = append(jobs, new(j.Job))
+	}
+	return jobs
+}
+
+func (s *Sim) machines() []cluster.Machine {
+	machines := make([]cluster.Machine, len(s.nodes))
+	partitions := []string{"train", "dev"}
+	for i, n := range s.nodes {
+		m := cluster.Machine{Name: n.name, Partitions: partitions, Standing: n.standing, GPUType: "h100", GPUsTotal: gpusPerNode, GPUsAllocated: n.used}
+		for gpu, j := range n.holders {
+			if j != nil {
+				m.IndicesInUse = append(m.IndicesInUse, gpu)
+			}
+		}
+		switch m.Busy = n.used > 0; {
+		case m.Down:
+			m.State = "down"
+		case n.used == 0:
+			m.State, m.IdleSince = "idle", n.idleSince
+		case n.used < gpusPerNode:
+			m.State = "mixed"
+		default:
+			m.State = "allocated"
+		}
+		if m.Native = strings.ToUpper(m.State); m.Drain {
+			m.Native += "+DRAIN"
+		}
+		machines[i] = m
+	}
+	return machines
+}
+
+// Accounting reports every attempt that has started, and the outages.
+func (s *Sim) Accounting(now time.Time) cluster.Update {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(now)
+	from := now.Add(-warmUp)
+	return cluster.Update{Accounting: &cluster.Accounting{
+		Origin: origin("accounting", now, 2*time.Minute), From: from,
+		Attempts: slices.Concat(s.ended, snapshotOf(s.running)),
+		Outages:  &cluster.Outages{From: from, List: slices.Clone(s.outages)},
+	}}
+}
+
+// Past yields the day before now as it would have been seen, ever more closely.
+// A large cluster is looked at less often, to keep its start quick.
+func (s *Sim) Past(now time.Time) iter.Seq[cluster.Update] {
+	return func(yield func(cluster.Update) bool) {
+		stride := time.Duration(1 + len(s.nodes)/256)
+		for at := now.Add(-24 * time.Hour); at.Before(now); {
+			u := s.Scheduler(at)
+			if u.At, u.Reports = at, s.Telemetry(at).Reports; !yield(u) {
+				return
+			}
+			switch left := now.Sub(at); {
+			case left > 150*time.Minute:
+				at = at.Add(stride * 100 * cluster.HistoryStep)
+			case left > 18*time.Minute:
+				at = at.Add(stride * 10 * cluster.HistoryStep)
+			default:
+				at = at.Add(stride * cluster.HistoryStep)
+			}
+		}
+	}
+}
+
+// Read implements the Drainer contract.
+func (s *Sim) Read(_ context.Context, nodes []string) ([]cluster.Machine, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(s.machines(), func(m cluster.Machine) bool { return nodes != nil && !slices.Contains(nodes, m.Name) }), nil
+}
+
+// Commands implements the Drainer contract, with what a real Slurm would be told.
+func (s *Sim) Commands(changes []cluster.Change) []string { return slurm.Commands(changes, "scontrol") }
+
+// Apply implements the Drainer contract.
+func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range changes {
+		n := s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.name == c.Node })]
+		switch c.Action {
+		case cluster.Drain:
+			n.drain(c.Reason, operator, s.now)
+		case cluster.Undrain:
+			n.standing = cluster.Standing{}
+		case cluster.Undo:
+			n.standing = c.Target
+		}
+	}
+	return nil
+}

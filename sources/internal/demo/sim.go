@@ -1,0 +1,168 @@
+// Package demo simulates a GPU cluster: a scheduler with a workload, and
+// hardware that responds to it. It reports what real sources would, raw, and
+// leaves every figure and verdict to scoring.
+package demo
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+const (
+	gpusPerNode = 8
+
+	minNodes, maxNodes = 4, 20_000
+
+	// The simulation starts this long before the scenario, so that the queue
+	// has settled by the start of the day that it shows.
+	warmUp = 30 * time.Hour
+	// faultAfter is when, in the xid scenario, a GPU falls off the bus.
+	faultAfter = 20 * time.Second
+)
+
+var scenarios = []string{"xid", "healthy"}
+
+// A Sim is a simulated cluster. Its time moves only forward, in fixed steps, so
+// a run does not depend on when it is looked at. It is safe for concurrent use.
+type Sim struct {
+	seed    uint64
+	start   time.Time
+	trouble bool
+
+	mu      sync.Mutex
+	random  *rand.Rand
+	now     time.Time
+	nodes   []*node
+	pending []*job // in order of priority
+	running []*job
+	ended   []*cluster.Job
+	outages []cluster.Outage
+	script  []cue // in order of time
+	lastID  int
+}
+
+// A cue is something that the scenario makes happen.
+type cue struct {
+	at time.Time
+	do func()
+}
+
+type node struct {
+	index     int
+	name      string
+	standing  cluster.Standing
+	holders   [gpusPerNode]*job
+	used      int
+	lost      int // the GPU that has fallen off the bus, or -1
+	idleSince time.Time
+	repairAt  time.Time
+	sentBytes float64 // by each port
+}
+
+// New returns a cluster whose scenario begins at start.
+func New(scenario string, nodes int, seed uint64, start time.Time) (*Sim, error) {
+	if !slices.Contains(scenarios, scenario) {
+		return nil, fmt.Errorf("there is no scenario %q; choose from %s", scenario, strings.Join(scenarios, ", "))
+	}
+	if nodes < minNodes || nodes > maxNodes {
+		return nil, fmt.Errorf("the demo takes from %d to %d nodes, not %d", minNodes, maxNodes, nodes)
+	}
+	s := &Sim{
+		seed: seed, start: start, trouble: scenario != "healthy",
+		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000,
+	}
+	for i := range nodes {
+		s.nodes = append(s.nodes, &node{index: i, name: fmt.Sprintf("gpu%04d", i+1), lost: -1, idleSince: s.now})
+	}
+	s.writeScript()
+	return s, nil
+}
+
+// writeScript casts the jobs and faults that the scenario is about.
+func (s *Sim) writeScript() {
+	at := func(offset time.Duration, do func()) { s.script = append(s.script, cue{s.start.Add(offset), do}) }
+	var flagship *job
+	at(-warmUp, func() {
+		flagship = s.submit(workload{user: "ana", account: "foundation", name: "llama-70b-pretrain", tensor: 0.50}, len(s.nodes)/4*gpusPerNode)
+		flagship.feature(14 * 24 * time.Hour)
+	})
+	at(-9*time.Hour, func() { s.failNode(flagship.held[0].node) })
+	if !s.trouble {
+		return
+	}
+	if len(s.nodes) >= 16 {
+		at(-5*time.Hour, func() { s.nodes[len(s.nodes)-3].drain("replace DIMM B3", "root", s.now) })
+		at(-2*time.Hour-20*time.Minute, func() {
+			s.submit(workload{user: "kai", account: "vision", name: "notebook"}, max(1, len(s.nodes)/32)*gpusPerNode).feature(3 * 24 * time.Hour)
+		})
+	}
+	at(faultAfter, func() {
+		victim := s.nodes[0]
+		if len(flagship.held) > 0 {
+			victim = flagship.held[s.random.IntN(len(flagship.held))].node
+		}
+		victim.lost = s.random.IntN(gpusPerNode)
+	})
+}
+
+// advance runs the simulation up to t.
+func (s *Sim) advance(t time.Time) {
+	for {
+		step := 5 * time.Second
+		if s.now.Before(s.start) {
+			step = time.Minute
+		}
+		if s.now.Add(step).After(t) {
+			return
+		}
+		s.now = s.now.Add(step)
+		for len(s.script) > 0 && !s.script[0].at.After(s.now) {
+			s.script[0].do()
+			s.script = s.script[1:]
+		}
+		s.wear(step)
+		s.finishJobs()
+		s.arrive(step)
+		s.schedule()
+	}
+}
+
+// wear repairs nodes, counts traffic and, until shortly before the scenario,
+// fails nodes at random: far more often than real ones, to give goodput something to show.
+func (s *Sim) wear(step time.Duration) {
+	const failuresPerNodeDay = 0.04
+	for _, n := range s.nodes {
+		n.sentBytes += n.traffic() * step.Seconds()
+		if n.standing.Down && !s.now.Before(n.repairAt) {
+			n.standing, n.idleSince = cluster.Standing{}, s.now
+		}
+	}
+	chance := failuresPerNodeDay * float64(min(len(s.nodes), 512)) * step.Hours() / 24
+	if s.start.Sub(s.now) > 6*time.Hour && s.random.Float64() < chance {
+		if n := s.nodes[s.random.IntN(len(s.nodes))]; n.standing.InService() && (n.holders[0] == nil || !n.holders[0].featured) {
+			s.failNode(n)
+		}
+	}
+}
+
+func (s *Sim) failNode(n *node) {
+	const reason = "Not responding"
+	n.standing = cluster.Standing{Down: true, Silent: true, Reason: reason, ReasonBy: "slurm", ReasonAt: s.now}
+	n.repairAt = s.now.Add(time.Duration(15+s.random.IntN(35)) * time.Minute)
+	s.outages = append(s.outages, cluster.Outage{Node: n.name, Start: s.now, End: n.repairAt, Reason: reason, By: "slurm", Failure: true, Automatic: true})
+	for i := range n.holders {
+		if j := n.holders[i]; j != nil {
+			s.requeue(j, cluster.NodeFail)
+		}
+	}
+}
+
+func (n *node) drain(reason, by string, at time.Time) {
+	n.standing.Drain, n.standing.Reason, n.standing.ReasonBy, n.standing.ReasonAt = true, reason, by, at
+}

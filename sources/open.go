@@ -1,0 +1,202 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/infiniband"
+	"gpuctl/sources/internal/nvsmi"
+	"gpuctl/sources/internal/prometheus"
+	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/slurm"
+	"gpuctl/sources/internal/sshconn"
+	"gpuctl/sources/internal/sweep"
+)
+
+// Config says which systems to read, and how. docs/configuration.md describes each setting.
+type Config struct {
+	SSH, SSHConfig, SSHClient string
+	Hosts                     []string // nodes that have no scheduler
+
+	SlurmBinDir, SlurmConf string
+	Sudo                   bool
+
+	NodesVia, NodesVisit string
+	NodesSSHOptions      []string
+	NodesConcurrency     int
+	NodesTimeout         time.Duration
+
+	Prometheus, PrometheusVia, PrometheusNodeLabel string
+
+	SchedulerInterval, AccountingInterval, NodesInterval, FocusInterval, PrometheusInterval time.Duration
+
+	// Ask puts the login's questions to the user, and Notices shows its
+	// banners. They are used only during Open, and may be nil.
+	Ask     func(question string, echo bool) (string, error)
+	Notices io.Writer
+}
+
+// Open logs in if it must, and returns the sources. It reads nothing from them.
+func Open(ctx context.Context, cfg Config) (*Set, error) {
+	o := &opener{Config: cfg, set: &Set{Mode: cluster.Live}, runner: shell.Local{}}
+	o.set.Name, _ = os.Hostname() // a label, and no loss if missing
+	for _, add := range []func(context.Context) error{o.addLogin, o.addScheduler, o.addNodes, o.addPrometheus} {
+		if err := add(ctx); err != nil {
+			return nil, errors.Join(err, o.set.Close())
+		}
+	}
+	if len(o.set.Feeds) == 0 {
+		return nil, errors.New("this machine has neither Slurm nor nvidia-smi; " +
+			"name a login node with --ssh HOST, or try `gpuctl demo`")
+	}
+	return o.set, nil
+}
+
+type opener struct {
+	Config
+	set    *Set
+	runner shell.Runner  // on the login node, or this machine
+	conn   *sshconn.Conn // nil without SSH
+}
+
+func (o *opener) add(feed Feed) {
+	o.set.Feeds = append(o.set.Feeds, feed)
+	if c, ok := feed.Source.(io.Closer); ok {
+		o.set.closers = append(o.set.closers, c)
+	}
+}
+
+// ttl lets values stay fresh through one missed poll.
+func ttl(interval time.Duration) time.Duration { return 2*interval + 15*time.Second }
+
+func (o *opener) addLogin(ctx context.Context) error {
+	if o.SSH == "" {
+		return nil
+	}
+	o.conn = sshconn.New(sshconn.Options{Target: o.SSH, ConfigFile: o.SSHConfig, Client: o.SSHClient, Ask: o.Ask, Notices: o.Notices})
+	o.runner, o.set.Name, o.set.closers = o.conn, o.SSH, append(o.set.closers, o.conn)
+	err := o.conn.Login(ctx)
+	if o.Prometheus != "" && o.PrometheusVia != "ssh" && ctx.Err() == nil {
+		return nil // there is still something to show, and the sources that need SSH will say what is wrong
+	}
+	return err
+}
+
+func (o *opener) addScheduler(ctx context.Context) error {
+	if len(o.Hosts) > 0 {
+		o.add(Feed{Source: hostList(o.Hosts), Name: "hosts", Role: cluster.Scheduling, Reads: "the nodes given", Interval: time.Minute, Timeout: time.Second})
+		return nil
+	}
+	client := slurm.NewClient(o.runner, slurm.Options{BinDir: o.SlurmBinDir, Conf: o.SlurmConf, Sudo: o.Sudo})
+	if o.conn == nil {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		if err := client.Find(ctx); errors.Is(err, cluster.ErrAbsent) || errors.Is(err, exec.ErrNotFound) {
+			return nil
+		}
+	}
+	o.set.Drainer = client
+	o.add(Feed{
+		Source: slurm.NewController(client, ttl(o.SchedulerInterval)), Name: "slurm", Role: cluster.Scheduling,
+		Reads: "nodes, jobs, partitions, reservations", Interval: o.SchedulerInterval, Timeout: time.Minute,
+	})
+	o.add(Feed{
+		Source: slurm.NewAccounting(client, ttl(o.AccountingInterval)), Name: "accounting", Role: cluster.Records,
+		Reads: "past jobs, node outages", Interval: o.AccountingInterval, Timeout: 2 * time.Minute,
+	})
+	return nil
+}
+
+func (o *opener) addNodes(context.Context) error {
+	if o.NodesVia == "none" {
+		return nil
+	}
+	if o.conn == nil && len(o.set.Feeds) == 0 {
+		if _, err := exec.LookPath("nvidia-smi"); err != nil {
+			return nil //nolint:nilerr // this machine has nothing to visit
+		}
+	}
+	if o.conn == nil && o.NodesVia == "direct" {
+		return errors.New("nodes.via: direct tunnels through a login node; give one with --ssh, or use nodes.via: login")
+	}
+	o.add(Feed{
+		Source: sweep.New(sweep.Options{
+			Probes: func() []sweep.Probe { return []sweep.Probe{infiniband.NewProbe(), nvsmi.NewProbe(o.NodesTimeout)} },
+			Routes: o.routes, Self: o.runner, Visit: o.NodesVisit, Concurrency: o.NodesConcurrency,
+			Interval: o.NodesInterval, FocusInterval: o.FocusInterval, Deadline: 3*o.NodesTimeout + 15*time.Second,
+		}),
+		Name: "nodes", Role: cluster.Telemetry, Reads: "GPUs (nvidia-smi), fabric (sysfs)", Interval: time.Second, Timeout: time.Hour,
+	})
+	return nil
+}
+
+func (o *opener) routes(node string) []shell.Runner {
+	var routes []shell.Runner
+	if o.NodesVia != "direct" {
+		routes = append(routes, shell.Relay{Through: o.runner, Node: node, Options: o.NodesSSHOptions})
+	}
+	if o.NodesVia != "login" && o.conn != nil {
+		routes = append(routes, o.conn.Node(node))
+	}
+	return routes
+}
+
+func (o *opener) addPrometheus(context.Context) error {
+	if o.Prometheus == "" {
+		return nil
+	}
+	const scrapes = time.Minute // samples are up to a scrape interval old when read
+	opts := prometheus.Options{URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, TTL: ttl(o.PrometheusInterval) + scrapes}
+	switch {
+	case o.PrometheusVia == "ssh" && o.conn == nil:
+		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
+	case o.PrometheusVia == "ssh":
+		opts.Dial = o.conn.DialContext
+	case o.PrometheusVia != "direct" && o.conn != nil:
+		opts.Dial = o.dialEitherWay
+	}
+	source, err := prometheus.New(opts)
+	if err != nil {
+		return err
+	}
+	o.add(Feed{
+		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs (dcgm-exporter), fabric (node_exporter)",
+		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
+	})
+	return nil
+}
+
+// dialEitherWay tries from this machine, and then from the login node.
+func (o *opener) dialEitherWay(ctx context.Context, network, addr string) (net.Conn, error) {
+	conn, direct := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, network, addr)
+	if direct == nil {
+		return conn, nil
+	}
+	conn, err := o.conn.DialContext(ctx, network, addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; nor from %s", cmp.Or(errors.Unwrap(direct), direct), o.SSH)
+	}
+	return conn, nil
+}
+
+// A hostList is the inventory of nodes that have no scheduler.
+type hostList []string
+
+func (h hostList) Poll(_ context.Context, want cluster.Want) (cluster.Update, error) {
+	inventory := &cluster.Inventory{Origin: &cluster.Origin{Source: "hosts", Via: "--hosts", At: want.Now, TTL: time.Hour}}
+	seen := map[string]bool{}
+	for _, name := range h {
+		if !seen[name] {
+			seen[name], inventory.Machines = true, append(inventory.Machines, cluster.Machine{Name: name})
+		}
+	}
+	return cluster.Update{Inventory: inventory}, nil
+}

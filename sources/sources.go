@@ -1,0 +1,70 @@
+// Package sources holds the contracts between gpuctl and the systems that it
+// reads and changes, and opens the ones that are configured.
+//
+// Sources report observations, never verdicts.
+package sources
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Source reads one system, and only reads.
+type Source interface {
+	// Poll is never called concurrently, and returns soon after ctx ends. It
+	// may return a partial Update together with an error. The error is shown to
+	// the operator as it is, so it gives the cause and the fix; it matches
+	// [cluster.ErrAbsent] where the system is not installed.
+	Poll(ctx context.Context, want cluster.Want) (cluster.Update, error)
+}
+
+// A Drainer changes whether nodes take work. It is safe for concurrent use, and
+// checks nothing: guards and the journal belong to the executor that calls it.
+type Drainer interface {
+	// Read asks the scheduler for the named nodes now, or for all if nodes is nil.
+	Read(ctx context.Context, nodes []string) ([]cluster.Machine, error)
+	// Commands returns what Apply would run, for a person to read.
+	Commands(changes []cluster.Change) []string
+	// Apply makes the changes, once. It need not be atomic, and an error does
+	// not prove that nothing changed: only a Read does.
+	Apply(ctx context.Context, changes []cluster.Change) error
+}
+
+// A Feed is a source and how to run it.
+type Feed struct {
+	Source   Source
+	Name     string
+	Role     cluster.Role
+	Reads    string // what it provides, in a few words
+	Interval time.Duration
+	Timeout  time.Duration // of one poll
+}
+
+// A Set is everything that is open for one cluster.
+type Set struct {
+	Mode    cluster.Mode
+	Name    string // until a source knows better
+	Feeds   []Feed
+	Drainer Drainer // nil without a scheduler
+
+	// Past, if not nil, yields what happened before now, oldest first. It must
+	// be run to its end before any feed is polled.
+	Past iter.Seq[cluster.Update]
+
+	closers []io.Closer
+}
+
+// Close stops whatever the set started, here and on the cluster. No poll may be under way.
+func (s *Set) Close() error {
+	var errs []error
+	for _, c := range slices.Backward(s.closers) {
+		errs = append(errs, c.Close())
+	}
+	return errors.Join(errs...)
+}
