@@ -51,6 +51,7 @@ const (
 	Unchanged   Effect = "unchanged" // it was already as asked
 	NotDone     Effect = "failed"
 	Unconfirmed Effect = "unknown" // the command was sent, and the node could not be read back
+	Planned     Effect = "planned" // a dry run
 )
 
 // A Result is what became of one node, as read back from the scheduler.

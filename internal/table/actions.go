@@ -1,0 +1,41 @@
+package table
+
+import (
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// Results returns the columns of what an action did, or would do, to a node.
+func Results(plan *cluster.Plan) []Column[cluster.Result] {
+	type row = cluster.Result
+	return []Column[row]{
+		{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
+		{Key: "action", Title: "ACTION", Get: func(row) Value { return text(string(plan.Action)) }},
+		{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
+		{Key: "state", Title: "STATE", Get: func(r row) Value { return known(r.After.State) }},
+		{Key: "drain", Title: "DRAIN", Get: func(r row) Value { return text(r.After.DrainState()).when(r.After.State != "") }},
+		{Key: "reason", Title: "REASON", Get: func(r row) Value { return text(r.After.Reason) }},
+		{Key: "detail", Get: func(r row) Value { return known(r.Detail) }},
+		{Key: "commands", Get: func(row) Value { return list(plan.Commands) }},
+	}
+}
+
+// Journal returns the columns of a record of the journal.
+func Journal() []Column[cluster.JournalRecord] {
+	type row = cluster.JournalRecord
+	return []Column[row]{
+		{Key: "time", Title: "TIME", Get: func(r row) Value { return moment(r.Time) }},
+		{Key: "cluster", Title: "CLUSTER", Get: func(r row) Value { return text(r.Cluster) }},
+		{Key: "user", Title: "USER", Get: func(r row) Value { return known(r.User) }},
+		{Key: "action", Title: "ACTION", Get: func(r row) Value { return text(string(r.Action)) }},
+		{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
+		{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
+		{Key: "state_before", Title: "BEFORE", Get: func(r row) Value { return known(strings.ToLower(r.StateBefore)) }},
+		{Key: "state_after", Title: "AFTER", Get: func(r row) Value { return known(strings.ToLower(r.StateAfter)) }},
+		{Key: "reason", Title: "REASON", Get: func(r row) Value { return text(r.Reason) }},
+		{Key: "reason_before", Title: "REPLACED", Get: func(r row) Value { return text(r.ReasonBefore) }},
+		{Key: "detail", Get: func(r row) Value { return known(r.Detail) }},
+		{Key: "commands", Get: func(r row) Value { return list(r.Commands) }},
+	}
+}

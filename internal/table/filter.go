@@ -1,0 +1,112 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+var comparison = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(!=|<=|>=|=|<|>)(.*)$`)
+
+// Filter compiles an expression into a test of rows. Its terms, all of which
+// must hold, are words to find in any text, hostlists such as gpu[01-04], and
+// comparisons such as temp>80 or user=ana. A comparison names a column by its
+// heading or its JSON key, and is false for a value that is missing.
+func Filter[T any](columns []Column[T], expression string) (func(T) bool, error) {
+	var tests []func(T) bool
+	for term := range strings.FieldsSeq(expression) {
+		test, err := compileTerm(columns, term)
+		if err != nil {
+			return nil, err
+		}
+		tests = append(tests, test)
+	}
+	return func(row T) bool {
+		return !slices.ContainsFunc(tests, func(test func(T) bool) bool { return !test(row) })
+	}, nil
+}
+
+func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) {
+	if m := comparison.FindStringSubmatch(term); m != nil {
+		return compileComparison(columns, strings.ToLower(m[1]), m[2], m[3])
+	}
+	word, hosts := strings.ToLower(term), hostSet(term)
+	matches := func(s string) bool { return hosts[s] || strings.Contains(strings.ToLower(s), word) }
+	return func(row T) bool {
+		for i := range columns {
+			if columns[i].Title == "" {
+				continue
+			}
+			if v := columns[i].Get(row); v.Kind == Text && matches(v.Text) || v.Kind == List && slices.ContainsFunc(v.List, matches) {
+				return true
+			}
+		}
+		return false
+	}, nil
+}
+
+// hostSet is empty for a term that is no hostlist.
+func hostSet(term string) map[string]bool {
+	hosts, _ := cluster.ExpandHosts(term)
+	set := make(map[string]bool, len(hosts))
+	for _, host := range hosts {
+		set[host] = true
+	}
+	return set
+}
+
+func (c *Column[T]) name() string {
+	return cmp.Or(strings.ReplaceAll(strings.ToLower(c.Title), " ", "_"), c.Key)
+}
+
+func compileComparison[T any](columns []Column[T], name, operator, operand string) (func(T) bool, error) {
+	at := slices.IndexFunc(columns, func(c Column[T]) bool { return c.Key == name })
+	if at < 0 {
+		at = slices.IndexFunc(columns, func(c Column[T]) bool { return c.name() == name })
+	}
+	if at < 0 {
+		var names []string
+		for i := range columns {
+			names = append(names, columns[i].name())
+		}
+		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(names, ", "))
+	}
+	c := &columns[at]
+	holds := func(order int) bool {
+		if operator == "!=" {
+			return order != 0
+		}
+		return strings.Contains(operator, string("<=>"[order+1]))
+	}
+
+	if c.Format != nil {
+		limit, err := parseOperand(operand)
+		if err != nil {
+			return nil, fmt.Errorf("%s%s needs a number, not %q", name, operator, operand)
+		}
+		return func(row T) bool { v := c.Get(row); return v.Kind == Number && holds(cmp.Compare(v.Number, limit)) }, nil
+	}
+	if operator != "=" && operator != "!=" {
+		return nil, fmt.Errorf("%s is text, so it takes = or !=, not %s", name, operator)
+	}
+	alternatives := hostSet(operand)
+	equal := func(s string) bool { return alternatives[s] || strings.EqualFold(s, operand) }
+	return func(row T) bool {
+		v := c.Get(row)
+		return v.Kind != Missing && (equal(v.String()) || slices.ContainsFunc(v.List, equal)) == (operator == "=")
+	}, nil
+}
+
+// parseOperand reads a number in the unit of the column's JSON key, or a time such as 2h.
+func parseOperand(s string) (float64, error) {
+	if d, err := time.ParseDuration(s); err == nil {
+		return d.Seconds(), nil
+	}
+	return strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)
+}

@@ -1,0 +1,174 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+// A gauge is how one reading is named and written. One with a title is also a column.
+type gauge[M any] struct {
+	metric M
+	label  string
+	key    string
+	title  string
+	spare  int
+	format func(float64) string
+}
+
+var gpuGauges = []gauge[cluster.GPUMetric]{
+	{cluster.UtilPercent, "Utilisation", "util_percent", "UTIL", 0, wholePercent},
+	{cluster.TensorRatio, "Tensor activity", "tensor_active_ratio", "", 0, ratio},
+	{cluster.SMActiveRatio, "SM activity", "", "", 0, ratio},
+	{cluster.SMOccupancyRatio, "SM occupancy", "", "", 0, ratio},
+	{cluster.MemoryUsedBytes, "Memory used", "memory_used_bytes", "MEMORY", 4, gibibytes},
+	{cluster.MemoryTotalBytes, "Memory size", "memory_total_bytes", "", 0, gibibytes},
+	{cluster.PowerWatts, "Power", "power_watts", "POWER", 2, watts},
+	{cluster.PowerLimitWatts, "Power limit", "power_limit_watts", "", 0, watts},
+	{cluster.TempCelsius, "Temperature", "temp_celsius", "TEMP", 0, celsius},
+	{cluster.MemoryTempCelsius, "Memory temperature", "", "", 0, celsius},
+	{cluster.ClockMHz, "SM clock", "sm_clock_mhz", "CLOCK", 3, megahertz},
+	{cluster.MaxClockMHz, "Highest SM clock", "", "", 0, megahertz},
+	{cluster.ClockReasons, "Clock held down by", "", "", 0, func(v float64) string { return cmp.Or(cluster.Reasons(v).String(), "nothing") }},
+	{cluster.ECCUncorrected, "Uncorrectable ECC errors", "ecc_uncorrected_total", "", 0, Whole},
+	{cluster.ECCCorrected, "Corrected ECC errors", "", "", 0, Whole},
+	{cluster.RemappedRows, "Rows remapped", "", "", 0, Whole},
+	{cluster.RemapPending, "Row remap pending", "", "", 0, yesNo},
+	{cluster.RemapFailed, "Row remap failed", "", "", 0, yesNo},
+	{cluster.NeedsReset, "Reset required", "", "", 0, yesNo},
+	{cluster.Lost, "Lost", "", "", 0, yesNo},
+	{cluster.PCIeWidth, "PCIe lanes", "", "", 0, Whole},
+	{cluster.PCIeReplays, "PCIe replays", "", "", 0, Whole},
+	{cluster.PCIeTxBytesPerSecond, "PCIe traffic out", "", "", 0, byteRate},
+	{cluster.NVLinkBytesPerSecond, "NVLink traffic", "", "", 0, byteRate},
+	{cluster.MIGEnabled, "MIG", "", "", 0, yesNo},
+}
+
+// gaugeColumns returns a column for each gauge that has a key, and those that say where the values came from.
+func gaugeColumns[T, M any](gauges []gauge[M], get func(T, M) cluster.Reading, now func() time.Time) (values, provenance []Column[T]) {
+	gauges = slices.DeleteFunc(slices.Clone(gauges), func(g gauge[M]) bool { return g.key == "" })
+	for _, g := range gauges {
+		values = append(values, Column[T]{
+			Key: g.key, Title: g.title, Spare: g.spare, Format: g.format,
+			Get: func(row T) Value { return reading(get(row, g.metric), now()) },
+		})
+	}
+	origins := func(row T, yield func(key string, o *cluster.Origin)) {
+		for _, g := range gauges {
+			if r := get(row, g.metric); r.Known() {
+				yield(g.key, r.Origin)
+			}
+		}
+	}
+	return values, []Column[T]{
+		{Title: "SOURCE", Spare: 9, Get: func(row T) Value {
+			v := list(nil).in(Quiet)
+			origins(row, func(_ string, o *cluster.Origin) {
+				if !slices.Contains(v.List, o.Source) {
+					v.List = append(v.List, o.Source)
+				}
+			})
+			return v
+		}},
+		{Key: "sources", Get: func(row T) Value {
+			v := Value{Kind: Pairs}
+			origins(row, func(key string, o *cluster.Origin) { v.List = append(v.List, key, o.Source) })
+			return v
+		}},
+		{Key: "stale", Get: func(row T) Value {
+			stale := false
+			origins(row, func(_ string, o *cluster.Origin) { stale = stale || !o.Fresh(now()) })
+			return flag(stale)
+		}},
+	}
+}
+
+// GPUs returns the columns of a GPU. now tells which readings are stale.
+func GPUs(now func() time.Time) []Column[*scoring.GPU] {
+	type row = *scoring.GPU
+	values, provenance := gaugeColumns(gpuGauges, func(g row, m cluster.GPUMetric) cluster.Reading { return g.Readings[m] }, now)
+	return slices.Concat([]Column[row]{
+		{Key: "node", Title: "NODE", Get: func(g row) Value { return text(g.Node.Name) }},
+		{Key: "index", Title: "GPU", Format: Whole, Get: func(g row) Value { return count(g.Index).when(g.Index >= 0) }},
+		{Key: "uuid", Get: func(g row) Value { return known(g.UUID) }},
+		{Key: "model", Title: "MODEL", Spare: 8, Get: func(g row) Value { return known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) }},
+		{Key: "health", Title: "HEALTH", Get: func(g row) Value { return health(g.Health) }},
+		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return fewJobs(g.Jobs) }},
+		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
+	}, values, provenance, []Column[row]{
+		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem, g.Health) }},
+	})
+}
+
+func problem(what string, h scoring.Health) Value { return text(what).in(max(Warning, HealthTone(h))) }
+
+// MFUFormula shows how a GPU's MFU was worked out, or why it could not be.
+func MFUFormula(g *scoring.GPU) string {
+	tensor, clock := g.Readings[cluster.TensorRatio], g.Readings[cluster.ClockMHz]
+	switch {
+	case g.MFUPercent.Known:
+		return fmt.Sprintf("%s = tensor activity %s × clock %s ÷ %s, at which the peak is %v TFLOP/s",
+			Estimate(g.MFUPercent.Value), ratio(tensor.Value), megahertz(clock.Value), megahertz(g.RatedMHz), g.PeakTFLOPS)
+	case g.Health == scoring.HealthDrain:
+		return "unknown while the GPU is faulty"
+	case g.PeakTFLOPS == 0:
+		return "unknown: gpuctl has no peak for a GPU named " + g.Model
+	case !tensor.Known():
+		return "unknown: no tensor activity, which needs a Hopper or later GPU without MIG, or DCGM's profiling series"
+	case !clock.Known() || g.RatedMHz == 0:
+		return "unknown: the clock has not been read"
+	default:
+		return "unknown until the GPU is read again, since its job started after the last reading"
+	}
+}
+
+// A Reading is one of a device's readings, as a row.
+type Reading struct {
+	Label string
+	cluster.Reading
+	format func(float64) string
+}
+
+func readingRows[M any](gauges []gauge[M], get func(M) cluster.Reading) []Reading {
+	rows := make([]Reading, len(gauges))
+	for i, g := range gauges {
+		rows[i] = Reading{g.label, get(g.metric), g.format}
+	}
+	return rows
+}
+
+// GPUReadings lists all that can be read of a GPU.
+func GPUReadings(g *scoring.GPU) []Reading {
+	return readingRows(gpuGauges, func(m cluster.GPUMetric) cluster.Reading { return g.Readings[m] })
+}
+
+// Readings returns the columns of a Reading.
+func Readings(now func() time.Time) []Column[Reading] {
+	origin := func(get func(*cluster.Origin) Value) func(Reading) Value {
+		return func(r Reading) Value {
+			if !r.Known() {
+				return text("")
+			}
+			return get(r.Origin).in(Quiet)
+		}
+	}
+	return []Column[Reading]{
+		{Title: "READING", Get: func(r Reading) Value { return text(r.Label) }},
+		{
+			Title: "VALUE", Format: Whole, Get: func(r Reading) Value { return reading(r.Reading, now()) },
+			Show: func(r Reading) string {
+				if !r.Known() {
+					return ""
+				}
+				return r.format(r.Value)
+			},
+		},
+		{Title: "SOURCE", Get: origin(func(o *cluster.Origin) Value { return text(o.Source) })},
+		{Title: "AGE", Format: brief, Get: origin(func(o *cluster.Origin) Value { return seconds(now().Sub(o.At)) })},
+		{Title: "READ WITH", Elastic: true, Get: origin(func(o *cluster.Origin) Value { return text(o.Via) })},
+	}
+}

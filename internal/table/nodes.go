@@ -1,0 +1,95 @@
+package table
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"gpuctl/scoring"
+)
+
+// Nodes returns the columns of a node.
+func Nodes() []Column[*scoring.Node] {
+	type row = *scoring.Node
+	return []Column[row]{
+		{Key: "name", Title: "NODE", Get: func(n row) Value { return text(n.Name) }},
+		{Key: "health", Title: "HEALTH", Get: func(n row) Value { return health(n.Health) }},
+		{Key: "state", Get: func(n row) Value { return known(n.State) }},
+		{Key: "drain", Get: func(n row) Value { return text(n.DrainState()) }},
+		{Title: "STATE", Get: NodeState},
+		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(n.Scheduled || len(n.GPUs) > 0) }},
+		{
+			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value { return count(n.GPUsAllocated).when(n.Scheduled) },
+			Show: func(n row) string {
+				if !n.Scheduled {
+					return Dash + "/" + strconv.Itoa(n.GPUCount())
+				}
+				return strconv.Itoa(n.GPUsAllocated) + "/" + strconv.Itoa(n.GPUsTotal)
+			},
+		},
+		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(n row) Value { return figure(n.MFUPercent) }},
+		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(n row) Value { return figure(n.UtilPercent) }},
+		{Key: "power_watts", Title: "POWER", Spare: 4, Format: watts, Get: func(n row) Value { return figure(n.PowerWatts) }},
+		{Key: "temp_celsius", Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
+		{Key: "gpu_model", Title: "MODEL", Spare: 7, Get: func(n row) Value { return known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) }},
+		{Key: "partitions", Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
+		{Key: "jobs", Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return fewJobs(n.Jobs) }},
+		{Key: "reason", Title: "REASON", Elastic: true, Get: func(n row) Value { return text(n.Reason) }},
+		{Key: "reason_by", Get: func(n row) Value { return known(n.ReasonBy) }},
+		{Key: "reason_time", Get: func(n row) Value { return moment(n.ReasonAt) }},
+	}
+}
+
+// NodeState sums up a node's standing in a word or two.
+func NodeState(n *scoring.Node) Value {
+	v := known(n.State)
+	switch {
+	case n.Down && n.Drain:
+		v = text("down, drained").in(Broken)
+	case n.Down:
+		v = text("down").in(Broken)
+	case n.Drain:
+		v = text(n.DrainState()).in(Warning)
+	case n.Failing:
+		v = text("failing").in(Warning)
+	case n.Off:
+		v = text("off").in(Quiet)
+	case n.PoweringUp:
+		v = text("powering up")
+	case n.Silent:
+		v = text(n.State + ", silent").in(Warning)
+	}
+	return v
+}
+
+// GPUModel returns the driver's name for a node's GPUs, or failing that the scheduler's.
+func GPUModel(n *scoring.Node) string {
+	if len(n.GPUs) > 0 {
+		return cmp.Or(n.GPUs[0].Model, n.GPUType)
+	}
+	return n.GPUType
+}
+
+// ShortModel drops the maker and the memory from a GPU's name.
+func ShortModel(model string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(model, "NVIDIA "), " 80GB HBM3")
+}
+
+func jobIDs(jobs []*scoring.Job) Value {
+	ids := make([]string, len(jobs))
+	for i, j := range jobs {
+		ids[i] = j.ID
+	}
+	return list(ids)
+}
+
+func fewJobs(jobs []*scoring.Job) string {
+	switch len(jobs) {
+	case 0:
+		return ""
+	case 1:
+		return jobs[0].ID
+	default:
+		return jobs[0].ID + " +" + strconv.Itoa(len(jobs)-1)
+	}
+}

@@ -1,0 +1,64 @@
+package table
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+var portGauges = []gauge[cluster.PortMetric]{
+	{cluster.RateGbps, "Rate", "rate_gbps", "RATE", 0, gigabits},
+	{cluster.TxBytesPerSecond, "Sending", "tx_bytes_per_second", "TX", 1, traffic},
+	{cluster.RxBytesPerSecond, "Receiving", "rx_bytes_per_second", "RX", 3, traffic},
+	{cluster.TxBytes, "Sent", "tx_bytes_total", "", 0, byteCount},
+	{cluster.RxBytes, "Received", "rx_bytes_total", "", 0, byteCount},
+	{cluster.LinkDowned, "Link drops", "link_downed_total", "DROPS", 2, Whole},
+	{cluster.LinkRecoveries, "Link recoveries", "link_recoveries_total", "", 0, Whole},
+	{cluster.SymbolErrors, "Symbol errors", "symbol_errors_total", "SYMBOL ERR", 4, Whole},
+	{cluster.ReceiveErrors, "Receive errors", "rx_errors_total", "RX ERR", 5, Whole},
+	{cluster.TransmitDiscards, "Discards", "tx_discards_total", "DISCARDS", 6, Whole},
+	{cluster.IntegrityErrors, "Link integrity errors", "link_integrity_errors_total", "", 0, Whole},
+	{cluster.BufferOverruns, "Buffer overruns", "buffer_overruns_total", "", 0, Whole},
+}
+
+// portReading hides the rate that a port goes on showing while it is down.
+func portReading(p *scoring.Port, m cluster.PortMetric) cluster.Reading {
+	if m == cluster.RateGbps && !p.Active() {
+		return cluster.Reading{}
+	}
+	return p.Readings[m]
+}
+
+// Ports returns the columns of a fabric port. now tells which readings are stale.
+func Ports(now func() time.Time) []Column[*scoring.Port] {
+	type row = *scoring.Port
+	values, provenance := gaugeColumns(portGauges, portReading, now)
+	return slices.Concat([]Column[row]{
+		{Key: "node", Title: "NODE", Get: func(p row) Value { return text(p.Node.Name) }},
+		{Key: "device", Title: "DEVICE", Get: func(p row) Value { return text(p.Device) }},
+		{Key: "port", Title: "PORT", Format: Whole, Get: func(p row) Value { return count(p.Number) }},
+		{Key: "state", Title: "STATE", Get: func(p row) Value {
+			v := verdict(p.State(), HealthTone(p.Health))
+			v.Stale = !p.Readings[cluster.PortState].Fresh(now())
+			return v.when(p.State() != "")
+		}},
+		{Key: "physical_state", Get: func(p row) Value { return known(p.PhysicalState()) }},
+		{Key: "health", Get: func(p row) Value { return health(p.Health) }},
+		{Key: "link_layer", Title: "LINK", Spare: 8, Get: func(p row) Value { return known(p.LinkLayer).in(Quiet) }},
+	}, values, provenance, []Column[row]{
+		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem, p.Health) }},
+	})
+}
+
+// PortReadings lists all that can be read of a port.
+func PortReadings(p *scoring.Port) []Reading {
+	rows := readingRows(portGauges, func(m cluster.PortMetric) cluster.Reading { return portReading(p, m) })
+	for i, g := range portGauges {
+		if p.Saturated(g.metric) {
+			rows[i].format = func(v float64) string { return Whole(v) + " (saturated)" }
+		}
+	}
+	return rows
+}

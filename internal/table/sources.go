@@ -1,0 +1,34 @@
+package table
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// SourceTone returns the tone of a source's state.
+func SourceTone(state cluster.SourceState) Tone {
+	switch state {
+	case cluster.SourceOK:
+		return Good
+	case cluster.SourcePartial, cluster.SourceStale:
+		return Warning
+	case cluster.SourceFailed:
+		return Broken
+	default:
+		return Quiet
+	}
+}
+
+// Sources returns the columns of a source. now measures the age of its data.
+func Sources(now func() time.Time) []Column[cluster.SourceStatus] {
+	type row = cluster.SourceStatus
+	return []Column[row]{
+		{Key: "name", Title: "SOURCE", Get: func(s row) Value { return text(s.Name) }},
+		{Key: "state", Title: "STATE", Get: func(s row) Value { return verdict(string(s.State), SourceTone(s.State)) }},
+		{Key: "age_seconds", Title: "AGE", Format: brief, Get: func(s row) Value { return seconds(max(0, now().Sub(s.LastOK))).when(!s.LastOK.IsZero()) }},
+		{Title: "TOOK", Spare: 1, Format: func(v float64) string { return Whole(v*1000) + " ms" }, Get: func(s row) Value { return number(s.Took.Seconds()).when(s.Took > 0) }},
+		{Title: "READS", Elastic: true, Get: func(s row) Value { return text(s.Reads) }},
+		{Key: "error", Get: func(s row) Value { return known(s.Error) }},
+	}
+}

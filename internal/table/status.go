@@ -1,0 +1,173 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+// Status returns the headline figures of an assessment.
+func Status() []Column[*scoring.Assessment] {
+	type row = *scoring.Assessment
+	line := func(title string, get func(row) string) Column[row] {
+		return Column[row]{Title: title, Get: func(a row) Value { return text(get(a)) }}
+	}
+	field := func(key string, get func(row) Value) Column[row] {
+		return Column[row]{Key: key, Format: Whole, Get: get}
+	}
+	scheduled := func(key string, get func(scoring.GPUCounts) int) Column[row] {
+		return field(key, func(a row) Value { return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "") })
+	}
+	goodput := func(key string, get func(*scoring.Tally) float64) Column[row] {
+		return field(key, func(a row) Value {
+			if WhyNoGoodput(a) != "" {
+				return Value{}
+			}
+			return number(get(a.Goodput.Tallies[0]))
+		})
+	}
+	queue := func(key string, get func(*scoring.Queue) Value) Column[row] {
+		return field(key, func(a row) Value {
+			if a.Wait == nil {
+				return Value{}
+			}
+			return get(a.Wait.Groups[0])
+		})
+	}
+	return []Column[row]{
+		line("Cluster", func(a row) string { return strings.Join(Identity(a), ", ") }),
+		line("GPUs", gpusLine), line("MFU", mfuLine), line("Goodput", goodputLine), line("Queue wait", waitLine),
+		line("ClusterMAX", func(a row) string { return Overall(a) + " (unofficial)" }),
+		line("Findings", findingsLine),
+
+		field("nodes", func(a row) Value { return count(len(a.Nodes)) }),
+		field("gpus_total", func(a row) Value { return count(a.GPUs.Total) }),
+		scheduled("gpus_allocated", func(c scoring.GPUCounts) int { return c.Allocated }),
+		scheduled("gpus_free", func(c scoring.GPUCounts) int { return c.Free }),
+		scheduled("gpus_out_of_service", func(c scoring.GPUCounts) int { return c.OutOfService }),
+		field("gpus_read", func(a row) Value { return count(a.GPUs.Read) }),
+		field("mfu_percent", func(a row) Value { return figure(a.MFU.Percent) }),
+		field("mfu_coverage_percent", func(a row) Value { return count(Coverage(a)).when(a.MFU.Busy > 0) }),
+		goodput("runtime_goodput_percent", (*scoring.Tally).RuntimePercent), goodput("floor_percent", (*scoring.Tally).FloorPercent),
+		queue("p50_seconds", func(q *scoring.Queue) Value { return reached(q.P50) }),
+		queue("p90_seconds", func(q *scoring.Queue) Value { return reached(q.P90) }),
+		queue("pending_jobs", func(q *scoring.Queue) Value { return count(q.Pending) }),
+		field("drain_findings", func(a row) Value { return count(verdicts(a, scoring.HealthDrain)) }),
+		field("watch_findings", func(a row) Value { return count(verdicts(a, scoring.HealthWatch)) }),
+		field("clustermax_score", func(a row) Value { return count(a.Scorecard.Score).when(a.Scorecard.Judged > 0) }),
+		{Key: "clustermax_label", Get: func(a row) Value { return text(a.Scorecard.Label) }},
+		disclaimer[row](),
+	}
+}
+
+// Identity returns the cluster's name, its size and its GPUs.
+func Identity(a *scoring.Assessment) []string {
+	parts := []string{a.Snapshot.Site.Name}
+	if len(a.Nodes) == 0 {
+		return parts
+	}
+	gpus, model := cluster.Count(a.GPUs.Total, "GPU"), ""
+	for _, n := range a.Nodes {
+		if len(n.GPUs) > 0 && model != "" && n.GPUs[0].Model != model {
+			return append(parts, cluster.Count(len(a.Nodes), "node"), gpus)
+		} else if len(n.GPUs) > 0 {
+			model = n.GPUs[0].Model
+		}
+	}
+	if model != "" && 2*a.GPUs.Read > a.GPUs.Total {
+		gpus = cluster.Thousands(a.GPUs.Total) + " " + ShortModel(model)
+	}
+	return append(parts, cluster.Count(len(a.Nodes), "node"), gpus)
+}
+
+// Coverage is the share of busy GPUs that the cluster's MFU rests on, rounded down.
+func Coverage(a *scoring.Assessment) int { return 100 * a.MFU.Covered / max(1, a.MFU.Busy) }
+
+// MFUBasis says what the cluster's MFU covers, or why there is none.
+func MFUBasis(a *scoring.Assessment) string {
+	switch {
+	case a.MFU.Percent.Known:
+		return fmt.Sprintf("known for %d%% of busy GPUs", Coverage(a))
+	case a.GPUs.Read == 0:
+		return "no GPU has been read"
+	case a.MFU.Busy == 0:
+		return "no GPU is in a job"
+	default:
+		return "no tensor activity read"
+	}
+}
+
+// Overall returns the ClusterMAX label with the score behind it.
+func Overall(a *scoring.Assessment) string {
+	card := a.Scorecard
+	if card.Judged == 0 {
+		return card.Label
+	}
+	return fmt.Sprintf("%s: %d, up to %d, with %d of %d criteria judged", card.Label, card.Score, card.Ceiling, card.Judged, card.Total)
+}
+
+func gpusLine(a *scoring.Assessment) string {
+	c := a.GPUs
+	if a.Snapshot.Site.Scheduler == "" {
+		return cluster.Thousands(c.Read) + " read"
+	}
+	return fmt.Sprintf("%s in jobs, %s free, %s out of service; %s read",
+		cluster.Thousands(c.Allocated), cluster.Thousands(c.Free), cluster.Thousands(c.OutOfService), cluster.Thousands(c.Read))
+}
+
+func mfuLine(a *scoring.Assessment) string {
+	if !a.MFU.Percent.Known {
+		return Dash + " (" + MFUBasis(a) + ")"
+	}
+	return Estimate(a.MFU.Percent.Value) + " (" + MFUBasis(a) + ")"
+}
+
+func goodputLine(a *scoring.Assessment) string {
+	if why := WhyNoGoodput(a); why != "" {
+		return Dash + " (" + why + ")"
+	}
+	t := a.Goodput.Tallies[0]
+	return fmt.Sprintf("%s over %s (floor %s)", Estimate(t.RuntimePercent()), cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), Percent(t.FloorPercent()))
+}
+
+func waitLine(a *scoring.Assessment) string {
+	if a.Wait == nil {
+		return Dash
+	}
+	q := a.Wait.Groups[0]
+	line := fmt.Sprintf("p50 %s, p90 %s; %s pending", Wait(q.P50), Wait(q.P90), cluster.Count(q.Pending, "job"))
+	if caveat := WaitCaveat(a); caveat != "" {
+		line += " (" + caveat + ")"
+	}
+	return line
+}
+
+func findingsLine(a *scoring.Assessment) string {
+	if len(a.Findings) == 0 {
+		return NoFindings(a)
+	}
+	return fmt.Sprintf("%d to drain, %d to watch", verdicts(a, scoring.HealthDrain), verdicts(a, scoring.HealthWatch))
+}
+
+// NoFindings says what an empty list of findings is worth.
+func NoFindings(a *scoring.Assessment) string {
+	switch c := a.GPUs; {
+	case c.Read == 0:
+		return "unknown: no GPU has a current reading"
+	case c.Read < c.Total:
+		return fmt.Sprintf("none in the %s of %s that have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
+	default:
+		return "none in " + cluster.Count(c.Total, "GPU")
+	}
+}
+
+func verdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
+	for _, f := range a.Findings {
+		if f.Verdict == verdict {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,12 @@
+# For a light terminal. Each colour is in the 256-colour palette, so it looks the same under tmux.
+background: "#ffffff"
+text: "#303030"
+bright: "#000000"
+dim: "#626262"
+border: "#b2b2b2"
+accent: "#005fd7"
+selection: "#eeeeee"
+good: "#005f00"
+warning: "#875f00"
+broken: "#d70000"
+scale: ["#8787d7", "#5f87d7", "#0087af", "#008787", "#00875f"]
