@@ -74,6 +74,15 @@ func (p *Plan) Names() []string {
 	return names
 }
 
+// DryRun returns the results of not carrying the plan out.
+func (p *Plan) DryRun() []Result {
+	var results []Result
+	for _, c := range p.Changes {
+		results = append(results, Result{Node: c.Node, Effect: Planned, After: c.Before})
+	}
+	return append(results, p.Skipped...)
+}
+
 // A JournalRecord is what the journal holds of one action on one node.
 type JournalRecord struct {
 	Time          time.Time

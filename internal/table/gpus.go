@@ -87,6 +87,14 @@ func gaugeColumns[T, M any](gauges []gauge[M], get func(T, M) cluster.Reading, n
 	}
 }
 
+// GPURows returns every node's GPUs.
+func GPURows(a *scoring.Assessment) (gpus []*scoring.GPU) {
+	for _, n := range a.Nodes {
+		gpus = append(gpus, n.Devices...)
+	}
+	return gpus
+}
+
 // GPUs returns the columns of a GPU. now tells which readings are stale.
 func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 	type row = *scoring.GPU

@@ -68,6 +68,21 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 	}
 }
 
+// Attempts returns the columns of one of accounting's records. now measures those that still run.
+func Attempts(now func() time.Time) []Column[*cluster.Job] {
+	type row = *cluster.Job
+	return []Column[row]{
+		{Title: "JOB", Get: func(j row) Value { return text(j.ID) }},
+		{Title: "NAME", Elastic: true, Get: func(j row) Value { return text(j.Name) }},
+		{Title: "USER", Spare: 3, Get: func(j row) Value { return text(j.User) }},
+		{Title: "STATE", Get: func(j row) Value { return text(string(j.State)) }},
+		{Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) }},
+		{Title: "STARTED", Spare: 1, Get: func(j row) Value { return moment(j.Start) }},
+		{Title: "TIME", Format: brief, Get: func(j row) Value { return seconds(max(0, cmp.Or(j.End, now()).Sub(j.Start))) }},
+		{Title: "NODES", Spare: 2, Elastic: true, Get: func(j row) Value { return list(j.Nodes) }, Show: func(j row) string { return cluster.FoldHosts(j.Nodes) }},
+	}
+}
+
 // JobState returns a job's state, with the symbol of any finding that touches it.
 func JobState(j *scoring.Job) Value {
 	switch {

@@ -7,6 +7,22 @@ import (
 	"gpuctl/scoring"
 )
 
+// QueueRows returns the queues, the cluster's first; none if the queue has not been read.
+func QueueRows(a *scoring.Assessment) []*scoring.Queue {
+	if a.Wait == nil {
+		return nil
+	}
+	return a.Wait.Groups
+}
+
+// TallyRows returns the tallies of goodput, the cluster's first; none without accounting.
+func TallyRows(a *scoring.Assessment) []*scoring.Tally {
+	if a.Goodput == nil {
+		return nil
+	}
+	return a.Goodput.Tallies
+}
+
 // Queues returns the columns of a queue. site names the cluster's row.
 func Queues(site func() string) []Column[*scoring.Queue] {
 	type row = *scoring.Queue
@@ -74,6 +90,24 @@ func WhyNoGoodput(a *scoring.Assessment) string {
 	default:
 		return "no GPU job ran in the last " + cluster.Brief(a.Goodput.To.Sub(a.Goodput.From))
 	}
+}
+
+// GoodputBasis says what an assessment's goodput assumes. It must have one.
+func GoodputBasis(a *scoring.Assessment) string {
+	basis := "goodput assumes a checkpoint every " + cluster.Brief(a.Goodput.CheckpointInterval) + " and " +
+		cluster.Brief(a.Goodput.RestartTime) + " to restart; the floor assumes no checkpoints"
+	if a.Snapshot.Site.OwnJobsOnly {
+		return basis + "; your jobs only"
+	}
+	return basis
+}
+
+// WhyNoQueue says why an assessment has no jobs to tell of, or "" if the queue was read.
+func WhyNoQueue(a *scoring.Assessment) string {
+	if a.Snapshot.Queue != nil {
+		return ""
+	}
+	return "no scheduler's queue could be read"
 }
 
 // WaitCaveat says what an assessment's queue wait leaves out, or "" if nothing.

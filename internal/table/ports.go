@@ -31,6 +31,14 @@ func portReading(p *scoring.Port, m cluster.PortMetric) cluster.Reading {
 	return p.Readings[m]
 }
 
+// PortRows returns every node's ports.
+func PortRows(a *scoring.Assessment) (ports []*scoring.Port) {
+	for _, n := range a.Nodes {
+		ports = append(ports, n.Links...)
+	}
+	return ports
+}
+
 // Ports returns the columns of a fabric port. now tells which readings are stale.
 func Ports(now func() time.Time) []Column[*scoring.Port] {
 	type row = *scoring.Port

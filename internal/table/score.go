@@ -10,7 +10,7 @@ func disclaimer[T any]() Column[T] {
 	return Column[T]{Key: "disclaimer", Get: func(T) Value { return text(scoring.Disclaimer) }}
 }
 
-// Capitalised returns a category's name as a heading.
+// Capitalised returns gpuctl's own words, such as a category's name, with a capital first.
 func Capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
 
 // Categories returns the columns of a ClusterMAX category.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -37,7 +38,12 @@ func Status() []Column[*scoring.Assessment] {
 		})
 	}
 	return []Column[row]{
-		line("Cluster", func(a row) string { return strings.Join(Identity(a), ", ") }),
+		line("Cluster", func(a row) string {
+			if a.Snapshot.Mode == cluster.Demo {
+				return strings.Join(Identity(a), ", ") + " (a simulation)"
+			}
+			return strings.Join(Identity(a), ", ")
+		}),
 		line("GPUs", gpusLine), line("MFU", mfuLine), line("Goodput", goodputLine), line("Queue wait", waitLine),
 		line("ClusterMAX", func(a row) string { return Overall(a) + " (unofficial)" }),
 		line("Findings", findingsLine),
@@ -160,6 +166,34 @@ func NoFindings(a *scoring.Assessment) string {
 		return fmt.Sprintf("none in the %s of %s that have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
 	default:
 		return "none in " + cluster.Count(c.Total, "GPU")
+	}
+}
+
+// WhyNoGPUs says why an assessment has no GPU to list, or "" if it has one.
+func WhyNoGPUs(a *scoring.Assessment) string {
+	if slices.ContainsFunc(a.Nodes, func(n *scoring.Node) bool { return len(n.Devices) > 0 }) {
+		return ""
+	}
+	return "no GPU could be read"
+}
+
+// WhyNoFindings says why an empty list of findings would mean nothing, or "" if it would not.
+func WhyNoFindings(a *scoring.Assessment) string {
+	if len(a.Findings) > 0 || a.GPUs.Read > 0 {
+		return ""
+	}
+	return NoFindings(a)
+}
+
+// FindingsCaveat says what a list of findings covers, where that is not plain from the list.
+func FindingsCaveat(a *scoring.Assessment) string {
+	switch c := a.GPUs; {
+	case len(a.Findings) == 0:
+		return "findings: " + NoFindings(a)
+	case c.Read < c.Total:
+		return fmt.Sprintf("%s of %s have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
+	default:
+		return ""
 	}
 }
 

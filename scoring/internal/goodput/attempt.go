@@ -16,12 +16,14 @@ type attempt struct {
 	inferred bool // previous is a guess
 }
 
+func heldGPUs(j *cluster.Job) bool { return !j.Start.IsZero() && j.GPUs > 0 }
+
 // link chains attempts into runs. A requeue, which keeps the job's id, is
 // certain. A resubmission is inferred from the user, name, folder and size.
 func link(jobs []*cluster.Job, infer bool) []*attempt {
 	var attempts []*attempt
 	for _, j := range jobs {
-		if !j.Start.IsZero() && j.GPUs > 0 {
+		if heldGPUs(j) {
 			attempts = append(attempts, &attempt{Job: j})
 		}
 	}

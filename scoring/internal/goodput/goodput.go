@@ -60,6 +60,16 @@ type Tally struct {
 	Attempts, Interruptions int
 }
 
+var scopes = []string{"cluster", "account", "user", "job"}
+
+// namesOf returns a job's name in each of the scopes.
+func namesOf(j *cluster.Job) []string { return []string{"", j.Account, j.User, j.ID} }
+
+// Includes reports whether an attempt belongs to the tally's scope.
+func (t *Tally) Includes(j *cluster.Job) bool {
+	return heldGPUs(j) && namesOf(j)[slices.Index(scopes, t.Scope)] == t.Name
+}
+
 // Lost is the work done since the last checkpoint, at every interruption.
 func (t *Tally) Lost() (hours float64) {
 	for _, h := range t.LostTo {
@@ -119,7 +129,6 @@ const trendPoints = 48
 // to show which of those in the window are restarts.
 func Assess(attempts []*cluster.Job, from, to time.Time, settings Settings) *Report {
 	r := &Report{Settings: settings, From: from, To: to}
-	scopes := []string{"cluster", "account", "user", "job"}
 	tallies := map[[2]string]*Tally{}
 	var parts [trendPoints]Tally
 	step := to.Sub(from) / trendPoints
@@ -133,7 +142,7 @@ func Assess(attempts []*cluster.Job, from, to time.Time, settings Settings) *Rep
 		if a.inferred {
 			r.Inferred++
 		}
-		for i, name := range []string{"", a.Account, a.User, a.ID} {
+		for i, name := range namesOf(a.Job) {
 			key := [2]string{scopes[i], name}
 			if tallies[key] == nil {
 				tallies[key] = &Tally{Scope: scopes[i], Name: name}

@@ -51,19 +51,29 @@ func sizeOf(gpus int) string {
 	return "513+ GPUs"
 }
 
+// groupsOf returns the scope and name of each group that a job counts in.
+func groupsOf(j *cluster.Job) [][2]string {
+	keys := [][2]string{{"cluster", ""}, {"size", sizeOf(j.GPUs)}}
+	if j.QOS != "" {
+		keys = append(keys, [2]string{"qos", j.QOS})
+	}
+	for partition := range strings.SplitSeq(j.Partition, ",") {
+		keys = append(keys, [2]string{"partition", partition})
+	}
+	return keys
+}
+
+// Includes reports whether a job belongs to the group.
+func (g *Group) Includes(j *cluster.Job) bool {
+	return slices.Contains(groupsOf(j), [2]string{g.Scope, g.Name})
+}
+
 // Assess reports on the window from..to, where to is when the queue was read.
 // attempts come from accounting, and may be newer than the queue, older, or none.
 func Assess(queue, attempts []*cluster.Job, from, to time.Time) *Report {
 	groups := map[[2]string]*Group{{"cluster", ""}: {Scope: "cluster"}}
 	count := func(j *cluster.Job) {
-		keys := [][2]string{{"cluster", ""}, {"size", sizeOf(j.GPUs)}}
-		if j.QOS != "" {
-			keys = append(keys, [2]string{"qos", j.QOS})
-		}
-		for partition := range strings.SplitSeq(j.Partition, ",") {
-			keys = append(keys, [2]string{"partition", partition})
-		}
-		for _, key := range keys {
+		for _, key := range groupsOf(j) {
 			if groups[key] == nil {
 				groups[key] = &Group{Scope: key[0], Name: key[1]}
 			}

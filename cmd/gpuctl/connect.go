@@ -1,0 +1,149 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/config"
+	"gpuctl/internal/drain"
+	"gpuctl/internal/engine"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// loadConfig lays the flags over the files. The demo reads no file.
+func (a *app) loadConfig() (*config.Config, error) {
+	cfg := config.Default()
+	if !a.demo {
+		var err error
+		if cfg, err = config.Load(config.SiteFile, a.config); err != nil {
+			return nil, err
+		}
+	}
+	for flag, setting := range map[string]*string{
+		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,
+	} {
+		if a.flags.Changed(flag) {
+			*setting = a.flags.Lookup(flag).Value.String()
+		}
+	}
+	if a.flags.Changed("read-only") {
+		cfg.ReadOnly = a.readOnly
+	}
+	if err := checkTheme(cfg.Theme); err != nil {
+		return nil, fmt.Errorf("theme in the config: %w", err)
+	}
+	return cfg, nil
+}
+
+// journal is nil for the demo, which keeps none.
+func (a *app) journal(cfg *config.Config) *drain.Journal {
+	if a.demo {
+		return nil
+	}
+	return &drain.Journal{Path: cfg.Drain.Journal}
+}
+
+// A connection is one cluster, open.
+type connection struct {
+	config   *config.Config
+	sources  *sources.Set
+	engine   *engine.Engine
+	executor *drain.Executor
+}
+
+// A purpose is what a connection is for.
+type purpose struct {
+	window time.Duration // that goodput and queue wait cover
+	into   time.Duration // how far the demo's scenario has run
+}
+
+var forCockpit = purpose{window: scoring.DefaultSettings().Window}
+
+// forReport finds the demo's incident under way.
+func forReport(window time.Duration) purpose { return purpose{window: window, into: 3 * time.Minute} }
+
+func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{config: cfg}
+	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum}
+	if a.demo {
+		opts.Clock = engine.NewClock(a.speed)
+		now := opts.Clock.Now()
+		c.sources, err = sources.OpenDemo(sources.DemoConfig{Scenario: a.scenario, Nodes: a.nodes, Seed: a.seed, Start: now.Add(-p.into), Now: now})
+		if err != nil {
+			return nil, usageError{err}
+		}
+	} else if c.sources, err = openLive(ctx, cfg); err != nil {
+		return nil, err
+	}
+	c.engine = engine.New(c.sources, opts)
+	c.executor = drain.New(drain.Options{
+		Drainer: c.sources.Drainer, Journal: a.journal(cfg), ReadOnly: cfg.ReadOnly,
+		Site: func() cluster.Site { return c.engine.Latest().Snapshot.Site }, Now: c.engine.Now, Observe: c.engine.Observe,
+	})
+	return c, nil
+}
+
+func openLive(ctx context.Context, cfg *config.Config) (*sources.Set, error) {
+	wanted, err := cfg.Sources()
+	if err != nil {
+		return nil, usageError{err}
+	}
+	if isTerminal(os.Stdin) {
+		wanted.Notices = os.Stderr
+		wanted.Ask = func(question string, echo bool) (string, error) { return ask(ctx, question, echo) }
+	}
+	return sources.Open(ctx, wanted)
+}
+
+// close lets a change that is under way reach the journal first.
+func (c *connection) close() {
+	c.executor.Wait()
+	if err := c.sources.Close(); err != nil {
+		tell("warning: %v", err)
+	}
+}
+
+// ask puts a question on the terminal. If ctx ends, the process is about to,
+// and the read that is left waiting goes with it.
+func ask(ctx context.Context, question string, echo bool) (string, error) {
+	stdin := int(os.Stdin.Fd())
+	if state, err := term.GetState(stdin); err == nil {
+		defer term.Restore(stdin, state) //nolint:errcheck // there is nothing else to try
+	}
+	lines := strings.Split(question, "\n")
+	for i, line := range lines {
+		lines[i] = cluster.Printable(line)
+	}
+	fmt.Fprint(os.Stderr, strings.Join(lines, "\n"))
+
+	var answer []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if echo {
+			answer, err = bufio.NewReader(os.Stdin).ReadBytes('\n')
+		} else {
+			answer, err = term.ReadPassword(stdin)
+			fmt.Fprintln(os.Stderr)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return strings.TrimRight(string(answer), "\r\n"), err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}

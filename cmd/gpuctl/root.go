@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"gpuctl/themes"
+	"gpuctl/tui"
+)
+
+// app holds the flags that every command takes.
+type app struct {
+	ssh, sshConfig, hosts, prometheus string
+	config, theme                     string
+	readOnly                          bool
+
+	demo     bool
+	scenario string
+	nodes    int
+	seed     uint64
+	speed    float64
+
+	flags   *pflag.FlagSet
+	started bool // the command line has been accepted
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gpuctl",
+		Short: "A terminal cockpit for GPU clusters",
+		Long: `gpuctl shows what is wrong with a GPU cluster, what that costs, and drains a bad node in one key.
+
+With no command it opens the cockpit. With no flags it reads this machine.
+Each flag below can also be set as a variable: --ssh-config is GPUCTL_SSH_CONFIG.
+
+It exits with 0 on success, 1 on failure and 2 on wrong usage.`,
+		Example: `  gpuctl demo
+  gpuctl --ssh login
+  gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,
+		Version:       version(),
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.demo = a.demo || cmd.Name() == "demo"
+			err := a.checkFlags()
+			a.started = err == nil
+			return err
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runCockpit(cmd.Context()) },
+	}
+	a.addFlags(root.PersistentFlags())
+
+	root.AddCommand(&cobra.Command{
+		Use: "demo", Short: "Open the cockpit on a simulated cluster", Args: cobra.NoArgs,
+		Long: `Open the cockpit on a simulated cluster, in which a GPU fails after 20 seconds.
+It reads no config, keeps no journal and uses no network. Add --demo to run any other command on it.`,
+		RunE: root.RunE,
+	})
+	root.AddCommand(a.reportCommands()...)
+	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.journalCommand())
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Println("gpuctl version", version()) },
+	})
+	return root
+}
+
+func (a *app) addFlags(f *pflag.FlagSet) {
+	a.flags = f
+	f.SortFlags = false
+	f.StringVar(&a.ssh, "ssh", "", "reach the cluster through the login node `[USER@]HOST`")
+	f.StringVar(&a.sshConfig, "ssh-config", "", "use `FILE` in place of ~/.ssh/config")
+	f.StringVar(&a.hosts, "hosts", "", "watch a `LIST` of nodes that have no scheduler, such as gpu[01-08]")
+	f.StringVar(&a.prometheus, "prometheus", "", "read dcgm-exporter and node_exporter from the Prometheus at `URL`")
+	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
+	f.BoolVar(&a.readOnly, "read-only", false, "refuse every change to the cluster")
+	f.StringVar(&a.theme, "theme", "auto", "colours by `NAME`: auto, "+strings.Join(themes.Names(), ", "))
+	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")
+	f.StringVar(&a.scenario, "scenario", "xid", "the demo's story, by `NAME`: xid or healthy")
+	f.IntVar(&a.nodes, "nodes", 64, "the demo's size, `N` nodes")
+	f.Uint64Var(&a.seed, "seed", 1, "the demo's seed; the same `N` gives the same run")
+	f.Float64Var(&a.speed, "speed", 1, "run the demo's clock `X` times as fast")
+}
+
+// checkFlags fills in the flags that were not given from their variables.
+func (a *app) checkFlags() error {
+	// A flag that is meant for the other kind of cluster must not be ignored:
+	// the wrong one might be drained. A variable may be, since it stays set.
+	live, simulated := []string{"ssh", "ssh-config", "hosts", "prometheus"}, []string{"scenario", "nodes", "seed", "speed"}
+	liveFlag, demoFlag := a.firstGiven(live), a.firstGiven(simulated)
+
+	var errs []error
+	a.flags.VisitAll(func(f *pflag.Flag) {
+		variable := "GPUCTL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		overruled := f.Changed || f.Name == "demo" && (a.demo || liveFlag != "")
+		if value := os.Getenv(variable); value != "" && !overruled && a.flags.Set(f.Name, value) != nil {
+			errs = append(errs, fmt.Errorf("%s is %q, which is no value for --%s (%s)", variable, value, f.Name, f.Value.Type()))
+		}
+	})
+	switch {
+	case a.demo && liveFlag != "":
+		errs = append(errs, fmt.Errorf("--%s names a real cluster, and the demo is a simulated one; leave out one of them", liveFlag))
+	case !a.demo && demoFlag != "":
+		errs = append(errs, fmt.Errorf("--%s belongs to the demo; add --demo, or leave it out", demoFlag))
+	case !(a.speed >= 0.1 && a.speed <= 1000):
+		errs = append(errs, fmt.Errorf("--speed must be from 0.1 to 1000, not %v", a.speed))
+	}
+	return errors.Join(append(errs, checkTheme(a.theme))...)
+}
+
+func (a *app) firstGiven(names []string) string {
+	for _, name := range names {
+		if a.flags.Changed(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+func checkTheme(name string) (err error) {
+	if name != "auto" {
+		_, err = themes.Load(name)
+	}
+	return err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func (a *app) runCockpit(ctx context.Context) error {
+	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+		return errors.New("the cockpit needs a terminal; in a script use a report, such as `gpuctl status` (with --demo for the demo)")
+	}
+	c, err := a.connect(ctx, forCockpit)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	polling.Go(func() { c.engine.Run(ctx) })
+	return tui.Run(ctx, tui.Options{Cluster: c.engine, Executor: c.executor, ReadOnly: c.config.ReadOnly, Theme: c.config.Theme})
+}
+
+func version() string {
+	version := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		version = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

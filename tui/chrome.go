@@ -1,0 +1,150 @@
+package tui
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+// header names the cluster, and gives each source's age. As room runs out it
+// drops the clock, the cluster's size, and then the sources that are well.
+func (m *model) header() string {
+	p, now := m.scene.palette, m.opts.Cluster.Now()
+	identity := table.Identity(m.scene.Assessment)
+	name := []draw.Span{p.Bright.Of(identity[0])}
+	if m.scene.Snapshot.Mode == cluster.Demo {
+		name = append(name, p.Warning.Of(" SIMULATION"))
+	}
+	if m.opts.ReadOnly {
+		name = append(name, p.Accent.Of(" read-only"))
+	}
+	sized := slices.Clip(name)
+	for _, part := range identity[1:] {
+		sized = append(sized, p.Dim.Of(" · "), p.Text.Of(part))
+	}
+	var all, unwell []draw.Span
+	for _, s := range m.scene.Snapshot.Sources {
+		if s.State == cluster.SourceAbsent {
+			continue
+		}
+		age := sourceAge(p, s, now)
+		if all = append(all, age...); s.State != cluster.SourceOK {
+			unwell = append(unwell, age...)
+		}
+	}
+	timed := append(slices.Clip(all), p.Text.Of("   "+now.Format(time.TimeOnly)))
+
+	l := draw.NewLine(m.width).Space(1)
+	for _, sides := range [][2][]draw.Span{{sized, timed}, {sized, all}, {name, timed}, {name, all}, {name, unwell}} {
+		if draw.Width(sides[0]...)+draw.Width(sides[1]...) < l.Room() {
+			return l.Add(sides[0]...).Right(l.Room()-1, sides[1]...).String()
+		}
+	}
+	return l.Add(name...).Add(unwell...).String()
+}
+
+func sourceAge(p *draw.Palette, s cluster.SourceStatus, now time.Time) []draw.Span {
+	tone := table.SourceTone(s.State)
+	age := cluster.Brief(now.Sub(s.LastOK))
+	switch {
+	case s.State == cluster.SourceLoading:
+		return []draw.Span{p.Dim.Of("  " + s.Name + " …")}
+	case s.State == cluster.SourceOK:
+		return []draw.Span{p.Dim.Of("  " + s.Name + " "), p.Text.Of(age)}
+	case s.LastOK.IsZero():
+		age = string(s.State)
+	}
+	return []draw.Span{p.Tone(tone).Of("  " + p.Badge(tone).Text + s.Name + " " + age)}
+}
+
+// tabs lists the views, or once a page has been opened the way to it.
+func (m *model) tabs() string {
+	p, l := m.scene.palette, draw.NewLine(m.width).Space(1)
+	var marks []draw.Span
+	if n := len(m.scene.marked); n > 0 {
+		marks = []draw.Span{p.Accent.Of(" " + p.Glyphs.Mark + " " + strconv.Itoa(n) + " marked ")}
+	}
+	room := l.Room() - draw.Width(marks...)
+	if len(m.trail) > 1 {
+		l.Add(m.breadcrumbs(room)...)
+	} else {
+		l.Add(m.viewNames(room)...)
+	}
+	return l.Right(l.Room(), marks...).String()
+}
+
+func (m *model) viewNames(room int) []draw.Span {
+	p := m.scene.palette
+	var spans []draw.Span
+	for _, try := range []struct {
+		gap     string
+		letters int
+	}{{"   ", 99}, {"  ", 99}, {" ", 99}, {" ", 4}, {" ", 0}} {
+		spans = nil
+		for i, root := range m.roots {
+			name := p.Text.Of(root.title[:min(len(root.title), try.letters)])
+			if i == m.view {
+				name = p.Title.Of("[" + root.title + "]")
+			}
+			spans = append(spans, p.Dim.Of(strconv.Itoa(i+1)+" "), name, p.Dim.Of(try.gap))
+		}
+		if spans = spans[:len(spans)-1]; draw.Width(spans...) <= room {
+			break
+		}
+	}
+	return spans
+}
+
+func (m *model) breadcrumbs(room int) []draw.Span {
+	p := m.scene.palette
+	var titles []string
+	for _, been := range m.trail[:len(m.trail)-1] {
+		titles = append(titles, been.title)
+	}
+	for {
+		spans := []draw.Span{p.Dim.Of(strings.Join(titles, " › ") + " › "), p.Title.Of(m.page().title)}
+		if draw.Width(spans...) <= room || len(titles) == 1 {
+			return spans
+		}
+		titles = append([]string{"…"}, titles[2:]...)
+	}
+}
+
+// footer holds the latest notice, above the filter being typed or the keys that apply.
+func (m *model) footer() []string {
+	p := m.scene.palette
+	t := p.NewText(m.width)
+	if n := m.actor.notice; n.text != "" {
+		t.Hang(p.Badge(n.tone), p.Tone(n.tone).Of(n.text))
+	}
+	if m.prompt != nil {
+		m.prompt.draw(t)
+	} else {
+		t.Row(m.hints(t.Room())...)
+	}
+	lines := t.Lines()
+	if most := m.height / 2; len(lines) > most {
+		return append(lines[:most-1], lines[len(lines)-1])
+	}
+	return lines
+}
+
+// hints always keeps the last two, help and quit.
+func (m *model) hints(room int) []draw.Span {
+	p := m.scene.palette
+	var hints [][]draw.Span
+	for _, b := range m.bindings {
+		if b.hint != "" && (b.offered == nil || b.offered(m)) && m.actor.sheet == nil {
+			hints = append(hints, []draw.Span{p.Accent.Of(b.label), p.Dim.Of(" " + b.hint), p.Dim.Of("  ")})
+		}
+	}
+	for len(hints) > 2 && draw.Width(slices.Concat(hints...)...) > room {
+		hints = slices.Delete(hints, len(hints)-3, len(hints)-2)
+	}
+	return slices.Concat(hints...)
+}

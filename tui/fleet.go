@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// fleetBox draws the nodes in order, as large as they fit. On a fleet too large
+// for a cell each, neighbours share one and the gravest of them shows.
+func (s *scene) fleetBox(width, height int) []string {
+	p := s.palette
+	t, rows := p.NewText(width-draw.FrameSize), height-draw.FrameSize
+	frame := draw.Frame{Title: "Fleet by MFU", Note: []draw.Span{
+		p.Level(0), p.Level(0.5), p.Level(1), p.Dim.Of(" 0-" + table.Whole(goodMFU) + "%  " + outGlyph + " out  " + p.Glyphs.Unknown + " unknown"),
+	}}
+	if len(s.Nodes) == 0 {
+		return p.Frame(frame, width, height, nil)
+	}
+	label := min(draw.Width(draw.Span{Text: s.Nodes[len(s.Nodes)-1].Name}), t.Room()/3) + 1
+	cell, perRow, perCell := fleetGrid(len(s.Nodes), max(1, t.Room()-label), rows)
+	if perCell > 1 {
+		frame.Title += ", " + cluster.Count(perCell, "node") + " a cell"
+	}
+	for row := range slices.Chunk(s.Nodes, perRow*perCell) {
+		l := t.Line().Left(label-1, t.Dim.Of(row[0].Name)).Space(1)
+		for nodes := range slices.Chunk(row, perCell) {
+			glyph := s.fleetGlyph(nodes)
+			glyph.Text = strings.Repeat(glyph.Text, max(1, cell-1))
+			l.Left(cell, glyph)
+		}
+		t.Put(l)
+	}
+	return p.Frame(frame, width, height, t.Lines())
+}
+
+// fleetGrid returns the widest cell with which the nodes fit. Rows hold a
+// multiple of eight where they can, since nodes are racked in such numbers.
+func fleetGrid(nodes, room, rows int) (cell, perRow, perCell int) {
+	const widest = 12
+	for cell = widest; cell >= 1; cell-- {
+		perRow = room / cell
+		if round := perRow / 8 * 8; round*rows >= nodes {
+			return cell, round, 1
+		}
+	}
+	return 1, room, (nodes + room*rows - 1) / (room * rows)
+}
+
+const outGlyph = "╌"
+
+func (s *scene) fleetGlyph(nodes []*scoring.Node) draw.Span {
+	p := s.palette
+	var worst scoring.Health
+	var sum, known float64
+	out := true
+	for _, n := range nodes {
+		worst, out = max(worst, n.Health), out && !n.InService()
+		if n.MFUPercent.Known && !n.MFUPercent.Stale {
+			sum, known = sum+n.MFUPercent.Value, known+1
+		}
+	}
+	switch {
+	case worst == scoring.HealthDrain:
+		return p.Broken.Of(p.Glyphs.Broken)
+	case worst == scoring.HealthWatch:
+		return p.Warning.Of(p.Glyphs.Warning)
+	case out:
+		return p.Dim.Of(outGlyph)
+	case known == 0:
+		return p.Dim.Of(p.Glyphs.Unknown)
+	default:
+		return p.Level(sum / known / goodMFU)
+	}
+}

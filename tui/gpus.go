@@ -1,0 +1,71 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func gpuKey(g *scoring.GPU) string { return g.Node.Name + " " + g.Label() }
+
+func (s *scene) gpus(rows func() []*scoring.GPU, without ...string) listing[*scoring.GPU] {
+	return listing[*scoring.GPU]{
+		title: "GPUs", columns: table.Without(table.GPUs(s.now), without...), rows: rows, key: gpuKey,
+		node:   func(g *scoring.GPU) string { return g.Node.Name },
+		open:   func(g *scoring.GPU) *page { return gpuPage(s, g.Node.Name, gpuKey(g)) },
+		prefer: func(g *scoring.GPU) bool { return g.Health > scoring.HealthOK },
+	}
+}
+
+// A device is a GPU or a port, as its page needs it.
+type device struct {
+	write    func(*draw.Text)
+	jobs     []*scoring.Job
+	readings func() []table.Reading
+}
+
+// devicePage shows the device that find picks from a node, for as long as it is there.
+func devicePage(s *scene, node, title string, find func(*scoring.Node) *device) *page {
+	current := func() *device {
+		if n := s.Node(node); n != nil {
+			if d := find(n); d != nil {
+				return d
+			}
+		}
+		return &device{
+			write:    func(t *draw.Text) { t.Row(t.Dim.Of("No source lists this device any more.")) },
+			readings: func() []table.Reading { return nil },
+		}
+	}
+	return &page{title: title, node: node, blocks: []block{
+		s.text(title, func(t *draw.Text) { current().write(t) }),
+		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(node) }),
+		newList(s, s.nodes("Node", ofNode(s, node, func(n *scoring.Node) []*scoring.Node { return []*scoring.Node{n} }))),
+		newList(s, s.jobs("Jobs", func() []*scoring.Job { return current().jobs })),
+		newList(s, listing[table.Reading]{
+			title: "Readings", columns: table.Readings(s.now), least: 6, fills: true,
+			rows: func() []table.Reading { return current().readings() },
+			key:  func(r table.Reading) string { return r.Label },
+		}),
+	}}
+}
+
+func gpuPage(s *scene, node, key string) *page {
+	return devicePage(s, node, key, func(n *scoring.Node) *device {
+		at := slices.IndexFunc(n.Devices, func(g *scoring.GPU) bool { return gpuKey(g) == key })
+		if at < 0 {
+			return nil
+		}
+		g := n.Devices[at]
+		return &device{jobs: g.Jobs, readings: func() []table.Reading { return table.GPUReadings(g) }, write: func(t *draw.Text) {
+			t.Field("Model", t.Text.Of(cmp.Or(g.Model, table.Dash)), t.Dim.Of(" at "+cmp.Or(g.BusID, table.Dash)+", serial "+cmp.Or(g.Serial, table.Dash)))
+			t.Field("UUID", t.Text.Of(cmp.Or(g.UUID, table.Dash)))
+			s.writeMFUField(t, g.MFUPercent, cluster.MFUSeries(node, g.UUID))
+			t.Field("", t.Dim.Of(table.MFUFormula(g)))
+		}}
+	})
+}

@@ -1,0 +1,69 @@
+package draw
+
+import (
+	"math"
+	"strings"
+)
+
+func step(share float64, steps int) int { return min(steps-1, max(0, int(share*float64(steps)))) }
+
+// Level returns one cell whose height and colour show a share from 0 to 1.
+func (p *Palette) Level(share float64) Span {
+	return p.scale[step(share, len(p.scale))].Of(p.Glyphs.Levels[step(share, len(p.Glyphs.Levels))])
+}
+
+// Spark draws a cell for each value, on a scale from 0 to full. NaN is a gap, not a zero.
+func (p *Palette) Spark(values []float64, full float64) []Span {
+	spans := make([]Span, len(values))
+	for i, v := range values {
+		if spans[i] = p.Border.Of(p.Glyphs.Unknown); !math.IsNaN(v) {
+			spans[i] = p.Level(v / full)
+		}
+	}
+	return spans
+}
+
+// Resample stretches or squeezes values to n. Where several share a cell it has
+// their mean, and is a gap only if they all are.
+func Resample(values []float64, n int) []float64 {
+	out := make([]float64, max(0, n))
+	for i := range out {
+		from := i * len(values) / n
+		var sum, known float64
+		for _, v := range values[from:min(len(values), max(from+1, (i+1)*len(values)/n))] {
+			if !math.IsNaN(v) {
+				sum, known = sum+v, known+1
+			}
+		}
+		out[i] = sum / known
+	}
+	return out
+}
+
+// A Part is one stretch of a bar.
+type Part struct {
+	Size float64
+	Span // repeated along it
+}
+
+// Bar draws parts in proportion. None that is above zero vanishes, if there is a cell for each.
+func Bar(width int, parts ...Part) []Span {
+	var total float64
+	left := 0
+	for _, part := range parts {
+		if total += part.Size; part.Size > 0 {
+			left++
+		}
+	}
+	var spans []Span
+	var sum float64
+	drawn := 0
+	for _, part := range parts {
+		if part.Size > 0 {
+			sum, left = sum+part.Size, left-1
+			end := max(drawn, min(max(drawn+1, int(math.Round(sum/total*float64(width)))), width-left))
+			spans, drawn = append(spans, part.Style.Of(strings.Repeat(part.Text, end-drawn))), end
+		}
+	}
+	return spans
+}

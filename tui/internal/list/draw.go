@@ -1,0 +1,159 @@
+package list
+
+import (
+	"slices"
+
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+const (
+	gutter = 2 // the cursor and the mark
+	gap    = 2
+	// An elastic column is cut this far before a spare one is dropped for it.
+	elasticLeast = 14
+)
+
+type cell struct {
+	value table.Value
+	text  string
+}
+
+// cells turns a row into text, and widens the columns to hold it.
+func (l *List[T]) cells(row T) []cell {
+	cells := make([]cell, len(l.columns))
+	for i := range l.columns {
+		c := &cells[i]
+		c.value, c.text = l.columns[i].Cell(row)
+		width := draw.Width(draw.Span{Text: c.text})
+		if c.value.Badge {
+			width += 2
+		}
+		if c.value.Stale {
+			width++
+		}
+		l.widths[i] = max(l.widths[i], width)
+	}
+	return cells
+}
+
+// Scroll brings the cursor into a view of so many rows, and returns them and its place among them.
+func (l *List[T]) Scroll(height int) (visible []T, cursor int) {
+	height = max(1, height)
+	l.top = max(0, min(max(l.top, l.cursor-height+1), l.cursor, len(l.rows)-height))
+	return l.rows[l.top:min(len(l.rows), l.top+height)], l.cursor - l.top
+}
+
+// Look says how a list is to be drawn.
+type Look[T any] struct {
+	Width, Rows int
+	Focused     bool // only then is the cursor shown
+	Marked      func(T) bool
+}
+
+// Draw returns the headings and then the rows in view.
+func (l *List[T]) Draw(p *draw.Palette, look Look[T]) []string {
+	visible, cursor := l.Scroll(look.Rows)
+	rows := make([][]cell, len(visible))
+	for i, row := range visible {
+		rows[i] = l.cells(row)
+	}
+	widths := l.fit(look.Width - gutter - 1)
+
+	lines := append(make([]string, 0, len(rows)+1), l.line(draw.NewLine(look.Width).Space(gutter), widths, func(i int) draw.Span {
+		if i == l.sortBy {
+			return p.Accent.Of(l.heading(i))
+		}
+		return p.Dim.Of(l.heading(i))
+	}).String())
+	for n, cells := range rows {
+		line := draw.NewLine(look.Width).Space(1)
+		if look.Focused && n == cursor {
+			line = p.SelectedLine(look.Width).Add(p.Title.Of(p.Glyphs.Cursor))
+		}
+		if look.Marked(visible[n]) {
+			line.Add(p.Accent.Of(p.Glyphs.Mark))
+		} else {
+			line.Space(1)
+		}
+		if l.line(line, widths, func(i int) draw.Span { return p.Value(cells[i].value, cells[i].text) }); l.Meter != nil {
+			line.Add(l.Meter(visible[n], max(0, line.Room()-1))...)
+		}
+		lines = append(lines, line.String())
+	}
+	return lines
+}
+
+func (l *List[T]) line(line *draw.Line, widths []int, span func(column int) draw.Span) *draw.Line {
+	for i, width := range widths {
+		switch {
+		case width == 0:
+		case l.columns[i].Format != nil:
+			line.Right(width, span(i)).Space(gap)
+		default:
+			line.Left(width, span(i)).Space(gap)
+		}
+	}
+	return line
+}
+
+func (l *List[T]) heading(i int) string {
+	switch title := l.columns[i].Title; {
+	case i != l.sortBy:
+		return title
+	case l.descending:
+		return title + "↓"
+	default:
+		return title + "↑"
+	}
+}
+
+// fit returns each column's width, or 0 for one that is blank or has no room.
+func (l *List[T]) fit(room int) []int {
+	widths, wanted := make([]int, len(l.columns)), make([]int, len(l.columns))
+	room += gap
+	for i := range l.columns {
+		if l.widths[i] == 0 && i != l.sortBy {
+			continue
+		}
+		wanted[i] = max(l.widths[i], draw.Width(draw.Span{Text: l.heading(i)}))
+		if widths[i] = wanted[i]; l.columns[i].Elastic {
+			widths[i] = min(wanted[i], max(elasticLeast, room/4))
+		}
+		room -= widths[i] + gap
+	}
+	for room < 0 {
+		i := l.mostSpare(widths)
+		if i < 0 {
+			break
+		}
+		room, widths[i] = room+widths[i]+gap, 0
+	}
+	for ; room < 0; room++ { // the widest gives way
+		widest := slices.Index(widths, slices.Max(widths))
+		if widths[widest] <= 1 {
+			break
+		}
+		widths[widest]--
+	}
+	for grew := true; grew; {
+		grew = false
+		for i := range widths {
+			if room > 0 && widths[i] > 0 && widths[i] < wanted[i] {
+				widths[i], room, grew = widths[i]+1, room-1, true
+			}
+		}
+	}
+	return widths
+}
+
+// mostSpare returns the column to drop next, or -1. The one sorted by always stays.
+func (l *List[T]) mostSpare(widths []int) int {
+	at, spare := -1, 0
+	for i := range l.columns {
+		if widths[i] > 0 && i != l.sortBy && l.columns[i].Spare > spare {
+			at, spare = i, l.columns[i].Spare
+		}
+	}
+	return at
+}

@@ -1,0 +1,143 @@
+// Package list is a table that can be walked, filtered and sorted. Rows stay
+// typed, and only those in view are turned into text.
+package list
+
+import (
+	"slices"
+
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+// A List shows rows of type T. Its cursor follows its item, not its row.
+type List[T any] struct {
+	all     []table.Column[T] // a filter may name any
+	columns []table.Column[T] // those with a heading
+	key     func(T) string
+
+	// Prefer, if set, picks the row on which the cursor rests until it is first moved.
+	Prefer func(T) bool
+	// Meter, if set, draws in the room that the columns leave.
+	Meter func(row T, width int) []draw.Span
+
+	source, rows []T
+	filter       string
+	keep         func(T) bool
+	sortBy       int // a column, or -1 for the order given
+	descending   bool
+
+	cursor, top int
+	held        bool  // the user has chosen the item under the cursor
+	widths      []int // never shrink, so that columns hold still
+}
+
+// New returns an empty list. key tells an item from the others, from one load to the next.
+func New[T any](columns []table.Column[T], key func(T) string) *List[T] {
+	l := &List[T]{all: columns, columns: table.Without(columns, ""), key: key, sortBy: -1}
+	l.widths = make([]int, len(l.columns))
+	return l
+}
+
+// Load replaces the rows, which it does not modify.
+func (l *List[T]) Load(rows []T) {
+	first := len(l.source) == 0
+	l.source = rows
+	l.arrange()
+	if first {
+		const sample = 64
+		for i := 0; i < len(rows); i += 1 + len(rows)/sample {
+			l.cells(rows[i])
+		}
+	}
+}
+
+func (l *List[T]) arrange() {
+	was, hadOne := l.Selected()
+	l.rows = l.source
+	if l.keep != nil || l.sortBy >= 0 {
+		l.rows = slices.Clone(l.source)
+	}
+	if l.keep != nil {
+		l.rows = slices.DeleteFunc(l.rows, func(row T) bool { return !l.keep(row) })
+	}
+	if l.sortBy >= 0 {
+		table.Sort(l.rows, &l.columns[l.sortBy], l.descending)
+	}
+	switch {
+	case l.held && hadOne:
+		l.follow(l.key(was))
+	case l.Prefer != nil:
+		l.cursor = max(0, slices.IndexFunc(l.rows, l.Prefer))
+	default:
+		l.cursor = 0
+	}
+}
+
+// follow puts the cursor on an item, or if that has gone leaves it where it is.
+func (l *List[T]) follow(key string) {
+	if l.cursor < len(l.rows) && l.key(l.rows[l.cursor]) == key {
+		return
+	}
+	if at := slices.IndexFunc(l.rows, func(row T) bool { return l.key(row) == key }); at >= 0 {
+		l.top, l.cursor = max(0, l.top+at-l.cursor), at
+	}
+	l.cursor = max(0, min(l.cursor, len(l.rows)-1))
+}
+
+// Len returns how many rows pass the filter.
+func (l *List[T]) Len() int { return len(l.rows) }
+
+// Total returns how many rows there are.
+func (l *List[T]) Total() int { return len(l.source) }
+
+// Selected returns the row under the cursor.
+func (l *List[T]) Selected() (row T, ok bool) {
+	if l.cursor >= len(l.rows) {
+		return row, false
+	}
+	return l.rows[l.cursor], true
+}
+
+// Move moves the cursor by up to n rows, and reports whether it could at all.
+func (l *List[T]) Move(n int) bool {
+	was := l.cursor
+	l.cursor, l.held = max(0, min(l.cursor+n, len(l.rows)-1)), len(l.rows) > 0
+	return l.cursor != was
+}
+
+// Filter returns the filter in force.
+func (l *List[T]) Filter() string { return l.filter }
+
+// SetFilter applies an expression of [table.Filter]. A wrong one changes nothing.
+func (l *List[T]) SetFilter(expression string) error {
+	keep, err := table.Filter(l.all, expression)
+	if err != nil {
+		return err
+	}
+	if l.filter, l.keep = expression, keep; expression == "" {
+		l.keep = nil
+	} else {
+		l.held = false
+	}
+	l.arrange()
+	return nil
+}
+
+// SortNext sorts by the next column, and after the last goes back to the order
+// given. Numbers and verdicts start with the greatest.
+func (l *List[T]) SortNext() {
+	if l.sortBy++; l.sortBy == len(l.columns) {
+		l.sortBy = -1
+	} else if len(l.source) > 0 {
+		c := &l.columns[l.sortBy]
+		l.descending = c.Format != nil || c.Get(l.source[0]).Badge
+	}
+	l.held = false
+	l.arrange()
+}
+
+// Reverse turns the sort round.
+func (l *List[T]) Reverse() {
+	l.sortBy, l.descending, l.held = max(0, l.sortBy), l.sortBy < 0 || !l.descending, false
+	l.arrange()
+}

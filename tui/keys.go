@@ -1,0 +1,190 @@
+package tui
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+// A binding is a key and what it does. The one table of them serves dispatch, the footer and help.
+type binding struct {
+	keys  []string
+	label string // how the keys are shown
+	help  string
+
+	hint    string            // its word in the footer; empty to leave it out
+	offered func(*model) bool // whether the footer shows it now; nil for always
+
+	do func(m *model, key string) tea.Cmd
+}
+
+func does(act func(*model)) func(*model, string) tea.Cmd {
+	return func(m *model, _ string) tea.Cmd {
+		act(m)
+		return nil
+	}
+}
+
+func bindings() []binding {
+	const far = math.MaxInt32
+	var digits []string
+	for i := range views {
+		digits = append(digits, strconv.Itoa(i+1))
+	}
+	move := func(rows func(*model) int) func(*model, string) tea.Cmd {
+		return does(func(m *model) { m.page().move(rows(m)) })
+	}
+	onList := func(act func(*model, walkable)) func(*model, string) tea.Cmd {
+		return does(func(m *model) {
+			if l := m.page().list(); l != nil {
+				act(m, l)
+			}
+		})
+	}
+	hasList := func(m *model) bool { return m.page().list() != nil }
+	return slices.Concat([]binding{
+		{keys: digits, label: "1-" + digits[len(digits)-1], help: "go to a view", do: func(m *model, key string) tea.Cmd {
+			m.show(slices.Index(digits, key))
+			return nil
+		}},
+		{keys: []string{"tab"}, label: "tab", help: "next view", do: does(func(m *model) { m.show(m.view + 1) })},
+		{keys: []string{"shift+tab"}, label: "shift+tab", help: "previous view", do: does(func(m *model) { m.show(m.view - 1) })},
+		{keys: []string{"j", "down"}, label: "j ↓", help: "down, and on into the next table", do: move(func(*model) int { return 1 })},
+		{keys: []string{"k", "up"}, label: "k ↑", help: "up", do: move(func(*model) int { return -1 })},
+		{keys: []string{"pgdown", "ctrl+f"}, label: "pgdn ctrl+f", help: "a page down", do: move(func(m *model) int { return m.height * 2 / 3 })},
+		{keys: []string{"pgup", "ctrl+b"}, label: "pgup ctrl+b", help: "a page up", do: move(func(m *model) int { return -m.height * 2 / 3 })},
+		{keys: []string{"g", "home"}, label: "g", help: "top of the table", do: move(func(*model) int { return -far })},
+		{keys: []string{"G", "end"}, label: "G", help: "bottom of the table", do: move(func(*model) int { return far })},
+		{keys: []string{"l", "right"}, label: "l →", help: "next table", do: does(func(m *model) { m.page().cross(1) })},
+		{keys: []string{"h", "left"}, label: "h ←", help: "previous table", do: does(func(m *model) { m.page().cross(-1) })},
+		{
+			keys: []string{"enter"}, label: "enter", help: "open what is selected", hint: "open",
+			offered: func(m *model) bool { return m.page().selection().open != nil }, do: does((*model).open),
+		},
+		{
+			keys: []string{"esc", "backspace"}, label: "esc", help: "clear the filter, go back, or clear the marks", hint: "back",
+			offered: func(m *model) bool { return len(m.trail) > 1 }, do: does((*model).back),
+		},
+	}, drainBindings(), []binding{
+		{
+			keys: []string{"/"}, label: "/", help: "filter the table: words, gpu[01-04], temp>80, user=ana", hint: "filter", offered: hasList,
+			do: onList(func(m *model, l walkable) { m.prompt = newPrompt(m.scene, l) }),
+		},
+		{keys: []string{"s"}, label: "s", help: "sort by the next column", hint: "sort", offered: hasList, do: onList(func(_ *model, l walkable) { l.SortNext() })},
+		{keys: []string{"S"}, label: "S", help: "reverse the sort", do: onList(func(_ *model, l walkable) { l.Reverse() })},
+		{keys: []string{"t"}, label: "t", help: "change the time that MFU's sparklines cover", do: does((*model).nextSpan)},
+		{keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon", do: does((*model).refresh)},
+		{keys: []string{"?"}, label: "?", help: "this help", hint: "help", do: does((*model).toggleHelp)},
+		{keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
+	})
+}
+
+func drainBindings() []binding {
+	act := func(act func(*actor, []string) tea.Cmd) func(*model, string) tea.Cmd {
+		return func(m *model, _ string) tea.Cmd { return act(m.actor, m.targets()) }
+	}
+	when := func(offered func(m *model, nodes []string) bool) func(*model) bool {
+		return func(m *model) bool {
+			nodes := m.targets()
+			return !m.opts.ReadOnly && len(nodes) > 0 && offered(m, nodes)
+		}
+	}
+	return []binding{
+		{
+			keys: []string{"D"}, label: "D", help: "drain at once, if a fresh finding says to; otherwise as d", hint: "drain",
+			offered: when(func(m *model, nodes []string) bool { return m.actor.plainCase(nodes) }), do: act((*actor).drainNow),
+		},
+		{
+			keys: []string{"d"}, label: "d", help: "drain, after showing the jobs, the reason and the command", hint: "drain…",
+			offered: when(func(*model, []string) bool { return true }), do: act((*actor).drain),
+		},
+		{
+			keys: []string{"u"}, label: "u", help: "undo the last drain", hint: "undo",
+			offered: func(m *model) bool { return m.actor.undoable }, do: func(m *model, _ string) tea.Cmd { return m.actor.undo() },
+		},
+		{
+			keys: []string{"U"}, label: "U", help: "return a node to service", hint: "undrain", do: act((*actor).undrain),
+			offered: when(func(m *model, nodes []string) bool {
+				n := m.scene.Node(nodes[0])
+				return n != nil && !n.InService()
+			}),
+		},
+		{
+			keys: []string{"space"}, label: "space", help: "mark a node, so that d and U act on several", hint: "mark",
+			offered: when(func(*model, []string) bool { return true }), do: does((*model).mark),
+		},
+	}
+}
+
+func (m *model) open() {
+	if open := m.page().selection().open; open != nil {
+		m.page().move(0) // the cursor is to be on the same item on coming back
+		m.enter(open())
+	}
+}
+
+// targets returns the nodes that an action is for: those marked, or else the one selected.
+func (m *model) targets() []string {
+	var nodes []string
+	for name := range m.scene.marked {
+		nodes = append(nodes, name)
+	}
+	if node := m.page().selection().node; nodes == nil && node != "" {
+		return []string{node}
+	}
+	slices.SortFunc(nodes, cluster.CompareNames)
+	return nodes
+}
+
+func (m *model) mark() {
+	node := m.page().selection().node
+	if m.scene.marked[node] {
+		delete(m.scene.marked, node)
+	} else if node != "" {
+		m.scene.marked[node] = true
+	}
+	if l := m.page().list(); l != nil && m.page().node == "" {
+		l.Move(1)
+	}
+}
+
+// spans are the times that a sparkline can cover.
+var spans = []time.Duration{15 * time.Minute, 2 * time.Hour, 24 * time.Hour}
+
+func (m *model) nextSpan() {
+	m.scene.span = spans[(slices.Index(spans, m.scene.span)+1)%len(spans)]
+}
+
+func (m *model) refresh() {
+	m.opts.Cluster.Refresh()
+	m.actor.say(table.Quiet, "Reading again as soon as each source may be.")
+}
+
+const helpTitle = "Help"
+
+func (m *model) toggleHelp() {
+	if m.page().title == helpTitle {
+		m.back()
+		return
+	}
+	keys := m.scene.text("Keys", func(t *draw.Text) {
+		for _, b := range m.bindings {
+			t.Put(t.Line().Left(13, t.Accent.Of(b.label)).Add(t.Text.Of(b.help)))
+		}
+	})
+	m.enter(&page{title: helpTitle, blocks: []block{keys, m.scene.text("Symbols", legend)}})
+}
+
+func legend(t *draw.Text) {
+	t.Row(t.Badge(table.Broken), t.Text.Of("drain or fail   "), t.Badge(table.Warning), t.Text.Of("watch   "),
+		t.Badge(table.Good), t.Text.Of("ok   "), t.Badge(table.Quiet), t.Text.Of("unknown"))
+	t.Row(t.Bright.Of("~ "), t.Text.Of("an estimate   "), t.Bright.Of(table.Dash+" "), t.Text.Of("not known, which is not zero   "),
+		t.Bright.Of("? "), t.Text.Of("out of date"))
+}

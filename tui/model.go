@@ -1,0 +1,218 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/themes"
+	"gpuctl/tui/internal/draw"
+)
+
+// views are the top-level pages, in the order of their digits.
+var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, sourcesView}
+
+// A scene is what every page draws from.
+type scene struct {
+	*scoring.Assessment
+	palette *draw.Palette
+	cluster Cluster
+	marked  map[string]bool // by node
+	span    time.Duration   // of the sparklines
+}
+
+func (s *scene) now() time.Time { return s.Snapshot.Time }
+func (s *scene) site() string   { return s.Snapshot.Site.Name }
+
+// model is the root. It routes messages, and leaves the rest to pages and to the actor.
+type model struct {
+	opts     Options
+	done     <-chan struct{}
+	scene    *scene
+	bindings []binding
+
+	roots []*page
+	view  int
+	trail []*page // from the view's root to the page shown
+
+	actor  *actor
+	prompt *prompt // the filter being typed, if any
+
+	width, height int
+}
+
+type (
+	changedMsg struct{}
+	tickMsg    struct{}
+)
+
+// newModel takes the wall clock, which paces keys. The cluster's may run faster.
+func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
+	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0]}
+	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bindings(), actor: newActor(ctx, opts.Executor, s, wall)}
+	name := opts.Theme
+	if name == "auto" {
+		name = "dark" // until the terminal says otherwise, which it may never do
+	}
+	if err := m.setTheme(name); err != nil {
+		return nil, err
+	}
+	for _, view := range views {
+		m.roots = append(m.roots, view(s))
+	}
+	m.show(0)
+	return m, nil
+}
+
+func (m *model) setTheme(name string) error {
+	theme, err := themes.Load(name)
+	if err == nil {
+		m.scene.palette = draw.NewPalette(theme)
+	}
+	return err
+}
+
+func (m *model) Init() tea.Cmd {
+	if m.opts.Theme == "auto" {
+		return tea.Batch(m.awaitChange, tick(), tea.RequestBackgroundColor)
+	}
+	return tea.Batch(m.awaitChange, tick())
+}
+
+func (m *model) awaitChange() tea.Msg {
+	select {
+	case <-m.opts.Cluster.Changed():
+		return changedMsg{}
+	case <-m.done:
+		return nil
+	}
+}
+
+// tick keeps the clock and the sources' ages moving.
+func tick() tea.Cmd { return tea.Every(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		if m.opts.Theme == "auto" && !msg.IsDark() {
+			_ = m.setTheme("light") // it is built in
+		}
+	case changedMsg:
+		m.reload()
+		cmd = m.awaitChange
+	case tickMsg:
+		m.opts.Cluster.Focus(m.page().nodesInView())
+		cmd = tick()
+	case tea.KeyPressMsg:
+		cmd = m.press(msg)
+	case tea.PasteMsg: // it is text for a field, and never keys
+		m.typeIn(msg)
+	case answer:
+		cmd = msg()
+		m.reload()
+	}
+	return m, cmd
+}
+
+func (m *model) reload() {
+	before := m.page().selection().node
+	m.scene.Assessment = m.opts.Cluster.Latest()
+	m.page().load()
+	if before != "" && m.page().selection().node != before {
+		m.actor.selectionShifted()
+	}
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	name := key.String()
+	switch {
+	case name == "ctrl+c":
+		return tea.Quit
+	case m.actor.swallows(name):
+		return nil
+	case m.actor.sheet != nil:
+		return m.actor.pressOnSheet(key)
+	case m.prompt != nil:
+		if m.prompt.press(key) {
+			m.prompt = nil
+		}
+		return nil
+	}
+	m.actor.dismiss()
+	for _, b := range m.bindings {
+		if slices.Contains(b.keys, name) {
+			return b.do(m, name)
+		}
+	}
+	return nil
+}
+
+func (m *model) typeIn(paste tea.PasteMsg) {
+	if m.actor.sheet != nil {
+		m.actor.sheet.typeIn(paste)
+	} else if m.prompt != nil {
+		m.prompt.typeIn(paste)
+	}
+}
+
+func (m *model) page() *page { return m.trail[len(m.trail)-1] }
+
+func (m *model) show(view int) {
+	m.view = (view + len(m.roots)) % len(m.roots)
+	m.trail = nil
+	m.enter(m.roots[m.view])
+}
+
+// enter goes on to a page. If the trail has been there before it is cut back, so it never loops.
+func (m *model) enter(p *page) {
+	if at := slices.IndexFunc(m.trail, func(been *page) bool { return been.title == p.title }); at >= 0 {
+		m.trail = m.trail[:at+1]
+	} else {
+		m.trail = append(m.trail, p)
+	}
+	m.page().load()
+}
+
+// back takes away one thing: the filter, else the page, else the marks.
+func (m *model) back() {
+	switch l := m.page().list(); {
+	case l != nil && l.Filter() != "":
+		_ = l.SetFilter("") // no filter is a valid one
+	case len(m.trail) > 1:
+		m.enter(m.trail[len(m.trail)-2])
+	default:
+		clear(m.scene.marked)
+	}
+}
+
+// Under these the screen would mislead more than it shows.
+const leastWidth, leastHeight = 50, 12
+
+func (m *model) View() tea.View {
+	v := tea.NewView(m.screen())
+	v.AltScreen = true
+	return v
+}
+
+func (m *model) screen() string {
+	p := m.scene.palette
+	if m.width < leastWidth || m.height < leastHeight {
+		t := p.NewText(m.width)
+		t.Hang(p.Badge(table.Warning), p.Text.Of("The window is too small; gpuctl needs 80×24."))
+		return strings.Join(t.Lines(), "\n")
+	}
+	top, bottom := []string{m.header(), m.tabs()}, m.footer()
+	lines := slices.Concat(top, m.page().draw(m.width, m.height-len(top)-len(bottom)), bottom)
+	if sheet := m.actor.sheet; sheet != nil {
+		return draw.Over(lines, sheet.draw(m.width, m.height), m.width)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,128 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func nodesView(s *scene) *page {
+	nodes := s.nodes("Nodes", func() []*scoring.Node { return s.Nodes })
+	nodes.fills, nodes.empty = true, func() draw.Span {
+		if s.Snapshot.Source(cluster.Scheduling) == nil {
+			return s.whyNone(cluster.Telemetry, "No machine with a GPU has been found.")()
+		}
+		return s.whyNone(cluster.Scheduling, "The scheduler lists no node.")()
+	}
+	list := newList(s, nodes)
+	return &page{title: "Nodes", blocks: []block{list, detail(list, "Selected", 2, s.writeNodeBrief)}}
+}
+
+func (s *scene) nodes(title string, rows func() []*scoring.Node) listing[*scoring.Node] {
+	name := func(n *scoring.Node) string { return n.Name }
+	return listing[*scoring.Node]{
+		title: title, columns: table.Nodes(), rows: rows, key: name, node: name,
+		open: func(n *scoring.Node) *page { return nodePage(s, n.Name) },
+	}
+}
+
+// writeNodeBrief writes a node's GPUs as a strip, and the one thing most worth knowing of it.
+func (s *scene) writeNodeBrief(t *draw.Text, n *scoring.Node) {
+	l := t.Line().Add(t.Bright.Of(n.Name))
+	if len(n.Devices) > 0 {
+		l.Add(t.Dim.Of("   GPUs "))
+	}
+	for _, g := range n.Devices {
+		switch {
+		case g.Health > scoring.HealthOK:
+			l.Add(t.Badge(table.HealthTone(g.Health)))
+		case g.MFUPercent.Known && !g.MFUPercent.Stale:
+			l.Add(t.Level(g.MFUPercent.Value / goodMFU)).Space(1)
+		default:
+			l.Add(t.Badge(table.HealthTone(g.Health)))
+		}
+	}
+	if n.MFUPercent.Known {
+		s.writeMFU(l.Add(t.Dim.Of("  MFU ")), n.MFUPercent, cluster.MFUSeries(n.Name, ""))
+	}
+	t.Put(l)
+	switch found := s.findingsOn(n.Name); {
+	case found != nil:
+		tone := table.HealthTone(found[0].Verdict)
+		t.Row(t.Badge(tone), t.Tone(tone).Of(found[0].Summary), t.Dim.Of("; "+found[0].Cost))
+	case n.Reason != "":
+		t.Row(t.Warning.Of(attributed(n.Standing, s.now())))
+	case readProblem(n) != "":
+		t.Row(t.Warning.Of(readProblem(n)))
+	case len(n.Jobs) > 0:
+		t.Row(t.Dim.Of("runs "), t.Text.Of(n.Jobs[0].ID+" "+n.Jobs[0].Name), t.Dim.Of(" of "+n.Jobs[0].User))
+	}
+}
+
+// readProblem says why a node's last reading failed, if it did.
+func readProblem(n *scoring.Node) string {
+	for _, l := range n.Listings {
+		if l.Problem != "" {
+			return l.Problem
+		}
+	}
+	return ""
+}
+
+// ofNode returns a function that gives a part of the node as it now is, or nothing once it has gone.
+func ofNode[T any](s *scene, name string, part func(*scoring.Node) []T) func() []T {
+	return func() []T {
+		if n := s.Node(name); n != nil {
+			return part(n)
+		}
+		return nil
+	}
+}
+
+func nodePage(s *scene, name string) *page {
+	gpus := s.gpus(ofNode(s, name, func(n *scoring.Node) []*scoring.GPU { return n.Devices }), "NODE", "MODEL")
+	gpus.least, gpus.empty = 8, s.whyNone(cluster.Telemetry, "No GPU of this node has been read.")
+	ports := s.ports("Fabric ports", ofNode(s, name, func(n *scoring.Node) []*scoring.Port { return n.Links }), "NODE")
+	ports.prefer = func(p *scoring.Port) bool { return p.Health > scoring.HealthOK }
+	jobs := s.jobs("Jobs", ofNode(s, name, func(n *scoring.Node) []*scoring.Job { return n.Jobs }))
+	return &page{title: name, node: name, blocks: []block{
+		s.text(name, func(t *draw.Text) { s.writeNode(t, s.Node(name)) }),
+		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(name) }),
+		newList(s, gpus), newList(s, jobs), newList(s, ports),
+	}}
+}
+
+func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
+	if n == nil {
+		t.Row(t.Dim.Of("The cluster no longer lists this node."))
+		return
+	}
+	if state := table.NodeState(n); n.Scheduled {
+		state.Stale = !s.Snapshot.Inventory.Fresh(s.now())
+		t.Field("State", t.Value(state, state.Text), t.Dim.Of(" ("+n.Native+"), in "+cmp.Or(strings.Join(n.Partitions, ", "), "no partition")))
+	}
+	if n.Reason != "" {
+		t.Field("Reason", t.Warning.Of(attributed(n.Standing, s.now())))
+	}
+	hardware := []draw.Span{t.Text.Of(cluster.Thousands(n.GPUCount()) + " × " + cmp.Or(table.GPUModel(n), "GPU"))}
+	if n.Scheduled {
+		hardware = append(hardware, t.Dim.Of(", "+cluster.Thousands(n.GPUsAllocated)+" in jobs"))
+	}
+	if at := slices.IndexFunc(n.GPUs, func(g cluster.GPU) bool { return g.Driver != "" }); at >= 0 {
+		hardware = append(hardware, t.Dim.Of(", driver "+n.GPUs[at].Driver))
+	}
+	t.Field("GPUs", hardware...)
+	s.writeMFUField(t, n.MFUPercent, cluster.MFUSeries(n.Name, ""))
+	if problem := readProblem(n); problem != "" {
+		t.Field("Not read", t.Warning.Of(problem))
+	}
+}
+
+func (s *scene) writeMFUField(t *draw.Text, mfu scoring.Figure, key cluster.SeriesKey) {
+	t.Put(s.writeMFU(t.Line().Left(draw.LabelWidth, t.Dim.Of("MFU, "+cluster.Brief(s.span))), mfu, key))
+}

@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func sourcesView(s *scene) *page {
+	sources := listing[cluster.SourceStatus]{
+		title: "Sources", columns: table.Sources(s.now), least: 6,
+		rows: func() []cluster.SourceStatus { return s.Snapshot.Sources },
+		key:  func(source cluster.SourceStatus) string { return source.Name },
+	}
+	unread := s.nodes("Nodes whose last reading failed", func() []*scoring.Node {
+		return slices.DeleteFunc(slices.Clone(s.Nodes), func(n *scoring.Node) bool { return readProblem(n) == "" })
+	})
+	unread.columns = append(unread.columns[:1:1], table.Column[*scoring.Node]{
+		Title: "WHY", Elastic: true, Get: func(n *scoring.Node) table.Value { return table.Value{Kind: table.Text, Text: readProblem(n)} },
+	})
+	return &page{title: "Sources", blocks: []block{
+		newList(s, sources), s.text("What is wrong", s.writeSourceErrors), s.text("Cluster", s.writeSite), newList(s, unread),
+	}}
+}
+
+func (s *scene) writeSourceErrors(t *draw.Text) {
+	for _, source := range s.Snapshot.Sources {
+		if tone := table.SourceTone(source.State); source.Error != "" {
+			t.Hang(t.Badge(tone), t.Bright.Of(source.Name+": "), t.Tone(tone).Of(source.Error))
+		}
+	}
+}
+
+func (s *scene) writeSite(t *draw.Text) {
+	site := s.Snapshot.Site
+	if s.Snapshot.Mode == cluster.Demo {
+		t.Field("Mode", t.Warning.Of("a simulation: every reading is made up, and the real scoring judges it"))
+	}
+	if site.Scheduler == "" {
+		t.Field("Scheduler", t.Text.Of("none has been read"))
+	} else {
+		t.Field("Scheduler", t.Text.Of(site.Scheduler+" "+site.Version))
+		rights := ", an ordinary user"
+		if site.Operator {
+			rights = ", who looks after the cluster"
+		} else if site.OwnJobsOnly {
+			rights += ", who sees only their own jobs"
+		}
+		t.Field("Seen as", t.Text.Of(site.User), t.Dim.Of(rights))
+	}
+	t.Field("GPUs read", t.Text.Of(cluster.Thousands(s.GPUs.Read)+" of "+cluster.Thousands(s.GPUs.Total)), t.Dim.Of(" have a current reading"))
+	t.Field("MFU", t.Text.Of(table.MFUBasis(s.Assessment)))
+}

@@ -1,0 +1,64 @@
+// Package tui is the cockpit. It does no I/O of its own: it reads the latest
+// assessment from a [Cluster], and changes nodes only through an [Executor].
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+// A Cluster is what the cockpit shows. None of its methods may block.
+type Cluster interface {
+	// Latest returns the newest assessment, which is never nil.
+	Latest() *scoring.Assessment
+	// Changed has a value whenever Latest has something new.
+	Changed() <-chan struct{}
+	// Now returns the cluster's time.
+	Now() time.Time
+	// Trend returns n values of a figure over the span up to now, with NaN for gaps.
+	Trend(key cluster.SeriesKey, span time.Duration, n int) []float64
+	// Focus is told which nodes are on screen.
+	Focus(nodes []string)
+	// Refresh asks for everything to be read again soon.
+	Refresh()
+}
+
+// An Executor changes nodes, and refuses what may not be done.
+type Executor interface {
+	// Plan checks a request against the cluster, and changes nothing.
+	Plan(ctx context.Context, req cluster.Request) (cluster.Plan, error)
+	// Reword returns the plan with another reason, without blocking.
+	Reword(plan cluster.Plan, reason string) cluster.Plan
+	// Execute carries a plan out.
+	Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Result, error)
+}
+
+// Options configure the cockpit.
+type Options struct {
+	Cluster  Cluster
+	Executor Executor
+	ReadOnly bool   // only for the header: the executor enforces it
+	Theme    string // a theme's name, or "auto" to follow the terminal
+}
+
+// Run shows the cockpit on the terminal until the user quits or ctx ends.
+func Run(ctx context.Context, opts Options) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m, err := newModel(ctx, opts, time.Now)
+	if err != nil {
+		return err
+	}
+	_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("run the cockpit: %w", err)
+	}
+	return nil
+}
