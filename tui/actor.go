@@ -18,6 +18,9 @@ import (
 // before it. It is longer than a keyboard's delay before a held key repeats.
 const settle = time.Second
 
+// reflex is less than anyone needs to read a sheet. An Enter that comes sooner was not meant for it.
+const reflex = 250 * time.Millisecond
+
 // An actor turns keys into changes to nodes, one at a time, and says what came of them.
 type actor struct {
 	plan    func(cluster.Request) (cluster.Plan, error)
@@ -31,8 +34,10 @@ type actor struct {
 	busy     bool
 	undoable bool
 
-	quietAt time.Time // until when D and d are ignored
-	stillAt time.Time // until when D asks first
+	lastKey string
+	hurried bool      // the keys have not been quiet since the last D
+	quietAt time.Time // when they will have been
+	stillAt time.Time // when the selection will have held still
 }
 
 type notice struct {
@@ -62,19 +67,16 @@ func (a *actor) dismiss() {
 // selectionShifted notes that new data, not the user, has put another node under the cursor.
 func (a *actor) selectionShifted() { a.stillAt = a.wall().Add(settle) }
 
-// swallows sees every key, and reports whether it is to be ignored, so that a
-// held key or a paste that the terminal does not announce drains one node at most.
+// swallows sees every key, and reports whether it is a held D repeating. Until
+// the keys have been quiet another D asks first, so that neither a held key nor
+// a paste that the terminal does not announce drains a second node.
 func (a *actor) swallows(key string) bool {
-	now := a.wall()
-	if now.After(a.quietAt) {
-		return false
+	now, repeated := a.wall(), key == a.lastKey
+	a.lastKey = key
+	if a.hurried = now.Before(a.quietAt); a.hurried || key == "D" && a.sheet == nil {
+		a.quietAt = now.Add(settle)
 	}
-	a.quietAt = now.Add(settle)
-	swallowed := key == "D" || key == "d" && a.sheet == nil
-	if swallowed && a.notice.text == "" && a.sheet == nil {
-		a.say(table.Quiet, "Ignored, in case the key was held. Pause for a second before the next drain.")
-	}
-	return swallowed
+	return a.hurried && repeated && key == "D"
 }
 
 // worst returns a node's gravest finding, or nil.
@@ -99,10 +101,7 @@ func (a *actor) plainCase(nodes []string) bool {
 func untouched(s cluster.Standing) bool { return s.InService() && s.Reason == "" }
 
 func (a *actor) drainNow(nodes []string) tea.Cmd {
-	if len(nodes) > 0 {
-		a.quietAt = a.wall().Add(settle)
-	}
-	if !a.plainCase(nodes) || a.wall().Before(a.stillAt) {
+	if !a.plainCase(nodes) || a.hurried || a.wall().Before(a.stillAt) {
 		return a.drain(nodes)
 	}
 	// The screen may be half a minute old, so the node as just read decides.
@@ -122,11 +121,13 @@ func (a *actor) drainRequest(nodes []string) cluster.Request {
 // drain opens the sheet before there is a plan, so that what is typed meanwhile is not taken for keys.
 func (a *actor) drain(nodes []string) tea.Cmd {
 	req := a.drainRequest(nodes)
-	if !a.ready(req) {
+	if !a.aimed(req) {
 		return nil
 	}
 	s := newSheet(a, req)
-	a.sheet = s
+	if a.sheet = s; a.hurried {
+		s.armedAt = a.wall().Add(reflex)
+	}
 	return a.ask(req, func(plan cluster.Plan, err error) tea.Cmd {
 		switch {
 		case a.sheet != s: // it has been closed
@@ -153,21 +154,18 @@ func (a *actor) undo() tea.Cmd {
 	return a.attempt(cluster.Request{Action: cluster.Undo}, func(cluster.Plan) bool { return true })
 }
 
-func (a *actor) ready(req cluster.Request) bool {
-	switch {
-	case a.busy:
-		a.say(table.Quiet, "The last change is still under way…")
-	case len(req.Nodes) == 0 && req.Action != cluster.Undo:
+// aimed reports whether a request has its nodes, and says how to choose one if not.
+func (a *actor) aimed(req cluster.Request) bool {
+	if len(req.Nodes) == 0 && req.Action != cluster.Undo {
 		a.say(table.Quiet, "That key acts on a node. Select a node, a GPU, a port or a node's finding.")
-	default:
-		return true
+		return false
 	}
-	return false
+	return true
 }
 
 // attempt plans a request, and carries it out if the plan is plain. Otherwise it asks first.
 func (a *actor) attempt(req cluster.Request, plain func(cluster.Plan) bool) tea.Cmd {
-	if !a.ready(req) {
+	if a.busy || !a.aimed(req) {
 		return nil
 	}
 	a.busy = true
@@ -180,10 +178,9 @@ func (a *actor) attempt(req cluster.Request, plain func(cluster.Plan) bool) tea.
 		case len(plan.Changes) == 0 || plain(plan):
 			return a.carryOut(plan)
 		default:
-			// A sheet that opens late must not take an Enter that was meant for the page.
 			a.sheet = newSheet(a, req)
 			a.sheet.setPlan(plan)
-			a.sheet.armedAt = a.wall().Add(settle / 4)
+			a.sheet.armedAt = a.wall().Add(reflex)
 		}
 		return nil
 	})

@@ -115,23 +115,31 @@ func (m *model) breadcrumbs(room int) []draw.Span {
 	}
 }
 
-// footer holds the latest notice, above the filter being typed or the keys that apply.
-func (m *model) footer() []string {
+// notices says what came of the last action, or what is wrong with the filter.
+func (m *model) notices() []string {
 	p := m.scene.palette
-	t := p.NewText(m.width)
-	if n := m.actor.notice; n.text != "" {
+	t, n := p.NewText(m.width), m.actor.notice
+	if m.prompt != nil && m.prompt.refused {
+		n = notice{table.Warning, m.prompt.mistake.Error()}
+	}
+	if n.text != "" {
 		t.Hang(p.Badge(n.tone), p.Tone(n.tone).Of(n.text))
 	}
+	return t.Lines()[:min(len(t.Lines()), m.height/3)]
+}
+
+// lastLine is the filter being typed, or else the keys that apply.
+func (m *model) lastLine() string {
+	p, l := m.scene.palette, draw.NewLine(m.width).Space(1)
 	if m.prompt != nil {
-		m.prompt.draw(t)
-	} else {
-		t.Row(m.hints(t.Room())...)
+		return m.prompt.draw(l).String()
 	}
-	lines := t.Lines()
-	if most := m.height / 2; len(lines) > most {
-		return append(lines[:most-1], lines[len(lines)-1])
+	var more []draw.Span
+	if m.page().below > 0 {
+		more = []draw.Span{p.Accent.Of("↓"), p.Dim.Of(" more ")}
 	}
-	return lines
+	l.Add(m.hints(l.Room() - draw.Width(more...))...)
+	return l.Right(l.Room(), more...).String()
 }
 
 // hints always keeps the last two, help and quit.

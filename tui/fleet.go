@@ -42,11 +42,8 @@ func (s *scene) fleetBox(width, height int) []string {
 // multiple of eight where they can, since nodes are racked in such numbers.
 func fleetGrid(nodes, room, rows int) (cell, perRow, perCell int) {
 	const widest = 12
-	for cell = widest; cell >= 1; cell-- {
-		perRow = room / cell
-		if round := perRow / 8 * 8; round*rows >= nodes {
-			return cell, round, 1
-		}
+	if perRow = (nodes + 8*rows - 1) / (8 * rows) * 8; perRow <= room {
+		return min(widest, room/perRow), perRow, 1
 	}
 	return 1, room, (nodes + room*rows - 1) / (room * rows)
 }

@@ -209,8 +209,9 @@ func (m *model) screen() string {
 		t.Hang(p.Badge(table.Warning), p.Text.Of("The window is too small; gpuctl needs 80×24."))
 		return strings.Join(t.Lines(), "\n")
 	}
-	top, bottom := []string{m.header(), m.tabs()}, m.footer()
-	lines := slices.Concat(top, m.page().draw(m.width, m.height-len(top)-len(bottom)), bottom)
+	top, bottom := []string{m.header(), m.tabs()}, m.notices()
+	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
+	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
 	if sheet := m.actor.sheet; sheet != nil {
 		return draw.Over(lines, sheet.draw(m.width, m.height), m.width)
 	}

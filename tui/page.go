@@ -16,6 +16,7 @@ type page struct {
 	touched bool // the user has moved it
 	scroll  int
 	follow  bool // scroll to the cursor at the next draw
+	below   int  // lines that the last draw had no room for
 }
 
 // A block is one band of a page.
@@ -143,6 +144,7 @@ func (p *page) draw(width, height int) []string {
 		p.scroll, p.follow = min(max(p.scroll, cursor+2-height), cursor-2), false
 	}
 	p.scroll = max(0, min(p.scroll, len(lines)-height))
+	p.below = max(0, len(lines)-height-p.scroll)
 	for blank := strings.Repeat(" ", width); len(lines) < height; {
 		lines = append(lines, blank)
 	}

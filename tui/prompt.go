@@ -6,7 +6,6 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
-	"gpuctl/internal/table"
 	"gpuctl/tui/internal/draw"
 )
 
@@ -46,7 +45,7 @@ type prompt struct {
 	scene   *scene
 	list    walkable
 	mistake error
-	refused bool // Enter was pressed on the mistake
+	refused bool // Enter was pressed on the mistake; most filters are wrong while half typed
 }
 
 func newPrompt(s *scene, l walkable) *prompt {
@@ -72,14 +71,11 @@ func (p *prompt) typeIn(msg tea.Msg) {
 	p.mistake, p.refused = p.list.SetFilter(p.value()), false
 }
 
-// draw keeps quiet about a mistake until Enter, since most filters are wrong when half typed.
-func (p *prompt) draw(t *draw.Text) {
-	if p.refused {
-		t.Hang(t.Badge(table.Warning), t.Warning.Of(p.mistake.Error()))
+func (p *prompt) draw(l *draw.Line) *draw.Line {
+	palette := p.scene.palette
+	l.Add(palette.Accent.Of("/"))
+	if l.Add(p.spans(palette, l.Room(), true)...); p.value() == "" {
+		l.Add(palette.Dim.Of("words, a hostlist, or a column such as temp>80"))
 	}
-	l := t.Line().Add(t.Accent.Of("/"))
-	if l.Add(p.spans(t.Palette, l.Room(), true)...); p.value() == "" {
-		l.Add(t.Dim.Of("words, a hostlist, or a column such as temp>80"))
-	}
-	t.Put(l)
+	return l
 }

@@ -43,7 +43,7 @@ func (s *scene) categoryBar(c *scoring.Category, width int) []draw.Span {
 
 // scoreBox is the scorecard in brief. Where not all fit, those with evidence come first.
 func (s *scene) scoreBox(width, height int) []string {
-	const name, figures = 14, 13
+	const name, figures = 14, 14
 	t, rows := s.palette.NewText(width-draw.FrameSize), height-draw.FrameSize
 	shown := s.Scorecard.Categories
 	if rows < len(shown) {
@@ -55,7 +55,7 @@ func (s *scene) scoreBox(width, height int) []string {
 		l := t.Line().Left(name, t.Text.Of(table.Capitalised(c.Name)))
 		l.Add(s.categoryBar(c, max(0, l.Room()-figures))...)
 		if c.HasEvidence() {
-			l.Right(4, t.Bright.Of(strconv.Itoa(c.Score()))).Add(t.Dim.Of(fmt.Sprintf(" to %d", c.Ceiling())))
+			l.Right(4, t.Bright.Of(strconv.Itoa(c.Score()))).Add(t.Dim.Of(fmt.Sprintf(" up to %d", c.Ceiling())))
 		} else {
 			l.Right(l.Room(), t.Dim.Of("no evidence"))
 		}

@@ -72,7 +72,7 @@ func (s *sheet) typeIn(msg tea.Msg) {
 // confirm returns the plan if it is complete, and otherwise leads on to what it lacks.
 func (s *sheet) confirm() (cluster.Plan, bool) {
 	switch {
-	case s.plan == nil || s.actor.wall().Before(s.armedAt):
+	case s.plan == nil || s.actor.busy || s.actor.wall().Before(s.armedAt):
 	case s.req.Action == cluster.Drain && s.reason.value() == "":
 		s.focus, s.complaint = s.reason, "A drain needs a reason."
 	case s.plan.Large && s.count.value() != strconv.Itoa(len(s.plan.Changes)):

@@ -48,7 +48,16 @@ func Criteria() []Column[*scoring.Criterion] {
 		{Key: "category", Get: func(c row) Value { return text(c.Category) }},
 		{
 			Key: "result", Title: "RESULT", Get: func(c row) Value { return Result(c.Result) },
-			Show: func(c row) string { return strings.Replace(c.Result.String(), "not_applicable", "n/a", 1) },
+			Show: func(c row) string {
+				switch {
+				case c.Result == scoring.ResultNotApplicable:
+					return "n/a"
+				case c.Extra:
+					return c.Result.String() + ", unscored"
+				default:
+					return c.Result.String()
+				}
+			},
 		},
 		{Key: "how", Title: "HOW", Spare: 1, Get: func(c row) Value { return text(c.How).in(Quiet) }},
 		{Key: "expectation", Get: func(c row) Value { return text(c.Expectation) }},

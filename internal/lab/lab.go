@@ -1,0 +1,144 @@
+// Package lab runs a real Slurm cluster on loopback for tests: slurmctld, slurmd,
+// slurmdbd, MariaDB, munge, sshd, Prometheus and node_exporter, from Debian's
+// packages. Only the GPUs and the fabric are stand-ins. It needs root.
+//
+// Its users are root, alice, bob, olga (a Slurm administrator) and sam (who may
+// run "scontrol update" through sudo). Its nodes are gpu0001 and up, with eight
+// H100s and two InfiniBand ports each.
+package lab
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+//go:embed slurm-lab
+var script []byte
+
+// A Lab is a running cluster.
+type Lab struct {
+	Dir        string // all its state, and its logs
+	Nodes      []string
+	SSHConfig  string // for ssh -F; the login node is "login"
+	SSHPort    int
+	SlurmConf  string
+	Prometheus string // its URL
+
+	claim net.Listener
+	cmd   *exec.Cmd
+	stdin io.Closer // the lab ends when this closes, and so with the process that started it
+}
+
+// Up starts a lab, which takes about ten seconds.
+func Up(ctx context.Context, nodes int) (_ *Lab, err error) {
+	l := new(Lab)
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("start the lab: %w", err), l.stop())
+		}
+	}()
+	if l.SSHPort, l.claim, err = claimPorts(ctx); err != nil {
+		return nil, err
+	}
+	// Not under TMPDIR: munge insists that every parent is open to all, and socket paths are short.
+	if l.Dir, err = os.MkdirTemp("/tmp", "gpuctl-lab-"); err != nil {
+		return nil, err
+	}
+	l.SSHConfig, l.SlurmConf = l.Path("ssh/config"), l.Path("etc/slurm.conf")
+	l.Prometheus = "http://127.0.0.1:" + strconv.Itoa(l.SSHPort+4)
+	for i := range nodes {
+		l.Nodes = append(l.Nodes, fmt.Sprintf("gpu%04d", i+1))
+	}
+	if err := errors.Join(os.Chmod(l.Dir, 0o755), l.write("slurm-lab", string(script), 0o755), l.ResetHardware()); err != nil {
+		return nil, err
+	}
+	return l, l.start(ctx)
+}
+
+// claimPorts finds a block of ports that no other lab uses, by listening on the one after it.
+func claimPorts(ctx context.Context) (first int, claim net.Listener, err error) {
+	const block = 20
+	for first = 16000; first < 20000; first += block + 1 {
+		if claim, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(first+block)); err == nil {
+			return first, claim, nil
+		}
+	}
+	return 0, nil, err
+}
+
+func (l *Lab) start(ctx context.Context) (err error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "bash", l.Path("slurm-lab"), l.Dir, strconv.Itoa(l.SSHPort), strconv.Itoa(len(l.Nodes)))
+	cmd.Stderr = &stderr
+	if l.stdin, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if line, _ := bufio.NewReader(stdout).ReadString('\n'); line != "ready\n" { // the script gives up by itself
+		return fmt.Errorf("%w: %s", cmd.Wait(), &stderr)
+	}
+	l.cmd = cmd
+	return nil
+}
+
+func (l *Lab) stop() error {
+	var errs []error
+	if l.cmd != nil {
+		errs = append(errs, l.stdin.Close(), l.cmd.Wait())
+	}
+	if l.claim != nil {
+		errs = append(errs, l.claim.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Down stops the lab and removes its files.
+func (l *Lab) Down() error { return errors.Join(l.stop(), os.RemoveAll(l.Dir)) }
+
+// Path returns the path of one of the lab's files.
+func (l *Lab) Path(name string) string { return filepath.Join(l.Dir, name) }
+
+// write replaces a file in one step, since daemons may be reading it.
+func (l *Lab) write(name, text string, mode os.FileMode) error {
+	path := l.Path(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	temporary := l.Path("." + strings.ReplaceAll(name, "/", "_"))
+	if err := os.WriteFile(temporary, []byte(text), mode); err != nil {
+		return err
+	}
+	return os.Rename(temporary, path)
+}
+
+// Command returns a command that runs on the lab's login node as the user.
+func (l *Lab) Command(ctx context.Context, user string, args ...string) (*exec.Cmd, error) {
+	pid, err := os.ReadFile(l.Path("pid"))
+	if err != nil {
+		return nil, err
+	}
+	home := l.Path("home/" + user)
+	cmd := exec.CommandContext(ctx, "nsenter", append([]string{
+		"--target", strings.TrimSpace(string(pid)), "--pid", "--mount", "--uts", "--wdns=" + home,
+		"setpriv", "--reuid=" + user, "--regid=lab", "--clear-groups",
+	}, args...)...)
+	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=" + home, "SLURM_CONF=" + l.SlurmConf, "SLURM_TIME_FORMAT=%s"}
+	return cmd, nil
+}

@@ -1,0 +1,95 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Start starts a lab of four nodes for the length of a test. It skips the test
+// unless GPUCTL_LAB is set, and then fails it if the lab cannot start.
+func Start(t testing.TB) *Lab {
+	t.Helper()
+	if os.Getenv("GPUCTL_LAB") == "" {
+		t.Skip("needs the lab; scripts/test runs it")
+	}
+	l, err := Up(t.Context(), 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		down := l.Down
+		if t.Failed() {
+			t.Logf("the lab's logs are kept in %s", l.Path("log"))
+			down = l.stop
+		}
+		if err := down(); err != nil {
+			t.Error(err)
+		}
+	})
+	return l
+}
+
+// Run runs a command on the login node as the user, and returns its output less the last newline.
+func (l *Lab) Run(t testing.TB, user string, args ...string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), time.Minute) // it serves clean-ups too
+	defer cancel()
+	cmd, err := l.Command(ctx, user, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%q as %s: %v: %s%s", args, user, err, out, &stderr)
+	}
+	return strings.TrimSuffix(string(out), "\n")
+}
+
+// Submit submits a job that sleeps, unless the options give it a --wrap of its own, and returns its id.
+func (l *Lab) Submit(t testing.TB, user string, options ...string) string {
+	t.Helper()
+	return l.Run(t, user, append([]string{"sbatch", "--parsable", "--output=/dev/null", "--wrap=sleep 3000"}, options...)...)
+}
+
+// AwaitJob waits until a job is in a state, as squeue spells it.
+func (l *Lab) AwaitJob(t testing.TB, id, state string) {
+	t.Helper()
+	Await(t, "job "+id+" to be "+state, func() bool {
+		return strings.HasPrefix(l.Run(t, "root", "squeue", "-h", "-t", "all", "-j", id, "-o", "%T"), state)
+	})
+}
+
+// NodeState returns a node's state as sinfo spells it in full, and its reason.
+func (l *Lab) NodeState(t testing.TB, node string) (state, reason string) {
+	t.Helper()
+	state, reason, _ = strings.Cut(l.Run(t, "root", "sinfo", "-h", "-p", "batch", "-n", node, "-o", "%T|%E"), "|")
+	return strings.TrimSuffix(state, "*"), reason // it reads as silent for a moment after a resume
+}
+
+// Reset cancels every job, returns every node to service and mends the hardware.
+func (l *Lab) Reset(t testing.TB) {
+	t.Helper()
+	if err := l.ResetHardware(); err != nil {
+		t.Fatal(err)
+	}
+	l.Run(t, "root", "sh", "-c", "scancel -p batch; scancel -p debug; scontrol update nodename=ALL state=resume; true")
+	Await(t, "idle nodes", func() bool {
+		return l.Run(t, "root", "sinfo", "-h", "-p", "batch", "-o", "%t") == "idle" && l.Run(t, "root", "squeue", "-h") == ""
+	})
+}
+
+// Await polls until done. Its deadline is generous: it ends a test that has failed, and measures nothing.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package tui
+
+import (
+	"fmt"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// tiles draws the four headline figures side by side.
+func (s *scene) tiles(width, height int) []string {
+	tiles := []func(*draw.Text) draw.Frame{s.gpuTile, s.mfuTile, s.goodputTile, s.waitTile}
+	var boxes [][]string
+	for i, write := range tiles {
+		w := width*(i+1)/len(tiles) - width*i/len(tiles)
+		t := s.palette.NewText(w - draw.FrameSize)
+		frame := write(t)
+		boxes = append(boxes, s.palette.Frame(frame, w, height, t.Lines()))
+	}
+	return draw.Beside(boxes...)
+}
+
+// headline is a figure in bold, or dim with a question mark once it is stale.
+func (s *scene) headline(text string, stale bool) draw.Span {
+	if stale {
+		return s.palette.Dim.Of(text + "?")
+	}
+	return s.palette.Bright.Of(text)
+}
+
+// caption writes the longest of the texts that fits.
+func caption(t *draw.Text, texts ...string) { t.Row(t.Dim.Of(draw.Fit(t.Room(), texts...))) }
+
+func unknownTile(t *draw.Text, why ...string) {
+	t.Row(t.Dim.Of(table.Dash))
+	caption(t, why...)
+}
+
+func (s *scene) gpuTile(t *draw.Text) draw.Frame {
+	c, n := s.GPUs, cluster.Thousands
+	switch {
+	case len(s.Nodes) == 0:
+		unknownTile(t, "no node is known yet", "no node yet")
+	case s.Snapshot.Site.Scheduler == "":
+		t.Row(t.Bright.Of(n(c.Read)), t.Dim.Of(" read"))
+		caption(t, "no scheduler")
+	default:
+		used := s.headline(n(c.Allocated), !s.Snapshot.Inventory.Fresh(s.now()))
+		t.Row(used, t.Dim.Of(draw.Fit(t.Room()-draw.Width(used), " of "+n(c.Total)+" in jobs", " of "+n(c.Total))))
+		brief := n(c.Free) + " free, " + n(c.OutOfService) + " out"
+		if c.HeldIdle > 0 {
+			caption(t, n(c.HeldIdle)+" held idle, "+brief, brief)
+		} else {
+			caption(t, brief+" of service", brief)
+		}
+	}
+	return draw.Frame{Title: "GPUs"}
+}
+
+// writeTrend fills a line with a figure and then its sparkline.
+func (s *scene) writeTrend(l *draw.Line, figure draw.Span, full float64, values func(n int) []float64) *draw.Line {
+	const longest = 90
+	l.Add(figure).Space(2)
+	return l.Add(s.palette.Spark(values(min(l.Room(), longest)), full)...)
+}
+
+// goodMFU is the top of MFU's scale. The best large runs reach about this.
+const goodMFU = 60
+
+func (s *scene) writeMFU(l *draw.Line, mfu scoring.Figure, key cluster.SeriesKey) *draw.Line {
+	figure := s.palette.Dim.Of(table.Dash)
+	if mfu.Known {
+		figure = s.headline(table.Estimate(mfu.Value), mfu.Stale)
+	}
+	return s.writeTrend(l, figure, goodMFU, func(n int) []float64 { return s.cluster.Trend(key, s.span, n) })
+}
+
+func (s *scene) mfuTile(t *draw.Text) draw.Frame {
+	if !s.MFU.Percent.Known {
+		unknownTile(t, table.MFUBasis(s.Assessment), "not measured")
+		return draw.Frame{Title: "MFU"}
+	}
+	t.Put(s.writeMFU(t.Line(), s.MFU.Percent, cluster.MFUSeries("", "")))
+	caption(t, table.MFUBasis(s.Assessment), fmt.Sprintf("%d%% of busy GPUs", table.Coverage(s.Assessment)), fmt.Sprintf("%d%% of GPUs", table.Coverage(s.Assessment)))
+	return draw.Frame{Title: "MFU", Note: []draw.Span{t.Dim.Of(draw.Fit(t.Room()-6, "now, and last "+cluster.Brief(s.span), cluster.Brief(s.span)))}}
+}
+
+func (s *scene) writeGoodput(l *draw.Line) *draw.Line {
+	figure := s.headline(table.Estimate(s.Goodput.Tallies[0].RuntimePercent()), !s.Snapshot.Accounting.Origin.Fresh(s.now()))
+	return s.writeTrend(l, figure, 100, func(n int) []float64 { return draw.Resample(s.Goodput.Trend, n) })
+}
+
+func (s *scene) goodputTile(t *draw.Text) draw.Frame {
+	if why := table.WhyNoGoodput(s.Assessment); why != "" {
+		unknownTile(t, why, "see Goodput")
+		return draw.Frame{Title: "Goodput"}
+	}
+	t.Put(s.writeGoodput(t.Line()))
+	all := s.Goodput.Tallies[0]
+	floor := "floor " + table.Percent(all.FloorPercent())
+	if s.Snapshot.Site.OwnJobsOnly {
+		caption(t, floor+", your jobs only", "your jobs only")
+	} else if cause, lost := all.Worst(); lost {
+		caption(t, floor+", most lost to "+cause.String(), floor+", "+cause.String(), floor)
+	} else {
+		caption(t, floor)
+	}
+	return draw.Frame{Title: "Goodput " + cluster.Brief(s.Goodput.To.Sub(s.Goodput.From))}
+}
+
+func (s *scene) waitTile(t *draw.Text) draw.Frame {
+	if s.Wait == nil {
+		unknownTile(t, "the queue has not been read", "not read")
+		return draw.Frame{Title: "Queue wait"}
+	}
+	q, stale := s.Wait.Groups[0], !s.Snapshot.Queue.Origin.Fresh(s.now())
+	p50 := []draw.Span{t.Dim.Of("p50 "), s.headline(table.Wait(q.P50), stale)}
+	p90 := []draw.Span{t.Dim.Of("p90 "), s.headline(table.Wait(q.P90), stale)}
+	waiting := cluster.Thousands(q.Pending) + " pending"
+	switch roomy := draw.Width(p50...)+draw.Width(p90...)+3 <= t.Room(); {
+	case !roomy:
+		t.Row(p50...)
+		t.Row(p90...)
+	case table.WaitCaveat(s.Assessment) != "":
+		t.Put(t.Line().Add(p50...).Space(3).Add(p90...))
+		caption(t, table.WaitCaveat(s.Assessment), "partial: see Queue")
+	default:
+		t.Put(t.Line().Add(p50...).Space(3).Add(p90...))
+		caption(t, waiting+", for "+cluster.Count(q.PendingGPUs, "GPU"), waiting)
+	}
+	if s.Snapshot.Accounting == nil {
+		return draw.Frame{Title: "Queue wait now"}
+	}
+	return draw.Frame{Title: "Queue wait " + cluster.Brief(s.Wait.To.Sub(s.Wait.From))}
+}
