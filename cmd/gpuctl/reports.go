@@ -161,8 +161,10 @@ func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
 	met := slices.ContainsFunc(s.Sources, func(source cluster.SourceStatus) bool { return needed(source) && source.Working() })
 	var errs []error
 	var said []string
+	scheduler := s.Source(cluster.Scheduling)
 	for _, source := range s.Sources {
-		if source.Error == "" || slices.Contains(said, source.Error) {
+		followsOn := scheduler != nil && scheduler.State == cluster.SourceFailed && (source.Role == cluster.Records || source.State == cluster.SourceAbsent)
+		if source.Error == "" || followsOn || slices.Contains(said, source.Error) {
 			continue
 		}
 		if said = append(said, source.Error); met {

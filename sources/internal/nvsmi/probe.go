@@ -160,11 +160,12 @@ func (p *Probe) addHealth(gpus []cluster.GPU) {
 
 // healthMetrics are those that the XML is read for.
 var healthMetrics = []cluster.GPUMetric{
-	cluster.ECCCorrected, cluster.RemappedRows, cluster.RemapPending, cluster.RemapFailed,
+	cluster.ECCCorrected, cluster.ECCUncorrected, cluster.RemappedRows, cluster.RemapPending, cluster.RemapFailed,
 	cluster.PCIeWidth, cluster.PCIeReplays, cluster.NeedsReset, cluster.Lost,
 }
 
 func ailing(g cluster.GPU) bool {
 	r := &g.Readings
-	return r[cluster.Lost].Set() || r[cluster.NeedsReset].Set() || r[cluster.RemapPending].Set() || r[cluster.RemapFailed].Set()
+	return r[cluster.Lost].Set() || r[cluster.NeedsReset].Set() || r[cluster.RemapPending].Set() || r[cluster.RemapFailed].Set() ||
+		r[cluster.ECCUncorrected].Set()
 }

@@ -24,9 +24,13 @@ type smiLog struct {
 		Width   string `xml:"pci>pci_gpu_link_info>link_widths>current_link_width"`
 		Replays string `xml:"pci>replay_counter"`
 
-		DRAMCorrected string `xml:"ecc_errors>volatile>dram_correctable"`
-		SRAMCorrected string `xml:"ecc_errors>volatile>sram_correctable"`
-		SingleBit     string `xml:"ecc_errors>volatile>single_bit>total"` // before Turing
+		ECC struct {
+			Counters []struct {
+				XMLName xml.Name
+				Count   string `xml:",chardata"`
+				Total   string `xml:"total"` // before Turing
+			} `xml:",any"`
+		} `xml:"ecc_errors>volatile"`
 
 		Remapped     string `xml:"remapped_rows>remapped_row_unc"`
 		RemapPending string `xml:"remapped_rows>remapped_row_pending"`
@@ -38,6 +42,13 @@ type smiLog struct {
 		Temp string `xml:"temperature>gpu_temp"`
 		Util string `xml:"utilization>gpu_util"`
 	} `xml:"gpu"`
+}
+
+// eccCounters add up to the two totals. A driver has only some of them.
+var eccCounters = map[string]cluster.GPUMetric{
+	"single_bit": cluster.ECCCorrected, "dram_correctable": cluster.ECCCorrected, "sram_correctable": cluster.ECCCorrected,
+	"double_bit": cluster.ECCUncorrected, "dram_uncorrectable": cluster.ECCUncorrected, "sram_uncorrectable": cluster.ECCUncorrected,
+	"sram_uncorrectable_parity": cluster.ECCUncorrected, "sram_uncorrectable_secded": cluster.ECCUncorrected,
 }
 
 func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
@@ -63,8 +74,11 @@ func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 		}
 		r := &g.Readings
 		r[cluster.PCIeWidth], r[cluster.PCIeReplays] = read(o, x.Width, 1), read(o, x.Replays, 1)
-		if r[cluster.ECCCorrected] = cmp.Or(read(o, x.DRAMCorrected, 1), read(o, x.SingleBit, 1)); r[cluster.ECCCorrected].Known() {
-			r[cluster.ECCCorrected].Value += read(o, x.SRAMCorrected, 1).Value
+		for _, counter := range x.ECC.Counters {
+			m, ok := eccCounters[counter.XMLName.Local]
+			if count := read(o, cmp.Or(counter.Total, counter.Count), 1); ok && count.Known() {
+				r[m] = o.Read(r[m].Value + count.Value)
+			}
 		}
 		r[cluster.RemappedRows] = read(o, x.Remapped, 1)
 		r[cluster.RemapPending], r[cluster.RemapFailed] = readFlag(o, x.RemapPending), readFlag(o, x.RemapFailure)

@@ -142,7 +142,9 @@ func output(results shell.Results, cmd command) (string, error) {
 		return "", fmt.Errorf("%s: slurmdbd does not answer; check that it is running", name)
 	case strings.Contains(said, "Access/permission denied"):
 		return "", fmt.Errorf("%s: PrivateData hides this from you; ask for AdminLevel=Operator", name)
-	case strings.Contains(said, "configuration source"), strings.Contains(said, "slurm.conf"):
+	case strings.Contains(said, "configuration source"):
+		return "", cluster.Absent("Slurm's commands are installed, but find no slurm.conf; if there is one, set slurm.conf in gpuctl's config")
+	case strings.Contains(said, "slurm.conf"):
 		return "", fmt.Errorf("%s: Slurm finds no usable slurm.conf (%s); set slurm.conf in gpuctl's config", name, shell.Summary(said))
 	case r.Finished() && r.Stderr == "" && said != "":
 		return "", fmt.Errorf("%s: %s", name, shell.Summary(said))

@@ -182,7 +182,7 @@ func (s *Sweep) trouble(names []string) error {
 		return nil
 	}
 	if alike[0] == self {
-		return fmt.Errorf("no scheduler, and no GPU of its own could be read: %s", problem)
+		return fmt.Errorf("no scheduler, and no GPU of its own could be read (%s); name a login node with --ssh HOST, or try `gpuctl demo`", problem)
 	}
 	why := cluster.FoldHosts(alike) + ": " + problem
 	if others := failing - len(alike); others > 0 {

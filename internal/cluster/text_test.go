@@ -1,0 +1,43 @@
+package cluster_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+)
+
+func TestPrintableSpellsOutWhatWouldAct(t *testing.T) {
+	expect.Equal(t, cluster.Printable("a\x1b[2J\n\u009b\u202e\xff é漢"), `a\x1b[2J\n\u009b\u202e\xff é漢`)
+}
+
+func FuzzPrintable(f *testing.F) {
+	f.Add(clustertest.Hostile)
+	f.Fuzz(func(t *testing.T, s string) {
+		if got := cluster.Printable(s); !utf8.ValidString(got) || strings.ContainsFunc(got, cluster.ActsOnTerminal) || cluster.Printable(got) != got {
+			t.Errorf("%q became %q", s, got)
+		}
+	})
+}
+
+func TestNamesSortByNumber(t *testing.T) {
+	want := []string{"a", "n2", "n02b", "n10", "n100", "r1n9", "r2n1"}
+	got := slices.Clone(want)
+	slices.Reverse(got)
+	slices.SortFunc(got, cluster.CompareNames)
+	expect.Equal(t, got, want)
+}
+
+func TestBrief(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		-time.Second: "0s", 45 * time.Second: "45s", 250 * time.Second: "4m10s", 59 * time.Minute: "59m",
+		130 * time.Minute: "2h10m", 24 * time.Hour: "24h", 76 * time.Hour: "3d04h",
+	} {
+		expect.Equal(t, cluster.Brief(d), want)
+	}
+}

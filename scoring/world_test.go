@@ -1,0 +1,92 @@
+package scoring_test
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/scoring"
+)
+
+// A world is a healthy cluster of four nodes, for a test to break and then look at.
+type world struct {
+	now      time.Time
+	machines []cluster.Machine
+	jobs     []*cluster.Job
+	outages  []cluster.Outage
+	source   string
+	// alter changes what is read from a node.
+	alter map[string]func(gpus, ports *cluster.Report)
+
+	snapshot *cluster.Snapshot
+	state    scoring.State
+}
+
+func newWorld(jobs ...*cluster.Job) *world {
+	w := &world{now: clustertest.Noon(), jobs: jobs, source: "nvidia-smi", snapshot: new(cluster.Snapshot), alter: map[string]func(_, _ *cluster.Report){}}
+	for _, name := range []string{"n1", "n2", "n3", "n4"} {
+		m := clustertest.Machine(name)
+		for _, j := range jobs {
+			if slices.Contains(j.Nodes, name) {
+				m.GPUsAllocated += j.GPUs / len(j.Nodes)
+				m.IndicesInUse = append(m.IndicesInUse, j.Placed[name]...)
+			}
+		}
+		w.machines = append(w.machines, m)
+	}
+	return w
+}
+
+// set makes some GPUs of a node read so.
+func (w *world) set(node string, values map[cluster.GPUMetric]float64, indices ...int) {
+	w.alter[node] = func(gpus, _ *cluster.Report) {
+		for _, i := range indices {
+			for m, v := range values {
+				gpus.GPUs[i].Readings[m] = gpus.Origin.Read(v)
+			}
+		}
+	}
+}
+
+// setPort makes a node's second port read so.
+func (w *world) setPort(node string, m cluster.PortMetric, v float64) {
+	w.alter[node] = func(_, ports *cluster.Report) { ports.Ports[1].Readings[m] = ports.Origin.Read(v) }
+}
+
+var all = []int{0, 1, 2, 3, 4, 5, 6, 7}
+
+// look reads everything, some time later.
+func (w *world) look(after time.Duration) *scoring.Assessment {
+	o := clustertest.Origin("slurm", w.now.Add(after))
+	u := cluster.Update{
+		Site: &cluster.Site{Scheduler: "slurm"}, Inventory: &cluster.Inventory{Origin: o, Machines: w.machines}, Queue: &cluster.Queue{Origin: o, Jobs: w.jobs},
+		Accounting: &cluster.Accounting{Origin: o, Outages: &cluster.Outages{List: w.outages}},
+		Status:     &cluster.SourceStatus{Name: "slurm", State: cluster.SourceOK},
+	}
+	for _, m := range w.machines {
+		o := clustertest.Origin(w.source, o.At)
+		gpus, ports := clustertest.GPUs(m.Name, o), clustertest.Ports(m.Name, o)
+		if alter := w.alter[m.Name]; alter != nil {
+			alter(&gpus, &ports)
+		}
+		u.Reports = append(u.Reports, gpus, ports, cluster.Report{Node: m.Name, Subsystem: cluster.HostSubsystem, Origin: o})
+	}
+	w.snapshot = w.snapshot.Merge(u)
+	return w.wait(after)
+}
+
+// wait lets time pass with nothing read.
+func (w *world) wait(d time.Duration) (a *scoring.Assessment) {
+	w.now = w.now.Add(d)
+	w.snapshot = w.snapshot.Merge(cluster.Update{At: w.now})
+	a, w.state = scoring.Assess(w.state, w.snapshot, scoring.DefaultSettings())
+	return a
+}
+
+func found(a *scoring.Assessment) (findings []string) {
+	for _, f := range a.Findings {
+		findings = append(findings, f.Verdict.String()+" "+f.ID)
+	}
+	return findings
+}

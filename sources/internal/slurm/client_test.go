@@ -1,0 +1,78 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/sources/internal/shell"
+)
+
+// failing returns a client whose every command prints the complaint and exits with 1.
+func failing(t *testing.T, complaint string) *Client {
+	t.Helper()
+	dir := t.TempDir()
+	for _, name := range []string{"scontrol", "squeue", "sacct", "sacctmgr"} {
+		expect.OK(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nprintf %s "+shell.Quote(complaint)+" >&2; exit 1\n"), 0o755))
+	}
+	return NewClient(shell.Local{}, Options{BinDir: dir})
+}
+
+func want() cluster.Want { return cluster.Want{Now: time.Now(), History: 48 * time.Hour} }
+
+func TestAFailedPollReportsNothingRatherThanAnEmptyCluster(t *testing.T) {
+	u, err := NewController(failing(t, ""), time.Minute).Poll(t.Context(), want())
+	expect.Fails(t, err, "scontrol", "exit status 1")
+	expect.Equal(t, u.Empty(), true)
+}
+
+func TestFailuresNameTheirCause(t *testing.T) {
+	for complaint, told := range map[string]string{
+		`sacct: error: Invalid field requested: "AllocGRES"`:          `Invalid field requested: "AllocGRES"`,
+		"sacct: error: Problem talking to the database: Conn refused": "slurmdbd does not answer",
+		"Unable to contact slurm controller (connect failure)":        "scontrol ping",
+		"fatal: Could not establish a configuration source":           "set slurm.conf",
+	} {
+		_, err := NewAccounting(failing(t, complaint), time.Minute).Poll(t.Context(), want())
+		expect.Fails(t, err, told)
+	}
+	expect.Contains(t, showAttempts(testDelimiter, time.Hour, 0).line, "AllocTRES")
+}
+
+type runnerFunc func(ctx context.Context, script string) ([]byte, error)
+
+func (run runnerFunc) Run(ctx context.Context, script string) ([]byte, error) { return run(ctx, script) }
+
+func TestMissingCommandsNameTheSetting(t *testing.T) {
+	bare := runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
+		return shell.Local{}.Run(ctx, "PATH=/nowhere\n"+script)
+	})
+	err := NewClient(bare, Options{}).Find(t.Context())
+	expect.Fails(t, err, "slurm.bin_dir")
+	expect.Equal(t, errors.Is(err, cluster.ErrAbsent), true)
+}
+
+func TestSlurmIsFoundOnALoginShellsPath(t *testing.T) {
+	slurm, tools := failing(t, "").opts.BinDir, t.TempDir()
+	login := "#!/bin/sh\necho 'Quota: 91%'; PATH=" + slurm + "; eval \"$2\"\n"
+	expect.OK(t, os.WriteFile(filepath.Join(tools, "bash"), []byte(login), 0o755))
+	c := NewClient(runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
+		return shell.Local{}.Run(ctx, "PATH="+tools+"\n"+script)
+	}), Options{})
+	expect.OK(t, c.Find(t.Context()))
+	expect.Equal(t, c.install.scontrol, filepath.Join(slurm, "scontrol"))
+}
+
+func TestNodesThatNeedTheSameShareACommand(t *testing.T) {
+	drain := func(node string) cluster.Change {
+		return cluster.Change{Node: node, Action: cluster.Drain, Reason: "it's hot", Before: clustertest.Machine(node).Standing}
+	}
+	expect.Equal(t, Commands([]cluster.Change{drain("n1"), drain("n2")}, "scontrol"),
+		[]string{`scontrol update 'nodename=n[1-2]' state=drain reason='it'\''s hot'`})
+}

@@ -1,0 +1,98 @@
+package sweep_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/sweep"
+)
+
+// A route hangs or refuses if it is named so. Otherwise it answers at once, with nothing.
+type route string
+
+func (r route) Run(ctx context.Context, _ string) ([]byte, error) {
+	switch r {
+	case "hung":
+		<-ctx.Done()
+		return nil, shell.NoAnswer(ctx)
+	case "refusing":
+		return nil, shell.Refused("keep out")
+	default:
+		return nil, errAnswered
+	}
+}
+
+var errAnswered = errors.New("answered")
+
+type probe struct{}
+
+func (probe) Ask(*shell.Script, time.Time) {}
+
+func (probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report {
+	r := cluster.Report{Origin: &stamp}
+	if err := results.Get("host").Err; !errors.Is(err, errAnswered) {
+		r.Problem = err.Error()
+	}
+	return r
+}
+
+// visits sweeps for a simulated minute, and counts the reports of each node.
+func visits(t *testing.T, site cluster.Site, focus []string, names ...string) (counts map[string]int, err error) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		s := sweep.New(sweep.Options{
+			Probes:      func() []sweep.Probe { return []sweep.Probe{probe{}} },
+			Routes:      func(node string) []shell.Runner { return []shell.Runner{route(node)} },
+			Concurrency: 2, Interval: 30 * time.Second, FocusInterval: 10 * time.Second, Deadline: time.Hour,
+		})
+		defer s.Close()
+		u := cluster.Update{Site: &site, Inventory: &cluster.Inventory{Origin: new(cluster.Origin)}, Queue: &cluster.Queue{Jobs: []*cluster.Job{clustertest.Job("1", "mine")}}}
+		for _, name := range names {
+			u.Inventory.Machines = append(u.Inventory.Machines, clustertest.Machine(name))
+		}
+		known := new(cluster.Snapshot).Merge(u)
+		counts = map[string]int{}
+		for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(time.Second) {
+			u, err = s.Poll(t.Context(), cluster.Want{Now: time.Now(), Known: known, Focus: slices.Clone(focus)})
+			for _, r := range u.Reports {
+				counts[r.Node]++
+			}
+		}
+	})
+	return counts, err
+}
+
+var operator = cluster.Site{Scheduler: "slurm", Operator: true}
+
+func TestNodesOnScreenAreReadMoreOften(t *testing.T) {
+	counts, err := visits(t, operator, []string{"b"}, "a", "b")
+	expect.OK(t, err)
+	expect.Equal(t, counts, map[string]int{"a": 2, "b": 6})
+}
+
+func TestAHungNodeHoldsUpOnlyItself(t *testing.T) {
+	counts, _ := visits(t, operator, nil, "hung", "x", "y")
+	expect.Equal(t, counts, map[string]int{"x": 2, "y": 2})
+}
+
+func TestARefusedLoginIsNotRepeated(t *testing.T) {
+	counts, err := visits(t, operator, []string{"refusing"}, "a", "refusing")
+	expect.Equal(t, counts, map[string]int{"a": 2, "refusing": 1})
+	expect.Fails(t, err, "refusing: keep out")
+	expect.Equal(t, errors.Is(err, cluster.ErrPartial), true)
+}
+
+func TestAnOrdinaryUserVisitsOnlyTheirJobsNodes(t *testing.T) {
+	counts, _ := visits(t, cluster.Site{Scheduler: "slurm", User: "ana"}, nil, "mine", "theirs")
+	expect.Equal(t, counts, map[string]int{"mine": 2})
+	_, err := visits(t, cluster.Site{Scheduler: "slurm", User: "bob"}, nil, "mine", "theirs")
+	expect.Fails(t, err, "nodes.visit", "--prometheus")
+}
