@@ -213,7 +213,7 @@ func (m *model) screen() string {
 	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
 	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
 	if sheet := m.actor.sheet; sheet != nil {
-		return draw.Over(lines, sheet.draw(m.width, m.height), m.width)
+		draw.Over(lines, sheet.draw(m.width, m.height), m.width)
 	}
 	return strings.Join(lines, "\n")
 }

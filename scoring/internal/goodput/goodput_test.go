@@ -81,7 +81,9 @@ func TestWindowsAddUpAndTheFloorIsAFloor(t *testing.T) {
 			start := random.IntN(900)
 			jobs = append(jobs, attempt(strconv.Itoa(1+random.IntN(8)), "a", 1+random.IntN(4), start, start, start+random.IntN(100), states[random.IntN(len(states))]))
 		}
-		over := func(from, to int) *goodput.Tally { return goodput.Assess(jobs, minute(from), minute(to), settings).Tallies[0] }
+		over := func(from, to int) *goodput.Tally {
+			return goodput.Assess(jobs, minute(from), minute(to), settings).Tallies[0]
+		}
 		cut, whole := 1+random.IntN(998), over(0, 1000)
 		expect.Near(t, over(0, cut).Productive()+over(cut, 1000).Productive(), whole.Productive())
 		if whole.FloorPercent() > whole.RuntimePercent()+1e-9 || whole.RuntimePercent() > 100+1e-9 {

@@ -11,13 +11,18 @@ import (
 )
 
 func TestSampleXML(t *testing.T) {
-	faults := map[string][]string{"gb200-ecc.xml": {"ecc-uncorrectable"}, "gb200-lost.xml": {"gpu-lost"}}
+	// Both files also show a failed row remap on GPU 0, which outranks an ECC error on the same GPU.
+	faults := map[string][]string{"gb200-ecc.xml": {"remap-failed"}, "gb200-lost.xml": {"gpu-lost", "remap-failed"}}
 	clustertest.EachSample(t, "telemetry/nvidia-smi-xml*/*", func(t *testing.T, s clustertest.Sample) {
 		gpus, err := parseXML(s.Text, origin)
 		expect.OK(t, err)
 		expect.Equal(t, len(gpus), strings.Count(s.Text, "</gpu>"))
 		expect.Equal(t, faults[s.Name] != nil, s.Fault)
 		expect.Equal(t, clustertest.Rules(cluster.Report{Origin: origin, GPUs: gpus}), faults[s.Name])
+		if s.Name == "gb200-ecc.xml" {
+			gpus[0].Readings[cluster.RemapFailed] = origin.Flag(false)
+			expect.Contains(t, strings.Join(clustertest.Rules(cluster.Report{Origin: origin, GPUs: gpus}), " "), "ecc-uncorrectable")
+		}
 	})
 }
 

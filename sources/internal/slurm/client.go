@@ -72,7 +72,7 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	tell := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" ""`
 	s := shell.NewScript()
 	if c.opts.BinDir != "" {
-		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+`:$PATH; `+tell)
+		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+":$PATH; test -x "+shell.Quote(c.opts.BinDir+"/scontrol")+" && "+tell)
 	} else {
 		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell))
 	}

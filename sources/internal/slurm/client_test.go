@@ -47,7 +47,9 @@ func TestFailuresNameTheirCause(t *testing.T) {
 
 type runnerFunc func(ctx context.Context, script string) ([]byte, error)
 
-func (run runnerFunc) Run(ctx context.Context, script string) ([]byte, error) { return run(ctx, script) }
+func (run runnerFunc) Run(ctx context.Context, script string) ([]byte, error) {
+	return run(ctx, script)
+}
 
 func TestMissingCommandsNameTheSetting(t *testing.T) {
 	bare := runnerFunc(func(ctx context.Context, script string) ([]byte, error) {

@@ -58,11 +58,11 @@ func Beside(boxes ...[]string) []string {
 	return lines
 }
 
-// Over lays a box over the middle of a screen.
-func Over(screen, box []string, width int) string {
-	x, y := (width-lipgloss.Width(box[0]))/2, (len(screen)-len(box))/2
-	return lipgloss.NewCompositor(
-		lipgloss.NewLayer(strings.Join(screen, "\n")),
-		lipgloss.NewLayer(strings.Join(box, "\n")).X(max(0, x)).Y(max(0, y)).Z(1),
-	).Render()
+// Over lays a box over the middle of a screen, in place. The box must not be the taller.
+func Over(screen, box []string, width int) {
+	covered := screen[(len(screen)-len(box))/2:][:len(box)]
+	copy(covered, strings.Split(lipgloss.NewCompositor(
+		lipgloss.NewLayer(strings.Join(covered, "\n")),
+		lipgloss.NewLayer(strings.Join(box, "\n")).X((width-lipgloss.Width(box[0]))/2).Z(1),
+	).Render(), "\n"))
 }

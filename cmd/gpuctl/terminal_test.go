@@ -1,0 +1,98 @@
+//go:build unix
+
+package main
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/charmbracelet/x/vt"
+	"github.com/creack/pty"
+
+	"gpuctl/internal/expect"
+	"gpuctl/internal/lab"
+)
+
+// A terminal runs gpuctl on a pseudo-terminal, and keeps what an emulator would show.
+type terminal struct {
+	t   *testing.T
+	cmd *exec.Cmd
+	pty *os.File
+
+	mu       sync.Mutex
+	emulator *vt.Emulator
+}
+
+func (u *user) open(args ...string) *terminal {
+	u.t.Helper()
+	const width, height = 160, 45
+	term := &terminal{t: u.t, cmd: u.command(args...), emulator: vt.NewEmulator(width, height)}
+	var err error
+	term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: width, Rows: height})
+	expect.OK(u.t, err)
+	go func() { _, _ = io.Copy(term.pty, term.emulator) }() // its answers to queries
+	go func() { _, _ = io.Copy(term, term.pty) }()
+	u.t.Cleanup(func() {
+		if u.t.Failed() {
+			u.t.Logf("the screen was:\n%s", term.screen())
+		}
+		_, _ = term.cmd.Wait(), term.pty.Close()
+	})
+	return term
+}
+
+func (term *terminal) Write(p []byte) (int, error) {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.emulator.Write(p)
+}
+
+func (term *terminal) screen() string {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.emulator.String()
+}
+
+func (term *terminal) press(keys string) *terminal {
+	term.t.Helper()
+	_, err := term.pty.WriteString(keys)
+	expect.OK(term.t, err)
+	return term
+}
+
+// await waits until the screen matches the pattern, in which a space stands for any number, and returns its groups.
+func (term *terminal) await(pattern string) (groups []string) {
+	term.t.Helper()
+	re := regexp.MustCompile(strings.ReplaceAll(pattern, " ", " +"))
+	lab.Await(term.t, "the screen to show "+pattern, func() bool {
+		groups = re.FindStringSubmatch(term.screen())
+		return groups != nil
+	})
+	return groups[1:]
+}
+
+func TestTheDemoInATerminal(t *testing.T) {
+	u := newUser(t)
+	term := u.open("demo", "--speed", "10", "--nodes", "16")
+	term.await("SIMULATION")
+	node := term.await(`> ✖ drain (gpu\d+) GPU \d: lost`)[0]
+	term.press("D").await(node + " is draining")
+	expect.OK(t, term.press("q").cmd.Wait())
+
+	left, err := os.ReadDir(u.home)
+	expect.OK(t, err)
+	expect.Equal(t, len(left), 0)
+}
+
+func TestALargeDrainAsksForItsCount(t *testing.T) {
+	for answer, code := range map[string]int{"y": 1, "3": 0} {
+		term := newUser(t, "--demo", "--nodes", "8").open("drain", "gpu[0001-0003]", "--reason", "x")
+		term.await("Type the count, 3")
+		expect.Equal(t, exitCode(term.press(answer+"\r").cmd.Wait()), code)
+	}
+}

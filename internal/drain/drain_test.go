@@ -1,0 +1,176 @@
+package drain_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/drain"
+	"gpuctl/internal/expect"
+)
+
+// A fleet is a scheduler of twenty nodes, n1 to n20, that can be made to misbehave.
+type fleet struct {
+	machines []cluster.Machine
+	applied  int
+	refuses  string // a node that it will not change
+	applyErr error
+	readErr  error // once it has applied something
+}
+
+func (f *fleet) node(name string) *cluster.Machine {
+	return &f.machines[slices.IndexFunc(f.machines, func(m cluster.Machine) bool { return m.Name == name })]
+}
+
+func (f *fleet) Read(context.Context, []string) ([]cluster.Machine, error) {
+	if f.applied > 0 && f.readErr != nil {
+		return nil, f.readErr
+	}
+	return slices.Clone(f.machines), nil
+}
+
+func (f *fleet) Commands(changes []cluster.Change) []string {
+	return []string{fmt.Sprint("change ", len(changes))}
+}
+
+func (f *fleet) Apply(_ context.Context, changes []cluster.Change) error {
+	f.applied++
+	for _, c := range changes {
+		switch m := f.node(c.Node); {
+		case c.Node == f.refuses:
+		case c.Action == cluster.Drain:
+			m.Drain, m.Reason = true, c.Reason
+		default:
+			m.Drain, m.Reason = c.Target.Drain, c.Target.Reason
+		}
+	}
+	return f.applyErr
+}
+
+type rig struct {
+	*fleet
+	*drain.Executor
+	journal *drain.Journal
+	t       *testing.T
+}
+
+func newRig(t *testing.T, readOnly bool) *rig {
+	t.Helper()
+	r := &rig{fleet: new(fleet), journal: &drain.Journal{Path: filepath.Join(t.TempDir(), "state", "journal.jsonl")}, t: t}
+	for i := range 20 {
+		r.machines = append(r.machines, clustertest.Machine(fmt.Sprint("n", i+1)))
+	}
+	r.Executor = drain.New(drain.Options{
+		Drainer: r.fleet, Journal: r.journal, ReadOnly: readOnly, Now: clustertest.Noon, Observe: func(cluster.Update) {},
+		Site: func() cluster.Site { return cluster.Site{Name: "atlas", User: "ana"} },
+	})
+	return r
+}
+
+func (r *rig) do(action cluster.Action, reason string, nodes ...string) error {
+	plan, err := r.Plan(r.t.Context(), cluster.Request{Action: action, Nodes: nodes, Reason: reason})
+	if err == nil {
+		_, err = r.Execute(r.t.Context(), plan)
+	}
+	return err
+}
+
+func (r *rig) journalled() (lines []string) {
+	records, warnings, err := r.journal.Read()
+	expect.OK(r.t, err)
+	for _, record := range records {
+		lines = append(lines, fmt.Sprint(record.Action, " ", record.Node, " ", record.Effect))
+	}
+	return append(lines, warnings...)
+}
+
+func TestGuardsChangeNothing(t *testing.T) {
+	r := newRig(t, false)
+	r.node("n9").PoweringUp, r.node("n9").Busy = true, true
+	expect.Fails(t, r.do(cluster.Drain, "x", "n1", "ALL"), "no node ALL")
+	expect.Fails(t, r.do(cluster.Drain, " ", "n1"), "needs a reason")
+	expect.Fails(t, r.do(cluster.Drain, "x", "n9"), "powering up")
+	expect.Fails(t, r.do(cluster.Drain, "x", "n1", "n2", "n3"), "--force")
+	expect.Fails(t, r.do(cluster.Undo, ""), "no drain to undo")
+	expect.Equal(t, []any{r.applied, len(r.journalled())}, []any{0, 0})
+	expect.OK(t, r.do(cluster.Drain, "exactly a tenth", "n1", "n2", "n2"))
+}
+
+func TestReadOnlyRefusesEvenAReadyPlan(t *testing.T) {
+	plan, err := newRig(t, false).Plan(t.Context(), cluster.Request{Action: cluster.Drain, Nodes: []string{"n1"}, Reason: "x"})
+	expect.OK(t, err)
+	r := newRig(t, true)
+	_, err = r.Execute(t.Context(), plan)
+	expect.Fails(t, err, "read-only")
+	expect.Equal(t, r.applied, 0)
+}
+
+func TestAPlanLapsesIfTheNodeChanges(t *testing.T) {
+	r := newRig(t, false)
+	plan, err := r.Plan(t.Context(), cluster.Request{Action: cluster.Drain, Nodes: []string{"n1"}, Reason: "mine"})
+	expect.OK(t, err)
+	r.node("n1").Drain, r.node("n1").Reason = true, "theirs"
+	_, err = r.Execute(t.Context(), plan)
+	expect.Fails(t, err, "nothing was changed", "theirs")
+	expect.Equal(t, r.node("n1").Reason, "theirs")
+}
+
+func TestUndoRestoresWhatNobodyHasChangedSince(t *testing.T) {
+	r := newRig(t, false)
+	r.node("n1").Drain, r.node("n1").Reason = true, "earlier"
+	expect.OK(t, r.do(cluster.Drain, "later", "n1", "n2"))
+	r.node("n2").Reason = "someone else's"
+	expect.Fails(t, r.do(cluster.Undo, ""), "n2", "not undone", "someone else's")
+	expect.Equal(t, []any{r.node("n1").Drain, r.node("n1").Reason, r.node("n2").Drain}, []any{true, "earlier", true})
+	expect.Equal(t, r.journalled(), []string{"drain n1 done", "drain n2 done", "undo n1 done"})
+}
+
+func TestTheNodesAreBelievedAndNotTheCommand(t *testing.T) {
+	r := newRig(t, false)
+	r.refuses, r.applyErr = "n2", errors.New("invalid node")
+	expect.Fails(t, r.do(cluster.Drain, "x", "n1", "n2"), "n2: invalid node")
+	expect.Equal(t, r.journalled(), []string{"drain n1 done", "drain n2 failed"})
+
+	r = newRig(t, false)
+	r.readErr = errors.New("the connection dropped")
+	expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "could not be read back", "dropped")
+	expect.Equal(t, r.journalled(), []string{"drain n1 unknown"})
+}
+
+func TestNothingIsDoneThatCannotBeJournalled(t *testing.T) {
+	r := newRig(t, false)
+	expect.OK(t, os.MkdirAll(r.journal.Path, 0o700))
+	expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "nothing was changed", r.journal.Path)
+	expect.Equal(t, r.applied, 0)
+}
+
+func TestTheJournalIsPrivateAndKeepsReasonsWhole(t *testing.T) {
+	r := newRig(t, false)
+	expect.OK(t, r.do(cluster.Drain, clustertest.Hostile, "n1"))
+	records, _, err := r.journal.Read()
+	expect.OK(t, err)
+	info, err := os.Stat(r.journal.Path)
+	expect.OK(t, err)
+	expect.Equal(t, []any{records[0].Reason, records[0].User, info.Mode()}, []any{clustertest.Hostile, "ana", os.FileMode(0o600)})
+}
+
+// Users keep their journals, so this file must stay readable as it is.
+func TestAJournalOfFormat1CutShortByACrash(t *testing.T) {
+	text, err := os.ReadFile("testdata/journal-1.jsonl")
+	expect.OK(t, err)
+	r := newRig(t, false)
+	expect.OK(t, os.MkdirAll(filepath.Dir(r.journal.Path), 0o700))
+	expect.OK(t, os.WriteFile(r.journal.Path, append(text, `{"version":2}`+"\n"+`{"version":1,"id":"cut`...), 0o600))
+	expect.OK(t, r.do(cluster.Drain, "x", "n1"))
+
+	lines := r.journalled()
+	expect.Equal(t, lines[:3], []string{"drain gpu0002 done", "undrain gpu0002 unknown", "drain n1 done"})
+	expect.Contains(t, strings.Join(lines[3:], "\n"), "line 4 is from a newer gpuctl", "line 5 is damaged")
+}

@@ -1,0 +1,63 @@
+package sources_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// play scores a simulation from its past up to some time into its scenario.
+func play(t *testing.T, scenario string, nodes int, seed uint64, into time.Duration) (a *scoring.Assessment) {
+	t.Helper()
+	now := clustertest.Noon().Add(into)
+	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: scenario, Nodes: nodes, Seed: seed, Start: clustertest.Noon(), Now: now})
+	expect.OK(t, err)
+	snapshot, state := new(cluster.Snapshot), scoring.State{}
+	take := func(u cluster.Update) {
+		snapshot = snapshot.Merge(u)
+		a, state = scoring.Assess(state, snapshot, scoring.DefaultSettings())
+	}
+	for u := range set.Past {
+		take(u)
+	}
+	for _, feed := range set.Feeds {
+		u, err := feed.Source.Poll(t.Context(), cluster.Want{Now: now, Known: snapshot})
+		expect.OK(t, err)
+		u.At = now
+		take(u)
+	}
+	return a
+}
+
+func TestScoringFindsTheDemosFaultWithinHalfAMinute(t *testing.T) {
+	for seed, nodes := range []int{4, 7, 16, 64} {
+		for _, f := range play(t, "xid", nodes, uint64(seed), 10*time.Second).Findings {
+			expect.Equal(t, f.Verdict, scoring.HealthWatch)
+		}
+		f := play(t, "xid", nodes, uint64(seed), 30*time.Second).Findings[0]
+		expect.Equal(t, []any{f.Rule, f.Verdict, f.Jobs[0].Name}, []any{"gpu-lost", scoring.HealthDrain, "llama-70b-pretrain"})
+	}
+}
+
+func TestTheHealthyScenarioRaisesNothing(t *testing.T) {
+	for seed := range uint64(5) {
+		expect.Equal(t, len(play(t, "healthy", 16, seed, 10*time.Minute).Findings), 0)
+	}
+}
+
+func TestASeedGivesOneRun(t *testing.T) {
+	run := func(seed uint64) string {
+		a := play(t, "xid", 16, seed, time.Minute)
+		return fmt.Sprint(a.MFU, *a.Goodput.Tallies[0], *a.Wait.Groups[0], a.Findings[0].ID)
+	}
+	expect.Equal(t, run(7), run(7))
+	if run(7) == run(8) {
+		t.Error("two seeds gave the same run")
+	}
+}

@@ -1,0 +1,154 @@
+package tui
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/drain"
+	"gpuctl/internal/engine"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+func TestMain(m *testing.M) {
+	time.Local = time.UTC
+	os.Exit(m.Run())
+}
+
+// A cockpit is the model on the real engine and executor, over the demo. Each
+// key is played to its end, so a story never has to wait.
+type cockpit struct {
+	t       testing.TB
+	model   *model
+	engine  *engine.Engine
+	drainer sources.Drainer
+}
+
+type setup struct {
+	nodes    int
+	readOnly bool
+	unread   bool // no source has answered yet
+}
+
+// The demo's fault at 64 nodes, and a node that its operator has drained.
+const (
+	faulty    = "gpu0012"
+	underWork = "gpu0062"
+)
+
+func newCockpit(t testing.TB, s setup) *cockpit {
+	t.Helper()
+	now := time.Now()
+	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Seed: 1, Start: now.Add(-time.Minute), Now: now})
+	expect.OK(t, err)
+	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings()})
+	if !s.unread {
+		e.Once(t.Context(), cluster.Records, cluster.Telemetry)
+	}
+	executor := drain.New(drain.Options{
+		Drainer: set.Drainer, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
+	})
+	m, err := newModel(t.Context(), Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Theme: "auto"}, time.Now)
+	expect.OK(t, err)
+	c := &cockpit{t: t, model: m, engine: e, drainer: set.Drainer}
+	return c.resize(120, 40)
+}
+
+// story runs a test in simulated time, which moves only when it sleeps.
+func story(t *testing.T, s setup, tell func(*cockpit)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { tell(newCockpit(t, s)) })
+}
+
+func (c *cockpit) resize(width, height int) *cockpit {
+	c.model.Update(tea.WindowSizeMsg{Width: width, Height: height})
+	return c
+}
+
+var namedKeys = map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "space": tea.KeySpace, "tab": tea.KeyTab, "backspace": tea.KeyBackspace}
+
+func key(name string) tea.KeyPressMsg {
+	if code, ok := namedKeys[name]; ok {
+		return tea.KeyPressMsg{Code: code}
+	}
+	return tea.KeyPressMsg{Code: []rune(name)[0], Text: name}
+}
+
+// press presses the keys, which spaces separate, with no time between them.
+func (c *cockpit) press(keys string) *cockpit {
+	for name := range strings.FieldsSeq(keys) {
+		for _, cmd := c.model.Update(key(name)); cmd != nil; {
+			_, cmd = c.model.Update(cmd())
+		}
+		c.model.View()
+	}
+	return c
+}
+
+func (c *cockpit) write(text string) *cockpit {
+	for _, r := range text {
+		c.model.Update(key(string(r)))
+	}
+	return c
+}
+
+func (c *cockpit) pause() *cockpit {
+	time.Sleep(2 * settle)
+	return c
+}
+
+// observe brings news from the cluster.
+func (c *cockpit) observe(u cluster.Update) *cockpit {
+	c.engine.Observe(u)
+	c.model.Update(changedMsg{})
+	return c
+}
+
+// lose makes a node's first GPU read as lost.
+func (c *cockpit) lose(node string) *cockpit {
+	gpus := append([]cluster.GPU(nil), c.engine.Latest().Node(node).GPUs...)
+	origin := *gpus[0].Readings[cluster.TempCelsius].Origin
+	origin.At = time.Now()
+	gpus[0].Readings[cluster.Lost] = origin.Flag(true)
+	return c.observe(cluster.Update{Reports: []cluster.Report{{Node: node, Origin: &origin, GPUs: gpus}}})
+}
+
+func (c *cockpit) screen() string { return ansi.Strip(c.model.View().Content) }
+
+// sees looks for text, wherever it has been wrapped.
+func (c *cockpit) sees(texts ...string) *cockpit {
+	c.t.Helper()
+	flowed := strings.Join(strings.Fields(strings.ReplaceAll(c.screen(), "│", " ")), " ")
+	for _, text := range texts {
+		if !strings.Contains(flowed, text) {
+			c.t.Fatalf("%q is not on the screen:\n%s", text, c.screen())
+		}
+	}
+	return c
+}
+
+// drained checks which nodes the scheduler has drained, other than the operator's.
+func (c *cockpit) drained(want string) *cockpit {
+	c.t.Helper()
+	machines, err := c.drainer.Read(c.t.Context(), nil)
+	expect.OK(c.t, err)
+	var nodes []string
+	for _, m := range machines {
+		if m.Drain && m.Reason != "replace DIMM B3" {
+			nodes = append(nodes, m.Name)
+		}
+	}
+	expect.Equal(c.t, cluster.FoldHosts(nodes), want)
+	return c
+}
+
+// choose puts the cursor on a node in the Nodes view.
+func (c *cockpit) choose(node string) *cockpit { return c.press("2 esc /").write(node).press("enter") }

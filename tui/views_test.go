@@ -1,0 +1,150 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"image/color"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden screens")
+
+// screens gives the keys that lead to each page.
+var screens = []struct{ name, keys string }{
+	{"overview", "1"}, {"nodes", "2"}, {"jobs", "3"}, {"queue", "4"}, {"fabric", "5"}, {"goodput", "6"}, {"clustermax", "7"}, {"sources", "8"},
+	{"node", "1 enter"}, {"gpu", "1 enter enter"}, {"job", "3 enter"}, {"port", "5 enter"}, {"attempts", "6 enter"},
+	{"category", "7 j j j j j enter"}, {"criterion", "enter"}, {"help", "1 ?"}, {"sheet", "1 d"},
+}
+
+func TestGoldenScreens(t *testing.T) {
+	for _, size := range [][2]int{{80, 24}, {160, 45}} {
+		var all strings.Builder
+		story(t, setup{}, func(c *cockpit) {
+			c.resize(size[0], size[1])
+			for _, s := range screens {
+				fmt.Fprintf(&all, "== %s\n%s\n", s.name, c.press(s.keys).screen())
+			}
+		})
+		path := fmt.Sprintf("testdata/screens-%dx%d.txt", size[0], size[1])
+		if *update {
+			expect.OK(t, os.WriteFile(path, []byte(all.String()), 0o644))
+		}
+		want, err := os.ReadFile(path)
+		expect.OK(t, err)
+		expect.Equal(t, all.String(), string(want))
+	}
+}
+
+func (c *cockpit) fillsExactly(width, height int) {
+	c.t.Helper()
+	lines := strings.Split(c.screen(), "\n")
+	for _, line := range lines {
+		short := ansi.StringWidth(line) < width && c.model.actor.sheet == nil
+		if len(lines) != height || short || ansi.StringWidth(line) > width || strings.ContainsFunc(line, cluster.ActsOnTerminal) {
+			c.t.Fatalf("%q does not fit a screen of %d×%d:\n%s", line, width, height, c.screen())
+		}
+	}
+}
+
+func TestAnyKeysAtAnySizeFillTheScreen(t *testing.T) {
+	keys := strings.Fields("1 2 3 4 5 6 7 8 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U x")
+	for _, s := range []setup{{}, {unread: true}} {
+		story(t, s, func(c *cockpit) {
+			if !s.unread {
+				j := clustertest.Job("1", faulty)
+				j.Name, j.User, j.Reason = clustertest.Hostile, "漢字", clustertest.Hostile
+				queue := *c.engine.Latest().Snapshot.Queue
+				queue.Jobs = append([]*cluster.Job{j}, queue.Jobs...)
+				c.observe(cluster.Update{Queue: &queue, Standings: map[string]cluster.Standing{"gpu0001": {State: "idle", Drain: true, Reason: clustertest.Hostile}}})
+			}
+			random := rand.New(rand.NewPCG(1, 2))
+			for range 60 {
+				width, height := leastWidth+random.IntN(150), leastHeight+random.IntN(50)
+				c.resize(width, height)
+				for range 15 {
+					c.press(keys[random.IntN(len(keys))]).fillsExactly(width, height)
+				}
+			}
+			c.resize(40, 5).sees("too small")
+		})
+	}
+}
+
+func TestTheFirstFrameWaitsForNoSource(t *testing.T) {
+	story(t, setup{unread: true}, func(c *cockpit) {
+		c.sees("SIMULATION", "Reading telemetry…", "Reading scheduler…").press("6").sees("reading accounting…")
+	})
+}
+
+func TestAFailedSourceSaysWhyAndItsDataStays(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		status := c.engine.Latest().Snapshot.Sources[0]
+		status.State, status.Error = cluster.SourceStale, "slurmctld does not answer"
+		c.observe(cluster.Update{Status: &status}).sees("▲ scheduler: slurmctld does not answer", "llama-70b-pretrain")
+		c.press("8").sees("▲ stale", "slurmctld does not answer")
+	})
+}
+
+func TestEscComesBackToTheSameRowAndFilter(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("2 /").write("gpu[0020-0022]").press("enter j enter").sees("Nodes › gpu0021")
+		c.press("esc").sees("> gpu0021", "3 of 64").press("esc").sees("> gpu0021", "gpu0023")
+	})
+}
+
+func TestAWrongFilterIsExplained(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("2 /").write("heat>80").press("enter").sees(`no column "heat"`, "temp")
+	})
+}
+
+func TestTheCursorFollowsItsItem(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("2 s s").sees("HEALTH↓", "> "+faulty).press("j j").sees("> gpu0002")
+		c.lose("gpu0040").lose("gpu0041").sees("> gpu0002")
+	})
+}
+
+func TestAJobsPageOutlivesTheJob(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("3 enter").observe(cluster.Update{Queue: &cluster.Queue{Origin: c.engine.Latest().Snapshot.Queue.Origin}})
+		c.sees("has left the queue", "llama-70b-pretrain")
+	})
+}
+
+func TestTheThemeFollowsTheTerminal(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		expect.Equal(t, c.model.scene.palette.Theme.Background, "#121212")
+		c.model.Update(tea.BackgroundColorMsg{Color: color.White})
+		expect.Equal(t, c.model.scene.palette.Theme.Background, "#ffffff")
+	})
+}
+
+// BenchmarkFrame measures Update and View at 160×45 on 512 nodes, for a key and for a new assessment.
+func BenchmarkFrame(b *testing.B) {
+	c := newCockpit(b, setup{nodes: 512}).resize(160, 45)
+	for _, s := range screens {
+		c.press(s.keys)
+		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{}}} {
+			b.Run(s.name+"/"+name, func(b *testing.B) {
+				if s.name == "sheet" && name == "key" {
+					msgs = []tea.Msg{key("j"), key("backspace")}
+				}
+				for i := 0; b.Loop(); i++ {
+					c.model.Update(msgs[i%len(msgs)])
+					c.model.View()
+				}
+			})
+		}
+	}
+}
