@@ -21,9 +21,23 @@ var update = flag.Bool("update", false, "rewrite the golden screens")
 
 // screens gives the keys that lead to each page.
 var screens = []struct{ name, keys string }{
-	{"overview", "1"}, {"nodes", "2"}, {"jobs", "3"}, {"queue", "4"}, {"fabric", "5"}, {"goodput", "6"}, {"clustermax", "7"}, {"sources", "8"},
-	{"node", "1 enter"}, {"gpu", "1 enter enter"}, {"job", "3 enter"}, {"port", "5 enter"}, {"attempts", "6 enter"},
-	{"category", "7 j j j j j enter"}, {"criterion", "enter"}, {"help", "1 ?"}, {"sheet", "1 d"},
+	{"overview", "1"},
+	{"nodes", "2"},
+	{"jobs", "3"},
+	{"queue", "4"},
+	{"fabric", "5"},
+	{"goodput", "6"},
+	{"clustermax", "7"},
+	{"sources", "8"},
+	{"node", "1 enter"},
+	{"gpu", "1 enter enter"},
+	{"job", "3 enter"},
+	{"port", "5 enter"},
+	{"attempts", "6 enter"},
+	{"category", "7 j j j j j enter"},
+	{"criterion", "enter"},
+	{"help", "1 ?"},
+	{"sheet", "1 d"},
 }
 
 func TestGoldenScreens(t *testing.T) {

@@ -91,7 +91,7 @@ func inert(cell string) string {
 		lines[i] = cluster.Printable(line)
 	}
 	cell = strings.Join(lines, "\n")
-	if trimmed := strings.TrimLeft(cell, " \n"); trimmed != "" && strings.Contains("=+-@", trimmed[:1]) {
+	if trimmed := strings.TrimLeft(cell, " \n"); strings.IndexAny(trimmed, "=+-@") == 0 {
 		return "'" + cell
 	}
 	return cell

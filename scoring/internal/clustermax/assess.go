@@ -2,6 +2,7 @@ package clustermax
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -168,10 +169,8 @@ func (a *assessor) everyNode(passed string, check func(*fleet.Node) Outcome) Out
 // faulted fails a node that has a finding of one of the rules.
 func (a *assessor) faulted(n *fleet.Node, rules ...string) (Outcome, bool) {
 	for _, f := range a.faults[n] {
-		for _, rule := range rules {
-			if f.Rule == rule {
-				return fail(f.Evidence[0].Origin, "%s, and the node takes work", f.Summary), true
-			}
+		if slices.Contains(rules, f.Rule) {
+			return fail(f.Evidence[0].Origin, "%s, and the node takes work", f.Summary), true
 		}
 	}
 	return Outcome{}, false

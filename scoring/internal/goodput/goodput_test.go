@@ -40,9 +40,9 @@ func TestARequeuedRunFromAccountingAlone(t *testing.T) {
 
 func TestTheSameRunWithMeasuredOverheads(t *testing.T) {
 	run := requeuedTwice()
-	for i, minutes := range [][3]time.Duration{{8, 9, 50}, {6, 6, 0}, {6, 8, 0}} {
-		run[i].Measured = &cluster.Overheads{Startup: minutes[0] * time.Minute, Saves: minutes[1] * time.Minute, Lost: minutes[2] * time.Minute}
-	}
+	run[0].Measured = &cluster.Overheads{Startup: 8 * time.Minute, Saves: 9 * time.Minute, Lost: 50 * time.Minute}
+	run[1].Measured = &cluster.Overheads{Startup: 6 * time.Minute, Saves: 6 * time.Minute}
+	run[2].Measured = &cluster.Overheads{Startup: 6 * time.Minute, Saves: 8 * time.Minute}
 	all := goodput.Assess(run, minute(0), minute(1560), settings).Tallies[0]
 	expect.Near(t, all.RuntimePercent(), 93.54)
 	expect.Near(t, all.ETTRPercent(), 86.57)

@@ -98,7 +98,7 @@ func (s *Sim) Accounting(now time.Time) cluster.Update {
 // A large cluster is looked at less often, to keep its start quick.
 func (s *Sim) Past(now time.Time) iter.Seq[cluster.Update] {
 	return func(yield func(cluster.Update) bool) {
-		stride := time.Duration(1 + len(s.nodes)/256)
+		stride := time.Duration(1+len(s.nodes)/256) * cluster.HistoryStep
 		for at := now.Add(-24 * time.Hour); at.Before(now); {
 			u := s.Scheduler(at)
 			if u.At, u.Reports = at, s.Telemetry(at).Reports; !yield(u) {
@@ -106,11 +106,11 @@ func (s *Sim) Past(now time.Time) iter.Seq[cluster.Update] {
 			}
 			switch left := now.Sub(at); {
 			case left > 150*time.Minute:
-				at = at.Add(stride * 100 * cluster.HistoryStep)
+				at = at.Add(100 * stride)
 			case left > 18*time.Minute:
-				at = at.Add(stride * 10 * cluster.HistoryStep)
+				at = at.Add(10 * stride)
 			default:
-				at = at.Add(stride * cluster.HistoryStep)
+				at = at.Add(stride)
 			}
 		}
 	}

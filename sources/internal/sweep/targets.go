@@ -37,7 +37,8 @@ func (s *Sweep) targets(known *cluster.Snapshot) ([]string, error) {
 	for _, n := range known.Nodes {
 		hasGPUs := n.GPUsTotal > 0 || site.Scheduler == ""
 		// A node that is down but answers is visited: its fault is worth seeing.
-		if hasGPUs && !n.Off && !n.PoweringUp && !(n.Down && n.Silent) && (everywhere || mine[n.Name]) {
+		gone := n.Off || n.PoweringUp || n.Down && n.Silent
+		if hasGPUs && !gone && (everywhere || mine[n.Name]) {
 			names = append(names, n.Name)
 		}
 	}

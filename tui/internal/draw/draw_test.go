@@ -34,11 +34,10 @@ func FuzzWrappedTextKeepsItsWidthAndLosesNothing(f *testing.F) {
 		width := 6 + int(extra)
 		paragraph := p.NewText(width)
 		paragraph.Wrap(p.Text.Of(s))
-		var kept string
 		for _, line := range paragraph.Lines() {
 			expect.Equal(t, ansi.StringWidth(line), width)
-			kept += ansi.Strip(line)
 		}
+		kept := ansi.Strip(strings.Join(paragraph.Lines(), ""))
 		expect.Equal(t, strings.ReplaceAll(kept, " ", ""), strings.ReplaceAll(cluster.Printable(s), " ", ""))
 	})
 }
