@@ -82,7 +82,7 @@ linters:
         sources:
           files: ["**/sources/**", "!$test"]
           list-mode: lax
-          allow: [gpuctl/internal/cluster$, gpuctl/sources]
+          allow: [gpuctl/internal/cluster$, gpuctl/internal/linux$, gpuctl/internal/stream$, gpuctl/sources]
           deny:
             - {pkg: gpuctl, desc: sources report observations and know nothing of what is made of them}
         engine:
@@ -101,6 +101,10 @@ linters:
           allow: [gpuctl/internal/cluster$, gpuctl/internal/table$, gpuctl/scoring$, gpuctl/themes$, gpuctl/tui]
           deny:
             - {pkg: gpuctl, desc: the cockpit reaches the engine and the executor through its own interfaces}
+        nvml:
+          files: ["!**/cmd/gpuctl-agent/**"]
+          deny:
+            - {pkg: github.com/NVIDIA/go-nvml, desc: only the agent may need cgo}
         below-the-screen:
           files: ["!**/tui/**", "!**/cmd/gpuctl/*.go"]
           deny:

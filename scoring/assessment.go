@@ -8,11 +8,13 @@ import (
 	"gpuctl/scoring/internal/goodput"
 	"gpuctl/scoring/internal/mfu"
 	"gpuctl/scoring/internal/queuewait"
+	"gpuctl/scoring/internal/timeline"
 )
 
 // An Assessment is a snapshot and all that follows from it. It is immutable.
 type Assessment struct {
 	Snapshot *cluster.Snapshot
+	Settings Settings
 
 	Nodes []*Node // in the snapshot's order
 	Jobs  []*Job
@@ -23,7 +25,16 @@ type Assessment struct {
 	Wait      *queuewait.Report // nil until the queue has been read
 	Findings  []*Finding        // costliest first
 	Scorecard *clustermax.Scorecard
+
+	events   func() []Event
+	absences func() []*Absence
 }
+
+// Events returns what has happened within the window, newest first.
+func (a *Assessment) Events() []Event { return a.events() }
+
+// OutOfService returns the nodes that take no work, most lost first.
+func (a *Assessment) OutOfService() []*Absence { return a.absences() }
 
 // The parts of an assessment.
 type (
@@ -41,6 +52,10 @@ type (
 	Health = fleet.Health
 	// A Finding is one thing that is wrong.
 	Finding = findings.Finding
+	// An Event is one thing that happened.
+	Event = timeline.Event
+	// An Absence is a node that is out of service.
+	Absence = timeline.Absence
 	// A Tally is the goodput of the cluster, an account, a user or a job.
 	Tally = goodput.Tally
 	// A Cause is what an interruption is charged to.

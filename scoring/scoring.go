@@ -7,6 +7,7 @@
 package scoring
 
 import (
+	"sync"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -16,26 +17,30 @@ import (
 	"gpuctl/scoring/internal/goodput"
 	"gpuctl/scoring/internal/mfu"
 	"gpuctl/scoring/internal/queuewait"
+	"gpuctl/scoring/internal/timeline"
 )
 
 // Settings are the assumptions and thresholds of scoring.
 type Settings struct {
-	Window time.Duration // that goodput and queue wait cover
+	Window time.Duration // that goodput, queue wait and events cover
 
 	CheckpointInterval time.Duration // assumed of every job
 	RestartTime        time.Duration // likewise
 	InferLinks         bool          // take a resubmitted job for a restart
 
-	IdleAfter          time.Duration // a held GPU that does nothing this long is idle
-	SlowdownDrainAfter time.Duration // a hardware slowdown that lasts this long is reason to drain
+	GPUNumbering string // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
+	Thresholds   Thresholds
 }
+
+// Thresholds are the settings of the findings.
+type Thresholds = findings.Settings
 
 // DefaultSettings returns the settings that apply where a user gives none.
 func DefaultSettings() Settings {
 	return Settings{
 		Window:             24 * time.Hour,
 		CheckpointInterval: time.Hour, RestartTime: 5 * time.Minute, InferLinks: true,
-		IdleAfter: 15 * time.Minute, SlowdownDrainAfter: 2 * time.Minute,
+		Thresholds: findings.DefaultSettings(),
 	}
 }
 
@@ -44,9 +49,11 @@ func DefaultSettings() Settings {
 type State struct {
 	findings   findings.State
 	clustermax clustermax.State
+	log        timeline.Log
 
 	// What the scheduler reports changes far less often than readings do.
-	settings   Settings
+	window     time.Duration
+	assumed    goodput.Settings
 	queue      *cluster.Queue
 	accounting *cluster.Accounting
 	goodput    *goodput.Report
@@ -55,12 +62,15 @@ type State struct {
 
 // Assess scores a snapshot, as of its own time.
 func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessment, State) {
-	f := fleet.Join(snapshot)
-	a := &Assessment{Snapshot: snapshot, Nodes: f.Nodes, Jobs: f.Jobs, MFU: mfu.Assess(f)}
+	f := fleet.Join(snapshot, map[string]fleet.Numbering{"index": fleet.ByIndex, "minor": fleet.ByMinor}[settings.GPUNumbering])
+	a := &Assessment{Snapshot: snapshot, Settings: settings, Nodes: f.Nodes, Jobs: f.Jobs, MFU: mfu.Assess(f)}
 	next := prev.withPeriods(snapshot, settings)
 	a.Goodput, a.Wait = next.goodput, next.wait
-	a.Findings, next.findings = findings.Assess(prev.findings, f,
-		findings.Settings{IdleAfter: settings.IdleAfter, SlowdownDrainAfter: settings.SlowdownDrainAfter})
+	a.Findings, next.findings = findings.Assess(prev.findings, f, settings.Thresholds)
+	log := prev.log.With(a.Findings, f.Now)
+	next.log = log
+	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, log, f.Now.Add(-settings.Window)) })
+	a.absences = sync.OnceValue(func() []*Absence { return timeline.Absences(f) })
 	a.Scorecard, next.clustermax = clustermax.Assess(prev.clustermax, f, a.Findings)
 	a.GPUs = countGPUs(a)
 	return a, next
@@ -70,7 +80,8 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 // when its data was read, so that stale data does not go on accruing time.
 func (s State) withPeriods(snapshot *cluster.Snapshot, settings Settings) State {
 	records, queue := snapshot.Accounting, snapshot.Queue
-	newRecords := records != s.accounting || settings != s.settings
+	assumed := goodput.Settings{CheckpointInterval: settings.CheckpointInterval, RestartTime: settings.RestartTime, InferLinks: settings.InferLinks}
+	newRecords := records != s.accounting || settings.Window != s.window || assumed != s.assumed
 	var attempts []*cluster.Job
 	if records != nil {
 		attempts = records.Attempts
@@ -78,8 +89,7 @@ func (s State) withPeriods(snapshot *cluster.Snapshot, settings Settings) State 
 	if newRecords {
 		s.goodput = nil
 		if records != nil {
-			s.goodput = goodput.Assess(attempts, records.Origin.At.Add(-settings.Window), records.Origin.At,
-				goodput.Settings{CheckpointInterval: settings.CheckpointInterval, RestartTime: settings.RestartTime, InferLinks: settings.InferLinks})
+			s.goodput = goodput.Assess(attempts, records.Origin.At.Add(-settings.Window), records.Origin.At, assumed)
 		}
 	}
 	if newRecords || queue != s.queue {
@@ -88,6 +98,6 @@ func (s State) withPeriods(snapshot *cluster.Snapshot, settings Settings) State 
 			s.wait = queuewait.Assess(queue.Jobs, attempts, queue.Origin.At.Add(-settings.Window), queue.Origin.At)
 		}
 	}
-	s.settings, s.queue, s.accounting = settings, queue, records
+	s.window, s.assumed, s.queue, s.accounting = settings.Window, assumed, queue, records
 	return s
 }

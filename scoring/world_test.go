@@ -15,6 +15,13 @@ type world struct {
 	machines []cluster.Machine
 	jobs     []*cluster.Job
 	outages  []cluster.Outage
+	attempts []*cluster.Job
+	switches []cluster.NodeGroup
+	journal  []cluster.JournalRecord
+	site     cluster.Site
+	settings scoring.Settings
+	bootedAt time.Time
+	written  float64 // bytes a second, by each node; unknown if negative
 	source   string
 	// alter changes what is read from a node.
 	alter map[string]func(gpus, ports *cluster.Report)
@@ -25,6 +32,7 @@ type world struct {
 
 func newWorld(jobs ...*cluster.Job) *world {
 	w := &world{now: clustertest.Noon(), jobs: jobs, source: "nvidia-smi", snapshot: new(cluster.Snapshot), alter: map[string]func(_, _ *cluster.Report){}}
+	w.site.Scheduler, w.settings = "slurm", scoring.DefaultSettings()
 	for _, name := range []string{"n1", "n2", "n3", "n4"} {
 		m := clustertest.Machine(name)
 		for _, j := range jobs {
@@ -60,9 +68,10 @@ var all = []int{0, 1, 2, 3, 4, 5, 6, 7}
 func (w *world) look(after time.Duration) *scoring.Assessment {
 	o := clustertest.Origin("slurm", w.now.Add(after))
 	u := cluster.Update{
-		Site: &cluster.Site{Scheduler: "slurm"}, Inventory: &cluster.Inventory{Origin: o, Machines: w.machines}, Queue: &cluster.Queue{Origin: o, Jobs: w.jobs},
-		Accounting: &cluster.Accounting{Origin: o, Outages: &cluster.Outages{List: w.outages}},
-		Status:     &cluster.SourceStatus{Name: "slurm", State: cluster.SourceOK},
+		Site: &w.site, Inventory: &cluster.Inventory{Origin: o, Machines: w.machines}, Queue: &cluster.Queue{Origin: o, Jobs: w.jobs},
+		Accounting: &cluster.Accounting{Origin: o, Attempts: w.attempts, Outages: &cluster.Outages{List: w.outages}},
+		Layout:     &cluster.Layout{Switches: w.switches}, Journal: &cluster.Journal{Records: w.journal},
+		Status: &cluster.SourceStatus{Name: "slurm", State: cluster.SourceOK},
 	}
 	for _, m := range w.machines {
 		o := clustertest.Origin(w.source, o.At)
@@ -70,7 +79,12 @@ func (w *world) look(after time.Duration) *scoring.Assessment {
 		if alter := w.alter[m.Name]; alter != nil {
 			alter(&gpus, &ports)
 		}
-		u.Reports = append(u.Reports, gpus, ports, cluster.Report{Node: m.Name, Subsystem: cluster.HostSubsystem, Origin: o})
+		system := &cluster.System{BootedAt: w.bootedAt}
+		if w.written >= 0 {
+			system.Mounts = []cluster.Mount{{Path: "/scratch", Type: "nfs"}}
+			system.Mounts[0].Readings[cluster.WrittenBytes] = o.Read(w.written * o.At.Sub(clustertest.Noon()).Seconds())
+		}
+		u.Reports = append(u.Reports, gpus, ports, cluster.Report{Node: m.Name, Subsystem: cluster.HostSubsystem, Origin: o, System: system})
 	}
 	w.snapshot = w.snapshot.Merge(u)
 	return w.wait(after)
@@ -80,7 +94,7 @@ func (w *world) look(after time.Duration) *scoring.Assessment {
 func (w *world) wait(d time.Duration) (a *scoring.Assessment) {
 	w.now = w.now.Add(d)
 	w.snapshot = w.snapshot.Merge(cluster.Update{At: w.now})
-	a, w.state = scoring.Assess(w.state, w.snapshot, scoring.DefaultSettings())
+	a, w.state = scoring.Assess(w.state, w.snapshot, w.settings)
 	return a
 }
 

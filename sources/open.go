@@ -9,11 +9,13 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/sources/internal/infiniband"
-	"gpuctl/sources/internal/nvsmi"
+	"gpuctl/sources/internal/devices"
+	"gpuctl/sources/internal/host"
+	"gpuctl/sources/internal/kernellog"
 	"gpuctl/sources/internal/prometheus"
 	"gpuctl/sources/internal/shell"
 	"gpuctl/sources/internal/slurm"
@@ -34,7 +36,14 @@ type Config struct {
 	NodesConcurrency     int
 	NodesTimeout         time.Duration
 
-	Prometheus, PrometheusVia, PrometheusNodeLabel string
+	UseAgent     bool
+	AgentPath    string
+	AgentStreams int
+	MountTimeout time.Duration
+
+	Prometheus, PrometheusVia, PrometheusNodeLabel, PrometheusSelector string
+	PrometheusAliases                                                  map[string]string
+	PrometheusAccess                                                   PrometheusAccess
 
 	SchedulerInterval, AccountingInterval, NodesInterval, FocusInterval, PrometheusInterval time.Duration
 
@@ -43,6 +52,9 @@ type Config struct {
 	Ask     func(question string, echo bool) (string, error)
 	Notices io.Writer
 }
+
+// PrometheusAccess is what a Prometheus may ask of a client.
+type PrometheusAccess = prometheus.Access
 
 // Open logs in if it must, and returns the sources. It reads nothing from them.
 func Open(ctx context.Context, cfg Config) (*Set, error) {
@@ -106,7 +118,7 @@ func (o *opener) addScheduler(ctx context.Context) error {
 	o.set.Drainer = client
 	o.add(Feed{
 		Source: slurm.NewController(client, ttl(o.SchedulerInterval)), Name: "slurm", Role: cluster.Scheduling,
-		Reads: "nodes, jobs, partitions, reservations", Interval: o.SchedulerInterval, Timeout: time.Minute,
+		Reads: "nodes, jobs, partitions, topology", Interval: o.SchedulerInterval, Timeout: time.Minute,
 	})
 	o.add(Feed{
 		Source: slurm.NewAccounting(client, ttl(o.AccountingInterval)), Name: "accounting", Role: cluster.Records,
@@ -115,13 +127,18 @@ func (o *opener) addScheduler(ctx context.Context) error {
 	return nil
 }
 
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
 func (o *opener) addNodes(context.Context) error {
 	if o.NodesVia == "none" {
 		return nil
 	}
 	if o.conn == nil && len(o.set.Feeds) == 0 {
-		if _, err := exec.LookPath("nvidia-smi"); err != nil {
-			return nil //nolint:nilerr // this machine has nothing to visit
+		if !slices.ContainsFunc([]string{"nvidia-smi", "amd-smi"}, installed) {
+			return nil // this machine has nothing to visit
 		}
 	}
 	if o.conn == nil && o.NodesVia == "direct" {
@@ -129,13 +146,20 @@ func (o *opener) addNodes(context.Context) error {
 	}
 	o.add(Feed{
 		Source: sweep.New(sweep.Options{
-			Probes: func() []sweep.Probe { return []sweep.Probe{infiniband.NewProbe(), nvsmi.NewProbe(o.NodesTimeout)} },
-			Routes: o.routes, Self: o.runner, Visit: o.NodesVisit, Concurrency: o.NodesConcurrency,
-			Interval: o.NodesInterval, FocusInterval: o.FocusInterval, Deadline: 3*o.NodesTimeout + 15*time.Second,
+			Probes: o.probes, Routes: o.routes, Self: o.runner, Visit: o.NodesVisit, Concurrency: o.NodesConcurrency, Streams: o.AgentStreams,
+			Interval: o.NodesInterval, FocusInterval: o.FocusInterval, Deadline: 3*o.NodesTimeout + 2*o.MountTimeout + 15*time.Second,
 		}),
-		Name: "nodes", Role: cluster.Telemetry, Reads: "GPUs (nvidia-smi), fabric (sysfs)", Interval: time.Second, Timeout: time.Hour,
+		Name: "nodes", Role: cluster.Telemetry, Reads: "GPUs, fabric, kernel log, hosts", Interval: time.Second, Timeout: time.Hour,
 	})
 	return nil
+}
+
+// probes are in the order that they run, with those that may hang last.
+func (o *opener) probes() []sweep.Probe {
+	return []sweep.Probe{
+		kernellog.NewProbe(), host.NewProbe(o.MountTimeout),
+		devices.NewProbe(devices.Options{Timeout: o.NodesTimeout, UseAgent: o.UseAgent, AgentPath: o.AgentPath}),
+	}
 }
 
 func (o *opener) routes(node string) []shell.Runner {
@@ -154,7 +178,10 @@ func (o *opener) addPrometheus(context.Context) error {
 		return nil
 	}
 	const scrapes = time.Minute // samples are up to a scrape interval old when read
-	opts := prometheus.Options{URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, TTL: ttl(o.PrometheusInterval) + scrapes}
+	opts := prometheus.Options{
+		URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, Selector: o.PrometheusSelector, Aliases: o.PrometheusAliases, Access: o.PrometheusAccess,
+		TTL: ttl(o.PrometheusInterval) + scrapes,
+	}
 	switch {
 	case o.PrometheusVia == "ssh" && o.conn == nil:
 		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
@@ -168,7 +195,7 @@ func (o *opener) addPrometheus(context.Context) error {
 		return err
 	}
 	o.add(Feed{
-		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs (dcgm-exporter), fabric (node_exporter)",
+		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
 		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
 	})
 	return nil

@@ -34,6 +34,18 @@ type Drainer interface {
 	// Apply makes the changes, once. It need not be atomic, and an error does
 	// not prove that nothing changed: only a Read does.
 	Apply(ctx context.Context, changes []cluster.Change) error
+	// May says why this user's Drain or Reboot would be refused; nil if it would not. It changes nothing.
+	May(ctx context.Context, action cluster.Action) error
+}
+
+// A Requeuer is a Drainer that can also put a running job back in the queue.
+type Requeuer interface {
+	// ReadJob asks the scheduler for one job now, by the id that users write.
+	ReadJob(ctx context.Context, id string) (*cluster.Job, error)
+	// RequeueCommand returns what Requeue would run, for a person to read.
+	RequeueCommand(j *cluster.Job) string
+	// Requeue asks once. As with Apply, only a ReadJob tells what came of it.
+	Requeue(ctx context.Context, j *cluster.Job) error
 }
 
 // A Feed is a source and how to run it.

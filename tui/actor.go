@@ -23,21 +23,23 @@ const reflex = 250 * time.Millisecond
 
 // An actor turns keys into changes to nodes, one at a time, and says what came of them.
 type actor struct {
-	plan    func(cluster.Request) (cluster.Plan, error)
-	execute func(cluster.Plan) ([]cluster.Result, error)
-	reword  func(cluster.Plan, string) cluster.Plan
-	scene   *scene
-	wall    func() time.Time
+	plan     func(cluster.Request) (cluster.Plan, error)
+	execute  func(cluster.Plan) ([]cluster.Result, error)
+	executor Executor
+	scene    *scene
+	wall     func() time.Time
 
 	sheet    *sheet
 	notice   notice
 	busy     bool
 	undoable bool
+	drained  map[string]string // the reasons that this cockpit has set, by node
 
-	lastKey string
-	hurried bool      // the keys have not been quiet since the last D
-	quietAt time.Time // when they will have been
-	stillAt time.Time // when the selection will have held still
+	pointedAt *scoring.Finding // under the cursor, as of the last key
+	lastKey   string
+	hurried   bool      // the keys have not been quiet since the last D
+	quietAt   time.Time // when they will have been
+	stillAt   time.Time // when the selection will have held still
 }
 
 type notice struct {
@@ -50,9 +52,9 @@ type answer func() tea.Cmd
 
 func newActor(ctx context.Context, e Executor, s *scene, wall func() time.Time) *actor {
 	return &actor{
-		plan:    func(req cluster.Request) (cluster.Plan, error) { return e.Plan(ctx, req) },
-		execute: func(plan cluster.Plan) ([]cluster.Result, error) { return e.Execute(ctx, plan) },
-		reword:  e.Reword, scene: s, wall: wall,
+		plan:     func(req cluster.Request) (cluster.Plan, error) { return e.Plan(ctx, req) },
+		execute:  func(plan cluster.Plan) ([]cluster.Result, error) { return e.Execute(ctx, plan) },
+		executor: e, scene: s, wall: wall, drained: map[string]string{},
 	}
 }
 
@@ -79,10 +81,10 @@ func (a *actor) swallows(key string) bool {
 	return a.hurried && repeated && key == "D"
 }
 
-// worst returns a node's gravest finding, or nil.
+// worst returns the gravest finding that is a node's own, or nil.
 func (a *actor) worst(node string) (worst *scoring.Finding) {
 	for _, f := range a.scene.findingsOn(node) {
-		if worst == nil || f.Verdict > worst.Verdict {
+		if f.Node != nil && (worst == nil || f.Verdict > worst.Verdict) {
 			worst = f
 		}
 	}
@@ -95,7 +97,7 @@ func (a *actor) plainCase(nodes []string) bool {
 		return false
 	}
 	f := a.worst(nodes[0])
-	return f != nil && f.Verdict == scoring.HealthDrain && !f.Stale && untouched(f.Node.Standing)
+	return f != nil && f.Verdict == scoring.HealthDrain && f.Current() && f.Snooze == nil && untouched(f.Node.Standing)
 }
 
 func untouched(s cluster.Standing) bool { return s.InService() && s.Reason == "" }
@@ -105,27 +107,37 @@ func (a *actor) drainNow(nodes []string) tea.Cmd {
 		return a.drain(nodes)
 	}
 	// The screen may be half a minute old, so the node as just read decides.
-	return a.attempt(a.drainRequest(nodes), func(plan cluster.Plan) bool { return untouched(plan.Changes[0].Before) })
+	return a.attempt(a.request(cluster.Drain, nodes), func(plan cluster.Plan) bool { return untouched(plan.Changes[0].Before) })
 }
 
-func (a *actor) drainRequest(nodes []string) cluster.Request {
-	req := cluster.Request{Action: cluster.Drain, Nodes: nodes}
-	if len(nodes) == 1 {
-		if f := a.worst(nodes[0]); f != nil {
-			req.Reason = table.DrainReason(f)
-		}
+// request suggests a reason: one that somebody set on a node that is to be rebooted, or else its finding's.
+func (a *actor) request(action cluster.Action, nodes []string) cluster.Request {
+	req := cluster.Request{Action: action, Nodes: nodes}
+	if len(nodes) != 1 {
+		return req
+	}
+	if n := a.scene.Node(nodes[0]); action == cluster.Reboot && n != nil && n.Reason != "" {
+		req.Reason = n.Reason
+	} else if f := a.worst(nodes[0]); f != nil {
+		req.Reason = table.DrainReason(f)
 	}
 	return req
 }
 
-// drain opens the sheet before there is a plan, so that what is typed meanwhile is not taken for keys.
-func (a *actor) drain(nodes []string) tea.Cmd {
-	req := a.drainRequest(nodes)
+func (a *actor) drain(nodes []string) tea.Cmd  { return a.takeOut(a.request(cluster.Drain, nodes)) }
+func (a *actor) reboot(nodes []string) tea.Cmd { return a.takeOut(a.request(cluster.Reboot, nodes)) }
+
+func (a *actor) takeOut(req cluster.Request) tea.Cmd {
 	if !a.aimed(req) {
 		return nil
 	}
-	s := newSheet(a, req)
-	if a.sheet = s; a.hurried {
+	s, change := newNodeSheet(a, req)
+	return a.openThenPlan(s, req, func(plan cluster.Plan) { change.setPlan(s, plan) })
+}
+
+// openThenPlan opens a sheet before there is a plan, so that what is typed meanwhile is not taken for keys.
+func (a *actor) openThenPlan(s *sheet, req cluster.Request, planned func(cluster.Plan)) tea.Cmd {
+	if a.sheet = s; a.hurried || req.Action == cluster.Reboot {
 		s.armedAt = a.wall().Add(reflex)
 	}
 	return a.ask(req, func(plan cluster.Plan, err error) tea.Cmd {
@@ -135,18 +147,21 @@ func (a *actor) drain(nodes []string) tea.Cmd {
 			a.sheet = nil
 			a.fail(err)
 		default:
-			s.setPlan(plan)
+			planned(plan)
 		}
 		return nil
 	})
 }
 
+// undrain asks first unless it lifts this cockpit's own drain of a node that reads healthy.
+// A reason's author proves nothing: health checkers and sudo both write as root.
 func (a *actor) undrain(nodes []string) tea.Cmd {
 	plain := len(nodes) == 1 && len(a.scene.marked) == 0 && a.wall().After(a.stillAt)
 	return a.attempt(cluster.Request{Action: cluster.Undrain, Nodes: nodes}, func(plan cluster.Plan) bool {
 		c := plan.Changes[0]
-		ours := c.Before.ReasonBy == a.scene.Snapshot.Site.User || strings.HasPrefix(c.Before.Reason, cluster.ReasonPrefix)
-		return plain && ours && a.worst(c.Node) == nil
+		reason, ours := a.drained[c.Node]
+		n := a.scene.Node(c.Node)
+		return plain && ours && reason == c.Before.Reason && !c.Before.Down && n != nil && n.Health == scoring.HealthOK
 	})
 }
 
@@ -157,10 +172,20 @@ func (a *actor) undo() tea.Cmd {
 // aimed reports whether a request has its nodes, and says how to choose one if not.
 func (a *actor) aimed(req cluster.Request) bool {
 	if len(req.Nodes) == 0 && req.Action != cluster.Undo {
-		a.say(table.Quiet, "That key acts on a node. Select a node, a GPU, a port or a node's finding.")
+		a.say(table.Quiet, a.howToAim())
 		return false
 	}
 	return true
+}
+
+func (a *actor) howToAim() string {
+	if f := a.pointedAt; f != nil && f.Shared != "" {
+		return fmt.Sprintf("This finding is about %s, not a node, so it drains none of its %s. Enter lists them.", f.Shared, cluster.Count(len(f.Members), "node"))
+	}
+	if at := slices.IndexFunc(a.scene.Findings, func(f *scoring.Finding) bool { return f.Node != nil && !f.Handled() }); at >= 0 {
+		return "That key acts on a node. Select one, or a node's finding, such as that of " + a.scene.Findings[at].Node.Name + " on the Overview."
+	}
+	return "That key acts on a node. Select a node, a GPU, a port or a node's finding."
 }
 
 // attempt plans a request, and carries it out if the plan is plain. Otherwise it asks first.
@@ -178,9 +203,9 @@ func (a *actor) attempt(req cluster.Request, plain func(cluster.Plan) bool) tea.
 		case len(plan.Changes) == 0 || plain(plan):
 			return a.carryOut(plan)
 		default:
-			a.sheet = newSheet(a, req)
-			a.sheet.setPlan(plan)
-			a.sheet.armedAt = a.wall().Add(reflex)
+			s, change := newNodeSheet(a, req)
+			change.setPlan(s, plan)
+			a.sheet, s.armedAt = s, a.wall().Add(reflex)
 		}
 		return nil
 	})
@@ -198,9 +223,12 @@ func (a *actor) pressOnSheet(key tea.KeyPressMsg) tea.Cmd {
 	case "esc":
 		a.sheet = nil
 	case "enter":
-		if plan, ok := a.sheet.confirm(); ok {
+		if a.busy || a.wall().Before(a.sheet.armedAt) {
+			break
+		}
+		if cmd, done := a.sheet.confirm(a.sheet); done {
 			a.sheet = nil
-			return a.carryOut(plan)
+			return cmd
 		}
 	default:
 		a.sheet.typeIn(key)
@@ -221,59 +249,3 @@ func (a *actor) carryOut(plan cluster.Plan) tea.Cmd {
 }
 
 func (a *actor) fail(err error) { a.say(table.Broken, err.Error()) }
-
-func (a *actor) report(plan cluster.Plan, results []cluster.Result, err error) {
-	a.busy = false
-	var done []cluster.Result
-	for _, r := range results {
-		if r.Effect == cluster.Done || r.Effect == cluster.Unchanged {
-			delete(a.scene.marked, r.Node)
-		}
-		if r.Effect == cluster.Done {
-			done = append(done, r)
-		}
-	}
-	switch {
-	case done != nil:
-		a.undoable = plan.Action == cluster.Drain
-		if a.say(table.Good, a.describe(plan, done)); err != nil {
-			a.say(table.Broken, a.notice.text+" But "+err.Error())
-		}
-	case err != nil:
-		a.fail(err)
-	default:
-		a.say(table.Quiet, fmt.Sprintf("%s: nothing to do; %s.", cluster.FoldHosts(plan.Nodes), results[0].Detail))
-	}
-}
-
-func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
-	var nodes []string
-	for _, r := range done {
-		nodes = append(nodes, r.Node)
-	}
-	subject, after := cluster.FoldHosts(nodes)+" is ", done[0].After
-	if len(nodes) > 1 {
-		subject = cluster.FoldHosts(nodes) + " are "
-	}
-	switch {
-	case plan.Action == cluster.Drain:
-		state := "drained"
-		if slices.ContainsFunc(done, func(r cluster.Result) bool { return r.After.Busy }) {
-			state = "draining"
-		}
-		return subject + state + " (" + plan.Reason + "). u undoes it." + a.stillStalled(nodes)
-	case slices.ContainsFunc(done, func(r cluster.Result) bool { return !r.After.InService() }):
-		return subject + "as before the drain: out of service (" + after.Reason + ")."
-	default:
-		return subject + "back in service."
-	}
-}
-
-func (a *actor) stillStalled(nodes []string) string {
-	for _, f := range a.scene.Findings {
-		if f.Stalls() && slices.Contains(nodes, f.Node.Name) {
-			return fmt.Sprintf(" A drain does not free job %s: it stays stalled until it is requeued or cancelled.", f.Jobs[0].ID)
-		}
-	}
-	return ""
-}

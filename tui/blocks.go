@@ -6,6 +6,7 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
+	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
 	"gpuctl/tui/internal/list"
 )
@@ -108,6 +109,8 @@ func (b *listBlock[T]) selection() (s selection) {
 	if !ok {
 		return s
 	}
+	s.job, _ = any(row).(*scoring.Job)
+	s.finding, _ = any(row).(*scoring.Finding)
 	if s.node = b.node(row); b.open != nil {
 		s.open = func() *page { return b.open(row) }
 	}

@@ -82,16 +82,18 @@ func (m *model) viewNames(room int) []draw.Span {
 	p := m.scene.palette
 	var spans []draw.Span
 	for _, try := range []struct {
-		gap     string
-		letters int
-	}{{"   ", 99}, {"  ", 99}, {" ", 99}, {" ", 4}, {" ", 0}} {
+		gap, afterDigit string
+		named           bool
+	}{{"   ", " ", true}, {"  ", " ", true}, {" ", "", true}, {" ", "", false}} {
 		spans = nil
 		for i, root := range m.roots {
-			name := p.Text.Of(root.title[:min(len(root.title), try.letters)])
+			var name draw.Span
 			if i == m.view {
 				name = p.Title.Of("[" + root.title + "]")
+			} else if try.named {
+				name = p.Text.Of(root.title)
 			}
-			spans = append(spans, p.Dim.Of(strconv.Itoa(i+1)+" "), name, p.Dim.Of(try.gap))
+			spans = append(spans, p.Dim.Of(strconv.Itoa(i+1)+try.afterDigit), name, p.Dim.Of(try.gap))
 		}
 		if spans = spans[:len(spans)-1]; draw.Width(spans...) <= room {
 			break

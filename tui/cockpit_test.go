@@ -49,12 +49,13 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	now := time.Now()
 	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Seed: 1, Start: now.Add(-time.Minute), Now: now})
 	expect.OK(t, err)
-	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings()})
+	journal := &drain.Journal{InMemory: true}
+	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {
 		e.Once(t.Context(), cluster.Records, cluster.Telemetry)
 	}
 	executor := drain.New(drain.Options{
-		Drainer: set.Drainer, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
+		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
 	})
 	m, err := newModel(t.Context(), Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Theme: "auto"}, time.Now)
 	expect.OK(t, err)

@@ -8,11 +8,12 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/expect"
+	"gpuctl/sources"
 )
 
 func TestOneKeyDrainsAndOneUndoes(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.sees("D drain").press("D").drained(faulty).sees(faulty+" is draining (gpuctl: GPU 0: lost)", "does not free job 87001")
+		c.sees("D drain").press("D").drained(faulty).sees(faulty+" is draining (gpuctl: Xid 79 on GPU 0)", "does not free job 87001")
 		c.press("u").drained("").sees("back in service")
 		c.press("u").sees("there is no drain to undo")
 	})
@@ -56,7 +57,7 @@ func TestDAsksIfTheSchedulerKnowsMoreThanTheScreen(t *testing.T) {
 func TestDAsksIfTheFindingIsStale(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		time.Sleep(time.Hour)
-		c.observe(cluster.Update{}).sees("GPU 0: lost?").press("D").sees("Drain " + faulty + "?").drained("")
+		c.observe(cluster.Update{}).sees("(Xid 79)?").press("D").sees("Drain " + faulty + "?").drained("")
 	})
 }
 
@@ -92,7 +93,7 @@ func TestALargeDrainNeedsItsCountTyped(t *testing.T) {
 
 func TestUWarnsWhileTheFindingStands(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("D").pause().press("U").sees("its finding still stands: " + faulty + ", GPU 0: lost").drained(faulty)
+		c.press("D").pause().press("U").sees("its finding still stands: " + faulty + ", GPU 0 fell off the bus").drained(faulty)
 		c.pause().press("enter").drained("")
 		c.choose("gpu0020").press("d x enter").drained("gpu0020").press("U").drained("")
 		c.press("U").sees("already in service")
@@ -103,5 +104,43 @@ func TestUWarnsWhileTheFindingStands(t *testing.T) {
 func TestReadOnlySaysSo(t *testing.T) {
 	story(t, setup{readOnly: true}, func(c *cockpit) {
 		c.press("D").sees("gpuctl is read-only").pause().press("d").sees("gpuctl is read-only").drained("")
+	})
+}
+
+func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		state := func() cluster.JobState {
+			j, err := c.drainer.(sources.Requeuer).ReadJob(t.Context(), "87001")
+			expect.OK(t, err)
+			return j.State
+		}
+		c.press("Q").sees(faulty + " still takes jobs").press("esc D").sees("Q offers to requeue it").pause()
+		c.press("Q").sees("Requeue job 87001?", "up to 1h, 128 GPU-hours", "scontrol requeue 87001").press("enter").sees("Type 87001 to go ahead")
+		expect.Equal(t, state(), cluster.Running)
+		c.write("87001").press("enter").sees("Job 87001 is back in the queue")
+		expect.Equal(t, state(), cluster.Pending)
+	})
+}
+
+func TestRebootAlwaysAsks(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("R enter").sees("Reboot "+faulty+"?", "will take jobs again", "reboot ASAP nextstate=resume").drained("")
+		c.pause().press("enter").sees(faulty + " is to reboot once empty").drained(faulty)
+		c.choose(underWork).press("R").sees("Reason replace DIMM B3", "will stay out of service", "nextstate=down")
+	})
+}
+
+func TestASnoozedFindingGoesLastAndSaysWhy(t *testing.T) {
+	story(t, setup{readOnly: true}, func(c *cockpit) {
+		c.press("z enter").sees("Say why").write("vendor called").press("enter").sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ watch")
+		c.press("j").sees("Snoozed by you, for 4h more: vendor called").press("z enter").sees("no longer snoozed", "✖ drain "+faulty)
+		c.press("8").sees("unsnooze gpu-lost/" + faulty)
+	})
+}
+
+func TestUAsksUnlessThisCockpitDrainedTheNode(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		expect.OK(t, c.drainer.Apply(t.Context(), []cluster.Change{{Node: "gpu0020", Action: cluster.Drain, Reason: "gpuctl: RMA 123"}}))
+		c.choose("gpu0020").press("U").sees("Clears gpu0020: gpuctl: RMA 123").drained("gpu0020")
 	})
 }

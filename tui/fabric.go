@@ -1,8 +1,9 @@
 package tui
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
@@ -10,12 +11,108 @@ import (
 	"gpuctl/tui/internal/draw"
 )
 
+// fabricView sets nodes against rails, so that a bad node is a row and a bad switch a column.
 func fabricView(s *scene) *page {
-	ports := s.ports("Fabric ports, faults first", func() []*scoring.Port {
-		return faultsFirst(table.PortRows(s.Assessment), func(p *scoring.Port) scoring.Health { return p.Health })
+	var from *scoring.Assessment
+	var nodes, shared []*table.Bundle
+	var rails []string
+	refresh := func() {
+		if from == s.Assessment {
+			return
+		}
+		nodes, shared = table.Bundles(s.Assessment)
+		from, rails = s.Assessment, nil
+		for _, b := range shared {
+			if b.Kind == "rail" {
+				rails = append(rails, b.Name)
+			}
+		}
+	}
+	bundles := func(title string, rows *[]*table.Bundle, without ...string) listing[*table.Bundle] {
+		return listing[*table.Bundle]{
+			title: title, columns: table.Without(table.BundleColumns(s.now), without...),
+			key:  func(b *table.Bundle) string { return b.Kind + " " + b.Name },
+			open: func(b *table.Bundle) *page { return bundlePage(s, b) },
+			rows: func() []*table.Bundle {
+				refresh()
+				return faultsFirst(*rows, (*table.Bundle).Health)
+			},
+		}
+	}
+	byNode := bundles("Nodes by rail, faults first", &nodes, "KIND", "NODES")
+	byNode.node, byNode.least = func(b *table.Bundle) string { return b.Name }, 8
+	byNode.fills, byNode.empty = true, s.whyNone(cluster.Telemetry, "No node that was read has an InfiniBand or RoCE port.")
+	matrix := newList(s, byNode)
+	matrix.Meter = func(b *table.Bundle, width int) []draw.Span { return s.railCells(b, rails, width) }
+	matrix.MeterHeading = func(width int) string { return railHeading(rails, width) }
+	matrix.MeterLeast = func() int { return 2 * len(rails) }
+	byPart := bundles("Switches, rails and NVLink domains", &shared, "SWITCH")
+	byPart.most = 12
+	return &page{title: "Fabric", blocks: []block{matrix, s.text("", writeRailLegend), newList(s, byPart)}}
+}
+
+func railCell(rails []string, width int) int { return min(8, max(1, width/max(1, len(rails)))) }
+
+// railHeading names each rail by its device, or where there is no room by that device's number.
+func railHeading(rails []string, width int) string {
+	cell := railCell(rails, width)
+	var heading strings.Builder
+	for _, rail := range rails {
+		device := strings.TrimSuffix(rail, "/1")
+		name := draw.Fit(cell-1, device, device[len(strings.TrimRight(device, "0123456789")):])
+		fmt.Fprintf(&heading, "%-*s", cell, name[max(0, len(name)-cell):])
+	}
+	return heading.String()
+}
+
+func (s *scene) railCells(b *table.Bundle, rails []string, width int) (spans []draw.Span) {
+	p, cell := s.palette, railCell(rails, width)
+	for _, rail := range rails {
+		var mark draw.Span
+		repeat := 1
+		at := slices.IndexFunc(b.Ports, func(port *scoring.Port) bool { return port.Name() == rail })
+		if at < 0 {
+			spans = append(spans, draw.Span{Text: strings.Repeat(" ", cell)})
+			continue
+		}
+		switch port, sent := b.Ports[at], b.Ports[at].Readings[cluster.TxBytesPerSecond]; {
+		case port.Health != scoring.HealthOK:
+			mark = glyph(p, table.HealthTone(port.Health))
+		case table.Saturated(port):
+			mark = p.Warning.Of(saturatedGlyph)
+		case !sent.Fresh(s.now()) || !port.Readings[cluster.RateGbps].Set():
+			mark = glyph(p, table.Good)
+		default:
+			mark, repeat = p.Level(sent.Value*8/1e9/port.Readings[cluster.RateGbps].Value), max(1, cell-1)
+		}
+		spans = append(spans, mark.Style.Of(strings.Repeat(mark.Text, repeat)+strings.Repeat(" ", cell-repeat)))
+	}
+	return spans
+}
+
+const saturatedGlyph = "="
+
+func writeRailLegend(t *draw.Text) {
+	t.Row(t.Dim.Of(" "), t.Level(0), t.Level(0.5), t.Level(1), t.Dim.Of(" share of the link in use  "), t.Badge(table.Broken), t.Badge(table.Warning), t.Dim.Of("fault  "),
+		t.Warning.Of(saturatedGlyph), t.Dim.Of(" saturated counter  "), t.Dim.Of("DROPS in 12h"))
+}
+
+// bundlePage lists all the ports of a node or a switch's nodes, and of a rail only its own.
+func bundlePage(s *scene, b *table.Bundle) *page {
+	var names []string
+	for _, n := range b.Nodes {
+		names = append(names, n.Name)
+	}
+	title, rail := "ports of "+b.Name, b.Kind == "rail"
+	ports := s.ports(table.Capitalised(title)+", faults first", func() (ports []*scoring.Port) {
+		for _, name := range names {
+			ports = append(ports, ofNode(s, name, func(n *scoring.Node) []*scoring.Port { return n.Links })()...)
+		}
+		ports = slices.DeleteFunc(ports, func(p *scoring.Port) bool { return rail && p.Name() != b.Name })
+		return faultsFirst(ports, func(p *scoring.Port) scoring.Health { return p.Health })
 	})
-	ports.fills, ports.empty = true, s.whyNone(cluster.Telemetry, "No node that was read has an InfiniBand or RoCE port.")
-	return &page{title: "Fabric", blocks: []block{newList(s, ports)}}
+	ports.fills, ports.empty = true, s.whyNone(cluster.Telemetry, "No port is listed.")
+	return &page{title: title, blocks: []block{newList(s, ports)}}
 }
 
 // faultsFirst returns the rows with those at fault ahead, and otherwise in the order given.
@@ -29,29 +126,4 @@ func faultsFirst[T any](rows []T, health func(T) scoring.Health) []T {
 		}
 	}
 	return sorted
-}
-
-func portKey(p *scoring.Port) string { return p.Node.Name + " " + p.Name() }
-
-func (s *scene) ports(title string, rows func() []*scoring.Port, without ...string) listing[*scoring.Port] {
-	return listing[*scoring.Port]{
-		title: title, columns: table.Without(table.Ports(s.now), without...), rows: rows, key: portKey,
-		node: func(p *scoring.Port) string { return p.Node.Name },
-		open: func(p *scoring.Port) *page { return portPage(s, p.Node.Name, portKey(p)) },
-	}
-}
-
-func portPage(s *scene, node, key string) *page {
-	return devicePage(s, node, key, func(n *scoring.Node) *device {
-		at := slices.IndexFunc(n.Links, func(p *scoring.Port) bool { return portKey(p) == key })
-		if at < 0 {
-			return nil
-		}
-		p := n.Links[at]
-		return &device{jobs: n.Jobs, readings: func() []table.Reading { return table.PortReadings(p) }, write: func(t *draw.Text) {
-			tone := table.HealthTone(p.Health)
-			t.Field("State", t.Badge(tone), t.Tone(tone).Of(cmp.Or(p.State(), table.Dash)), t.Dim.Of(", physically "+cmp.Or(p.PhysicalState(), table.Dash)))
-			t.Field("Link", t.Text.Of(cmp.Or(p.LinkLayer, table.Dash)), t.Dim.Of(", adapter "+cmp.Or(p.Adapter, table.Dash)))
-		}}
-	})
 }

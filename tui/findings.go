@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
@@ -17,30 +19,70 @@ func (s *scene) findingsWhere(keep func(*scoring.Finding) bool) (found []*scorin
 }
 
 func (s *scene) findingsOn(node string) []*scoring.Finding {
-	return s.findingsWhere(func(f *scoring.Finding) bool { return f.Node != nil && f.Node.Name == node })
+	n := s.Node(node)
+	return s.findingsWhere(func(f *scoring.Finding) bool { return f.On(n) })
 }
 
 // findingsBlock sets out the costliest finding in full, and gives the next few a line each.
 func (s *scene) findingsBlock(findings func() []*scoring.Finding) block {
-	const mostFindings, mostEvidence = 4, 3
+	const mostFindings, mostEvidence = 4, 4
 	return s.text("Findings", func(t *draw.Text) {
 		found := findings()
 		for i, f := range found[:min(len(found), mostFindings)] {
-			tone := table.HealthTone(f.Verdict)
+			tone := table.FindingTone(f)
 			what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+", "+f.Summary)
-			t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of("; seen for "+cluster.Brief(s.now().Sub(f.Since))))
+			t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of("; for "+cluster.Brief(s.now().Sub(f.Since))))
 			if i > 0 {
 				continue
 			}
 			for _, e := range f.Evidence[:min(len(f.Evidence), mostEvidence)] {
 				t.Field("  Evidence", t.Text.Of(e.Text), t.Dim.Of(" ("+s.provenance(e.Origin)+")"))
 			}
-			t.Field("  Do", t.Text.Of(f.Advice))
+			if t.Field("  Do", t.Text.Of(f.Advice)); f.Snooze != nil {
+				t.Field("  Snoozed", t.Text.Of(table.SnoozeNote(f, s.now())))
+			}
 		}
 		if more := len(found) - mostFindings; more > 0 {
 			t.Row(t.Dim.Of("and " + cluster.Thousands(more) + " more on the Overview"))
 		}
 	})
+}
+
+// findingPage opens what a finding is about.
+func findingPage(s *scene, f *scoring.Finding) *page {
+	switch {
+	case f.Node != nil:
+		return nodePage(s, f.Node.Name)
+	case f.Shared == "":
+		return jobPage(s, f.Jobs[0])
+	}
+	current := func() []*scoring.Finding {
+		return s.findingsWhere(func(other *scoring.Finding) bool { return other.ID == f.ID })
+	}
+	p := s.nodesOf("nodes that show it", f.Nodes())
+	jobs := s.jobs("Jobs that it touches", func() (jobs []*scoring.Job) {
+		for _, f := range current() {
+			jobs = f.Jobs
+		}
+		return jobs
+	})
+	gone := s.text("", func(t *draw.Text) {
+		if current() == nil {
+			t.Row(t.Badge(table.Good), t.Dim.Of("The finding has cleared."))
+		}
+	})
+	p.title, p.blocks = f.Shared, slices.Concat([]block{gone, s.findingsBlock(current)}, p.blocks, []block{newList(s, jobs)})
+	return p
+}
+
+// writeNextStep has two lines at most, so that the page below holds still.
+func (s *scene) writeNextStep(t *draw.Text, f *scoring.Finding) {
+	if f.Snooze != nil {
+		t.Hang(t.Dim.Of(" Snoozed "), t.Text.Of(table.SnoozeNote(f, s.now())))
+	} else {
+		t.Hang(t.Accent.Of(" Do  "), t.Text.Of(f.Advice))
+	}
+	t.Cut(2)
 }
 
 func (s *scene) provenance(o *cluster.Origin) string {

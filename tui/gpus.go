@@ -3,6 +3,8 @@ package tui
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
@@ -23,9 +25,10 @@ func (s *scene) gpus(rows func() []*scoring.GPU, without ...string) listing[*sco
 
 // A device is a GPU or a port, as its page needs it.
 type device struct {
-	write    func(*draw.Text)
-	jobs     []*scoring.Job
-	readings func() []table.Reading
+	write     func(*draw.Text)
+	jobs      []*scoring.Job
+	readings  func() []table.Reading
+	processes []cluster.Process
 }
 
 // devicePage shows the device that find picks from a node, for as long as it is there.
@@ -46,6 +49,10 @@ func devicePage(s *scene, node, title string, find func(*scoring.Node) *device) 
 		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(node) }),
 		newList(s, s.nodes("Node", ofNode(s, node, func(n *scoring.Node) []*scoring.Node { return []*scoring.Node{n} }))),
 		newList(s, s.jobs("Jobs", func() []*scoring.Job { return current().jobs })),
+		newList(s, listing[cluster.Process]{
+			title: "Processes", columns: table.Processes(s.now), key: func(p cluster.Process) string { return strconv.Itoa(p.PID) },
+			rows: func() []cluster.Process { return current().processes },
+		}),
 		newList(s, listing[table.Reading]{
 			title: "Readings", columns: table.Readings(s.now), least: 6, fills: true,
 			rows: func() []table.Reading { return current().readings() },
@@ -61,9 +68,16 @@ func gpuPage(s *scene, node, key string) *page {
 			return nil
 		}
 		g := n.Devices[at]
-		return &device{jobs: g.Jobs, readings: func() []table.Reading { return table.GPUReadings(g) }, write: func(t *draw.Text) {
+		var processes []cluster.Process
+		if g.Contents != nil {
+			processes = g.Contents.Processes
+		}
+		return &device{jobs: g.Jobs, processes: processes, readings: func() []table.Reading { return table.GPUReadings(g) }, write: func(t *draw.Text) {
 			t.Field("Model", t.Text.Of(cmp.Or(g.Model, table.Dash)), t.Dim.Of(" at "+cmp.Or(g.BusID, table.Dash)+", serial "+cmp.Or(g.Serial, table.Dash)))
 			t.Field("UUID", t.Text.Of(cmp.Or(g.UUID, table.Dash)))
+			if profiles := table.Slices(g); profiles != nil {
+				t.Field("MIG", t.Text.Of(strings.Join(profiles, ", ")))
+			}
 			s.writeMFUField(t, g.MFUPercent, cluster.MFUSeries(node, g.UUID))
 			t.Field("", t.Dim.Of(table.MFUFormula(g)))
 		}}

@@ -72,7 +72,7 @@ func jobPage(s *scene, j *scoring.Job) *page {
 	})
 	nodes.least, nodes.most = 1, 8
 	title := "job " + j.ID
-	return &page{title: title, blocks: []block{
+	return &page{title: title, about: func() selection { return selection{job: job()} }, blocks: []block{
 		s.text(title, func(t *draw.Text) {
 			if job(); !queued {
 				t.Row(t.Badge(table.Quiet), t.Dim.Of("The job has left the queue. This is what was last known of it."))
@@ -105,7 +105,11 @@ func (s *scene) writeJob(t *draw.Text, j *scoring.Job) {
 
 	if j.State == cluster.Pending {
 		t.Field("Waits for", t.Text.Of(cmp.Or(j.Reason, table.Dash)))
-		t.Field("Wants", t.Text.Of(cluster.Count(j.GPUs, "GPU")), t.Dim.Of(" for each of "+cluster.Count(j.Tasks, "task")))
+		wants := cluster.Count(j.GPUs, "GPU")
+		if j.Tasks > 1 {
+			wants += " for each of " + cluster.Count(j.Tasks, "task")
+		}
+		t.Field("Wants", t.Text.Of(wants))
 		return
 	}
 	holds := []draw.Span{t.Text.Of(cluster.Count(j.GPUs, "GPU") + " on " + cluster.FoldHosts(j.Nodes))}

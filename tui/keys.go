@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -10,7 +11,7 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
-	"gpuctl/tui/internal/draw"
+	"gpuctl/scoring"
 )
 
 // A binding is a key and what it does. The one table of them serves dispatch, the footer and help.
@@ -117,7 +118,22 @@ func drainBindings() []binding {
 			}),
 		},
 		{
-			keys: []string{"space"}, label: "space", help: "mark a node, so that d and U act on several", hint: "mark",
+			keys: []string{"Q"}, label: "Q", help: "requeue a stalled job, after showing what it would lose", hint: "requeue…",
+			offered: func(m *model) bool { return !m.opts.ReadOnly && m.stalledJob() != nil },
+			do: func(m *model, _ string) tea.Cmd {
+				return m.actor.requeue(cmp.Or(m.page().selection().job, m.stalledJob()))
+			},
+		},
+		{
+			keys: []string{"R"}, label: "R", help: "reboot a node once it is empty, after showing the command", hint: "reboot…",
+			offered: when(func(m *model, nodes []string) bool { return m.actor.worst(nodes[0]) != nil }), do: act((*actor).reboot),
+		},
+		{
+			keys: []string{"z"}, label: "z", help: "snooze a finding, or bring it back", hint: "snooze…",
+			offered: func(m *model) bool { return m.finding() != nil }, do: func(m *model, _ string) tea.Cmd { return m.actor.snooze(m.finding()) },
+		},
+		{
+			keys: []string{"space"}, label: "space", help: "mark a node, so that d, R and U act on several", hint: "mark",
 			offered: when(func(*model, []string) bool { return true }), do: does((*model).mark),
 		},
 	}
@@ -143,6 +159,26 @@ func (m *model) targets() []string {
 	return nodes
 }
 
+// finding returns the finding selected, or else the costliest on the job or the node selected, or nil.
+func (m *model) finding() *scoring.Finding {
+	s := m.page().selection()
+	if s.finding != nil {
+		return s.finding
+	}
+	if found := slices.Concat(m.scene.findingsOf(s.job), m.scene.findingsOn(s.node)); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// stalledJob returns the job that the selection stands for, if a fault has stalled it, or nil.
+func (m *model) stalledJob() *scoring.Job {
+	if f := m.finding(); f != nil && f.Stalls() {
+		return cmp.Or(m.page().selection().job, f.Jobs[0])
+	}
+	return nil
+}
+
 func (m *model) mark() {
 	node := m.page().selection().node
 	if m.scene.marked[node] {
@@ -165,26 +201,4 @@ func (m *model) nextSpan() {
 func (m *model) refresh() {
 	m.opts.Cluster.Refresh()
 	m.actor.say(table.Quiet, "Reading again as soon as each source may be.")
-}
-
-const helpTitle = "Help"
-
-func (m *model) toggleHelp() {
-	if m.page().title == helpTitle {
-		m.back()
-		return
-	}
-	keys := m.scene.text("Keys", func(t *draw.Text) {
-		for _, b := range m.bindings {
-			t.Put(t.Line().Left(13, t.Accent.Of(b.label)).Add(t.Text.Of(b.help)))
-		}
-	})
-	m.enter(&page{title: helpTitle, blocks: []block{keys, m.scene.text("Symbols", legend)}})
-}
-
-func legend(t *draw.Text) {
-	t.Row(t.Badge(table.Broken), t.Text.Of("drain or fail   "), t.Badge(table.Warning), t.Text.Of("watch   "),
-		t.Badge(table.Good), t.Text.Of("ok   "), t.Badge(table.Quiet), t.Text.Of("unknown"))
-	t.Row(t.Bright.Of("~ "), t.Text.Of("an estimate   "), t.Bright.Of(table.Dash+" "), t.Text.Of("not known, which is not zero   "),
-		t.Bright.Of("? "), t.Text.Of("out of date"))
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // views are the top-level pages, in the order of their digits.
-var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, sourcesView}
+var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView}
 
 // A scene is what every page draws from.
 type scene struct {
@@ -147,6 +147,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return nil
 	}
 	m.actor.dismiss()
+	m.actor.pointedAt = m.page().selection().finding
 	for _, b := range m.bindings {
 		if slices.Contains(b.keys, name) {
 			return b.do(m, name)
@@ -213,7 +214,7 @@ func (m *model) screen() string {
 	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
 	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
 	if sheet := m.actor.sheet; sheet != nil {
-		draw.Over(lines, sheet.draw(m.width, m.height), m.width)
+		draw.Over(lines, sheet.draw(m.scene, m.width, m.height), m.width)
 	}
 	return strings.Join(lines, "\n")
 }

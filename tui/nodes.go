@@ -66,12 +66,11 @@ func (s *scene) writeNodeBrief(t *draw.Text, n *scoring.Node) {
 
 // readProblem says why a node's last reading failed, if it did.
 func readProblem(n *scoring.Node) string {
+	var problems [cluster.KernelSubsystem + 1]string // the GPUs' first
 	for _, l := range n.Listings {
-		if l.Problem != "" {
-			return l.Problem
-		}
+		problems[l.Subsystem] = cmp.Or(problems[l.Subsystem], l.Problem)
 	}
-	return ""
+	return cmp.Or(problems[:]...)
 }
 
 // ofNode returns a function that gives a part of the node as it now is, or nothing once it has gone.
@@ -90,10 +89,16 @@ func nodePage(s *scene, name string) *page {
 	ports := s.ports("Fabric ports", ofNode(s, name, func(n *scoring.Node) []*scoring.Port { return n.Links }), "NODE")
 	ports.prefer = func(p *scoring.Port) bool { return p.Health > scoring.HealthOK }
 	jobs := s.jobs("Jobs", ofNode(s, name, func(n *scoring.Node) []*scoring.Job { return n.Jobs }))
+	mounts := listing[cluster.Mount]{
+		title: "File systems", columns: table.Mounts(s.now), key: func(m cluster.Mount) string { return m.Path },
+		rows: ofNode(s, name, func(n *scoring.Node) []cluster.Mount { return n.System.Mounts }),
+	}
+	events := s.events("Events", func(e scoring.Event) bool { return slices.Contains(e.Nodes, name) })
+	events.node = nil
 	return &page{title: name, node: name, blocks: []block{
 		s.text(name, func(t *draw.Text) { s.writeNode(t, s.Node(name)) }),
 		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(name) }),
-		newList(s, gpus), newList(s, jobs), newList(s, ports),
+		newList(s, gpus), newList(s, jobs), newList(s, ports), newList(s, mounts), newList(s, events),
 	}}
 }
 
@@ -104,7 +109,7 @@ func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
 	}
 	if state := table.NodeState(n); n.Scheduled {
 		state.Stale = !s.Snapshot.Inventory.Fresh(s.now())
-		t.Field("State", t.Value(state, state.Text), t.Dim.Of(" ("+n.Native+"), in "+cmp.Or(strings.Join(n.Partitions, ", "), "no partition")))
+		t.Field("State", t.Value(state, state.Text), t.Dim.Of(" ("+n.Native+"), in "+cmp.Or(strings.Join(n.Partitions, ", "), "no partition")+underSwitch(n)))
 	}
 	if n.Reason != "" {
 		t.Field("Reason", t.Warning.Of(attributed(n.Standing, s.now())))
@@ -117,10 +122,27 @@ func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
 		hardware = append(hardware, t.Dim.Of(", driver "+n.GPUs[at].Driver))
 	}
 	t.Field("GPUs", hardware...)
+	if load := table.HostLoad(&n.System); load != "" {
+		spans := []draw.Span{t.Value(table.Value{Kind: table.Text, Stale: n.HostFigure(cluster.RAMTotalBytes).Stale}, load)}
+		if !n.System.BootedAt.IsZero() {
+			spans = append(spans, t.Dim.Of(", up "+cluster.Brief(s.now().Sub(n.System.BootedAt))))
+		}
+		t.Field("Host", spans...)
+	}
+	if n.Domain != "" {
+		t.Field("NVLink", t.Text.Of("domain "+n.Domain))
+	}
 	s.writeMFUField(t, n.MFUPercent, cluster.MFUSeries(n.Name, ""))
 	if problem := readProblem(n); problem != "" {
 		t.Field("Not read", t.Warning.Of(problem))
 	}
+}
+
+func underSwitch(n *scoring.Node) string {
+	if n.Switch == "" {
+		return ""
+	}
+	return ", under " + n.Switch
 }
 
 func (s *scene) writeMFUField(t *draw.Text, mfu scoring.Figure, key cluster.SeriesKey) {

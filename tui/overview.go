@@ -20,23 +20,19 @@ func overview(s *scene) *page {
 			}
 			return f.Node.Name
 		},
-		open: func(f *scoring.Finding) *page {
-			if f.Node == nil {
-				return jobPage(s, f.Jobs[0])
-			}
-			return nodePage(s, f.Node.Name)
-		},
+		open:  func(f *scoring.Finding) *page { return findingPage(s, f) },
 		empty: s.noFindings,
 	}
 	jobs := s.jobs("Jobs, largest first", func() []*scoring.Job { return table.JobRows(s.Assessment) }, "ACCOUNT", "WAIT")
 	jobs.least, jobs.fills, jobs.empty = 1, true, s.whyNone(cluster.Scheduling, "The queue is empty.")
 
-	bottom := canvas{size{least: 6, most: 12}, func(width, height int) []string {
+	attention := newList(s, findings)
+	bottom := canvas{size{least: 5, most: 12}, func(width, height int) []string {
 		cardWidth := min(max(41, width/3), 56, width/2+2)
 		return draw.Beside(s.fleetBox(width-cardWidth, height), s.scoreBox(cardWidth, height))
 	}}
 	return &page{title: "Overview", blocks: []block{
-		s.text("", s.writeTrouble), canvas{size{least: 4, most: 4}, s.tiles}, newList(s, findings), newList(s, jobs), bottom,
+		s.text("", s.writeTrouble), canvas{size{least: 4, most: 4}, s.tiles}, attention, detail(attention, "", 1, s.writeNextStep), newList(s, jobs), bottom,
 	}}
 }
 
@@ -44,7 +40,11 @@ func (s *scene) noFindings() draw.Span {
 	if s.GPUs.Read == 0 {
 		return s.whyNone(cluster.Telemetry, "Unknown: no GPU has a current reading.")()
 	}
-	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + table.Capitalised(table.NoFindings(s.Assessment)) + ".")
+	text := table.Capitalised(table.NoFindings(s.Assessment)) + "."
+	if unread := table.LogsUnread(s.Assessment); unread > 0 {
+		text += " The kernel log of " + cluster.Count(unread, "node") + " has not been read."
+	}
+	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + text)
 }
 
 // whyNone explains an empty table by the state of the source that would fill it.

@@ -1,15 +1,19 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"gpuctl/scoring"
 )
 
 // A page is a stack of blocks, with one cursor that runs through all its tables.
 // Blocks share the height. If even their least does not fit, the page scrolls.
 type page struct {
 	title  string
-	node   string // what keys act on where the selected row names no node
+	node   string           // what keys act on where the selected row names no node
+	about  func() selection // likewise for a job or a finding; may be nil
 	blocks []block
 
 	focus   int  // the block with the cursor
@@ -49,8 +53,10 @@ type walkable interface {
 
 // A selection is what the keys act on.
 type selection struct {
-	node string
-	open func() *page // nil if it leads nowhere
+	node    string
+	job     *scoring.Job
+	finding *scoring.Finding
+	open    func() *page // nil if it leads nowhere
 }
 
 func (p *page) load() {
@@ -84,6 +90,10 @@ func (p *page) selection() (s selection) {
 	}
 	if s.node == "" {
 		s.node = p.node
+	}
+	if p.about != nil {
+		own := p.about()
+		s.job, s.finding = cmp.Or(own.job, s.job), cmp.Or(own.finding, s.finding)
 	}
 	return s
 }

@@ -51,7 +51,7 @@ func (s *scene) writeWait(t *draw.Text) {
 	t.Wrap(t.Dim.Of("p50 "), s.headline(table.Wait(q.P50), stale), t.Dim.Of("   p90 "), s.headline(table.Wait(q.P90), stale),
 		t.Text.Of("   "+cluster.Count(q.Pending, "job")+" pending, for "+cluster.Count(q.PendingGPUs, "GPU")))
 	t.Wrap(t.Dim.Of("From eligible to start, over " + cluster.Brief(s.Wait.To.Sub(s.Wait.From)) +
-		". Jobs still waiting count (Kaplan–Meier); held ones do not. > is a percentile not yet reached."))
+		". Jobs still waiting count (Kaplan–Meier), unless held or older than that. > is a percentile not yet reached."))
 	if caveat := table.WaitCaveat(s.Assessment); caveat != "" {
 		t.Hang(t.Badge(table.Warning), t.Warning.Of(table.Capitalised(caveat)+"."))
 	}

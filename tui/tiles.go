@@ -83,7 +83,7 @@ func (s *scene) mfuTile(t *draw.Text) draw.Frame {
 		return draw.Frame{Title: "MFU"}
 	}
 	t.Put(s.writeMFU(t.Line(), s.MFU.Percent, cluster.MFUSeries("", "")))
-	caption(t, table.MFUBasis(s.Assessment), fmt.Sprintf("%d%% of busy GPUs", table.Coverage(s.Assessment)), fmt.Sprintf("%d%% of GPUs", table.Coverage(s.Assessment)))
+	caption(t, table.MFUBasis(s.Assessment), fmt.Sprintf("%d%% of busy GPUs", table.Coverage(s.Assessment)), fmt.Sprintf("covers %d%%", table.Coverage(s.Assessment)))
 	return draw.Frame{Title: "MFU", Note: []draw.Span{t.Dim.Of(draw.Fit(t.Room()-6, "now, and last "+cluster.Brief(s.span), cluster.Brief(s.span)))}}
 }
 
@@ -119,7 +119,11 @@ func (s *scene) waitTile(t *draw.Text) draw.Frame {
 	p50 := []draw.Span{t.Dim.Of("p50 "), s.headline(table.Wait(q.P50), stale)}
 	p90 := []draw.Span{t.Dim.Of("p90 "), s.headline(table.Wait(q.P90), stale)}
 	waiting := cluster.Thousands(q.Pending) + " pending"
+	oldest := "oldest " + cluster.Brief(q.Oldest)
 	switch roomy := draw.Width(p50...)+draw.Width(p90...)+3 <= t.Room(); {
+	case !roomy && q.Oldest > s.Wait.To.Sub(s.Wait.From): // the percentiles leave such a job out
+		t.Row(p50...)
+		caption(t, oldest)
 	case !roomy:
 		t.Row(p50...)
 		t.Row(p90...)
@@ -128,7 +132,11 @@ func (s *scene) waitTile(t *draw.Text) draw.Frame {
 		caption(t, table.WaitCaveat(s.Assessment), "partial: see Queue")
 	default:
 		t.Put(t.Line().Add(p50...).Space(3).Add(p90...))
-		caption(t, waiting+", for "+cluster.Count(q.PendingGPUs, "GPU"), waiting)
+		if q.Pending > q.Blocked {
+			caption(t, waiting+", "+oldest, oldest)
+		} else {
+			caption(t, waiting)
+		}
 	}
 	if s.Snapshot.Accounting == nil {
 		return draw.Frame{Title: "Queue wait now"}

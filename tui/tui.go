@@ -38,6 +38,8 @@ type Executor interface {
 	Reword(plan cluster.Plan, reason string) cluster.Plan
 	// Execute carries a plan out.
 	Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Result, error)
+	// Snooze sets a finding aside, or brings it back.
+	Snooze(s cluster.Snoozing) error
 }
 
 // Options configure the cockpit.

@@ -28,16 +28,21 @@ var screens = []struct{ name, keys string }{
 	{"fabric", "5"},
 	{"goodput", "6"},
 	{"clustermax", "7"},
-	{"sources", "8"},
+	{"events", "8"},
+	{"sources", "9"},
 	{"node", "1 enter"},
 	{"gpu", "1 enter enter"},
 	{"job", "3 enter"},
-	{"port", "5 enter"},
+	{"ports", "5 enter"},
+	{"port", "enter"},
 	{"attempts", "6 enter"},
 	{"category", "7 j j j j j enter"},
 	{"criterion", "enter"},
 	{"help", "1 ?"},
-	{"sheet", "1 d"},
+	{"reboot", "1 R"},
+	{"requeue", "esc Q"},
+	{"snooze", "esc z"},
+	{"sheet", "esc d"},
 }
 
 func TestGoldenScreens(t *testing.T) {
@@ -71,7 +76,7 @@ func (c *cockpit) fillsExactly(width, height int) {
 }
 
 func TestAnyKeysAtAnySizeFillTheScreen(t *testing.T) {
-	keys := strings.Fields("1 2 3 4 5 6 7 8 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U x")
+	keys := strings.Fields("1 2 3 4 5 6 7 8 9 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U R Q z x")
 	for _, s := range []setup{{}, {unread: true}} {
 		story(t, s, func(c *cockpit) {
 			if !s.unread {
@@ -105,7 +110,7 @@ func TestAFailedSourceSaysWhyAndItsDataStays(t *testing.T) {
 		status := c.engine.Latest().Snapshot.Sources[0]
 		status.State, status.Error = cluster.SourceStale, "slurmctld does not answer"
 		c.observe(cluster.Update{Status: &status}).sees("▲ scheduler: slurmctld does not answer", "llama-70b-pretrain")
-		c.press("8").sees("▲ stale", "slurmctld does not answer")
+		c.press("9").sees("▲ stale", "slurmctld does not answer")
 	})
 }
 

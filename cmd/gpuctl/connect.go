@@ -43,12 +43,9 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return cfg, nil
 }
 
-// journal is nil for the demo, which keeps none.
+// journal is kept in memory for the demo.
 func (a *app) journal(cfg *config.Config) *drain.Journal {
-	if a.demo {
-		return nil
-	}
-	return &drain.Journal{Path: cfg.Drain.Journal}
+	return &drain.Journal{Path: cfg.Drain.Journal, InMemory: a.demo}
 }
 
 // A connection is one cluster, open.
@@ -56,6 +53,7 @@ type connection struct {
 	config   *config.Config
 	sources  *sources.Set
 	engine   *engine.Engine
+	journal  *drain.Journal
 	executor *drain.Executor
 }
 
@@ -75,8 +73,8 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{config: cfg}
-	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum}
+	c := &connection{config: cfg, journal: a.journal(cfg)}
+	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, Journal: c.journal.News}
 	if a.demo {
 		opts.Clock = engine.NewClock(a.speed)
 		now := opts.Clock.Now()
@@ -89,7 +87,7 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 	}
 	c.engine = engine.New(c.sources, opts)
 	c.executor = drain.New(drain.Options{
-		Drainer: c.sources.Drainer, Journal: a.journal(cfg), ReadOnly: cfg.ReadOnly,
+		Drainer: c.sources.Drainer, Journal: c.journal, ReadOnly: cfg.ReadOnly,
 		Site: func() cluster.Site { return c.engine.Latest().Snapshot.Site }, Now: c.engine.Now, Observe: c.engine.Observe,
 	})
 	return c, nil

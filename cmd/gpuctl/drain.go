@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +38,24 @@ func (a *app) undrainCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) rebootCommand() *cobra.Command {
+	cmd, opts := a.changeCommand(cluster.Reboot)
+	cmd.Use, cmd.Short = "reboot NODES --reason TEXT", "Drain nodes, and reboot each once it is empty"
+	cmd.Flags().StringVar(&opts.Reason, "reason", "", "why, as `TEXT` that the scheduler keeps")
+	return cmd
+}
+
+func (a *app) requeueCommand() *cobra.Command {
+	cmd, opts := a.changeCommand(cluster.Requeue)
+	cmd.Use, cmd.Short, cmd.Args = "requeue JOB", "Stop a stalled job and put it back in the queue, losing its work since its last checkpoint", cobra.ExactArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		opts.JobID = args[0]
+		return a.runChange(cmd.Context(), opts)
+	}
+	cmd.Flags().Lookup("force").Usage = "accepted as the other changes do; a requeue has no guard that it lifts"
+	return cmd
+}
+
 func (a *app) changeCommand(action cluster.Action) (*cobra.Command, *changeOptions) {
 	opts := &changeOptions{Request: cluster.Request{Action: action}}
 	cmd := &cobra.Command{RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -56,7 +73,7 @@ func (a *app) changeCommand(action cluster.Action) (*cobra.Command, *changeOptio
 	opts.format = addFormat(cmd)
 	cmd.Flags().BoolVarP(&opts.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&opts.dryRun, "dry-run", false, "show what would run, and change nothing")
-	cmd.Flags().BoolVar(&opts.force, "force", false, "allow a drain of several nodes that are over a tenth of the cluster")
+	cmd.Flags().BoolVar(&opts.force, "force", false, "allow taking out several nodes that are over a tenth of the cluster")
 	return cmd, opts
 }
 
@@ -90,12 +107,20 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 }
 
 func preview(plan cluster.Plan, known *scoring.Assessment) {
+	if j := plan.Job; j != nil {
+		tell("job %s is %s of %s, on %s", j.ID, j.Name, j.User, cluster.FoldHosts(j.Nodes))
+		tell("it will lose %s", table.WorkAtRisk(known, j))
+		tell("its output file will be written over, unless it was opened to append")
+	}
 	var jobs []string
 	for _, c := range plan.Changes {
 		if c.Before.Reason != "" {
 			tell("%s has the reason %q, set by %s, which this removes", c.Node, c.Before.Reason, cmp.Or(c.Before.ReasonBy, "someone"))
 		}
-		if n := known.Node(c.Node); n != nil && plan.Action == cluster.Drain {
+		if plan.Action == cluster.Reboot && !c.Resumes() {
+			tell("%s was out of service already, and will stay out after its reboot", c.Node)
+		}
+		if n := known.Node(c.Node); n != nil && plan.Action.TakesOut() {
 			for _, j := range n.Jobs {
 				jobs = append(jobs, j.ID)
 			}
@@ -112,7 +137,7 @@ func preview(plan cluster.Plan, known *scoring.Assessment) {
 // confirm asks unless it has been told not to. Typing the count stands in for --force.
 func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, error) {
 	switch {
-	case yes || len(plan.Changes) == 0:
+	case yes || plan.Empty():
 		return plan, nil
 	case !isTerminal(os.Stdin):
 		return plan, errors.New("nothing was changed: there is no terminal to confirm on, so add --yes")
@@ -128,39 +153,4 @@ func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, er
 	}
 	plan.Forced = true
 	return plan, nil
-}
-
-func (a *app) journalCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "journal", Short: "List the changes that gpuctl has made, oldest first", Args: cobra.NoArgs}
-	flags := reportFlags{format: addFormat(cmd), filter: addFilter(cmd)}
-	cmd.Flags().Var(&flags.since, "since", "how far back to look, such as 90m or 7d (default all)")
-	cmd.RunE = func(*cobra.Command, []string) error { return a.runJournal(flags) }
-	return cmd
-}
-
-// runJournal reads only the file, so it works while the cluster cannot be reached.
-func (a *app) runJournal(flags reportFlags) error {
-	keep, err := table.Filter(table.Journal(), *flags.filter)
-	if err != nil {
-		return usagef("--filter: %w", err)
-	}
-	cfg, err := a.loadConfig()
-	if err != nil {
-		return err
-	}
-	records, warnings, err := a.journal(cfg).Read()
-	if err != nil {
-		return err
-	}
-	for _, warning := range warnings {
-		tell("warning: %s", warning)
-	}
-	s := &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}
-	if a.demo {
-		s.Mode = cluster.Demo
-	}
-	records = slices.DeleteFunc(records, func(r cluster.JournalRecord) bool {
-		return !keep(r) || flags.since > 0 && s.Time.Sub(r.Time) > time.Duration(flags.since)
-	})
-	return write(*flags.format, s, table.Journal(), records)
 }

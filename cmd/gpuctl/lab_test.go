@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -22,6 +24,14 @@ func TestLab(t *testing.T) {
 		"a user without the right is told": testNoRight,
 		"a login shell that is not sh":     testOddShell,
 		"nodes without a scheduler":        testHosts,
+		"an Xid in the kernel log":         testXid,
+		"the agent":                        testAgent,
+		"a switch":                         testSwitch,
+		"reboot":                           testReboot,
+		"requeue":                          testRequeue,
+		"snooze, check and handover":       testShift,
+		"doctor":                           testDoctor,
+		"accept":                           testAccept,
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer l.Reset(t)
@@ -32,7 +42,7 @@ func TestLab(t *testing.T) {
 
 func loggingIn(t *testing.T, l *lab.Lab, name string, flags ...string) *user {
 	t.Helper()
-	return newUser(t, append(flags, "--ssh", name+"@login", "--ssh-config", l.SSHConfig)...)
+	return newUser(t, append(flags, "--ssh", name+"@login", "--ssh-config", l.SSHConfig)...).configure("")
 }
 
 func column(e envelope, field string) (values []any) {

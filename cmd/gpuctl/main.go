@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/report"
 )
 
 // The exit codes.
@@ -18,6 +20,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
+	exitUnmet   = 3 // accept's expectations
 )
 
 func main() { os.Exit(run()) }
@@ -31,8 +34,15 @@ func run() int {
 	if err == nil {
 		return exitOK
 	}
+	if code, said := errors.AsType[exitError](err); said {
+		return int(code)
+	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
+	}
+	if cmd.Name() == "status" && slices.Contains(os.Args, "--check") { // a monitoring system reads only standard output
+		fmt.Println(report.CheckHeadline(report.CheckUnknown, strings.ReplaceAll(err.Error(), "\n", "; ")))
+		return report.CheckUnknown
 	}
 	for line := range strings.Lines(err.Error()) {
 		tell("%s", strings.TrimSuffix(line, "\n"))
@@ -43,6 +53,11 @@ func run() int {
 	}
 	return exitFailure
 }
+
+// An exitError ends a command that has already said why.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }

@@ -64,13 +64,13 @@ func TestScripts(t *testing.T) {
 
 // A user runs gpuctl with a home of their own.
 type user struct {
-	t     *testing.T
+	t     testing.TB
 	home  string
 	flags []string
 	env   []string
 }
 
-func newUser(t *testing.T, flags ...string) *user {
+func newUser(t testing.TB, flags ...string) *user {
 	t.Helper()
 	home := t.TempDir()
 	return &user{t: t, home: home, flags: flags, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}}
@@ -78,6 +78,8 @@ func newUser(t *testing.T, flags ...string) *user {
 
 func (u *user) configure(yaml string) *user {
 	u.t.Helper()
+	// The lab's nodes have this machine's uptime and disks.
+	yaml += "\nfindings: {boot_grace: 1s, full_percent: 101}"
 	dir := filepath.Join(u.home, ".config", "gpuctl")
 	expect.OK(u.t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(yaml), 0o600)))
 	return u
@@ -122,6 +124,9 @@ func TestJSONFields(t *testing.T) {
 		"ports":            "node device port state rate_gbps tx_bytes_total",
 		"jobs":             "id name user state reason gpus nodes tasks mfu_percent mfu_basis",
 		"findings":         "id rule verdict nodes jobs summary",
+		"events":           "time kind subject nodes job summary user source",
+		"node gpu0001":     "name health gpus ports mounts findings events kernel_version",
+		"doctor":           "check state detail cost fix",
 		"queue":            "scope name p50_seconds p90_seconds pending_jobs",
 		"goodput":          "scope name runtime_goodput_percent floor_percent lost_gpu_hours",
 		"score":            "category score ceiling pass fail unknown",

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/internal/config"
 	"gpuctl/internal/table"
 )
 
@@ -47,7 +46,7 @@ func (p *period) String() string {
 
 func (p *period) Set(s string) error {
 	const longest = 366 * 24 * time.Hour
-	d, err := config.ParseDuration(s)
+	d, err := cluster.ParseDuration(s)
 	if err == nil && (d < time.Second || d > longest) {
 		err = errors.New("it must be from 1s to 366d")
 	}

@@ -43,7 +43,7 @@ func (a *app) rootCommand() *cobra.Command {
 With no command it opens the cockpit. With no flags it reads this machine.
 Each flag below can also be set as a variable: --ssh-config is GPUCTL_SSH_CONFIG.
 
-It exits with 0 on success, 1 on failure and 2 on wrong usage.`,
+It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept's expectations are not met.`,
 		Example: `  gpuctl demo
   gpuctl --ssh login
   gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,
@@ -66,7 +66,8 @@ It reads no config, keeps no journal and uses no network. Add --demo to run any 
 		RunE: root.RunE,
 	})
 	root.AddCommand(a.reportCommands()...)
-	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.journalCommand())
+	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
+	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println("gpuctl version", version()) },
@@ -80,7 +81,7 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.ssh, "ssh", "", "reach the cluster through the login node `[USER@]HOST`")
 	f.StringVar(&a.sshConfig, "ssh-config", "", "use `FILE` in place of ~/.ssh/config")
 	f.StringVar(&a.hosts, "hosts", "", "watch a `LIST` of nodes that have no scheduler, such as gpu[01-08]")
-	f.StringVar(&a.prometheus, "prometheus", "", "read dcgm-exporter and node_exporter from the Prometheus at `URL`")
+	f.StringVar(&a.prometheus, "prometheus", "", "read the exporters' series from the Prometheus at `URL`")
 	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
 	f.BoolVar(&a.readOnly, "read-only", false, "refuse every change to the cluster")
 	f.StringVar(&a.theme, "theme", "auto", "colours by `NAME`: auto, "+strings.Join(themes.Names(), ", "))

@@ -20,7 +20,7 @@ import (
 
 // A terminal runs gpuctl on a pseudo-terminal, and keeps what an emulator would show.
 type terminal struct {
-	t   *testing.T
+	t   testing.TB
 	cmd *exec.Cmd
 	pty *os.File
 
@@ -80,7 +80,7 @@ func TestTheDemoInATerminal(t *testing.T) {
 	u := newUser(t)
 	term := u.open("demo", "--speed", "10", "--nodes", "16")
 	term.await("SIMULATION")
-	node := term.await(`> ✖ drain (gpu\d+) GPU \d: lost`)[0]
+	node := term.await(`> ✖ drain (gpu\d+) GPU \d fell off`)[0]
 	term.press("D").await(node + " is draining")
 	expect.OK(t, term.press("q").cmd.Wait())
 

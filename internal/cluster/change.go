@@ -1,8 +1,8 @@
 package cluster
 
-import "time"
+import "strings"
 
-// An Action is a change to whether nodes take work.
+// An Action is something that a person has gpuctl do.
 type Action string
 
 // The actions.
@@ -10,12 +10,22 @@ const (
 	Drain   Action = "drain"   // take no new work; running jobs finish
 	Undrain Action = "undrain" // return to service
 	Undo    Action = "undo"    // go back to the standing before a drain
+	Reboot  Action = "reboot"  // drain, and reboot once empty
+	Requeue Action = "requeue" // stop a job, and put it back in the queue
+
+	// These two change only the journal.
+	Snooze   Action = "snooze"
+	Unsnooze Action = "unsnooze"
 )
+
+// TakesOut reports whether the action keeps new work off nodes, and so needs a reason.
+func (a Action) TakesOut() bool { return a == Drain || a == Reboot }
 
 // A Request is an action as a person asks for it.
 type Request struct {
 	Action Action
 	Nodes  []string // ignored for Undo, which concerns the last drain
+	JobID  string   // for Requeue
 	Reason string
 }
 
@@ -23,7 +33,7 @@ type Request struct {
 type Change struct {
 	Node   string
 	Action Action
-	Reason string   // for Drain
+	Reason string   // for Drain and Reboot
 	Before Standing // as read when the change was planned
 	Target Standing // for Undo: the standing to restore
 }
@@ -33,6 +43,7 @@ type Plan struct {
 	Request
 	Cluster  string
 	Changes  []Change
+	Job      *Job     // for Requeue: as read when it was planned
 	Commands []string // exactly what will run
 	Skipped  []Result // nodes that need no change
 
@@ -54,9 +65,10 @@ const (
 	Planned     Effect = "planned" // a dry run
 )
 
-// A Result is what became of one node, as read back from the scheduler.
+// A Result is what became of one node or job, as read back from the scheduler.
 type Result struct {
 	Node   string
+	Job    *Job
 	Effect Effect
 	After  Standing
 	Detail string
@@ -64,6 +76,15 @@ type Result struct {
 
 // ReasonPrefix begins each reason that gpuctl writes from a finding.
 const ReasonPrefix = "gpuctl: "
+
+// Resumes reports whether a node that a change reboots is then to take work again.
+// One that somebody took out of service for a reason of their own is not.
+func (c *Change) Resumes() bool {
+	return c.Before.InService() || strings.HasPrefix(c.Before.Reason, ReasonPrefix)
+}
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return len(p.Changes) == 0 && p.Job == nil }
 
 // Names returns the nodes that the plan would change.
 func (p *Plan) Names() []string {
@@ -77,23 +98,11 @@ func (p *Plan) Names() []string {
 // DryRun returns the results of not carrying the plan out.
 func (p *Plan) DryRun() []Result {
 	var results []Result
+	if p.Job != nil {
+		results = append(results, Result{Job: p.Job, Effect: Planned})
+	}
 	for _, c := range p.Changes {
 		results = append(results, Result{Node: c.Node, Effect: Planned, After: c.Before})
 	}
 	return append(results, p.Skipped...)
-}
-
-// A JournalRecord is what the journal holds of one action on one node.
-type JournalRecord struct {
-	Time          time.Time
-	Cluster, User string
-	Action        Action
-	Node          string
-	Reason        string
-	StateBefore   string
-	ReasonBefore  string
-	Commands      []string
-	Effect        Effect // Unconfirmed if gpuctl ended before it could tell
-	StateAfter    string
-	Detail        string
 }

@@ -18,6 +18,7 @@ const (
 	MemoryTotalBytes
 	TempCelsius
 	MemoryTempCelsius
+	HeadroomCelsius // degrees left before the GPU slows itself
 	PowerWatts
 	PowerLimitWatts
 	ClockMHz // SM clock
@@ -29,14 +30,22 @@ const (
 	PCIeTxBytesPerSecond
 	NVLinkBytesPerSecond
 	PCIeWidth
+	PCIeGen
+	PCIeMaxGen // the highest that the GPU and its slot share
 	PCIeReplays
+	NVLinksUp
+	NVLinkRetries // replays and recoveries, over all its links
+	NVLinkCRCErrors
+	SwitchFabric   // a [FabricState]
 	ECCCorrected   // since the driver loaded
 	ECCUncorrected // since the driver loaded
 	RemappedRows   // for uncorrectable errors, over the GPU's life
 	RemapPending   // flag
 	RemapFailed    // flag
+	SRAMWornOut    // flag: its lifetime SRAM errors are over NVIDIA's limit for a return
 	MIGEnabled     // flag
 	NeedsReset     // flag: the driver asks for a recovery action
+	Hung           // flag: the driver did not answer for this GPU in time
 	Lost           // flag: the driver lists the GPU but cannot reach it
 
 	NumGPUMetrics
@@ -55,8 +64,85 @@ type GPU struct {
 	Serial string
 	BusID  string
 	Driver string
+	VBIOS  string
+	Domain string // the NVLink domain that it shares with other nodes' GPUs, if any
 
 	Readings [NumGPUMetrics]Reading
+	Contents *Contents // nil if not known
+
+	// The rest is what merging has seen.
+	MostNVLinks float64 // that were ever up at once
+	Counters
+}
+
+// gpuCounters are the readings whose growth is watched.
+var gpuCounters = []GPUMetric{PCIeReplays, NVLinkRetries, NVLinkCRCErrors, ECCCorrected}
+
+// Growth returns how much a counter is known to have risen in the window that ends at its latest reading.
+func (g *GPU) Growth(m GPUMetric, window time.Duration) float64 {
+	atLeast, _ := g.growth(uint8(m), g.Readings[m], window)
+	return atLeast
+}
+
+// Bouts returns in how many separate minutes of that window a counter rose.
+func (g *GPU) Bouts(m GPUMetric, window time.Duration) (n int) {
+	for _, r := range g.Rises {
+		if r.Metric == uint8(m) && g.Readings[m].Known() && g.Readings[m].Origin.At.Sub(r.From) <= window {
+			n++
+		}
+	}
+	return n
+}
+
+// Contents are what is on a GPU.
+type Contents struct {
+	Origin    *Origin
+	Processes []Process
+	Slices    []Slice
+}
+
+// A Process holds memory on a GPU.
+type Process struct {
+	PID         int
+	Name        string
+	Job         string // the id in a [JobKey], if the process's cgroup tells
+	MemoryBytes Reading
+}
+
+// A Slice is a MIG device.
+type Slice struct {
+	Profile string // such as "3g.40gb"
+	UUID    string
+}
+
+// A FabricState is how far a GPU has got in joining its NVSwitch fabric.
+type FabricState uint8
+
+// The states. The first three have NVML's numbers.
+const (
+	FabricNotStarted FabricState = iota + 1
+	FabricInProgress
+	FabricJoined
+	FabricFailed // registration ended in an error
+	FabricUnhealthy
+	FabricUnmanaged // the fabric manager's service is not running
+)
+
+func (s FabricState) String() string {
+	names := []string{"unknown", "not started", "in progress", "joined", "failed", "unhealthy", "fabric manager stopped"}
+	if int(s) >= len(names) {
+		s = 0
+	}
+	return names[s]
+}
+
+// NVLinkDomain names a domain by NVML's cluster UUID and clique. It is "" for
+// the zeros of a machine whose NVLinks stay inside it.
+func NVLinkDomain(clusterUUID, clique string) string {
+	if strings.Trim(clusterUUID, "0-") == "" {
+		return ""
+	}
+	return clusterUUID + "." + clique
 }
 
 // Label names the GPU within its node: "GPU 5", or by address if it has no index.

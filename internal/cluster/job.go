@@ -47,7 +47,9 @@ type Job struct {
 	Priority    int64
 	Restarts    int
 	InArray     bool
-	Tasks       int // how many jobs this stands for: more than 1 for an array's pending tasks
+	Interactive bool // it has no batch script
+	NoRequeue   bool // its owner has asked that it never be
+	Tasks       int  // how many jobs this stands for: more than 1 for an array's pending tasks
 
 	GPUs   int // of one task, over all its nodes; the request while pending
 	Nodes  []string

@@ -26,6 +26,9 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	if u.Accounting != nil {
 		next.Accounting = mergeAccounting(s.Accounting, u.Accounting)
 	}
+	if u.Journal != nil {
+		next.Journal = u.Journal
+	}
 	if len(u.Reports) > 0 {
 		next.mergeReports(u.Reports)
 	}
@@ -42,6 +45,9 @@ func (s *Snapshot) mergeInventory(inv *Inventory) {
 		if old := s.Node(m.Name); old != nil {
 			n = *old
 		}
+		if inv.Origin.At.Before(n.readBack) { // this poll began before the change
+			m.Standing = n.Standing
+		}
 		n.Machine = m
 		nodes[i] = &n
 	}
@@ -54,7 +60,7 @@ func (s *Snapshot) mergeStandings(standings map[string]Standing) {
 	for name, standing := range standings {
 		if at, ok := s.nodeIndex[name]; ok {
 			n := *s.Nodes[at]
-			n.Standing, s.Nodes[at] = standing, &n
+			n.Standing, n.readBack, s.Nodes[at] = standing, s.Time, &n
 		}
 	}
 }

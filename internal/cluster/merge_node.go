@@ -10,8 +10,11 @@ import (
 func (n *Node) with(r *Report, now time.Time) *Node {
 	next := *n
 	next.Listings = mergeListing(n.Listings, r)
+	next.Xids = mergeXids(n.Xids, r.Xids, now)
 	switch {
 	case r.Problem != "":
+	case r.System != nil:
+		next.System = n.System.with(r.System, r.Origin, now)
 	case r.Subsystem == GPUSubsystem:
 		next.GPUs = mergeGPUs(n.GPUs, r, now)
 	case r.Subsystem == FabricSubsystem:
@@ -22,13 +25,14 @@ func (n *Node) with(r *Report, now time.Time) *Node {
 
 func mergeListing(held []Listing, r *Report) []Listing {
 	listings := slices.Clone(held)
-	i := slices.IndexFunc(listings, func(l Listing) bool { return l.Subsystem == r.Subsystem && l.Source == r.Origin.Source })
+	i := slices.IndexFunc(listings, func(l Listing) bool { return l.Subsystem == r.Subsystem && r.Origin.replaces(l.Tried) })
 	if i < 0 {
 		i = len(listings)
-		listings = append(listings, Listing{Subsystem: r.Subsystem, Source: r.Origin.Source})
+		listings = append(listings, Listing{Subsystem: r.Subsystem})
 	}
 	l := &listings[i]
-	l.Tried, l.Problem = r.Origin, r.Problem
+	l.Source, l.Tried, l.Problem = r.Origin.Source, r.Origin, r.Problem
+	l.DriverDown = r.DriverDown
 	if r.Hung {
 		l.Hangs++
 	} else {
@@ -49,24 +53,34 @@ func mergeGPUs(held []GPU, r *Report, now time.Time) []GPU {
 	matched := make([]bool, len(held))
 	// Indices close up when a GPU disappears, and restart at 0 in a job's cgroup.
 	renumbered := r.Partial || len(r.GPUs) < len(held)
+	var strangers []*GPU
 	for i := range r.GPUs {
 		seen := &r.GPUs[i]
 		at := matchGPU(held, matched, seen)
 		if at < 0 {
-			gpus = append(gpus, *seen)
+			strangers = append(strangers, seen)
 			continue
 		}
-		matched[at] = true
-		g := &gpus[at]
-		if !renumbered {
-			g.Index = seen.Index
+		if matched[at] = true; !renumbered {
+			gpus[at].Index = seen.Index
 		}
-		g.identify(seen)
-		mergeReadings(g.Readings[:], seen.Readings[:], r.Origin.Source, now)
+		gpus[at].observe(seen, r.Origin, now)
+	}
+	for _, seen := range strangers {
+		fresh := GPU{Index: seen.Index}
+		fresh.observe(seen, r.Origin, now)
+		// Another GPU in the same slot is a replacement, which one source sees before another.
+		slot := GPU{Index: seen.Index, BusID: seen.BusID}
+		switch at := matchGPU(held, matched, &slot); {
+		case at < 0 || r.Partial:
+			gpus = append(gpus, fresh)
+		case !held[at].betterKnown(r.Origin, now):
+			gpus[at], matched[at] = fresh, true
+		}
 	}
 	for at := range held {
 		if !matched[at] {
-			mergeReadings(gpus[at].Readings[:], nil, r.Origin.Source, now)
+			mergeReadings(gpus[at].Readings[:], nil, r.Origin, now)
 		}
 	}
 	if r.Partial || len(r.GPUs) >= len(held) {
@@ -98,7 +112,21 @@ func matchGPU(held []GPU, matched []bool, seen *GPU) int {
 	return -1
 }
 
-func (g *GPU) identify(seen *GPU) {
+// betterKnown reports whether g has a reading that deserves more trust than any from o.
+func (g *GPU) betterKnown(o *Origin, now time.Time) bool {
+	return slices.ContainsFunc(g.Readings[:], func(r Reading) bool { return r.Known() && !o.replaces(r.Origin) && outranks(r.Origin, o, now) })
+}
+
+func (g *GPU) observe(seen *GPU, origin *Origin, now time.Time) {
+	before := g.Readings
+	mergeReadings(g.Readings[:], seen.Readings[:], origin, now)
+	for _, m := range gpuCounters {
+		g.note(uint8(m), before[m], g.Readings[m])
+	}
+	g.MostNVLinks = max(g.MostNVLinks, g.Readings[NVLinksUp].Value)
+	g.Contents = cmp.Or(seen.Contents, g.Contents)
+	g.VBIOS = cmp.Or(seen.VBIOS, g.VBIOS)
+	g.Domain = cmp.Or(seen.Domain, g.Domain)
 	g.UUID = cmp.Or(seen.UUID, g.UUID)
 	g.Model = cmp.Or(seen.Model, g.Model)
 	g.Serial = cmp.Or(seen.Serial, g.Serial)
@@ -119,14 +147,17 @@ func mergePorts(held []Port, r *Report, now time.Time) []Port {
 		} else {
 			matched[at] = true
 		}
-		ports[at].observe(seen, r.Origin, now)
+		if ports[at].observe(seen, r.Origin, now); ports[at].Rises == nil {
+			ports[at].Rises = seen.Rises
+		}
 	}
 	for at := range held {
 		if !matched[at] {
-			mergeReadings(ports[at].Readings[:], nil, r.Origin.Source, now)
+			mergeReadings(ports[at].Readings[:], nil, r.Origin, now)
 		}
 	}
-	ports = slices.DeleteFunc(ports, func(p Port) bool { return !anyKnown(p.Readings[:]) })
+	// One that was in use stays, without readings, so that a finding can name it.
+	ports = slices.DeleteFunc(ports, func(p Port) bool { return p.Vanished() && (p.BestRateGbps == 0 || len(r.Ports) >= len(held)) })
 	slices.SortFunc(ports, func(a, b Port) int {
 		return cmp.Or(CompareNames(a.Device, b.Device), cmp.Compare(a.Number, b.Number))
 	})
@@ -141,46 +172,14 @@ func (p *Port) observe(seen *Port, origin *Origin, now time.Time) {
 		readings[TxBytesPerSecond] = perSecond(before[TxBytes], readings[TxBytes])
 		readings[RxBytesPerSecond] = perSecond(before[RxBytes], readings[RxBytes])
 	}
-	mergeReadings(p.Readings[:], readings[:], origin.Source, now)
+	mergeReadings(p.Readings[:], readings[:], origin, now)
 	p.LinkLayer = cmp.Or(seen.LinkLayer, p.LinkLayer)
 	p.Adapter = cmp.Or(seen.Adapter, p.Adapter)
+	p.Firmware = cmp.Or(seen.Firmware, p.Firmware)
 	if p.Active() {
 		p.BestRateGbps = max(p.BestRateGbps, p.Readings[RateGbps].Value)
 	}
 	for m := LinkDowned; m < NumPortMetrics; m++ {
-		was, is := before[m], p.Readings[m]
-		switch {
-		case !is.Known():
-		case !was.Known() || was.Origin.Source != is.Origin.Source:
-			p.WatchedSince = is.Origin.At // two sources' totals are not of the same moment
-		case is.Value > was.Value:
-			p.Rises = addRise(p.Rises, Rise{Metric: m, At: is.Origin.At, By: is.Value - was.Value})
-		}
+		p.note(uint8(m), before[m], p.Readings[m])
 	}
-}
-
-// perSecond returns a counter's rate; unknown across a reset or a change of source.
-func perSecond(was, is Reading) Reading {
-	if !was.Known() || !is.Known() || was.Origin.Source != is.Origin.Source || is.Value < was.Value {
-		return Reading{}
-	}
-	elapsed := is.Origin.At.Sub(was.Origin.At).Seconds()
-	if elapsed <= 0 {
-		return Reading{}
-	}
-	return is.Origin.Read((is.Value - was.Value) / elapsed)
-}
-
-// addRise returns a new list that includes rise. Rises close in time are
-// pooled, which bounds the list for a port that errs all day.
-func addRise(held []Rise, rise Rise) []Rise {
-	const pool = 5 * time.Minute
-	rises := slices.DeleteFunc(slices.Clone(held), func(r Rise) bool { return rise.At.Sub(r.At) > RiseWindow })
-	for i, r := range rises {
-		if r.Metric == rise.Metric && rise.At.Sub(r.At) < pool {
-			rises[i].By += rise.By
-			return rises
-		}
-	}
-	return append(rises, rise)
 }

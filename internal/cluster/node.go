@@ -5,9 +5,13 @@ import "time"
 // A Node is one machine: what its scheduler says of it, and what was read from it.
 type Node struct {
 	Machine
-	GPUs     []GPU     // by index
-	Ports    []Port    // by device and number
+	GPUs     []GPU  // by index
+	Ports    []Port // by device and number
+	System   System
+	Xids     []Xid     // oldest first
 	Listings []Listing // one for each source and subsystem
+
+	readBack time.Time // when its Standing was last read after a change
 }
 
 // A Machine is a node as its scheduler sees it.
@@ -37,6 +41,7 @@ type Standing struct {
 	Silent     bool // does not answer the scheduler
 	Off        bool // powered down, or not yet installed
 	PoweringUp bool
+	Reboot     bool // one has been asked for, and is not over
 
 	Reason   string
 	ReasonBy string
@@ -65,7 +70,8 @@ type Subsystem uint8
 const (
 	GPUSubsystem Subsystem = iota
 	FabricSubsystem
-	HostSubsystem // CPU and memory; so far only whether they are monitored
+	HostSubsystem   // CPU, memory and file systems
+	KernelSubsystem // the kernel's log
 )
 
 // A Listing records one source's attempts to read one subsystem of a node.
@@ -81,9 +87,10 @@ type Listing struct {
 	Job     string    // that job's id, if known
 
 	// Of the last attempt.
-	Tried   *Origin
-	Problem string // why it failed; empty if it worked
-	Hangs   int    // how many in a row have timed out in the driver
+	Tried      *Origin
+	Problem    string // why it failed; empty if it worked
+	Hangs      int    // how many in a row have timed out in the driver
+	DriverDown bool
 }
 
 // Listing returns the listing of a subsystem that deserves most trust: a whole

@@ -24,6 +24,8 @@ const (
 	TransmitDiscards
 	IntegrityErrors
 	BufferOverruns
+	AckTimeouts
+	NotReadyRetries // a sender gave up on a receiver that was not ready
 
 	NumPortMetrics
 )
@@ -31,29 +33,19 @@ const (
 // PortActive is the [PortState] of a port that carries traffic.
 const PortActive = 4
 
-// RiseWindow is how long a port remembers the increases of its error counters.
-const RiseWindow = 24 * time.Hour
-
 // A Port is one InfiniBand or RoCE port.
 type Port struct {
 	Device    string // such as "mlx5_0"
 	Number    int
 	LinkLayer string // "InfiniBand" or "Ethernet"; empty if the source cannot tell
 	Adapter   string // board id
+	Firmware  string
 
 	Readings [NumPortMetrics]Reading
 
-	// The rest is what merging has seen. Sources leave it alone.
-	BestRateGbps float64   // highest rate while active; 0 if never seen active
-	WatchedSince time.Time // since when Rises is complete
-	Rises        []Rise    // oldest first
-}
-
-// A Rise is an increase of an error counter.
-type Rise struct {
-	Metric PortMetric
-	At     time.Time
-	By     float64
+	// The rest is what merging has seen.
+	BestRateGbps float64 // highest rate while active; 0 if never seen active
+	Counters
 }
 
 // Name returns the port's usual spelling, such as "mlx5_0/1".
@@ -61,6 +53,9 @@ func (p *Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
 
 // Active reports whether the port is known to be up.
 func (p *Port) Active() bool { return p.Readings[PortState].Value == PortActive }
+
+// Vanished reports whether the port was listed earlier and no source lists it now.
+func (p *Port) Vanished() bool { return !anyKnown(p.Readings[:]) }
 
 // State returns the logical state in words, or "" if it is unknown.
 func (p *Port) State() string {
@@ -95,22 +90,7 @@ func (p *Port) Saturated(m PortMetric) bool {
 	}
 }
 
-// Growth bounds how much an error counter rose in the window that ends at its
-// latest reading. The bounds meet once the port has been watched that long;
-// until then all of the counter's total may have come within the window.
+// Growth bounds how much an error counter rose in the window that ends at its latest reading.
 func (p *Port) Growth(m PortMetric, window time.Duration) (atLeast, atMost float64) {
-	r := p.Readings[m]
-	if !r.Known() {
-		return 0, 0
-	}
-	from := r.Origin.At.Add(-window)
-	for _, rise := range p.Rises {
-		if rise.Metric == m && !rise.At.Before(from) {
-			atLeast += rise.By
-		}
-	}
-	if p.WatchedSince.After(from) {
-		return atLeast, max(atLeast, r.Value)
-	}
-	return atLeast, atLeast
+	return p.growth(uint8(m), p.Readings[m], window)
 }

@@ -50,16 +50,22 @@ func (r Reading) Set() bool { return r.Known() && r.Value > 0 }
 // exactly one source. A source replaces and withdraws its own values. Between
 // two sources, a fresh value read from the node beats the monitoring system's,
 // which lags by a scrape; otherwise the newer one wins.
-func mergeReadings(held, next []Reading, source string, now time.Time) {
+func mergeReadings(held, next []Reading, from *Origin, now time.Time) {
 	for i, old := range held {
 		var r Reading
 		if next != nil {
 			r = next[i]
 		}
-		if !old.Known() || old.Origin.Source == source || r.Known() && outranks(r.Origin, old.Origin, now) {
+		if !old.Known() || from.replaces(old.Origin) || r.Known() && outranks(r.Origin, old.Origin, now) {
 			held[i] = r
 		}
 	}
+}
+
+// replaces reports whether o's source has taken over from other's. A node is read by
+// one means at a time, so the agent's values replace nvidia-smi's as its own would.
+func (o *Origin) replaces(other *Origin) bool {
+	return o.Source == other.Source || !o.Monitored && !other.Monitored
 }
 
 func outranks(a, b *Origin, now time.Time) bool {

@@ -19,9 +19,10 @@ type Snapshot struct {
 
 	Inventory  *Origin // of the nodes' Machine part; nil until something lists the nodes
 	Nodes      []*Node // in natural order of name
-	Queue      *Queue  // nil until read; likewise the next two
+	Queue      *Queue  // nil until read; likewise the next three
 	Layout     *Layout
 	Accounting *Accounting
+	Journal    *Journal
 	Sources    []SourceStatus
 
 	nodeIndex map[string]int
@@ -76,6 +77,14 @@ type Site struct {
 type Layout struct {
 	Partitions   []Partition
 	Reservations []Reservation
+	Switches     []NodeGroup // the leaves of the fabric
+	Blocks       []NodeGroup // NVLink domains, where the scheduler is told of them
+}
+
+// A NodeGroup is the nodes that share a piece of hardware.
+type NodeGroup struct {
+	Name  string
+	Nodes []string
 }
 
 // A Partition is a set of nodes with a queue of its own.

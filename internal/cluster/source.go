@@ -34,7 +34,7 @@ type Want struct {
 	Focus   []string      // nodes on screen, to be read first and most often
 	History time.Duration // how far back accounting should reach
 
-	// Complete asks a source that works in instalments for everything at once.
+	// Complete asks a source that works in instalments for everything at once, or for all of Focus if that is set.
 	Complete bool
 }
 
@@ -49,6 +49,7 @@ type Update struct {
 	Layout     *Layout
 	Accounting *Accounting // its attempts are added to those held; it must list all that still run
 	Reports    []Report
+	Journal    *Journal
 	Status     *SourceStatus // set by the engine
 }
 
@@ -79,12 +80,15 @@ type Report struct {
 	Origin    *Origin
 	GPUs      []GPU
 	Ports     []Port
+	System    *System
+	Xids      []Xid  // added to those held, whatever the subsystem
 	Partial   bool   // see [Listing]
 	Job       string // see [Listing]
 
 	// Problem says why nothing could be read. Earlier values then stay, and age.
-	Problem string
-	Hung    bool // the node answered, but its driver did not
+	Problem    string
+	Hung       bool // the node answered, but its driver did not
+	DriverDown bool // the driver is not loaded, or does not match its library
 }
 
 // A Role says what a source contributes.

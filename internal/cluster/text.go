@@ -111,3 +111,19 @@ func Count(n int, noun string) string {
 	}
 	return Thousands(n) + " " + noun + "s"
 }
+
+// ParseDuration reads a length of time that is not negative, such as 90s, 1h30m or 7d.
+func ParseDuration(s string) (time.Duration, error) {
+	var total time.Duration
+	rest := s
+	if days, after, ok := strings.Cut(s, "d"); ok {
+		if n, err := strconv.ParseUint(days, 10, 15); err == nil {
+			total, rest = time.Duration(n)*24*time.Hour, "0s"+after
+		}
+	}
+	d, err := time.ParseDuration(rest)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a time such as 90m, 24h or 7d", s)
+	}
+	return total + d, nil
+}

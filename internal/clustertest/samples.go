@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,12 +51,15 @@ func EachSample(t *testing.T, pattern string, test func(*testing.T, Sample)) {
 	}
 }
 
-// Rules returns the rules that find fault with a node of which the reports are all that is known.
+// Rules returns the rules that find fault with nodes of which the reports are all that is known.
 func Rules(reports ...cluster.Report) (rules []string) {
+	inventory := &cluster.Inventory{Origin: reports[0].Origin}
 	for i := range reports {
 		reports[i].Node = cmp.Or(reports[i].Node, "n1")
+		if !slices.ContainsFunc(inventory.Machines, func(m cluster.Machine) bool { return m.Name == reports[i].Node }) {
+			inventory.Machines = append(inventory.Machines, cluster.Machine{Name: reports[i].Node})
+		}
 	}
-	inventory := &cluster.Inventory{Origin: reports[0].Origin, Machines: []cluster.Machine{{Name: reports[0].Node}}}
 	s := new(cluster.Snapshot).Merge(cluster.Update{At: reports[0].Origin.At, Inventory: inventory, Reports: reports})
 	a, _ := scoring.Assess(scoring.State{}, s, scoring.DefaultSettings())
 	for _, f := range a.Findings {

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/yamlfile"
 	"gpuctl/scoring"
 	"gpuctl/sources"
 )
 
-// Config is every setting. A "choices" tag lists the values that one may take.
-// docs/configuration.md describes them.
+// Config is every setting. docs/configuration.md describes them.
 type Config struct {
 	SSH struct {
 		Host   string `yaml:"host"`
@@ -30,20 +30,37 @@ type Config struct {
 	Theme    string `yaml:"theme"`
 
 	Slurm struct {
-		BinDir string `yaml:"bin_dir"`
-		Conf   string `yaml:"conf"`
+		BinDir       string `yaml:"bin_dir"`
+		Conf         string `yaml:"conf"`
+		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
 	} `yaml:"slurm"`
 	Nodes struct {
-		Via         string        `yaml:"via" choices:"auto login direct none"`
-		Visit       string        `yaml:"visit" choices:"auto all mine"`
-		SSHOptions  []string      `yaml:"ssh_options"`
-		Concurrency int           `yaml:"concurrency"`
-		Timeout     time.Duration `yaml:"timeout"`
+		Via          string        `yaml:"via" choices:"auto login direct none"`
+		Visit        string        `yaml:"visit" choices:"auto all mine"`
+		SSHOptions   []string      `yaml:"ssh_options"`
+		Concurrency  int           `yaml:"concurrency"`
+		Timeout      time.Duration `yaml:"timeout"`
+		MountTimeout time.Duration `yaml:"mount_timeout"`
 	} `yaml:"nodes"`
+	Agent struct {
+		Use     bool   `yaml:"use"`
+		Path    string `yaml:"path"`
+		Streams int    `yaml:"streams" least:"0"`
+	} `yaml:"agent"`
 	Prometheus struct {
-		URL       string `yaml:"url"`
-		Via       string `yaml:"via" choices:"auto direct ssh"`
-		NodeLabel string `yaml:"node_label"`
+		URL       string            `yaml:"url"`
+		Via       string            `yaml:"via" choices:"auto direct ssh"`
+		NodeLabel string            `yaml:"node_label"`
+		Selector  string            `yaml:"selector"`
+		Aliases   map[string]string `yaml:"aliases"`
+
+		BearerTokenFile string            `yaml:"bearer_token_file"`
+		Username        string            `yaml:"username"`
+		PasswordFile    string            `yaml:"password_file"`
+		CAFile          string            `yaml:"ca_file"`
+		CertFile        string            `yaml:"cert_file"`
+		KeyFile         string            `yaml:"key_file"`
+		Headers         map[string]string `yaml:"headers"`
 	} `yaml:"prometheus"`
 	Poll struct {
 		Scheduler  time.Duration `yaml:"scheduler"`
@@ -63,10 +80,7 @@ type Config struct {
 		RestartTime        time.Duration `yaml:"restart_time"`
 		InferLinks         bool          `yaml:"infer_links"`
 	} `yaml:"goodput"`
-	Findings struct {
-		IdleAfter          time.Duration `yaml:"idle_after"`
-		SlowdownDrainAfter time.Duration `yaml:"slowdown_drain_after"`
-	} `yaml:"findings"`
+	Findings scoring.Thresholds `yaml:"findings"`
 }
 
 // Default returns the settings that apply where no file says otherwise.
@@ -75,12 +89,13 @@ func Default() *Config {
 	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
 	// sshd allows ten sessions on a connection. The scheduler, accounting and a drain need one each.
 	c.Nodes.Concurrency, c.Nodes.Timeout = 6, 15*time.Second
+	c.Nodes.MountTimeout, c.Slurm.GPUNumbering, c.Agent.Use, c.Agent.Streams = 5*time.Second, "auto", true, 2
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
 	c.Poll.Nodes, c.Poll.Focus, c.Poll.Minimum = 10*time.Second, 5*time.Second, time.Second
 
 	s := scoring.DefaultSettings()
 	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks
-	c.Findings.IdleAfter, c.Findings.SlowdownDrainAfter = s.IdleAfter, s.SlowdownDrainAfter
+	c.Findings = s.Thresholds
 	return c
 }
 
@@ -105,9 +120,22 @@ func Load(siteFile, named string) (*Config, error) {
 		*interval = max(*interval, p.Minimum)
 	}
 	c.Nodes.Timeout = max(c.Nodes.Timeout, time.Second)
-	c.SSH.Config = expandHome(c.SSH.Config)
+	c.Nodes.MountTimeout = max(c.Nodes.MountTimeout, time.Second)
+	for _, path := range []*string{
+		&c.SSH.Config, &c.Prometheus.BearerTokenFile, &c.Prometheus.PasswordFile, &c.Prometheus.CAFile, &c.Prometheus.CertFile, &c.Prometheus.KeyFile,
+	} {
+		*path = expandHome(*path)
+	}
 	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
 	return c, nil
+}
+
+func (c *Config) readFile(path string) error {
+	err := yamlfile.Read(path, c)
+	if _, unread := errors.AsType[*fs.PathError](err); unread {
+		return fmt.Errorf("read the config: %w", err)
+	}
+	return err
 }
 
 // userFile follows the XDG base directory rules. It is "" for a user without a home.
@@ -141,8 +169,14 @@ func (c *Config) Sources() (sources.Config, error) {
 		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
 		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
 		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
-		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout,
+		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
+		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,
 		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
+		PrometheusSelector: c.Prometheus.Selector, PrometheusAliases: c.Prometheus.Aliases,
+		PrometheusAccess: sources.PrometheusAccess{
+			BearerTokenFile: c.Prometheus.BearerTokenFile, Username: c.Prometheus.Username, PasswordFile: c.Prometheus.PasswordFile,
+			CAFile: c.Prometheus.CAFile, CertFile: c.Prometheus.CertFile, KeyFile: c.Prometheus.KeyFile, Headers: c.Prometheus.Headers,
+		},
 		SchedulerInterval: c.Poll.Scheduler, AccountingInterval: c.Poll.Accounting, PrometheusInterval: c.Poll.Prometheus,
 		NodesInterval: c.Poll.Nodes, FocusInterval: c.Poll.Focus,
 	}, nil
@@ -153,6 +187,6 @@ func (c *Config) Scoring(window time.Duration) scoring.Settings {
 	return scoring.Settings{
 		Window:             window,
 		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
-		IdleAfter: c.Findings.IdleAfter, SlowdownDrainAfter: c.Findings.SlowdownDrainAfter,
+		GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
 	}
 }

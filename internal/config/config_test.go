@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,14 +39,18 @@ func TestOnlyANamedFileMustExist(t *testing.T) {
 
 func TestMistakesNameTheirLineAndTheFix(t *testing.T) {
 	for text, parts := range map[string][]string{
-		"nodes:\n  vai: login":        {"config.yaml line 2", `"nodes.vai"`, "did you mean nodes.via?"},
-		"nodes.via: login":            {"write `nodes:`"},
-		"nodes: {via: srun}":          {"nodes.via must be one of auto, login, direct, none"},
-		"poll: {scheduler: 30}":       {"a time with its unit"},
-		"ssh: login":                  {"ssh is a section"},
-		"theme: a\ntheme: b":          {"line 2", "already set on line 1"},
-		"read_only: maybe\nbanana: 1": {"true or false", `no key "banana"`},
-		"a: [":                        {"not valid YAML"},
+		"nodes:\n  vai: login":          {"config.yaml line 2", `"nodes.vai"`, "did you mean nodes.via?"},
+		"nodes.via: login":              {"write `nodes:`"},
+		"nodes: {via: srun}":            {"nodes.via must be one of auto, login, direct, none"},
+		"poll: {scheduler: 30}":         {"a time with its unit"},
+		"ssh: login":                    {"ssh is a section"},
+		"theme: a\ntheme: b":            {"line 2", "already set on line 1"},
+		"read_only: maybe\nbanana: 1":   {"true or false", `no key "banana"`},
+		"ssh:\n\thost: a":               {"line 2 is indented with a tab"},
+		"```yaml\ntheme: dark\n```":     {"line 1 is a Markdown fence"},
+		"ssh:\n  host:\u00a0a":          {"line 2 has a no-break space"},
+		"findings: {full_percent: 98%}": {"findings.full_percent must be a number"},
+		"a: [":                          {"not valid YAML"},
 	} {
 		_, err := load(t, "", text)
 		expect.Fails(t, err, parts...)
@@ -60,8 +65,8 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		for field := range section.Fields() {
 			if key := prefix + field.Tag.Get("yaml"); field.Type.Kind() == reflect.Struct {
 				check(field.Type, key+".")
-			} else {
-				expect.Contains(t, string(doc), "| `"+key+"` |")
+			} else if !strings.Contains(string(doc), "| `"+key+"` |") {
+				t.Errorf("%s is not documented", key)
 			}
 		}
 	}

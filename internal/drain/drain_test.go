@@ -54,6 +54,8 @@ func (f *fleet) Apply(_ context.Context, changes []cluster.Change) error {
 	return f.applyErr
 }
 
+func (f *fleet) May(context.Context, cluster.Action) error { return nil }
+
 type rig struct {
 	*fleet
 	*drain.Executor

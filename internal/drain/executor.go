@@ -58,29 +58,44 @@ func (e *Executor) Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Re
 	if err := cmp.Or(e.allowed(), Check(plan)); err != nil {
 		return nil, err
 	}
+	if plan.Job != nil {
+		return e.requeue(ctx, plan)
+	}
 	if len(plan.Changes) == 0 {
 		return plan.Skipped, failure(plan.Skipped)
 	}
 	if err := e.recheck(ctx, plan); err != nil {
 		return nil, err
 	}
+	results, err := e.journalled(ctx, plan,
+		func(ctx context.Context) error { return e.opts.Drainer.Apply(ctx, plan.Changes) },
+		func(ctx context.Context, applyErr error) []cluster.Result { return e.readBack(ctx, plan, applyErr) })
+	if results == nil {
+		return nil, err
+	}
+	e.remember(plan, results)
+	results = slices.Concat(results, plan.Skipped)
+	return results, errors.Join(failure(results), err)
+}
+
+// journalled acts once, between an intent and an outcome. Its error is the journal's.
+func (e *Executor) journalled(
+	ctx context.Context, plan cluster.Plan, apply func(context.Context) error, readBack func(context.Context, error) []cluster.Result,
+) ([]cluster.Result, error) {
 	entry := newEntry(plan, e.opts.Site().User, e.opts.Now())
 	if err := e.opts.Journal.append(entry); err != nil {
 		return nil, fmt.Errorf("nothing was changed, because it could not be journalled: %w", err)
 	}
-
 	ctx = context.WithoutCancel(ctx)
 	applying, cancel := context.WithTimeout(ctx, stepTimeout)
-	applyErr := e.opts.Drainer.Apply(applying, plan.Changes)
+	applyErr := apply(applying)
 	cancel()
-	results := e.readBack(ctx, plan, applyErr)
-	e.remember(plan, results)
-
-	err := failure(slices.Concat(results, plan.Skipped))
-	if journalErr := e.opts.Journal.append(entry.outcome(results, e.opts.Now())); journalErr != nil {
-		err = errors.Join(err, fmt.Errorf("the outcome is missing from the journal: %w", journalErr))
+	results := readBack(ctx, applyErr)
+	if err := e.opts.Journal.append(entry.outcome(results, e.opts.Now())); err != nil {
+		return results, fmt.Errorf("the outcome is missing from the journal: %w", err)
 	}
-	return slices.Concat(results, plan.Skipped), err
+	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.News()})
+	return results, nil
 }
 
 // recheck makes sure that the nodes are as the person who confirmed the plan saw them.
@@ -146,10 +161,12 @@ func achieved(c cluster.Change, s cluster.Standing) bool {
 	switch c.Action {
 	case cluster.Drain:
 		return s.Drain && says(c.Reason)
+	case cluster.Reboot:
+		return s.Reboot
 	case cluster.Undo:
 		return s.Drain == c.Target.Drain && s.Failing == c.Target.Failing && says(c.Target.Reason)
 	default:
-		return s.InService()
+		return s.InService() && !s.Reboot
 	}
 }
 

@@ -26,6 +26,9 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 	if err := e.allowed(); err != nil {
 		return cluster.Plan{}, err
 	}
+	if req.Action == cluster.Requeue {
+		return e.planRequeue(ctx, req)
+	}
 	fleet, err := e.read(ctx, nil)
 	if err != nil {
 		return cluster.Plan{}, err
@@ -45,8 +48,10 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 		switch {
 		case !listed:
 			unlisted = append(unlisted, name)
-		case req.Action == cluster.Undrain && m.InService():
+		case req.Action == cluster.Undrain && m.InService() && !m.Reboot:
 			plan.Skipped = append(plan.Skipped, cluster.Result{Node: name, Effect: cluster.Unchanged, After: m.Standing, Detail: "it is already in service"})
+		case req.Action == cluster.Reboot && m.Reboot:
+			plan.Skipped = append(plan.Skipped, cluster.Result{Node: name, Effect: cluster.Unchanged, After: m.Standing, Detail: "a reboot has been asked for already"})
 		default:
 			plan.Changes = append(plan.Changes, cluster.Change{Node: name, Action: req.Action, Before: m.Standing})
 		}
@@ -54,12 +59,15 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 	if unlisted != nil {
 		return cluster.Plan{}, fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", plan.Cluster, cluster.FoldHosts(unlisted))
 	}
-	plan.Large = req.Action == cluster.Drain && large(plan.Changes, fleet)
+	plan.Large = req.Action.TakesOut() && large(plan.Changes, fleet)
 	return e.Reword(plan, req.Reason), nil
 }
 
 // Reword returns the plan with another reason. It does no I/O.
 func (e *Executor) Reword(plan cluster.Plan, reason string) cluster.Plan {
+	if plan.Job != nil {
+		return plan
+	}
 	plan.Reason, plan.Changes = reason, slices.Clone(plan.Changes)
 	for i := range plan.Changes {
 		plan.Changes[i].Reason = reason
@@ -96,26 +104,30 @@ func large(changes []cluster.Change, fleet map[string]cluster.Machine) bool {
 	return len(changes) > 1 && (10*len(changes) > len(fleet) || 10*gpus > allGPUs)
 }
 
-// guard refuses the one drain that does not let jobs finish.
+// guard refuses the one drain that does not let jobs finish, and a reboot that the scheduler would ignore.
 func guard(action cluster.Action, m cluster.Machine) error {
-	if action == cluster.Drain && m.PoweringUp && m.Busy {
+	switch {
+	case action.TakesOut() && m.PoweringUp && m.Busy:
 		return fmt.Errorf("%s is powering up for a job, which a drain would kill; wait until it is up", m.Name)
+	case action == cluster.Reboot && m.Off:
+		return fmt.Errorf("%s is powered off, so there is nothing to reboot", m.Name)
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Check returns why a plan may not run as it stands, or nil.
 func Check(plan cluster.Plan) error {
 	const longestReason = 1000
 	switch {
-	case plan.Action != cluster.Drain:
+	case !plan.Action.TakesOut():
 		return nil
 	case strings.TrimSpace(plan.Reason) == "":
-		return errors.New("a drain needs a reason")
+		return fmt.Errorf("a %s needs a reason", plan.Action)
 	case len(plan.Reason) > longestReason || strings.ContainsRune(plan.Reason, 0):
 		return fmt.Errorf("a reason may have at most %d bytes, and none of them NUL", longestReason)
 	case plan.Large && !plan.Forced:
-		return fmt.Errorf("%d nodes are over a tenth of %s; to drain them anyway, add --force", len(plan.Changes), plan.Cluster)
+		return fmt.Errorf("%d nodes are over a tenth of %s; to %s them anyway, add --force", len(plan.Changes), plan.Cluster, plan.Action)
 	default:
 		return nil
 	}
@@ -123,7 +135,7 @@ func Check(plan cluster.Plan) error {
 
 // changed ignores what comes and goes with jobs.
 func changed(was, is cluster.Standing) bool {
-	return was.Drain != is.Drain || was.Down != is.Down || was.Failing != is.Failing ||
+	return was.Drain != is.Drain || was.Down != is.Down || was.Failing != is.Failing || was.Reboot != is.Reboot ||
 		was.Reason != is.Reason || !was.ReasonAt.Equal(is.ReasonAt) || is.State == ""
 }
 

@@ -22,6 +22,8 @@ type Options struct {
 	// MinInterval is the least time between two polls of the scheduler or its
 	// accounting, however often a refresh is asked for.
 	MinInterval time.Duration
+	// Journal, if set, returns the journal whenever it has changed, and otherwise nil.
+	Journal func() *cluster.Journal
 }
 
 const (
@@ -49,6 +51,9 @@ type Engine struct {
 
 // New returns an engine whose first assessment, of nothing, is ready at once.
 func New(set *sources.Set, opts Options) *Engine {
+	if opts.Journal == nil {
+		opts.Journal = func() *cluster.Journal { return nil }
+	}
 	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1)}
 	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: set.Name}}
 	e.focus.Store(new([]string))
@@ -88,15 +93,16 @@ func (e *Engine) Run(ctx context.Context) {
 		pollers.Go(func() { e.keepPolling(ctx, p) })
 	}
 	for e.opts.Clock.sleep(ctx, rescoreEvery, nil) {
-		if e.Now().Sub(e.Latest().Snapshot.Time) >= rescoreEvery {
-			e.Observe(cluster.Update{})
+		if news := e.opts.Journal(); news != nil || e.Now().Sub(e.Latest().Snapshot.Time) >= rescoreEvery {
+			e.Observe(cluster.Update{Journal: news})
 		}
 	}
 	pollers.Wait()
 }
 
 // Once reads the scheduler and then, in full, the sources that have one of the
-// roles. The others are left out of the assessment that it returns.
+// roles. The others are left out of the assessment that it returns. It may be
+// called again, and then reads only those that it has not.
 func (e *Engine) Once(ctx context.Context, roles ...cluster.Role) *scoring.Assessment {
 	e.recall(ctx)
 	for _, phase := range [][]cluster.Role{{cluster.Scheduling}, roles} {
@@ -115,14 +121,27 @@ func (e *Engine) Once(ctx context.Context, roles ...cluster.Role) *scoring.Asses
 	return &a
 }
 
-// recall takes in the set's past, by the same path as the present but unpublished.
+// Watch polls for a time, so that what takes more than one reading can show.
+func (e *Engine) Watch(ctx context.Context, d time.Duration) *scoring.Assessment {
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { e.Run(ctx) })
+	e.opts.Clock.sleep(ctx, d, nil)
+	stop()
+	running.Wait()
+	return e.Latest()
+}
+
+// recall takes in the journal and the set's past, once, by the same path as the present but unpublished.
 func (e *Engine) recall(ctx context.Context) {
-	if e.set.Past == nil {
-		return
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for u := range e.set.Past {
+	e.snapshot = e.snapshot.Merge(cluster.Update{Journal: e.opts.Journal()})
+	past := e.set.Past
+	if e.set.Past = nil; past == nil {
+		return
+	}
+	for u := range past {
 		if e.assess(u); ctx.Err() != nil {
 			return
 		}

@@ -11,7 +11,7 @@ import (
 	"text/template"
 )
 
-//go:embed nvidia-smi templates
+//go:embed nvidia-smi dmesg nvml templates
 var standIns embed.FS
 
 // A GPU is what a stand-in H100 reports, through nvidia-smi and as dcgm-exporter's series alike.
@@ -22,9 +22,14 @@ type GPU struct {
 	ClockReasons               int // NVML's mask
 	ECCUncorrected             int
 	RemapPending, RemapFailed  bool
+	NVLinksDown                int
+	LastXid                    int // dcgm-exporter's gauge
+	PID                        int // of a process on it
+	MinorShift                 int // how far its minor number is from its slot
 
 	Lost    bool // still listed, with errors for values
 	Missing bool // no longer listed
+	Hung    bool // NVML's calls for it do not return
 }
 
 // IdleGPU returns a healthy GPU with nothing to do.
@@ -41,32 +46,41 @@ func Eight(g GPU) []GPU { return slices.Repeat([]GPU{g}, 8) }
 // A placedGPU is a GPU with its identity, for the templates.
 type placedGPU struct {
 	GPU
-	Node, UUID, BusID string
-	Index, Slot       int
+	Node, UUID, BusID                  string
+	Index, Slot, Minor, Bus, NVLinksUp int
 }
 
 // SetGPUs replaces a node's GPUs.
 func (l *Lab) SetGPUs(node string, gpus []GPU) error {
+	return render(node, slices.Index(l.Nodes, node)+1, gpus, func(name, text string) error {
+		folder := "bin/state/"
+		if strings.HasSuffix(name, ".prom") {
+			folder = "metrics/"
+		}
+		return l.write("nodes/"+node+"/"+folder+name, text, 0o644)
+	})
+}
+
+// render gives each of the files in which the stand-ins keep a node's GPUs.
+func render(node string, number int, gpus []GPU, write func(name, text string) error) error {
 	var listed []placedGPU
 	for slot, g := range gpus {
 		if !g.Missing {
 			listed = append(listed, placedGPU{
 				GPU: g, Node: node, Index: len(listed), Slot: slot, BusID: fmt.Sprintf("00000000:%02X:00.0", 0x18+0x10*slot),
-				UUID: fmt.Sprintf("GPU-%08d-0000-4000-8000-%012d", slices.Index(l.Nodes, node)+1, slot),
+				UUID:  fmt.Sprintf("GPU-%08d-0000-4000-8000-%012d", number, slot),
+				Minor: slot + g.MinorShift, Bus: 0x18 + 0x10*slot, NVLinksUp: 18 - g.NVLinksDown,
 			})
 		}
 	}
-	templates, err := template.ParseFS(standIns, "templates/*")
+	bit := func(set bool) int { return map[bool]int{true: 1}[set] }
+	templates, err := template.New("").Funcs(template.FuncMap{"bit": bit}).ParseFS(standIns, "templates/*")
 	if err != nil {
 		return err
 	}
 	for _, t := range templates.Templates() {
-		folder := "bin/state/"
-		if strings.HasSuffix(t.Name(), ".prom") {
-			folder = "metrics/"
-		}
 		var text strings.Builder
-		if err := cmp.Or(t.Execute(&text, listed), l.write("nodes/"+node+"/"+folder+t.Name(), text.String(), 0o644)); err != nil {
+		if err := cmp.Or(t.Execute(&text, listed), write(t.Name(), text.String())); err != nil {
 			return err
 		}
 	}
@@ -77,6 +91,20 @@ func (l *Lab) SetGPUs(node string, gpus []GPU) error {
 func (l *Lab) HangDriver(node string) error { return l.write(hangFile(node), "", 0o644) }
 
 func hangFile(node string) string { return "nodes/" + node + "/bin/state/hang" }
+
+// LogXid adds an Xid of the GPU in a slot to a node's kernel log.
+func (l *Lab) LogXid(node string, slot, code int, text string) error {
+	name := "nodes/" + node + "/bin/state/kernel.log"
+	log, err := os.ReadFile(l.Path(name))
+	uptime, uptimeErr := os.ReadFile("/proc/uptime")
+	seconds, _, _ := strings.Cut(string(uptime), " ")
+	return cmp.Or(err, uptimeErr, l.write(name, fmt.Sprintf("%s[%s] NVRM: Xid (PCI:0000:%02x:00): %d, %s\n", log, seconds, 0x18+0x10*slot, code, text), 0o644))
+}
+
+// CloseLog keeps a node's kernel log from dmesg or from journalctl.
+func (l *Lab) CloseLog(node, program string) error {
+	return l.write("nodes/"+node+"/bin/state/closed-to-"+program, "", 0o644)
+}
 
 // A Port is what a stand-in InfiniBand port shows in sysfs.
 type Port struct {
@@ -113,8 +141,13 @@ func (l *Lab) SetPort(node, device string, p Port) error {
 // ResetHardware makes every node healthy and idle.
 func (l *Lab) ResetHardware() error {
 	smi, err := standIns.ReadFile("nvidia-smi")
-	errs := []error{err}
+	dmesg, dmesgErr := standIns.ReadFile("dmesg")
+	errs := []error{err, dmesgErr}
 	for _, node := range l.Nodes {
+		bin := "nodes/" + node + "/bin/"
+		errs = append(errs,
+			l.write(bin+"dmesg", string(dmesg), 0o755), l.write(bin+"journalctl", string(dmesg), 0o755), l.write(bin+"state/kernel.log", "[    0.000000] Linux version 6.8.0\n", 0o644),
+			os.RemoveAll(l.Path(bin+"state/closed-to-dmesg")), os.RemoveAll(l.Path(bin+"state/closed-to-journalctl")), os.RemoveAll(l.Path(bin+"gpuctl-agent")))
 		errs = append(errs,
 			l.write("nodes/"+node+"/bin/nvidia-smi", string(smi), 0o755), os.RemoveAll(l.Path(hangFile(node))),
 			l.SetGPUs(node, Eight(IdleGPU())),

@@ -3,8 +3,8 @@
 // packages. Only the GPUs and the fabric are stand-ins. It needs root.
 //
 // Its users are root, alice, bob, olga (a Slurm administrator) and sam (who may
-// run "scontrol update" through sudo). Its nodes are gpu0001 and up, with eight
-// H100s and two InfiniBand ports each.
+// run "scontrol update" and "reboot" through sudo). Its nodes are gpu0001 and up, with eight
+// H100s and two InfiniBand ports each. All but the last are under the switch leaf1.
 package lab
 
 import (

@@ -6,17 +6,27 @@ import (
 	"gpuctl/internal/cluster"
 )
 
-// Results returns the columns of what an action did, or would do, to a node.
+// Results returns the columns of what an action did, or would do, to a node or a job.
 func Results(plan *cluster.Plan) []Column[cluster.Result] {
 	type row = cluster.Result
+	if plan.Job != nil {
+		return []Column[row]{
+			{Key: "job", Title: "JOB", Get: func(r row) Value { return text(r.Job.ID) }},
+			{Key: "action", Title: "ACTION", Get: func(row) Value { return text(string(plan.Action)) }},
+			{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
+			{Key: "state", Title: "STATE", Get: func(r row) Value { return Known(string(r.Job.State)) }},
+			{Key: "detail", Get: func(r row) Value { return Known(r.Detail) }},
+			{Key: "commands", Get: func(row) Value { return list(plan.Commands) }},
+		}
+	}
 	return []Column[row]{
 		{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
 		{Key: "action", Title: "ACTION", Get: func(row) Value { return text(string(plan.Action)) }},
 		{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
-		{Key: "state", Title: "STATE", Get: func(r row) Value { return known(r.After.State) }},
+		{Key: "state", Title: "STATE", Get: func(r row) Value { return Known(r.After.State) }},
 		{Key: "drain", Title: "DRAIN", Get: func(r row) Value { return text(r.After.DrainState()).when(r.After.State != "") }},
 		{Key: "reason", Title: "REASON", Get: func(r row) Value { return text(r.After.Reason) }},
-		{Key: "detail", Get: func(r row) Value { return known(r.Detail) }},
+		{Key: "detail", Get: func(r row) Value { return Known(r.Detail) }},
 		{Key: "commands", Get: func(row) Value { return list(plan.Commands) }},
 	}
 }
@@ -27,15 +37,19 @@ func Journal() []Column[cluster.JournalRecord] {
 	return []Column[row]{
 		{Key: "time", Title: "TIME", Get: func(r row) Value { return moment(r.Time) }},
 		{Key: "cluster", Title: "CLUSTER", Get: func(r row) Value { return text(r.Cluster) }},
-		{Key: "user", Title: "USER", Get: func(r row) Value { return known(r.User) }},
+		{Key: "user", Title: "USER", Get: func(r row) Value { return Known(r.User) }},
 		{Key: "action", Title: "ACTION", Get: func(r row) Value { return text(string(r.Action)) }},
-		{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
+		{Title: "ON", Get: func(r row) Value { return text(r.Subject()) }},
+		{Key: "node", Get: func(r row) Value { return Known(r.Node) }},
+		{Key: "job", Get: func(r row) Value { return Known(r.Job) }},
+		{Key: "finding", Get: func(r row) Value { return Known(r.Finding) }},
+		{Key: "until_time", Get: func(r row) Value { return moment(r.Until) }},
 		{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
-		{Key: "state_before", Title: "BEFORE", Get: func(r row) Value { return known(strings.ToLower(r.StateBefore)) }},
-		{Key: "state_after", Title: "AFTER", Get: func(r row) Value { return known(strings.ToLower(r.StateAfter)) }},
+		{Key: "state_before", Title: "BEFORE", Get: func(r row) Value { return Known(strings.ToLower(r.StateBefore)) }},
+		{Key: "state_after", Title: "AFTER", Get: func(r row) Value { return Known(strings.ToLower(r.StateAfter)) }},
 		{Key: "reason", Title: "REASON", Get: func(r row) Value { return text(r.Reason) }},
 		{Key: "reason_before", Title: "REPLACED", Get: func(r row) Value { return text(r.ReasonBefore) }},
-		{Key: "detail", Get: func(r row) Value { return known(r.Detail) }},
+		{Key: "detail", Get: func(r row) Value { return Known(r.Detail) }},
 		{Key: "commands", Get: func(r row) Value { return list(r.Commands) }},
 	}
 }

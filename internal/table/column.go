@@ -21,12 +21,15 @@ type Column[T any] struct {
 
 	Get    func(T) Value
 	Format func(float64) string // for numbers, which are then set to the right
+	Unit   float64              // how many of the value make one of what Format shows, if not 1
 	Show   func(T) string       // if people should read something other than the value
 
 	// Spare says how readily the column goes on a narrow screen: 0 never, and higher first.
 	Spare int
 	// Elastic marks long text, which is cut to the room that the others leave.
 	Elastic bool
+
+	nested func(T) []object
 }
 
 // Cell returns the row's value, and the same as text that is safe for a terminal.
@@ -96,6 +99,12 @@ func number(v float64) Value        { return Value{Kind: Number, Number: v} }
 func list(items []string) Value     { return Value{Kind: List, List: items} }
 func seconds(d time.Duration) Value { return number(d.Truncate(time.Second).Seconds()) }
 
+// outdated marks a value as stale.
+func (v Value) outdated(stale bool) Value {
+	v.Stale = stale
+	return v
+}
+
 func flag(set bool) Value {
 	if set {
 		return Value{Kind: Flag, Number: 1}
@@ -107,8 +116,8 @@ func moment(t time.Time) Value {
 	return Value{Kind: Moment, Number: float64(t.Unix())}.when(!t.IsZero())
 }
 
-// known is text that is missing, not blank, when empty.
-func known(s string) Value { return text(s).when(s != "") }
+// Known returns text that is missing, not blank, when empty.
+func Known(s string) Value { return text(s).when(s != "") }
 
 func figure(f scoring.Figure) Value {
 	return Value{Kind: Number, Number: f.Value, Stale: f.Stale}.when(f.Known)

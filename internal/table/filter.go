@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gpuctl/internal/cluster"
 )
@@ -65,30 +64,29 @@ func (c *Column[T]) name() string {
 	return cmp.Or(strings.ReplaceAll(strings.ToLower(c.Title), " ", "_"), c.Key)
 }
 
+// compileComparison takes a heading to mean what is shown under it, and a JSON key the value in that key's unit.
 func compileComparison[T any](columns []Column[T], name, operator, operand string) (func(T) bool, error) {
-	at := slices.IndexFunc(columns, func(c Column[T]) bool { return c.Key == name })
-	if at < 0 {
-		at = slices.IndexFunc(columns, func(c Column[T]) bool { return c.name() == name })
-	}
-	if at < 0 {
+	named := slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Key != name && c.name() != name })
+	if len(named) == 0 {
 		var names []string
 		for i := range columns {
 			names = append(names, columns[i].name())
 		}
 		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(names, ", "))
 	}
-	c := &columns[at]
-	holds := func(order int) bool {
-		if operator == "!=" {
-			return order != 0
-		}
-		return strings.Contains(operator, string("<=>"[order+1]))
-	}
-
-	if c.Format != nil {
+	if c := &named[0]; c.Format != nil {
 		limit, err := parseOperand(operand)
 		if err != nil {
 			return nil, fmt.Errorf("%s%s needs a number, not %q", name, operator, operand)
+		}
+		if c.Key != name {
+			limit *= cmp.Or(c.Unit, 1)
+		}
+		holds := func(order int) bool {
+			if operator == "!=" {
+				return order != 0
+			}
+			return strings.Contains(operator, string("<=>"[order+1]))
 		}
 		return func(row T) bool { v := c.Get(row); return v.Kind == Number && holds(cmp.Compare(v.Number, limit)) }, nil
 	}
@@ -98,14 +96,20 @@ func compileComparison[T any](columns []Column[T], name, operator, operand strin
 	alternatives := hostSet(operand)
 	equal := func(s string) bool { return alternatives[s] || strings.EqualFold(s, operand) }
 	return func(row T) bool {
-		v := c.Get(row)
-		return v.Kind != Missing && (equal(v.String()) || slices.ContainsFunc(v.List, equal)) == (operator == "=")
+		known, matches := false, false
+		for i := range named {
+			if v := named[i].Get(row); v.Kind != Missing {
+				known = true
+				matches = matches || equal(v.String()) || slices.ContainsFunc(v.List, equal) || named[i].Show != nil && equal(named[i].Show(row))
+			}
+		}
+		return known && matches == (operator == "=")
 	}, nil
 }
 
-// parseOperand reads a number in the unit of the column's JSON key, or a time such as 2h.
+// parseOperand reads a number, or a time such as 2h or 1d as seconds.
 func parseOperand(s string) (float64, error) {
-	if d, err := time.ParseDuration(s); err == nil {
+	if d, err := cluster.ParseDuration(s); err == nil {
 		return d.Seconds(), nil
 	}
 	return strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)

@@ -1,6 +1,10 @@
 package table
 
 import (
+	"fmt"
+	"strings"
+	"time"
+
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
 )
@@ -8,10 +12,18 @@ import (
 // Findings returns the columns of a finding.
 func Findings() []Column[*scoring.Finding] {
 	type row = *scoring.Finding
+	snoozed := func(key string, get func(*cluster.JournalRecord) Value) Column[row] {
+		return Column[row]{Key: key, Get: func(f row) Value {
+			if f.Snooze == nil {
+				return Value{}
+			}
+			return get(f.Snooze)
+		}}
+	}
 	return []Column[row]{
 		{Key: "id", Get: func(f row) Value { return text(f.ID) }},
 		{Key: "rule", Get: func(f row) Value { return text(f.Rule) }},
-		{Key: "verdict", Title: "VERDICT", Get: func(f row) Value { return health(f.Verdict) }},
+		{Key: "verdict", Title: "VERDICT", Get: func(f row) Value { return health(f.Verdict).in(FindingTone(f)) }},
 		{Key: "nodes", Title: "WHERE", Get: func(f row) Value { return list(f.Nodes()) }, Show: row.Subject},
 		{Key: "jobs", Get: func(f row) Value { return jobIDs(f.Jobs) }},
 		{Key: "summary", Title: "WHAT", Elastic: true, Get: func(f row) Value {
@@ -20,10 +32,16 @@ func Findings() []Column[*scoring.Finding] {
 			return v
 		}},
 		{Title: "STATE", Spare: 1, Get: func(f row) Value {
-			if !f.Handled() {
+			switch {
+			case f.Snooze != nil:
+				return text("snoozed").in(Quiet)
+			case f.Handled():
+				return NodeState(f.Node)
+			case f.Easing:
+				return text("easing").in(Quiet)
+			default:
 				return text("")
 			}
-			return NodeState(f.Node)
 		}},
 		{Key: "gpus_at_stake", Format: Whole, Get: func(f row) Value { return count(f.GPUsAtStake) }},
 		{Key: "cost", Title: "COST", Elastic: true, Get: func(f row) Value { return text(f.Cost) }},
@@ -37,8 +55,84 @@ func Findings() []Column[*scoring.Finding] {
 		{Key: "advice", Get: func(f row) Value { return text(f.Advice) }},
 		{Key: "first_seen_time", Get: func(f row) Value { return moment(f.Since) }},
 		{Key: "stale", Get: func(f row) Value { return flag(f.Stale) }},
+		{Key: "easing", Get: func(f row) Value { return flag(f.Easing) }},
+		{Key: "subject", Get: func(f row) Value { return text(f.Subject()) }},
+		snoozed("snoozed_until_time", func(r *cluster.JournalRecord) Value { return moment(r.Until) }),
+		snoozed("snoozed_by", func(r *cluster.JournalRecord) Value { return text(r.User) }),
+		snoozed("snooze_note", func(r *cluster.JournalRecord) Value { return text(r.Reason) }),
 	}
 }
 
 // DrainReason returns the reason that a drain on this finding gives the scheduler.
-func DrainReason(f *scoring.Finding) string { return cluster.ReasonPrefix + f.Summary }
+func DrainReason(f *scoring.Finding) string { return cluster.ReasonPrefix + f.Reason }
+
+// FindingTone is quiet for a finding that is snoozed.
+func FindingTone(f *scoring.Finding) Tone {
+	if f.Snooze != nil {
+		return Quiet
+	}
+	return HealthTone(f.Verdict)
+}
+
+// SnoozeNote says who set a finding aside, until when and why. It must be snoozed.
+func SnoozeNote(f *scoring.Finding, now time.Time) string {
+	return "by " + f.Snooze.User + ", for " + cluster.Brief(f.Snooze.Until.Sub(now)) + " more: " + f.Snooze.Reason
+}
+
+// NoFindings says what an empty list of findings is worth.
+func NoFindings(a *scoring.Assessment) string {
+	switch c := a.GPUs; {
+	case c.Read == 0:
+		return "unknown: no GPU has a current reading"
+	case c.Read < c.Total:
+		return fmt.Sprintf("none in the %s of %s that have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
+	default:
+		return "none in " + cluster.Count(c.Total, "GPU")
+	}
+}
+
+// WhyNoFindings says why an empty list of findings would mean nothing, or "" if it would not.
+func WhyNoFindings(a *scoring.Assessment) string {
+	if len(a.Findings) > 0 || a.GPUs.Read > 0 {
+		return ""
+	}
+	return NoFindings(a)
+}
+
+// FindingsCaveat says what a list of findings covers, where that is not plain from the list.
+func FindingsCaveat(a *scoring.Assessment, watched bool) string {
+	var parts []string
+	switch c := a.GPUs; {
+	case len(a.Findings) == 0:
+		parts = append(parts, "findings: "+NoFindings(a))
+	case c.Read < c.Total:
+		parts = append(parts, fmt.Sprintf("%s of %s have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU")))
+	}
+	if unread := LogsUnread(a); unread > 0 {
+		parts = append(parts, "Xids are unknown on "+cluster.Count(unread, "node")+", whose kernel log was not read")
+	}
+	if a.Snapshot.Mode == cluster.Live && !watched {
+		parts = append(parts, "hangs, stragglers and other faults that take time to show need the cockpit, or --watch")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// LogsUnread counts the nodes whose GPUs have been read, and whose kernel log has not.
+func LogsUnread(a *scoring.Assessment) (nodes int) {
+	for _, n := range a.Nodes {
+		if len(n.GPUs) > 0 && n.Listing(cluster.KernelSubsystem, a.Snapshot.Time) == nil {
+			nodes++
+		}
+	}
+	return nodes
+}
+
+// Verdicts counts the findings with a verdict that are not snoozed.
+func Verdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
+	for _, f := range a.Findings {
+		if f.Verdict == verdict && f.Snooze == nil {
+			n++
+		}
+	}
+	return n
+}

@@ -9,6 +9,11 @@ import (
 	"gpuctl/scoring"
 )
 
+const (
+	gibibyte = 1 << 30
+	gigabit  = 1e9 / 8 // in bytes
+)
+
 func fixed(v float64, decimals int) string { return strconv.FormatFloat(v, 'f', decimals, 64) }
 
 // Whole writes 1234.5 as 1,235.
@@ -44,14 +49,15 @@ func wholePercent(v float64) string { return fixed(v, 0) + "%" }
 func celsius(v float64) string      { return fixed(v, 0) + "°C" }
 func watts(v float64) string        { return Whole(v) + " W" }
 func megahertz(v float64) string    { return Whole(v) + " MHz" }
-func gibibytes(v float64) string    { return fixed(v/(1<<30), 1) + " GiB" }
+func gibibytes(v float64) string    { return fixed(v/gibibyte, 1) + " GiB" }
 func gigabits(v float64) string     { return strconv.FormatFloat(v, 'f', -1, 64) + " Gb/s" }
 func brief(v float64) string        { return cluster.Brief(time.Duration(v * float64(time.Second))) }
 
 // traffic writes bytes a second in the unit of a link's rate, so that the two compare.
-func traffic(v float64) string { return fixed(v*8/1e9, 1) + " Gb/s" }
+func traffic(v float64) string { return fixed(v/gigabit, 1) + " Gb/s" }
 
-func byteCount(v float64) string {
+// Bytes writes a size in decimal units.
+func Bytes(v float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}
 	for ; v >= 1000 && len(units) > 1; v /= 1000 {
 		units = units[1:]
@@ -59,7 +65,7 @@ func byteCount(v float64) string {
 	return fixed(v, 1) + " " + units[0]
 }
 
-func byteRate(v float64) string { return byteCount(v) + "/s" }
+func byteRate(v float64) string { return Bytes(v) + "/s" }
 
 func ratio(v float64) string { return Percent(100 * v) }
 

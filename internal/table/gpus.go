@@ -31,6 +31,7 @@ var gpuGauges = []gauge[cluster.GPUMetric]{
 	{cluster.PowerLimitWatts, "Power limit", "power_limit_watts", "", 0, watts},
 	{cluster.TempCelsius, "Temperature", "temp_celsius", "TEMP", 0, celsius},
 	{cluster.MemoryTempCelsius, "Memory temperature", "", "", 0, celsius},
+	{cluster.HeadroomCelsius, "Thermal headroom", "thermal_headroom_celsius", "", 0, celsius},
 	{cluster.ClockMHz, "SM clock", "sm_clock_mhz", "CLOCK", 3, megahertz},
 	{cluster.MaxClockMHz, "Highest SM clock", "", "", 0, megahertz},
 	{cluster.ClockReasons, "Clock held down by", "", "", 0, func(v float64) string { return cmp.Or(cluster.Reasons(v).String(), "nothing") }},
@@ -39,21 +40,31 @@ var gpuGauges = []gauge[cluster.GPUMetric]{
 	{cluster.RemappedRows, "Rows remapped", "", "", 0, Whole},
 	{cluster.RemapPending, "Row remap pending", "", "", 0, yesNo},
 	{cluster.RemapFailed, "Row remap failed", "", "", 0, yesNo},
+	{cluster.SRAMWornOut, "SRAM errors over the limit", "", "", 0, yesNo},
 	{cluster.NeedsReset, "Reset required", "", "", 0, yesNo},
 	{cluster.Lost, "Lost", "", "", 0, yesNo},
 	{cluster.PCIeWidth, "PCIe lanes", "", "", 0, Whole},
+	{cluster.PCIeGen, "PCIe generation", "", "", 0, Whole},
+	{cluster.PCIeMaxGen, "Highest PCIe generation", "", "", 0, Whole},
 	{cluster.PCIeReplays, "PCIe replays", "", "", 0, Whole},
 	{cluster.PCIeTxBytesPerSecond, "PCIe traffic out", "", "", 0, byteRate},
+	{cluster.NVLinksUp, "NVLinks up", "nvlinks_up", "", 0, Whole},
+	{cluster.NVLinkRetries, "NVLink replays and recoveries", "", "", 0, Whole},
+	{cluster.NVLinkCRCErrors, "NVLink CRC errors", "", "", 0, Whole},
+	{cluster.SwitchFabric, "NVSwitch fabric", "", "", 0, func(v float64) string { return cluster.FabricState(v).String() }},
 	{cluster.NVLinkBytesPerSecond, "NVLink traffic", "", "", 0, byteRate},
 	{cluster.MIGEnabled, "MIG", "", "", 0, yesNo},
 }
+
+// units are those of the gauges that are shown in another than their key's.
+var units = map[string]float64{"memory_used_bytes": gibibyte, "tx_bytes_per_second": gigabit, "rx_bytes_per_second": gigabit}
 
 // gaugeColumns returns a column for each gauge that has a key, and those that say where the values came from.
 func gaugeColumns[T, M any](gauges []gauge[M], get func(T, M) cluster.Reading, now func() time.Time) (values, provenance []Column[T]) {
 	gauges = slices.DeleteFunc(slices.Clone(gauges), func(g gauge[M]) bool { return g.key == "" })
 	for _, g := range gauges {
 		values = append(values, Column[T]{
-			Key: g.key, Title: g.title, Spare: g.spare, Format: g.format,
+			Key: g.key, Title: g.title, Spare: g.spare, Format: g.format, Unit: units[g.key],
 			Get: func(row T) Value { return reading(get(row, g.metric), now()) },
 		})
 	}
@@ -102,8 +113,13 @@ func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 	return slices.Concat([]Column[row]{
 		{Key: "node", Title: "NODE", Get: func(g row) Value { return text(g.Node.Name) }},
 		{Key: "index", Title: "GPU", Format: Whole, Get: func(g row) Value { return count(g.Index).when(g.Index >= 0) }},
-		{Key: "uuid", Get: func(g row) Value { return known(g.UUID) }},
-		{Key: "model", Title: "MODEL", Spare: 8, Get: func(g row) Value { return known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) }},
+		{Key: "uuid", Get: func(g row) Value { return Known(g.UUID) }},
+		{Key: "serial", Get: func(g row) Value { return Known(g.Serial) }},
+		{Key: "pci_bus_id", Get: func(g row) Value { return Known(g.BusID) }},
+		{Key: "driver_version", Get: func(g row) Value { return Known(g.Driver) }},
+		{Key: "vbios_version", Get: func(g row) Value { return Known(g.VBIOS) }},
+		{Key: "mig_profiles", Get: func(g row) Value { return list(Slices(g)).when(g.Contents != nil) }},
+		{Key: "model", Title: "MODEL", Spare: 8, Get: func(g row) Value { return Known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) }},
 		{Key: "health", Title: "HEALTH", Get: func(g row) Value { return health(g.Health) }},
 		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return fewJobs(g.Jobs) }},
 		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
@@ -113,6 +129,27 @@ func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 }
 
 func problem(what string, h scoring.Health) Value { return text(what).in(max(Warning, HealthTone(h))) }
+
+// Slices returns the profiles of a GPU's MIG devices.
+func Slices(g *scoring.GPU) (profiles []string) {
+	if g.Contents != nil {
+		for _, s := range g.Contents.Slices {
+			profiles = append(profiles, s.Profile)
+		}
+	}
+	return profiles
+}
+
+// Processes returns the columns of a process on a GPU. now tells which readings are stale.
+func Processes(now func() time.Time) []Column[cluster.Process] {
+	type row = cluster.Process
+	return []Column[row]{
+		{Title: "PID", Format: func(v float64) string { return fixed(v, 0) }, Get: func(p row) Value { return count(p.PID) }},
+		{Title: "JOB", Get: func(p row) Value { return Known(p.Job) }},
+		{Title: "MEMORY", Format: gibibytes, Unit: gibibyte, Get: func(p row) Value { return reading(p.MemoryBytes, now()) }},
+		{Title: "NAME", Elastic: true, Get: func(p row) Value { return Known(p.Name) }},
+	}
+}
 
 // MFUFormula shows how a GPU's MFU was worked out, or why it could not be.
 func MFUFormula(g *scoring.GPU) string {
@@ -139,6 +176,14 @@ type Reading struct {
 	Label string
 	cluster.Reading
 	format func(float64) string
+}
+
+// Text returns the reading as people read it; "" if it is unknown.
+func (r Reading) Text() string {
+	if !r.Known() {
+		return ""
+	}
+	return r.format(r.Value)
 }
 
 func readingRows[M any](gauges []gauge[M], get func(M) cluster.Reading) []Reading {
@@ -168,12 +213,7 @@ func Readings(now func() time.Time) []Column[Reading] {
 		{Title: "READING", Get: func(r Reading) Value { return text(r.Label) }},
 		{
 			Title: "VALUE", Format: Whole, Get: func(r Reading) Value { return reading(r.Reading, now()) },
-			Show: func(r Reading) string {
-				if !r.Known() {
-					return ""
-				}
-				return r.format(r.Value)
-			},
+			Show: Reading.Text,
 		},
 		{Title: "SOURCE", Get: origin(func(o *cluster.Origin) Value { return text(o.Source) })},
 		{Title: "AGE", Format: brief, Get: origin(func(o *cluster.Origin) Value { return seconds(now().Sub(o.At)) })},

@@ -37,9 +37,9 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 		{Key: "id", Title: "JOB", Get: func(j row) Value { return text(j.ID) }},
 		{Key: "name", Title: "NAME", Elastic: true, Get: func(j row) Value { return text(j.Name) }},
 		{Key: "user", Title: "USER", Get: func(j row) Value { return text(j.User) }},
-		{Key: "account", Title: "ACCOUNT", Spare: 8, Get: func(j row) Value { return known(j.Account).in(Quiet) }},
+		{Key: "account", Title: "ACCOUNT", Spare: 8, Get: func(j row) Value { return Known(j.Account).in(Quiet) }},
 		{Key: "partition", Title: "PARTITION", Spare: 6, Get: func(j row) Value { return text(j.Partition).in(Quiet) }},
-		{Key: "qos", Get: func(j row) Value { return known(j.QOS) }},
+		{Key: "qos", Get: func(j row) Value { return Known(j.QOS) }},
 		{Key: "state", Title: "STATE", Get: JobState},
 		{
 			Key: "gpus", Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) },
@@ -55,7 +55,9 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 		{Key: "mfu_basis", Get: func(j row) Value { return text("counters").when(j.MFUPercent.Known) }},
 		{Key: "mfu_gpus", Format: Whole, Get: func(j row) Value { return count(j.MFUGPUs).when(j.MFUPercent.Known) }},
 		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(j row) Value { return figure(j.UtilPercent) }},
-		{Key: "elapsed_seconds", Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value { return seconds(max(0, now().Sub(j.Start))).when(!j.Start.IsZero()) }},
+		{Key: "elapsed_seconds", Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value {
+			return seconds(max(0, now().Sub(j.Start))).outdated(j.Outdated).when(!j.Start.IsZero())
+		}},
 		{Key: "wait_seconds", Title: "WAIT", Spare: 4, Format: brief, Get: func(j row) Value {
 			wait := cmp.Or(j.Start, now()).Sub(j.Eligible)
 			return seconds(wait).when(!j.Eligible.IsZero() && wait >= 0)
@@ -85,12 +87,12 @@ func Attempts(now func() time.Time) []Column[*cluster.Job] {
 
 // JobState returns a job's state, with the symbol of any finding that touches it.
 func JobState(j *scoring.Job) Value {
+	tone := Quiet
 	switch {
 	case j.Health > scoring.HealthOK:
-		return verdict(string(j.State), HealthTone(j.Health))
+		tone = HealthTone(j.Health)
 	case j.State == cluster.Running:
-		return verdict(string(j.State), Plain)
-	default:
-		return verdict(string(j.State), Quiet)
+		tone = Plain
 	}
+	return verdict(string(j.State), tone).outdated(j.Outdated)
 }

@@ -5,21 +5,25 @@ import (
 	"strconv"
 	"strings"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
 )
 
 // Nodes returns the columns of a node.
 func Nodes() []Column[*scoring.Node] {
 	type row = *scoring.Node
+	host := func(key, title string, m cluster.HostMetric) Column[row] {
+		return Column[row]{Key: key, Title: title, Spare: 6, Format: wholePercent, Get: func(n row) Value { return figure(n.HostFigure(m)) }}
+	}
 	return []Column[row]{
 		{Key: "name", Title: "NODE", Get: func(n row) Value { return text(n.Name) }},
 		{Key: "health", Title: "HEALTH", Get: func(n row) Value { return health(n.Health) }},
-		{Key: "state", Get: func(n row) Value { return known(n.State) }},
+		{Key: "state", Get: func(n row) Value { return Known(n.State) }},
 		{Key: "drain", Get: func(n row) Value { return text(n.DrainState()) }},
 		{Title: "STATE", Get: NodeState},
 		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(n.Scheduled || len(n.GPUs) > 0) }},
 		{
-			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value { return count(n.GPUsAllocated).when(n.Scheduled) },
+			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value { return count(n.GPUsAllocated).outdated(n.Outdated).when(n.Scheduled) },
 			Show: func(n row) string {
 				if !n.Scheduled {
 					return Dash + "/" + strconv.Itoa(n.GPUCount())
@@ -31,19 +35,27 @@ func Nodes() []Column[*scoring.Node] {
 		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(n row) Value { return figure(n.UtilPercent) }},
 		{Key: "power_watts", Title: "POWER", Spare: 4, Format: watts, Get: func(n row) Value { return figure(n.PowerWatts) }},
 		{Key: "temp_celsius", Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
-		{Key: "gpu_model", Title: "MODEL", Spare: 7, Get: func(n row) Value { return known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) }},
+		{Key: "gpu_model", Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) }},
 		{Key: "partitions", Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
 		{Key: "jobs", Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return fewJobs(n.Jobs) }},
+		{Key: "switch", Get: func(n row) Value { return Known(n.Switch) }},
+		{Key: "nvlink_domain", Get: func(n row) Value { return Known(n.Domain) }},
+		host("cpu_percent", "CPU", cluster.CPUPercent), host("iowait_percent", "", cluster.IOWaitPercent),
+		host("memory_total_bytes", "", cluster.RAMTotalBytes), host("memory_available_bytes", "", cluster.RAMAvailableBytes),
 		{Key: "reason", Title: "REASON", Elastic: true, Get: func(n row) Value { return text(n.Reason) }},
-		{Key: "reason_by", Get: func(n row) Value { return known(n.ReasonBy) }},
+		{Key: "reason_by", Get: func(n row) Value { return Known(n.ReasonBy) }},
 		{Key: "reason_time", Get: func(n row) Value { return moment(n.ReasonAt) }},
 	}
 }
 
 // NodeState sums up a node's standing in a word or two.
 func NodeState(n *scoring.Node) Value {
-	v := known(n.State)
+	v := Known(n.State)
 	switch {
+	case n.Reboot && n.Down:
+		v = text("rebooting").in(Warning)
+	case n.Reboot:
+		v = text("to reboot").in(Warning)
 	case n.Down && n.Drain:
 		v = text("down, drained").in(Broken)
 	case n.Down:
@@ -57,9 +69,9 @@ func NodeState(n *scoring.Node) Value {
 	case n.PoweringUp:
 		v = text("powering up")
 	case n.Silent:
-		v = text(n.State + ", silent").in(Warning)
+		v = text(n.State + ", unconfirmed") // as for a moment after any return to service
 	}
-	return v
+	return v.outdated(n.Outdated)
 }
 
 // GPUModel returns the driver's name for a node's GPUs, or failing that the scheduler's.

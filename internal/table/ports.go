@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -12,8 +13,8 @@ var portGauges = []gauge[cluster.PortMetric]{
 	{cluster.RateGbps, "Rate", "rate_gbps", "RATE", 0, gigabits},
 	{cluster.TxBytesPerSecond, "Sending", "tx_bytes_per_second", "TX", 1, traffic},
 	{cluster.RxBytesPerSecond, "Receiving", "rx_bytes_per_second", "RX", 3, traffic},
-	{cluster.TxBytes, "Sent", "tx_bytes_total", "", 0, byteCount},
-	{cluster.RxBytes, "Received", "rx_bytes_total", "", 0, byteCount},
+	{cluster.TxBytes, "Sent", "tx_bytes_total", "", 0, Bytes},
+	{cluster.RxBytes, "Received", "rx_bytes_total", "", 0, Bytes},
 	{cluster.LinkDowned, "Link drops", "link_downed_total", "DROPS", 2, Whole},
 	{cluster.LinkRecoveries, "Link recoveries", "link_recoveries_total", "", 0, Whole},
 	{cluster.SymbolErrors, "Symbol errors", "symbol_errors_total", "SYMBOL ERR", 4, Whole},
@@ -21,6 +22,8 @@ var portGauges = []gauge[cluster.PortMetric]{
 	{cluster.TransmitDiscards, "Discards", "tx_discards_total", "DISCARDS", 6, Whole},
 	{cluster.IntegrityErrors, "Link integrity errors", "link_integrity_errors_total", "", 0, Whole},
 	{cluster.BufferOverruns, "Buffer overruns", "buffer_overruns_total", "", 0, Whole},
+	{cluster.AckTimeouts, "Acknowledgement timeouts", "", "", 0, Whole},
+	{cluster.NotReadyRetries, "Receiver not ready", "", "", 0, Whole},
 }
 
 // portReading hides the rate that a port goes on showing while it is down.
@@ -52,12 +55,25 @@ func Ports(now func() time.Time) []Column[*scoring.Port] {
 			v.Stale = !p.Readings[cluster.PortState].Fresh(now())
 			return v.when(p.State() != "")
 		}},
-		{Key: "physical_state", Get: func(p row) Value { return known(p.PhysicalState()) }},
+		{Key: "physical_state", Get: func(p row) Value { return Known(p.PhysicalState()) }},
 		{Key: "health", Get: func(p row) Value { return health(p.Health) }},
-		{Key: "link_layer", Title: "LINK", Spare: 8, Get: func(p row) Value { return known(p.LinkLayer).in(Quiet) }},
+		{Key: "link_layer", Title: "LINK", Spare: 8, Get: func(p row) Value { return Known(p.LinkLayer).in(Quiet) }},
+		{Key: "switch", Get: func(p row) Value { return Known(p.Node.Switch) }},
+		{Key: "firmware_version", Get: func(p row) Value { return Known(p.Firmware) }},
 	}, values, provenance, []Column[row]{
+		{Key: "saturated_counters", Title: "SATURATED", Spare: 7, Elastic: true, Get: func(p row) Value { return list(saturated(p)) }},
 		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem, p.Health) }},
 	})
+}
+
+// saturated names the counters that are stuck at their maximum, and so can show no more errors.
+func saturated(p *scoring.Port) (names []string) {
+	for _, g := range portGauges {
+		if p.Saturated(g.metric) {
+			names = append(names, strings.TrimSuffix(g.key, "_total"))
+		}
+	}
+	return names
 }
 
 // PortReadings lists all that can be read of a port.

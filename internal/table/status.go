@@ -59,9 +59,10 @@ func Status() []Column[*scoring.Assessment] {
 		goodput("runtime_goodput_percent", (*scoring.Tally).RuntimePercent), goodput("floor_percent", (*scoring.Tally).FloorPercent),
 		queue("p50_seconds", func(q *scoring.Queue) Value { return reached(q.P50) }),
 		queue("p90_seconds", func(q *scoring.Queue) Value { return reached(q.P90) }),
+		queue("oldest_seconds", func(q *scoring.Queue) Value { return seconds(q.Oldest).when(q.Pending > q.Blocked) }),
 		queue("pending_jobs", func(q *scoring.Queue) Value { return count(q.Pending) }),
-		field("drain_findings", func(a row) Value { return count(verdicts(a, scoring.HealthDrain)) }),
-		field("watch_findings", func(a row) Value { return count(verdicts(a, scoring.HealthWatch)) }),
+		field("drain_findings", func(a row) Value { return count(Verdicts(a, scoring.HealthDrain)) }),
+		field("watch_findings", func(a row) Value { return count(Verdicts(a, scoring.HealthWatch)) }),
 		field("clustermax_score", func(a row) Value { return count(a.Scorecard.Score).when(a.Scorecard.Judged > 0) }),
 		{Key: "clustermax_label", Get: func(a row) Value { return text(a.Scorecard.Label) }},
 		disclaimer[row](),
@@ -144,6 +145,9 @@ func waitLine(a *scoring.Assessment) string {
 	}
 	q := a.Wait.Groups[0]
 	line := fmt.Sprintf("p50 %s, p90 %s; %s pending", Wait(q.P50), Wait(q.P90), cluster.Count(q.Pending, "job"))
+	if q.Pending > q.Blocked {
+		line += ", the oldest for " + cluster.Brief(q.Oldest)
+	}
 	if caveat := WaitCaveat(a); caveat != "" {
 		line += " (" + caveat + ")"
 	}
@@ -154,19 +158,11 @@ func findingsLine(a *scoring.Assessment) string {
 	if len(a.Findings) == 0 {
 		return NoFindings(a)
 	}
-	return fmt.Sprintf("%d to drain, %d to watch", verdicts(a, scoring.HealthDrain), verdicts(a, scoring.HealthWatch))
-}
-
-// NoFindings says what an empty list of findings is worth.
-func NoFindings(a *scoring.Assessment) string {
-	switch c := a.GPUs; {
-	case c.Read == 0:
-		return "unknown: no GPU has a current reading"
-	case c.Read < c.Total:
-		return fmt.Sprintf("none in the %s of %s that have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
-	default:
-		return "none in " + cluster.Count(c.Total, "GPU")
+	drain, watch := Verdicts(a, scoring.HealthDrain), Verdicts(a, scoring.HealthWatch)
+	if asleep := len(a.Findings) - drain - watch; asleep > 0 {
+		return fmt.Sprintf("%d to drain, %d to watch, %d snoozed", drain, watch, asleep)
 	}
+	return fmt.Sprintf("%d to drain, %d to watch", drain, watch)
 }
 
 // WhyNoGPUs says why an assessment has no GPU to list, or "" if it has one.
@@ -175,33 +171,4 @@ func WhyNoGPUs(a *scoring.Assessment) string {
 		return ""
 	}
 	return "no GPU could be read"
-}
-
-// WhyNoFindings says why an empty list of findings would mean nothing, or "" if it would not.
-func WhyNoFindings(a *scoring.Assessment) string {
-	if len(a.Findings) > 0 || a.GPUs.Read > 0 {
-		return ""
-	}
-	return NoFindings(a)
-}
-
-// FindingsCaveat says what a list of findings covers, where that is not plain from the list.
-func FindingsCaveat(a *scoring.Assessment) string {
-	switch c := a.GPUs; {
-	case len(a.Findings) == 0:
-		return "findings: " + NoFindings(a)
-	case c.Read < c.Total:
-		return fmt.Sprintf("%s of %s have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
-	default:
-		return ""
-	}
-}
-
-func verdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
-	for _, f := range a.Findings {
-		if f.Verdict == verdict {
-			n++
-		}
-	}
-	return n
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,29 @@ func WriteText[T any](w io.Writer, columns []Column[T], rows []T) error {
 	return out.Flush()
 }
 
+// WriteMarkdown writes rows as a table in Markdown.
+func WriteMarkdown[T any](w io.Writer, columns []Column[T], rows []T) error {
+	columns = Without(columns, "")
+	out := bufio.NewWriter(w)
+	line := func(cell func(*Column[T]) string) {
+		for i := range columns {
+			fmt.Fprintf(out, "| %s ", cell(&columns[i]))
+		}
+		fmt.Fprintln(out, "|")
+	}
+	line(func(c *Column[T]) string { return Capitalised(strings.ToLower(c.Title)) })
+	line(func(*Column[T]) string { return "---" })
+	for _, row := range rows {
+		line(func(c *Column[T]) string { return Markdown(plainCell(c, row)) })
+	}
+	return out.Flush()
+}
+
+var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|&#~$]|\\b_|_\\b")
+
+// Markdown returns text that makes no link, image, formula or HTML, and does not leave its line or cell.
+func Markdown(text string) string { return markup.ReplaceAllString(cluster.Printable(text), `\$0`) }
+
 // WriteRecord writes one row with a line for each column, for people.
 func WriteRecord[T any](w io.Writer, columns []Column[T], row T) error {
 	out := bufio.NewWriter(w)
@@ -68,7 +92,7 @@ func keyed[T any](columns []Column[T]) []Column[T] {
 
 // WriteCSV writes rows under their JSON keys. A missing value is an empty cell.
 func WriteCSV[T any](w io.Writer, columns []Column[T], rows []T) error {
-	columns = keyed(columns)
+	columns = slices.DeleteFunc(keyed(columns), func(c Column[T]) bool { return c.nested != nil })
 	records := make([][]string, len(rows)+1)
 	for i := range columns {
 		records[0] = append(records[0], columns[i].Key)
@@ -125,6 +149,11 @@ func WriteJSON[T any](w io.Writer, s *cluster.Snapshot, columns []Column[T], row
 	return out.Flush()
 }
 
+// Nested returns a column, for JSON only, that holds a table of its own.
+func Nested[T, U any](key string, columns []Column[U], rows func(T) []U) Column[T] {
+	return Column[T]{Key: key, nested: func(row T) []object { return objects(columns, rows(row)) }}
+}
+
 // An object is a JSON object that keeps its keys in order.
 type object []member
 
@@ -150,7 +179,11 @@ func objects[T any](columns []Column[T], rows []T) []object {
 	all := make([]object, len(rows))
 	for n, row := range rows {
 		for i := range columns {
-			all[n] = append(all[n], member{columns[i].Key, columns[i].Get(row).forJSON()})
+			if c := &columns[i]; c.nested != nil {
+				all[n] = append(all[n], member{c.Key, c.nested(row)})
+			} else {
+				all[n] = append(all[n], member{c.Key, c.Get(row).forJSON()})
+			}
 		}
 	}
 	return all

@@ -8,7 +8,8 @@
 		<product_name>NVIDIA H100 80GB HBM3</product_name>
 		<serial>165000000000{{.Slot}}</serial>
 		<uuid>{{.UUID}}</uuid>
-		<minor_number>{{.Slot}}</minor_number>
+		<vbios_version>96.00.A5.00.01</vbios_version>
+		<minor_number>{{.Minor}}</minor_number>
 {{- if .Lost}}
 		<utilization><gpu_util>GPU is lost</gpu_util></utilization>
 		<temperature><gpu_temp>GPU is lost</gpu_temp></temperature>
@@ -26,6 +27,7 @@
 			<remapped_row_failure>{{if .RemapFailed}}Yes{{else}}No{{end}}</remapped_row_failure>
 		</remapped_rows>
 		<temperature><gpu_temp>{{.TempCelsius}} C</gpu_temp></temperature>
+		<fabric><state>Completed</state><status>Success</status></fabric>
 {{- end}}
 	</gpu>
 {{- end}}

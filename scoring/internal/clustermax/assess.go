@@ -67,7 +67,11 @@ type assessor struct {
 func Assess(prev State, f *fleet.Fleet, found []*findings.Finding) (*Scorecard, State) {
 	a := &assessor{Fleet: f, prev: prev, next: State{since: map[condition]time.Time{}}, faults: map[*fleet.Node][]*findings.Finding{}}
 	for _, finding := range found {
-		a.faults[finding.Node] = append(a.faults[finding.Node], finding)
+		for _, part := range append(slices.Clip(finding.Parts), finding) {
+			if part.Node != nil && !part.Easing {
+				a.faults[part.Node] = append(a.faults[part.Node], part)
+			}
+		}
 	}
 	a.trackIncidents(found)
 
@@ -169,7 +173,11 @@ func (a *assessor) everyNode(passed string, check func(*fleet.Node) Outcome) Out
 // faulted fails a node that has a finding of one of the rules.
 func (a *assessor) faulted(n *fleet.Node, rules ...string) (Outcome, bool) {
 	for _, f := range a.faults[n] {
-		if slices.Contains(rules, f.Rule) {
+		switch {
+		case !slices.Contains(rules, f.Rule):
+		case f.Verdict < fleet.Drain:
+			return unknown(f.Summary + ", which may be passing or by design"), true
+		default:
 			return fail(f.Evidence[0].Origin, "%s, and the node takes work", f.Summary), true
 		}
 	}

@@ -128,7 +128,7 @@ func (a *assessor) idleBaseline() Outcome {
 		if !n.Scheduled {
 			return unknown("nothing says which of its GPUs are unused")
 		}
-		if n.GPUsAllocated > 0 && (!n.NumberedAlike || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {
+		if n.GPUsAllocated > 0 && (n.Numbering == fleet.Unmatched || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {
 			return Outcome{Result: NotApplicable}
 		}
 		o := a.collected(n, "the temperature or power", cluster.TempCelsius, cluster.PowerWatts)

@@ -63,7 +63,7 @@ func (a *assessor) trackIncidents(found []*findings.Finding) {
 				continue
 			}
 			i.byHand = strings.HasPrefix(f.Node.Reason, cluster.ReasonPrefix)
-		case !f.Stale && a.Snapshot.Inventory.At.After(i.openAt):
+		case f.Current() && a.Snapshot.Inventory.At.After(i.openAt):
 			i.openAt = a.Snapshot.Inventory.At
 		}
 		a.next.incidents[id] = i
@@ -108,31 +108,8 @@ func (a *assessor) detectionTime() Outcome {
 	return Outcome{Result: Pass, Origin: a.Snapshot.Inventory, Evidence: cluster.Count(len(incidents), "fault") + " seen, each out of service within 2 minutes"}
 }
 
-// failures returns the unplanned outages of GPU nodes that the scheduler has on
-// record, with a node's back-to-back ones joined. origin is nil without a record.
-func (a *assessor) failures() (outages []cluster.Outage, origin *cluster.Origin) {
-	records := a.Snapshot.Accounting
-	if records == nil || records.Outages == nil {
-		return nil, nil
-	}
-	sorted := slices.SortedFunc(slices.Values(records.Outages.List), func(a, b cluster.Outage) int {
-		return cmp.Or(strings.Compare(a.Node, b.Node), a.Start.Compare(b.Start))
-	})
-	for _, o := range sorted {
-		last := len(outages) - 1
-		switch n := a.Node(o.Node); {
-		case n == nil || n.GPUsTotal == 0:
-		case last >= 0 && outages[last].Node == o.Node && outages[last].End.Equal(o.Start):
-			outages[last].End = o.End
-		case !o.Planned && (o.Failure || o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix)):
-			outages = append(outages, o)
-		}
-	}
-	return outages, records.Origin
-}
-
 func (a *assessor) repairTime() Outcome {
-	outages, origin := a.failures()
+	outages, origin := a.Failures()
 	if origin == nil {
 		return unknown("needs the scheduler's record of node outages")
 	}
@@ -175,7 +152,7 @@ func (a *assessor) autoDrain() Outcome {
 			return fail(a.Snapshot.Inventory, "nothing took %s out of service (%s)", i.node, i.summary)
 		}
 	}
-	outages, origin := a.failures()
+	outages, origin := a.Failures()
 	for _, o := range outages {
 		if strings.HasPrefix(o.Reason, cluster.ReasonPrefix) {
 			return fail(origin, "a person had to drain %s (%s)", o.Node, o.Reason)

@@ -1,10 +1,11 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
@@ -32,6 +33,10 @@ var gpuRules = []gpuRule{
 		"Drain the node and have the GPU replaced: a reset will not mend it.",
 	},
 	{
+		SRAMWornOut, cluster.SRAMWornOut, endangers, "SRAM errors over the limit", "its uncorrectable SRAM errors have passed NVIDIA's limit for a return",
+		"Drain the node and have the GPU replaced: a reset will not mend it.",
+	},
+	{
 		ECC, cluster.ECCUncorrected, endangers, "uncorrectable ECC error", "uncorrectable memory errors since the driver loaded: %v",
 		"Drain the node and reset the GPU. Results since the job's last checkpoint may be wrong.",
 	},
@@ -47,51 +52,79 @@ var gpuRules = []gpuRule{
 
 func (a *assessor) judgeGPUs(n *fleet.Node) {
 	for _, rule := range gpuRules {
-		var gpus []*fleet.GPU
-		var evidence []Evidence
-		for _, g := range n.Devices {
-			if r := g.Readings[rule.metric]; r.Set() && g.Problem == "" {
-				gpus = append(gpus, g)
-				evidence = append(evidence, Evidence{describe(g) + ": " + strings.Replace(rule.evidence, "%v", fmt.Sprint(r.Value), 1), r.Origin})
+		a.judgeEach(n, &Finding{Rule: rule.name, effect: rule.effect, Advice: rule.advice}, func(g *fleet.GPU) (s symptom) {
+			if r := g.Readings[rule.metric]; r.Set() {
+				s = symptom{fleet.Drain, rule.problem, strings.Replace(rule.evidence, "%v", fmt.Sprint(r.Value), 1), r.Origin}
 			}
-		}
-		if gpus != nil {
-			a.reportGPUs(gpus, rule.problem, &Finding{Rule: rule.name, Verdict: fleet.Drain, effect: rule.effect, Evidence: evidence, Advice: rule.advice})
-		}
+			return s
+		})
 	}
 	a.judgeCount(n)
-	a.judgeSlowdown(n)
-	a.judgeHangs(n)
+	a.judgeXids(n)
+	a.judgeDriver(n)
+	if a.already(brokenGPU) == nil { // a broken GPU takes its siblings' links with it
+		a.judgeNVLinks(n)
+	}
+	a.judgeClocks(n)
+	a.judgePCIe(n)
+	a.judgeCorrected(n)
+}
+
+// brokenGPU is true of a finding that explains any other trouble of its node's GPUs.
+func brokenGPU(f *Finding) bool {
+	return f.part == gpuPart && f.Verdict == fleet.Drain && f.effect > spares
+}
+
+// A symptom is what a rule sees in one GPU. The zero symptom is none.
+type symptom struct {
+	verdict  fleet.Health
+	problem  string // a few words
+	evidence string
+	origin   *cluster.Origin
+}
+
+// judgeEach reports f if any GPU that has no finding yet shows its symptom, and says whether it did.
+func (a *assessor) judgeEach(n *fleet.Node, f *Finding, look func(*fleet.GPU) symptom) bool {
+	var gpus []*fleet.GPU
+	var problem string
+	for _, g := range n.Devices {
+		if g.Problem != "" {
+			continue
+		}
+		if s := look(g); s.verdict > fleet.OK {
+			if s.verdict > f.Verdict {
+				f.Verdict, problem = s.verdict, s.problem
+			}
+			gpus, f.Evidence = append(gpus, g), append(f.Evidence, Evidence{describe(g) + ": " + s.evidence, s.origin})
+		}
+	}
+	if gpus != nil {
+		a.reportGPUs(gpus, problem, new(*f))
+	}
+	return gpus != nil
 }
 
 // reportGPUs reports one problem of some GPUs of one node.
 func (a *assessor) reportGPUs(gpus []*fleet.GPU, problem string, f *Finding) {
-	f.Node, f.Summary = gpus[0].Node, labels(gpus)+": "+problem
-	unattributed := false
+	f.Node, f.Summary, f.part = gpus[0].Node, cmp.Or(f.Summary, fleet.Labels(gpus)+": "+problem), gpuPart
 	for _, g := range gpus {
 		g.Health, g.Problem = f.Verdict, problem
-		unattributed = unattributed || len(g.Jobs) == 0 && (g.Allocated || !f.Node.NumberedAlike)
 	}
-	f.Jobs = gpuJobs(f.Node, func(j *fleet.Job) bool {
-		holds := func(g *fleet.GPU) bool { return slices.Contains(g.Jobs, j) }
-		// A job whose GPUs on this node are not known may be the one that holds it.
-		return slices.ContainsFunc(gpus, holds) || unattributed && !slices.ContainsFunc(f.Node.Devices, holds)
-	})
+	f.gpus, f.Jobs = gpus, holders(f.Node, gpus)
 	a.report(f)
 }
 
-func labels(gpus []*fleet.GPU) string {
-	switch {
-	case len(gpus) == 1:
-		return gpus[0].Label()
-	case len(gpus) == len(gpus[0].Node.Devices):
-		return fmt.Sprintf("all %d GPUs", len(gpus))
+// holders returns the jobs that hold any of the GPUs, or may.
+func holders(n *fleet.Node, gpus []*fleet.GPU) []*fleet.Job {
+	unattributed := len(gpus) == 0
+	for _, g := range gpus {
+		unattributed = unattributed || len(g.Jobs) == 0 && (g.Allocated || n.Numbering == fleet.Unmatched)
 	}
-	indices := make([]string, len(gpus))
-	for i, g := range gpus {
-		indices[i] = strings.TrimPrefix(g.Label(), "GPU ")
-	}
-	return "GPUs " + strings.Join(indices, ",")
+	return gpuJobs(n, func(j *fleet.Job) bool {
+		holds := func(g *fleet.GPU) bool { return slices.Contains(g.Jobs, j) }
+		// A job whose GPUs on this node are not known may be the one that holds it.
+		return slices.ContainsFunc(gpus, holds) || unattributed && (len(gpus) == 0 || !slices.ContainsFunc(n.Devices, holds))
+	})
 }
 
 func describe(g *fleet.GPU) string {
@@ -112,7 +145,7 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 		return
 	case n.Sliced() && l.Count >= len(n.GPUs): // the scheduler counts slices
 		return
-	case len(n.GPUs) == 0: // none ever seen: more likely a login that may not use them
+	case len(n.GPUs) == 0 && (!a.Snapshot.Site.Operator || a.booting(n)): // none ever seen: more likely a login that may not use them
 		return
 	case slices.ContainsFunc(n.Devices, func(g *fleet.GPU) bool { return g.Readings[cluster.Lost].Set() }):
 		return
@@ -132,63 +165,63 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 		a.reportGPUs(gone, "missing", f)
 		return
 	}
-	f.Node, f.Jobs, f.effect = n, gpuJobs(n, nil), endangers
+	f.Node, f.Jobs, f.effect, f.part = n, gpuJobs(n, nil), endangers, gpuPart
 	f.Summary = fmt.Sprintf("%d of %d GPUs missing", expected-l.Count, expected)
 	a.report(f)
 }
 
-// judgeSlowdown leaves the software power cap alone: a fully loaded GPU sits at it.
-func (a *assessor) judgeSlowdown(n *fleet.Node) {
-	var gpus []*fleet.GPU
-	var reasons cluster.Reasons
-	var evidence []Evidence
-	verdict := fleet.Watch
-	for _, g := range n.Devices {
-		if g.Reasons()&cluster.ReasonsHardware == 0 || g.Problem != "" {
-			continue
-		}
-		origin := g.Readings[cluster.ClockReasons].Origin
-		// Measured between readings, so that one old reading never grows into a drain.
-		lasted := origin.At.Sub(a.since(condition{Slowdown, n.Name, g.Index}, origin.At))
-		if lasted >= a.settings.SlowdownDrainAfter {
-			verdict = fleet.Drain
-		}
-		gpus, reasons = append(gpus, g), reasons|g.Reasons()&cluster.ReasonsHardware
-		evidence = append(evidence, Evidence{fmt.Sprintf("%s: %s for %s, at %s of %s MHz and %s °C",
-			describe(g), g.Reasons(), cluster.Brief(lasted),
-			value(g, cluster.ClockMHz), value(g, cluster.MaxClockMHz), value(g, cluster.TempCelsius)), origin})
-	}
-	if gpus != nil {
-		a.reportGPUs(gpus, reasons.String(), &Finding{
-			Rule: Slowdown, Verdict: verdict, effect: slows, Evidence: evidence,
-			Advice: "Check the node's cooling and power supplies. Drain it if this lasts " + cluster.Brief(a.settings.SlowdownDrainAfter) + ".",
-		})
-	}
-}
-
-func value(g *fleet.GPU, m cluster.GPUMetric) string {
-	if !g.Readings[m].Known() {
-		return "–"
-	}
-	return strconv.FormatFloat(g.Readings[m].Value, 'f', 0, 64)
-}
-
-// judgeHangs is about the driver. A node that cannot be reached is unknown, not faulty.
-func (a *assessor) judgeHangs(n *fleet.Node) {
-	const drainAfter = 3
+// judgeDriver is about the driver. A node that cannot be reached is unknown, not faulty.
+func (a *assessor) judgeDriver(n *fleet.Node) {
+	const advice = "Look for Xid errors in the node's kernel log. If it keeps hanging, drain the node and reboot it."
 	for _, l := range n.Listings {
-		if l.Hangs == 0 || n.Health == fleet.Drain {
+		f := &Finding{Node: n, Verdict: fleet.Watch, Jobs: gpuJobs(n, nil), effect: endangers, part: gpuPart}
+		switch {
+		case l.Hangs > 0:
+			f.Rule, f.Summary, f.Advice, f.wavers = DriverHung, l.Source+" hangs", advice, true
+			f.Evidence = []Evidence{{"the node answers, but " + l.Source + " has timed out " + cluster.Count(l.Hangs, "time") + " in a row", l.Tried}}
+			if l.Hangs >= a.HangsToDrain {
+				f.Verdict = fleet.Drain
+			}
+		case l.DriverDown && n.GPUsTotal > 0 && !a.booting(n):
+			f.Rule, f.Summary, f.Verdict, f.Evidence = DriverDown, "the NVIDIA driver is not working", fleet.Drain, []Evidence{{l.Problem, l.Tried}}
+			f.Advice = "No new GPU job can start here. Drain the node and reboot it; if that does not help, install the driver again."
+		default:
 			continue
 		}
-		f := &Finding{
-			Rule: DriverHung, Verdict: fleet.Watch, Node: n, Jobs: gpuJobs(n, nil), effect: endangers,
-			Summary:  l.Source + " hangs",
-			Evidence: []Evidence{{"the node answers, but " + l.Source + " has timed out " + cluster.Count(l.Hangs, "time") + " in a row", l.Tried}},
-			Advice:   "Look for Xid errors in the node's kernel log. If it keeps hanging, drain the node and reboot it.",
+		if cause := a.already(brokenGPU); cause != nil {
+			cause.Evidence = append(cause.Evidence, f.Evidence...)
+		} else {
+			a.report(f)
 		}
-		if l.Hangs >= drainAfter {
-			f.Verdict = fleet.Drain
-		}
-		a.report(f)
 	}
+	if a.already(func(f *Finding) bool { return f.Rule == DriverHung }) != nil {
+		return
+	}
+	a.judgeEach(n, &Finding{Rule: DriverHung, effect: endangers, Advice: advice, wavers: true}, func(g *fleet.GPU) (s symptom) {
+		const each = 20 * time.Second // about what one timeout of nvidia-smi takes
+		if r := g.Readings[cluster.Hung]; r.Set() {
+			lasted := a.lasted(condition{DriverHung, n.Name, g.Index}, r.Origin.At)
+			s = symptom{drainIf(lasted >= time.Duration(a.HangsToDrain)*each), "does not answer", "calls to the driver have hung for " + cluster.Brief(lasted), r.Origin}
+		}
+		return s
+	})
+}
+
+func drainIf(grave bool) fleet.Health {
+	if grave {
+		return fleet.Drain
+	}
+	return fleet.Watch
+}
+
+func (a *assessor) judgeCorrected(n *fleet.Node) {
+	a.judgeEach(n, &Finding{
+		Rule: ECCRising, wavers: true,
+		Advice: "The errors are being corrected, so results are sound. Such a rate often comes before an uncorrectable one: test the GPU when the node is next empty.",
+	}, func(g *fleet.GPU) (s symptom) {
+		if grown := g.Growth(cluster.ECCCorrected, time.Hour); grown > a.CorrectedPerHour {
+			s = symptom{fleet.Watch, "corrected memory errors rising", fmt.Sprintf("%.0f corrected errors within an hour", grown), g.Readings[cluster.ECCCorrected].Origin}
+		}
+		return s
+	})
 }

@@ -11,18 +11,14 @@ import (
 // IdlePercent is the utilisation under which a GPU is doing nothing.
 const IdlePercent = 5
 
-// judgeIdle finds GPUs that a job holds and does not use. A job that a fault
-// has stopped is not to blame, and already has its finding.
+// judgeIdle finds GPUs that a job holds and does not use.
 func (a *assessor) judgeIdle(j *fleet.Job) {
-	if j.Health == fleet.Drain {
-		return
-	}
 	var idle []*fleet.GPU
 	var nodes []string
 	var shortest time.Duration
 	var hours float64
 	for _, g := range j.Devices {
-		if lasted, ok := a.idleFor(j, g); ok && lasted >= a.settings.IdleAfter {
+		if lasted, ok := a.idleFor(j, g); ok && lasted >= a.IdleAfter {
 			if idle == nil || lasted < shortest {
 				shortest = lasted
 			}
@@ -42,7 +38,7 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 		what = fmt.Sprintf("%d of %s", len(idle), cluster.Count(j.GPUs, "GPU"))
 	}
 	a.report(&Finding{
-		ID: GPUsIdle + "/" + j.ID, Rule: GPUsIdle, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
+		Rule: GPUsIdle, part: jobPart, effect: slows, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
 		Summary: what + " idle for " + cluster.Brief(shortest),
 		Cost:    fmt.Sprintf("wastes %.0f GPU-hours so far: %s, %s", hours, j.User, j.Name),
 		Advice:  "Ask " + j.User + " whether the job still needs these GPUs. The nodes are not at fault.",

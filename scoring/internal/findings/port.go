@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
@@ -60,14 +61,34 @@ func surveyPorts(f *fleet.Fleet) map[build]*survey {
 	return surveys
 }
 
-// usual returns the rate that at least two, and three quarters, of a port's peers share.
-func (s *survey) usual() (gbps float64, agreeing int) {
-	for gbps, n := range s.byRate {
-		if n >= 2 && 4*n >= 3*(s.total-1) {
-			return gbps, n
+// usual returns the rate that most of the working peers run at, if at least two
+// do, and a third of all. It is certain if three quarters do.
+func (s *survey) usual() (gbps float64, agreeing int, certain bool) {
+	for rate, n := range s.byRate {
+		if rate > 0 && n >= 2 && 3*n >= s.total && (n > agreeing || n == agreeing && rate > gbps) {
+			gbps, agreeing = rate, n
 		}
 	}
-	return 0, 0
+	return gbps, agreeing, 4*agreeing >= 3*(s.total-1)
+}
+
+// A portSymptom is what is wrong with one port. The zero one is nothing.
+type portSymptom struct {
+	rule string
+	symptom
+	onset time.Time // if it was seen to begin
+}
+
+// portRules are in order of gravity.
+var portRules = []struct {
+	name   string
+	effect effect // with the verdict drain
+	advice string
+}{
+	{PortDown, stalls, "Check the cable, the transceiver and the switch port. Keep jobs that span nodes off this one until the link is back."},
+	{PortFlapping, endangers, "Each drop can kill a job that spans nodes. Clean or replace the cable and its transceivers."},
+	{PortSlow, slows, "The link came up narrow or slow. Reseat or replace its cable or transceiver."},
+	{PortErrors, slows, "Damaged packets are sent again, which slows every collective. Clean or replace the cable; discards and timeouts alone may be congestion."},
 }
 
 func (a *assessor) judgePorts(n *fleet.Node, surveys map[build]*survey) {
@@ -75,76 +96,84 @@ func (a *assessor) judgePorts(n *fleet.Node, surveys map[build]*survey) {
 	for _, p := range n.Links {
 		fastest = max(fastest, p.BestRateGbps)
 	}
-	var down, slow portFault
+	var found map[string]*Finding
 	for _, p := range n.Links {
-		gbps, known := rate(p)
-		if !known {
-			continue
-		}
-		peers := surveys[buildOf(p)]
-		usual, agreeing := peers.usual()
-		expected := max(usual, p.BestRateGbps)
-		if gbps >= expected {
+		s := a.judgePort(p, surveys[buildOf(p)])
+		if s.rule == "" {
 			if p.Active() && p.Readings[cluster.PortState].Fresh(a.Now) {
 				p.Health = fleet.OK
 			}
 			continue
 		}
-
-		why := fmt.Sprintf("it ran at %v Gb/s earlier", p.BestRateGbps)
-		if usual > gbps {
-			why = fmt.Sprintf("%d of its %d peers run at %v Gb/s", agreeing, peers.total-1, usual)
+		if p.ExpectedGbps < fastest || a.booting(n) { // one slower than the node's rails is for management or storage
+			s.verdict = fleet.Watch
 		}
-		// Many nodes that were always alike may have been built that way, and
-		// a port slower than the node's rails is for management or storage.
-		byDesign := p.BestRateGbps <= gbps && peers.byRate[gbps] > max(1, peers.total/10)
-		if p.Health = fleet.Drain; byDesign || expected < fastest {
-			p.Health = fleet.Watch
+		p.Health, p.Problem = s.verdict, s.problem
+		if found == nil {
+			found = map[string]*Finding{}
 		}
-		if p.Active() {
-			p.Problem = fmt.Sprintf("at %v Gb/s, not %v", gbps, expected)
-			slow.add(p, fmt.Sprintf("%s runs at %v Gb/s; %s", p.Name(), gbps, why))
-		} else {
-			p.Problem = "down"
-			down.add(p, fmt.Sprintf("%s is %s (%s); %s", p.Name(), p.State(), p.PhysicalState(), why))
+		if found[s.rule] == nil {
+			found[s.rule] = &Finding{Rule: s.rule, Node: n, Summary: s.problem, part: fabricPart, wavers: true, onset: s.onset}
 		}
+		f := found[s.rule]
+		f.Verdict, f.shares, f.Evidence = max(f.Verdict, s.verdict), append(f.shares, p.Name()), append(f.Evidence, Evidence{p.Name() + " " + s.evidence, s.origin})
 	}
-	a.reportPorts(n, &down, PortDown, stalls, "Check the cable, the transceiver and the switch port. Keep jobs that span nodes off this one until the link is back.")
-	a.reportPorts(n, &slow, PortSlow, slows, "The link came up narrow or slow. Reseat or replace its cable or transceiver.")
+	for _, rule := range portRules {
+		f := found[rule.name]
+		if f == nil {
+			continue
+		}
+		noun := "port "
+		if len(f.shares) > 1 {
+			noun = "ports "
+		}
+		f.Summary, f.Advice = noun+strings.Join(f.shares, ",")+": "+f.Summary, rule.advice
+		f.Jobs = gpuJobs(n, func(j *fleet.Job) bool { return len(j.Nodes) > 1 }) // others do not use the fabric
+		if f.Verdict == fleet.Drain || !f.onset.IsZero() && rule.name == PortDown {
+			f.effect = rule.effect
+		}
+		f.slight = f.Verdict == fleet.Watch && rule.name == PortFlapping
+		a.report(f)
+	}
 }
 
-// A portFault gathers the ports of one node that share a problem.
-type portFault struct {
-	names    []string
-	problem  string
-	verdict  fleet.Health
-	evidence []Evidence
-}
+func (a *assessor) judgePort(p *fleet.Port, peers *survey) portSymptom {
+	p.ExpectedGbps = p.BestRateGbps
+	if l := p.Node.Listing(cluster.FabricSubsystem, a.Now); p.Vanished() {
+		return portSymptom{rule: PortDown, symptom: symptom{fleet.Drain, "gone", fmt.Sprintf("is no longer listed; it ran at %v Gb/s earlier", p.BestRateGbps), l.Origin}}
+	}
+	gbps, known := rate(p)
+	if !known {
+		return portSymptom{}
+	}
+	usual, agreeing, certain := peers.usual()
+	if !certain && p.Active() { // nodes may well have been bought with two speeds
+		usual = 0
+	}
+	if p.ExpectedGbps = max(usual, p.BestRateGbps); gbps >= p.ExpectedGbps {
+		return a.judgePortErrors(p)
+	}
 
-func (f *portFault) add(p *fleet.Port, evidence string) {
-	if f.problem != "" && f.problem != p.Problem {
-		f.problem = "slow"
-	} else {
-		f.problem = p.Problem
+	origin, why := p.Readings[cluster.PortState].Origin, fmt.Sprintf("it ran at %v Gb/s earlier", p.BestRateGbps)
+	if usual > gbps {
+		why = fmt.Sprintf("%d of its %d peers run at %v Gb/s", agreeing, peers.total-1, usual)
 	}
-	f.names, f.verdict = append(f.names, p.Name()), max(f.verdict, p.Health)
-	f.evidence = append(f.evidence, Evidence{evidence, p.Readings[cluster.PortState].Origin})
-}
-
-func (a *assessor) reportPorts(n *fleet.Node, fault *portFault, rule string, effect effect, advice string) {
-	if fault.names == nil {
-		return
+	// Many nodes that were always alike may have been built that way.
+	worsened := p.BestRateGbps > gbps
+	s := portSymptom{symptom: symptom{verdict: drainIf(worsened || peers.byRate[gbps] <= max(1, peers.total/10)), origin: origin}}
+	if worsened {
+		s.onset = a.since(condition{"worsened " + p.Name(), p.Node.Name, 0}, origin.At)
 	}
-	subject := "port " + fault.names[0]
-	if len(fault.names) > 1 {
-		subject = "ports " + strings.Join(fault.names, ",")
+	if p.Active() {
+		s.rule, s.problem, s.evidence = PortSlow, fmt.Sprintf("at %v Gb/s, not %v", gbps, p.ExpectedGbps), fmt.Sprintf("runs at %v Gb/s; %s", gbps, why)
+		return s
 	}
-	if fault.verdict < fleet.Drain {
-		effect = spares
+	if worsened && origin.At.Sub(s.onset) < a.PortDownAfter { // it may be back in a moment
+		if drops, _ := p.Growth(cluster.LinkDowned, flapWindow); drops > 1 {
+			return a.judgePortErrors(p)
+		}
+		s.verdict = fleet.Watch
 	}
-	a.report(&Finding{
-		Rule: rule, Verdict: fault.verdict, Node: n, effect: effect, Summary: subject + ": " + fault.problem,
-		Jobs:     gpuJobs(n, func(j *fleet.Job) bool { return len(j.Nodes) > 1 }), // others do not use the fabric
-		Evidence: fault.evidence, Advice: advice,
-	})
+	s.rule, s.problem, s.evidence = PortDown, "down", fmt.Sprintf("is %s (%s); %s", p.State(), p.PhysicalState(), why)
+	return s
 }

@@ -3,6 +3,8 @@
 package fleet
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -44,8 +46,13 @@ type Node struct {
 	Links   []*Port
 	Jobs    []*Job
 
-	NumberedAlike bool // the scheduler's GPU numbers are the driver's indices
-	Scheduled     bool // a scheduler manages it, so its allocation is known
+	Switch string // its leaf, where the scheduler knows the topology
+	Domain string // the NVLink domain that it shares with other nodes
+
+	Numbering Numbering // how the scheduler's GPU numbers were matched to its GPUs
+	Outdated  bool      // what the scheduler says of it is stale
+	now       time.Time
+	Scheduled bool // a scheduler manages it, so its allocation is known
 
 	Health      Health
 	MFUPercent  Figure // of all its GPUs
@@ -60,6 +67,42 @@ func (n *Node) GPUCount() int {
 		return n.GPUsTotal
 	}
 	return len(n.GPUs)
+}
+
+// HostFigure returns one of the readings of the node's host.
+func (n *Node) HostFigure(m cluster.HostMetric) Figure { return FigureOf(n.System.Readings[m], n.now) }
+
+// Attributed reports whether the scheduler's GPU numbers could be matched to the node's GPUs.
+func (n *Node) Attributed() bool { return n.Numbering != Unmatched }
+
+// Rails returns the ports that carry jobs' traffic, or should: those that are or were
+// as fast as the node's fastest, and those that a finding says should be.
+func (n *Node) Rails() (rails []*Port) {
+	var fastest float64
+	for _, p := range n.Links {
+		fastest = max(fastest, p.BestRateGbps)
+	}
+	for _, p := range n.Links {
+		if p.BestRateGbps > 0 && p.BestRateGbps == fastest || p.ExpectedGbps > 0 && p.ExpectedGbps >= fastest {
+			rails = append(rails, p)
+		}
+	}
+	return rails
+}
+
+// Labels names some GPUs of one node.
+func Labels(gpus []*GPU) string {
+	switch {
+	case len(gpus) == 1:
+		return gpus[0].Label()
+	case len(gpus) == len(gpus[0].Node.Devices):
+		return fmt.Sprintf("all %d GPUs", len(gpus))
+	}
+	indices := make([]string, len(gpus))
+	for i, g := range gpus {
+		indices[i] = strings.TrimPrefix(g.Label(), "GPU ")
+	}
+	return "GPUs " + strings.Join(indices, ",")
 }
 
 // A GPU is a device with the jobs that hold it.
@@ -91,9 +134,10 @@ func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
 // A Port is a fabric port with its node.
 type Port struct {
 	*cluster.Port
-	Node    *Node
-	Health  Health
-	Problem string
+	Node         *Node
+	Health       Health
+	Problem      string
+	ExpectedGbps float64 // by its own past and its peers
 }
 
 // A Job is a job with the hardware that it holds.
@@ -101,6 +145,8 @@ type Job struct {
 	*cluster.Job
 	On      []*Node
 	Devices []*GPU // those that are known; may be fewer than GPUs
+
+	Outdated bool // what the scheduler says of it is stale
 
 	Health      Health // the gravest finding that touches it; Unknown if none
 	MFUPercent  Figure

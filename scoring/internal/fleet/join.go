@@ -1,29 +1,33 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
 )
 
-// Join links the parts of a snapshot.
-func Join(s *cluster.Snapshot) *Fleet {
+// Join links the parts of a snapshot. numbering is the site's, or Unmatched to work it out.
+func Join(s *cluster.Snapshot, numbering Numbering) *Fleet {
 	f := &Fleet{Snapshot: s, Now: s.Time, Nodes: make([]*Node, len(s.Nodes)), Jobs: make([]*Job, len(s.Jobs()))}
 	for i, n := range s.Nodes {
 		f.Nodes[i] = newNode(n, f.Now)
+		f.Nodes[i].Outdated = s.Inventory != nil && !s.Inventory.Fresh(f.Now)
 	}
+	f.locate()
+	f.number(numbering)
 	jobs := make([]Job, len(f.Jobs))
 	for i, j := range s.Jobs() {
 		jobs[i].Job, f.Jobs[i] = j, &jobs[i]
+		jobs[i].Outdated = !s.Queue.Origin.Fresh(f.Now)
 		f.place(&jobs[i])
 	}
 	return f
 }
 
 func newNode(source *cluster.Node, now time.Time) *Node {
-	n := &Node{Node: source, Scheduled: source.State != "", Devices: make([]*GPU, len(source.GPUs)), Links: make([]*Port, len(source.Ports))}
-	n.NumberedAlike = numberedAlike(source)
+	n := &Node{Node: source, now: now, Scheduled: source.State != "", Devices: make([]*GPU, len(source.GPUs)), Links: make([]*Port, len(source.Ports))}
 	full := n.GPUsTotal > 0 && n.GPUsAllocated >= n.GPUsTotal
 
 	var util Mean
@@ -31,7 +35,7 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 	for i := range gpus {
 		g := &gpus[i]
 		g.GPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
-		g.Allocated = full || n.NumberedAlike && slices.Contains(n.IndicesInUse, g.Index)
+		g.Allocated = full
 		util.Add(FigureOf(g.Readings[cluster.UtilPercent], now), 1)
 		if power := FigureOf(g.Readings[cluster.PowerWatts], now); power.Known {
 			n.PowerWatts = Figure{Value: n.PowerWatts.Value + power.Value, Known: true, Stale: n.PowerWatts.Stale || power.Stale}
@@ -47,21 +51,6 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 		ports[i].Port, ports[i].Node, n.Links[i] = &source.Ports[i], n, &ports[i]
 	}
 	return n
-}
-
-// numberedAlike reports whether the scheduler's GPU numbers are the driver's.
-// They follow the index at some sites and the minor number at others, and
-// nothing says which, so where those two differ no guess is made.
-func numberedAlike(n *cluster.Node) bool {
-	if len(n.GPUs) != n.GPUsTotal || n.Sliced() {
-		return false
-	}
-	for i := range n.GPUs {
-		if g := &n.GPUs[i]; g.Index != i || g.Minor.Known() && int(g.Minor.Value) != i {
-			return false
-		}
-	}
-	return true
 }
 
 func (f *Fleet) place(j *Job) {
@@ -80,7 +69,7 @@ func (f *Fleet) place(j *Job) {
 		indices := j.Placed[n.Name]
 		whole := len(indices) == n.GPUsTotal || j.GPUs == installed || f.seenFromInside(n, j)
 		for _, g := range n.Devices {
-			if whole || n.NumberedAlike && slices.Contains(indices, g.Index) {
+			if whole || g.among(indices) || n.Numbering == Unmatched && g.runs(j.Job) {
 				g.Jobs, g.Allocated, j.Devices = append(g.Jobs, j), true, append(j.Devices, g)
 				util.Add(FigureOf(g.Current(cluster.UtilPercent), f.Now), 1)
 			}
@@ -94,4 +83,28 @@ func (f *Fleet) place(j *Job) {
 func (f *Fleet) seenFromInside(n *Node, j *Job) bool {
 	l := n.Listing(cluster.GPUSubsystem, f.Now)
 	return l != nil && l.Partial && l.Job == j.Key.ID && l.Count == len(n.GPUs)
+}
+
+// locate takes NVLink domains from the scheduler's blocks where it has them, since those have names.
+func (f *Fleet) locate() {
+	for _, n := range f.Nodes {
+		for _, g := range n.Devices {
+			n.Domain = cmp.Or(n.Domain, g.Domain)
+		}
+	}
+	layout := f.Snapshot.Layout
+	if layout == nil {
+		return
+	}
+	each := func(groups []cluster.NodeGroup, set func(n *Node, name string)) {
+		for _, group := range slices.Backward(groups) { // of a node's several, the first counts
+			for _, name := range group.Nodes {
+				if n := f.Node(name); n != nil {
+					set(n, group.Name)
+				}
+			}
+		}
+	}
+	each(layout.Switches, func(n *Node, name string) { n.Switch = name })
+	each(layout.Blocks, func(n *Node, name string) { n.Domain = name })
 }

@@ -21,6 +21,7 @@ type Peak struct {
 	Key      string  // such as "h100-sxm"
 	TFLOPS   float64 // dense bf16, or fp16 on a GPU without it
 	RatedMHz float64 // 0 if unknown
+	Watts    float64 // its usual power limit
 }
 
 var peaks = sync.OnceValue(func() map[string]Peak {
@@ -35,7 +36,7 @@ var peaks = sync.OnceValue(func() map[string]Peak {
 			return v
 		}
 		for name := range strings.SplitSeq(cell("device_names"), "|") {
-			peak := Peak{Key: cell("key"), TFLOPS: cmp.Or(number("bf16"), number("fp16")), RatedMHz: number("rated_mhz")}
+			peak := Peak{Key: cell("key"), TFLOPS: cmp.Or(number("bf16"), number("fp16")), RatedMHz: number("rated_mhz"), Watts: number("tdp_w")}
 			byName[name], byName[strings.ToLower(name)] = peak, peak
 		}
 	}

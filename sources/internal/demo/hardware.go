@@ -3,6 +3,7 @@ package demo
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,12 +11,13 @@ import (
 )
 
 const (
-	gibibyte   = 1 << 30
-	powerLimit = 700
-	boostMHz   = 1980
+	gibibyte       = 1 << 30
+	powerLimit     = 700
+	boostMHz       = 1980
+	hottestCelsius = 87 // at which it slows itself
 )
 
-// Telemetry reports every GPU and port, as a site's monitoring would.
+// Telemetry reports every GPU, port, host and kernel log, as a site's monitoring would.
 func (s *Sim) Telemetry(now time.Time) cluster.Update {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -27,15 +29,23 @@ func (s *Sim) Telemetry(now time.Time) cluster.Update {
 		if n.standing.Down {
 			continue
 		}
-		gpus, ports := make([]cluster.GPU, gpusPerNode), make([]cluster.Port, gpusPerNode)
-		for i := range gpusPerNode {
+		gpus, ports := make([]cluster.GPU, gpusPerNode), make([]cluster.Port, gpusPerNode+1)
+		for i := range gpus {
 			s.readGPU(&gpus[i], n, i, o)
+		}
+		for i := range ports {
 			s.readPort(&ports[i], n, i, o)
 		}
-		u.Reports = append(u.Reports,
-			cluster.Report{Node: n.name, Subsystem: cluster.GPUSubsystem, Origin: o, GPUs: gpus},
+		log := cluster.Report{Node: n.name, Subsystem: cluster.KernelSubsystem, Origin: origin("kernel log", now, o.TTL)}
+		for _, x := range n.xids {
+			if x.Origin = log.Origin; !x.At.After(now) && x.At.After(n.bootedAt) {
+				log.Xids = append(log.Xids, x)
+			}
+		}
+		u.Reports = append(u.Reports, log,
+			cluster.Report{Node: n.name, Subsystem: cluster.GPUSubsystem, Origin: o, GPUs: slices.DeleteFunc(gpus, func(g cluster.GPU) bool { return g.Vanished() })},
 			cluster.Report{Node: n.name, Subsystem: cluster.FabricSubsystem, Origin: o, Ports: ports},
-			cluster.Report{Node: n.name, Subsystem: cluster.HostSubsystem, Origin: o})
+			cluster.Report{Node: n.name, Subsystem: cluster.HostSubsystem, Origin: o, System: s.readSystem(n, o)})
 	}
 	return u
 }
@@ -60,87 +70,155 @@ var busIDs = [gpusPerNode]string{
 	"0000:18:00.0", "0000:2a:00.0", "0000:3a:00.0", "0000:5d:00.0", "0000:9a:00.0", "0000:ab:00.0", "0000:ba:00.0", "0000:db:00.0",
 }
 
-// load is how hard a GPU is working.
-type load struct{ util, tensor, memory float64 }
+// load is what a job is asking of each of its GPUs and nodes.
+type load struct {
+	util, tensor, memory float64
+	cpu, iowait          float64 // percent
+	reads, writes        float64 // bytes a second
+}
 
 func (s *Sim) load(j *job, at time.Time) load {
-	const starting = 90 * time.Second
 	if j == nil {
-		return load{}
+		return load{cpu: 0.5}
 	}
 	age := at.Sub(j.Start)
+	spinning := load{util: 100, memory: 0.55 + 0.8*j.tensor, cpu: 8} // in a collective, waiting for the others
 	switch {
 	case j.tensor == 0:
-		return load{memory: 0.02}
-	case !j.stuckAt.IsZero(): // spinning in a collective that will never finish
-		return load{util: 100, memory: 0.55 + 0.8*j.tensor}
-	case age < starting:
-		return load{util: 20, memory: 0.3}
+		return load{memory: 0.02, cpu: 1}
+	case !j.stuckAt.IsZero(), j.waits:
+		return spinning
+	case age < j.startup:
+		return load{util: 100, memory: 0.3, cpu: 95}
+	case !j.featured && age%(40*time.Minute) < j.save:
+		spinning.writes, spinning.iowait = 4e8, 3
+		return spinning
 	}
-	// A job's GPUs step together, and pause together for a checkpoint.
-	tensor := j.tensor * (1 + 0.04*math.Sin(age.Minutes()/1.7) + 0.03*s.noise(j.GPUs, int(age/(10*time.Second))))
-	if !j.featured && age%(40*time.Minute) < 30*time.Second {
-		tensor /= 8
+	// A job's GPUs step together.
+	beat := s.noise(j.GPUs, int(age/(10*time.Second)))
+	l := spinning
+	l.tensor = j.pace * j.tensor * (1 + 0.04*math.Sin(age.Minutes()/1.7) + 0.03*beat)
+	l.util, l.cpu, l.iowait, l.reads = min(100, 62+100*l.tensor/j.pace), 30+100*j.tensor, 1, 2e8*l.tensor
+	if f := j.hunger; f != nil { // its GPUs work in bursts
+		share := min(1, max(0, f.between(0.4, 0.08)*(1+0.9*beat)))
+		l.util, l.tensor = 100*share, l.tensor*share
+		f.starves(f, &l)
 	}
-	return load{util: min(100, 62+100*tensor), tensor: tensor, memory: 0.55 + 0.8*j.tensor}
+	return l
+}
+
+// trickle is a counter that a healthy device adds to now and then.
+func trickle(n *node, at time.Time, perHour uint64) float64 {
+	return math.Floor(at.Sub(n.bootedAt).Hours() * float64(perHour))
+}
+
+func (s *Sim) uuid(n *node, i int) string {
+	id := s.hash(n.index, i)
+	return fmt.Sprintf("GPU-%08x-%04x-4000-8000-%012x", id>>32, id>>16&0xffff, n.index<<8|i)
 }
 
 func (s *Sim) readGPU(g *cluster.GPU, n *node, i int, o *cluster.Origin) {
 	id := s.hash(n.index, i)
-	g.Index, g.Minor, g.BusID, g.Model, g.Driver = i, o.Read(float64(i)), busIDs[i], "NVIDIA H100 80GB HBM3", "580.178.04"
-	g.UUID = fmt.Sprintf("GPU-%08x-%04x-4000-8000-%012x", id>>32, id>>16&0xffff, n.index<<8|i)
-	g.Serial = strconv.Itoa(1650000000000 + n.index<<8 | i)
-	r := &g.Readings
-	if r[cluster.Lost] = o.Flag(n.lost == i); n.lost == i {
-		return
-	}
+	g.Index, g.Minor, g.BusID, g.Model, g.Driver, g.VBIOS = i, o.Read(float64(i)), busIDs[i], "NVIDIA H100 80GB HBM3", "580.178.04", "96.00.A5.00.01"
+	g.UUID, g.Serial = s.uuid(n, i), strconv.Itoa(1650000000000+n.index<<8|i)
 
 	l := s.load(n.holders[i], o.At)
 	jitter := s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second))
 	l.tensor *= 1 + 0.015*jitter
 	watts := min(powerLimit, 72+0.55*l.util+1150*l.tensor+6*jitter)
-	clock, reasons := float64(boostMHz), cluster.Reasons(0)
+	clock, reasons, generation := float64(boostMHz), cluster.Reasons(0), 5.0
 	switch {
 	case l.util == 0:
-		clock, reasons = 345, cluster.ReasonIdle
-	case watts > 0.85*powerLimit:
-		clock, reasons = 15*math.Round((boostMHz-2.6*(watts-0.85*powerLimit))/15), cluster.ReasonPowerCap
+		clock, reasons, generation = 345, cluster.ReasonIdle, 1
+	case watts > 0.85*powerLimit: // at the cap, each chip settles at a clock of its own
+		clock = min(boostMHz, 15*math.Round((boostMHz-2.6*(watts-0.85*powerLimit))*(1+0.03*s.noise(i, n.index)+0.03*jitter)/15))
+		reasons = cluster.ReasonPowerCap
 	}
 	temp := math.Round(26 + 4*s.noise(n.index, i) + watts/15)
-	for m, v := range [...]float64{
+	for m, v := range [cluster.NumGPUMetrics]float64{
 		cluster.UtilPercent: math.Round(l.util), cluster.TensorRatio: l.tensor,
 		cluster.SMActiveRatio: l.util / 110, cluster.SMOccupancyRatio: l.util / 350,
 		cluster.MemoryUsedBytes: l.memory * 79.6 * gibibyte, cluster.MemoryTotalBytes: 79.6 * gibibyte,
-		cluster.TempCelsius: temp, cluster.MemoryTempCelsius: temp + 6,
+		cluster.TempCelsius: temp, cluster.MemoryTempCelsius: temp + 6, cluster.HeadroomCelsius: hottestCelsius - temp,
 		cluster.PowerWatts: watts, cluster.PowerLimitWatts: powerLimit,
 		cluster.ClockMHz: clock, cluster.MaxClockMHz: boostMHz, cluster.ClockReasons: float64(reasons),
 		cluster.PCIeTxBytesPerSecond: l.tensor * 8e9, cluster.NVLinkBytesPerSecond: l.tensor * 2e11,
-		cluster.PCIeWidth: 16, cluster.PCIeReplays: float64(id % 170),
-		cluster.NeedsReset: 0, // and with it every count and flag before
+		cluster.PCIeWidth: 16, cluster.PCIeGen: generation, cluster.PCIeMaxGen: 5, cluster.PCIeReplays: float64(id%170) + trickle(n, o.At, id>>8%50/49*20),
+		cluster.NVLinksUp: 18, cluster.SwitchFabric: float64(cluster.FabricJoined),
+		cluster.ECCCorrected: trickle(n, o.At, id>>16%50/49*4), cluster.RemappedRows: float64(id >> 24 % 100 / 99 * 2),
 	} {
-		r[m] = o.Read(v)
+		g.Readings[m] = o.Read(v)
 	}
-	r[cluster.PeakUtilPercent] = cluster.Reading{}
+	g.Readings[cluster.PeakUtilPercent] = cluster.Reading{}
+	for _, f := range n.faults {
+		if f.onGPU != nil && (f.gpu == i || f.everyGPU) {
+			f.onGPU(f, gpuView{g, o, o.At.Sub(f.at), jitter})
+		}
+	}
 }
 
 // traffic is what each port sends in a second. Only a job that spans nodes uses the fabric.
-func (n *node) traffic() float64 {
-	if j := n.holders[0]; j != nil && len(j.held) > 1 && j.stuckAt.IsZero() {
-		return j.tensor * 45e9
+func (s *Sim) traffic(n *node) float64 {
+	if j := n.holders[0]; j != nil && len(j.held) > 1 {
+		return s.load(j, s.now).tensor * 45e9
 	}
 	return 0
 }
 
+// readPort reads a rail, or the last port, which is never cabled.
 func (s *Sim) readPort(p *cluster.Port, n *node, i int, o *cluster.Origin) {
 	const linkUp = 5
-	rate := n.traffic() * (1 + 0.05*s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second)))
-	p.Device, p.Number, p.LinkLayer, p.Adapter = "mlx5_"+strconv.Itoa(i), 1, "InfiniBand", "MT_0000000838"
-	for m, v := range [cluster.NumPortMetrics]float64{
+	id := s.hash(n.index, i, 1)
+	rate := s.traffic(n) * (1 + 0.05*s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second)))
+	p.Device, p.Number, p.LinkLayer, p.Adapter, p.Firmware = "mlx5_"+strconv.Itoa(i), 1, "InfiniBand", "MT_0000000838", "28.43.2026"
+	values := [cluster.NumPortMetrics]float64{
 		cluster.PortState: cluster.PortActive, cluster.PhysState: linkUp, cluster.RateGbps: 400,
 		cluster.TxBytes: math.Round(n.sentBytes), cluster.RxBytes: math.Round(n.sentBytes * 0.998),
 		cluster.TxBytesPerSecond: rate, cluster.RxBytesPerSecond: rate * 0.998,
-		cluster.LinkDowned: float64(s.hash(n.index, i, 1) % 40 / 39), cluster.SymbolErrors: float64(s.hash(n.index, i, 2) % 60 / 55 * 3),
-	} {
+		cluster.LinkDowned: float64(id % 40 / 39), cluster.SymbolErrors: float64(id >> 8 % 60 / 55 * 3),
+		cluster.TransmitDiscards: trickle(n, o.At, id>>16%100/99*10), cluster.BufferOverruns: float64(id >> 24 % 200 / 199 * 15),
+	}
+	if i == gpusPerNode {
+		values = [cluster.NumPortMetrics]float64{cluster.PortState: 1, cluster.PhysState: 3, cluster.RateGbps: 40}
+	}
+	for m, v := range values {
 		p.Readings[m] = o.Read(v)
 	}
+	for _, f := range n.faults {
+		if f.onPort != nil && i < gpusPerNode && (f.port == i || f.everyPort) {
+			f.onPort(f, portView{p, o, o.At.Sub(f.at)})
+		}
+	}
+}
+
+func (s *Sim) readSystem(n *node, o *cluster.Origin) *cluster.System {
+	const tebibyte = 1 << 40
+	l := load{cpu: 0.5}
+	for _, j := range n.holders {
+		if j != nil {
+			share := s.load(j, o.At)
+			l.cpu, l.iowait = l.cpu+share.cpu/gpusPerNode, l.iowait+share.iowait/gpusPerNode
+			l.reads, l.writes = l.reads+share.reads/gpusPerNode, l.writes+share.writes/gpusPerNode
+		}
+	}
+	system := &cluster.System{Kernel: "6.8.0-85-generic", Product: "simulated HGX H100", BootedAt: n.bootedAt}
+	r := &system.Readings
+	r[cluster.CPUs], r[cluster.RAMTotalBytes], r[cluster.RAMAvailableBytes] = o.Read(224), o.Read(2*tebibyte), o.Read((1.96-0.11*float64(n.used))*tebibyte)
+	r[cluster.CPUPercent], r[cluster.IOWaitPercent] = o.Read(min(100, l.cpu*(1+0.02*s.noise(n.index, int(o.At.Unix()))))), o.Read(l.iowait)
+	mount := func(path, kind, device string, size, used, reads, writes float64) cluster.Mount {
+		m := cluster.Mount{Path: path, Type: kind, Device: device}
+		m.Readings[cluster.SizeBytes], m.Readings[cluster.AvailableBytes], m.Readings[cluster.Stalled] = o.Read(size), o.Read(size*(1-used)), o.Flag(false)
+		m.Readings[cluster.ReadBytesPerSecond], m.Readings[cluster.WrittenBytesPerSecond] = o.Read(reads), o.Read(writes)
+		return m
+	}
+	system.Mounts = []cluster.Mount{
+		mount("/", "ext4", "/dev/md0", 1.7*tebibyte, 0.3+0.2*s.noise(n.index), 0, 2e5),
+		mount("/scratch", "lustre", "mds@o2ib:/scratch", 2000*tebibyte, 0.81, l.reads, l.writes),
+	}
+	for _, f := range n.faults {
+		if f.onHost != nil {
+			f.onHost(f, system, o)
+		}
+	}
+	return system
 }

@@ -39,6 +39,12 @@ type job struct {
 	featured bool // the scenario's: first in the queue, and spared random failures
 	held     []holding
 	stuckAt  time.Time
+	pace     float64 // 1, unless a fault slows it
+	hunger   *fault  // what it waits for, if it is starved
+
+	// A healthy job can look hung: while it starts, while it saves, or for as long as it waits for a person or a request.
+	startup, save time.Duration
+	waits         bool
 }
 
 type holding struct {
@@ -55,6 +61,11 @@ func (s *Sim) submit(w workload, gpus int) *job {
 	}}
 	if gpus < gpusPerNode {
 		j.Partition = "dev"
+	}
+	traits := s.hash(s.lastID)
+	j.pace, j.startup, j.save = 1, time.Duration(1+traits%7)*time.Minute, time.Duration(20+traits>>8%20*(traits>>8%20))*time.Second
+	if kind := traits >> 16 % 25; gpus > 1 && gpus <= gpusPerNode && w.minutes > 0 && kind < 2 {
+		j.waits, j.Interactive, j.Name = true, kind == 0, []string{"debug", "vllm-serve"}[kind]
 	}
 	j.enqueue(s.now.Add(-time.Duration(s.random.IntN(5000))*time.Millisecond), 0)
 	j.length = min(j.TimeLimit, time.Duration((0.3+0.7*s.random.ExpFloat64())*w.minutes*float64(time.Minute))+time.Minute)
@@ -166,14 +177,11 @@ func (s *Sim) launch(j *job, nodes []*node) {
 	s.running = append(s.running, j)
 }
 
-// finishJobs ends the jobs whose time has come. One that holds a lost GPU hangs
-// in its next collective, until its watchdog gives up and it is requeued.
+// finishJobs ends the jobs whose time has come. One that is stuck hangs in its
+// next collective, until its watchdog gives up and it is requeued.
 func (s *Sim) finishJobs() {
 	const watchdog = 30 * time.Minute
 	for _, j := range slices.Clone(s.running) {
-		if j.stuckAt.IsZero() && slices.ContainsFunc(j.held, func(h holding) bool { return slices.Contains(h.gpus, h.node.lost) }) {
-			j.stuckAt = s.now
-		}
 		switch {
 		case j.stuckAt.IsZero() && s.now.Sub(j.Start) >= j.length:
 			s.end(j, j.ending)
@@ -184,6 +192,10 @@ func (s *Sim) finishJobs() {
 }
 
 func (s *Sim) end(j *job, state cluster.JobState) {
+	if traits := s.hash(int(j.Start.Unix()), j.GPUs); state == cluster.Failed && traits%4 == 0 { // its own bug
+		h := j.held[0]
+		s.log(h.node, h.gpus[traits>>8%uint64(len(h.gpus))], 0, logged{code: 31, text: "pid=4711, name=python, Ch 00000008, MMU Fault"}, logged{code: 43})
+	}
 	for _, h := range j.held {
 		for _, i := range h.gpus {
 			h.node.holders[i] = nil

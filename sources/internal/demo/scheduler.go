@@ -1,14 +1,12 @@
 package demo
 
 import (
-	"context"
 	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/sources/internal/slurm"
 )
 
 const operator = "you"
@@ -41,6 +39,13 @@ func (s *Sim) Scheduler(now time.Time) cluster.Update {
 		Reservations: []cluster.Reservation{
 			{Name: "firmware", Nodes: names[len(names)*3/4:], Start: maintenance, End: maintenance.Add(4 * time.Hour), Maintenance: true},
 		},
+	}
+	for _, n := range s.nodes {
+		if all := u.Layout.Switches; len(all) == 0 || all[len(all)-1].Name != n.leaf {
+			u.Layout.Switches = append(all, cluster.NodeGroup{Name: n.leaf})
+		}
+		leaf := &u.Layout.Switches[len(u.Layout.Switches)-1]
+		leaf.Nodes = append(leaf.Nodes, n.name)
 	}
 	return u
 }
@@ -114,32 +119,4 @@ func (s *Sim) Past(now time.Time) iter.Seq[cluster.Update] {
 			}
 		}
 	}
-}
-
-// Read implements the Drainer contract.
-func (s *Sim) Read(_ context.Context, nodes []string) ([]cluster.Machine, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.DeleteFunc(s.machines(), func(m cluster.Machine) bool { return nodes != nil && !slices.Contains(nodes, m.Name) }), nil
-}
-
-// Commands implements the Drainer contract, with what a real Slurm would be told.
-func (s *Sim) Commands(changes []cluster.Change) []string { return slurm.Commands(changes, "scontrol") }
-
-// Apply implements the Drainer contract.
-func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range changes {
-		n := s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.name == c.Node })]
-		switch c.Action {
-		case cluster.Drain:
-			n.drain(c.Reason, operator, s.now)
-		case cluster.Undrain:
-			n.standing = cluster.Standing{}
-		case cluster.Undo:
-			n.standing = c.Target
-		}
-	}
-	return nil
 }

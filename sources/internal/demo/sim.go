@@ -59,7 +59,11 @@ type node struct {
 	standing  cluster.Standing
 	holders   [gpusPerNode]*job
 	used      int
-	lost      int // the GPU that has fallen off the bus, or -1
+	leaf      string
+	faults    []*fault
+	xids      []cluster.Xid
+	bootedAt  time.Time
+	resumes   bool // after the reboot that it waits for
 	idleSince time.Time
 	repairAt  time.Time
 	sentBytes float64 // by each port
@@ -78,7 +82,10 @@ func New(scenario string, nodes int, seed uint64, start time.Time) (*Sim, error)
 		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000,
 	}
 	for i := range nodes {
-		s.nodes = append(s.nodes, &node{index: i, name: fmt.Sprintf("gpu%04d", i+1), lost: -1, idleSince: s.now})
+		s.nodes = append(s.nodes, &node{
+			index: i, name: fmt.Sprintf("gpu%04d", i+1), idleSince: s.now,
+			leaf: fmt.Sprintf("leaf%02d", i/min(16, max(4, nodes/4))+1), bootedAt: s.now.Add(-time.Duration(100+s.hash(i)%900) * time.Hour),
+		})
 	}
 	s.writeScript()
 	return s, nil
@@ -107,7 +114,7 @@ func (s *Sim) writeScript() {
 		if len(flagship.held) > 0 {
 			victim = flagship.held[s.random.IntN(len(flagship.held))].node
 		}
-		victim.lost = s.random.IntN(gpusPerNode)
+		s.inject(kindNamed("fallen-off"), &fault{nodes: []*node{victim}, gpu: s.random.IntN(gpusPerNode)})
 	})
 }
 
@@ -127,20 +134,24 @@ func (s *Sim) advance(t time.Time) {
 			s.script = s.script[1:]
 		}
 		s.wear(step)
+		s.suffer()
 		s.finishJobs()
 		s.arrive(step)
 		s.schedule()
 	}
 }
 
-// wear repairs nodes, counts traffic and, until shortly before the scenario,
+// wear reboots and repairs nodes, counts traffic and, until shortly before the scenario,
 // fails nodes at random: far more often than real ones, to give goodput something to show.
 func (s *Sim) wear(step time.Duration) {
 	const failuresPerNodeDay = 0.04
 	for _, n := range s.nodes {
-		n.sentBytes += n.traffic() * step.Seconds()
-		if n.standing.Down && !s.now.Before(n.repairAt) {
-			n.standing, n.idleSince = cluster.Standing{}, s.now
+		n.sentBytes += s.traffic(n) * step.Seconds()
+		switch {
+		case !n.repairAt.IsZero() && !s.now.Before(n.repairAt):
+			s.boot(n)
+		case n.standing.Reboot && n.used == 0 && n.repairAt.IsZero():
+			n.standing.Down, n.repairAt = true, s.now.Add(4*time.Minute)
 		}
 	}
 	chance := failuresPerNodeDay * float64(min(len(s.nodes), 512)) * step.Hours() / 24
@@ -151,7 +162,17 @@ func (s *Sim) wear(step time.Duration) {
 	}
 }
 
+// boot brings a node back, without the faults that a reboot mends.
+func (s *Sim) boot(n *node) {
+	n.faults = slices.DeleteFunc(n.faults, func(f *fault) bool { return !f.lasting })
+	n.bootedAt, n.idleSince, n.repairAt, n.standing.Reboot = s.now, s.now, time.Time{}, false
+	if n.resumes {
+		n.standing = cluster.Standing{}
+	}
+}
+
 func (s *Sim) failNode(n *node) {
+	n.resumes = true
 	const reason = "Not responding"
 	n.standing = cluster.Standing{Down: true, Silent: true, Reason: reason, ReasonBy: "slurm", ReasonAt: s.now}
 	n.repairAt = s.now.Add(time.Duration(15+s.random.IntN(35)) * time.Minute)

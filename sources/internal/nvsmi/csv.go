@@ -37,6 +37,8 @@ var gauges = []struct {
 	{"clocks.max.sm", cluster.MaxClockMHz, 1},
 	{"clocks_throttle_reasons.active", cluster.ClockReasons, 1},
 	{"ecc.errors.uncorrected.volatile.total", cluster.ECCUncorrected, 1},
+	{"pcie.link.gen.current", cluster.PCIeGen, 1}, // it follows the load, so it is read with the load
+	{"pcie.link.gen.max", cluster.PCIeMaxGen, 1},
 }
 
 func csvFields() []string {

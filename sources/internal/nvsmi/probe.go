@@ -1,6 +1,6 @@
 // Package nvsmi reads NVML's view of a node's GPUs through nvidia-smi: CSV for
-// the gauges on every visit, the far heavier XML for identity and health once a
-// minute, and dmon for tensor activity.
+// the gauges on every visit, dmon for tensor activity, and once a minute the far
+// heavier XML for identity and health, with NVLinks, processes and MIG slices.
 //
 // Its exit code says little. It is 0 with a GPU lost, and errors go to standard
 // output, so the values are what is judged.
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/linux"
 	"gpuctl/sources/internal/shell"
 )
 
@@ -58,13 +59,20 @@ func (p *Probe) Ask(s *shell.Script, now time.Time) {
 	}
 	if !now.Before(p.xmlAt) {
 		s.Add("xml", "smi "+xmlArgs)
+		s.Line("if [ $rc != 124 ]; then")
+		s.Add("links", "smi nvlink -s")
+		s.Add("link errors", "smi nvlink -e")
+		s.Add("processes", listProcesses)
+		s.Add("slices", "smi -L")
+		s.Add("fabric manager", fabricManager)
+		s.Line("fi")
 	}
 	s.Line(";; *)")
 	s.Add("list", "smi -L") // one lost GPU can fail a whole query; this still shows the others
 	s.Line(";; esac")
 }
 
-var jobCgroup = regexp.MustCompile(`/job_(\d+)|slurmstepd`)
+var driverDown = regexp.MustCompile(`couldn't communicate with the NVIDIA driver|Driver/library version mismatch|Driver Not Loaded`)
 
 // Read turns the results into a report. stamp gives the time and the TTL.
 func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report {
@@ -73,9 +81,7 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report
 	}
 	report := cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: origin("--query-gpu=… --format=csv")}
 	cgroup, csv := results.Get("cgroup"), results.Get("csv")
-	if job := jobCgroup.FindStringSubmatch(cgroup.Stdout); job != nil {
-		report.Partial, report.Job = true, job[1]
-	}
+	report.Job, report.Partial = linux.JobOf(cgroup.Stdout)
 
 	p.hung = csv.TimedOut() || cgroup.Finished() && errors.Is(csv.Err, shell.ErrNoAnswer)
 	switch {
@@ -102,10 +108,11 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report
 		return report
 	case len(gpus) == 0 && !strings.Contains(csv.Stdout, "No devices were found"):
 		report.Problem = "nvidia-smi: " + cmp.Or(shell.Summary(csv.Stdout+csv.Stderr), "it printed nothing")
+		report.DriverDown = driverDown.MatchString(csv.Stdout)
 		return report
 	}
 
-	p.readHealth(results.Get("xml"), origin(xmlArgs))
+	p.readHealth(results, origin)
 	p.addHealth(gpus)
 	if dmon := results.Get("dmon"); dmon.Finished() {
 		found := addActivity(gpus, dmon.Stdout, origin(dmonArgs))
@@ -117,17 +124,40 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report
 	return report
 }
 
-func (p *Probe) readHealth(xml shell.Result, origin *cluster.Origin) {
-	if !xml.Finished() {
+func (p *Probe) readHealth(results shell.Results, origin func(args string) *cluster.Origin) {
+	if !results.Get("xml").Finished() {
 		return
 	}
-	origin.TTL += xmlEvery
-	p.xmlAt = origin.At.Add(xmlEvery)
-	if health, err := parseXML(xml.Stdout, origin); err == nil { // otherwise the last stays, and ages
-		p.health = health
+	slow := func(args string) *cluster.Origin {
+		o := origin(args)
+		o.TTL += xmlEvery
+		return o
 	}
-	if slices.ContainsFunc(p.health, ailing) {
-		p.xmlAt = origin.At // a fault is confirmed, or cleared, on every visit
+	o := slow(xmlArgs)
+	p.xmlAt = o.At.Add(xmlEvery)
+	health, err := parseXML(results.Get("xml").Stdout, o)
+	if err != nil {
+		return // the last stays, and ages
+	}
+	// A call that was cut off would give too few links, so only whole replies count.
+	for _, part := range []struct {
+		name, args string
+		add        func([]cluster.GPU, string, *cluster.Origin)
+	}{
+		{"links", "nvlink -s", addLinks}, {"link errors", "nvlink -e", addLinkErrors},
+		{"processes", "--query-compute-apps=…", addProcesses}, {"slices", "-L", addSlices},
+	} {
+		if r := results.Get(part.name); r.Err == nil {
+			part.add(health, r.Stdout, slow(part.args))
+		}
+	}
+	for i := range health {
+		if r := &health[i].Readings[cluster.SwitchFabric]; !r.Known() && results.Get("fabric manager").Stdout == "stopped\n" {
+			*r = o.Read(float64(cluster.FabricUnmanaged))
+		}
+	}
+	if p.health = health; slices.ContainsFunc(health, ailing) {
+		p.xmlAt = o.At // a fault is confirmed, or cleared, on every visit
 	}
 }
 
@@ -147,6 +177,7 @@ func (p *Probe) addHealth(gpus []cluster.GPU) {
 		h := &p.health[at]
 		g.UUID, g.Model, g.BusID = cmp.Or(g.UUID, h.UUID), cmp.Or(g.Model, h.Model), cmp.Or(g.BusID, h.BusID)
 		g.Minor, g.Serial, g.Driver = h.Minor, h.Serial, h.Driver
+		g.VBIOS, g.Domain, g.Contents = h.VBIOS, h.Domain, h.Contents
 		if g.Readings[cluster.Lost].Set() {
 			continue
 		}
@@ -161,7 +192,8 @@ func (p *Probe) addHealth(gpus []cluster.GPU) {
 // healthMetrics are those that the XML is read for.
 var healthMetrics = []cluster.GPUMetric{
 	cluster.ECCCorrected, cluster.ECCUncorrected, cluster.RemappedRows, cluster.RemapPending, cluster.RemapFailed,
-	cluster.PCIeWidth, cluster.PCIeReplays, cluster.NeedsReset, cluster.Lost,
+	cluster.PCIeWidth, cluster.PCIeReplays, cluster.NeedsReset, cluster.Lost, cluster.SRAMWornOut, cluster.HeadroomCelsius,
+	cluster.NVLinksUp, cluster.NVLinkRetries, cluster.NVLinkCRCErrors, cluster.SwitchFabric,
 }
 
 func ailing(g cluster.GPU) bool {

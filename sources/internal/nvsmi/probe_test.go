@@ -2,8 +2,6 @@ package nvsmi
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +11,7 @@ import (
 	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
 	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/shell/shelltest"
 )
 
 var origin = clustertest.Origin(source, clustertest.Noon())
@@ -21,19 +20,12 @@ func csvRow(index int, gauges string) string {
 	return fmt.Sprintf("%d, GPU-%[1]d, 00000000:%02[1]X:00.0, NVIDIA H100 80GB HBM3, Disabled, %s\n", index, gauges)
 }
 
-const healthy = "100, 64, 640.25, 70000, 81559, 70, 700.00, 1830, 1980, 0x0000000000000004, 0"
+const healthy = "100, 64, 640.25, 70000, 81559, 70, 700.00, 1830, 1980, 0x0000000000000004, 0, 5, 5"
 
 // visit runs a probe against an nvidia-smi whose body is the shell code.
 func visit(t *testing.T, p *Probe, body string) cluster.Report {
 	t.Helper()
-	dir := t.TempDir()
-	expect.OK(t, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte("#!/bin/sh\n"+body), 0o755))
-	s := shell.NewScript()
-	s.Line("PATH=" + dir + ":$PATH")
-	p.Ask(s, origin.At)
-	results, err := s.Run(t.Context(), shell.Local{})
-	expect.OK(t, err)
-	return p.Read(results, *origin)
+	return p.Read(shelltest.Run(t, map[string]string{"nvidia-smi": body}, func(s *shell.Script) { p.Ask(s, origin.At) }), *origin)
 }
 
 func answers(csv, xml, dmon string) string {
@@ -110,6 +102,9 @@ func FuzzParsers(f *testing.F) {
 		gpus, _ := parseCSV(out, origin)
 		health, _ := parseXML(out, origin)
 		gpus = addUnreachable(append(gpus, parseList(out, origin)...), out, health, origin)
+		for _, add := range []func([]cluster.GPU, string, *cluster.Origin){addLinks, addLinkErrors, addProcesses, addSlices} {
+			add(gpus, out, origin)
+		}
 		addActivity(gpus, out, origin)
 		for _, g := range append(gpus, health...) {
 			if g.Vanished() {

@@ -19,6 +19,7 @@ type smiLog struct {
 		Name   string `xml:"product_name"`
 		Serial string `xml:"serial"`
 		Minor  string `xml:"minor_number"`
+		VBIOS  string `xml:"vbios_version"`
 		BusID  string `xml:"id,attr"`
 
 		Width   string `xml:"pci>pci_gpu_link_info>link_widths>current_link_width"`
@@ -32,6 +33,8 @@ type smiLog struct {
 			} `xml:",any"`
 		} `xml:"ecc_errors>volatile"`
 
+		SRAMWornOut string `xml:"ecc_errors>aggregate>sram_threshold_exceeded"`
+
 		Remapped     string `xml:"remapped_rows>remapped_row_unc"`
 		RemapPending string `xml:"remapped_rows>remapped_row_pending"`
 		RemapFailure string `xml:"remapped_rows>remapped_row_failure"`
@@ -39,9 +42,37 @@ type smiLog struct {
 		RecoveryAction string `xml:"gpu_recovery_action"` // from 570
 		ResetRequired  string `xml:"gpu_reset_status>reset_required"`
 
-		Temp string `xml:"temperature>gpu_temp"`
-		Util string `xml:"utilization>gpu_util"`
+		Fabric fabricXML `xml:"fabric"`
+
+		Headroom   string `xml:"temperature>gpu_temp_tlimit"`         // from Ada
+		SlowdownAt string `xml:"temperature>gpu_temp_slow_threshold"` // up to Ampere
+		Temp       string `xml:"temperature>gpu_temp"`
+		Util       string `xml:"utilization>gpu_util"`
 	} `xml:"gpu"`
+}
+
+type fabricXML struct {
+	State   string `xml:"state"`
+	Status  string `xml:"status"`
+	Clique  string `xml:"cliqueId"`
+	Cluster string `xml:"clusterUuid"`
+	Health  string `xml:"health>summary"` // from 580
+}
+
+func (f *fabricXML) read(o *cluster.Origin) cluster.Reading {
+	state, known := map[string]cluster.FabricState{
+		"Not Started": cluster.FabricNotStarted, "In Progress": cluster.FabricInProgress, "Completed": cluster.FabricJoined,
+	}[word(f.State)]
+	switch status := strings.TrimSpace(f.Status); {
+	case !known:
+		return cluster.Reading{}
+	case state != cluster.FabricJoined:
+	case status != "Success" && status != "N/A" && status != "":
+		state = cluster.FabricFailed
+	case word(f.Health) == "Unhealthy":
+		state = cluster.FabricUnhealthy
+	}
+	return o.Read(float64(state))
 }
 
 // eccCounters add up to the two totals. A driver has only some of them.
@@ -70,7 +101,8 @@ func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 		g := &gpus[i]
 		*g = cluster.GPU{
 			Index: i, Minor: read(o, x.Minor, 1), UUID: word(x.UUID), Model: word(x.Name),
-			Serial: word(x.Serial), BusID: cluster.BusID(x.BusID), Driver: driver,
+			Serial: word(x.Serial), BusID: cluster.BusID(x.BusID), Driver: driver, VBIOS: word(x.VBIOS),
+			Domain: cluster.NVLinkDomain(word(x.Fabric.Cluster), word(x.Fabric.Clique)),
 		}
 		r := &g.Readings
 		r[cluster.PCIeWidth], r[cluster.PCIeReplays] = read(o, x.Width, 1), read(o, x.Replays, 1)
@@ -85,6 +117,10 @@ func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 		r[cluster.NeedsReset] = readFlag(o, x.ResetRequired)
 		if action := word(x.RecoveryAction); action != "" {
 			r[cluster.NeedsReset] = o.Flag(action != "None")
+		}
+		r[cluster.SRAMWornOut], r[cluster.SwitchFabric], r[cluster.HeadroomCelsius] = readFlag(o, x.SRAMWornOut), x.Fabric.read(o), read(o, x.Headroom, 1)
+		if limit, temp := read(o, x.SlowdownAt, 1), read(o, x.Temp, 1); !r[cluster.HeadroomCelsius].Known() && limit.Set() && temp.Known() {
+			r[cluster.HeadroomCelsius] = o.Read(limit.Value - temp.Value)
 		}
 		judgeGauges(g, o, x.Temp, x.Util)
 	}

@@ -1,5 +1,7 @@
-// Package prometheus reads dcgm-exporter's and node_exporter's series from a
-// Prometheus server. No text from the cluster is ever part of a query.
+// Package prometheus reads GPUs, fabric ports and hosts from the series that
+// exporters put in a Prometheus server. It asks for every name that it knows, so
+// no exporter has to be named. No text from the cluster but a GPU's UUID, once
+// it has been checked, is ever part of a query.
 package prometheus
 
 import (
@@ -9,7 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -25,8 +27,11 @@ const source = "prometheus"
 // Options say where Prometheus is.
 type Options struct {
 	URL       string
-	NodeLabel string        // the label that names a node; empty to try the usual ones
-	TTL       time.Duration // how old a sample may be and still count as fresh
+	NodeLabel string            // the label that names a node; empty to try the usual ones
+	Selector  string            // label matchers that pick one cluster among many
+	Aliases   map[string]string // from a site's own name for a series to the usual one
+	Access
+	TTL time.Duration // how old a sample may be and still count as fresh
 
 	// Dial opens connections. If it is nil they are made directly.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
@@ -35,10 +40,15 @@ type Options struct {
 // A Source reads one Prometheus.
 type Source struct {
 	api        promapi.API
-	transport  *http.Transport
+	http       *http.Client
 	where      string // the URL without a password
 	nodeLabels []model.LabelName
+	matchers   string
+	series     map[string]field
 	ttl        time.Duration
+
+	polls int // that have worked
+	xids  map[xidKey]cluster.Xid
 }
 
 // New returns a source. It connects only when polled.
@@ -48,13 +58,9 @@ func New(opts Options) (*Source, error) {
 		return nil, errors.New("the Prometheus address must be a URL such as http://prometheus:9090")
 	}
 	s := &Source{
-		where: u.Redacted(), ttl: opts.TTL,
+		where: u.Redacted(), ttl: opts.TTL, series: knownSeries(),
 		// dcgm-exporter changed the first to the second in 2026.
 		nodeLabels: []model.LabelName{"Hostname", "hostname", "node", instanceLabel},
-		transport:  &http.Transport{DialContext: opts.Dial, MaxIdleConnsPerHost: concurrency, IdleConnTimeout: 2 * time.Minute},
-	}
-	if opts.Dial == nil {
-		s.transport.Proxy = http.ProxyFromEnvironment
 	}
 	if opts.NodeLabel != "" {
 		if !model.LegacyValidation.IsValidLabelName(opts.NodeLabel) {
@@ -62,7 +68,18 @@ func New(opts Options) (*Source, error) {
 		}
 		s.nodeLabels = []model.LabelName{model.LabelName(opts.NodeLabel), instanceLabel}
 	}
-	client, err := api.NewClient(api.Config{Address: opts.URL, RoundTripper: s.transport})
+	for alias, usual := range opts.Aliases {
+		if s.series[alias] = s.series[usual]; s.series[alias].exporter == nil || !model.LegacyValidation.IsValidMetricName(alias) {
+			return nil, fmt.Errorf("prometheus.aliases: %q must be a series' name, and %q one that gpuctl reads, such as DCGM_FI_DEV_GPU_TEMP", alias, usual)
+		}
+	}
+	if s.matchers, err = parseSelector(opts.Selector); err != nil {
+		return nil, err
+	}
+	if s.http, err = newHTTPClient(opts.Access, opts.Dial); err != nil {
+		return nil, err
+	}
+	client, err := api.NewClient(api.Config{Address: opts.URL, Client: s.http})
 	if err != nil {
 		return nil, fmt.Errorf("set up the client of %s: %w", s.where, err)
 	}
@@ -72,96 +89,76 @@ func New(opts Options) (*Source, error) {
 
 // Close drops the idle connections.
 func (s *Source) Close() error {
-	s.transport.CloseIdleConnections()
+	s.http.CloseIdleConnections()
 	return nil
 }
 
-const concurrency = 2
-
 // answers holds one poll's replies.
 type answers struct {
-	gpus, gpuAges, peaks            model.Vector
+	gpus, gpuAges, peaks, xids      model.Vector
 	ports, portAges, sent, received model.Vector
-	hostAges                        model.Vector
+	rises                           [len(pasts)]model.Vector
+	hosts, hostAges, cpus, stalls   model.Vector
 }
 
 // Poll implements the Source contract.
 func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	const concurrency = 2
 	var a answers
-	group, ctx := errgroup.WithContext(ctx)
+	group, querying := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
 	for into, query := range map[*model.Vector]string{
 		&a.gpus:     s.gpuQuery(),
-		&a.gpuAges:  s.ageQuery("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_GPU_UTIL"),
+		&a.gpuAges:  s.ageQuery(s.seriesOf(cluster.TempCelsius, cluster.UtilPercent, cluster.Lost)...),
 		&a.peaks:    s.peakQuery(),
+		&a.xids:     s.xidQuery(),
 		&a.ports:    s.portQuery(),
-		&a.portAges: s.ageQuery(portStateSeries),
-		&a.sent:     s.rateQuery(sentSeries),
-		&a.received: s.rateQuery(receivedSeries),
-		&a.hostAges: s.ageQuery(hostSeries),
+		&a.portAges: s.ageQuery(portSeriesFor(cluster.PortState)...),
+		&a.sent:     s.rateQuery(cluster.TxBytes),
+		&a.received: s.rateQuery(cluster.RxBytes),
+		&a.hosts:    s.hostQuery(),
+		&a.hostAges: s.ageQuery(memorySeries),
+		&a.cpus:     s.cpuQuery(),
+		&a.stalls:   s.stallQuery(),
 	} {
 		group.Go(func() (err error) {
-			*into, err = s.query(ctx, query)
+			*into, err = s.query(querying, query)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return cluster.Update{}, err
 	}
-	return s.update(&a, want)
+	if s.polls++; s.polls <= 2 { // the first may come before the nodes are listed
+		for i, past := range pasts {
+			a.rises[i], _ = s.query(ctx, s.riseQuery(past)) // without the past, growth shows as it happens
+		}
+	}
+	return s.update(ctx, &a, want)
 }
 
-func (s *Source) update(a *answers, want cluster.Want) (cluster.Update, error) {
+func (s *Source) update(ctx context.Context, a *answers, want cluster.Want) (u cluster.Update, err error) {
 	names := newNames(want.Known, s.nodeLabels, a.gpus)
 	origins := func(via string, ages model.Vector) *origins {
 		return newOrigins(cluster.Origin{Source: source, Via: via, At: want.Now, TTL: s.ttl, Monitored: true}, ages, names)
 	}
-	u := cluster.Update{Reports: gpuReports(a, names, origins(`{__name__=~"DCGM_FI_…"}`, a.gpuAges))}
-	gpuNodes := len(u.Reports)
-	u.Reports = append(u.Reports, portReports(a, names, origins(`{__name__=~"node_infiniband_…"}`, a.portAges))...)
-	for node, origin := range origins(hostSeries, a.hostAges).byNode {
-		u.Reports = append(u.Reports, cluster.Report{Node: node, Subsystem: cluster.HostSubsystem, Origin: origin})
+	nodes := s.gather(a, names, origins("", a.gpuAges))
+	for node, n := range nodes {
+		u.Reports = append(u.Reports, n.report(node))
 	}
+	s.addXids(ctx, u.Reports, nodes, a, names, want.Now)
+	u.Reports = slices.Concat(u.Reports,
+		portReports(a, names, origins("the series of node_exporter or gpuctl-agent", a.portAges)),
+		hostReports(a, names, origins("the series of node_exporter", a.hostAges)))
 	switch {
+	case len(a.gpus) == 0 && s.matchers != "":
+		return u, fmt.Errorf("%s has no current GPU series with {%s}; check prometheus.selector", s.where, s.matchers)
 	case len(a.gpus) == 0:
-		return u, fmt.Errorf("%s has no current DCGM_FI_* series; check that it scrapes dcgm-exporter", s.where)
-	case gpuNodes == 0:
+		return u, fmt.Errorf("%s has no current GPU series; check that it scrapes dcgm-exporter, gpuctl-agent or another GPU exporter", s.where)
+	case len(nodes) == 0:
 		return u, fmt.Errorf("no GPU series names a node of this cluster (one is %v); set prometheus.node_label to the label that does",
 			names.describe(a.gpus[0].Metric))
 	default:
 		return u, nil
 	}
 }
-
-func (s *Source) query(ctx context.Context, query string) (model.Vector, error) {
-	value, _, _, err := s.api.Query(ctx, query, time.Time{}) // at the server's own present
-	if vector, ok := value.(model.Vector); ok && err == nil {
-		return vector, nil
-	}
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("cannot reach %s (%w); check that Prometheus is up and that the URL is right", s.where, urlErr.Err)
-	}
-	if ctx.Err() != nil {
-		return nil, fmt.Errorf("%s did not answer in time; check its load", s.where)
-	}
-	if apiErr, ok := errors.AsType[*promapi.Error](err); ok && (apiErr.Type == promapi.ErrExec || apiErr.Type == promapi.ErrTimeout) {
-		return nil, fmt.Errorf("%s could not run a query: %w", s.where, err)
-	}
-	return nil, fmt.Errorf("%s does not answer as Prometheus does (%v); check the URL's path and any login it needs", s.where, err) //nolint:errorlint // err may be nil
-}
-
-// by returns "max by (node labels, more…)", which drops labels that change as
-// jobs come and go, and the repeats of a GPU that two jobs share.
-func (s *Source) by(more ...string) string {
-	for _, label := range s.nodeLabels {
-		more = append(more, string(label))
-	}
-	return "max by (" + strings.Join(more, ",") + ")"
-}
-
-// ageQuery asks how old each node's samples are, by the server's clock.
-func (s *Source) ageQuery(series ...string) string {
-	return "time() - " + s.by() + " (timestamp(" + strings.Join(series, ") or timestamp(") + "))"
-}
-
-func anyOf(names []string) string { return `{__name__=~"` + strings.Join(names, "|") + `"}` }

@@ -14,7 +14,6 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
-	"gpuctl/internal/lab"
 )
 
 func open(t *testing.T, url string) *Source {
@@ -47,7 +46,7 @@ func scraped(t *testing.T, text string) (samples model.Vector) {
 }
 
 func TestSeriesFindTheirNodes(t *testing.T) {
-	u, err := open(t, "http://127.0.0.1:1").update(&answers{gpus: scraped(t, `
+	u, err := open(t, "http://127.0.0.1:1").update(t.Context(), &answers{gpus: scraped(t, `
 DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="n1.hpc.example"} 41
 DCGM_FI_DEV_GPU_TEMP{gpu="0",hostname="west2"} 42
 DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="exporter-pod",instance="10.0.0.3:9400"} 43
@@ -62,7 +61,7 @@ DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="another-cluster"} 44
 }
 
 func TestBlanksAndSlicesAreNotReadings(t *testing.T) {
-	u, err := open(t, "http://127.0.0.1:1").update(&answers{gpus: scraped(t, `
+	u, err := open(t, "http://127.0.0.1:1").update(t.Context(), &answers{gpus: scraped(t, `
 DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{gpu="0",Hostname="n1"} 9223372036854775794
 DCGM_FI_DEV_ROW_REMAP_FAILURE{gpu="0",Hostname="n1"} 2147483634
 DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{gpu="0",Hostname="n1",GPU_I_ID="3"} 0.9
@@ -87,9 +86,9 @@ func TestTroubleNamesItsFix(t *testing.T) {
 	expect.Fails(t, err, "cannot reach", "check that Prometheus is up")
 	expect.Equal(t, strings.Contains(err.Error(), "secret"), false)
 
-	_, err = s.update(new(answers), knowing())
+	_, err = s.update(t.Context(), new(answers), knowing())
 	expect.Fails(t, err, "dcgm-exporter")
-	_, err = s.update(&answers{gpus: scraped(t, "DCGM_FI_DEV_GPU_TEMP{gpu=\"0\",Hostname=\"pod\"} 1\n")}, knowing(cluster.Machine{Name: "n1"}))
+	_, err = s.update(t.Context(), &answers{gpus: scraped(t, "DCGM_FI_DEV_GPU_TEMP{gpu=\"0\",Hostname=\"pod\"} 1\n")}, knowing(cluster.Machine{Name: "n1"}))
 	expect.Fails(t, err, "prometheus.node_label", "pod")
 }
 
@@ -97,7 +96,7 @@ func TestSamples(t *testing.T) {
 	s := open(t, "http://127.0.0.1:1")
 	check := func(t *testing.T, gpus model.Vector) {
 		t.Helper()
-		u, err := s.update(&answers{gpus: gpus}, knowing())
+		u, err := s.update(t.Context(), &answers{gpus: gpus}, knowing())
 		expect.OK(t, err)
 		for _, r := range u.Reports {
 			expect.Equal(t, []bool{len(r.GPUs) <= 8, strings.HasPrefix(r.GPUs[0].UUID, "GPU-")}, []bool{true, true})
@@ -115,28 +114,8 @@ func TestSamples(t *testing.T) {
 		for _, series := range ports {
 			series.Metric[instanceLabel] = "n1:9100" // as a scrape would add
 		}
-		u, _ := s.update(&answers{ports: ports}, knowing())
-		expect.Equal(t, len(u.Reports[0].Ports), strings.Count(sample.Text, "\n"+portStateSeries))
+		u, _ := s.update(t.Context(), &answers{ports: ports}, knowing())
+		expect.Equal(t, len(u.Reports[0].Ports), strings.Count(sample.Text, "\n"+"node_infiniband_state_id"))
 		expect.Equal(t, clustertest.Rules(u.Reports...), nil)
 	})
-}
-
-func TestLab(t *testing.T) {
-	l := lab.Start(t)
-	expect.OK(t, l.SetGPUs("gpu0002", lab.Eight(lab.BusyGPU(47, 1755))))
-	expect.OK(t, l.SetPort("gpu0002", "mlx5_1", lab.Port{RateGbps: 200, SentWords: 1000}))
-	s := open(t, l.Prometheus)
-
-	var n *cluster.Node
-	lab.Await(t, "a scrape of the new values", func() bool {
-		u, _ := s.Poll(t.Context(), knowing())
-		u.At = time.Now()
-		n = new(cluster.Snapshot).Merge(u).Node("gpu0002")
-		return n != nil && len(n.Ports) == 2 && n.Ports[1].Readings[cluster.TxBytes].Set() && n.Ports[1].Readings[cluster.TxBytesPerSecond].Known()
-	})
-	g, p := n.GPUs[7], n.Ports[1]
-	expect.Equal(t, []any{g.Model, g.Readings[cluster.TensorRatio].Value, g.Readings[cluster.ClockMHz].Value}, []any{"NVIDIA H100 80GB HBM3", 0.47, 1755.0})
-	expect.Equal(t, g.Readings[cluster.MemoryTotalBytes].Value, 81559<<20)
-	expect.Equal(t, g.Readings[cluster.PeakUtilPercent].Known(), false) // the samples do not reach back far enough
-	expect.Equal(t, []any{p.Name(), p.State(), p.Readings[cluster.RateGbps].Value, p.Readings[cluster.TxBytes].Value}, []any{"mlx5_1/1", "active", 200.0, 4000.0})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"strings"
 	"time"
@@ -13,26 +14,26 @@ import (
 type Local struct{}
 
 // Run implements [Runner].
-func (Local) Run(ctx context.Context, script string) ([]byte, error) {
-	var stdout, stderr Output
+func (Local) Run(ctx context.Context, script string, stdout io.Writer) error {
+	var stderr Output
 	cmd := exec.CommandContext(ctx, "sh", "-s")
 	// The braces make sh read all of the script before a command can eat it.
 	cmd.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null\n")
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	cmd.WaitDelay = time.Second
 	Detach(cmd)
 
 	err := cmd.Run()
 	if ctx.Err() != nil {
-		return stdout.Bytes(), NoAnswer(ctx)
+		return NoAnswer(ctx)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return stdout.Bytes(), &ExitError{Code: exit.ExitCode(), Stderr: string(stderr.Bytes())}
+		return &ExitError{Code: exit.ExitCode(), Stderr: stderr.String()}
 	}
 	if err != nil {
-		return stdout.Bytes(), fmt.Errorf("run sh: %w", err)
+		return fmt.Errorf("run sh: %w", err)
 	}
-	return stdout.Bytes(), nil
+	return nil
 }
 
 // NoAnswer returns the error of a script that ctx has ended.

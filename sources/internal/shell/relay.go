@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -25,21 +26,21 @@ type Relay struct {
 }
 
 // Run implements [Runner].
-func (r Relay) Run(ctx context.Context, script string) ([]byte, error) {
+func (r Relay) Run(ctx context.Context, script string, stdout io.Writer) error {
 	ssh := []string{"ssh", "-T"}
 	for _, option := range r.Options {
 		ssh = append(ssh, "-o", option)
 	}
 	ssh = append(ssh, "-o", "BatchMode=yes", "-o", "ConnectTimeout=8", "-o", "LogLevel=ERROR", "--", r.Node, "sh -s")
 	onNode := "exec timeout -k 1 " + Seconds(Remaining(ctx)) + " sh -c " + Quote(script) + " </dev/null"
-	out, err := r.Through.Run(ctx, fmt.Sprintf(`case $(uname -n) in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
-printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)))
+	err := r.Through.Run(ctx, fmt.Sprintf(`case $(uname -n) in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
+printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)), stdout)
 
 	const sshFailed = 255
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == sshFailed {
-		return out, relayError(exit.Stderr)
+		return relayError(exit.Stderr)
 	}
-	return out, err
+	return err
 }
 
 func relayError(stderr string) error {

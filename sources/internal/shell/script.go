@@ -37,11 +37,11 @@ printf '%[1]s|%%s|%%s%[1]s<\n' "$rc" "$err"
 // Run runs the script. It fails only if no command finished; otherwise each
 // Result tells its own story.
 func (s *Script) Run(ctx context.Context, r Runner) (Results, error) {
-	out, err := r.Run(ctx, s.text.String())
+	out, err := Capture(ctx, r, s.text.String())
 	if err == nil {
 		err = errors.New("the reply was cut short")
 	}
-	results := Results{byName: s.parse(string(out)), unfinished: err}
+	results := Results{byName: s.parse(out), unfinished: err}
 	if len(results.byName) == 0 {
 		return results, err
 	}

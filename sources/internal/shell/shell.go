@@ -7,22 +7,30 @@
 package shell
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"strings"
+	"sync"
 	"time"
 )
 
 // A Runner runs scripts on one machine. It is safe for concurrent use.
 type Runner interface {
-	// Run returns the script's standard output, with as much as had arrived if
-	// there is an error. It returns soon after ctx ends, and the script ends
-	// with it. A script that exits with a failure gives an [*ExitError].
-	Run(ctx context.Context, script string) ([]byte, error)
+	// Run writes the script's standard output as it arrives. It returns soon
+	// after ctx ends, and the script ends with it; a last write may then still be
+	// under way. A script that exits with a failure gives an [*ExitError].
+	Run(ctx context.Context, script string, stdout io.Writer) error
+}
+
+// Capture runs a script and returns its output, with as much as had arrived if there is an error.
+func Capture(ctx context.Context, r Runner, script string) (string, error) {
+	var out Output
+	err := r.Run(ctx, script, &out)
+	return out.String(), err
 }
 
 // An ExitError is a command's or a script's failure.
@@ -99,15 +107,23 @@ const MaxOutput = 256 << 20
 
 var errTooMuchOutput = errors.New("the reply is larger than 256 MiB")
 
-// An Output collects what a script prints, and refuses more than MaxOutput.
-type Output struct{ buf bytes.Buffer }
-
-func (o *Output) Write(p []byte) (int, error) {
-	if o.buf.Len()+len(p) > MaxOutput {
-		return 0, errTooMuchOutput
-	}
-	return o.buf.Write(p)
+// An Output collects what a script prints, and refuses more than MaxOutput. It is safe for concurrent use.
+type Output struct {
+	mu   sync.Mutex
+	text strings.Builder
 }
 
-// Bytes returns what has been written.
-func (o *Output) Bytes() []byte { return o.buf.Bytes() }
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.text.Len()+len(p) > MaxOutput {
+		return 0, errTooMuchOutput
+	}
+	return o.text.Write(p)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}

@@ -14,9 +14,9 @@ import (
 func TestQuotedTextArrivesWhole(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, text := range []string{clustertest.Hostile, "", "~", "a b", "*", "'", "x\n", "\xff"} {
-		out, err := shell.Local{}.Run(t.Context(), shell.Join("printf", "[%s]", text))
+		out, err := shell.Capture(t.Context(), shell.Local{}, shell.Join("printf", "[%s]", text))
 		expect.OK(t, err)
-		expect.Equal(t, string(out), "["+text+"]")
+		expect.Equal(t, out, "["+text+"]")
 	}
 }
 

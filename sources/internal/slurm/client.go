@@ -161,15 +161,23 @@ var (
 	adminLevel = regexp.MustCompile(`AdminLevel=(Operator|Admin)`)
 )
 
-func parseSite(config, user, rights string) *cluster.Site {
+func configValues(config string) map[string]string {
 	values := map[string]string{}
 	for line := range strings.Lines(config) {
 		if key, value, ok := strings.Cut(line, "="); ok {
 			values[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
-	user = strings.TrimSpace(user)
-	operator := user == "root" || strings.HasPrefix(values["SlurmUser"], user+"(") || adminLevel.MatchString(rights)
+	return values
+}
+
+func ownsSlurm(config map[string]string, user string) bool {
+	return user == "root" || strings.HasPrefix(config["SlurmUser"], user+"(")
+}
+
+func parseSite(config, user, rights string) *cluster.Site {
+	values, user := configValues(config), strings.TrimSpace(user)
+	operator := ownsSlurm(values, user) || adminLevel.MatchString(rights)
 	return &cluster.Site{
 		Name: values["ClusterName"], Scheduler: scheduler, Version: values["SLURM_VERSION"],
 		User: user, Operator: operator,

@@ -3,6 +3,7 @@ package slurm
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -45,15 +46,15 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	expect.Contains(t, showAttempts(testDelimiter, time.Hour, 0).line, "AllocTRES")
 }
 
-type runnerFunc func(ctx context.Context, script string) ([]byte, error)
+type runnerFunc func(ctx context.Context, script string, out io.Writer) error
 
-func (run runnerFunc) Run(ctx context.Context, script string) ([]byte, error) {
-	return run(ctx, script)
+func (run runnerFunc) Run(ctx context.Context, script string, out io.Writer) error {
+	return run(ctx, script, out)
 }
 
 func TestMissingCommandsNameTheSetting(t *testing.T) {
-	bare := runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
-		return shell.Local{}.Run(ctx, "PATH=/nowhere\n"+script)
+	bare := runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
+		return shell.Local{}.Run(ctx, "PATH=/nowhere\n"+script, out)
 	})
 	err := NewClient(bare, Options{}).Find(t.Context())
 	expect.Fails(t, err, "slurm.bin_dir")
@@ -64,8 +65,8 @@ func TestSlurmIsFoundOnALoginShellsPath(t *testing.T) {
 	slurm, tools := failing(t, "").opts.BinDir, t.TempDir()
 	login := "#!/bin/sh\necho 'Quota: 91%'; PATH=" + slurm + "; eval \"$2\"\n"
 	expect.OK(t, os.WriteFile(filepath.Join(tools, "bash"), []byte(login), 0o755))
-	c := NewClient(runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
-		return shell.Local{}.Run(ctx, "PATH="+tools+"\n"+script)
+	c := NewClient(runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
+		return shell.Local{}.Run(ctx, "PATH="+tools+"\n"+script, out)
 	}), Options{})
 	expect.OK(t, c.Find(t.Context()))
 	expect.Equal(t, c.install.scontrol, filepath.Join(slurm, "scontrol"))

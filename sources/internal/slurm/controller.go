@@ -43,7 +43,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	}
 	layoutDue := want.Now.Sub(c.layoutAt) >= layoutEvery
 	if layoutDue {
-		commands = append(commands, showPartitions, showReservations)
+		commands = append(commands, showPartitions, showReservations, showTopology)
 	}
 	results, err := c.client.run(ctx, commands...)
 	if err != nil {
@@ -126,5 +126,6 @@ func readLayout(results shell.Results) (*cluster.Layout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("scontrol: %w", err)
 	}
+	addTopology(layout, results.Get(showTopology.name).Stdout)
 	return layout, nil
 }

@@ -27,12 +27,17 @@ func (c *Client) Read(ctx context.Context, nodes []string) ([]cluster.Machine, e
 
 // Commands implements the Drainer contract.
 func (c *Client) Commands(changes []cluster.Change) []string {
+	return Commands(changes, c.scontrol()...)
+}
+
+// scontrol returns how to call that program for a change.
+func (c *Client) scontrol() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.Sudo && c.install != nil {
-		return Commands(changes, "sudo", "-n", c.install.scontrol)
+		return []string{"sudo", "-n", c.install.scontrol}
 	}
-	return Commands(changes, "scontrol")
+	return []string{"scontrol"}
 }
 
 // Commands returns the command lines that make the changes, one for all the
@@ -52,18 +57,28 @@ func Commands(changes []cluster.Change, scontrol ...string) []string {
 	slices.SortStableFunc(order, func(a, b string) int { return strings.Compare(b[:1], a[:1]) })
 	lines := make([]string, len(order))
 	for i, args := range order {
-		lines[i] = shell.Join(scontrol...) + " update " + shell.Quote("nodename="+cluster.FoldHosts(nodes[args])) + " " + args
+		if hosts := cluster.FoldHosts(nodes[args]); strings.HasPrefix(args, "reboot ") {
+			lines[i] = shell.Join(scontrol...) + " " + args + " " + shell.Quote(hosts)
+		} else {
+			lines[i] = shell.Join(scontrol...) + " update " + shell.Quote("nodename="+hosts) + " " + args
+		}
 	}
 	return lines
 }
 
-// updates returns the quoted arguments of each "scontrol update" that a change needs.
+// updates returns the quoted arguments of each "scontrol update", or the "reboot", that a change needs.
 func updates(c cluster.Change) []string {
 	was := c.Target
+	was.Reason = cmp.Or(was.Reason, "unknown") // Slurm insists on one
 	switch {
 	case c.Action == cluster.Drain:
 		return []string{"state=drain " + reasonArg(c.Reason)}
-	case c.Action == cluster.Undrain && (c.Before.Down || c.Before.Failing):
+	// The next state is always given, since Slurm keeps that of a reboot that was called off.
+	case c.Action == cluster.Reboot && c.Resumes():
+		return []string{"reboot ASAP nextstate=resume reason=" + shell.Quote(c.Reason)}
+	case c.Action == cluster.Reboot:
+		return []string{"reboot ASAP nextstate=down reason=" + shell.Quote(c.Reason)}
+	case c.Action == cluster.Undrain && (c.Before.Down || c.Before.Failing || c.Before.Reboot): // undrain would leave a reboot pending
 		return []string{"state=resume"}
 	case c.Action == cluster.Undrain:
 		return []string{"state=undrain"}
@@ -83,7 +98,7 @@ func reasonArg(reason string) string {
 	if strings.HasPrefix(reason, `"`) || strings.HasSuffix(reason, `"`) {
 		reason = `"` + reason + `"`
 	}
-	return "reason=" + shell.Quote(cmp.Or(reason, "unknown"))
+	return "reason=" + shell.Quote(reason)
 }
 
 // Apply implements the Drainer contract.
@@ -102,16 +117,57 @@ func (c *Client) Apply(ctx context.Context, changes []cluster.Change) error {
 	return err
 }
 
+var (
+	errNoRight = errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
+		"(Operator is not enough); with sudo rights for scontrol, set drain.sudo")
+	errNoRebootProgram = errors.New("this Slurm cannot reboot nodes; set RebootProgram in slurm.conf")
+)
+
+func sudoError(stderr string) error {
+	return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for this use of scontrol", cmp.Or(shell.Summary(stderr), "no rule allows it"))
+}
+
+// May implements the Drainer contract.
+func (c *Client) May(ctx context.Context, action cluster.Action) error {
+	if err := c.Find(ctx); err != nil {
+		return err
+	}
+	commands := []command{showConfig, whoAmI, showRights}
+	example := Commands([]cluster.Change{{Node: "n", Action: action, Reason: "r"}}, c.scontrol()...)[0]
+	if c.opts.Sudo {
+		commands = append(commands, command{"sudo", strings.Replace(example, "sudo -n", "sudo -n -l", 1)}) // it only asks
+	}
+	results, err := c.run(ctx, commands...)
+	if err != nil {
+		return err
+	}
+	config, err := output(results, showConfig)
+	values, user := configValues(config), strings.TrimSpace(results.Get(whoAmI.name).Stdout)
+	switch {
+	case err != nil:
+		return err
+	case action == cluster.Reboot && text(values["RebootProgram"]) == "":
+		return errNoRebootProgram
+	case c.opts.Sudo && results.Get("sudo").Err != nil:
+		return sudoError(results.Get("sudo").Stderr)
+	case c.opts.Sudo, ownsSlurm(values, user), strings.Contains(results.Get(showRights.name).Stdout, "AdminLevel=Admin"):
+		return nil
+	default:
+		return errNoRight
+	}
+}
+
 func updateError(results shell.Results, cmd command) error {
 	r := results.Get(cmd.name)
 	switch {
 	case r.Err == nil:
 		return nil
-	case strings.Contains(r.Stderr, "Invalid user id"):
-		return errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
-			"(Operator is not enough); with sudo rights for scontrol, set drain.sudo")
 	case strings.Contains(r.Stderr, "sudo"):
-		return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for `scontrol update`", shell.Summary(r.Stderr))
+		return sudoError(r.Stderr)
+	case strings.Contains(r.Stderr, "Invalid user id"), strings.Contains(r.Stderr, "reboot_nodes error: Permission denied"):
+		return errNoRight
+	case strings.Contains(r.Stderr, "RebootProgram"):
+		return errNoRebootProgram
 	default:
 		_, err := output(results, cmd)
 		return err

@@ -3,6 +3,7 @@ package slurm
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -18,13 +19,14 @@ import (
 
 // as runs scripts on the login node as a user whose environment has the variables.
 func as(l *lab.Lab, user string, variables ...string) shell.Runner {
-	return runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
+	return runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
 		cmd, err := l.Command(ctx, user, "sh", "-c", script)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		cmd.Env = append(cmd.Env, variables...)
-		return cmd.Output()
+		cmd.Stdout = out
+		return cmd.Run()
 	})
 }
 
@@ -127,9 +129,9 @@ func testFinishedJobs(t *testing.T, l *lab.Lab) {
 func testCallCount(t *testing.T, l *lab.Lab) {
 	calls := func() (n int) {
 		inner := as(l, "root")
-		poll(t, runnerFunc(func(ctx context.Context, script string) ([]byte, error) {
+		poll(t, runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
 			n += strings.Count(script, "scontrol ") + strings.Count(script, "squeue ")
-			return inner.Run(ctx, script)
+			return inner.Run(ctx, script, out)
 		}))
 		return n
 	}

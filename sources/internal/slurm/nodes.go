@@ -87,7 +87,7 @@ func parseNodeState(native string) cluster.Standing {
 	suffix := words[0][len(base):]
 	s := cluster.Standing{
 		State: base, Native: native,
-		Silent: suffix == "*", Off: suffix == "~" || suffix == "%", PoweringUp: suffix == "#",
+		Silent: suffix == "*", Off: suffix == "~" || suffix == "%", PoweringUp: suffix == "#", Reboot: suffix == "@" || suffix == "^",
 	}
 	words[0] = base
 	for _, word := range words {
@@ -110,6 +110,8 @@ func parseNodeState(native string) cluster.Standing {
 			s.Silent = true
 		case "powered_down", "powering_down", "power", "future", "futr":
 			s.Off = true
+		case "reboot", "boot", "reboot_requested", "reboot_issued":
+			s.Reboot = true
 		case "powering_up":
 			s.PoweringUp = true
 		}

@@ -36,6 +36,8 @@ const (
 	qStart
 	qTimeLimit
 	qRestarts
+	qBatch
+	qRequeue
 	qReason
 	qName
 	queueColumns
@@ -47,7 +49,7 @@ var queueFields = [queueColumns]string{
 	qNumNodes: "NumNodes", qNumTasks: "NumTasks", qNodeList: "NodeList",
 	qTRES: "tres-alloc", qPerJob: "tres-per-job", qPerNode: "tres-per-node", qPerTask: "tres-per-task",
 	qSubmit: "SubmitTime", qEligible: "EligibleTime", qStart: "StartTime", qTimeLimit: "TimeLimit",
-	qRestarts: "RestartCnt", qReason: "Reason", qName: "Name",
+	qRestarts: "RestartCnt", qBatch: "BatchFlag", qRequeue: "Requeue", qReason: "Reason", qName: "Name",
 }
 
 // showQueue gives every field a suffix, without which squeue cuts it at 20 characters.
@@ -92,7 +94,7 @@ func parseQueued(r []string) (*cluster.Job, error) {
 		User: shared(r[qUser]), Account: shared(r[qAccount]), Partition: shared(r[qPartition]), QOS: shared(r[qQOS]),
 		Reason: shared(r[qReason]), Priority: int64(number(r[qPriority])), Restarts: number(r[qRestarts]),
 		Submit: parseTime(r[qSubmit]), Eligible: parseTime(r[qEligible]), TimeLimit: parseDuration(r[qTimeLimit]),
-		GPUs: gpusInTRES(r[qTRES]),
+		GPUs: gpusInTRES(r[qTRES]), Interactive: r[qBatch] == "0", NoRequeue: r[qRequeue] == "0",
 	}
 	if j.GPUs == 0 { // TRES shows GPUs only where accounting tracks them
 		j.GPUs = cmp.Or(

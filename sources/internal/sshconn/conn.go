@@ -89,12 +89,12 @@ func (c *Conn) Close() error {
 }
 
 // Run implements [shell.Runner] on the login node.
-func (c *Conn) Run(ctx context.Context, script string) ([]byte, error) {
+func (c *Conn) Run(ctx context.Context, script string, stdout io.Writer) error {
 	client, err := c.client(ctx, false)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return run(ctx, client, script)
+	return run(ctx, client, script, stdout)
 }
 
 // DialContext opens a connection from the login node.
@@ -115,25 +115,25 @@ type tunnelled struct {
 	node  string
 }
 
-func (t tunnelled) Run(ctx context.Context, script string) ([]byte, error) {
+func (t tunnelled) Run(ctx context.Context, script string, stdout io.Writer) error {
 	target := t.node
 	if user, _, ok := strings.Cut(t.login.opts.Target, "@"); ok {
 		target = user + "@" + target
 	}
 	host, err := t.login.settings.resolve(ctx, target)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	wire, err := t.login.DialContext(ctx, "tcp", host.addr())
 	if err != nil {
-		return nil, fmt.Errorf("tunnel to %s: %w", host.addr(), err)
+		return fmt.Errorf("tunnel to %s: %w", host.addr(), err)
 	}
 	client, err := (&nativeDialer{keys: t.login.keys}).handshake(ctx, wire, host)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer client.Close()
-	return run(ctx, client, script)
+	return run(ctx, client, script, stdout)
 }
 
 func (c *Conn) client(ctx context.Context, interactive bool) (*ssh.Client, error) {

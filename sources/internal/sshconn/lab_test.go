@@ -37,9 +37,9 @@ func (s site) open(t *testing.T, target string, lines ...string) *Conn {
 
 func output(t *testing.T, r shell.Runner, script string) string {
 	t.Helper()
-	out, err := r.Run(t.Context(), script)
+	out, err := shell.Capture(t.Context(), r, script)
 	expect.OK(t, err)
-	return strings.TrimSpace(string(out))
+	return strings.TrimSpace(out)
 }
 
 func TestLab(t *testing.T) {
@@ -69,8 +69,8 @@ func testSessions(t *testing.T, s site) {
 	var sessions sync.WaitGroup
 	for range 25 { // sshd allows ten at once
 		sessions.Go(func() {
-			out, err := c.Run(t.Context(), "sleep 0.2; id -un; echo $SSH_CONNECTION")
-			expect.Equal(t, fmt.Sprint(string(out), err), want+"\n<nil>")
+			out, err := shell.Capture(t.Context(), c, "sleep 0.2; id -un; echo $SSH_CONNECTION")
+			expect.Equal(t, fmt.Sprint(out, err), want+"\n<nil>")
 		})
 	}
 	sessions.Wait()
@@ -90,7 +90,7 @@ func testNodes(t *testing.T, s site) {
 	expect.OK(t, os.RemoveAll(s.Path("ssh/node-keys/bob")))
 	c = s.open(t, "bob@login")
 	for _, route := range []shell.Runner{shell.Relay{Through: c, Node: "gpu0001"}, c.Node("gpu0001")} {
-		_, err := route.Run(t.Context(), "true")
+		_, err := shell.Capture(t.Context(), route, "true")
 		expect.Fails(t, err, "refuse")
 		expect.Equal(t, errors.Is(err, shell.ErrRefused), true)
 	}
@@ -151,8 +151,8 @@ func testReconnect(t *testing.T, s site) {
 	before := output(t, c, "echo $SSH_CONNECTION")
 	expect.OK(t, (<-wires).Close())
 	lab.Await(t, "a new connection", func() bool {
-		out, err := c.Run(t.Context(), "echo $SSH_CONNECTION")
-		return err == nil && strings.TrimSpace(string(out)) != before
+		out, err := shell.Capture(t.Context(), c, "echo $SSH_CONNECTION")
+		return err == nil && strings.TrimSpace(out) != before
 	})
 }
 
@@ -162,7 +162,7 @@ func testLeash(t *testing.T, s site) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	ended := make(chan error)
 	go func() {
-		_, err := c.Run(ctx, "sleep 654")
+		_, err := shell.Capture(ctx, c, "sleep 654")
 		ended <- err
 	}()
 	lab.Await(t, "the script to start", running)

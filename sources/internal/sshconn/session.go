@@ -22,46 +22,39 @@ wait $p; r=$?; kill $w 2>/dev/null; exit $r; }
 `
 
 // run runs a script in a session of its own.
-func run(ctx context.Context, client *ssh.Client, script string) ([]byte, error) {
-	type reply struct {
-		out []byte
-		err error
-	}
+func run(ctx context.Context, client *ssh.Client, script string, stdout io.Writer) error {
 	// On a link that has gone silent no SSH call returns until the keepalive
 	// closes the connection, which is then what ends this goroutine.
-	replies := make(chan reply, 1)
-	go func() {
-		out, err := runSession(ctx, client, script)
-		replies <- reply{out, err}
-	}()
+	ended := make(chan error, 1)
+	go func() { ended <- runSession(ctx, client, script, stdout) }()
 	select {
-	case r := <-replies:
-		return r.out, r.err
+	case err := <-ended:
+		return err
 	case <-ctx.Done():
 	}
 	const lastWords = 500 * time.Millisecond
 	select {
-	case r := <-replies:
-		return r.out, r.err
+	case err := <-ended:
+		return err
 	case <-time.After(lastWords):
-		return nil, shell.NoAnswer(ctx)
+		return shell.NoAnswer(ctx)
 	}
 }
 
-func runSession(ctx context.Context, client *ssh.Client, script string) ([]byte, error) {
+func runSession(ctx context.Context, client *ssh.Client, script string, stdout io.Writer) error {
 	session, err := openSession(ctx, client)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer session.Close()
 	stdin, err := session.StdinPipe()
 	if err != nil {
-		return nil, fmt.Errorf("open an SSH session: %w", err)
+		return fmt.Errorf("open an SSH session: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
 
-	var stdout, stderr shell.Output
-	session.Stdout, session.Stderr = &stdout, &stderr
+	var stderr shell.Output
+	session.Stdout, session.Stderr = stdout, &stderr
 	if err = session.Start("sh -s"); err == nil {
 		// The deadline here comes first; the far side's is for when this side has gone.
 		const margin = 2 * time.Second
@@ -76,11 +69,11 @@ func runSession(ctx context.Context, client *ssh.Client, script string) ([]byte,
 	case ctx.Err() != nil:
 		err = shell.NoAnswer(ctx)
 	case exited:
-		err = &shell.ExitError{Code: exit.ExitStatus(), Stderr: string(stderr.Bytes())}
+		err = &shell.ExitError{Code: exit.ExitStatus(), Stderr: stderr.String()}
 	case dropped, errors.Is(err, io.EOF):
 		err = errDropped
 	}
-	return stdout.Bytes(), err
+	return err
 }
 
 var errDropped = errors.New("the SSH connection dropped; gpuctl will reconnect")

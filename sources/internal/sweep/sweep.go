@@ -17,14 +17,14 @@ import (
 	"gpuctl/sources/internal/shell"
 )
 
-// A Probe reads one subsystem of one node, and may remember things between
+// A Probe reads one part of one node, and may remember things between
 // visits. Its methods are called in turn, never at once.
 type Probe interface {
 	// Ask adds the visit's commands to the script.
 	Ask(s *shell.Script, now time.Time)
-	// Read makes a report of the results, even if there are none. stamp holds
+	// Read makes reports of the results, even if there are none. stamp holds
 	// the time and the TTL for its origins.
-	Read(results shell.Results, stamp cluster.Origin) cluster.Report
+	Read(results shell.Results, stamp cluster.Origin) []cluster.Report
 }
 
 // Options configure a sweep.
@@ -35,6 +35,7 @@ type Options struct {
 
 	Visit         string // "all" nodes, or those of "mine" jobs; otherwise all for an operator
 	Concurrency   int
+	Streams       int           // the most nodes to follow at once
 	Interval      time.Duration // least time between visits to a node
 	FocusInterval time.Duration // the same for a node on screen
 	Deadline      time.Duration // of one visit
@@ -45,21 +46,30 @@ type Options struct {
 type Sweep struct {
 	opts Options
 
-	nodes    map[string]*node
-	visiting int
-	finished chan visit
-	visitors sync.WaitGroup
-	closed   chan struct{}
+	nodes     map[string]*node
+	visiting  int
+	finished  chan visit
+	streamed  chan []cluster.Report
+	following map[*node]*following
+	visitors  sync.WaitGroup
+	closed    chan struct{}
 }
 
 // New returns a sweep, which must be closed.
 func New(opts Options) *Sweep {
-	return &Sweep{opts: opts, nodes: map[string]*node{}, finished: make(chan visit, opts.Concurrency), closed: make(chan struct{})}
+	const backlog = 64
+	return &Sweep{
+		opts: opts, nodes: map[string]*node{}, finished: make(chan visit, opts.Concurrency), closed: make(chan struct{}),
+		following: map[*node]*following{}, streamed: make(chan []cluster.Report, backlog),
+	}
 }
 
 // Close ends the visits under way.
 func (s *Sweep) Close() error {
 	close(s.closed)
+	for _, f := range s.following {
+		f.stop()
+	}
 	s.visitors.Wait()
 	return nil
 }
@@ -71,16 +81,20 @@ func (s *Sweep) Poll(ctx context.Context, want cluster.Want) (cluster.Update, er
 	if len(names) == 0 {
 		return cluster.Update{}, err
 	}
+	if want.Complete && want.Focus != nil {
+		names = slices.DeleteFunc(names, func(name string) bool { return name != self && !slices.Contains(want.Focus, name) })
+	}
 	due := s.due(names, want)
 	began := time.Now()
 	stamp := cluster.Origin{At: want.Now, TTL: s.ttl(len(names))}
+	var u cluster.Update
+	u.Reports = s.follow(ctx, want, stamp)
 	due = s.start(ctx, due, stamp)
 
 	var patience <-chan time.Time
 	if !want.Complete {
 		patience = time.After(500 * time.Millisecond)
 	}
-	var u cluster.Update
 	for waiting := true; waiting && s.visiting > 0; {
 		select {
 		case v := <-s.finished:
@@ -145,10 +159,11 @@ func (s *Sweep) start(ctx context.Context, due []*node, stamp cluster.Origin) []
 		n := due[0]
 		n.busy, n.visitedAt = true, stamp.At
 		s.visiting++
+		probes := s.unfollowed(n)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.opts.Deadline)
 		s.visitors.Go(func() {
 			defer cancel()
-			s.finished <- n.visit(ctx, stamp)
+			s.finished <- n.visit(ctx, probes, stamp)
 		})
 		s.visitors.Go(func() {
 			defer cancel()

@@ -3,6 +3,7 @@ package sweep_test
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -18,15 +19,15 @@ import (
 // A route hangs or refuses if it is named so. Otherwise it answers at once, with nothing.
 type route string
 
-func (r route) Run(ctx context.Context, _ string) ([]byte, error) {
+func (r route) Run(ctx context.Context, _ string, _ io.Writer) error {
 	switch r {
 	case "hung":
 		<-ctx.Done()
-		return nil, shell.NoAnswer(ctx)
+		return shell.NoAnswer(ctx)
 	case "refusing":
-		return nil, shell.Refused("keep out")
+		return shell.Refused("keep out")
 	default:
-		return nil, errAnswered
+		return errAnswered
 	}
 }
 
@@ -36,12 +37,12 @@ type probe struct{}
 
 func (probe) Ask(*shell.Script, time.Time) {}
 
-func (probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report {
+func (probe) Read(results shell.Results, stamp cluster.Origin) []cluster.Report {
 	r := cluster.Report{Origin: &stamp}
 	if err := results.Get("host").Err; !errors.Is(err, errAnswered) {
 		r.Problem = err.Error()
 	}
-	return r
+	return []cluster.Report{r}
 }
 
 // visits sweeps for a simulated minute, and counts the reports of each node.

@@ -21,6 +21,8 @@ type node struct {
 	probes []Probe
 	routes []shell.Runner
 
+	reportsAs string    // its name, which for self is learnt from a visit
+	followAt  time.Time // not before then
 	busy      bool
 	visitedAt time.Time
 	refused   bool
@@ -34,10 +36,10 @@ type visit struct {
 	refused bool
 }
 
-func (n *node) visit(ctx context.Context, stamp cluster.Origin) visit {
+func (n *node) visit(ctx context.Context, probes []Probe, stamp cluster.Origin) visit {
 	script := shell.NewScript()
 	script.Add("host", "uname -n")
-	for _, p := range n.probes {
+	for _, p := range probes {
 		p.Ask(script, stamp.At)
 	}
 	results, err := script.Run(ctx, n.routes[0])
@@ -50,10 +52,11 @@ func (n *node) visit(ctx context.Context, stamp cluster.Origin) visit {
 
 	host, _, _ := strings.Cut(strings.TrimSpace(results.Get("host").Stdout), ".")
 	v := visit{node: n, refused: errors.Is(err, shell.ErrRefused)}
-	for _, p := range n.probes {
-		report := p.Read(results, stamp)
-		report.Node = cmp.Or(n.name, host)
-		v.reports = append(v.reports, report)
+	for _, p := range probes {
+		v.reports = append(v.reports, p.Read(results, stamp)...)
+	}
+	for i := range v.reports {
+		v.reports[i].Node = cmp.Or(n.name, host)
 	}
 	return v
 }
@@ -61,7 +64,10 @@ func (n *node) visit(ctx context.Context, stamp cluster.Origin) visit {
 func (n *node) settle(v visit) {
 	n.busy, n.refused, n.readable, n.problem = false, v.refused, false, ""
 	for i := range v.reports {
-		n.readable = n.readable || v.reports[i].Problem == ""
-		n.problem = cmp.Or(n.problem, v.reports[i].Problem)
+		// Many accounts may not read the kernel's log. That is the node's listing to tell, not the source's state.
+		if r := &v.reports[i]; r.Subsystem != cluster.KernelSubsystem {
+			n.readable, n.problem = n.readable || r.Problem == "", cmp.Or(n.problem, r.Problem)
+			n.reportsAs = cmp.Or(r.Node, n.reportsAs)
+		}
 	}
 }

@@ -22,6 +22,9 @@ func (t *Text) Room() int { return max(0, t.width-2) }
 // Lines returns what has been written.
 func (t *Text) Lines() []string { return t.lines }
 
+// Cut drops all but the first lines.
+func (t *Text) Cut(lines int) { t.lines = t.lines[:min(len(t.lines), lines)] }
+
 // Line returns a line to fill and then hand to [Text.Put].
 func (t *Text) Line() *Line { return NewLine(t.width - 1).Space(1) }
 

@@ -58,14 +58,22 @@ func (l *List[T]) Draw(p *draw.Palette, look Look[T]) []string {
 	for i, row := range visible {
 		rows[i] = l.cells(row)
 	}
-	widths := l.fit(look.Width - gutter - 1)
+	room := look.Width - gutter - 1
+	if l.MeterLeast != nil {
+		room -= min(room/2, l.MeterLeast()+gap)
+	}
+	widths := l.fit(room)
 
-	lines := append(make([]string, 0, len(rows)+1), l.line(draw.NewLine(look.Width).Space(gutter), widths, func(i int) draw.Span {
+	headings := l.line(draw.NewLine(look.Width).Space(gutter), widths, func(i int) draw.Span {
 		if i == l.sortBy {
 			return p.Accent.Of(l.heading(i))
 		}
 		return p.Dim.Of(l.heading(i))
-	}).String())
+	})
+	if l.MeterHeading != nil {
+		headings.Add(p.Dim.Of(l.MeterHeading(max(0, headings.Room()-1))))
+	}
+	lines := append(make([]string, 0, len(rows)+1), headings.String())
 	for n, cells := range rows {
 		line := draw.NewLine(look.Width).Space(1)
 		if look.Focused && n == cursor {

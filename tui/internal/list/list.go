@@ -19,6 +19,9 @@ type List[T any] struct {
 	Prefer func(T) bool
 	// Meter, if set, draws in the room that the columns leave.
 	Meter func(row T, width int) []draw.Span
+	// MeterHeading and MeterLeast, if set, give it a heading and room that spare columns must yield.
+	MeterHeading func(width int) string
+	MeterLeast   func() int
 
 	source, rows []T
 	filter       string

@@ -1,7 +1,13 @@
-package config
+// Package yamlfile reads the YAML files that users write into structs, and tells
+// each mistake in the file's own terms.
+//
+// A field's "yaml" tag is its key. A "choices" tag lists the values that text may
+// take, and a "least" tag lets a number be lower than 1.
+package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,16 +18,25 @@ import (
 	"strings"
 	"time"
 
+	"gpuctl/internal/cluster"
+
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
-// readFile applies a file to c. Its error has a line for each mistake.
-func (c *Config) readFile(path string) error {
+// Read lays a file over the struct that into points to. Its error has a line for each mistake.
+func Read(path string, into any) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("read the config: %w", err)
+		return err
 	}
+	if err = decode(path, text, reflect.ValueOf(into).Elem()); err != nil && hint(text) != "" {
+		return fmt.Errorf("%s %s", path, hint(text))
+	}
+	return err
+}
+
+func decode(path string, text []byte, into reflect.Value) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for documents := 0; ; {
 		var document yaml.Node
@@ -35,7 +50,7 @@ func (c *Config) readFile(path string) error {
 			if documents++; documents > 1 {
 				d.complain(root, "a second document starts here; remove the --- above it")
 			}
-			d.section(root, reflect.ValueOf(c).Elem(), "")
+			d.section(root, into, "")
 		}
 		if err := errors.Join(d.mistakes...); err != nil {
 			return err
@@ -44,7 +59,7 @@ func (c *Config) readFile(path string) error {
 }
 
 // A walker fills a struct from YAML, so that each mistake is told in the
-// config's terms: its line, its whole key, and what would be right.
+// file's terms: its line, its whole key, and what would be right.
 type walker struct {
 	path     string
 	mistakes []error
@@ -89,7 +104,7 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 		case into.Field(i).Kind() == reflect.Struct:
 			d.section(value, into.Field(i), prefix+key.Value+".")
 		default:
-			if want := set(into.Field(i), value, strings.Fields(into.Type().Field(i).Tag.Get("choices"))); want != "" {
+			if want := set(into.Field(i), value, into.Type().Field(i).Tag); want != "" {
 				d.complain(value, "%s must be %s, not %s", prefix+key.Value, want, spell(value))
 			}
 		}
@@ -98,17 +113,28 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 }
 
 // set stores a value, or returns what it should have been.
-func set(field reflect.Value, n *yaml.Node, choices []string) (want string) {
+func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string) {
+	choices := strings.Fields(tag.Get("choices"))
 	switch p := field.Addr().Interface().(type) {
 	case *time.Duration:
 		var err error
-		if *p, err = ParseDuration(n.Value); err != nil {
+		if *p, err = cluster.ParseDuration(n.Value); err != nil {
 			return "a time with its unit, such as 30s, 5m or 1h"
 		}
 	case *int:
 		var err error
-		if *p, err = strconv.Atoi(n.Value); err != nil || *p < 1 || *p > 1000 {
-			return "a whole number from 1 to 1000"
+		least, _ := strconv.Atoi(cmp.Or(tag.Get("least"), "1"))
+		if *p, err = strconv.Atoi(n.Value); err != nil || *p < least || *p > 1000 {
+			return fmt.Sprintf("a whole number from %d to 1000", least)
+		}
+	case *float64:
+		var err error
+		if *p, err = strconv.ParseFloat(n.Value, 64); err != nil || !(*p > 0 && *p < 1e12) {
+			return "a number above 0, without a unit"
+		}
+	case *map[string]string:
+		if n.Decode(p) != nil {
+			return "indented lines of `name: value`"
 		}
 	case *bool:
 		switch strings.ToLower(n.Value) {
@@ -156,18 +182,18 @@ func suggest(key string, keys []string, prefix string) string {
 	return "the keys here are " + strings.Join(keys, ", ")
 }
 
-// ParseDuration reads a length of time that is not negative, such as 90s, 1h30m or 7d.
-func ParseDuration(s string) (time.Duration, error) {
-	var total time.Duration
-	rest := s
-	if days, after, ok := strings.Cut(s, "d"); ok {
-		if n, err := strconv.ParseUint(days, 10, 15); err == nil {
-			total, rest = time.Duration(n)*24*time.Hour, "0s"+after
+// hint names what editors and chat windows do to a file, which YAML's own complaint does not.
+func hint(text []byte) string {
+	for i, line := range strings.Split(string(text), "\n") {
+		indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("line %d is a Markdown fence; remove it", i+1)
+		case strings.Contains(indent, "\t") && strings.TrimSpace(line) != "":
+			return fmt.Sprintf("line %d is indented with a tab; use spaces", i+1)
+		case strings.Contains(line, ":\u00a0") || strings.HasPrefix(line[len(indent):], "\u00a0"):
+			return fmt.Sprintf("line %d has a no-break space (U+00A0); replace it with an ordinary one", i+1)
 		}
 	}
-	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%q is not a time such as 90m, 24h or 7d", s)
-	}
-	return total + d, nil
+	return ""
 }

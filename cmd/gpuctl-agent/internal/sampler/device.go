@@ -1,0 +1,162 @@
+//go:build linux && cgo
+
+package sampler
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"math"
+	"strings"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/linux"
+	"gpuctl/internal/stream"
+)
+
+// measured marks a reading as known. The stream carries no origins.
+var measured = new(cluster.Origin)
+
+type readings [cluster.NumGPUMetrics]cluster.Reading
+
+func (r *readings) set(m cluster.GPUMetric, v float64) { r[m] = measured.Read(v) }
+func (r *readings) add(m cluster.GPUMetric, v float64) { r.set(m, r[m].Value+v) }
+func (r *readings) flag(m cluster.GPUMetric, set bool) { r[m] = measured.Flag(set || r[m].Set()) }
+func (r *readings) named() map[string]float64          { return stream.Name(stream.GPUFields, r[:]) }
+
+// A device reads one GPU. Its methods are never called at once.
+type device struct {
+	lib    *library
+	root   fs.FS
+	events *events
+
+	handle nvml.Device
+	who    stream.GPU // its identity, which outlasts its loss
+	links  int        // NVLinks, up or not
+	gpm    gpm
+	readings
+}
+
+// ask calls a function of the device if the driver has it, and notes what a failure says of the GPU.
+func ask[T any](d *device, function string, call func() (T, nvml.Return)) (v T, ok bool) {
+	if d.readings[cluster.Lost].Set() || !d.lib.has("Device"+function) {
+		return v, false
+	}
+	got, ret := call()
+	switch ret {
+	case nvml.SUCCESS:
+		return got, true
+	case nvml.ERROR_GPU_IS_LOST:
+		d.readings = readings{cluster.Lost: measured.Flag(true)}
+	case nvml.ERROR_RESET_REQUIRED:
+		d.flag(cluster.NeedsReset, true)
+	}
+	return v, false
+}
+
+// gauge sets a reading from a function that returns a number.
+func gauge[T int | uint32 | uint64](d *device, m cluster.GPUMetric, scale float64, function string, call func() (T, nvml.Return)) bool {
+	v, ok := ask(d, function, call)
+	if ok {
+		d.set(m, float64(v)/scale)
+	}
+	return ok
+}
+
+// of binds a function's one argument.
+func of[A, T any](call func(A) (T, nvml.Return), arg A) func() (T, nvml.Return) {
+	return func() (T, nvml.Return) { return call(arg) }
+}
+
+// read returns nil for a GPU that a cgroup or the device file's mode keeps from this process.
+func (d *device) read() *stream.GPU {
+	d.readings = readings{}
+	if d.handle == nil {
+		switch handle, ret := d.lib.DeviceGetHandleByIndex(d.who.Index); ret {
+		case nvml.SUCCESS:
+			d.handle = handle
+			d.identify()
+		case nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM:
+			return nil
+		case nvml.ERROR_RESET_REQUIRED:
+			d.flag(cluster.NeedsReset, true)
+		default:
+			d.flag(cluster.Lost, true)
+		}
+	}
+	var processes []stream.Process
+	var slices []stream.Slice
+	if d.handle != nil {
+		d.readLoad()
+		d.readMemoryHealth()
+		d.readLinks()
+		d.readFields()
+		d.readActivity()
+		processes, slices = d.processes(), d.slices()
+		d.flag(cluster.Lost, false)
+	}
+	d.flag(cluster.Hung, false)
+	g := d.who
+	g.Readings, g.Processes, g.Slices = d.named(), processes, slices
+	return &g
+}
+
+func (d *device) identify() {
+	h, who := d.handle, &d.who
+	who.UUID, _ = ask(d, "GetUUID", h.GetUUID)
+	who.Model, _ = ask(d, "GetName", h.GetName)
+	who.Serial, _ = ask(d, "GetSerial", h.GetSerial)
+	who.VBIOS, _ = ask(d, "GetVbiosVersion", h.GetVbiosVersion)
+	if minor, ok := ask(d, "GetMinorNumber", h.GetMinorNumber); ok {
+		who.Minor = &minor
+	}
+	if pci, ok := ask(d, "GetPciInfo", h.GetPciInfo); ok {
+		who.BusID = fmt.Sprintf("%04x:%02x:%02x.0", pci.Domain, pci.Bus, pci.Device)
+	}
+	d.events.watch(h, who.UUID)
+}
+
+func (d *device) processes() []stream.Process {
+	running, ok := ask(d, "GetComputeRunningProcesses", d.handle.GetComputeRunningProcesses)
+	if !ok {
+		return nil
+	}
+	processes := make([]stream.Process, len(running))
+	for i, p := range running {
+		proc := func(file string) string {
+			text, _ := fs.ReadFile(d.root, fmt.Sprintf("proc/%d/%s", p.Pid, file)) // it may have ended, or be hidden
+			return strings.TrimSuffix(string(text), "\n")
+		}
+		processes[i] = stream.Process{PID: int(p.Pid), Name: proc("comm")}
+		processes[i].Job, _ = linux.JobOf(proc("cgroup"))
+		if p.UsedGpuMemory != math.MaxUint64 { // NVML_VALUE_NOT_AVAILABLE
+			processes[i].MemoryBytes = &p.UsedGpuMemory
+		}
+	}
+	return processes
+}
+
+func (d *device) slices() (slices []stream.Slice) {
+	enabled, known := ask(d, "GetMigMode", func() (bool, nvml.Return) {
+		current, _, ret := d.handle.GetMigMode()
+		return current == nvml.DEVICE_MIG_ENABLE, ret
+	})
+	if known {
+		d.flag(cluster.MIGEnabled, enabled)
+	}
+	if !enabled {
+		return nil
+	}
+	most, _ := ask(d, "GetMaxMigDeviceCount", d.handle.GetMaxMigDeviceCount)
+	for i := range most {
+		if slice, ok := ask(d, "GetMigDeviceHandleByIndex", of(d.handle.GetMigDeviceHandleByIndex, i)); ok {
+			name, _ := ask(d, "GetName", slice.GetName) // the GPU's, then "MIG 3g.40gb"
+			uuid, _ := ask(d, "GetUUID", slice.GetUUID)
+			_, profile, _ := strings.Cut(name, "MIG ")
+			slices = append(slices, stream.Slice{Profile: cmp.Or(profile, name), UUID: uuid})
+		}
+	}
+	return slices
+}

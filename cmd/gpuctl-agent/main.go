@@ -1,0 +1,102 @@
+//go:build linux && cgo
+
+// Command gpuctl-agent reads a node's GPUs through NVML, and its InfiniBand
+// ports, for gpuctl. It is optional, changes nothing, and opens no port unless asked.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/spf13/pflag"
+
+	"gpuctl/cmd/gpuctl-agent/internal/metrics"
+	"gpuctl/cmd/gpuctl-agent/internal/sampler"
+	"gpuctl/internal/stream"
+)
+
+type options struct {
+	listen, library   string
+	interval, timeout time.Duration
+	count             uint
+}
+
+const usage = `gpuctl-agent reads this node's GPUs and fabric ports, and writes a line of JSON for each reading.
+gpuctl runs it over SSH wherever it finds it. It exits with 1 if there is no NVIDIA driver.
+
+`
+
+func main() {
+	var opts options
+	flags := pflag.NewFlagSet("gpuctl-agent", pflag.ContinueOnError)
+	flags.StringVar(&opts.listen, "listen", "", "serve Prometheus metrics at `ADDR`, such as :9836, and write no JSON")
+	flags.DurationVar(&opts.interval, "interval", time.Second, "the time between readings")
+	flags.DurationVar(&opts.timeout, "timeout", 5*time.Second, "how long a GPU may take before it is reported as hung")
+	flags.UintVar(&opts.count, "count", 0, "exit after `N` readings (default never)")
+	flags.StringVar(&opts.library, "library", "libnvidia-ml.so.1", "the `FILE` of NVML")
+	flags.Usage = func() { fmt.Print(usage, flags.FlagUsages()) }
+
+	const shortest = 200 * time.Millisecond // GPM needs over 100 ms between samples
+	switch err := flags.Parse(os.Args[1:]); {
+	case errors.Is(err, pflag.ErrHelp):
+	case err != nil:
+		exit(2, err)
+	case flags.NArg() > 0:
+		exit(2, fmt.Errorf("it takes only flags, not %q; see --help", flags.Arg(0)))
+	case opts.interval < shortest || opts.timeout < shortest:
+		exit(2, fmt.Errorf("--interval and --timeout must be at least %v", shortest))
+	default:
+		if err := run(opts); err != nil {
+			exit(1, err)
+		}
+	}
+}
+
+func exit(code int, err error) {
+	fmt.Fprintln(os.Stderr, "gpuctl-agent:", err)
+	os.Exit(code)
+}
+
+// run never shuts NVML down: that waits for a call that has hung, and exiting frees as much.
+func run(opts options) error {
+	s, err := sampler.New(nvml.New(nvml.WithLibraryPath(opts.library)), os.DirFS("/"), opts.timeout)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	encoder := json.NewEncoder(os.Stdout)
+	publish := func(sample *stream.Sample) error { return encoder.Encode(sample) }
+	if opts.listen != "" {
+		server, err := metrics.Listen(ctx, opts.listen)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+		fmt.Fprintf(os.Stderr, "gpuctl-agent: serving http://%s/metrics\n", server.Addr)
+		publish = server.Publish
+	}
+
+	s.Prime()
+	ticker := time.NewTicker(opts.interval)
+	defer ticker.Stop()
+	for n := uint(0); opts.count == 0 || n < opts.count; n++ {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if err := publish(s.Read()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

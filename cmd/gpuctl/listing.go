@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+// A listing is a command that reads the cluster once and prints rows.
+type listing[T any] struct {
+	name, short string
+	reads       []cluster.Role // beside the scheduler
+	needs       []cluster.Role // it fails unless a source with one of these roles was read
+	periodic    bool           // it takes --since
+	watches     bool           // it takes --watch
+	columns     []table.Column[T]
+	rows        func(*scoring.Assessment) []T
+
+	// These may be left out.
+	note func(*scoring.Assessment) string // for the reader, beside the data
+	void func(*scoring.Assessment) string // why the figure cannot be computed, if it cannot
+	// record prints one row as lines, not columns.
+	record bool
+}
+
+type reportFlags struct {
+	format       *format
+	filter       *string
+	since, watch period
+	focus        func(*scoring.Assessment) []string // if set, the only nodes to visit
+}
+
+func (f *reportFlags) addSince(cmd *cobra.Command) {
+	cmd.Flags().Var(&f.since, "since", "how far back to look, such as 90m or 7d")
+}
+
+func (f *reportFlags) addWatch(cmd *cobra.Command) {
+	cmd.Flags().Var(&f.watch, "watch", "keep reading for so long first, such as 6m, so that rates and lasting faults show")
+}
+
+// A reading is the assessment that a report prints. Its columns are declared before there is one.
+type reading struct {
+	*scoring.Assessment
+	watched bool
+}
+
+func (r *reading) now() time.Time { return r.Snapshot.Time }
+func (r *reading) site() string   { return r.Snapshot.Site.Name }
+
+// The roles that a command reads or needs.
+var (
+	scheduling = []cluster.Role{cluster.Scheduling}
+	records    = []cluster.Role{cluster.Records}
+	telemetry  = []cluster.Role{cluster.Telemetry}
+	either     = slices.Concat(scheduling, telemetry)
+	everything = slices.Concat(records, telemetry)
+)
+
+type runner func(context.Context, *app, *reading, *reportFlags) error
+
+func (p listing[T]) command(a *app, r *reading) *cobra.Command { return p.commandOr(a, r, "", "", nil) }
+
+// commandOr gives the command a flag that runs something else in its place.
+func (p listing[T]) commandOr(a *app, r *reading, flag, usage string, other runner) *cobra.Command {
+	cmd := &cobra.Command{Use: p.name, Short: p.short, Args: cobra.NoArgs}
+	flags := &reportFlags{format: addFormat(cmd), filter: addFilter(cmd), since: period(forCockpit.window)}
+	if p.periodic {
+		flags.addSince(cmd)
+	}
+	if p.watches {
+		flags.addWatch(cmd)
+	}
+	var instead bool
+	if other != nil {
+		cmd.Flags().BoolVar(&instead, flag, false, usage)
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if instead {
+			return other(cmd.Context(), a, r, flags)
+		}
+		return p.run(cmd.Context(), a, r, flags)
+	}
+	return cmd
+}
+
+// read connects, and reads the scheduler and the sources with the roles.
+func (a *app) read(ctx context.Context, flags *reportFlags, roles ...cluster.Role) (*scoring.Assessment, error) {
+	c, err := a.connect(ctx, forReport(time.Duration(flags.since)))
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	if flags.focus != nil {
+		c.engine.Focus(flags.focus(c.engine.Once(ctx)))
+	}
+	known := c.engine.Once(ctx, roles...)
+	if flags.watch > 0 {
+		known = c.engine.Watch(ctx, time.Duration(flags.watch))
+	}
+	return known, ctx.Err()
+}
+
+func (p listing[T]) run(ctx context.Context, a *app, r *reading, flags *reportFlags) error {
+	keep, err := table.Filter(p.columns, *flags.filter)
+	if err != nil {
+		return usagef("--filter: %w", err)
+	}
+	if r.Assessment, err = a.read(ctx, flags, p.reads...); err != nil {
+		return err
+	}
+	if err := checkSources(r.Snapshot, p.needs); err != nil {
+		return err
+	}
+	r.watched = flags.watch > 0
+	if p.void != nil && p.void(r.Assessment) != "" {
+		return errors.New(p.name + ": " + p.void(r.Assessment))
+	}
+
+	rows := slices.DeleteFunc(slices.Clone(p.rows(r.Assessment)), func(row T) bool { return !keep(row) })
+	if p.record && *flags.format == "table" && len(rows) == 1 {
+		err = table.WriteRecord(os.Stdout, p.columns, rows[0])
+	} else {
+		err = write(*flags.format, r.Snapshot, p.columns, rows)
+	}
+	if p.note != nil && p.note(r.Assessment) != "" {
+		tell("%s", p.note(r.Assessment))
+	}
+	return err
+}
+
+// checkSources gives each source's trouble once: as the error if no source that
+// is needed could be read, and otherwise as a warning.
+func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
+	needed := func(source cluster.SourceStatus) bool { return slices.Contains(needs, source.Role) }
+	met := slices.ContainsFunc(s.Sources, func(source cluster.SourceStatus) bool { return needed(source) && source.Working() })
+	var errs []error
+	var said []string
+	scheduler := s.Source(cluster.Scheduling)
+	for _, source := range s.Sources {
+		followsOn := scheduler != nil && scheduler.State == cluster.SourceFailed && (source.Role == cluster.Records || source.State == cluster.SourceAbsent)
+		if source.Error == "" || followsOn || slices.Contains(said, source.Error) {
+			continue
+		}
+		if said = append(said, source.Error); met {
+			tell("warning: %s: %s", source.Name, source.Error)
+		} else {
+			errs = append(errs, errors.New(source.Name+": "+source.Error))
+		}
+	}
+	if !met && !slices.ContainsFunc(s.Sources, needed) {
+		errs = append(errs, errors.New(map[cluster.Role]string{
+			cluster.Scheduling: "there is no scheduler on this machine; name a login node with --ssh",
+			cluster.Records:    "there is no scheduler to read accounting from; name a login node with --ssh",
+			cluster.Telemetry:  "no source reads GPUs; use --prometheus, or change nodes.via from none",
+		}[needs[0]]))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A HostMetric names one of a host's readings.
+type HostMetric uint8
+
+// The readings of a host. The ticks are totals over all its CPUs, in any one unit.
+const (
+	CPUs HostMetric = iota
+	CPUTicks
+	BusyTicks
+	IOWaitTicks
+	CPUPercent
+	IOWaitPercent
+	RAMTotalBytes
+	RAMAvailableBytes
+
+	NumHostMetrics
+)
+
+// A System is a node apart from its GPUs and its fabric.
+type System struct {
+	Kernel   string
+	Product  string    // the maker's name for the machine
+	BootedAt time.Time // zero if unknown
+	Readings [NumHostMetrics]Reading
+	Mounts   []Mount // by path
+}
+
+// A MountMetric names one of a file system's readings.
+type MountMetric uint8
+
+// The readings of a file system, as one node sees it.
+const (
+	SizeBytes MountMetric = iota
+	AvailableBytes
+	ReadBytes
+	WrittenBytes
+	ReadBytesPerSecond
+	WrittenBytesPerSecond
+	Stalled // flag: it does not answer
+
+	NumMountMetrics
+)
+
+// A Mount is a file system on a node.
+type Mount struct {
+	Path, Type, Device string
+	ReadOnly           bool
+	Readings           [NumMountMetrics]Reading
+}
+
+// SharedTypes are the kinds of file system that many nodes mount from the same servers.
+func SharedTypes() []string {
+	return []string{
+		"nfs", "nfs4", "lustre", "gpfs", "beegfs", "ceph", "wekafs", "panfs", "cifs", "smb3", "virtiofs",
+		"fuse.glusterfs", "fuse.ceph-fuse", "fuse.daos", "fuse.juicefs", "fuse.quobyte", "fuse.s3fs", "fuse.gcsfuse",
+	}
+}
+
+// Shared reports whether other nodes may depend on the same servers.
+func (m *Mount) Shared() bool { return slices.Contains(SharedTypes(), m.Type) }
+
+// UsedPercent counts what is reserved for root as used, since jobs cannot have it.
+func (m *Mount) UsedPercent() Reading {
+	size, available := m.Readings[SizeBytes], m.Readings[AvailableBytes]
+	if !size.Set() || !available.Known() {
+		return Reading{}
+	}
+	return available.Origin.Read(100 * (1 - available.Value/size.Value))
+}
+
+// with returns a copy of s that includes what one source has seen.
+func (s System) with(seen *System, origin *Origin, now time.Time) System {
+	readings := seen.Readings
+	if ticks := perSecond(s.Readings[CPUTicks], readings[CPUTicks]); ticks.Set() {
+		for percent, m := range map[HostMetric]HostMetric{CPUPercent: BusyTicks, IOWaitPercent: IOWaitTicks} {
+			if part := perSecond(s.Readings[m], readings[m]); part.Known() {
+				readings[percent] = origin.Read(min(100, 100*part.Value/ticks.Value))
+			}
+		}
+	}
+	mergeReadings(s.Readings[:], readings[:], origin, now)
+	s.Kernel, s.Product = cmp.Or(seen.Kernel, s.Kernel), cmp.Or(seen.Product, s.Product)
+	// Each reading of the uptime gives a slightly different boot.
+	if seen.BootedAt.Sub(s.BootedAt) > time.Minute {
+		s.BootedAt = seen.BootedAt
+	}
+	s.Mounts = mergeMounts(s.Mounts, seen.Mounts, origin, now)
+	return s
+}
+
+func mergeMounts(held, seen []Mount, origin *Origin, now time.Time) []Mount {
+	mounts := slices.Clone(held)
+	at := func(list []Mount, path string) int {
+		return slices.IndexFunc(list, func(m Mount) bool { return m.Path == path })
+	}
+	for i := range mounts {
+		if at(seen, mounts[i].Path) < 0 {
+			mergeReadings(mounts[i].Readings[:], nil, origin, now)
+		}
+	}
+	for _, m := range seen {
+		i := at(mounts, m.Path)
+		if i < 0 {
+			i, mounts = len(mounts), append(mounts, Mount{})
+		}
+		readings := mounts[i].Readings
+		if !origin.Monitored {
+			m.Readings[ReadBytesPerSecond] = perSecond(readings[ReadBytes], m.Readings[ReadBytes])
+			m.Readings[WrittenBytesPerSecond] = perSecond(readings[WrittenBytes], m.Readings[WrittenBytes])
+		}
+		mergeReadings(readings[:], m.Readings[:], origin, now)
+		mounts[i] = m
+		mounts[i].Readings = readings
+	}
+	mounts = slices.DeleteFunc(mounts, func(m Mount) bool { return !anyKnown(m.Readings[:]) })
+	slices.SortFunc(mounts, func(a, b Mount) int { return strings.Compare(a.Path, b.Path) })
+	return mounts
+}

@@ -1,0 +1,137 @@
+// Package doctor says what gpuctl can and cannot do on a cluster, what each gap costs, and how to close it.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/drain"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// A State is how a check came out.
+type State string
+
+// The states.
+const (
+	OK      State = "ok"
+	Missing State = "missing" // gpuctl works without it
+	Failed  State = "failed"  // it is set up, and does not work
+)
+
+// A Check is one source, signal or right.
+type Check struct {
+	Name      string
+	State     State
+	Detail    string
+	Cost, Fix string // empty where it is ok; a source's Detail holds its own fix
+}
+
+// A Patient is one cluster, read once.
+type Patient struct {
+	*scoring.Assessment
+	Drainer  sources.Drainer // nil without a scheduler
+	Journal  *drain.Journal
+	ReadOnly bool
+}
+
+// Examine changes nothing.
+func Examine(ctx context.Context, p Patient) []Check {
+	var checks []Check
+	for _, s := range p.Snapshot.Sources {
+		checks = append(checks, sourceCheck(s))
+	}
+	checks = append(checks, schedulerChecks(p.Assessment)...)
+	checks = append(checks, signalChecks(p.Assessment)...)
+	return append(checks, p.rightChecks(ctx)...)
+}
+
+func sourceCheck(s cluster.SourceStatus) Check {
+	c := Check{Name: s.Name, State: Failed, Detail: s.Error, Cost: map[cluster.Role]string{
+		cluster.Scheduling: "no nodes, jobs, queue or drains", cluster.Records: "no goodput, past waits or record of outages",
+		cluster.Telemetry: "no readings from it, so faults there may go unseen",
+	}[s.Role]}
+	switch s.State {
+	case cluster.SourceOK:
+		return Check{Name: s.Name, State: OK, Detail: fmt.Sprintf("read %s in %v", s.Reads, s.Took.Round(time.Millisecond))}
+	case cluster.SourceAbsent:
+		c.State = Missing
+	}
+	return c
+}
+
+// unless returns a check that is missing unless ok.
+func unless(ok bool, name, well, ill, cost, fix string) Check {
+	if ok {
+		return Check{Name: name, State: OK, Detail: well}
+	}
+	return Check{name, Missing, ill, cost, fix}
+}
+
+func schedulerChecks(a *scoring.Assessment) []Check {
+	site, layout := a.Snapshot.Site, a.Snapshot.Layout
+	if site.Scheduler == "" {
+		return nil
+	}
+	checks := []Check{
+		unless(!site.OwnJobsOnly, "all jobs", site.User+" sees every job", "PrivateData hides other users' jobs",
+			"goodput and queue wait cover your jobs only, and faults are priced without the rest", "ask for AdminLevel=Operator"),
+		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler knows no topology",
+			"a failing switch is told by its rail, and not named", "set TopologyPlugin=topology/tree, and describe the switches in topology.conf"),
+	}
+	if a.Snapshot.Accounting != nil {
+		checks = append(checks, unless(!site.GPUsUnaccounted, "gpu accounting", "accounting records GPUs", "accounting does not record GPUs",
+			"no goodput", "add gres/gpu to AccountingStorageTRES"))
+	}
+	return checks
+}
+
+func (p Patient) rightChecks(ctx context.Context) []Check {
+	journal := Check{Name: "journal", State: OK, Detail: cmp.Or(p.Journal.Path, "kept in memory")}
+	if err := p.Journal.Writable(); err != nil {
+		journal = Check{"journal", Failed, err.Error(), "no change and no snooze, since each is journalled first", "set drain.journal to a file that you may write"}
+	}
+	checks := []Check{journal}
+	if scheduler := p.Snapshot.Source(cluster.Scheduling); p.Drainer == nil || !scheduler.Working() {
+		return checks
+	}
+	for _, action := range []cluster.Action{cluster.Drain, cluster.Reboot} {
+		c := Check{Name: "right to " + string(action), State: Missing, Cost: "gpuctl cannot " + string(action) + " a node for you"}
+		if p.ReadOnly {
+			c.Detail, c.Fix = "gpuctl is read-only here", "leave out --read-only, and read_only in the config"
+		} else if err := p.Drainer.May(ctx, action); err != nil {
+			c.Detail = err.Error()
+		} else {
+			c = Check{Name: c.Name, State: OK, Detail: p.Snapshot.Site.User + " has it"}
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
+
+// Columns returns the columns of a check.
+func Columns() []table.Column[Check] {
+	text := func(key string, get func(Check) string) table.Column[Check] {
+		return table.Column[Check]{Key: key, Get: func(c Check) table.Value { return table.Known(get(c)) }}
+	}
+	return []table.Column[Check]{
+		text("check", func(c Check) string { return c.Name }), text("state", func(c Check) string { return string(c.State) }),
+		text("detail", func(c Check) string { return c.Detail }), text("cost", func(c Check) string { return c.Cost }), text("fix", func(c Check) string { return c.Fix }),
+	}
+}
+
+// String sets a check out for people.
+func (c Check) String() string {
+	text := fmt.Sprintf("%-8s %-16s %s", c.State, c.Name, cluster.Printable(c.Detail))
+	for _, more := range [][2]string{{"costs", c.Cost}, {"fix", c.Fix}} {
+		if more[1] != "" {
+			text += fmt.Sprintf("\n%24s: %s", more[0], cluster.Printable(more[1]))
+		}
+	}
+	return text
+}

@@ -1,0 +1,82 @@
+// Package report writes the documents that are more than one table.
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+// A document is written in memory, where writing cannot fail.
+type document struct{ bytes.Buffer }
+
+func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n", args...) }
+
+const stamp = "2006-01-02 15:04 MST"
+
+// Handover writes, in Markdown, what the next shift needs to know of the assessment's window.
+func Handover(w io.Writer, a *scoring.Assessment) error {
+	var d document
+	s, md := a.Snapshot, table.Markdown
+	now := func() time.Time { return s.Time }
+	d.line("# Handover: %s\n\nFrom %s to %s.\n", md(s.Site.Name), s.Time.Add(-a.Settings.Window).Format(stamp), s.Time.Format(stamp))
+	for _, c := range table.Without(table.Status(), "", "ClusterMAX") {
+		_, text := c.Cell(a)
+		d.line("- **%s:** %s", c.Title, md(text))
+	}
+	for _, source := range s.Sources {
+		if source.Error != "" {
+			d.line("- **Not read:** %s: %s", source.Name, md(source.Error))
+		}
+	}
+
+	d.line("\n## Needs attention\n")
+	awake := slices.DeleteFunc(slices.Clone(a.Findings), func(f *scoring.Finding) bool { return f.Snooze != nil })
+	for _, f := range awake {
+		state := ""
+		if f.Handled() {
+			state = " The node is " + table.NodeState(f.Node).Text + "."
+		}
+		d.line("- **%s, %s:** %s; %s.%s\n  - Evidence: %s\n  - Next: %s", md(f.Subject()), f.Verdict, md(f.Summary), md(f.Cost), state, md(f.Evidence[0].Text), md(f.Advice))
+	}
+	if len(awake) == 0 {
+		d.line("%s.", table.Capitalised(table.NoFindings(a)))
+	}
+	if asleep := a.Findings[len(awake):]; len(asleep) > 0 {
+		d.line("\n## Snoozed\n")
+		for _, f := range asleep {
+			d.line("- **%s:** %s. Snoozed %s", md(f.Subject()), md(f.Summary), md(table.SnoozeNote(f, s.Time)))
+		}
+	}
+
+	d.line("\n## Out of service\n")
+	markdownTable(&d, table.Absences(), a.OutOfService(), "No node.")
+
+	// A job that fails by itself is no news to the next shift, so those are only counted.
+	events := slices.DeleteFunc(slices.Clone(a.Events()), func(e scoring.Event) bool {
+		return e.Gravity == scoring.HealthUnknown && (e.Kind == "job" || e.Kind == "xid")
+	})
+	failed := len(slices.DeleteFunc(slices.Clone(a.Events()), func(e scoring.Event) bool { return e.Kind != "job" || e.Gravity != scoring.HealthUnknown }))
+	slices.Reverse(events)
+	d.line("\n## What happened\n")
+	markdownTable(&d, table.Without(table.Events(now), "SOURCE"), events, "No fault and no change is on record.")
+	if failed > 0 {
+		d.line("\nAlso, %s failed or ran out of memory; `gpuctl events` lists them.", cluster.Count(failed, "GPU job"))
+	}
+	_, err := d.WriteTo(w)
+	return err
+}
+
+func markdownTable[T any](d *document, columns []table.Column[T], rows []T, otherwise string) {
+	if len(rows) == 0 {
+		d.line("%s", otherwise)
+	} else {
+		_ = table.WriteMarkdown(d, columns, rows)
+	}
+}

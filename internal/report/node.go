@@ -1,0 +1,156 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+func findingsOn(a *scoring.Assessment, n *scoring.Node) []*scoring.Finding {
+	return slices.DeleteFunc(slices.Clone(a.Findings), func(f *scoring.Finding) bool { return !f.On(n) })
+}
+
+// eventsOn leaves out jobs, whose names and owners are no business of a vendor's.
+func eventsOn(a *scoring.Assessment, n *scoring.Node) []scoring.Event {
+	return slices.DeleteFunc(slices.Clone(a.Events()), func(e scoring.Event) bool { return e.Kind == "job" || !slices.Contains(e.Nodes, n.Name) })
+}
+
+// NodeColumns returns the columns of a node, with all that is known of its parts.
+func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
+	type row = *scoring.Node
+	now := func() time.Time { return a.Snapshot.Time }
+	text := func(key string, get func(row) string) table.Column[row] {
+		return table.Column[row]{Key: key, Get: func(n row) table.Value { return table.Known(get(n)) }}
+	}
+	return append(table.Nodes(),
+		text("product", func(n row) string { return n.System.Product }),
+		text("kernel_version", func(n row) string { return n.System.Kernel }),
+		table.Nested("gpus", table.GPUs(now), func(n row) []*scoring.GPU { return n.Devices }),
+		table.Nested("ports", table.Ports(now), func(n row) []*scoring.Port { return n.Links }),
+		table.Nested("mounts", table.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
+		table.Nested("findings", table.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
+		table.Nested("events", table.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
+}
+
+func (d *document) field(label, value string) {
+	if value != "" {
+		d.line("%-12s%s", label, cluster.Printable(value))
+	}
+}
+
+func (d *document) heading(title string) { d.line("\n%s\n%s", title, strings.Repeat("-", len(title))) }
+
+func textTable[T any](d *document, title string, columns []table.Column[T], rows []T) {
+	if len(rows) > 0 {
+		d.heading(title)
+		_ = table.WriteText(d, columns, rows)
+	}
+}
+
+// titled returns the columns with the keys, each under its key as a heading.
+func titled[T any](columns []table.Column[T], keys ...string) (some []table.Column[T]) {
+	for _, key := range keys {
+		c := columns[slices.IndexFunc(columns, func(c table.Column[T]) bool { return c.Key == key })]
+		c.Title, c.Show = cmp.Or(c.Title, strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(key, "_version"), "_", " "))), nil
+		some = append(some, c)
+	}
+	return some
+}
+
+// Node writes what a vendor asks for in a ticket, as plain text.
+func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
+	var d document
+	s := a.Snapshot
+	now := func() time.Time { return s.Time }
+	d.field("Node", n.Name+", in "+s.Site.Name)
+	d.field("Read", s.Time.Format(stamp))
+	if s.Mode == cluster.Demo {
+		d.field("Mode", "a simulation")
+	}
+	d.field("Health", n.Health.String())
+	d.field("State", table.NodeState(n).Text)
+	d.field("Reason", n.Reason)
+	d.field("Machine", n.System.Product)
+	d.field("Kernel", n.System.Kernel)
+	if !n.System.BootedAt.IsZero() {
+		d.field("Booted", n.System.BootedAt.Format(stamp))
+	}
+	d.field("Host", table.HostLoad(&n.System))
+	d.field("Switch", n.Switch)
+	d.field("NVLink", n.Domain)
+	for _, l := range n.Listings {
+		d.field("Not read", l.Problem)
+	}
+
+	d.heading("Findings")
+	found := findingsOn(a, n)
+	for _, f := range found {
+		d.field(f.Verdict.String(), f.Summary+" ["+f.ID+"]")
+		for _, e := range f.Evidence {
+			d.field("  evidence", e.Text+" ("+e.Origin.Via+")")
+		}
+		d.field("  next", f.Advice)
+	}
+	if found == nil {
+		d.line("None in what could be read.")
+	}
+
+	textTable(&d, "GPUs", titled(table.GPUs(now), "index", "health", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version"), n.Devices)
+	writeReadings(&d, n)
+	ports := append(titled(table.Ports(now), "device", "port", "state", "rate_gbps", "firmware_version", "link_downed_total", "symbol_errors_total", "rx_errors_total", "saturated_counters"),
+		table.Column[*scoring.Port]{Title: "BOARD", Get: func(p *scoring.Port) table.Value { return table.Known(p.Adapter) }})
+	textTable(&d, "Fabric ports", ports, n.Links)
+	textTable(&d, "File systems", table.Without(table.Mounts(now), "READ", "WRITE"), n.System.Mounts)
+	writeLog(&d, n, s.Time)
+	textTable(&d, "Events of the last "+cluster.Brief(a.Settings.Window), table.Without(table.Events(now), "WHO"), eventsOn(a, n))
+	_, err := d.WriteTo(w)
+	return err
+}
+
+// writeReadings sets the GPUs side by side, so that the odd one shows.
+func writeReadings(d *document, n *scoring.Node) {
+	if len(n.Devices) == 0 {
+		return
+	}
+	labels := table.GPUReadings(n.Devices[0])
+	columns := []table.Column[int]{{Title: "READING", Get: func(i int) table.Value { return table.Known(labels[i].Label) }}}
+	known := make([]bool, len(labels))
+	for _, g := range n.Devices {
+		readings := table.GPUReadings(g)
+		for i, r := range readings {
+			known[i] = known[i] || r.Known()
+		}
+		columns = append(columns, table.Column[int]{Title: g.Label(), Format: table.Whole, Get: func(i int) table.Value { return table.Known(readings[i].Text()) }})
+	}
+	var rows []int
+	for i := range labels {
+		if known[i] {
+			rows = append(rows, i)
+		}
+	}
+	textTable(d, "GPU readings", columns, rows)
+}
+
+func writeLog(d *document, n *scoring.Node, now time.Time) {
+	const most = 40
+	d.heading("Xid errors")
+	for _, x := range n.Xids[max(0, len(n.Xids)-most):] {
+		at := x.At.Format("2006-01-02 15:04:05 MST")
+		if x.Undated {
+			at = "undated"
+		}
+		d.line("%s", cluster.Printable(strings.TrimSpace(strings.Join([]string{at, x.Name(), cmp.Or(x.BusID, x.UUID), x.Text}, "  "))))
+	}
+	switch {
+	case n.Listing(cluster.KernelSubsystem, now) == nil:
+		d.line("The kernel log was not read, so there may be others.")
+	case len(n.Xids) == 0:
+		d.line("None in the kernel log.")
+	}
+}

@@ -1,0 +1,62 @@
+package table
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+// Events returns the columns of an event. now tells today from earlier.
+func Events(now func() time.Time) []Column[scoring.Event] {
+	type row = scoring.Event
+	return []Column[row]{
+		{Key: "time", Title: "TIME", Get: func(e row) Value { return moment(e.At).when(!e.Undated) }, Show: func(e row) string {
+			at := e.At.In(now().Location())
+			switch {
+			case e.Undated:
+				return "undated"
+			case at.YearDay() == now().YearDay() && at.Year() == now().Year():
+				return at.Format(time.TimeOnly)
+			default:
+				return at.Format("Jan 2 15:04")
+			}
+		}},
+		{Key: "kind", Title: "KIND", Get: func(e row) Value { return verdict(e.Kind, HealthTone(e.Gravity)) }},
+		{Key: "subject", Title: "WHERE", Get: func(e row) Value { return text(e.Subject) }},
+		{Key: "nodes", Get: func(e row) Value { return list(e.Nodes) }},
+		{Key: "job", Get: func(e row) Value { return Known(e.Job) }},
+		{Key: "summary", Title: "WHAT", Elastic: true, Get: func(e row) Value { return text(e.Summary) }},
+		{Key: "user", Title: "WHO", Spare: 1, Get: func(e row) Value { return text(e.By).in(Quiet) }},
+		{Key: "source", Title: "SOURCE", Spare: 2, Get: func(e row) Value { return text(e.Source).in(Quiet) }},
+	}
+}
+
+// Absences returns the columns of a node that is out of service.
+func Absences() []Column[*scoring.Absence] {
+	type row = *scoring.Absence
+	return []Column[row]{
+		{Key: "name", Title: "NODE", Get: func(a row) Value { return text(a.Name) }},
+		{Key: "state", Get: func(a row) Value { return Known(a.State) }},
+		{Key: "drain", Get: func(a row) Value { return text(a.DrainState()) }},
+		{Title: "STATE", Get: func(a row) Value { return NodeState(a.Node) }},
+		{Key: "gpus_total", Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal) }},
+		{Key: "out_seconds", Title: "FOR", Format: brief, Get: func(a row) Value { return seconds(a.Lasted).when(!a.ReasonAt.IsZero()) }},
+		{Key: "lost_gpu_hours", Title: "GPU-H LOST", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(a row) Value { return figure(a.LostGPUHours) }},
+		{Key: "reason_by", Title: "WHO", Get: func(a row) Value { return Known(a.ReasonBy) }},
+		{Key: "reason", Title: "WHY", Elastic: true, Get: func(a row) Value { return text(a.Reason) }},
+		{Key: "reason_time", Get: func(a row) Value { return moment(a.ReasonAt) }},
+	}
+}
+
+// WorkAtRisk says what a requeue throws away. gpuctl does not see checkpoints, so it gives both bounds.
+func WorkAtRisk(a *scoring.Assessment, j *cluster.Job) string {
+	ran := max(0, a.Snapshot.Time.Sub(j.Start))
+	cost := func(d time.Duration) string {
+		return cluster.Brief(d) + ", " + Hours(d.Hours()*float64(j.GPUs)) + " GPU-hours"
+	}
+	if interval := a.Settings.CheckpointInterval; interval < ran {
+		return "all since its last checkpoint: up to " + cost(interval) + ", if it saves that often, and " + cost(ran) + ", if it never does"
+	}
+	return "all since its last checkpoint: up to " + cost(ran)
+}

@@ -1,0 +1,52 @@
+package table
+
+import (
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Mounts returns the columns of a file system. now tells which readings are stale.
+func Mounts(now func() time.Time) []Column[cluster.Mount] {
+	type row = cluster.Mount
+	gauge := func(key, title string, spare int, m cluster.MountMetric, format func(float64) string) Column[row] {
+		return Column[row]{Key: key, Title: title, Spare: spare, Format: format, Get: func(r row) Value { return reading(r.Readings[m], now()) }}
+	}
+	return []Column[row]{
+		{Key: "path", Title: "MOUNT", Elastic: true, Get: func(m row) Value { return text(m.Path) }},
+		{Key: "type", Title: "TYPE", Spare: 2, Get: func(m row) Value { return text(m.Type).in(Quiet) }},
+		{Key: "state", Title: "STATE", Get: func(m row) Value {
+			r, v := m.Readings[cluster.Stalled], verdict("answers", Good)
+			if r.Set() {
+				v = verdict("stalled", Broken)
+			}
+			return v.outdated(!r.Fresh(now())).when(r.Known())
+		}},
+		{Key: "used_percent", Title: "USED", Format: wholePercent, Get: func(m row) Value { return reading(m.UsedPercent(), now()) }},
+		gauge("available_bytes", "FREE", 1, cluster.AvailableBytes, Bytes),
+		gauge("size_bytes", "SIZE", 4, cluster.SizeBytes, Bytes),
+		gauge("read_bytes_per_second", "READ", 3, cluster.ReadBytesPerSecond, byteRate),
+		gauge("written_bytes_per_second", "WRITE", 3, cluster.WrittenBytesPerSecond, byteRate),
+		{Key: "device", Title: "DEVICE", Spare: 5, Elastic: true, Get: func(m row) Value { return text(m.Device).in(Quiet) }},
+	}
+}
+
+// HostLoad sums up a node's CPUs and memory; "" if they have not been read.
+func HostLoad(s *cluster.System) string {
+	var parts []string
+	r := &s.Readings
+	if r[cluster.CPUs].Known() {
+		parts = append(parts, cluster.Count(int(r[cluster.CPUs].Value), "CPU"))
+	}
+	if r[cluster.CPUPercent].Known() {
+		parts = append(parts, wholePercent(r[cluster.CPUPercent].Value)+" busy")
+	}
+	if r[cluster.IOWaitPercent].Known() {
+		parts = append(parts, wholePercent(r[cluster.IOWaitPercent].Value)+" in I/O wait")
+	}
+	if total := r[cluster.RAMTotalBytes]; total.Known() && r[cluster.RAMAvailableBytes].Known() {
+		parts = append(parts, Whole((total.Value-r[cluster.RAMAvailableBytes].Value)/gibibyte)+" of "+Whole(total.Value/gibibyte)+" GiB used")
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,112 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// judgeRepeats finds nodes that keep failing and being put back. An outage that
+// began on several nodes at once was not theirs, and a brief one was a slip.
+func (a *assessor) judgeRepeats() {
+	const brief = 5 * time.Minute
+	outages, origin := a.Failures()
+	minute := func(o cluster.Outage) int64 { return o.Start.Unix() / 60 }
+	atOnce, byNode := map[int64]int{}, map[string][]cluster.Outage{}
+	for _, o := range outages {
+		atOnce[minute(o)]++
+	}
+	for _, o := range outages {
+		if m := minute(o); atOnce[m-1]+atOnce[m]+atOnce[m+1] < max(2, a.TogetherNodes) && o.End.Sub(o.Start) >= brief {
+			byNode[o.Node] = append(byNode[o.Node], o)
+		}
+	}
+	for name, own := range byNode {
+		n := a.Node(name)
+		if len(own) < a.RepeatFailures || !n.InService() {
+			continue
+		}
+		f := &Finding{
+			Rule: RepeatOffender, Verdict: fleet.Watch, Node: n, Summary: fmt.Sprintf("failed %d times in 30 days", len(own)),
+			Advice: "Putting it back has not mended it. Drain it for a full test, and give its vendor the report from `gpuctl node " + name + "`.",
+		}
+		for _, o := range slices.Backward(own) {
+			f.Evidence = append(f.Evidence, Evidence{fmt.Sprintf("%s ago, out for %s: %s", cluster.Brief(a.Now.Sub(o.Start)), cluster.Brief(o.End.Sub(o.Start)), o.Reason), origin})
+		}
+		a.report(f)
+	}
+}
+
+// A component is one kind of software on one kind of hardware.
+type component struct{ what, hardware string }
+
+type version struct {
+	nodes  []*fleet.Node
+	origin *cluster.Origin
+}
+
+// judgeDrift finds the few nodes that differ from the many. A fleet split down the middle is being upgraded, or meant so.
+func (a *assessor) judgeDrift() {
+	versions := map[component]map[string]*version{}
+	for _, n := range a.Nodes {
+		note := func(c component, name string, sub cluster.Subsystem) {
+			if name == "" || c.hardware == "" || !n.InService() {
+				return
+			}
+			if versions[c] == nil {
+				versions[c] = map[string]*version{}
+			}
+			v := versions[c][name]
+			if v == nil {
+				v = &version{origin: n.Listing(sub, a.Now).Origin}
+				versions[c][name] = v
+			}
+			if len(v.nodes) == 0 || v.nodes[len(v.nodes)-1] != n {
+				v.nodes = append(v.nodes, n)
+			}
+		}
+		for i, g := range n.Devices {
+			if i == 0 || g.VBIOS != n.Devices[i-1].VBIOS || g.Driver != n.Devices[i-1].Driver {
+				note(component{"driver", g.Model}, g.Driver, cluster.GPUSubsystem)
+				note(component{"VBIOS", g.Model}, g.VBIOS, cluster.GPUSubsystem)
+			}
+		}
+		for i, p := range n.Links {
+			if i == 0 || p.Firmware != n.Links[i-1].Firmware || p.Adapter != n.Links[i-1].Adapter {
+				note(component{"firmware", p.Adapter}, p.Firmware, cluster.FabricSubsystem)
+			}
+		}
+	}
+	for c, byName := range versions {
+		if len(byName) > 1 {
+			a.reportDrift(c, byName)
+		}
+	}
+}
+
+func (a *assessor) reportDrift(c component, versions map[string]*version) {
+	names := slices.SortedFunc(maps.Keys(versions), func(x, y string) int {
+		return cmp.Or(len(versions[y].nodes)-len(versions[x].nodes), strings.Compare(x, y))
+	})
+	f := &Finding{
+		ID: Drift + "/" + strings.ReplaceAll(c.what+"/"+c.hardware, " ", "-"), Rule: Drift, Verdict: fleet.Watch, Shared: c.what,
+		Advice: "Mixed versions make faults that show on some nodes only. Bring these into line when they are next empty.",
+	}
+	for _, name := range names[1:] {
+		odd := &Finding{Shared: c.what, Members: versions[name].nodes}
+		f.Members = append(f.Members, odd.Members...)
+		f.Evidence = append(f.Evidence, Evidence{fmt.Sprintf("%s %s on %s (%s)", c.what, name, cluster.FoldHosts(odd.Nodes()), c.hardware), versions[name].origin})
+	}
+	slices.SortFunc(f.Members, func(a, b *fleet.Node) int { return cluster.CompareNames(a.Name, b.Name) })
+	f.Members = slices.Compact(f.Members)
+	if usual := len(versions[names[0]].nodes); usual >= 3*len(f.Members) {
+		f.Summary = fmt.Sprintf("%s not at %s, as %s are", cluster.Count(len(f.Members), "node"), names[0], cluster.Thousands(usual))
+		a.report(f)
+	}
+}

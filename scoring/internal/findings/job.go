@@ -1,0 +1,193 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// findCauses notes, for each job, the gravest fault that would explain its standing still.
+func (a *assessor) findCauses() {
+	a.causes = map[*fleet.Job]*Finding{}
+	for _, f := range a.found {
+		for _, j := range f.Jobs {
+			if held := a.causes[j]; (f.effect == stalls || f.effect == endangers) && (held == nil || f.effect > held.effect) {
+				a.causes[j] = f
+			}
+		}
+	}
+}
+
+// judgeJob gives a job at most one finding, and none if a fault has stopped it: that one gets the evidence.
+func (a *assessor) judgeJob(j *fleet.Job) {
+	if len(j.Devices) == 0 {
+		return
+	}
+	f, cause := a.hung(j), a.causes[j]
+	if f == nil {
+		f = a.starved(j)
+	}
+	switch {
+	case f != nil && cause != nil && (f.Rule == JobHung || cause.part == storagePart):
+		cause.effect = stalls
+		cause.Evidence = append(cause.Evidence, Evidence{"job " + j.ID + ": " + f.Evidence[0].Text, f.Evidence[0].Origin})
+	case f != nil:
+		f.Verdict, f.Jobs, f.part, f.wavers = fleet.Watch, []*fleet.Job{j}, jobPart, true
+		a.report(f)
+	case cause == nil || cause.effect != stalls && cause.part != storagePart:
+		a.judgeIdle(j)
+	}
+}
+
+// spinning reports whether a GPU looks as it does while it waits in a collective:
+// a kernel always running, that draws little and touches nothing.
+func (a *assessor) spinning(g *fleet.GPU) bool {
+	const fullPercent, noTensor, noTraffic = 95, 0.005, 50e6
+	r := &g.Readings
+	if util := g.Current(cluster.UtilPercent); !util.Fresh(a.Now) || util.Value < fullPercent || !r[cluster.PowerWatts].Known() ||
+		r[cluster.TensorRatio].Value > noTensor || r[cluster.NVLinkBytesPerSecond].Value > noTraffic {
+		return false
+	}
+	limit := r[cluster.PowerLimitWatts].Value
+	if peak, _ := mfu.PeakOf(g.Model); limit == 0 {
+		limit = peak.Watts
+	}
+	return 100*r[cluster.PowerWatts].Value < a.HangPowerPercent*limit
+}
+
+func (a *assessor) hung(j *fleet.Job) *Finding {
+	var watts, memory float64
+	var odd []*fleet.GPU
+	var origin *cluster.Origin
+	for _, g := range j.Devices {
+		switch util := g.Readings[cluster.UtilPercent]; {
+		case a.spinning(g):
+			watts, memory, origin = watts+g.Readings[cluster.PowerWatts].Value, memory+g.Readings[cluster.MemoryUsedBytes].Value, util.Origin
+		case util.Value < IdlePercent || g.Health == fleet.Drain: // the one that the rest wait for
+			odd = append(odd, g)
+		default:
+			return nil
+		}
+	}
+	waiting := len(j.Devices) - len(odd)
+	if j.GPUs < 2 || 2*waiting < j.GPUs || a.Now.Sub(j.Start) < a.StartupGrace || a.neverHung(j) {
+		return nil
+	}
+	moving, seen := a.movingData(j)
+	if moving {
+		return nil
+	}
+	patience := a.HangAfter
+	if !seen { // a long checkpoint would look the same
+		patience *= 3
+	}
+	lasted := a.steady(condition{JobHung, j.Key.ID, int(j.Start.Unix())}, memory, origin.At)
+	if lasted < patience {
+		return nil
+	}
+	f := &Finding{
+		Rule: JobHung, effect: stalls, Since: origin.At.Add(-lasted), Summary: "looks hung in a collective, for " + cluster.Brief(lasted),
+		Evidence: []Evidence{{fmt.Sprintf("%s at full utilisation but only %.0f W each, with no change in memory and no traffic seen", cluster.Count(waiting, "GPU"), watts/float64(waiting)), origin}},
+		Advice:   "No node is at fault that gpuctl can see. Look for the first rank that stopped in the job's log, and requeue the job if it is stuck.",
+	}
+	for _, g := range odd {
+		if util := g.Readings[cluster.UtilPercent]; util.Fresh(a.Now) && len(f.Evidence) < 3 {
+			f.Evidence = append(f.Evidence, Evidence{g.Node.Name + " " + g.Label() + " is idle, and may be the rank that the others wait for", util.Origin})
+		}
+	}
+	return f
+}
+
+// neverHung is true of the jobs that wait by design, for a person or for requests.
+func (a *assessor) neverHung(j *fleet.Job) bool {
+	named := func(name string) bool {
+		return slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }), func(word string) bool {
+			return slices.ContainsFunc(a.NeverHung, func(exempt string) bool { return strings.EqualFold(word, exempt) })
+		})
+	}
+	return j.Interactive || named(j.Name) || slices.ContainsFunc(j.Devices, func(g *fleet.GPU) bool {
+		return g.Contents != nil && slices.ContainsFunc(g.Contents.Processes, func(p cluster.Process) bool { return named(p.Name[strings.LastIndex(p.Name, "/")+1:]) })
+	})
+}
+
+// movingData reports whether the job's nodes use their fabric or storage, as in
+// a checkpoint, and whether all use of storage would have been seen.
+func (a *assessor) movingData(j *fleet.Job) (moving, seen bool) {
+	const trickle = 10e6 // bytes a second; logs and monitoring come to less
+	seen = true
+	for _, n := range j.On {
+		var traffic float64
+		for _, p := range n.Links {
+			traffic += p.Readings[cluster.TxBytesPerSecond].Value + p.Readings[cluster.RxBytesPerSecond].Value
+		}
+		measured := false
+		for i := range n.System.Mounts {
+			m := &n.System.Mounts[i]
+			written := m.Readings[cluster.WrittenBytesPerSecond]
+			traffic += written.Value + m.Readings[cluster.ReadBytesPerSecond].Value
+			measured, seen = measured || written.Fresh(a.Now), seen && (written.Fresh(a.Now) || !m.Shared() || m.ReadOnly)
+		}
+		moving, seen = moving || traffic > trickle, seen && measured
+	}
+	return moving, seen
+}
+
+// starved finds a job whose GPUs wait for its hosts. A host's figures are the job's only where it has the node to itself.
+func (a *assessor) starved(j *fleet.Job) *Finding {
+	if !j.UtilPercent.Known || j.UtilPercent.Stale || a.Now.Sub(j.Start) < a.StartupGrace || a.neverHung(j) {
+		return nil
+	}
+	var cpu, iowait cluster.Reading
+	var busiest, slowest *fleet.Node
+	for _, n := range j.On {
+		r := &n.System.Readings
+		if len(n.Jobs) > 1 || !r[cluster.CPUPercent].Fresh(a.Now) {
+			continue
+		}
+		if r[cluster.CPUPercent].Value >= cpu.Value {
+			cpu, busiest = r[cluster.CPUPercent], n
+		}
+		if r[cluster.IOWaitPercent].Value >= iowait.Value {
+			iowait, slowest = r[cluster.IOWaitPercent], n
+		}
+	}
+	if !cpu.Known() {
+		return nil
+	}
+	// Starved GPUs work in bursts, so one reading says little, and one taken during a checkpoint nothing.
+	paused := !slices.ContainsFunc(j.Devices, func(g *fleet.GPU) bool { return !a.spinning(g) })
+	smooth := func(what string, v float64) float64 {
+		c := condition{what, j.Key.ID, int(j.Start.Unix())}
+		if earlier, ok := a.prev[c]; ok && paused {
+			v = earlier.value
+		}
+		return a.smooth(c, v, cpu.Origin.At, 2*time.Minute)
+	}
+	util, cpuPercent, iowaitPercent := smooth("util", j.UtilPercent.Value), smooth("cpu", cpu.Value), smooth("iowait", iowait.Value)
+	f := &Finding{Rule: JobStarved, effect: slows}
+	switch {
+	case util >= a.StarvedUtilPercent:
+		return nil
+	case iowaitPercent >= a.StarvedIOWaitPercent && iowait.Known():
+		f.Summary, f.Advice = "starved by storage", "The GPUs wait for reads or writes. Stage the data on local disks, use fewer and larger files, or find who else loads the file system."
+		f.Evidence = []Evidence{{fmt.Sprintf("the CPUs of %s wait for I/O %.0f%% of the time", slowest.Name, iowaitPercent), iowait.Origin}}
+	case cpuPercent >= a.StarvedCPUPercent && util >= IdlePercent:
+		f.Summary, f.Advice = "starved by data loading", "The GPUs wait for the CPUs. Prepare the data beforehand, or decode and augment it on the GPU."
+		f.Evidence = []Evidence{{fmt.Sprintf("the CPUs of %s are %.0f%% busy", busiest.Name, cpuPercent), cpu.Origin}}
+	default:
+		return nil
+	}
+	lasted := a.recurred(condition{JobStarved, j.Key.ID, int(j.Start.Unix())}, cpu.Origin.At, a.ClearAfter/2)
+	if lasted < a.StarvedAfter {
+		return nil
+	}
+	f.Summary += fmt.Sprintf(", GPUs %.0f%% busy", util)
+	f.Evidence[0].Text = fmt.Sprintf("for %s its GPUs have been about %.0f%% busy, while %s", cluster.Brief(lasted), util, f.Evidence[0].Text)
+	return f
+}

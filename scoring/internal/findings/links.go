@@ -1,0 +1,118 @@
+package findings
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// best returns the highest of a reading among a GPU's siblings of the same model, and how many have it.
+func best(g *fleet.GPU, m cluster.GPUMetric) (highest float64, have int) {
+	for _, sibling := range g.Node.Devices {
+		switch v := sibling.Readings[m].Value; {
+		case sibling.Model != g.Model || v < highest:
+		case v > highest:
+			highest, have = v, 1
+		default:
+			have++
+		}
+	}
+	return highest, have
+}
+
+// onBaseboard reports whether every GPU of this model in a node is wired alike.
+// PCIe cards are not: each has a bridge or none, and links that are never used.
+func onBaseboard(model string) bool {
+	peak, _ := mfu.PeakOf(model)
+	return strings.Contains(model, "SXM") || strings.HasSuffix(peak.Key, "-sxm") || slices.Contains([]string{"h20", "b200", "b300", "gb200", "gb300"}, peak.Key)
+}
+
+func (a *assessor) judgeNVLinks(n *fleet.Node) {
+	if a.booting(n) {
+		return
+	}
+	down := a.judgeEach(n, &Finding{
+		Rule: NVLinkDown, effect: slows,
+		Advice: "Drain the node and reboot it. If the links stay down, have the GPU or its baseboard reseated.",
+	}, func(g *fleet.GPU) (s symptom) {
+		up := g.Readings[cluster.NVLinksUp]
+		if !up.Known() || g.Readings[cluster.MIGEnabled].Set() { // MIG turns NVLink off
+			return s
+		}
+		expected, why := g.MostNVLinks, "as it had earlier"
+		if most, _ := best(g, cluster.NVLinksUp); most > up.Value && onBaseboard(g.Model) {
+			expected, why = most, "as its siblings have"
+		}
+		if up.Value < expected {
+			s = symptom{fleet.Drain, fmt.Sprintf("%v of %v NVLinks down", expected-up.Value, expected), fmt.Sprintf("%v links are up, not %v %s", up.Value, expected, why), up.Origin}
+		}
+		return s
+	})
+	if down {
+		return
+	}
+	a.judgeEach(n, &Finding{
+		Rule: SwitchFabric, effect: endangers,
+		Advice: "CUDA cannot start on these GPUs, or NVLink cannot be trusted. Drain the node, and read the fabric manager's log.",
+	}, func(g *fleet.GPU) (s symptom) {
+		r := g.Readings[cluster.SwitchFabric]
+		if state := cluster.FabricState(r.Value); r.Known() && state != cluster.FabricJoined && !g.Readings[cluster.MIGEnabled].Set() {
+			// Without the uptime, only lasting shows that it is not just starting.
+			lasted := a.lasted(condition{SwitchFabric, n.Name, g.Index}, r.Origin.At)
+			grave := state > cluster.FabricJoined || !n.System.BootedAt.IsZero() || lasted >= a.BootGrace
+			s = symptom{drainIf(grave), "NVSwitch fabric: " + state.String(), "its fabric state is: " + state.String(), r.Origin}
+		}
+		return s
+	})
+
+	f := &Finding{Rule: NVLinkErrors, wavers: true, Advice: "Each error is sent again, which slows the link. If they continue, drain the node and have its baseboard checked."}
+	a.judgeEach(n, f, func(g *fleet.GPU) (s symptom) {
+		m, what := cluster.NVLinkRetries, "replays or recoveries"
+		if g.Growth(m, rateWindow) == 0 {
+			if m, what = cluster.NVLinkCRCErrors, "CRC errors"; g.Growth(m, rateWindow) <= a.NVLinkCRCPerSecond*rateWindow.Seconds() {
+				return s
+			}
+		}
+		bouts := g.Bouts(m, rateWindow)
+		if bouts >= a.NVLinkBoutsToDrain {
+			f.effect = slows
+		}
+		return symptom{
+			drainIf(bouts >= a.NVLinkBoutsToDrain), "NVLink errors",
+			fmt.Sprintf("%.0f %s, in %d of the last 10 minutes", g.Growth(m, rateWindow), what, bouts), g.Readings[m].Origin,
+		}
+	})
+}
+
+// judgePCIe compares width with a GPU's siblings, since healthy cloud machines run
+// all theirs at half, and generation only under load, since idle cards drop to the first.
+func (a *assessor) judgePCIe(n *fleet.Node) {
+	const advice = "Copies to and from the host are slower. When the node is next empty, reboot it, and have the GPU or its riser reseated if that does not help."
+	a.judgeEach(n, &Finding{Rule: PCIeDegraded, effect: spares, wavers: true, Advice: advice}, func(g *fleet.GPU) (s symptom) {
+		width, gen, most := g.Readings[cluster.PCIeWidth], g.Readings[cluster.PCIeGen], g.Readings[cluster.PCIeMaxGen]
+		if widest, have := best(g, cluster.PCIeWidth); width.Set() && width.Value < widest && have >= 2 {
+			return symptom{fleet.Watch, fmt.Sprintf("PCIe at x%v, not x%v", width.Value, widest), fmt.Sprintf("%d of its siblings have %v lanes, and it has %v", have, widest, width.Value), width.Origin}
+		}
+		if gen.Set() && gen.Value < most.Value && g.Readings[cluster.UtilPercent].Value >= busyPercent && a.lasted(condition{PCIeDegraded, n.Name, g.Index}, gen.Origin.At) >= time.Minute {
+			s = symptom{fleet.Watch, fmt.Sprintf("PCIe at gen %v, not %v", gen.Value, most.Value), fmt.Sprintf("under load its link stays at generation %v of %v", gen.Value, most.Value), gen.Origin}
+		}
+		return s
+	})
+	a.judgeEach(n, &Finding{Rule: PCIeReplays, wavers: true, Advice: "The PCIe link's signal is poor. When the node is next empty, have the GPU or its riser reseated."}, func(g *fleet.GPU) (s symptom) {
+		const statedFor = 5
+		limit := a.PCIeReplaysPerMinute
+		if gen := g.Readings[cluster.PCIeMaxGen]; gen.Set() {
+			limit = math.Ceil(limit * math.Pow(2, gen.Value-statedFor))
+		}
+		if grown := g.Growth(cluster.PCIeReplays, rateWindow); grown > limit*rateWindow.Minutes() {
+			s = symptom{fleet.Watch, "PCIe replays rising", fmt.Sprintf("%.0f replays within 10 minutes", grown), g.Readings[cluster.PCIeReplays].Origin}
+		}
+		return s
+	})
+}

@@ -1,0 +1,52 @@
+package findings
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+const flapWindow = 12 * time.Hour
+
+// judgePortErrors goes by growth alone. A total may be years old, and one that is stuck at its maximum proves nothing.
+func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
+	if len(p.Rises) == 0 || p.BestRateGbps == 0 {
+		return worst
+	}
+	const never, atAll = -1, 0
+	for _, limit := range []struct {
+		metric       cluster.PortMetric
+		noun         string
+		window       time.Duration
+		watch, drain float64 // the growth within the window that must be passed
+	}{
+		{cluster.LinkDowned, "drop", flapWindow, atAll, float64(a.FlapsToDrain - 1)},
+		{cluster.IntegrityErrors, "link integrity error", time.Hour, atAll, atAll},
+		{cluster.BufferOverruns, "buffer overrun", time.Hour, atAll, atAll},
+		{cluster.SymbolErrors, "symbol error", time.Hour, a.SymbolErrorsPerHour / 12, a.SymbolErrorsPerHour},
+		{cluster.LinkRecoveries, "retraining", rateWindow, a.RecoveriesPerMinute * rateWindow.Minutes(), never},
+		{cluster.ReceiveErrors, "receive error", rateWindow, a.ReceiveErrorsPerSecond * rateWindow.Seconds(), never},
+		{cluster.AckTimeouts, "timeout", rateWindow, a.AckTimeoutsPerSecond * rateWindow.Seconds(), never},
+		{cluster.TransmitDiscards, "discard", rateWindow, a.DiscardsPerSecond * rateWindow.Seconds(), never},
+		{cluster.NotReadyRetries, "receiver-not-ready error", rateWindow, atAll, never},
+	} {
+		grown, _ := p.Growth(limit.metric, limit.window)
+		verdict := drainIf(limit.drain != never && grown > limit.drain)
+		if grown <= limit.watch || verdict <= worst.verdict {
+			continue
+		}
+		what := cluster.Count(int(grown), limit.noun) + " within " + cluster.Brief(limit.window)
+		worst = portSymptom{rule: PortErrors, symptom: symptom{verdict, what, "has had " + what, p.Readings[limit.metric].Origin}}
+		if limit.metric == cluster.LinkDowned {
+			worst.rule = PortFlapping
+		}
+		for _, r := range slices.Backward(p.Rises) {
+			if r.Metric == uint8(limit.metric) && worst.onset.IsZero() && r.To.Sub(r.From) <= rateWindow {
+				worst.onset = r.To
+			}
+		}
+	}
+	return worst
+}

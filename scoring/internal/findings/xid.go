@@ -1,0 +1,197 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/xids"
+)
+
+// xidRules give a finding the same id whether the log or a reading shows it first.
+var xidRules = map[int]string{79: GPULost, 48: ECC, 95: ECC, 140: ECC, 64: RemapFailed}
+
+const rowMarked = 63
+
+func (a *assessor) judgeXids(n *fleet.Node) {
+	incidents := slices.DeleteFunc(xids.Of(n), func(i *xids.Incident) bool { return i.Over })
+	// The gravest that still count come first, and of those the earliest, which may have caused the rest.
+	rank := func(i *xids.Incident) xids.Action {
+		if i.Action >= xids.ResetGPU && (a.spent(i) || a.Now.Sub(i.Latest) > a.XidWindow) {
+			return xids.Watch
+		}
+		return i.Action
+	}
+	slices.SortStableFunc(incidents, func(x, y *xids.Incident) int { return cmp.Compare(rank(y), rank(x)) })
+	for _, i := range incidents {
+		age := a.Now.Sub(i.Latest)
+		switch explained := a.explainedBy(i); {
+		case i.Action == xids.Ignore:
+		case explained != nil && (i.Action >= xids.ResetGPU || !i.Application && age <= a.XidRecent):
+			a.corroborate(explained, i)
+		case i.Cause.Undated:
+		case i.Action >= xids.ResetGPU && age <= a.XidWindow:
+			a.reportXid(i, a.spent(i))
+		case age > a.XidRecent || a.already(brokenGPU) != nil:
+		case i.Action == xids.RestartJob:
+			a.reportJobXid(i)
+		case i.Action == xids.Watch && (i.Cause.Code != rowMarked || len(i.GPUs) == 0 || !i.GPUs[0].Readings[cluster.RemapPending].Known()):
+			a.reportXid(i, true)
+		}
+	}
+	a.judgeXidRepeats(n, incidents)
+}
+
+// explainedBy returns the finding that is already about the incident's GPU, or nil.
+func (a *assessor) explainedBy(i *xids.Incident) *Finding {
+	return a.already(func(f *Finding) bool {
+		flagged := slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool { return slices.Contains(f.gpus, g) })
+		return f.part == gpuPart && (flagged || f.Rule == xidRules[i.Cause.Code] || f.Rule == Xid && xidRules[i.Cause.Code] == "" || len(i.GPUs) == 0 && brokenGPU(f))
+	})
+}
+
+// spent reports whether an incident is old, and the driver now says that its GPUs need nothing. A reset leaves no line in the log.
+func (a *assessor) spent(i *xids.Incident) bool {
+	gpus := i.GPUs
+	if i.Cause.Switch {
+		gpus = i.Node.Devices
+	}
+	return a.Now.Sub(i.Latest) > a.XidRecent && len(gpus) > 0 && !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool {
+		return !g.Readings[cluster.NeedsReset].Fresh(a.Now) || g.Readings[cluster.NeedsReset].Set()
+	})
+}
+
+// xidEvidence is as fresh as the last reading of the log, since the line is still in it.
+func (a *assessor) xidEvidence(i *xids.Incident) Evidence {
+	text := fmt.Sprintf("%s on %s, %s ago", i.Cause.Name(), i.Device(), cluster.Brief(a.Now.Sub(i.Cause.At)))
+	if i.Cause.Undated {
+		text = fmt.Sprintf("%s on %s, at some time in the past", i.Cause.Name(), i.Device())
+	}
+	if others := i.Others(); others != nil {
+		text += ", with " + strings.Join(others, ", ")
+	}
+	if i.Cause.Text != "" {
+		text += ": " + i.Cause.Text
+	}
+	origin := i.Cause.Origin
+	for _, l := range i.Node.Listings {
+		if l.Origin != nil && l.Origin.Source == origin.Source && l.Origin.At.After(origin.At) {
+			origin = l.Origin
+		}
+	}
+	return Evidence{text, origin}
+}
+
+// corroborate adds an incident to a finding, and lets the first grave one name it.
+func (a *assessor) corroborate(f *Finding, i *xids.Incident) {
+	const most = 8
+	grave := i.Action >= xids.ResetGPU && !i.Cause.Undated && a.Now.Sub(i.Latest) <= a.XidWindow
+	if grave && f.Reason == "" && f.Rule != RemapFailed && f.Rule != SRAMWornOut && len(f.gpus) <= max(1, len(i.GPUs)) {
+		f.Summary, f.Reason, f.Since = i.Summary(), i.Cause.Name()+" on "+i.Device(), i.Cause.At
+		f.effect = max(f.effect, effectOf(i, f.Jobs))
+		f.Evidence = slices.Insert(f.Evidence, 0, a.xidEvidence(i))
+	} else if len(f.Evidence) < most {
+		f.Evidence = append(f.Evidence, a.xidEvidence(i))
+	}
+}
+
+func (a *assessor) reportXid(i *xids.Incident, minor bool) {
+	f := &Finding{
+		Rule: Xid, Verdict: fleet.Drain, effect: stalls, Summary: i.Summary(), Reason: i.Cause.Name() + " on " + i.Device(),
+		Since: i.Cause.At, Evidence: []Evidence{a.xidEvidence(i)},
+		Advice: "Drain the node, and reset the GPU or reboot. If the error comes back, have the hardware looked at.",
+	}
+	switch at := slices.IndexFunc(gpuRules, func(r gpuRule) bool { return r.name == xidRules[i.Cause.Code] }); {
+	case minor && i.Action >= xids.ResetGPU:
+		f.Verdict, f.effect, f.Advice = fleet.Watch, harmless, "The driver now asks for no recovery. If nobody has reset the GPU since, do so when the node is empty."
+	case minor:
+		f.Verdict, f.effect, f.Advice = fleet.Watch, harmless, "Nothing need be done now. If it keeps coming, test the node when it is next empty."
+	case at >= 0:
+		f.Rule, f.Advice = gpuRules[at].name, gpuRules[at].advice
+	case i.Action == xids.Drain:
+		f.Advice = "Drain the node and reboot it. If the error comes back, have the hardware looked at."
+	}
+	if same := a.already(func(other *Finding) bool { return other.Rule == f.Rule }); same != nil {
+		a.corroborate(same, i)
+	} else if f.slight = minor; len(i.GPUs) > 0 && !minor {
+		a.reportGPUs(i.GPUs, i.Cause.Name(), f)
+	} else {
+		f.Node, f.Jobs, f.part = i.Node, holders(i.Node, i.GPUs), gpuPart
+		a.report(f)
+	}
+	f.effect = min(f.effect, effectOf(i, f.Jobs))
+}
+
+// effectOf allows that a job which came after a grave incident is not stuck on it.
+func effectOf(i *xids.Incident, jobs []*fleet.Job) effect {
+	if slices.ContainsFunc(jobs, func(j *fleet.Job) bool { return j.Start.After(i.Latest) }) {
+		return endangers
+	}
+	return stalls
+}
+
+// reportJobXid is for an error that ends a process and leaves the GPU sound, while that process's job runs on.
+func (a *assessor) reportJobXid(i *xids.Incident) {
+	const margin = 30 * time.Second // for clocks to differ, and for a job to die of it
+	jobs := holders(i.Node, i.GPUs)
+	if len(jobs) != 1 || i.Latest.Sub(jobs[0].Start) < margin || a.Snapshot.Queue.Origin.At.Sub(i.Cause.At) < margin || a.blamed[jobs[0]] {
+		return
+	}
+	f := &Finding{
+		Rule: JobXid, Verdict: fleet.Watch, Jobs: jobs, effect: endangers, part: jobPart, Since: i.Cause.At,
+		Summary: i.Node.Name + " " + i.Summary(), Evidence: []Evidence{a.xidEvidence(i)},
+		Advice: "One of the job's processes has died, and the GPU is sound. Restart the job if it is stuck; do not drain the node.",
+	}
+	if i.Application {
+		f.Advice = "This is most often a bug in the job's own code, which compute-sanitizer can find. Tell " + jobs[0].User + "; do not drain the node."
+	}
+	a.blamed[jobs[0]] = true
+	a.report(f)
+}
+
+// judgeXidRepeats suspects a GPU on which different users' jobs make the same mistake, and its siblings do not.
+func (a *assessor) judgeXidRepeats(n *fleet.Node, incidents []*xids.Incident) {
+	if len(incidents) < a.XidRepeats {
+		return
+	}
+	a.judgeEach(n, &Finding{
+		Rule: XidRepeats, effect: spares,
+		Advice: "Such errors are as a rule the job's, but not when they follow one GPU from job to job. Drain the node when it suits, and run `dcgmi diag -r 3`.",
+	}, func(g *fleet.GPU) (s symptom) {
+		jobs, users := map[string]bool{}, map[string]bool{}
+		for _, i := range incidents {
+			if !i.Application || i.Action != xids.RestartJob || i.Cause.Undated || a.Now.Sub(i.Latest) > a.XidWindow || !slices.Contains(i.GPUs, g) {
+				continue
+			}
+			if j := a.soleJob(n, i.Cause.At); j != nil && len(i.GPUs) == 1 {
+				jobs[j.ID], users[j.User], s.origin = true, true, a.xidEvidence(i).Origin
+			}
+		}
+		if len(jobs) < a.XidRepeats || len(users) < 2 {
+			return symptom{}
+		}
+		ids := strings.Join(slices.SortedFunc(maps.Keys(jobs), cluster.CompareNames), ", ")
+		return symptom{fleet.Watch, "errors in job after job", fmt.Sprintf("it alone had an application error in each of the jobs %s, of %s", ids, cluster.Count(len(users), "user")), s.origin}
+	})
+}
+
+// soleJob returns the GPU job that ran on a node at some time, if just one did.
+func (a *assessor) soleJob(n *fleet.Node, at time.Time) (sole *cluster.Job) {
+	if a.Snapshot.Accounting == nil {
+		return nil
+	}
+	for _, j := range a.Snapshot.Accounting.Attempts {
+		if j.GPUs > 0 && !j.Start.IsZero() && j.Start.Before(at) && (j.End.IsZero() || j.End.After(at)) && slices.Contains(j.Nodes, n.Name) {
+			if sole != nil {
+				return nil
+			}
+			sole = j
+		}
+	}
+	return sole
+}

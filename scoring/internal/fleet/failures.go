@@ -1,0 +1,32 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// Failures returns the unplanned outages of GPU nodes that the scheduler has on
+// record, with a node's back-to-back ones joined. origin is nil without a record.
+func (f *Fleet) Failures() (outages []cluster.Outage, origin *cluster.Origin) {
+	records := f.Snapshot.Accounting
+	if records == nil || records.Outages == nil {
+		return nil, nil
+	}
+	sorted := slices.SortedFunc(slices.Values(records.Outages.List), func(a, b cluster.Outage) int {
+		return cmp.Or(strings.Compare(a.Node, b.Node), a.Start.Compare(b.Start))
+	})
+	for _, o := range sorted {
+		last := len(outages) - 1
+		switch n := f.Node(o.Node); {
+		case n == nil || n.GPUsTotal == 0:
+		case last >= 0 && outages[last].Node == o.Node && outages[last].End.Equal(o.Start):
+			outages[last].End = o.End
+		case !o.Planned && (o.Failure || o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix)):
+			outages = append(outages, o)
+		}
+	}
+	return outages, records.Origin
+}

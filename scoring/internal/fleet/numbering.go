@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Numbering is what a scheduler's "GPU 3" means. Slurm counts by PCI order with
+// AutoDetect=nvml, and by device file otherwise, and its output does not say which.
+type Numbering uint8
+
+// The numberings.
+const (
+	Unmatched Numbering = iota // it is not known, so only a GPU's processes tell whose it is
+	ByIndex
+	ByMinor
+)
+
+// among reports whether g is one of the GPUs that the scheduler calls by these numbers.
+func (g *GPU) among(numbers []int) bool {
+	switch g.Node.Numbering {
+	case ByIndex:
+		return slices.Contains(numbers, g.Index)
+	case ByMinor:
+		return slices.Contains(numbers, int(g.Minor.Value))
+	default:
+		return false
+	}
+}
+
+// runs reports whether one of this attempt's processes was seen on g.
+func (g *GPU) runs(j *cluster.Job) bool {
+	return g.Contents != nil && !g.Contents.Origin.At.Before(j.Start) &&
+		slices.ContainsFunc(g.Contents.Processes, func(p cluster.Process) bool { return p.Job == j.Key.ID })
+}
+
+// number sets each node's numbering. Where index and minor differ and the site
+// has not said, jobs' processes decide, if all that are seen on nodes of that type agree.
+func (f *Fleet) number(site Numbering) {
+	var seen map[string][ByMinor + 1]bool
+	for _, n := range f.Nodes {
+		minors, alike := true, true
+		for i, g := range n.Devices {
+			minors, alike = minors && g.Minor.Known(), alike && (!g.Minor.Known() || int(g.Minor.Value) == i)
+		}
+		switch {
+		case len(n.GPUs) != n.GPUsTotal || n.Sliced() || len(n.GPUs) > 0 && n.GPUs[0].Index != 0:
+		case site == ByMinor && !minors:
+		case site != Unmatched:
+			n.Numbering = site
+		case alike:
+			n.Numbering = ByIndex
+		case minors:
+			if seen == nil {
+				seen = f.witness()
+			}
+			if votes := seen[n.GPUType]; votes[ByIndex] != votes[ByMinor] {
+				n.Numbering = Numbering(slices.Index(votes[:], true))
+			}
+		}
+		for _, g := range n.Devices {
+			g.Allocated = g.Allocated || g.among(n.IndicesInUse)
+		}
+	}
+}
+
+// witness returns, by type of node, the numberings that some process fits to the exclusion of the other.
+func (f *Fleet) witness() map[string][ByMinor + 1]bool {
+	seen := map[string][ByMinor + 1]bool{}
+	for _, j := range f.Snapshot.Jobs() {
+		for name, numbers := range j.Placed {
+			n := f.Node(name)
+			if n == nil || len(n.GPUs) != n.GPUsTotal {
+				continue
+			}
+			votes := seen[n.GPUType]
+			for _, g := range n.Devices {
+				if byIndex, byMinor := slices.Contains(numbers, g.Index), slices.Contains(numbers, int(g.Minor.Value)); byIndex != byMinor && g.Minor.Known() && g.runs(j) {
+					votes[ByIndex], votes[ByMinor] = votes[ByIndex] || byIndex, votes[ByMinor] || byMinor
+				}
+			}
+			seen[n.GPUType] = votes
+		}
+	}
+	return seen
+}

@@ -1,0 +1,50 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// An Absence is a node that is out of service.
+type Absence struct {
+	*fleet.Node
+	Lasted       time.Duration // since its reason was set
+	LostGPUHours fleet.Figure
+}
+
+// Absences returns the nodes that take no work, most lost first. What is lost is
+// all of a node's GPU time since its reason was set, less what jobs went on to use.
+func Absences(f *fleet.Fleet) []*Absence {
+	var all []*Absence
+	dated := map[string]*Absence{}
+	for _, n := range f.Nodes {
+		if n.InService() {
+			continue
+		}
+		a := &Absence{Node: n}
+		if all = append(all, a); !n.ReasonAt.IsZero() {
+			a.Lasted, dated[n.Name] = max(0, f.Now.Sub(n.ReasonAt)), a
+			a.LostGPUHours = fleet.Figure{Value: float64(n.GPUsTotal) * a.Lasted.Hours(), Known: true, Stale: n.Outdated}
+		}
+	}
+	jobs := f.Snapshot.Jobs()
+	if records := f.Snapshot.Accounting; records != nil {
+		jobs = slices.Concat(records.Attempts, jobs)
+	}
+	counted := map[cluster.JobKey]bool{}
+	for _, j := range jobs {
+		for _, name := range j.Nodes {
+			if a := dated[name]; a != nil && !j.Start.IsZero() && !counted[j.Key] {
+				used := min(cmp.Or(j.End, f.Now).Sub(j.Start), cmp.Or(j.End, f.Now).Sub(a.ReasonAt))
+				a.LostGPUHours.Value = max(0, a.LostGPUHours.Value-max(0, used.Hours())*float64(j.GPUs)/float64(len(j.Nodes)))
+			}
+		}
+		counted[j.Key] = true
+	}
+	slices.SortStableFunc(all, func(a, b *Absence) int { return cmp.Compare(b.LostGPUHours.Value, a.LostGPUHours.Value) })
+	return all
+}

@@ -1,0 +1,115 @@
+// Package xids groups a node's Xids into incidents. One fault makes a burst of
+// them, on the GPU at fault, on its siblings and on the NVSwitches.
+package xids
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// burstGap is the longest silence within one incident. A flood is read as one line a minute.
+const burstGap = 90 * time.Second
+
+// An Incident is one burst.
+type Incident struct {
+	Node *fleet.Node
+	Xids []cluster.Xid // oldest first
+
+	Cause *cluster.Xid // the first of the gravest
+	Meaning
+	Latest time.Time    // when that code last came
+	GPUs   []*fleet.GPU // those that had it, where they are known
+	Over   bool         // the node has since been rebooted, or the driver has recovered
+}
+
+// Of returns a node's incidents, oldest first.
+func Of(n *fleet.Node) []*Incident {
+	if len(n.Xids) == 0 {
+		return nil
+	}
+	// A gauge shows only the last of a burst, and late, so it is passed over where the log has the same.
+	var incidents []*Incident
+	for _, x := range n.Xids {
+		if x.Origin.Monitored && x.At.After(n.System.BootedAt) && slices.ContainsFunc(n.Xids, func(l cluster.Xid) bool { return !l.Origin.Monitored && l.Code == x.Code }) {
+			continue
+		}
+		last := len(incidents) - 1
+		if last < 0 || x.Undated || incidents[last].Xids[0].Undated || x.At.Sub(incidents[last].Xids[len(incidents[last].Xids)-1].At) > burstGap {
+			last, incidents = last+1, append(incidents, &Incident{Node: n})
+		}
+		incidents[last].Xids = append(incidents[last].Xids, x)
+	}
+	for _, i := range incidents {
+		i.judge()
+	}
+	return incidents
+}
+
+// gravity puts a GPU's own error before a switch's, which it often brings about.
+func gravity(x *cluster.Xid, m Meaning) int {
+	switch {
+	case x.Switch && m.Action == Drain:
+		return 2*int(ResetGPU) - 1
+	case m.Action == Drain && x.Code == 74: // the link's far end may be the cause
+		return 2 * int(ResetGPU)
+	default:
+		return 2 * int(m.Action)
+	}
+}
+
+func (i *Incident) judge() {
+	for at := range i.Xids {
+		x := &i.Xids[at]
+		if m := meaningOf(x); i.Cause == nil || gravity(x, m) > gravity(i.Cause, i.Meaning) {
+			i.Cause, i.Meaning = x, m
+		}
+	}
+	for at := range i.Xids {
+		x := &i.Xids[at]
+		if x.Code != i.Cause.Code {
+			continue
+		}
+		i.Latest = x.At
+		for _, g := range i.Node.Devices {
+			if on(x, g) && !slices.Contains(i.GPUs, g) {
+				i.GPUs = append(i.GPUs, g)
+			}
+		}
+	}
+	i.Over = i.Latest.Before(i.Node.System.BootedAt) || slices.ContainsFunc(i.Node.Xids, func(x cluster.Xid) bool {
+		return x.At.After(i.Latest) && recovered(&x) && (x.BusID == i.Cause.BusID || len(i.GPUs) == 1 && on(&x, i.GPUs[0]))
+	})
+}
+
+func on(x *cluster.Xid, g *fleet.GPU) bool {
+	return !x.Switch && (x.BusID != "" && x.BusID == g.BusID || x.UUID != "" && x.UUID == g.UUID)
+}
+
+// Device names what had the error.
+func (i *Incident) Device() string {
+	switch {
+	case i.Cause.Switch:
+		return "an NVSwitch"
+	case len(i.GPUs) > 0:
+		return fleet.Labels(i.GPUs)
+	default:
+		return "GPU " + cmp.Or(i.Cause.BusID, i.Cause.UUID)
+	}
+}
+
+// Summary is such as "GPU 5 fell off the bus (Xid 79)".
+func (i *Incident) Summary() string { return i.Device() + " " + i.What + " (" + i.Cause.Name() + ")" }
+
+// Others names the burst's other codes, in the order in which they came.
+func (i *Incident) Others() (names []string) {
+	for at := range i.Xids {
+		if name := i.Xids[at].Name(); name != i.Cause.Name() && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

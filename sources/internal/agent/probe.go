@@ -1,0 +1,146 @@
+// Package agent runs gpuctl-agent on a node that has it, and reads its stream.
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/stream"
+	"gpuctl/sources/internal/shell"
+)
+
+const source = "agent"
+
+// A Probe reads one node.
+type Probe struct {
+	path    string
+	timeout time.Duration
+	hung    bool
+}
+
+// NewProbe returns a probe. It looks for the agent at path, if that is given, and then on the PATH.
+func NewProbe(path string, timeout time.Duration) *Probe { return &Probe{path: path, timeout: timeout} }
+
+// find is shell code that sets $agent, and succeeds if there is one. A shared path may be on a mount that hangs.
+func (p *Probe) find() string {
+	onPath := "agent=$(command -v gpuctl-agent)"
+	if p.path == "" {
+		return onPath
+	}
+	return "{ agent=" + shell.Quote(p.path) + `; timeout -s KILL 2 test -x "$agent" || ` + onPath + "; }"
+}
+
+// Ask adds this visit's command to s. It sets $rc to 0 if the agent has read the node, or has hung.
+func (p *Probe) Ask(s *shell.Script) {
+	command := p.find() + " || exit 127\n"
+	if p.hung { // an agent that is stuck in the driver cannot be killed, so do not add more and more
+		command += `[ "$(ps -C gpuctl-agent -o stat= | grep -c '^[DZ]')" -lt 3 ] || exit 0` + "\n"
+	}
+	// The agent is not waited for, since a GPU that has hung can keep it from exiting.
+	s.Add("agent", command+fmt.Sprintf(`line=$( (timeout -k 1 %[1]s "$agent" --count 1 --timeout %[2]v 2>&1 &) | timeout %[1]s grep -a -m 1 -e %[3]s -e ^gpuctl-agent: -e 'not found')
+c=$?; printf '%%s\n' "$line"; case $c$line in 124 | 0%[3]s*) ;; *) exit 1 ;; esac`,
+		shell.Seconds(p.timeout+time.Second), max(p.timeout/3, time.Second), shell.Quote(stream.Prefix)))
+}
+
+// Read turns the results into reports of the GPUs and the fabric. There are none
+// if the agent is absent or cannot start, and the node is to be read without it.
+func (p *Probe) Read(results shell.Results, stamp cluster.Origin) []cluster.Report {
+	r := results.Get("agent")
+	if r.Err != nil {
+		return nil
+	}
+	stamp.Source, stamp.Via = source, "gpuctl-agent --count 1"
+	line := strings.TrimSpace(r.Stdout)
+	if p.hung = line == ""; p.hung {
+		return []cluster.Report{{Origin: &stamp, Hung: true, Problem: "gpuctl-agent did not answer in " + cluster.Brief(p.timeout) + "; look for driver errors in the node's kernel log"}}
+	}
+	sample, err := stream.Parse(line)
+	if err != nil {
+		return []cluster.Report{{Origin: &stamp, Problem: err.Error()}}
+	}
+	p.hung = slices.ContainsFunc(sample.GPUs, func(g stream.GPU) bool { return g.Readings["hung"] > 0 })
+	return reports(sample, &stamp)
+}
+
+// Follow runs the agent until ctx ends or it stops, and passes on each reading as it comes.
+func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster.Origin, emit func([]cluster.Report)) error {
+	const longestLine = 4 << 20
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	out, in := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- r.Run(ctx, p.find()+` && echo && exec "$agent"`, in)
+		_ = in.Close() // it cannot fail
+	}()
+	var err error
+	lines := bufio.NewScanner(out)
+	for lines.Buffer(nil, longestLine); err == nil && lines.Scan(); {
+		if !strings.HasPrefix(lines.Text(), stream.Prefix) {
+			continue
+		}
+		var sample *stream.Sample
+		if sample, err = stream.Parse(lines.Text()); err == nil {
+			o := stamp()
+			o.Source, o.Via = source, "gpuctl-agent"
+			emit(reports(sample, &o))
+		}
+	}
+	cancel()
+	_ = out.Close()
+	return cmp.Or(err, lines.Err(), <-ended)
+}
+
+func reports(s *stream.Sample, o *cluster.Origin) []cluster.Report {
+	gpus := cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: o, Partial: s.Partial, Job: s.Job}
+	for i := range s.GPUs {
+		gpus.GPUs = append(gpus.GPUs, gpuOf(&s.GPUs[i], s.Driver, o))
+	}
+	for _, x := range s.Xids {
+		age := time.Duration(max(0, x.AgeSeconds) * float64(time.Second))
+		gpus.Xids = append(gpus.Xids, cluster.Xid{At: o.At.Add(-age), Code: x.Code, UUID: x.UUID, Origin: o})
+	}
+	fabric := cluster.Report{Subsystem: cluster.FabricSubsystem, Origin: o}
+	if s.Ports == nil {
+		fabric.Problem = "the fabric's adapters did not answer gpuctl-agent"
+	}
+	for _, seen := range s.Ports {
+		p := cluster.Port{Device: seen.Device, Number: seen.Number, LinkLayer: seen.LinkLayer, Adapter: seen.Adapter, Firmware: seen.Firmware}
+		stream.Fill(stream.PortFields, seen.Readings, p.Readings[:], o)
+		fabric.Ports = append(fabric.Ports, p)
+	}
+	return []cluster.Report{gpus, fabric}
+}
+
+func gpuOf(seen *stream.GPU, driver string, o *cluster.Origin) cluster.GPU {
+	g := cluster.GPU{
+		Index: seen.Index, UUID: seen.UUID, Model: seen.Model, Serial: seen.Serial, BusID: cluster.BusID(seen.BusID),
+		Driver: driver, VBIOS: seen.VBIOS, Domain: seen.Domain,
+	}
+	if seen.Minor != nil {
+		g.Minor = o.Read(float64(*seen.Minor))
+	}
+	stream.Fill(stream.GPUFields, seen.Readings, g.Readings[:], o)
+	if seen.Processes == nil && seen.Slices == nil {
+		return g
+	}
+	g.Contents = &cluster.Contents{Origin: o}
+	for _, p := range seen.Processes {
+		process := cluster.Process{PID: p.PID, Name: p.Name, Job: p.Job}
+		if p.MemoryBytes != nil {
+			process.MemoryBytes = o.Read(float64(*p.MemoryBytes))
+		}
+		g.Contents.Processes = append(g.Contents.Processes, process)
+	}
+	for _, s := range seen.Slices {
+		g.Contents.Slices = append(g.Contents.Slices, cluster.Slice(s))
+	}
+	return g
+}

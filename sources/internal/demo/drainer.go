@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+// Read implements the Drainer contract.
+func (s *Sim) Read(_ context.Context, nodes []string) ([]cluster.Machine, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(s.machines(), func(m cluster.Machine) bool { return nodes != nil && !slices.Contains(nodes, m.Name) }), nil
+}
+
+// Commands implements the Drainer contract, with what a real Slurm would be told.
+func (s *Sim) Commands(changes []cluster.Change) []string { return slurm.Commands(changes, "scontrol") }
+
+// Apply implements the Drainer contract.
+func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range changes {
+		n := s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.name == c.Node })]
+		switch c.Action {
+		case cluster.Drain:
+			n.drain(c.Reason, operator, s.now)
+		case cluster.Reboot:
+			n.drain(c.Reason, operator, s.now)
+			n.standing.Reboot, n.resumes = true, c.Resumes()
+		case cluster.Undrain:
+			n.standing, n.resumes = cluster.Standing{}, true
+		case cluster.Undo:
+			n.standing = c.Target
+		}
+	}
+	return nil
+}
+
+// May implements the Drainer contract.
+func (s *Sim) May(context.Context, cluster.Action) error { return nil }
+
+func (s *Sim) find(id string) (*job, error) {
+	all := slices.Concat(s.running, s.pending)
+	if at := slices.IndexFunc(all, func(j *job) bool { return j.ID == id }); at >= 0 {
+		return all[at], nil
+	}
+	return nil, fmt.Errorf("the queue shows no job %s; `gpuctl jobs` lists them", id)
+}
+
+// ReadJob implements the Requeuer contract.
+func (s *Sim) ReadJob(_ context.Context, id string) (*cluster.Job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j, err := s.find(id)
+	if err != nil {
+		return nil, err
+	}
+	return new(j.Job), nil
+}
+
+// RequeueCommand implements the Requeuer contract.
+func (s *Sim) RequeueCommand(j *cluster.Job) string { return "scontrol requeue " + j.ID }
+
+// Requeue implements the Requeuer contract.
+func (s *Sim) Requeue(_ context.Context, asked *cluster.Job) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j, err := s.find(asked.ID)
+	if err == nil && j.State == cluster.Running {
+		s.requeue(j, cluster.Requeued)
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+// Package devices reads a node's GPUs and fabric by the best means that it has:
+// the agent, or else sysfs with nvidia-smi or amd-smi.
+package devices
+
+import (
+	"context"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/agent"
+	"gpuctl/sources/internal/amdsmi"
+	"gpuctl/sources/internal/infiniband"
+	"gpuctl/sources/internal/nvsmi"
+	"gpuctl/sources/internal/shell"
+)
+
+// A Probe reads one node.
+type Probe struct {
+	agent  *agent.Probe // nil if it is not to be used
+	ports  *infiniband.Probe
+	nvidia *nvsmi.Probe
+	amd    *amdsmi.Probe
+
+	hasAgent bool
+}
+
+// Options configure a probe.
+type Options struct {
+	Timeout   time.Duration // of one call of a driver's tool
+	UseAgent  bool
+	AgentPath string
+}
+
+// NewProbe returns a probe.
+func NewProbe(opts Options) *Probe {
+	p := &Probe{ports: infiniband.NewProbe(), nvidia: nvsmi.NewProbe(opts.Timeout), amd: amdsmi.NewProbe(opts.Timeout)}
+	if opts.UseAgent {
+		p.agent = agent.NewProbe(opts.AgentPath, opts.Timeout)
+	}
+	return p
+}
+
+// Ask implements the sweep's Probe contract.
+func (p *Probe) Ask(s *shell.Script, now time.Time) {
+	if p.agent != nil {
+		p.agent.Ask(s)
+		s.Line("if [ $rc != 0 ]; then")
+		defer s.Line("fi")
+	}
+	p.ports.Ask(s, now)
+	s.Line("PATH=$PATH:/opt/rocm/bin; if [ -e /dev/kfd ] || ! command -v nvidia-smi >/dev/null && command -v amd-smi >/dev/null && [ ! -e /dev/nvidiactl ]; then")
+	p.amd.Ask(s, now)
+	s.Line("else")
+	p.nvidia.Ask(s, now)
+	s.Line("fi")
+}
+
+// Read implements the sweep's Probe contract.
+func (p *Probe) Read(results shell.Results, stamp cluster.Origin) (reports []cluster.Report) {
+	if p.agent != nil {
+		reports = p.agent.Read(results, stamp)
+	}
+	switch p.hasAgent = reports != nil && reports[0].Problem == ""; {
+	case reports != nil:
+		return reports
+	case p.amd.Ran(results):
+		return []cluster.Report{p.amd.Read(results, stamp), p.ports.Read(results, stamp)}
+	default:
+		return []cluster.Report{p.nvidia.Read(results, stamp), p.ports.Read(results, stamp)}
+	}
+}
+
+// CanFollow implements the sweep's Follower contract.
+func (p *Probe) CanFollow() bool { return p.hasAgent }
+
+// Follow implements the sweep's Follower contract.
+func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster.Origin, emit func([]cluster.Report)) error {
+	return p.agent.Follow(ctx, r, stamp, emit)
+}

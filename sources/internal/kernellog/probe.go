@@ -1,0 +1,97 @@
+// Package kernellog reads NVIDIA's Xid and SXid errors from a node's kernel
+// log, with dmesg or else journalctl. A log that cannot be read is unknown, not clean.
+package kernellog
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// sift keeps the driver's lines. Of a flood of one error from one device it keeps
+// a line a minute, so that the flood cannot push out its cause. It fails on a log
+// with no line at all, which is how journalctl refuses.
+const sift = `awk '
+/SXid|NVRM: (Xid|GPU at|The NVIDIA GPU)|fallen off the bus/ {
+	if (match($0, /S?Xid \([^)]*\): [0-9]+/) && !/\): 154,/) {
+		key = substr($0, RSTART, RLENGTH) ($0 ~ /Fatal/); t = $0; sub(/^\[ */, "", t); t += 0
+		if (key in last && t - last[key] < 60) next
+		last[key] = t
+	}
+	kept[n++] = $0
+}
+END { for (i = n > 1000 ? n - 1000 : 0; i < n; i++) print kept[i]; exit !NR }'`
+
+const (
+	dmesg      = "dmesg"
+	journalctl = "journalctl -k -b -q -n 50000 -o short-monotonic"
+)
+
+// A Probe reads one node.
+type Probe struct {
+	visitedAt time.Time
+	dated     map[string]time.Time // each line of the last visit
+}
+
+// NewProbe returns a probe.
+func NewProbe() *Probe { return new(Probe) }
+
+// Ask adds this visit's commands to s.
+func (p *Probe) Ask(s *shell.Script, _ time.Time) {
+	s.Add(dmesg, `log=$(timeout 5 `+dmesg+`) || exit; printf '%s\n' "$log" | `+sift)
+	s.Line("if [ $rc != 0 ]; then")
+	s.Add("journal", "timeout 5 "+journalctl+" | "+sift)
+	s.Line("fi")
+	s.Add("log uptime", "cat /proc/uptime")
+}
+
+// Read turns the results into a report. stamp gives the time and the TTL.
+func (p *Probe) Read(results shell.Results, stamp cluster.Origin) []cluster.Report {
+	stamp.Source, stamp.Via = "kernel log", dmesg
+	log := results.Get(dmesg)
+	if log.Finished() && log.Err != nil {
+		stamp.Via, log = journalctl, results.Get("journal")
+	}
+	report := cluster.Report{Subsystem: cluster.KernelSubsystem, Origin: &stamp}
+	seconds, _, _ := strings.Cut(results.Get("log uptime").Stdout, " ")
+	uptime, err := strconv.ParseFloat(seconds, 64)
+	switch {
+	case !log.Finished():
+		report.Problem = log.Err.Error()
+	case log.Err != nil:
+		report.Problem = "the kernel log cannot be read, so Xid errors are unknown; join the group adm or systemd-journal, or set kernel.dmesg_restrict=0"
+	case err != nil:
+		report.Problem = "/proc/uptime cannot be read, so the kernel log cannot be dated"
+	default:
+		report.Xids = p.date(parse(log.Stdout, stamp.At.Add(-time.Duration(uptime*float64(time.Second)))), &stamp)
+	}
+	return []cluster.Report{report}
+}
+
+// date gives each line the same time at every visit. The kernel's clock drifts
+// from the uptime over months, so a new line is held between this visit and the last.
+func (p *Probe) date(entries []entry, o *cluster.Origin) []cluster.Xid {
+	dated, xids := make(map[string]time.Time, len(entries)), make([]cluster.Xid, len(entries))
+	for i, e := range entries {
+		at, old := p.dated[e.line]
+		switch {
+		case old:
+		case e.At.After(o.At):
+			at = o.At
+		case e.At.Before(p.visitedAt) && !e.Undated && p.visitedAt.Sub(e.At) < time.Hour:
+			at = p.visitedAt
+		case e.Undated: // but it is known to be new, unless this is the first visit
+			at = o.At
+			e.Undated = p.visitedAt.IsZero()
+		default:
+			at = e.At
+		}
+		e.At, e.Origin = at, o
+		dated[e.line], xids[i] = at, e.Xid
+	}
+	p.dated, p.visitedAt = dated, o.At
+	return xids
+}

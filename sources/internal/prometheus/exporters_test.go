@@ -1,0 +1,94 @@
+package prometheus
+
+import (
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+)
+
+func gpusOf(t *testing.T, opts Options, series model.Vector) cluster.Report {
+	t.Helper()
+	opts.URL, opts.TTL = "http://127.0.0.1:1", time.Minute
+	s, err := New(opts)
+	expect.OK(t, err)
+	for _, sample := range series {
+		sample.Metric[instanceLabel] = "n1:9400"
+	}
+	u, err := s.update(t.Context(), &answers{gpus: series}, knowing())
+	expect.OK(t, err)
+	return u.Reports[0]
+}
+
+func TestEveryExporterGivesTheSameGPU(t *testing.T) {
+	for exporter, text := range map[string]string{
+		"dcgm-exporter": `DCGM_FI_DEV_GPU_UTIL{gpu="3",UUID="GPU-a",modelName="M"} 80
+DCGM_FI_DEV_POWER_USAGE{gpu="3",UUID="GPU-a",modelName="M"} 500`,
+		"dcgm-exporter, new names": `DCGM_FI_DEV_GPU_UTIL_RATIO{gpu="3",UUID="GPU-a",modelName="M"} 80
+DCGM_FI_DEV_BOARD_POWER_WATTS{gpu="3",UUID="GPU-a",modelName="M"} 500`,
+		"dcgm-exporter, version 1": `dcgm_gpu_utilization{gpu="3",uuid="GPU-a",modelName="M"} 80
+dcgm_power_usage{gpu="3",uuid="GPU-a"} 500`,
+		"dcgm-exporter, a site's names": `our_load{gpu="3",UUID="GPU-a",modelName="M"} 80
+DCGM_FI_DEV_POWER_USAGE{gpu="3",UUID="GPU-a",modelName="M"} 500`,
+		"nvidia_gpu_exporter": `nvidia_smi_utilization_gpu_ratio{uuid="a"} 0.8
+nvidia_smi_gpu_info{uuid="a",index="3",name="M"} 1
+nvidia_smi_power_draw_watts{uuid="a"} 500`,
+		"Jobstats": `nvidia_gpu_duty_cycle{ordinal="3",minor_number="0",uuid="GPU-a",name="M"} 80
+nvidia_gpu_clock{ordinal="3",minor_number="0",uuid="GPU-a",name="M",type="mem"} 2619
+nvidia_gpu_power_usage_milliwatts{ordinal="3",minor_number="0",uuid="GPU-a",name="M"} 500000`,
+		"AMD": `amd_gpu_gfx_activity{gpu_id="3",gpu_uuid="GPU-a",card_model="M"} 80
+amd_gpu_average_package_power{gpu_id="3",gpu_uuid="GPU-a",card_model="M"} 0
+amd_gpu_package_power{gpu_id="3",gpu_uuid="GPU-a",card_model="M"} 500`,
+		"the agent, beside another": `gpuctl_agent_gpu_utilization_ratio{gpu="3",uuid="GPU-a"} 0.8
+gpuctl_agent_gpu_info{gpu="3",uuid="GPU-a",model="M"} 1
+gpuctl_agent_gpu_power_watts{gpu="3",uuid="GPU-a"} 500
+DCGM_FI_DEV_POWER_USAGE{gpu="3",UUID="GPU-a",modelName="M"} 600`,
+	} {
+		t.Run(exporter, func(t *testing.T) {
+			gpus := gpusOf(t, Options{Aliases: map[string]string{"our_load": "DCGM_FI_DEV_GPU_UTIL"}}, scraped(t, text+"\n")).GPUs
+			g := gpus[0]
+			expect.Equal(t, []any{len(gpus), g.Index, g.UUID, g.Model, g.Readings[cluster.UtilPercent].Value, g.Readings[cluster.PowerWatts].Value, g.Readings[cluster.ClockMHz].Known()},
+				[]any{1, 3, "GPU-a", "M", 80.0, 500.0, false})
+		})
+	}
+}
+
+func TestRatesAreTakenAsTheyAreAndAliasesCountOnce(t *testing.T) {
+	r := gpusOf(t, Options{}, scraped(t, `# TYPE DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL counter
+DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL{gpu="0"} 21
+DCGM_FI_PROF_PCIE_TX_BYTES{gpu="0"} 5000
+DCGM_FI_DEV_NVLINK_REPLAY_ERROR_COUNT_TOTAL{gpu="0"} 2
+DCGM_FI_DEV_NVLINK_REPLAY_ERROR_TOTAL{gpu="0"} 2
+DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_TOTAL{gpu="0"} 1
+`)).GPUs[0].Readings
+	expect.Equal(t, []float64{r[cluster.NVLinkBytesPerSecond].Value, r[cluster.PCIeTxBytesPerSecond].Value, r[cluster.NVLinkRetries].Value}, []float64{21 << 20, 5000, 3})
+}
+
+func TestARecoveryActionIsAFaultWhateverTheLoad(t *testing.T) {
+	r := gpusOf(t, Options{}, scraped(t, "nvidia_smi_gpu_recovery_action{uuid=\"a\"} 1\nnvidia_smi_utilization_gpu_ratio{uuid=\"a\"} 1\n"))
+	expect.Equal(t, clustertest.Rules(r), []string{"gpu-needs-reset"})
+}
+
+func TestAnXidThatWasAlwaysThereHasNoDate(t *testing.T) {
+	series := func(codes ...model.SampleValue) (values []model.SamplePair) {
+		for i, code := range codes {
+			values = append(values, model.SamplePair{Timestamp: model.TimeFromUnix(int64(100 * i)), Value: code})
+		}
+		return values
+	}
+	expect.Equal(t, began(series(79, 0, 79, 79), 79, clustertest.Noon()), cluster.Xid{At: time.Unix(200, 0)})
+	expect.Equal(t, began(series(79, 79), 79, clustertest.Noon()).Undated, true)
+}
+
+func TestTheSampleOfNvidiaGPUExporter(t *testing.T) {
+	clustertest.EachSample(t, "telemetry/exporters/nvidia_gpu_exporter-*", func(t *testing.T, s clustertest.Sample) {
+		r := gpusOf(t, Options{}, scraped(t, s.Text))
+		g := r.GPUs[0]
+		expect.Equal(t, []any{len(r.GPUs), g.Model, g.Readings[cluster.ClockMHz].Value, g.Readings[cluster.UtilPercent].Value}, []any{1, "NVIDIA H100 80GB HBM3", 1980.0, 100.0})
+		expect.Equal(t, clustertest.Rules(r), nil)
+	})
+}

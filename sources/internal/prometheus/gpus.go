@@ -1,0 +1,163 @@
+package prometheus
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/stream"
+)
+
+const sliceLabel = "GPU_I_ID"
+
+func (s *Source) gpuQuery() string {
+	labels := []model.LabelName{model.MetricNameLabel, sliceLabel, "type"}
+	for _, f := range s.series {
+		labels = append(labels, f.exporter.labels()...)
+	}
+	return s.by(labels...) + " (" + s.selector(slices.Sorted(maps.Keys(s.series))) + ")"
+}
+
+// peakQuery answers only for GPUs whose samples reach back over the whole window.
+func (s *Source) peakQuery() string {
+	var terms []string
+	for _, name := range s.seriesOf(cluster.UtilPercent) {
+		f := s.series[name]
+		terms = append(terms, fmt.Sprintf("(%[1]s (max_over_time(%[2]s[%[3]s])) * %[4]v and %[1]s (%[2]s offset %[3]s))",
+			s.by(f.exporter.key), s.selector([]string{name}), model.Duration(cluster.PeakWindow), f.scale))
+	}
+	return strings.Join(terms, " or ")
+}
+
+// blank reports whether v is one of DCGM's markers for no value, which old exporters pass on.
+func blank(v float64) bool {
+	const int32Blank, float64Blank, int64Blank = 2147483632, 140737488355328, 9.2e18
+	return math.IsNaN(v) || math.Abs(v) >= int64Blank || v >= int32Blank && v <= int32Blank+3 || v >= float64Blank && v <= float64Blank+3
+}
+
+// A gathering is one node's GPUs, as one exporter's series come in.
+type gathering struct {
+	exporter *exporter
+	origin   *cluster.Origin
+	gpus     map[model.LabelValue]*gathered
+}
+
+type gathered struct {
+	cluster.GPU
+	parts []part
+	xid   int
+}
+
+type part struct {
+	field
+	value float64
+}
+
+// gather sorts the samples by node and GPU.
+func (s *Source) gather(a *answers, names *names, origins *origins) map[string]*gathering {
+	nodes := map[string]*gathering{}
+	for _, sample := range a.gpus {
+		f, known := s.series[string(sample.Metric[model.MetricNameLabel])]
+		node := names.node(sample.Metric)
+		if !known || node == "" || sample.Metric[f.exporter.key] == "" {
+			continue
+		}
+		n := nodes[node]
+		if n == nil || f.exporter.rank < n.exporter.rank {
+			origin := *origins.of(node)
+			origin.Via = "the series of " + f.exporter.name
+			n = &gathering{exporter: f.exporter, origin: &origin, gpus: map[model.LabelValue]*gathered{}}
+			nodes[node] = n
+		}
+		if f.exporter == n.exporter && (f.kind == "" || f.kind == sample.Metric["type"]) {
+			n.add(f, sample)
+		}
+	}
+	for _, sample := range a.peaks {
+		if n := nodes[names.node(sample.Metric)]; n != nil && !blank(float64(sample.Value)) {
+			if g := n.gpus[sample.Metric[n.exporter.key]]; g != nil {
+				g.Readings[cluster.PeakUtilPercent] = n.origin.Read(float64(sample.Value))
+			}
+		}
+	}
+	return nodes
+}
+
+func (n *gathering) add(f field, sample *model.Sample) {
+	g := n.gpus[sample.Metric[f.exporter.key]]
+	if g == nil {
+		g = &gathered{GPU: cluster.GPU{Index: -1}}
+		n.gpus[sample.Metric[f.exporter.key]] = g
+	}
+	sliced := sample.Metric[sliceLabel] != ""
+	g.identify(f.exporter, sample.Metric, n.origin)
+	if sliced || !g.Readings[cluster.MIGEnabled].Known() && f.metric == cluster.TempCelsius {
+		g.Readings[cluster.MIGEnabled] = n.origin.Flag(sliced)
+	}
+	// No working GPU draws nothing or is at freezing point: that is a sensor which is not there.
+	sensor := f.metric == cluster.PowerWatts || f.metric == cluster.TempCelsius || f.metric == cluster.MemoryTempCelsius
+	switch v := stream.Rescale(float64(sample.Value), f.scale); {
+	case blank(float64(sample.Value)), sliced && f.perSlice, sensor && v == 0, f.metric == labelsOnly:
+	case f.metric == minorNumber:
+		g.Minor = n.origin.Read(v)
+	case f.metric == lastXid:
+		g.xid = int(v)
+	case f.part > 0:
+		if !slices.ContainsFunc(g.parts, func(p part) bool { return p.field == f }) {
+			g.parts = append(g.parts, part{f, v})
+		}
+	default: // of two series for one reading, as of two sensors, the higher
+		g.Readings[f.metric] = n.origin.Read(max(v, g.Readings[f.metric].Value))
+	}
+}
+
+func (g *gathered) identify(e *exporter, labels model.Metric, o *cluster.Origin) {
+	if g.Model != "" {
+		return
+	}
+	if index, err := strconv.Atoi(string(labels[e.index])); err == nil {
+		g.Index = index
+	}
+	if minor, err := strconv.Atoi(string(labels[e.minor])); err == nil {
+		g.Minor = o.Read(float64(minor))
+	}
+	// Jobstats labels a MIG slice with its own UUID, and nvidia_gpu_exporter drops the prefix.
+	if g.UUID = string(cmp.Or(labels[e.uuid], labels["uuid"])); strings.HasPrefix(g.UUID, "MIG-") {
+		g.UUID = ""
+	} else if e.key == e.uuid && !strings.HasPrefix(g.UUID, "GPU-") {
+		g.UUID = "GPU-" + g.UUID
+	}
+	g.Model, g.Serial, g.BusID = string(labels[e.model]), string(labels[e.serial]), cluster.BusID(string(labels[e.bus]))
+	g.Driver, g.VBIOS, g.Domain = string(labels[e.driver]), string(labels[e.vbios]), string(labels[e.domain])
+}
+
+func (n *gathering) report(node string) cluster.Report {
+	r := cluster.Report{Node: node, Subsystem: cluster.GPUSubsystem, Origin: n.origin}
+	for _, g := range n.gpus {
+		for _, p := range g.parts {
+			g.Readings[p.metric] = n.origin.Read(g.Readings[p.metric].Value + p.value)
+		}
+		// DCGM has no series of the total memory: it is free plus reserved plus used.
+		if slices.ContainsFunc(g.parts, func(p part) bool { return p.metric == cluster.MemoryTotalBytes }) {
+			used, total := g.Readings[cluster.MemoryUsedBytes], &g.Readings[cluster.MemoryTotalBytes]
+			if total.Value += used.Value; !used.Known() {
+				*total = cluster.Reading{}
+			}
+		}
+		if g.Vanished() { // it is listed, but every value is blank
+			g.Readings[cluster.MIGEnabled] = n.origin.Flag(false)
+		}
+		r.GPUs = append(r.GPUs, g.GPU)
+	}
+	slices.SortFunc(r.GPUs, func(a, b cluster.GPU) int {
+		return cmp.Or(cmp.Compare(a.Index, b.Index), strings.Compare(a.UUID, b.UUID))
+	})
+	return r
+}

@@ -1,0 +1,107 @@
+package prometheus
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/linux"
+)
+
+// node_exporter's series.
+const (
+	memorySeries      = "node_memory_MemTotal_bytes"
+	availableSeries   = "node_memory_MemAvailable_bytes"
+	bootSeries        = "node_boot_time_seconds"
+	kernelSeries      = "node_uname_info"
+	sizeSeries        = "node_filesystem_size_bytes"
+	freeSeries        = "node_filesystem_avail_bytes"
+	readOnlySeries    = "node_filesystem_readonly"
+	deviceErrorSeries = "node_filesystem_device_error"
+)
+
+func (s *Source) hostQuery() string {
+	selector := s.selector([]string{memorySeries, availableSeries, bootSeries, kernelSeries, sizeSeries, freeSeries, readOnlySeries},
+		fmt.Sprintf("fstype!~%q", linux.PseudoTypes))
+	return s.by(model.MetricNameLabel, "release", "mountpoint", "fstype", "device") + " (" + selector + ")"
+}
+
+func (s *Source) cpuQuery() string {
+	return strings.Replace(s.by("mode"), "max", "avg", 1) + " (irate(" + s.selector([]string{"node_cpu_seconds_total"}, `mode=~"idle|iowait"`) + "[5m]))"
+}
+
+// stallQuery asks for shared mounts that fail now and did not always. One that
+// always has is more likely closed to node_exporter's account than stalled.
+func (s *Source) stallQuery() string {
+	shared := fmt.Sprintf("fstype=~%q", strings.Join(cluster.SharedTypes(), "|"))
+	return fmt.Sprintf("%[1]s (%[2]s) == 1 and %[1]s (min_over_time(%[2]s[6h])) == 0",
+		s.by("mountpoint", "fstype", "device"), s.selector([]string{deviceErrorSeries}, shared))
+}
+
+var systemPath = regexp.MustCompile(linux.SystemPaths)
+
+func hostReports(a *answers, names *names, origins *origins) []cluster.Report {
+	all := reports{subsystem: cluster.HostSubsystem, origins: origins}
+	each := func(samples model.Vector, read func(s *cluster.System, labels model.Metric, r cluster.Reading)) {
+		for _, sample := range samples {
+			node := names.node(sample.Metric)
+			if origins.byNode[node] == nil || math.IsNaN(float64(sample.Value)) || systemPath.MatchString(string(sample.Metric["mountpoint"])) {
+				continue
+			}
+			r := all.of(node)
+			if r.System == nil {
+				r.System = new(cluster.System)
+			}
+			read(r.System, sample.Metric, r.Origin.Read(float64(sample.Value)))
+		}
+	}
+	each(a.hosts, readHost)
+	each(a.stalls, func(s *cluster.System, labels model.Metric, r cluster.Reading) {
+		mountOf(s, labels).Readings[cluster.Stalled] = r
+	})
+	each(a.cpus, func(s *cluster.System, labels model.Metric, r cluster.Reading) {
+		busy := &s.Readings[cluster.CPUPercent]
+		if !busy.Known() {
+			*busy = r.Origin.Read(100)
+		}
+		if busy.Value = max(0, busy.Value-100*r.Value); labels["mode"] == "iowait" {
+			s.Readings[cluster.IOWaitPercent] = r.Origin.Read(100 * r.Value)
+		}
+	})
+	return all.list
+}
+
+func readHost(s *cluster.System, labels model.Metric, r cluster.Reading) {
+	switch labels[model.MetricNameLabel] {
+	case memorySeries:
+		s.Readings[cluster.RAMTotalBytes] = r
+	case availableSeries:
+		s.Readings[cluster.RAMAvailableBytes] = r
+	case bootSeries:
+		s.BootedAt = time.Unix(int64(r.Value), 0)
+	case kernelSeries:
+		s.Kernel = string(labels["release"])
+	case sizeSeries:
+		m := mountOf(s, labels)
+		m.Readings[cluster.SizeBytes], m.Readings[cluster.Stalled] = r, r.Origin.Flag(false)
+	case freeSeries:
+		mountOf(s, labels).Readings[cluster.AvailableBytes] = r
+	case readOnlySeries:
+		mountOf(s, labels).ReadOnly = r.Set()
+	}
+}
+
+func mountOf(s *cluster.System, labels model.Metric) *cluster.Mount {
+	at := slices.IndexFunc(s.Mounts, func(m cluster.Mount) bool { return m.Path == string(labels["mountpoint"]) })
+	if at < 0 {
+		at = len(s.Mounts)
+		s.Mounts = append(s.Mounts, cluster.Mount{Path: string(labels["mountpoint"]), Type: string(labels["fstype"]), Device: string(labels["device"])})
+	}
+	return &s.Mounts[at]
+}

@@ -1,0 +1,164 @@
+package prometheus
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/lab"
+)
+
+func TestLab(t *testing.T) {
+	l := lab.Start(t)
+	t.Run("readings", func(t *testing.T) { testReadings(t, l) })
+	t.Run("a selector picks one cluster", func(t *testing.T) { testSelector(t, l) })
+	t.Run("behind a gateway", func(t *testing.T) { testGateway(t, l) })
+	t.Run("the last Xid is an event", func(t *testing.T) { testXid(t, l) })
+}
+
+func read(t *testing.T, s *Source) (*cluster.Snapshot, error) {
+	t.Helper()
+	u, err := s.Poll(t.Context(), knowing())
+	u.At = time.Now()
+	return new(cluster.Snapshot).Merge(u), err
+}
+
+func testReadings(t *testing.T, l *lab.Lab) {
+	expect.OK(t, l.SetGPUs("gpu0002", lab.Eight(lab.BusyGPU(47, 1755))))
+	expect.OK(t, l.SetPort("gpu0002", "mlx5_1", lab.Port{RateGbps: 200, SentWords: 1000}))
+	s := open(t, l.Prometheus)
+	for _, past := range pasts { // its failure is passed over in a poll
+		_, err := s.query(t.Context(), s.riseQuery(past))
+		expect.OK(t, err)
+	}
+
+	var n *cluster.Node
+	lab.Await(t, "a scrape of the new values", func() bool {
+		snapshot, _ := read(t, s)
+		n = snapshot.Node("gpu0002")
+		return n != nil && len(n.Ports) == 2 && n.Ports[1].Readings[cluster.TxBytes].Set() && n.Ports[1].Readings[cluster.TxBytesPerSecond].Known() &&
+			n.System.Readings[cluster.CPUPercent].Known()
+	})
+	g, p := n.GPUs[7], n.Ports[1]
+	expect.Equal(t, []any{g.Model, g.Readings[cluster.TensorRatio].Value, g.Readings[cluster.ClockMHz].Value}, []any{"NVIDIA H100 80GB HBM3", 0.47, 1755.0})
+	expect.Equal(t, g.Readings[cluster.MemoryTotalBytes].Value, 81559<<20)
+	expect.Equal(t, g.Readings[cluster.PeakUtilPercent].Known(), false) // the samples do not reach back far enough
+	expect.Equal(t, []any{p.Name(), p.State(), p.Readings[cluster.RateGbps].Value, p.Readings[cluster.TxBytes].Value, p.Firmware}, []any{"mlx5_1/1", "active", 200.0, 4000.0, "28.39.1002"})
+	expect.Equal(t, []bool{n.System.Kernel != "", n.System.BootedAt.IsZero(), n.System.Readings[cluster.RAMAvailableBytes].Set()}, []bool{true, false, true})
+
+	// The lab is too young for the real offsets.
+	expect.OK(t, l.SetPort("gpu0002", "mlx5_1", lab.Port{RateGbps: 200, LinkDowned: 4}))
+	var a answers
+	lab.Await(t, "the counter's rise", func() bool {
+		a.rises[0], _ = s.query(t.Context(), s.riseQuery(3*time.Second))
+		return len(a.rises[0]) > 0
+	})
+	var err error
+	a.ports, err = s.query(t.Context(), s.portQuery())
+	expect.OK(t, err)
+	u, _ := s.update(t.Context(), &a, knowing())
+	expect.Contains(t, strings.Join(clustertest.Rules(u.Reports...), " "), "port-flapping")
+}
+
+func testSelector(t *testing.T, l *lab.Lab) {
+	selecting := func(selector string) (*cluster.Snapshot, error) {
+		s, err := New(Options{URL: l.Prometheus, Selector: selector})
+		if err != nil {
+			return nil, err
+		}
+		return read(t, s)
+	}
+	snapshot, err := selecting(`{instance=~"127.0.0.1[12]:.*", job='nodes'}`)
+	expect.OK(t, err)
+	expect.Equal(t, len(snapshot.Nodes), 2)
+	_, err = selecting(`cluster="other"`)
+	expect.Fails(t, err, `cluster="other"`, "prometheus.selector")
+	_, err = selecting(`a="b"} or vector(1) or {c="d"`)
+	expect.Fails(t, err, "must be label matchers")
+}
+
+// testGateway puts the real Prometheus behind what Mimir and its like have in front.
+func testGateway(t *testing.T, l *lab.Lab) {
+	target, err := url.Parse(l.Prometheus)
+	expect.OK(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	gateway := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		if r.Header.Get("Authorization") != "Bearer secret" && user+password != "anasecret" || r.Header.Get("X-Scope-OrgID") != "atlas" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	gateway.TLS, gateway.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}, proxy.ErrorLog
+	gateway.StartTLS()
+	defer gateway.Close()
+
+	file := func(text []byte) string {
+		path := filepath.Join(t.TempDir(), "file")
+		expect.OK(t, os.WriteFile(path, text, 0o600))
+		return path
+	}
+	der, err := x509.MarshalPKCS8PrivateKey(gateway.TLS.Certificates[0].PrivateKey)
+	expect.OK(t, err)
+	cert, key := file(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw})), file(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	secret, tenant := file([]byte("secret\n")), map[string]string{"X-Scope-OrgID": "atlas"}
+	for _, c := range []struct {
+		Access
+		fix string
+	}{
+		{Access{CAFile: cert, CertFile: cert, KeyFile: key, Headers: tenant, BearerTokenFile: secret}, ""},
+		{Access{CAFile: cert, CertFile: cert, KeyFile: key, Headers: tenant, Username: "ana", PasswordFile: secret}, ""},
+		{Access{CAFile: cert, CertFile: cert, KeyFile: key, BearerTokenFile: secret}, "any tenant in prometheus.headers"},
+		{Access{CAFile: cert}, "set prometheus.cert_file"},
+		{Access{}, "set prometheus.ca_file"},
+		{Access{CAFile: secret}, "certificates for Prometheus"},
+		{Access{BearerTokenFile: secret + "s"}, "prometheus.bearer_token_file"},
+	} {
+		s, err := New(Options{URL: gateway.URL, Access: c.Access})
+		if err == nil {
+			_, err = read(t, s)
+		}
+		if c.fix == "" {
+			expect.OK(t, err)
+		} else {
+			expect.Fails(t, err, c.fix)
+		}
+	}
+}
+
+func testXid(t *testing.T, l *lab.Lab) {
+	const step = 30 * time.Second // of the query that dates it, which must find the GPU well one step earlier
+	s := open(t, l.Prometheus)
+	lab.Await(t, "enough of a past", func() bool {
+		past, _ := s.query(t.Context(), `DCGM_FI_DEV_XID_ERRORS{Hostname="gpu0003"} offset `+step.String())
+		return len(past) > 0
+	})
+	gpus := lab.Eight(lab.IdleGPU())
+	gpus[4].LastXid = 79
+	expect.OK(t, l.SetGPUs("gpu0003", gpus))
+	var xids []cluster.Xid
+	lab.Await(t, "the Xid", func() bool {
+		snapshot, _ := read(t, s)
+		xids = snapshot.Node("gpu0003").Xids
+		return xids != nil
+	})
+	again, err := read(t, s)
+	expect.OK(t, err)
+	expect.Equal(t, []any{xids[0].Code, xids[0].Undated, xids[0].UUID, xids[0].At}, []any{79, false, again.Node("gpu0003").GPUs[4].UUID, again.Node("gpu0003").Xids[0].At})
+}

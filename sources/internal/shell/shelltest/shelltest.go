@@ -1,0 +1,29 @@
+// Package shelltest runs a probe's script on this machine, against stand-in programs.
+package shelltest
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"gpuctl/internal/expect"
+	"gpuctl/sources/internal/shell"
+)
+
+// Run runs what ask adds to a script. programs gives, by name, the shell code of each stand-in.
+func Run(t *testing.T, programs map[string]string, ask func(*shell.Script)) shell.Results {
+	t.Helper()
+	dir := t.TempDir()
+	for name, body := range programs {
+		expect.OK(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+body), 0o755))
+	}
+	s := shell.NewScript()
+	s.Line("PATH=" + dir + ":$PATH")
+	ask(s)
+	results, err := s.Run(t.Context(), shell.Local{})
+	expect.OK(t, err)
+	return results
+}
+
+// Prints returns shell code that prints the text.
+func Prints(text string) string { return "printf %s " + shell.Quote(text) }

@@ -1,0 +1,97 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// A Follower is a Probe that can also read its node without pause, over a
+// session that stays open. While it does, visits leave it out.
+type Follower interface {
+	Probe
+	// CanFollow says whether, going by the last visit, Follow would work.
+	CanFollow() bool
+	// Follow calls emit with each reading, until ctx ends or it fails.
+	Follow(ctx context.Context, r shell.Runner, stamp func() cluster.Origin, emit func([]cluster.Report)) error
+}
+
+const (
+	// followFor bounds how long a stream can outlive a gpuctl that has lost its connection.
+	followFor = 10 * time.Minute
+	// followSilence ends a stream that has gone quiet, so that a visit can tell why.
+	followSilence = 15 * time.Second
+	followRetry   = time.Minute
+)
+
+type following struct {
+	probe Follower
+	stop  context.CancelFunc
+	ended chan error
+}
+
+// follow streams from the nodes on screen, if there are few enough, and returns what has come in.
+func (s *Sweep) follow(ctx context.Context, want cluster.Want, stamp cluster.Origin) (reports []cluster.Report) {
+	wanted := func(n *node) bool {
+		return !want.Complete && len(want.Focus) <= s.opts.Streams && slices.Contains(want.Focus, n.reportsAs)
+	}
+	for n, f := range s.following {
+		select {
+		case <-f.ended:
+			if delete(s.following, n); wanted(n) {
+				n.followAt, n.visitedAt = want.Now.Add(followRetry), time.Time{}
+			}
+		default:
+			if !wanted(n) {
+				f.stop()
+			}
+		}
+	}
+	for _, name := range append([]string{self}, want.Focus...) {
+		n := s.nodes[name]
+		if n == nil || !wanted(n) || n.busy || s.following[n] != nil || want.Now.Before(n.followAt) || len(s.following) >= s.opts.Streams {
+			continue
+		}
+		for _, p := range n.probes {
+			if follower, ok := p.(Follower); ok && follower.CanFollow() {
+				s.startFollowing(ctx, n, follower, stamp)
+			}
+		}
+	}
+	for len(s.streamed) > 0 {
+		reports = append(reports, <-s.streamed...)
+	}
+	return reports
+}
+
+func (s *Sweep) startFollowing(ctx context.Context, n *node, probe Follower, stamp cluster.Origin) {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), followFor)
+	f := &following{probe: probe, stop: stop, ended: make(chan error, 1)}
+	s.following[n] = f
+	name, route, began := n.reportsAs, n.routes[0], time.Now().Round(0)
+	s.visitors.Go(func() {
+		defer stop()
+		quiet := time.AfterFunc(followSilence, stop)
+		defer quiet.Stop()
+		f.ended <- probe.Follow(ctx, route, func() cluster.Origin {
+			return cluster.Origin{At: stamp.At.Add(time.Since(began)), TTL: stamp.TTL}
+		}, func(reports []cluster.Report) {
+			quiet.Reset(followSilence)
+			for i := range reports {
+				reports[i].Node = name
+			}
+			select {
+			case s.streamed <- reports:
+			case <-ctx.Done():
+			}
+		})
+	})
+}
+
+// unfollowed returns the probes that a visit to n is to run.
+func (s *Sweep) unfollowed(n *node) []Probe {
+	return slices.DeleteFunc(slices.Clone(n.probes), func(p Probe) bool { f := s.following[n]; return f != nil && p == f.probe })
+}

@@ -1,0 +1,100 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func eventsView(s *scene) *page {
+	name := func(a *scoring.Absence) string { return a.Name }
+	absences := listing[*scoring.Absence]{
+		title: "Out of service, most lost first", columns: table.Absences(), key: name, node: name, least: 2, most: 10,
+		rows:  func() []*scoring.Absence { return s.OutOfService() },
+		open:  func(a *scoring.Absence) *page { return nodePage(s, a.Name) },
+		empty: s.whyNone(cluster.Scheduling, "Every node is in service."),
+	}
+	events := s.events("Events, newest first", func(scoring.Event) bool { return true })
+	events.fills, events.empty = true, func() draw.Span { return s.palette.Dim.Of("No fault, drain or failed job is on record.") }
+	list := newList(s, events)
+	return &page{title: "Events", blocks: []block{
+		s.text("Last "+cluster.Brief(s.Settings.Window), s.writeTimeline), list, newList(s, absences),
+	}}
+}
+
+func (s *scene) events(title string, keep func(scoring.Event) bool) listing[scoring.Event] {
+	node := func(e scoring.Event) string {
+		if s.Node(e.Subject) == nil {
+			return ""
+		}
+		return e.Subject
+	}
+	return listing[scoring.Event]{
+		title: title, columns: table.Events(s.now), node: node,
+		rows: func() []scoring.Event {
+			return slices.DeleteFunc(slices.Clone(s.Events()), func(e scoring.Event) bool { return !keep(e) })
+		},
+		key: func(e scoring.Event) string { return e.At.String() + e.Kind + e.Subject },
+		open: func(e scoring.Event) *page {
+			if node(e) != "" {
+				return nodePage(s, e.Subject)
+			}
+			return s.nodesOf("nodes of "+e.Subject, e.Nodes)
+		},
+	}
+}
+
+// writeTimeline gives faults, changes and failed jobs a lane each, so that what came together shows.
+func (s *scene) writeTimeline(t *draw.Text) {
+	const label = 8
+	cells := t.Room() - label
+	if cells < 1 {
+		return
+	}
+	lanes := []string{"faults", "changes", "jobs"}
+	marks := make([][]*scoring.Event, len(lanes))
+	for i := range marks {
+		marks[i] = make([]*scoring.Event, cells)
+	}
+	for i, e := range s.Events() {
+		lane := 1
+		switch e.Kind {
+		case "xid", "finding", "down":
+			lane = 0
+		case "job":
+			lane = 2
+		}
+		cell := cells - 1 - int(float64(cells)*s.now().Sub(e.At).Seconds()/s.Settings.Window.Seconds())
+		if cell >= 0 && cell < cells && !e.Undated && e.Kind != "cleared" && (marks[lane][cell] == nil || e.Gravity > marks[lane][cell].Gravity) {
+			marks[lane][cell] = &s.Events()[i]
+		}
+	}
+	for lane, name := range lanes {
+		l := t.Line().Left(label, t.Dim.Of(name))
+		for _, e := range marks[lane] {
+			switch {
+			case e == nil:
+				l.Add(t.Border.Of(t.Glyphs.Empty))
+			case e.Gravity > scoring.HealthOK:
+				l.Left(1, glyph(t.Palette, table.HealthTone(e.Gravity)))
+			default:
+				l.Add(t.Text.Of(t.Glyphs.Mark))
+			}
+		}
+		t.Put(l)
+	}
+	half := s.Settings.Window / 2
+	l := t.Line().Space(label).Left(cells/2, t.Dim.Of("-"+cluster.Brief(2*half))).Add(t.Dim.Of("-" + cluster.Brief(half)))
+	t.Put(l.Right(l.Room(), t.Dim.Of("now")))
+}
+
+// glyph is a tone's symbol, in one cell.
+func glyph(p *draw.Palette, tone table.Tone) draw.Span {
+	badge := p.Badge(tone)
+	badge.Text = strings.TrimSuffix(badge.Text, " ")
+	return badge
+}

@@ -1,0 +1,73 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+)
+
+// report says what came of a change.
+func (a *actor) report(plan cluster.Plan, results []cluster.Result, err error) {
+	a.busy = false
+	var done []cluster.Result
+	for _, r := range results {
+		if r.Effect == cluster.Done || r.Effect == cluster.Unchanged {
+			delete(a.scene.marked, r.Node)
+		}
+		if r.Effect == cluster.Done {
+			if done = append(done, r); plan.Action == cluster.Drain && r.After.Reason != "" {
+				a.drained[r.Node] = r.After.Reason
+			}
+		}
+	}
+	switch {
+	case done != nil:
+		a.undoable = plan.Action == cluster.Drain
+		if a.say(table.Good, a.describe(plan, done)); err != nil {
+			a.say(table.Broken, a.notice.text+" But "+err.Error())
+		}
+	case err != nil:
+		a.fail(err)
+	default:
+		a.say(table.Quiet, fmt.Sprintf("%s: nothing to do; %s.", cluster.FoldHosts(plan.Nodes), results[0].Detail))
+	}
+}
+
+func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
+	if plan.Job != nil {
+		return "Job " + plan.Job.ID + " is back in the queue. It starts again once the scheduler lets it, as a rule after two minutes."
+	}
+	var nodes []string
+	for _, r := range done {
+		nodes = append(nodes, r.Node)
+	}
+	subject, after := cluster.FoldHosts(nodes)+" is ", done[0].After
+	if len(nodes) > 1 {
+		subject = cluster.FoldHosts(nodes) + " are "
+	}
+	switch {
+	case plan.Action == cluster.Drain:
+		state := "drained"
+		if slices.ContainsFunc(done, func(r cluster.Result) bool { return r.After.Busy }) {
+			state = "draining"
+		}
+		return subject + state + " (" + plan.Reason + "). u undoes it." + a.stillStalled(nodes)
+	case plan.Action == cluster.Reboot:
+		return subject + "to reboot once empty. U calls that off, until it begins." + a.stillStalled(nodes)
+	case slices.ContainsFunc(done, func(r cluster.Result) bool { return !r.After.InService() }):
+		return subject + "as before the drain: out of service (" + after.Reason + ")."
+	default:
+		return subject + "back in service."
+	}
+}
+
+func (a *actor) stillStalled(nodes []string) string {
+	for _, f := range a.scene.Findings {
+		if f.Stalls() && f.Node != nil && slices.Contains(nodes, f.Node.Name) {
+			return fmt.Sprintf(" A drain does not free job %s: Q offers to requeue it.", f.Jobs[0].ID)
+		}
+	}
+	return ""
+}

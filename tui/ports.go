@@ -1,0 +1,35 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func portKey(p *scoring.Port) string { return p.Node.Name + " " + p.Name() }
+
+func (s *scene) ports(title string, rows func() []*scoring.Port, without ...string) listing[*scoring.Port] {
+	return listing[*scoring.Port]{
+		title: title, columns: table.Without(table.Ports(s.now), without...), rows: rows, key: portKey,
+		node: func(p *scoring.Port) string { return p.Node.Name },
+		open: func(p *scoring.Port) *page { return portPage(s, p.Node.Name, portKey(p)) },
+	}
+}
+
+func portPage(s *scene, node, key string) *page {
+	return devicePage(s, node, key, func(n *scoring.Node) *device {
+		at := slices.IndexFunc(n.Links, func(p *scoring.Port) bool { return portKey(p) == key })
+		if at < 0 {
+			return nil
+		}
+		p := n.Links[at]
+		return &device{jobs: n.Jobs, readings: func() []table.Reading { return table.PortReadings(p) }, write: func(t *draw.Text) {
+			tone := table.HealthTone(p.Health)
+			t.Field("State", t.Badge(tone), t.Tone(tone).Of(cmp.Or(p.State(), table.Dash)), t.Dim.Of(", physically "+cmp.Or(p.PhysicalState(), table.Dash)))
+			t.Field("Link", t.Text.Of(cmp.Or(p.LinkLayer, table.Dash)), t.Dim.Of(", adapter "+cmp.Or(p.Adapter, table.Dash)+", firmware "+cmp.Or(p.Firmware, table.Dash)+underSwitch(n)))
+		}}
+	})
+}
