@@ -79,7 +79,7 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 		return nil
 	}
 	checks := []Check{
-		unless(!site.OwnJobsOnly, "all jobs", site.User+" sees every job", "PrivateData hides other users' jobs",
+		unless(!site.OwnJobsOnly, "all jobs", "every job can be seen", "PrivateData hides other users' jobs",
 			"goodput and queue wait cover your jobs only, and faults are priced without the rest", "ask for AdminLevel=Operator"),
 		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler knows no topology",
 			"a failing switch is told by its rail, and not named", "set TopologyPlugin=topology/tree, and describe the switches in topology.conf"),
@@ -107,7 +107,7 @@ func (p Patient) rightChecks(ctx context.Context) []Check {
 		} else if err := p.Drainer.May(ctx, action); err != nil {
 			c.Detail = err.Error()
 		} else {
-			c = Check{Name: c.Name, State: OK, Detail: p.Snapshot.Site.User + " has it"}
+			c = Check{Name: c.Name, State: OK, Detail: "granted, as " + p.Snapshot.Site.User}
 		}
 		checks = append(checks, c)
 	}

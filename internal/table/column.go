@@ -28,6 +28,8 @@ type Column[T any] struct {
 	Spare int
 	// Elastic marks long text, which is cut to the room that the others leave.
 	Elastic bool
+	// Least is the width that an elastic column keeps before others give way, if more than usual.
+	Least int
 
 	nested func(T) []object
 }

@@ -26,7 +26,7 @@ func Events(now func() time.Time) []Column[scoring.Event] {
 		{Key: "subject", Title: "WHERE", Get: func(e row) Value { return text(e.Subject) }},
 		{Key: "nodes", Get: func(e row) Value { return list(e.Nodes) }},
 		{Key: "job", Get: func(e row) Value { return Known(e.Job) }},
-		{Key: "summary", Title: "WHAT", Elastic: true, Get: func(e row) Value { return text(e.Summary) }},
+		{Key: "summary", Title: "WHAT", Elastic: true, Least: 38, Get: func(e row) Value { return text(e.Summary) }},
 		{Key: "user", Title: "WHO", Spare: 1, Get: func(e row) Value { return text(e.By).in(Quiet) }},
 		{Key: "source", Title: "SOURCE", Spare: 2, Get: func(e row) Value { return text(e.Source).in(Quiet) }},
 	}

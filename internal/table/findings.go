@@ -26,7 +26,7 @@ func Findings() []Column[*scoring.Finding] {
 		{Key: "verdict", Title: "VERDICT", Get: func(f row) Value { return health(f.Verdict).in(FindingTone(f)) }},
 		{Key: "nodes", Title: "WHERE", Get: func(f row) Value { return list(f.Nodes()) }, Show: row.Subject},
 		{Key: "jobs", Get: func(f row) Value { return jobIDs(f.Jobs) }},
-		{Key: "summary", Title: "WHAT", Elastic: true, Get: func(f row) Value {
+		{Key: "summary", Title: "WHAT", Elastic: true, Least: 36, Get: func(f row) Value {
 			v := text(f.Summary)
 			v.Stale = f.Stale
 			return v

@@ -56,7 +56,7 @@ func WriteMarkdown[T any](w io.Writer, columns []Column[T], rows []T) error {
 		}
 		fmt.Fprintln(out, "|")
 	}
-	line(func(c *Column[T]) string { return Capitalised(strings.ToLower(c.Title)) })
+	line(func(c *Column[T]) string { return c.Title })
 	line(func(*Column[T]) string { return "---" })
 	for _, row := range rows {
 		line(func(c *Column[T]) string { return Markdown(plainCell(c, row)) })

@@ -61,7 +61,7 @@ func testReadings(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, []bool{n.System.Kernel != "", n.System.BootedAt.IsZero(), n.System.Readings[cluster.RAMAvailableBytes].Set()}, []bool{true, false, true})
 
 	// The lab is too young for the real offsets.
-	expect.OK(t, l.SetPort("gpu0002", "mlx5_1", lab.Port{RateGbps: 200, LinkDowned: 4}))
+	expect.OK(t, l.SetPort("gpu0002", "mlx5_1", lab.Port{RateGbps: 400, LinkDowned: 4}))
 	var a answers
 	lab.Await(t, "the counter's rise", func() bool {
 		a.rises[0], _ = s.query(t.Context(), s.riseQuery(3*time.Second))

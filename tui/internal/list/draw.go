@@ -126,7 +126,7 @@ func (l *List[T]) fit(room int) []int {
 		}
 		wanted[i] = max(l.widths[i], draw.Width(draw.Span{Text: l.heading(i)}))
 		if widths[i] = wanted[i]; l.columns[i].Elastic {
-			widths[i] = min(wanted[i], max(elasticLeast, room/4))
+			widths[i] = min(wanted[i], max(elasticLeast, room/4, l.columns[i].Least))
 		}
 		room -= widths[i] + gap
 	}
