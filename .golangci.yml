@@ -80,7 +80,7 @@ linters:
           list-mode: strict
           allow: [$gostd, gpuctl/internal/cluster$, gpuctl/scoring]
         sources:
-          files: ["**/sources/**", "!$test"]
+          files: ["**/sources/**", "!$test", "!**/shelltest/**"]
           list-mode: lax
           allow: [gpuctl/internal/cluster$, gpuctl/internal/linux$, gpuctl/internal/stream$, gpuctl/sources]
           deny:

@@ -57,17 +57,28 @@ func TestCountersAreJudgedByTheirGrowth(t *testing.T) {
 		inTenMinutes float64
 		want         string
 	}{
-		{gpu(cluster.ECCCorrected), 20, ""}, {gpu(cluster.ECCCorrected), 200, "watch ecc-corrected/n1"},
-		{gpu(cluster.PCIeReplays), 250, ""}, {gpu(cluster.PCIeReplays), 400, "watch pcie-replays/n1"},
-		{gpu(cluster.NVLinkRetries), 1, "watch nvlink-errors/n1"}, {gpu(cluster.NVLinkRetries), 100, "drain nvlink-errors/n1"},
-		{gpu(cluster.NVLinkCRCErrors), 1000, ""}, {gpu(cluster.NVLinkCRCErrors), 1e5, "drain nvlink-errors/n1"},
-		{port(cluster.LinkDowned), 1, "watch port-flapping/n1"}, {port(cluster.LinkDowned), 3, "drain port-flapping/n1"},
-		{port(cluster.SymbolErrors), 50, "watch port-errors/n1"}, {port(cluster.SymbolErrors), 130, "drain port-errors/n1"},
-		{port(cluster.IntegrityErrors), 1, "drain port-errors/n1"}, {port(cluster.BufferOverruns), 1, "drain port-errors/n1"},
-		{port(cluster.LinkRecoveries), 60, "watch port-errors/n1"}, {port(cluster.ReceiveErrors), 7000, "watch port-errors/n1"},
-		{port(cluster.AckTimeouts), 700, "watch port-errors/n1"}, {port(cluster.NotReadyRetries), 1, "watch port-errors/n1"},
-		{port(cluster.TransmitDiscards), 5000, ""}, {port(cluster.TransmitDiscards), 61000, "watch port-errors/n1"},
-		{port(cluster.LinkDowned), 0, ""}, {port(cluster.LinkDowned), -5, ""}, // an old total, and a reset
+		{gpu(cluster.ECCCorrected), 20, ""},
+		{gpu(cluster.ECCCorrected), 200, "watch ecc-corrected/n1"},
+		{gpu(cluster.PCIeReplays), 250, ""},
+		{gpu(cluster.PCIeReplays), 400, "watch pcie-replays/n1"},
+		{gpu(cluster.NVLinkRetries), 1, "watch nvlink-errors/n1"},
+		{gpu(cluster.NVLinkRetries), 100, "drain nvlink-errors/n1"},
+		{gpu(cluster.NVLinkCRCErrors), 1000, ""},
+		{gpu(cluster.NVLinkCRCErrors), 1e5, "drain nvlink-errors/n1"},
+		{port(cluster.LinkDowned), 1, "watch port-flapping/n1"},
+		{port(cluster.LinkDowned), 3, "drain port-flapping/n1"},
+		{port(cluster.SymbolErrors), 50, "watch port-errors/n1"},
+		{port(cluster.SymbolErrors), 130, "drain port-errors/n1"},
+		{port(cluster.IntegrityErrors), 1, "drain port-errors/n1"},
+		{port(cluster.BufferOverruns), 1, "drain port-errors/n1"},
+		{port(cluster.LinkRecoveries), 60, "watch port-errors/n1"},
+		{port(cluster.ReceiveErrors), 7000, "watch port-errors/n1"},
+		{port(cluster.AckTimeouts), 700, "watch port-errors/n1"},
+		{port(cluster.NotReadyRetries), 1, "watch port-errors/n1"},
+		{port(cluster.TransmitDiscards), 5000, ""},
+		{port(cluster.TransmitDiscards), 61000, "watch port-errors/n1"},
+		{port(cluster.LinkDowned), 0, ""},
+		{port(cluster.LinkDowned), -5, ""}, // an old total, and a reset
 	} {
 		w := newWorld()
 		w.alter["n1"] = func(gpus, ports *cluster.Report) {

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,8 +14,9 @@ type DemoConfig struct {
 	Scenario string
 	Nodes    int
 	Seed     uint64
-	Start    time.Time // when the scenario begins
-	Now      time.Time // up to when the Set's Past runs; not before Start
+	Start    time.Time     // when the scenario begins
+	Now      time.Time     // up to when the Set's Past runs; not before Start
+	History  time.Duration // how far back the Past reaches, if less than a day
 }
 
 // OpenDemo returns the sources of a simulated cluster. They use no file and no
@@ -28,7 +30,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 		return Feed{Source: simulated(read), Name: name, Role: role, Reads: reads, Interval: interval, Timeout: time.Minute}
 	}
 	return &Set{
-		Mode: cluster.Demo, Name: "demo", Drainer: sim, Past: sim.Past(cfg.Now),
+		Mode: cluster.Demo, Name: "demo", Drainer: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
 		Feeds: []Feed{
 			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, sim.Scheduler),
 			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, sim.Accounting),

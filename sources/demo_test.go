@@ -16,7 +16,7 @@ import (
 func play(t *testing.T, scenario string, nodes int, seed uint64, into time.Duration) (a *scoring.Assessment) {
 	t.Helper()
 	now := clustertest.Noon().Add(into)
-	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: scenario, Nodes: nodes, Seed: seed, Start: clustertest.Noon(), Now: now})
+	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: scenario, Nodes: nodes, Seed: seed, Start: clustertest.Noon(), Now: now, History: time.Minute})
 	expect.OK(t, err)
 	snapshot, state := new(cluster.Snapshot), scoring.State{}
 	take := func(u cluster.Update) {

@@ -33,9 +33,10 @@ type cockpit struct {
 }
 
 type setup struct {
-	nodes    int
-	readOnly bool
-	unread   bool // no source has answered yet
+	nodes     int
+	readOnly  bool
+	unread    bool // no source has answered yet
+	wholePast bool // otherwise just enough is played for the findings, which is far quicker
 }
 
 // The demo's fault at 64 nodes, and a node that its operator has drained.
@@ -47,8 +48,21 @@ const (
 func newCockpit(t testing.TB, s setup) *cockpit {
 	t.Helper()
 	now := time.Now()
-	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Seed: 1, Start: now.Add(-time.Minute), Now: now})
+	history := 20 * time.Minute
+	if s.wholePast {
+		history = 24 * time.Hour
+	}
+	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Seed: 1, Start: now.Add(-time.Minute), Now: now, History: history})
 	expect.OK(t, err)
+	if past := set.Past; !s.wholePast {
+		set.Past = func(yield func(cluster.Update) bool) {
+			for u := range past {
+				if now.Sub(u.At).Round(time.Second)%(4*time.Minute) == 0 && !yield(u) {
+					return
+				}
+			}
+		}
+	}
 	journal := &drain.Journal{InMemory: true}
 	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {

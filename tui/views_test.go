@@ -48,7 +48,7 @@ var screens = []struct{ name, keys string }{
 func TestGoldenScreens(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {160, 45}} {
 		var all strings.Builder
-		story(t, setup{}, func(c *cockpit) {
+		story(t, setup{wholePast: true}, func(c *cockpit) {
 			c.resize(size[0], size[1])
 			for _, s := range screens {
 				fmt.Fprintf(&all, "== %s\n%s\n", s.name, c.press(s.keys).screen())
@@ -151,7 +151,7 @@ func TestTheThemeFollowsTheTerminal(t *testing.T) {
 
 // BenchmarkFrame measures Update and View at 160×45 on 512 nodes, for a key and for a new assessment.
 func BenchmarkFrame(b *testing.B) {
-	c := newCockpit(b, setup{nodes: 512}).resize(160, 45)
+	c := newCockpit(b, setup{nodes: 512, wholePast: true}).resize(160, 45)
 	for _, s := range screens {
 		c.press(s.keys)
 		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{}}} {

@@ -152,7 +152,7 @@ func TestItsMetricsPassPrometheussLint(t *testing.T) {
 	expect.OK(t, a.Raise(1, 48))
 	var text []byte
 	lab.Await(t, "the Xid to be served", func() bool {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.TrimSpace(said[strings.Index(said, "http"):]), nil)
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.Fields(said)[2], nil)
 		expect.OK(t, err)
 		resp, err := http.DefaultClient.Do(req)
 		expect.OK(t, err)
@@ -178,7 +178,8 @@ func BenchmarkFootprint(b *testing.B) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", a.cmd.Process.Pid))
 	expect.OK(b, err)
 	var peakKiB float64
-	_, err = fmt.Sscanf(string(status[bytes.Index(status, []byte("VmHWM:")):]), "VmHWM: %f", &peakKiB)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &peakKiB)
 	expect.OK(b, err)
 	expect.OK(b, a.cmd.Process.Signal(os.Interrupt))
 	expect.OK(b, a.cmd.Wait())

@@ -128,10 +128,11 @@ func Columns() []table.Column[Check] {
 // String sets a check out for people.
 func (c Check) String() string {
 	text := fmt.Sprintf("%-8s %-16s %s", c.State, c.Name, cluster.Printable(c.Detail))
-	for _, more := range [][2]string{{"costs", c.Cost}, {"fix", c.Fix}} {
-		if more[1] != "" {
-			text += fmt.Sprintf("\n%24s: %s", more[0], cluster.Printable(more[1]))
-		}
+	if c.Cost != "" {
+		text += fmt.Sprintf("\n%24s: %s", "costs", c.Cost)
+	}
+	if c.Fix != "" {
+		text += fmt.Sprintf("\n%24s: %s", "fix", c.Fix)
 	}
 	return text
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -46,7 +47,7 @@ func Check(a *scoring.Assessment) (output string, code int) {
 		}
 	}
 
-	lines := append(open[:min(len(open), listed)], trouble...)
+	lines := slices.Concat(open[:min(len(open), listed)], trouble)
 	switch {
 	case counts[scoring.HealthDrain] > 0:
 		code = CheckCritical

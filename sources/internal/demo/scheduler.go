@@ -42,7 +42,7 @@ func (s *Sim) Scheduler(now time.Time) cluster.Update {
 	}
 	for _, n := range s.nodes {
 		if all := u.Layout.Switches; len(all) == 0 || all[len(all)-1].Name != n.leaf {
-			u.Layout.Switches = append(all, cluster.NodeGroup{Name: n.leaf})
+			u.Layout.Switches = append(u.Layout.Switches, cluster.NodeGroup{Name: n.leaf})
 		}
 		leaf := &u.Layout.Switches[len(u.Layout.Switches)-1]
 		leaf.Nodes = append(leaf.Nodes, n.name)
@@ -99,12 +99,12 @@ func (s *Sim) Accounting(now time.Time) cluster.Update {
 	}}
 }
 
-// Past yields the day before now as it would have been seen, ever more closely.
+// Past yields the span before now as it would have been seen, ever more closely.
 // A large cluster is looked at less often, to keep its start quick.
-func (s *Sim) Past(now time.Time) iter.Seq[cluster.Update] {
+func (s *Sim) Past(now time.Time, span time.Duration) iter.Seq[cluster.Update] {
 	return func(yield func(cluster.Update) bool) {
 		stride := time.Duration(1+len(s.nodes)/256) * cluster.HistoryStep
-		for at := now.Add(-24 * time.Hour); at.Before(now); {
+		for at := now.Add(-span); at.Before(now); {
 			u := s.Scheduler(at)
 			if u.At, u.Reports = at, s.Telemetry(at).Reports; !yield(u) {
 				return

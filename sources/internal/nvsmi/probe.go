@@ -144,8 +144,10 @@ func (p *Probe) readHealth(results shell.Results, origin func(args string) *clus
 		name, args string
 		add        func([]cluster.GPU, string, *cluster.Origin)
 	}{
-		{"links", "nvlink -s", addLinks}, {"link errors", "nvlink -e", addLinkErrors},
-		{"processes", "--query-compute-apps=…", addProcesses}, {"slices", "-L", addSlices},
+		{"links", "nvlink -s", addLinks},
+		{"link errors", "nvlink -e", addLinkErrors},
+		{"processes", "--query-compute-apps=…", addProcesses},
+		{"slices", "-L", addSlices},
 	} {
 		if r := results.Get(part.name); r.Err == nil {
 			part.add(health, r.Stdout, slow(part.args))
