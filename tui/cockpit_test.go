@@ -57,7 +57,7 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	if past := set.Past; !s.wholePast {
 		set.Past = func(yield func(cluster.Update) bool) {
 			for u := range past {
-				if now.Sub(u.At).Round(time.Second)%(4*time.Minute) == 0 && !yield(u) {
+				if ago := now.Sub(u.At); (ago%(4*time.Minute) == 0 || ago < 15*time.Second) && !yield(u) {
 					return
 				}
 			}
