@@ -28,6 +28,8 @@ type Settings struct {
 	RestartTime        time.Duration // likewise
 	InferLinks         bool          // take a resubmitted job for a restart
 
+	QueueTarget time.Duration // the wait that jobs should stay within; 0 for none
+
 	GPUNumbering string // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
 	Thresholds   Thresholds
 }

@@ -36,7 +36,7 @@ type Order struct {
 // Load reads an order, and returns it with the nodes that it names, if it does.
 func Load(path string) (*Order, []string, error) {
 	o := new(Order)
-	if err := yamlfile.Read(path, o); err != nil {
+	if err := yamlfile.ReadFilled(path, o); err != nil {
 		return nil, nil, err
 	}
 	nodes, err := cluster.ExpandHosts(o.Nodes)

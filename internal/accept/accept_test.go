@@ -23,7 +23,7 @@ func TestAnOrderIsReadAsWritten(t *testing.T) {
 	o, err := load("versions: {driver: 580.60}")
 	expect.OK(t, err)
 	expect.Equal(t, o.Versions.Driver, "580.60") // not the number 580.6
-	for text, why := range map[string]string{"": "expects nothing", "gpus: {cuont: 8}": "did you mean gpus.count?", "nodes: n[1-\ngpus: {count: 8}": "unbalanced"} {
+	for text, why := range map[string]string{"": "expects nothing", "versions: {driver: }": "versions.driver has no value", "gpus: {cuont: 8}": "did you mean gpus.count?", "nodes: n[1-\ngpus: {count: 8}": "unbalanced"} {
 		_, err := load(text)
 		expect.Fails(t, err, why)
 	}

@@ -40,6 +40,7 @@ type Job struct {
 	Partition string // a comma-separated list while pending in several
 	QOS       string
 	WorkDir   string
+	Comment   string
 
 	State       JobState
 	Reason      string // why it waits

@@ -26,6 +26,9 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	if u.Accounting != nil {
 		next.Accounting = mergeAccounting(s.Accounting, u.Accounting)
 	}
+	if u.Policy != nil {
+		next.Policy = u.Policy
+	}
 	if u.Journal != nil {
 		next.Journal = u.Journal
 	}

@@ -19,9 +19,10 @@ type Snapshot struct {
 
 	Inventory  *Origin // of the nodes' Machine part; nil until something lists the nodes
 	Nodes      []*Node // in natural order of name
-	Queue      *Queue  // nil until read; likewise the next three
+	Queue      *Queue  // nil until read; likewise the next four
 	Layout     *Layout
 	Accounting *Accounting
+	Policy     *Policy
 	Journal    *Journal
 	Sources    []SourceStatus
 

@@ -34,6 +34,9 @@ type Want struct {
 	Focus   []string      // nodes on screen, to be read first and most often
 	History time.Duration // how far back accounting should reach
 
+	// Job is the id, as users write it, of the job whose page or report is open; empty if none is.
+	Job string
+
 	// Complete asks a source that works in instalments for everything at once, or for all of Focus if that is set.
 	Complete bool
 }
@@ -49,13 +52,14 @@ type Update struct {
 	Layout     *Layout
 	Accounting *Accounting // its attempts are added to those held; it must list all that still run
 	Reports    []Report
+	Policy     *Policy
 	Journal    *Journal
 	Status     *SourceStatus // set by the engine
 }
 
 // Empty reports whether the update holds no observation.
 func (u *Update) Empty() bool {
-	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
+	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil || u.Policy != nil {
 		return false
 	}
 	for i := range u.Reports {
@@ -99,6 +103,7 @@ const (
 	Scheduling Role = iota // nodes and jobs
 	Records                // accounting
 	Telemetry              // GPUs and fabric
+	Detail                 // what is read only for the job that is open, or for the user's own
 )
 
 // A SourceState is a source's health in one word.

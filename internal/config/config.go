@@ -80,6 +80,9 @@ type Config struct {
 		RestartTime        time.Duration `yaml:"restart_time"`
 		InferLinks         bool          `yaml:"infer_links"`
 	} `yaml:"goodput"`
+	Queue struct {
+		Target time.Duration `yaml:"target"`
+	} `yaml:"queue"`
 	Findings scoring.Thresholds `yaml:"findings"`
 }
 
@@ -187,6 +190,6 @@ func (c *Config) Scoring(window time.Duration) scoring.Settings {
 	return scoring.Settings{
 		Window:             window,
 		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
-		GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
+		QueueTarget: c.Queue.Target, GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
 	}
 }

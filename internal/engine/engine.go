@@ -41,6 +41,7 @@ type Engine struct {
 
 	latest  atomic.Pointer[scoring.Assessment]
 	focus   atomic.Pointer[[]string]
+	job     atomic.Pointer[string]
 	changed chan struct{}
 
 	mu         sync.Mutex // held from merging to publishing
@@ -57,6 +58,7 @@ func New(set *sources.Set, opts Options) *Engine {
 	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1)}
 	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: set.Name}}
 	e.focus.Store(new([]string))
+	e.job.Store(new(string))
 	for _, feed := range set.Feeds {
 		p := newPoller(feed)
 		e.pollers, e.snapshot = append(e.pollers, p), e.snapshot.Merge(cluster.Update{Status: &p.status})
@@ -77,6 +79,18 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 
 // Focus names the nodes on screen, which are read first and most often.
 func (e *Engine) Focus(nodes []string) { e.focus.Store(&nodes) }
+
+// Open names the job whose page or report is open, or with "" none. Its detail is read at once.
+func (e *Engine) Open(job string) {
+	if *e.job.Swap(&job) == job {
+		return
+	}
+	for _, p := range e.pollers {
+		if p.Role == cluster.Detail {
+			p.nudge()
+		}
+	}
+}
 
 // Refresh asks every source to poll as soon as it may.
 func (e *Engine) Refresh() {

@@ -52,7 +52,7 @@ func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
 	defer cancel()
 	began := time.Now()
 	want := cluster.Want{
-		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Complete: complete,
+		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Job: *e.job.Load(), Complete: complete,
 		// A day more than is shown tells which of the first attempts are restarts.
 		History: e.opts.Settings.Window + 24*time.Hour,
 	}

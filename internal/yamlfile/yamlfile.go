@@ -25,18 +25,23 @@ import (
 )
 
 // Read lays a file over the struct that into points to. Its error has a line for each mistake.
-func Read(path string, into any) error {
+func Read(path string, into any) error { return read(path, into, true) }
+
+// ReadFilled is [Read] for a file in which a key with no value is a mistake, not a default.
+func ReadFilled(path string, into any) error { return read(path, into, false) }
+
+func read(path string, into any, blanks bool) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	if err = decode(path, text, reflect.ValueOf(into).Elem()); err != nil && hint(text) != "" {
+	if err = decode(path, text, reflect.ValueOf(into).Elem(), blanks); err != nil && hint(text) != "" {
 		return fmt.Errorf("%s %s", path, hint(text))
 	}
 	return err
 }
 
-func decode(path string, text []byte, into reflect.Value) error {
+func decode(path string, text []byte, into reflect.Value, blanks bool) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for documents := 0; ; {
 		var document yaml.Node
@@ -45,7 +50,7 @@ func decode(path string, text []byte, into reflect.Value) error {
 		} else if err != nil {
 			return fmt.Errorf("%s is not valid YAML: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
-		d := walker{path: path}
+		d := walker{path: path, blanks: blanks}
 		if root := document.Content[0]; !isNull(root) {
 			if documents++; documents > 1 {
 				d.complain(root, "a second document starts here; remove the --- above it")
@@ -62,6 +67,7 @@ func decode(path string, text []byte, into reflect.Value) error {
 // file's terms: its line, its whole key, and what would be right.
 type walker struct {
 	path     string
+	blanks   bool // a key may have no value
 	mistakes []error
 }
 
@@ -100,7 +106,9 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 			d.complain(key, "there is no key %q; %s", prefix+key.Value, suggest(key.Value, keys, prefix))
 		case seen[key.Value] > 0:
 			d.complain(key, "%s is already set on line %d", prefix+key.Value, seen[key.Value])
+		case isNull(value) && d.blanks:
 		case isNull(value):
+			d.complain(key, "%s has no value; give it one, or remove the line", prefix+key.Value)
 		case into.Field(i).Kind() == reflect.Struct:
 			d.section(value, into.Field(i), prefix+key.Value+".")
 		default:

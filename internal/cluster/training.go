@@ -1,0 +1,73 @@
+package cluster
+
+import "time"
+
+// A TrainingLog is what a job's own output says of its training. The zero TrainingLog says nothing.
+type TrainingLog struct {
+	Format string // the framework whose step lines it has, such as "Megatron-LM"; empty if none was recognised
+	// Hint says which option would make the framework print a rate. It is set only while no step has one.
+	Hint string
+
+	Steps []Step   // in the log's order, thinned to a bounded number; the first and the latest after each start are kept
+	Marks []Mark   // in the log's order, and bounded likewise
+	Model Model    // as far as the log tells
+	Tail  []string // its last lines, without colour codes or the redraws of progress bars
+
+	// Counts names the formula behind the steps' TFLOPSPerGPU, "causal" or "palm"; empty if that is not known.
+	Counts    string
+	Precision string // "bf16", "fp16", "fp8" or "fp4", if the log says
+}
+
+// A Step is one logged step of training. A number that is 0 was not logged.
+type Step struct {
+	Start  int // how many times the program had started anew before it, as far as the log was read
+	Number int64
+	Stamp  time.Time // the line's own time, which has no zone and is read as UTC; zero if it has none
+	Warmup bool      // it is the first after a start, so its rates mean little
+
+	Seconds float64 // of one step
+	Loss    float64
+	HasLoss bool // NaN is a loss too
+
+	TFLOPSPerGPU          float64
+	TokensPerSecond       float64 // of the whole job
+	TokensPerSecondPerGPU float64
+	SamplesPerSecond      float64 // of the whole job
+}
+
+// A MarkKind is what a [Mark] tells of.
+type MarkKind uint8
+
+// The kinds of mark.
+const (
+	Saving  MarkKind = iota // a checkpoint has begun
+	Saved                   // a checkpoint is durable
+	Resumed                 // training goes on from a checkpoint
+	Stopped                 // the scheduler has ended the attempt
+)
+
+// A Mark is a line of a log that is no step, but bears on goodput.
+type Mark struct {
+	Kind    MarkKind
+	Start   int       // as for a [Step]
+	Step    int64     // the one that the line names, or else the latest logged; for Resumed, -1 if it is not known
+	Stamp   time.Time // as for a [Step]
+	Seconds float64   // for Saved: how long training was blocked on it, if the log tells
+}
+
+// A Model is the shape of a neural network. A number that is 0 is not known.
+type Model struct {
+	// Params counts the weights that each token is multiplied by: of a mixture only the active
+	// experts, and no untied input embedding. It is 0 if it is to be worked out from the rest.
+	Params                         float64
+	Layers, Heads, HeadDim, SeqLen int
+
+	Hidden, KVHeads, Vocab int
+	FFN                    int  // the width of a dense layer, or of one expert
+	Gated                  bool // its FFN has three matrices, as SwiGLU has
+	TopK                   int  // experts for each token; 0 for a dense model
+	SharedFFN              int  // the width of the experts that every token uses
+
+	// Unlike says why a transformer's formulas do not apply, such as "latent attention"; empty if they do.
+	Unlike string
+}
