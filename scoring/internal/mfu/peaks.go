@@ -22,26 +22,47 @@ type Peak struct {
 	TFLOPS   float64 // dense bf16, or fp16 on a GPU without it
 	RatedMHz float64 // 0 if unknown
 	Watts    float64 // its usual power limit
+
+	dense      map[string]float64 // by precision; 0 for one that it lacks
+	unverified string
 }
 
+func precisions() []string { return []string{"bf16", "fp16", "tf32", "fp8", "fp4"} }
+
 var peaks = sync.OnceValue(func() map[string]Peak {
-	header, rows, _ := strings.Cut(peaksTSV, "\n")
-	columns := strings.Split(header, "\t")
 	byName := map[string]Peak{}
-	for row := range strings.Lines(rows) {
-		cells := strings.Split(row, "\t")
-		cell := func(column string) string { return cells[slices.Index(columns, column)] }
+	for _, row := range readTable(peaksTSV) {
 		number := func(column string) float64 {
-			v, _ := strconv.ParseFloat(cell(column), 64) // blank is 0
+			v, _ := strconv.ParseFloat(row[column], 64) // blank is 0
 			return v
 		}
-		for name := range strings.SplitSeq(cell("device_names"), "|") {
-			peak := Peak{Key: cell("key"), TFLOPS: cmp.Or(number("bf16"), number("fp16")), RatedMHz: number("rated_mhz"), Watts: number("tdp_w")}
+		peak := Peak{
+			Key: row["key"], TFLOPS: cmp.Or(number("bf16"), number("fp16")), RatedMHz: number("rated_mhz"), Watts: number("tdp_w"),
+			dense: map[string]float64{}, unverified: row["unverified"],
+		}
+		for _, precision := range precisions() {
+			peak.dense[precision] = number(precision)
+		}
+		for name := range strings.SplitSeq(row["device_names"], "|") {
 			byName[name], byName[strings.ToLower(name)] = peak, peak
 		}
 	}
 	return byName
 })
+
+// readTable returns the rows of an embedded TSV file, each by the header's names.
+func readTable(tsv string) (rows []map[string]string) {
+	header, body, _ := strings.Cut(tsv, "\n")
+	columns := strings.Split(header, "\t")
+	for line := range strings.Lines(body) {
+		row := map[string]string{}
+		for i, cell := range strings.Split(strings.TrimSuffix(line, "\n"), "\t") {
+			row[columns[i]] = cell
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
 
 // PeakOf looks a GPU up by its whole name, in any case. Parts of names collide
 // (H20 and H200, A10 and A100), so an unknown name has no peak, not a near one.
@@ -51,4 +72,20 @@ func PeakOf(model string) (Peak, bool) {
 		peak, ok = peaks()[strings.ToLower(model)]
 	}
 	return peak, ok
+}
+
+// at returns the dense peak at a precision, or at the usual one if that is empty, and which precision that is.
+func (p Peak) at(precision string) (float64, string) {
+	switch {
+	case precision != "":
+		return p.dense[precision], precision
+	case p.dense["bf16"] > 0:
+		return p.TFLOPS, "bf16"
+	default:
+		return p.TFLOPS, "fp16"
+	}
+}
+
+func (p Peak) confirmed(precision string) bool {
+	return p.unverified != "all numbers" && !slices.Contains(strings.Fields(p.unverified), precision)
 }

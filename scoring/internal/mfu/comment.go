@@ -1,0 +1,77 @@
+package mfu
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	marker = regexp.MustCompile(`(?i)\bgpuctl:`)
+	// A value takes in what only seems to follow it, so that "7,5e9" and "1.2 M" are refused, not cut short.
+	pair = regexp.MustCompile(`([\w-]+)\s*=\s*([^\s,;|]*(?:,\d[^\s,;|]*| \d{3}\b)*(?: [kKMBT]\b)?)`)
+)
+
+// ParseComment reads the key=value pairs that follow "gpuctl:" in a job's comment.
+// A comment without that word says nothing. An unknown key is an error, except that once
+// other text has interrupted the pairs, one that is like none of ours is someone else's.
+func ParseComment(comment string) (Description, error) {
+	at := marker.FindStringIndex(comment)
+	if at == nil {
+		return Description{}, nil
+	}
+	var d Description
+	text, setters, seen := comment[at[1]:], d.setters(), map[string]bool{}
+	ours, end := true, 0
+	for _, m := range pair.FindAllStringSubmatchIndex(text, -1) {
+		ours, end = ours && strings.Trim(text[end:m[0]], " \t\u00a0,") == "", m[1]
+		key := canonical(strings.TrimLeft(text[m[2]:m[3]], "-"))
+		value := strings.TrimLeft(strings.TrimRight(text[m[4]:m[5]], `.)]}"'`), `"'`)
+		field := strings.TrimPrefix(key, "ungated_")
+		switch set, known := setters[key]; {
+		case !known:
+			keys := slices.Sorted(maps.Keys(setters))
+			if meant, near := nearest(key, keys); near {
+				return Description{}, fmt.Errorf("the job's comment has the unknown key %q; did you mean %s?", key, meant)
+			}
+			if ours {
+				return Description{}, fmt.Errorf("the job's comment has the unknown key %q; the keys are %s", key, series(keys, "and"))
+			}
+		case seen[field]:
+			return Description{}, fmt.Errorf("the job's comment gives %s twice; leave one out", field)
+		default:
+			if err := set(value); err != nil {
+				return Description{}, fmt.Errorf("the job's comment has %s=%q; %w", key, value, err)
+			}
+			seen[field] = true
+		}
+	}
+	return d, nil
+}
+
+// nearest returns the most like key, and whether it is like enough to have been meant.
+func nearest(key string, keys []string) (string, bool) {
+	best := slices.MinFunc(keys, func(a, b string) int { return distance(key, a) - distance(key, b) })
+	return best, 2*distance(key, best) < max(len(key), len(best))
+}
+
+// distance is Levenshtein's, in bytes. This layer may import only the standard library.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,121 @@
+package mfu
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// familiesTSV lists the plain decoders, after the configuration classes of
+// https://github.com/huggingface/transformers. A config.json does not say whether
+// its FFN is gated, and may leave out a key that has its class's default.
+//
+//go:embed families.tsv
+var familiesTSV string
+
+// A config is an object of a config.json.
+type config map[string]any
+
+// ParseModelConfig reads a model's shape from a Hugging Face config.json; of a multimodal
+// model, its text_config. SeqLen stays unsaid, since a config holds only the longest
+// that the model allows. Anything but a known plain decoder has only Unlike set.
+func ParseModelConfig(json []byte) (cluster.Model, error) {
+	c, err := decodeConfig(json)
+	if err != nil {
+		return cluster.Model{}, err
+	}
+	if text, nested := c["text_config"].(map[string]any); nested {
+		c = text
+	}
+	if why := c.unlike(); why != "" {
+		return cluster.Model{Unlike: why}, nil
+	}
+	kind, _ := c["model_type"].(string)
+	if kind = strings.ToLower(strings.TrimSpace(kind)); kind == "" {
+		return cluster.Model{}, errors.New("it has no model_type; give the config.json that lies beside the model's weights")
+	}
+	for _, family := range readTable(familiesTSV) {
+		if family["model_type"] == kind {
+			return c.shape(family)
+		}
+	}
+	return cluster.Model{Unlike: fmt.Sprintf("model_type %q is not known as a plain decoder; if it is one, give its shape in place of its config", kind)}, nil
+}
+
+func (c config) shape(family map[string]string) (cluster.Model, error) {
+	for setting := range strings.FieldsSeq(family["defaults"]) {
+		key, value, _ := strings.Cut(setting, "=")
+		if _, present := c[key]; !present {
+			c[key], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	var errs []error
+	size := func(key string) int {
+		v, numeric := c[key].(float64)
+		if c[key] != nil && (!numeric || v < 0 || v > largestDimension || v != math.Trunc(v)) {
+			errs = append(errs, fmt.Errorf("%s is %#v; it must be a whole number above 0, and not in quotes", key, c[key]))
+			return 0
+		}
+		return int(v)
+	}
+	m := cluster.Model{
+		Layers: cmp.Or(size("num_hidden_layers"), size("n_layer")), Heads: cmp.Or(size("num_attention_heads"), size("n_head")),
+		Hidden: cmp.Or(size("hidden_size"), size("n_embd")), HeadDim: size("head_dim"), Vocab: size("vocab_size"),
+		FFN: size(family["ffn_key"]), Gated: family["gated"] == "yes",
+		TopK: size("num_experts_per_tok"), SharedFFN: size("shared_expert_intermediate_size"),
+	}
+	m.KVHeads = cmp.Or(size("num_key_value_heads"), m.Heads)
+	if m.HeadDim == 0 && m.Heads > 0 {
+		m.HeadDim = m.Hidden / m.Heads
+	}
+	if m.FFN == 0 && family["ffn_key"] == "n_inner" {
+		m.FFN = 4 * m.Hidden
+	}
+	if errs != nil {
+		return cluster.Model{}, errs[0]
+	}
+	return m, nil
+}
+
+// unlike says what in a config the formulas cannot hold; "" if it finds nothing.
+func (c config) unlike() string {
+	layers, _ := c["layer_types"].([]any)
+	sparseStep, _ := c["decoder_sparse_step"].(float64)
+	switch {
+	case c.has("_diffusers_version"):
+		return "a diffusion model"
+	case c.has("kv_lora_rank"):
+		return "latent attention"
+	case c.has("state_size", "ssm_cfg", "ssm_state_size", "mamba_d_state", "hybrid_override_pattern"):
+		return "state-space layers"
+	case slices.ContainsFunc(layers, func(l any) bool { return l != "full_attention" && l != "sliding_attention" }):
+		return "layers of several kinds"
+	case c.has("is_encoder_decoder", "add_cross_attention", "cross_attention_layers"):
+		return "an encoder and a decoder"
+	case c.has("patch_size", "image_size"):
+		return "a vision model"
+	case c.has("num_nextn_predict_layers"):
+		return "multi-token prediction"
+	case c.has("mlp_only_layers", "first_k_dense_replace") || sparseStep > 1:
+		return "both dense and expert layers"
+	default:
+		return ""
+	}
+}
+
+// has reports whether any of the keys has a value other than null, false, 0 or an empty list.
+func (c config) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		if list, ok := c[key].([]any); ok {
+			return len(list) > 0
+		}
+		return c[key] != nil && c[key] != false && c[key] != 0.0
+	})
+}

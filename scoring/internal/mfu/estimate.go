@@ -1,0 +1,167 @@
+package mfu
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// An MFUEstimate is a job's MFU and how it was reached.
+type MFUEstimate struct { //nolint:revive // it has this name in package scoring too
+	Basis        string  // "log", or "model" if any of the FLOPs rests on a description
+	Percent      float64 // never clamped
+	TFLOPSPerGPU float64
+	PeakTFLOPS   float64
+	Formula      string // one of the four, "as logged" or "as given"
+	Precision    string // the peak's; "as given" for a peak that was given without one
+	Working      string // the sum, in one line for people
+	Warnings     []string
+}
+
+const asGiven = "as given"
+
+// EstimateMFU works out a job's MFU from its log, which may be nil, and its description.
+// A logged TFLOP/s beats a given one, which beats a model with a token rate; and a
+// logged token rate beats a given one. An error says what to do, in the command's flags.
+func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) (MFUEstimate, error) {
+	r := newRun(gpus, log, d)
+	e, err := r.achieved()
+	if err != nil {
+		return MFUEstimate{}, err
+	}
+	if err := r.setPeak(&e, gpuModel); err != nil {
+		return MFUEstimate{}, err
+	}
+	e.Percent = 100 * e.TFLOPSPerGPU / e.PeakTFLOPS
+	e.Working += fmt.Sprintf("; ÷ a peak of %g (%s) = %.1f%%", e.PeakTFLOPS, e.Precision, e.Percent)
+	if e.Formula == "hfu" {
+		e.warn("hfu counts a second forward pass as work, so this is hardware utilisation, 4/3 of the MFU by palm")
+	}
+	if e.Percent > 100 {
+		e.warn("this is over 100%%, which no GPU reaches; check the GPUs' model and number, the rate, --precision, and that --params counts only active experts")
+	}
+	return e, nil
+}
+
+// MFUOfSteps returns a percentage for each of the log's steps, for plots. It is
+// NaN for a warm-up, and wherever the rate, the model or the peak is lacking.
+func MFUOfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) []float64 { //nolint:revive // it has this name in package scoring too
+	r := newRun(gpus, log, d)
+	name := d.Formula
+	if _, steps := r.recent(loggedTFLOPS); steps > 0 {
+		name = cmp.Or(r.log.Counts, name) // so that the line does not jump between conventions
+	}
+	token, _ := costOf(r.model, name) // if it fails, only logged TFLOP/s count
+	var e MFUEstimate
+	noPeak := r.setPeak(&e, gpuModel)
+	percents := make([]float64, len(r.log.Steps))
+	for i, s := range r.log.Steps {
+		tflops := cmp.Or(s.TFLOPSPerGPU, token.flops*r.tokensPerGPU(s)/1e12)
+		if percents[i] = math.NaN(); noPeak == nil && !s.Warmup && usable(tflops) {
+			percents[i] = 100 * tflops / e.PeakTFLOPS
+		}
+	}
+	return percents
+}
+
+func (e *MFUEstimate) warn(format string, args ...any) {
+	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
+}
+
+// achieved returns an estimate that lacks only the peak and what follows from it.
+func (r run) achieved() (MFUEstimate, error) {
+	if tflops, steps := r.recent(loggedTFLOPS); steps > 0 {
+		return r.fromLog(tflops, steps), nil
+	}
+	if tflops := r.said.TFLOPSPerGPU; tflops > 0 {
+		return MFUEstimate{
+			Basis: "model", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.said.Formula, asGiven),
+			Working: fmt.Sprintf("%g TFLOP/s per GPU, as given", tflops),
+		}, nil
+	}
+	return r.fromModel(r.said.Formula)
+}
+
+func (r run) fromLog(tflops float64, steps int) MFUEstimate {
+	e := MFUEstimate{
+		Basis: "log", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.log.Counts, "as logged"),
+		Working: fmt.Sprintf("%.1f TFLOP/s per GPU (%s)", tflops, medianOf(steps)),
+	}
+	if r.said.Formula != "" && r.said.Formula != e.Formula {
+		e.warn("the formula %s is not used, since the log has its own TFLOP/s", r.said.Formula)
+	}
+	if r.said.TFLOPSPerGPU > 0 {
+		e.warn("the given %g TFLOP/s per GPU is not used, since the log has its own", r.said.TFLOPSPerGPU)
+	}
+	if other, err := r.fromModel(cmp.Or(r.log.Counts, r.said.Formula)); err == nil && other.Basis == "model" && farApart(tflops, other.TFLOPSPerGPU) {
+		e.warn("the log says %.1f TFLOP/s per GPU, but the model gives %.1f by %s; one of them miscounts", tflops, other.TFLOPSPerGPU, other.Formula)
+	}
+	return e
+}
+
+func (r run) fromModel(name string) (MFUEstimate, error) {
+	e := MFUEstimate{Basis: "model"}
+	given := r.perGPU(r.said.TokensPerSecond)
+	tokens, steps := r.recent(r.tokensPerGPU)
+	source := medianOf(steps)
+	if steps == 0 {
+		tokens, source = given, decimal(r.said.TokensPerSecond)+" ÷ "+cluster.Count(r.gpus, "GPU")
+	}
+	if tokens == 0 && (r.model.Unlike == "" || r.log.Hint != "") { // a token rate would not help an unlike model
+		return e, r.whyNoRate()
+	}
+	token, err := costOf(r.model, name)
+	if err != nil {
+		return e, err
+	}
+	if steps > 0 && r.said.Model == (cluster.Model{}) {
+		e.Basis = "log"
+	}
+	e.TFLOPSPerGPU, e.Formula = token.flops*tokens/1e12, token.formula
+	e.Working = fmt.Sprintf("%s FLOP/token × %s tokens/s per GPU (%s) = %.1f TFLOP/s per GPU", token.working, decimal(tokens), source, e.TFLOPSPerGPU)
+	if given > 0 && farApart(tokens, given) {
+		e.warn("the log's %s tokens/s is used, not the given %s", decimal(tokens*float64(r.gpus)), decimal(r.said.TokensPerSecond))
+	}
+	if lacking := attentionLacks(r.model); name == "" && lacking != nil {
+		e.warn("6n leaves out attention, so it reads low on long sequences; add %s to count it", series(lacking, "and"))
+	}
+	return e, nil
+}
+
+// setPeak fills in the denominator.
+func (r run) setPeak(e *MFUEstimate, gpuModel string) error {
+	if r.said.PeakTFLOPS > 0 {
+		e.PeakTFLOPS, e.Precision = r.said.PeakTFLOPS, cmp.Or(r.said.Precision, asGiven)
+		return nil
+	}
+	peak, err := findPeak(gpuModel, r.said.Precision)
+	if err != nil {
+		return err
+	}
+	if e.PeakTFLOPS, e.Precision = peak.at(r.said.Precision); e.PeakTFLOPS == 0 {
+		return fmt.Errorf("no %s peak is known for the GPU %q; choose another --precision, or give the dense peak with --peak-tflops", e.Precision, gpuModel)
+	}
+	if !peak.confirmed(e.Precision) {
+		e.warn("no source confirms the %s peak of %s; if you know it, give it with --peak-tflops", e.Precision, peak.Key)
+	}
+	if logged := r.log.Precision; r.said.Precision == "" && (logged == "fp8" || logged == "fp4") {
+		e.warn("the job trains in %s, but this is against the %s peak; --precision %[1]s uses that one", logged, e.Precision)
+	}
+	return nil
+}
+
+// farApart allows for what two honest counts of one model differ by: embeddings, routers and norms.
+func farApart(a, b float64) bool { return max(a, b) > 1.25*min(a, b) }
+
+func medianOf(steps int) string { return "the log's median over " + cluster.Count(steps, "step") }
+
+func decimal(v float64) string {
+	if v < 1000 {
+		return strings.TrimSuffix(strconv.FormatFloat(v, 'f', 1, 64), ".0")
+	}
+	return cluster.Thousands(int(math.Round(v)))
+}

@@ -1,0 +1,134 @@
+package mfu
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// A formula gives the FLOPs of one token, forward and backward, as
+// perWeight·N + perAttention·L·H·Q·T.
+type formula struct {
+	name                    string
+	perWeight, perAttention float64
+}
+
+func formulas() []formula {
+	return []formula{
+		{"6n", 6, 0},
+		{"palm", 6, 12},  // PaLM, arXiv 2204.02311, appendix B
+		{"causal", 6, 6}, // the masked half of attention is not counted
+		{"hfu", 8, 16},   // the forward pass runs twice
+	}
+}
+
+func formulaNames() (names []string) {
+	for _, f := range formulas() {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+func formulaNamed(name string) (formula, error) {
+	for _, f := range formulas() {
+		if f.name == name {
+			return f, nil
+		}
+	}
+	return formula{}, fmt.Errorf("there is no formula %q; give --formula one of %s", name, series(formulaNames(), "or"))
+}
+
+// A cost is what one token takes to train on.
+type cost struct {
+	flops   float64
+	formula string
+	working string
+}
+
+// costOf applies the named formula to a model. With no name it takes the fullest that the model allows.
+func costOf(m cluster.Model, name string) (cost, error) {
+	if m.Unlike != "" {
+		return cost{}, fmt.Errorf("a transformer's formulas do not apply to this model (%s); have its log print TFLOP/s, or give that with --tflops-per-gpu", m.Unlike)
+	}
+	lacking := attentionLacks(m)
+	if name == "" {
+		if name = "palm"; lacking != nil {
+			name = "6n"
+		}
+	}
+	f, err := formulaNamed(name)
+	if err != nil {
+		return cost{}, err
+	}
+	n, err := weights(m)
+	if err != nil {
+		return cost{}, err
+	}
+	c := cost{flops: f.perWeight * n, formula: name, working: fmt.Sprintf("%g × %s", f.perWeight, scientific(n))}
+	if f.perAttention == 0 {
+		return c, nil
+	}
+	if lacking != nil {
+		return cost{}, fmt.Errorf("the formula %s needs the attention's shape; add %s, or use --formula 6n", name, series(lacking, "and"))
+	}
+	c.flops += f.perAttention * float64(m.Layers) * float64(m.Heads) * float64(m.HeadDim) * float64(m.SeqLen)
+	c.working = fmt.Sprintf("(%s + %g × %d × %d × %d × %d)", c.working, f.perAttention, m.Layers, m.Heads, m.HeadDim, m.SeqLen)
+	return c, nil
+}
+
+// weights returns N, the weights that each token is multiplied by. From a shape it
+// counts as Megatron-LM does: no norms, biases, router or input embedding.
+func weights(m cluster.Model) (float64, error) {
+	if m.Params > 0 {
+		return m.Params, nil
+	}
+	shape := []input{
+		{"--layers", m.Layers},
+		{"--heads", m.Heads},
+		{"--head-dim", m.HeadDim},
+		{"--hidden", m.Hidden},
+		{"--kv-heads", m.KVHeads},
+		{"--ffn", m.FFN},
+		{"--vocab", m.Vocab},
+	}
+	switch lacking := unsaid(shape...); {
+	case len(lacking) == len(shape):
+		return 0, errors.New("the model's size is not known; give --params or --model-config")
+	case lacking != nil:
+		return 0, fmt.Errorf("the model's size is not known; give --params, or add %s", series(lacking, "and"))
+	}
+	matrices := 2.0
+	if m.Gated {
+		matrices = 3
+	}
+	attention := 2 * float64(m.HeadDim) * float64(m.Heads+m.KVHeads)
+	ffn := matrices * (float64(m.FFN)*float64(max(m.TopK, 1)) + float64(m.SharedFFN))
+	return float64(m.Hidden) * (float64(m.Layers)*(attention+ffn) + float64(m.Vocab)), nil
+}
+
+// attentionLacks returns the flags that the attention's term still needs.
+func attentionLacks(m cluster.Model) []string {
+	return unsaid(input{"--layers", m.Layers}, input{"--heads", m.Heads}, input{"--head-dim", m.HeadDim}, input{"--seq-len", m.SeqLen})
+}
+
+type input struct {
+	flag  string
+	value int
+}
+
+func unsaid(inputs ...input) (flags []string) {
+	for _, in := range inputs {
+		if in.value <= 0 {
+			flags = append(flags, in.flag)
+		}
+	}
+	return flags
+}
+
+// scientific writes 7504658432 as 7.505e9.
+func scientific(v float64) string {
+	return strings.NewReplacer("e+0", "e", "e+", "e").Replace(strconv.FormatFloat(v, 'g', 4, 64))
+}

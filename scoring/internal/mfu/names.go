@@ -1,0 +1,71 @@
+package mfu
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	vendor     = regexp.MustCompile(`^(nvidia|tesla|amd)(-geforce|-instinct)?-`)
+	variant    = regexp.MustCompile(`-(sxm|pcie|nvl|gcd|ws|server|maxq)\b.*`)
+	separators = regexp.MustCompile(`[\s_-]+`)
+)
+
+// findPeak looks a GPU up by the name that its driver reports, or by a short one
+// that a person types. A name that begins with its vendor may be a driver's, so it
+// must match whole: "NVIDIA H100" is a board of its own.
+func findPeak(name, precision string) (Peak, error) {
+	const fix = "give its dense peak with --peak-tflops"
+	if name = strings.TrimSpace(name); name == "" {
+		return Peak{}, errors.New("the GPU's model is not known; " + fix)
+	}
+	if peak, ok := PeakOf(name); ok {
+		return peak, nil
+	}
+	short := vendor.ReplaceAllString(hyphenated(name), "")
+	found := peaksCalled(short)
+	if len(found) == 0 {
+		return Peak{}, fmt.Errorf("no peak is known for the GPU %q; %s", name, fix)
+	}
+	keys := slices.Sorted(maps.Keys(found))
+	if short != hyphenated(name) {
+		return Peak{}, fmt.Errorf("no peak is known for the GPU %q; if it is %s, name it so, or else %s", name, series(keys, "or"), fix)
+	}
+	first := found[keys[0]]
+	want, _ := first.at(precision)
+	for _, other := range found {
+		if tflops, _ := other.at(precision); tflops != want {
+			return Peak{}, fmt.Errorf("%q may be %s, whose peaks differ; name one, or %s", name, series(keys, "or"), fix)
+		}
+	}
+	return first, nil
+}
+
+// peaksCalled returns, by key, the GPUs that a short name may mean: it is a key,
+// a key without its variant, or a driver's name without its vendor.
+func peaksCalled(short string) map[string]Peak {
+	found := map[string]Peak{}
+	for name, peak := range peaks() {
+		family := variant.ReplaceAllString(peak.Key, "")
+		inFamily := strings.HasPrefix(peak.Key+"-", short+"-") && len(short) >= len(family)
+		if inFamily || short == vendor.ReplaceAllString(hyphenated(name), "") {
+			found[peak.Key] = peak
+		}
+	}
+	return found
+}
+
+func hyphenated(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+
+// series writes "a, b and c".
+func series(items []string, conjunction string) string {
+	last := len(items) - 1
+	if last < 1 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
+}

@@ -1,0 +1,93 @@
+package mfu
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// recentSteps is enough for their median to ignore a step that saved a checkpoint.
+const recentSteps = 20
+
+// A run is all that is known of one job's training.
+type run struct {
+	gpus  int
+	log   *cluster.TrainingLog // never nil
+	said  Description
+	model cluster.Model // the description's over the log's
+}
+
+func newRun(gpus int, log *cluster.TrainingLog, d Description) run {
+	r := run{gpus: gpus, log: cmp.Or(log, &cluster.TrainingLog{}), said: d}
+	r.model = overlay(d.Model, r.log.Model)
+	if n, err := weights(d.Model); err == nil {
+		r.model.Params = n // a whole shape from the user beats a count from the log
+	}
+	return r
+}
+
+// A rate reads one figure from a step. It is 0 if the step lacks it.
+type rate func(cluster.Step) float64
+
+func usable(v float64) bool { return v > 0 && !math.IsInf(v, 0) }
+
+func loggedTFLOPS(s cluster.Step) float64 { return s.TFLOPSPerGPU }
+
+// tokensPerGPU is a step's token rate, in whichever form it was logged.
+func (r run) tokensPerGPU(s cluster.Step) float64 {
+	if usable(s.TokensPerSecondPerGPU) {
+		return s.TokensPerSecondPerGPU
+	}
+	return r.perGPU(cmp.Or(s.TokensPerSecond, s.SamplesPerSecond*float64(r.model.SeqLen)))
+}
+
+func (r run) perGPU(v float64) float64 {
+	if r.gpus < 1 {
+		return 0
+	}
+	return v / float64(r.gpus)
+}
+
+// recent returns the median of a rate over the latest steps of the latest start, and how many those are.
+func (r run) recent(of rate) (median float64, steps int) {
+	var values []float64
+	for _, s := range slices.Backward(r.log.Steps) {
+		if s.Start != r.log.Steps[len(r.log.Steps)-1].Start || len(values) == recentSteps {
+			break
+		}
+		if v := of(s); usable(v) && !s.Warmup {
+			values = append(values, v)
+		}
+	}
+	if steps = len(values); steps == 0 {
+		return 0, 0
+	}
+	slices.Sort(values)
+	return (values[(steps-1)/2] + values[steps/2]) / 2, steps
+}
+
+// whyNoRate explains a run for which neither the log nor the description gives a rate.
+func (r run) whyNoRate() error {
+	const fix = "give --tflops-per-gpu, or --tokens-per-second with the model"
+	_, tokens := r.recent(func(s cluster.Step) float64 { return s.TokensPerSecond })
+	_, samples := r.recent(func(s cluster.Step) float64 { return s.SamplesPerSecond })
+	switch steps := r.log.Steps; {
+	case samples > 0 && r.model.SeqLen == 0:
+		return errors.New("the log counts samples, not tokens; give their length with --seq-len")
+	case tokens > 0 || samples > 0 || r.said.TokensPerSecond > 0:
+		return errors.New("the token rate is the whole job's, and the number of its GPUs is not known")
+	case r.log.Hint != "":
+		return errors.New("the log has no rate: " + r.log.Hint)
+	case len(steps) > 0 && steps[len(steps)-1].Warmup:
+		return errors.New("the log has only a warm-up step since training last started; try again after the next one")
+	case len(steps) > 0 || r.log.Format != "":
+		return errors.New("the log has no rate since training last started; " + fix)
+	case len(r.log.Tail) > 0:
+		return errors.New("the log has no step line in a format that gpuctl knows; " + fix)
+	default:
+		return errors.New("no rate of training is known; " + fix)
+	}
+}

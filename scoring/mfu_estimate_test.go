@@ -1,0 +1,129 @@
+package scoring_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+)
+
+const h100SXM = "NVIDIA H100 80GB HBM3"
+
+// By palm, 6,912 tokens/s of this model are 400.29 TFLOP/s.
+func llamaShape() cluster.Model {
+	return cluster.Model{Params: 7504658432, Layers: 32, Heads: 32, HeadDim: 128, SeqLen: 8192}
+}
+
+func logOfSteps(m cluster.Model, steps ...cluster.Step) *cluster.TrainingLog {
+	return &cluster.TrainingLog{Format: "test", Model: m, Steps: steps}
+}
+
+func TestMFUBases(t *testing.T) {
+	type said = scoring.Description
+	none, llama := cluster.Model{}, llamaShape()
+	own, perGPU := cluster.Step{TFLOPSPerGPU: 421.6, TokensPerSecondPerGPU: 6912}, cluster.Step{TokensPerSecondPerGPU: 6912}
+	causal, fp8 := logOfSteps(llama, own), logOfSteps(none, own)
+	causal.Counts, fp8.Precision = "causal", "fp8"
+	whole, err := scoring.ParseComment("gpuctl: layers=32 heads=32 head_dim=128 seq_len=8192 hidden=4096 kv_heads=8 ffn=14336 vocab=128256")
+	expect.OK(t, err)
+
+	for name, c := range map[string]struct {
+		log           *cluster.TrainingLog
+		d             said
+		want, warning string
+	}{
+		"the log's TFLOP/s":           {causal, said{Model: llama}, "log causal bf16 42.61", ""},
+		"of an unlike model":          {logOfSteps(cluster.Model{Unlike: "latent attention"}, own), said{}, "log as logged bf16 42.61", ""},
+		"beside a formula":            {causal, said{Formula: "palm"}, "log causal bf16 42.61", "palm is not used"},
+		"beside a given one":          {causal, said{TFLOPSPerGPU: 100}, "log causal bf16 42.61", "100 TFLOP/s per GPU is not used"},
+		"beside a model that differs": {causal, said{Model: cluster.Model{Params: 70e9}}, "log causal bf16 42.61", "miscounts"},
+		"the log's shape and rate":    {logOfSteps(llama, perGPU), said{}, "log palm bf16 40.45", ""},
+		"a global rate":               {logOfSteps(llama, cluster.Step{TokensPerSecond: 8 * 6912}), said{}, "log palm bf16 40.45", ""},
+		"samples":                     {logOfSteps(none, cluster.Step{SamplesPerSecond: 6.75}), said{Model: llama}, "model palm bf16 40.45", ""},
+		"a shape over a logged count": {logOfSteps(cluster.Model{Params: 8.03e9}, perGPU), whole, "model palm bf16 40.45", ""},
+		"a logged rate over a given":  {logOfSteps(llama, perGPU), said{TokensPerSecond: 6912}, "log palm bf16 40.45", "55,296 tokens/s is used"},
+		"a given rate":                {logOfSteps(llama), said{TokensPerSecond: 8 * 6912}, "model palm bf16 40.45", ""},
+		"only the size":               {logOfSteps(none, perGPU), said{Model: cluster.Model{Params: llama.Params}}, "model 6n bf16 31.45", "add --layers"},
+		"recomputation":               {logOfSteps(llama, perGPU), said{Formula: "hfu"}, "log hfu bf16 53.94", "hardware utilisation"},
+		"fp8 in the log":              {fp8, said{}, "log as logged bf16 42.61", "--precision fp8"},
+		"fp8 asked for":               {fp8, said{Precision: "fp8"}, "log as logged fp8 21.30", ""},
+		"a given peak":                {nil, said{TFLOPSPerGPU: 100, PeakTFLOPS: 400}, "model as given as given 25.00", ""},
+		"too much":                    {nil, said{TFLOPSPerGPU: 1979}, "model as given bf16 200.00", "over 100%,"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, err := scoring.EstimateMFU(h100SXM, 8, c.log, c.d)
+			expect.OK(t, err)
+			expect.Equal(t, fmt.Sprintf("%s %s %s %.2f", e.Basis, e.Formula, e.Precision, e.Percent), c.want)
+			expect.Equal(t, len(e.Warnings), min(1, len(c.warning)))
+			expect.Contains(t, strings.Join(e.Warnings, "\n"), c.warning)
+		})
+	}
+}
+
+func TestMFUIsTheMedianOfTheLatestSteps(t *testing.T) {
+	steps := func(n, start int, tflops float64) []cluster.Step {
+		return slices.Repeat([]cluster.Step{{Start: start, TFLOPSPerGPU: tflops}}, n)
+	}
+	warmup := []cluster.Step{{Start: 1, Warmup: true, TFLOPSPerGPU: 2400}}
+	for want, all := range map[float64][]cluster.Step{
+		400: slices.Concat(steps(50, 0, 100), steps(19, 0, 400), steps(1, 0, 20)),
+		305: slices.Concat(steps(50, 0, 100), warmup, steps(1, 1, 300), steps(1, 1, 310), steps(30, 1, 0), steps(5, 1, math.Inf(1))),
+	} {
+		e, err := scoring.EstimateMFU(h100SXM, 8, logOfSteps(cluster.Model{}, all...), scoring.Description{})
+		expect.OK(t, err)
+		expect.Equal(t, e.TFLOPSPerGPU, want)
+	}
+}
+
+func TestMFUPeaks(t *testing.T) {
+	d := scoring.Description{TFLOPSPerGPU: 50}
+	e, err := scoring.EstimateMFU("Tesla V100-SXM2-32GB", 1, nil, d)
+	expect.OK(t, err)
+	expect.Equal(t, e.Working, "50 TFLOP/s per GPU, as given; ÷ a peak of 125 (fp16) = 40.0%")
+
+	e, err = scoring.EstimateMFU("NVIDIA A30", 1, nil, d)
+	expect.OK(t, err)
+	expect.Contains(t, strings.Join(e.Warnings, "\n"), "no source confirms")
+
+	d.Precision = "fp8"
+	_, err = scoring.EstimateMFU("A100", 1, nil, d)
+	expect.Fails(t, err, "no fp8 peak", "--precision", "--peak-tflops")
+}
+
+func TestMFUSaysWhyItIsMissing(t *testing.T) {
+	none, unlike := cluster.Model{}, llamaShape()
+	unlike.Unlike = "latent attention"
+	for want, log := range map[string]*cluster.TrainingLog{
+		"no rate of training":           nil,
+		"add --log-throughput":          {Hint: "add --log-throughput", Model: unlike},
+		"in a format that gpuctl knows": {Tail: []string{"hello"}},
+		"no rate since":                 logOfSteps(none, cluster.Step{Seconds: 8}),
+		"only a warm-up":                logOfSteps(none, cluster.Step{TFLOPSPerGPU: 400}, cluster.Step{Start: 1, Warmup: true, TFLOPSPerGPU: 9}),
+		"--seq-len":                     logOfSteps(none, cluster.Step{SamplesPerSecond: 64}),
+		"--params":                      logOfSteps(none, cluster.Step{TokensPerSecondPerGPU: 6912}),
+		"(latent attention)":            logOfSteps(unlike, cluster.Step{TokensPerSecondPerGPU: 6912}),
+		"number of its GPUs":            logOfSteps(llamaShape(), cluster.Step{TokensPerSecond: 6912}),
+	} {
+		_, err := scoring.EstimateMFU(h100SXM, 0, log, scoring.Description{})
+		expect.Fails(t, err, want)
+	}
+}
+
+func TestMFUOfSteps(t *testing.T) {
+	log := logOfSteps(llamaShape(), cluster.Step{Warmup: true, TFLOPSPerGPU: 2400}, cluster.Step{Seconds: 8},
+		cluster.Step{TokensPerSecondPerGPU: 8192}, cluster.Step{TFLOPSPerGPU: 421.6})
+	log.Counts = "causal"
+	plot := func(gpu string) string {
+		return fmt.Sprintf("%.1f", scoring.MFUOfSteps(gpu, 8, log, scoring.Description{}))
+	}
+	expect.Equal(t, plot(h100SXM), "[NaN NaN 42.6 42.6]")
+	expect.Equal(t, plot("NVIDIA H1000"), "[NaN NaN NaN NaN]")
+	log.Model.Unlike = "latent attention"
+	expect.Equal(t, plot(h100SXM), "[NaN NaN NaN 42.6]")
+	expect.Equal(t, scoring.MFUOfSteps(h100SXM, 8, nil, scoring.Description{}), nil)
+}
