@@ -67,6 +67,7 @@ It reads no config, keeps no journal and uses no network. Add --demo to run any 
 	})
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
+	root.AddCommand(a.mfuCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
