@@ -35,6 +35,7 @@ func TestWhatIsNormalAndWhatIsNot(t *testing.T) {
 		"much slower than its job":                  {readings{cluster.ClockMHz: 1500}, []int{3}, []string{"watch straggler/n2"}},
 		"slow because it is hot":                    {readings{cluster.ClockMHz: 1100, cluster.ClockReasons: 0x20}, []int{3}, []string{"watch gpu-hot/n2"}},
 		"no fabric, for a while":                    {readings{cluster.SwitchFabric: 1}, all, []string{"drain nvswitch-fabric/n2"}},
+		"braked, with a remap pending":              {readings{cluster.RemapPending: 1, cluster.ClockReasons: 0x88}, []int{3}, []string{"drain hw-slowdown/n2", "drain remap-pending/n2"}},
 		"one GPU hung":                              {readings{cluster.Hung: 1}, []int{3}, []string{"drain driver-hung/n2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -163,6 +164,32 @@ func TestPortsThatFailTogether(t *testing.T) {
 	expect.Equal(t, found(w.look(0)), []string{"watch port-down/n1", "watch port-down/n2"})
 }
 
+func TestAGraveFaultIsNotLostAmongMildOnes(t *testing.T) {
+	w := newWorld()
+	w.switches = []cluster.NodeGroup{{Name: "leaf1", Nodes: []string{"n1", "n2", "n3", "n4"}}}
+	w.look(0)
+	for _, node := range []string{"n1", "n2", "n3", "n4"} {
+		w.setPort(node, cluster.LinkDowned, 1)
+	}
+	w.watch(time.Hour)
+	w.setPort("n3", cluster.PortState, 1)
+	expect.Equal(t, found(w.watch(5*time.Minute)), []string{"watch switch-fault/leaf1/mlx5_1/1", "drain port-down/n3"})
+
+	w = newWorld()
+	w.set("n1", readings{cluster.ClockReasons: 0x88}, 3)
+	w.set("n2", readings{cluster.HeadroomCelsius: 4}, 0)
+	w.set("n3", readings{cluster.HeadroomCelsius: 4}, 0)
+	expect.Equal(t, found(w.watch(5*time.Minute)), []string{"drain hw-slowdown/n1", "watch gpu-hot/n2", "watch gpu-hot/n3"})
+}
+
+func TestADeadNVSwitchShowsAgainstOtherNodes(t *testing.T) {
+	w := newWorld()
+	for node, links := range map[string]float64{"n1": 14, "n2": 18, "n3": 18, "n4": 18} {
+		w.set(node, readings{cluster.NVLinksUp: links}, all...)
+	}
+	expect.Equal(t, found(w.look(0)), []string{"drain nvlink-down/n1"})
+}
+
 func TestAnAdapterThatVanishes(t *testing.T) {
 	w := newWorld()
 	w.look(0)
@@ -187,8 +214,16 @@ func TestOnlyABatchJobThatMovesNothingIsHung(t *testing.T) {
 		after  time.Duration
 		want   []string
 	}{
-		"hung":                  {func(*world) {}, 6 * time.Minute, hung},
-		"not yet":               {func(*world) {}, 4 * time.Minute, nil},
+		"hung":    {func(*world) {}, 6 * time.Minute, hung},
+		"not yet": {func(*world) {}, 4 * time.Minute, nil},
+		"light, uneven work": {func(w *world) {
+			w.alter["n2"] = func(gpus, _ *cluster.Report) {
+				for i := range gpus.GPUs {
+					r := &gpus.GPUs[i].Readings
+					r[cluster.TensorRatio], r[cluster.PowerWatts] = cluster.Reading{}, gpus.Origin.Read(float64(150+80*((gpus.Origin.At.Minute()+i)%2)))
+				}
+			}
+		}, time.Hour, nil},
 		"interactive":           {func(w *world) { w.jobs[0].Interactive = true }, time.Hour, nil},
 		"serving":               {func(w *world) { w.jobs[0].Name = "llama-vllm-2" }, time.Hour, nil},
 		"starting":              {func(w *world) { w.jobs[0].Start = w.now }, 14 * time.Minute, nil},

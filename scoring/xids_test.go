@@ -37,6 +37,8 @@ func TestXids(t *testing.T) {
 	gauge.Origin = clustertest.Origin("prometheus", clustertest.Noon())
 	stuck := xid(79, 0, "")
 	stuck.Origin, stuck.Undated = gauge.Origin, true
+	sibling := xid(95, 9*minute-time.Second, "")
+	sibling.BusID = "0000:10:00.0"
 	well := readings{cluster.NeedsReset: 0, cluster.RemapPending: 0}
 
 	for name, c := range map[string]struct {
@@ -57,6 +59,7 @@ func TestXids(t *testing.T) {
 		"149, not fatal":                   {well, []cluster.Xid{xid(149, minute, "")}, "watch xid/n1: GPU 5 had an NVLink error in unit NETIR (Xid 149)"},
 		"an unlisted code":                 {well, []cluster.Xid{xid(999, minute, "")}, "watch xid/n1: GPU 5 had an error that gpuctl does not know (Xid 999)"},
 		"recovered":                        {well, []cluster.Xid{xid(119, 9*minute, ""), xid(154, minute, "changed from 0x1 (GPU Reset Required) to 0x0 (None)")}, ""},
+		"only one GPU has recovered":       {well, []cluster.Xid{xid(119, 9*minute, ""), sibling, xid(154, minute, "changed from 0x1 (GPU Reset Required) to 0x0 (None)")}, "drain ecc-uncorrectable/n1: GPU 1 had an uncontained memory error (Xid 95)"},
 		"old, and well since":              {well, []cluster.Xid{xid(119, 2*hour, "")}, "watch xid/n1: GPU 5 had a firmware (GSP) timeout (Xid 119)"},
 		"old, and nothing says":            {nil, []cluster.Xid{xid(119, 2*hour, "")}, "drain xid/n1: GPU 5 had a firmware (GSP) timeout (Xid 119)"},
 		"old, and then again":              {well, []cluster.Xid{xid(119, 2*hour, ""), xid(120, minute, "")}, "drain xid/n1: GPU 5 had a firmware (GSP) error (Xid 120)"},
@@ -96,4 +99,14 @@ func TestAnApplicationErrorThatFollowsAGPU(t *testing.T) {
 		w.log(nil, xids...)
 		expect.Equal(t, found(w.look(0)), want)
 	}
+}
+
+func TestAGraveXidWakesAGPUWhoseMilderFindingIsSnoozed(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1"))
+	w.journal = []cluster.JournalRecord{{Action: cluster.Snooze, Finding: "remap-pending/n1", StateBefore: "drain", Until: w.now.Add(time.Hour)}}
+	w.log(readings{cluster.RemapPending: 1})
+	expect.Equal(t, w.look(0).Findings[0].Snooze != nil, true)
+	w.log(readings{cluster.RemapPending: 1}, xid(79, 0, ""))
+	a := w.look(time.Second)
+	expect.Equal(t, []any{found(a), a.Findings[0].Snooze == nil, a.Findings[0].Stalls()}, []any{[]string{"drain gpu-lost/n1"}, true, true})
 }

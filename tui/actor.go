@@ -112,7 +112,7 @@ func (a *actor) drainNow(nodes []string) tea.Cmd {
 
 // request suggests a reason: one that somebody set on a node that is to be rebooted, or else its finding's.
 func (a *actor) request(action cluster.Action, nodes []string) cluster.Request {
-	req := cluster.Request{Action: action, Nodes: nodes}
+	req := cluster.Request{Action: action, Nodes: nodes, Diagnoses: table.Diagnoses(a.scene.Assessment)}
 	if len(nodes) != 1 {
 		return req
 	}

@@ -41,8 +41,8 @@ func (s *scene) noFindings() draw.Span {
 		return s.whyNone(cluster.Telemetry, "Unknown: no GPU has a current reading.")()
 	}
 	text := table.Capitalised(table.NoFindings(s.Assessment)) + "."
-	if unread := table.LogsUnread(s.Assessment); unread > 0 {
-		text += " The kernel log of " + cluster.Count(unread, "node") + " has not been read."
+	for _, spot := range table.BlindSpots(s.Assessment) {
+		text += " " + table.Capitalised(spot) + "."
 	}
 	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + text)
 }

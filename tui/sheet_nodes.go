@@ -87,10 +87,10 @@ func (c *nodeChange) write(t *draw.Text, s *sheet) {
 	}
 	var replaced, resume, stay []string
 	for _, change := range c.plan.Changes {
-		if change.Before.Reason != "" {
+		if change.Before.Reason != "" && (change.Resumes || change.Action != cluster.Reboot) {
 			replaced = append(replaced, change.Node+": "+attributed(change.Before, c.actor.scene.now()))
 		}
-		if change.Resumes() {
+		if change.Resumes {
 			resume = append(resume, change.Node)
 		} else {
 			stay = append(stay, change.Node)

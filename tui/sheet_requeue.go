@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -19,8 +18,8 @@ type requeue struct {
 	plan  *cluster.Plan // nil until the scheduler has answered
 	id    *field
 
-	loses     string
-	stalledBy *scoring.Finding // nil if nothing says that it is stalled
+	loses, warning string
+	stalledBy      *scoring.Finding // nil if nothing says that it is stalled
 }
 
 func (a *actor) requeue(j *scoring.Job) tea.Cmd {
@@ -29,9 +28,7 @@ func (a *actor) requeue(j *scoring.Job) tea.Cmd {
 		return nil
 	}
 	r := &requeue{actor: a, job: j, id: newField(""), loses: table.WorkAtRisk(a.scene.Assessment, j.Job)}
-	if found := a.scene.findingsOf(j); slices.ContainsFunc(found, (*scoring.Finding).Stalls) {
-		r.stalledBy = found[slices.IndexFunc(found, (*scoring.Finding).Stalls)]
-	}
+	r.warning, r.stalledBy = table.RequeueWarning(a.scene.Assessment, j.Job), table.StalledBy(a.scene.Assessment, j.Job)
 	s := &sheet{content: r, title: "Requeue job " + j.ID + "?", verb: "requeue"}
 	s.add(r.id)
 	return a.openThenPlan(s, cluster.Request{Action: cluster.Requeue, JobID: j.ID}, func(plan cluster.Plan) { r.plan = &plan })
@@ -51,13 +48,10 @@ func (r *requeue) confirm(s *sheet) (tea.Cmd, bool) {
 func (r *requeue) write(t *draw.Text, s *sheet) {
 	j := r.job
 	t.Field("Job", t.Bright.Of(j.Name), t.Text.Of(" of "+j.User+", "+cluster.Count(j.GPUs, "GPU")+" on "+cluster.FoldHosts(j.Nodes)))
-	switch f := r.stalledBy; {
-	case f == nil:
-		warn(t, "nothing that gpuctl sees has stalled it")
-	case f.Node != nil && !f.Handled():
-		warn(t, f.Node.Name+" still takes jobs, so this one may land there again; drain it first")
-	default:
-		t.Field("Stalled by", t.Text.Of(f.Subject()+", "+f.Summary))
+	if r.warning != "" {
+		warn(t, r.warning)
+	} else {
+		t.Field("Stalled by", t.Text.Of(r.stalledBy.Subject()+", "+r.stalledBy.Summary))
 	}
 	t.Field("Loses", t.Warning.Of(r.loses), t.Dim.Of(". Its output file is written over, unless it was opened to append."))
 	if r.plan == nil {

@@ -84,6 +84,7 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 	}
 	defer c.close()
 	known := c.engine.Once(ctx)
+	opts.Diagnoses = table.Diagnoses(known)
 	plan, err := c.executor.Plan(ctx, opts.Request)
 	if err != nil {
 		return err
@@ -111,14 +112,22 @@ func preview(plan cluster.Plan, known *scoring.Assessment) {
 		tell("job %s is %s of %s, on %s", j.ID, j.Name, j.User, cluster.FoldHosts(j.Nodes))
 		tell("it will lose %s", table.WorkAtRisk(known, j))
 		tell("its output file will be written over, unless it was opened to append")
+		if warning := table.RequeueWarning(known, j); warning != "" {
+			tell("warning: %s", warning)
+		}
 	}
 	var jobs []string
 	for _, c := range plan.Changes {
-		if c.Before.Reason != "" {
+		switch {
+		case plan.Action == cluster.Reboot && !c.Resumes:
+			tell("%s will stay out of service after its reboot, until `gpuctl undrain`", c.Node)
+		case c.Before.Reason != "":
 			tell("%s has the reason %q, set by %s, which this removes", c.Node, c.Before.Reason, cmp.Or(c.Before.ReasonBy, "someone"))
 		}
-		if plan.Action == cluster.Reboot && !c.Resumes() {
-			tell("%s was out of service already, and will stay out after its reboot", c.Node)
+		for _, f := range known.Findings {
+			if f.Node != nil && f.Node.Name == c.Node {
+				tell("%s has a finding: %s", c.Node, f.Summary)
+			}
 		}
 		if n := known.Node(c.Node); n != nil && plan.Action.TakesOut() {
 			for _, j := range n.Jobs {

@@ -154,6 +154,8 @@ func (c *checker) checkHealth(a *scoring.Assessment) {
 		c.add("health", scoring.ResultUnknown, expected, cmp.Or(strings.Join(problems, "; "), "its GPUs were not read"))
 	case n.Listing(cluster.KernelSubsystem, a.Snapshot.Time) == nil:
 		c.add("health", scoring.ResultUnknown, expected, cmp.Or(strings.Join(problems, "; "), "its kernel log was not read, which needs SSH to the node"))
+	case !n.MemoryHealthRead():
+		c.add("health", scoring.ResultUnknown, expected, "its GPUs' memory errors were not read")
 	default:
 		c.add("health", scoring.ResultPass, expected, "none")
 	}

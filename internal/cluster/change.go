@@ -1,6 +1,6 @@
 package cluster
 
-import "strings"
+import "slices"
 
 // An Action is something that a person has gpuctl do.
 type Action string
@@ -27,15 +27,18 @@ type Request struct {
 	Nodes  []string // ignored for Undo, which concerns the last drain
 	JobID  string   // for Requeue
 	Reason string
+
+	Diagnoses map[string]Diagnosis // for Reboot, by node
 }
 
 // A Change is one action on one node.
 type Change struct {
-	Node   string
-	Action Action
-	Reason string   // for Drain and Reboot
-	Before Standing // as read when the change was planned
-	Target Standing // for Undo: the standing to restore
+	Node    string
+	Action  Action
+	Reason  string   // for Drain and Reboot
+	Before  Standing // as read when the change was planned
+	Target  Standing // for Undo: the standing to restore
+	Resumes bool     // for Reboot: it is then to take work again
 }
 
 // A Plan is a request checked against the cluster, ready to be confirmed.
@@ -77,10 +80,16 @@ type Result struct {
 // ReasonPrefix begins each reason that gpuctl writes from a finding.
 const ReasonPrefix = "gpuctl: "
 
-// Resumes reports whether a node that a change reboots is then to take work again.
-// One that somebody took out of service for a reason of their own is not.
-func (c *Change) Resumes() bool {
-	return c.Before.InService() || strings.HasPrefix(c.Before.Reason, ReasonPrefix)
+// A Diagnosis is what gpuctl has found wrong with a node, as far as a reboot bears on it.
+type Diagnosis struct {
+	Reasons     []string // that a drain on each finding gives
+	NeedsRepair bool
+}
+
+// Resumes reports whether a node so diagnosed is to take work again after a reboot. One that
+// needs repair is not, nor one that is out for any reason but a finding's, word for word.
+func (d Diagnosis) Resumes(before Standing) bool {
+	return !d.NeedsRepair && (before.InService() || slices.Contains(d.Reasons, before.Reason))
 }
 
 // Empty reports whether there is nothing to do.

@@ -53,7 +53,7 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 		case req.Action == cluster.Reboot && m.Reboot:
 			plan.Skipped = append(plan.Skipped, cluster.Result{Node: name, Effect: cluster.Unchanged, After: m.Standing, Detail: "a reboot has been asked for already"})
 		default:
-			plan.Changes = append(plan.Changes, cluster.Change{Node: name, Action: req.Action, Before: m.Standing})
+			plan.Changes = append(plan.Changes, cluster.Change{Node: name, Action: req.Action, Before: m.Standing, Resumes: req.Action == cluster.Reboot && req.Diagnoses[name].Resumes(m.Standing)})
 		}
 	}
 	if unlisted != nil {
@@ -70,7 +70,10 @@ func (e *Executor) Reword(plan cluster.Plan, reason string) cluster.Plan {
 	}
 	plan.Reason, plan.Changes = reason, slices.Clone(plan.Changes)
 	for i := range plan.Changes {
-		plan.Changes[i].Reason = reason
+		c := &plan.Changes[i]
+		if c.Reason = reason; c.Action == cluster.Reboot && !c.Resumes && !strings.Contains(reason, c.Before.Reason) {
+			c.Reason = c.Before.Reason + "; " + reason // it stays out, so why must stay too
+		}
 	}
 	plan.Commands = e.opts.Drainer.Commands(plan.Changes)
 	return plan

@@ -2,6 +2,8 @@ package linux
 
 import (
 	"math"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -62,17 +64,17 @@ func IsCounter(path string) bool { return strings.Contains(path, "counters") }
 // and go with virtual machines, and repeat their adapter's link.
 func ParsePorts(out string, o *cluster.Origin) []cluster.Port {
 	values := map[string]string{}
-	var states []string
+	var dirs []string
 	for line := range strings.Lines(out) {
 		path, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), InfiniBand+"/"), ":")
-		if values[path] = value; strings.HasSuffix(path, "/state") {
-			states = append(states, path)
+		values[path] = value
+		if dir, file := filepath.Split(path); (file == "state" || file == "link_layer") && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
 		}
 	}
 
 	var ports []cluster.Port
-	for _, state := range states {
-		dir := strings.TrimSuffix(state, "state")
+	for _, dir := range dirs {
 		device, numberText, _ := strings.Cut(strings.TrimSuffix(dir, "/"), "/ports/")
 		number, err := strconv.Atoi(numberText)
 		if _, virtual := values[device+"/device/physfn"]; err != nil || virtual {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
 	"gpuctl/scoring"
 )
 
@@ -58,7 +59,11 @@ func Check(a *scoring.Assessment) (output string, code int) {
 	case a.GPUs.Read == 0:
 		code, lines = CheckUnknown, []string{"no GPU could be read"}
 	default:
-		lines = []string{"nothing needs attention in " + cluster.Count(a.GPUs.Read, "GPU")}
+		notes := []string{"nothing needs attention in " + cluster.Count(a.GPUs.Read, "GPU")}
+		if at := slices.IndexFunc(a.Findings, func(f *scoring.Finding) bool { return f.Snooze != nil }); at >= 0 {
+			notes = append(notes, cluster.Count(len(a.Findings)-at, "finding")+" snoozed")
+		}
+		lines = []string{strings.Join(append(notes, table.BlindSpots(a)...), "; ")}
 	}
 	for i := range lines {
 		lines[i] = checkLine(lines[i])

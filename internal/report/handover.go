@@ -35,6 +35,9 @@ func Handover(w io.Writer, a *scoring.Assessment) error {
 			d.line("- **Not read:** %s: %s", source.Name, md(source.Error))
 		}
 	}
+	for _, spot := range table.BlindSpots(a) {
+		d.line("- **Unknown:** %s", md(spot))
+	}
 
 	d.line("\n## Needs attention\n")
 	awake := slices.DeleteFunc(slices.Clone(a.Findings), func(f *scoring.Finding) bool { return f.Snooze != nil })

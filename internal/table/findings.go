@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,6 +67,40 @@ func Findings() []Column[*scoring.Finding] {
 // DrainReason returns the reason that a drain on this finding gives the scheduler.
 func DrainReason(f *scoring.Finding) string { return cluster.ReasonPrefix + f.Reason }
 
+// Diagnoses returns what a reboot needs to know of the findings.
+func Diagnoses(a *scoring.Assessment) map[string]cluster.Diagnosis {
+	diagnoses := map[string]cluster.Diagnosis{}
+	for _, f := range a.Findings {
+		if f.Node != nil {
+			d := diagnoses[f.Node.Name]
+			diagnoses[f.Node.Name] = cluster.Diagnosis{Reasons: append(d.Reasons, DrainReason(f)), NeedsRepair: d.NeedsRepair || f.NeedsRepair()}
+		}
+	}
+	return diagnoses
+}
+
+// RequeueWarning says why requeuing a job may be a mistake, or "".
+func RequeueWarning(a *scoring.Assessment, j *cluster.Job) string {
+	switch f := StalledBy(a, j); {
+	case f == nil:
+		return "nothing that gpuctl sees has stalled it"
+	case f.Node != nil && !f.Handled():
+		return f.Node.Name + " still takes jobs, so this one may land there again; drain it first"
+	default:
+		return ""
+	}
+}
+
+// StalledBy returns the finding that a job is stuck on, or nil.
+func StalledBy(a *scoring.Assessment, j *cluster.Job) *scoring.Finding {
+	for _, f := range a.Findings {
+		if f.Stalls() && slices.ContainsFunc(f.Jobs, func(other *scoring.Job) bool { return other.ID == j.ID }) {
+			return f
+		}
+	}
+	return nil
+}
+
 // FindingTone is quiet for a finding that is snoozed.
 func FindingTone(f *scoring.Finding) Tone {
 	if f.Snooze != nil {
@@ -108,23 +143,11 @@ func FindingsCaveat(a *scoring.Assessment, watched bool) string {
 	case c.Read < c.Total:
 		parts = append(parts, fmt.Sprintf("%s of %s have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU")))
 	}
-	if unread := LogsUnread(a); unread > 0 {
-		parts = append(parts, "Xids are unknown on "+cluster.Count(unread, "node")+", whose kernel log was not read")
-	}
+	parts = append(parts, BlindSpots(a)...)
 	if a.Snapshot.Mode == cluster.Live && !watched {
 		parts = append(parts, "hangs, stragglers and other faults that take time to show need the cockpit, or --watch")
 	}
 	return strings.Join(parts, "; ")
-}
-
-// LogsUnread counts the nodes whose GPUs have been read, and whose kernel log has not.
-func LogsUnread(a *scoring.Assessment) (nodes int) {
-	for _, n := range a.Nodes {
-		if len(n.GPUs) > 0 && n.Listing(cluster.KernelSubsystem, a.Snapshot.Time) == nil {
-			nodes++
-		}
-	}
-	return nodes
 }
 
 // Verdicts counts the findings with a verdict that are not snoozed.

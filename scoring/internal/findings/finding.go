@@ -151,5 +151,8 @@ func (f *Finding) Handled() bool { return f.Node != nil && !f.Node.InService() }
 // Stalls reports whether a job is stuck on the fault, which a drain does not change.
 func (f *Finding) Stalls() bool { return f.effect == stalls && len(f.Jobs) > 0 }
 
+// NeedsRepair reports whether the fault outlasts a reset and a reboot.
+func (f *Finding) NeedsRepair() bool { return f.Rule == RemapFailed || f.Rule == SRAMWornOut }
+
 // Current reports whether the finding rests on what has just been read.
 func (f *Finding) Current() bool { return !f.Stale && !f.Easing }

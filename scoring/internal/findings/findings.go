@@ -21,14 +21,16 @@ type assessor struct {
 	found  []*Finding
 	ofNode int // where in found the findings of the node being judged begin
 
-	lags   map[*fleet.GPU]lag
-	causes map[*fleet.Job]*Finding // of its stall, were it to stall
-	blamed map[*fleet.Job]bool     // it has a finding for an Xid
+	nvlinks map[board]map[float64]int
+	lags    map[*fleet.GPU]lag
+	causes  map[*fleet.Job]*Finding // of its stall, were it to stall
+	blamed  map[*fleet.Job]bool     // it has a finding for an Xid
 }
 
 // Assess returns the findings, costliest first, and sets the health of all that it judges.
 func Assess(prev State, f *fleet.Fleet, settings Settings) ([]*Finding, State) {
 	a := &assessor{Fleet: f, Settings: settings, memory: newMemory(prev, f.Now), blamed: map[*fleet.Job]bool{}}
+	a.nvlinks = surveyNVLinks(f)
 	a.findLags()
 	ports, mounts := surveyPorts(f), surveyMounts(f)
 	for _, n := range f.Nodes {

@@ -88,7 +88,7 @@ func (a *assessor) judgeEach(n *fleet.Node, f *Finding, look func(*fleet.GPU) sy
 	var gpus []*fleet.GPU
 	var problem string
 	for _, g := range n.Devices {
-		if g.Problem != "" {
+		if g.Problem != "" && a.already(func(other *Finding) bool { return slices.Contains(other.gpus, g) && other.explains(f) }) != nil {
 			continue
 		}
 		if s := look(g); s.verdict > fleet.OK {
@@ -104,11 +104,16 @@ func (a *assessor) judgeEach(n *fleet.Node, f *Finding, look func(*fleet.GPU) sy
 	return gpus != nil
 }
 
+// explains reports whether f may be the cause of another finding on the same GPU. What spares running work does not slow it.
+func (f *Finding) explains(other *Finding) bool { return f.effect != spares || other.effect != slows }
+
 // reportGPUs reports one problem of some GPUs of one node.
 func (a *assessor) reportGPUs(gpus []*fleet.GPU, problem string, f *Finding) {
 	f.Node, f.Summary, f.part = gpus[0].Node, cmp.Or(f.Summary, fleet.Labels(gpus)+": "+problem), gpuPart
 	for _, g := range gpus {
-		g.Health, g.Problem = f.Verdict, problem
+		if f.Verdict >= g.Health {
+			g.Health, g.Problem = f.Verdict, problem
+		}
 	}
 	f.gpus, f.Jobs = gpus, holders(f.Node, gpus)
 	a.report(f)

@@ -48,10 +48,10 @@ func (a *assessor) judgeJob(j *fleet.Job) {
 // spinning reports whether a GPU looks as it does while it waits in a collective:
 // a kernel always running, that draws little and touches nothing.
 func (a *assessor) spinning(g *fleet.GPU) bool {
-	const fullPercent, noTensor, noTraffic = 95, 0.005, 50e6
+	const fullPercent, noTensor, noTraffic, mostSMs = 95, 0.005, 50e6, 0.5
 	r := &g.Readings
 	if util := g.Current(cluster.UtilPercent); !util.Fresh(a.Now) || util.Value < fullPercent || !r[cluster.PowerWatts].Known() ||
-		r[cluster.TensorRatio].Value > noTensor || r[cluster.NVLinkBytesPerSecond].Value > noTraffic {
+		r[cluster.TensorRatio].Value > noTensor || r[cluster.NVLinkBytesPerSecond].Value > noTraffic || r[cluster.SMActiveRatio].Value > mostSMs {
 		return false
 	}
 	limit := r[cluster.PowerLimitWatts].Value
@@ -76,7 +76,7 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 		}
 	}
 	waiting := len(j.Devices) - len(odd)
-	if j.GPUs < 2 || 2*waiting < j.GPUs || a.Now.Sub(j.Start) < a.StartupGrace || a.neverHung(j) {
+	if waiting < 2 || 2*waiting < j.GPUs || a.Now.Sub(j.Start) < a.StartupGrace || a.neverHung(j) {
 		return nil
 	}
 	moving, seen := a.movingData(j)
@@ -87,13 +87,18 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 	if !seen { // a long checkpoint would look the same
 		patience *= 3
 	}
-	lasted := a.steady(condition{JobHung, j.Key.ID, int(j.Start.Unix())}, memory, origin.At)
+	lasted := a.steady(condition{JobHung, j.Key.ID, int(j.Start.Unix())}, memory, 0.01, origin.At)
+	for _, g := range j.Devices {
+		if power := g.Readings[cluster.PowerWatts]; !slices.Contains(odd, g) { // light work draws little too, but unevenly
+			lasted = min(lasted, a.steady(condition{"flat", g.Node.Name, g.Index}, power.Value, 0.15, power.Origin.At))
+		}
+	}
 	if lasted < patience {
 		return nil
 	}
 	f := &Finding{
 		Rule: JobHung, effect: stalls, Since: origin.At.Add(-lasted), Summary: "looks hung in a collective, for " + cluster.Brief(lasted),
-		Evidence: []Evidence{{fmt.Sprintf("%s at full utilisation but only %.0f W each, with no change in memory and no traffic seen", cluster.Count(waiting, "GPU"), watts/float64(waiting)), origin}},
+		Evidence: []Evidence{{fmt.Sprintf("%s at full utilisation but a flat %.0f W each, with no change in memory and no traffic seen", cluster.Count(waiting, "GPU"), watts/float64(waiting)), origin}},
 		Advice:   "No node is at fault that gpuctl can see. Look for the first rank that stopped in the job's log, and requeue the job if it is stuck.",
 	}
 	for _, g := range odd {

@@ -33,6 +33,44 @@ func onBaseboard(model string) bool {
 	return strings.Contains(model, "SXM") || strings.HasSuffix(peak.Key, "-sxm") || slices.Contains([]string{"h20", "b200", "b300", "gb200", "gb300"}, peak.Key)
 }
 
+// A board is a kind of node, as far as its NVLinks go.
+type board struct {
+	model string
+	gpus  int
+}
+
+// surveyNVLinks counts, for each board, the nodes by the most links that a GPU of theirs has up.
+func surveyNVLinks(f *fleet.Fleet) map[board]map[float64]int {
+	surveys := map[board]map[float64]int{}
+	for _, n := range f.Nodes {
+		if len(n.Devices) == 0 || !n.Devices[0].Readings[cluster.NVLinksUp].Known() || n.Sliced() {
+			continue
+		}
+		b := board{n.Devices[0].Model, len(n.Devices)}
+		if surveys[b] == nil {
+			surveys[b] = map[float64]int{}
+		}
+		most, _ := best(n.Devices[0], cluster.NVLinksUp)
+		surveys[b][most]++
+	}
+	return surveys
+}
+
+// usualNVLinks returns how many links the GPUs of three quarters of such nodes have up, or 0.
+// A dead NVSwitch takes links from all of a node's GPUs alike, so only other nodes can tell.
+func (a *assessor) usualNVLinks(g *fleet.GPU) float64 {
+	survey, total := a.nvlinks[board{g.Model, len(g.Node.Devices)}], 0
+	for _, nodes := range survey {
+		total += nodes
+	}
+	for links, nodes := range survey {
+		if nodes >= 2 && 4*nodes >= 3*total {
+			return links
+		}
+	}
+	return 0
+}
+
 func (a *assessor) judgeNVLinks(n *fleet.Node) {
 	if a.booting(n) {
 		return
@@ -48,6 +86,9 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 		expected, why := g.MostNVLinks, "as it had earlier"
 		if most, _ := best(g, cluster.NVLinksUp); most > up.Value && onBaseboard(g.Model) {
 			expected, why = most, "as its siblings have"
+		}
+		if usual := a.usualNVLinks(g); usual > max(expected, up.Value) && onBaseboard(g.Model) {
+			expected, why = usual, "as on other such nodes"
 		}
 		if up.Value < expected {
 			s = symptom{fleet.Drain, fmt.Sprintf("%v of %v NVLinks down", expected-up.Value, expected), fmt.Sprintf("%v links are up, not %v %s", up.Value, expected, why), up.Origin}

@@ -58,10 +58,10 @@ func (m memory) recurred(c condition, at time.Time, gap time.Duration) time.Dura
 	return at.Sub(m.next[c].since)
 }
 
-// steady is lasted for as long as a value stays within a hundredth of what it first was.
-func (m memory) steady(c condition, v float64, at time.Time) time.Duration {
+// steady is lasted for as long as a value stays within a share of what it first was.
+func (m memory) steady(c condition, v, share float64, at time.Time) time.Duration {
 	s, ok := m.prev[c]
-	if !ok || math.Abs(v-s.value) > s.value/100 {
+	if !ok || math.Abs(v-s.value) > share*s.value {
 		s = spell{since: at, value: v}
 	}
 	m.next[c] = s

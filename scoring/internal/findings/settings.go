@@ -80,7 +80,7 @@ func DefaultSettings() Settings {
 		StartupGrace:         10 * time.Minute,
 		HangAfter:            5 * time.Minute,
 		HangPowerPercent:     35,
-		NeverHung:            []string{"jupyter", "notebook", "interactive", "vllm", "sglang", "tritonserver", "tgi", "ollama", "serve", "server", "serving", "inference"},
+		NeverHung:            []string{"jupyter", "notebook", "interactive", "vllm", "sglang", "tritonserver", "tgi", "ollama", "serve", "serving", "inference"},
 		StarvedAfter:         5 * time.Minute,
 		StarvedUtilPercent:   50,
 		StarvedIOWaitPercent: 10,

@@ -45,7 +45,7 @@ func (a *assessor) gatherShared() {
 			return cmp.Or(len(groups[q])-len(groups[p]), strings.Compare(fmt.Sprint(p), fmt.Sprint(q)))
 		}) {
 			parts := slices.DeleteFunc(groups[p], func(f *Finding) bool { return taken[f] })
-			if len(parts) == 0 || !s.enough(p, parts) {
+			if parts = withoutOutliers(parts, a.TogetherNodes); len(parts) == 0 || !s.enough(p, parts) {
 				continue
 			}
 			for _, f := range parts {
@@ -58,6 +58,22 @@ func (a *assessor) gatherShared() {
 		}
 		a.found = slices.DeleteFunc(a.found, func(f *Finding) bool { return taken[f] })
 	}
+}
+
+// withoutOutliers leaves out each fault that is grave and that too few nodes have, so that
+// a dead port is not lost among its neighbours' old blips.
+func withoutOutliers(parts []*Finding, fewest int) []*Finding {
+	alike, grave := map[string]int{}, 0
+	for _, f := range parts {
+		// These two are watched only until they have lasted.
+		if f.Verdict == fleet.Drain || f.Rule == PortDown || f.Rule == Slowdown {
+			alike[f.Rule]++
+			grave++
+		}
+	}
+	return slices.DeleteFunc(parts, func(f *Finding) bool {
+		return f.Verdict == fleet.Drain && f.part != storagePart && alike[f.Rule] < max(2, fewest) && grave < len(parts)
+	})
 }
 
 func joined(parts []*Finding) *Finding {

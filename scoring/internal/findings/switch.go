@@ -75,10 +75,16 @@ func (a *assessor) bySwitchAndRail() sharing {
 // byRailAlone is for where the topology is not known, and a leaf's nodes are a small part of the rail.
 func (a *assessor) byRailAlone() sharing {
 	const aLeaf = 8
+	all := 0 // unrelated faults spread over the rails
+	for _, f := range a.found {
+		if f.part == fabricPart {
+			all++
+		}
+	}
 	return sharing{
 		places: func(f *Finding) []place { return railPlaces(f, "") },
 		enough: func(p place, parts []*Finding) bool {
-			return parts[0].Node.Switch == "" && (a.together(p, parts) || len(parts) >= max(aLeaf, a.TogetherNodes))
+			return parts[0].Node.Switch == "" && (a.together(p, parts) || len(parts) >= max(aLeaf, a.TogetherNodes, all/2))
 		},
 		describe: describeSwitch,
 	}

@@ -32,6 +32,8 @@ func (a *assessor) judgeXids(n *fleet.Node) {
 		age := a.Now.Sub(i.Latest)
 		switch explained := a.explainedBy(i); {
 		case i.Action == xids.Ignore:
+		case explained != nil && rank(i) >= xids.ResetGPU && outranks(i, explained):
+			a.supersede(explained, i)
 		case explained != nil && (i.Action >= xids.ResetGPU || !i.Application && age <= a.XidRecent):
 			a.corroborate(explained, i)
 		case i.Cause.Undated:
@@ -53,6 +55,32 @@ func (a *assessor) explainedBy(i *xids.Incident) *Finding {
 		flagged := slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool { return slices.Contains(f.gpus, g) })
 		return f.part == gpuPart && (flagged || f.Rule == xidRules[i.Cause.Code] || f.Rule == Xid && xidRules[i.Cause.Code] == "" || len(i.GPUs) == 0 && brokenGPU(f))
 	})
+}
+
+// outranks reports whether a grave incident calls for more than the finding that a reading has given its GPU.
+func outranks(i *xids.Incident, f *Finding) bool {
+	held, logged := ruleOrder(f.Rule), ruleOrder(xidRules[i.Cause.Code])
+	switch {
+	case i.Cause.Undated || len(i.GPUs) == 0:
+		return false
+	case logged >= 0:
+		return logged < held
+	default: // a pending remap itself makes the driver ask for a reset
+		return f.Rule == RemapPending && i.Cause.Code != xids.RecoveryChanged
+	}
+}
+
+func ruleOrder(rule string) int {
+	return slices.IndexFunc(gpuRules, func(r gpuRule) bool { return r.name == rule })
+}
+
+// supersede gives an incident a finding of its own, so that it inherits neither mild advice nor a snooze.
+func (a *assessor) supersede(milder *Finding, i *xids.Incident) {
+	f := a.reportXid(i, false)
+	if !slices.ContainsFunc(milder.gpus, func(g *fleet.GPU) bool { return !slices.Contains(i.GPUs, g) }) {
+		f.Evidence = append(f.Evidence, milder.Evidence...)
+		a.found = slices.DeleteFunc(a.found, func(other *Finding) bool { return other == milder })
+	}
 }
 
 // spent reports whether an incident is old, and the driver now says that its GPUs need nothing. A reset leaves no line in the log.
@@ -100,13 +128,14 @@ func (a *assessor) corroborate(f *Finding, i *xids.Incident) {
 	}
 }
 
-func (a *assessor) reportXid(i *xids.Incident, minor bool) {
+// reportXid returns the finding that now holds the incident.
+func (a *assessor) reportXid(i *xids.Incident, minor bool) *Finding {
 	f := &Finding{
 		Rule: Xid, Verdict: fleet.Drain, effect: stalls, Summary: i.Summary(), Reason: i.Cause.Name() + " on " + i.Device(),
 		Since: i.Cause.At, Evidence: []Evidence{a.xidEvidence(i)},
 		Advice: "Drain the node, and reset the GPU or reboot. If the error comes back, have the hardware looked at.",
 	}
-	switch at := slices.IndexFunc(gpuRules, func(r gpuRule) bool { return r.name == xidRules[i.Cause.Code] }); {
+	switch at := ruleOrder(xidRules[i.Cause.Code]); {
 	case minor && i.Action >= xids.ResetGPU:
 		f.Verdict, f.effect, f.Advice = fleet.Watch, harmless, "The driver now asks for no recovery. If nobody has reset the GPU since, do so when the node is empty."
 	case minor:
@@ -118,13 +147,16 @@ func (a *assessor) reportXid(i *xids.Incident, minor bool) {
 	}
 	if same := a.already(func(other *Finding) bool { return other.Rule == f.Rule }); same != nil {
 		a.corroborate(same, i)
-	} else if f.slight = minor; len(i.GPUs) > 0 && !minor {
+		return same
+	}
+	if f.slight = minor; len(i.GPUs) > 0 && !minor {
 		a.reportGPUs(i.GPUs, i.Cause.Name(), f)
 	} else {
 		f.Node, f.Jobs, f.part = i.Node, holders(i.Node, i.GPUs), gpuPart
 		a.report(f)
 	}
 	f.effect = min(f.effect, effectOf(i, f.Jobs))
+	return f
 }
 
 // effectOf allows that a job which came after a grave incident is not stuck on it.

@@ -47,14 +47,18 @@ var catalogue = sync.OnceValue(func() map[int]Meaning {
 	return meanings
 })
 
-const recoveryChanged = 154
+// RecoveryChanged is the Xid by which the driver asks for a recovery action, or withdraws the request.
+const RecoveryChanged = 154
 
 var newRecovery = regexp.MustCompile(` to 0x([0-9a-f]+) \(`)
 
 // recovered reports whether the driver has withdrawn its request for a recovery action.
 func recovered(x *cluster.Xid) bool {
+	if x.Code != RecoveryChanged {
+		return false
+	}
 	m := newRecovery.FindStringSubmatch(x.Text)
-	return x.Code == recoveryChanged && m != nil && m[1] == "0"
+	return m != nil && m[1] == "0"
 }
 
 func meaningOf(x *cluster.Xid) Meaning {
@@ -70,7 +74,7 @@ func meaningOf(x *cluster.Xid) Meaning {
 		return Meaning{What: "had an error that gpuctl does not know", Action: Watch}
 	case x.Code >= 144 && x.Code <= 150 && x.Fatal:
 		m.Action = ResetGPU
-	case x.Code != recoveryChanged:
+	case x.Code != RecoveryChanged:
 	case recovered(x):
 		m = Meaning{What: "no longer needs recovery"}
 	case newRecovery.MatchString(x.Text):

@@ -61,28 +61,51 @@ func gravity(x *cluster.Xid, m Meaning) int {
 	}
 }
 
+// judge names the cause. One GPU's recovery leaves another's error of the same burst standing.
 func (i *Incident) judge() {
+	i.blame(func(*cluster.Xid) bool { return true })
+	standing := func(x *cluster.Xid) bool { return !x.Switch && meaningOf(x).Action >= ResetGPU && !i.withdrawn(x) }
+	if slices.ContainsFunc(i.Xids, func(x cluster.Xid) bool { return x.Code == i.Cause.Code && i.withdrawn(&x) }) {
+		if i.Over = !slices.ContainsFunc(i.Xids, func(x cluster.Xid) bool { return standing(&x) }); !i.Over {
+			i.blame(standing)
+		}
+	}
+	i.Over = i.Over || i.Latest.Before(i.Node.System.BootedAt)
+}
+
+// blame picks the cause from among the Xids for which counts is true.
+func (i *Incident) blame(counts func(*cluster.Xid) bool) {
+	i.Cause, i.GPUs = nil, nil
 	for at := range i.Xids {
 		x := &i.Xids[at]
-		if m := meaningOf(x); i.Cause == nil || gravity(x, m) > gravity(i.Cause, i.Meaning) {
+		if m := meaningOf(x); counts(x) && (i.Cause == nil || gravity(x, m) > gravity(i.Cause, i.Meaning)) {
 			i.Cause, i.Meaning = x, m
 		}
 	}
 	for at := range i.Xids {
 		x := &i.Xids[at]
-		if x.Code != i.Cause.Code {
+		if x.Code != i.Cause.Code || !counts(x) {
 			continue
 		}
 		i.Latest = x.At
-		for _, g := range i.Node.Devices {
-			if on(x, g) && !slices.Contains(i.GPUs, g) {
-				i.GPUs = append(i.GPUs, g)
-			}
+		if g := i.gpuOf(x); g != nil && !slices.Contains(i.GPUs, g) {
+			i.GPUs = append(i.GPUs, g)
 		}
 	}
-	i.Over = i.Latest.Before(i.Node.System.BootedAt) || slices.ContainsFunc(i.Node.Xids, func(x cluster.Xid) bool {
-		return x.At.After(i.Latest) && recovered(&x) && (x.BusID == i.Cause.BusID || len(i.GPUs) == 1 && on(&x, i.GPUs[0]))
+}
+
+// withdrawn reports whether the driver has since said that x's GPU needs no recovery.
+func (i *Incident) withdrawn(x *cluster.Xid) bool {
+	return slices.ContainsFunc(i.Node.Xids, func(later cluster.Xid) bool {
+		return later.At.After(x.At) && recovered(&later) && (later.BusID == x.BusID || i.gpuOf(x) != nil && on(&later, i.gpuOf(x)))
 	})
+}
+
+func (i *Incident) gpuOf(x *cluster.Xid) *fleet.GPU {
+	if at := slices.IndexFunc(i.Node.Devices, func(g *fleet.GPU) bool { return on(x, g) }); at >= 0 {
+		return i.Node.Devices[at]
+	}
+	return nil
 }
 
 func on(x *cluster.Xid, g *fleet.GPU) bool {
@@ -104,12 +127,20 @@ func (i *Incident) Device() string {
 // Summary is such as "GPU 5 fell off the bus (Xid 79)".
 func (i *Incident) Summary() string { return i.Device() + " " + i.What + " (" + i.Cause.Name() + ")" }
 
-// Others names the burst's other codes, in the order in which they came.
+// Others names the burst's other codes, in the order in which they came, each with its GPU if the first had another.
 func (i *Incident) Others() (names []string) {
+	seen := map[string]bool{i.Cause.Name(): true}
 	for at := range i.Xids {
-		if name := i.Xids[at].Name(); name != i.Cause.Name() && !slices.Contains(names, name) {
-			names = append(names, name)
+		x := &i.Xids[at]
+		name := x.Name()
+		if seen[name] {
+			continue
 		}
+		seen[name] = true
+		if g := i.gpuOf(x); g != nil && !slices.Contains(i.GPUs, g) {
+			name += " on " + g.Label()
+		}
+		names = append(names, name)
 	}
 	return names
 }

@@ -30,7 +30,7 @@ func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
 			n.drain(c.Reason, operator, s.now)
 		case cluster.Reboot:
 			n.drain(c.Reason, operator, s.now)
-			n.standing.Reboot, n.resumes = true, c.Resumes()
+			n.standing.Reboot, n.resumes = true, c.Resumes
 		case cluster.Undrain:
 			n.standing, n.resumes = cluster.Standing{}, true
 		case cluster.Undo:

@@ -134,10 +134,14 @@ func (s *Sim) readGPU(g *cluster.GPU, n *node, i int, o *cluster.Origin) {
 		clock = min(boostMHz, 15*math.Round((boostMHz-2.6*(watts-0.85*powerLimit))*(1+0.03*s.noise(i, n.index)+0.03*jitter)/15))
 		reasons = cluster.ReasonPowerCap
 	}
+	multiprocessors := l.util / 110
+	if l.tensor == 0 { // a kernel that only waits for its peers takes few of them
+		multiprocessors /= 5
+	}
 	temp := math.Round(26 + 4*s.noise(n.index, i) + watts/15)
 	for m, v := range [cluster.NumGPUMetrics]float64{
 		cluster.UtilPercent: math.Round(l.util), cluster.TensorRatio: l.tensor,
-		cluster.SMActiveRatio: l.util / 110, cluster.SMOccupancyRatio: l.util / 350,
+		cluster.SMActiveRatio: multiprocessors, cluster.SMOccupancyRatio: l.util / 350,
 		cluster.MemoryUsedBytes: l.memory * 79.6 * gibibyte, cluster.MemoryTotalBytes: 79.6 * gibibyte,
 		cluster.TempCelsius: temp, cluster.MemoryTempCelsius: temp + 6, cluster.HeadroomCelsius: hottestCelsius - temp,
 		cluster.PowerWatts: watts, cluster.PowerLimitWatts: powerLimit,

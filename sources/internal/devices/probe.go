@@ -4,6 +4,7 @@ package devices
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -21,7 +22,8 @@ type Probe struct {
 	nvidia *nvsmi.Probe
 	amd    *amdsmi.Probe
 
-	hasAgent bool
+	hasAgent  bool
+	unmanaged atomic.Bool // the fabric manager had stopped at the last visit
 }
 
 // Options configure a probe.
@@ -44,7 +46,9 @@ func NewProbe(opts Options) *Probe {
 func (p *Probe) Ask(s *shell.Script, now time.Time) {
 	if p.agent != nil {
 		p.agent.Ask(s)
-		s.Line("if [ $rc != 0 ]; then")
+		s.Line("if [ $rc = 0 ]; then")
+		nvsmi.AskFabricManager(s)
+		s.Line("else")
 		defer s.Line("fi")
 	}
 	p.ports.Ask(s, now)
@@ -62,7 +66,8 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) (reports []clu
 	}
 	switch p.hasAgent = reports != nil && reports[0].Problem == ""; {
 	case reports != nil:
-		return reports
+		p.unmanaged.Store(nvsmi.FabricManagerStopped(results))
+		return p.withFabricManager(reports)
 	case p.amd.Ran(results):
 		return []cluster.Report{p.amd.Read(results, stamp), p.ports.Read(results, stamp)}
 	default:
@@ -75,5 +80,13 @@ func (p *Probe) CanFollow() bool { return p.hasAgent }
 
 // Follow implements the sweep's Follower contract.
 func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster.Origin, emit func([]cluster.Report)) error {
-	return p.agent.Follow(ctx, r, stamp, emit)
+	return p.agent.Follow(ctx, r, stamp, func(reports []cluster.Report) { emit(p.withFabricManager(reports)) })
+}
+
+// withFabricManager adds to the agent's reports the one thing that NVML does not tell it.
+func (p *Probe) withFabricManager(reports []cluster.Report) []cluster.Report {
+	if p.unmanaged.Load() {
+		nvsmi.MarkUnmanaged(reports[0].GPUs, reports[0].Origin)
+	}
+	return reports
 }

@@ -18,6 +18,7 @@ const sift = `awk '
 /SXid|NVRM: (Xid|GPU at|The NVIDIA GPU)|fallen off the bus/ {
 	if (match($0, /S?Xid \([^)]*\): [0-9]+/) && !/\): 154,/) {
 		key = substr($0, RSTART, RLENGTH) ($0 ~ /Fatal/); t = $0; sub(/^\[ */, "", t); t += 0
+		if (!t) key = $0 # printk.time=0
 		if (key in last && t - last[key] < 60) next
 		last[key] = t
 	}

@@ -48,6 +48,14 @@ func TestWhatOnlyTheXMLTells(t *testing.T) {
 	}
 }
 
+func TestWhatComesBeforeACutIsRead(t *testing.T) {
+	const first = `<nvidia_smi_log><gpu id="0:0:0.0"><uuid>GPU-0</uuid><remapped_rows><remapped_row_failure>Yes</remapped_row_failure></remapped_rows></gpu><gpu id="0:1:0.0"><uuid>GPU-1</uuid>`
+	r := visit(t, NewProbe(time.Minute), answers(csvRow(0, healthy)+csvRow(1, healthy), first, ""))
+	expect.Equal(t, clustertest.Rules(r), []string{"remap-failed"})
+	r = visit(t, NewProbe(time.Minute), answers(csvRow(0, healthy), first+"</gpu></nvidia_smi_log>", ""))
+	expect.Equal(t, []any{len(r.GPUs), r.GPUs[1].Readings[cluster.PowerWatts].Known()}, []any{2, false})
+}
+
 func TestCountsBeyond32Bits(t *testing.T) {
 	r := two(t, "<pci><replay_counter>4251825415000</replay_counter></pci>", nil)
 	expect.Equal(t, r.GPUs[1].Readings[cluster.PCIeReplays].Value, 4251825415000)
@@ -56,8 +64,10 @@ func TestCountsBeyond32Bits(t *testing.T) {
 func TestNVLinks(t *testing.T) {
 	up := "\t Link 0: 26.562 GB/s\n\t Link 1: 26.562 GB/s\n"
 	for second, rules := range map[string][]string{
-		up: nil,
-		"": nil,
+		up:                         nil,
+		"":                         nil,
+		"\t Link 0: 26.562 GB/s\n": nil,
+		"\t Link 0: Unknown Error\n\t Link 1: 26.562 GB/s\n":                      nil,
 		"\t Link 0: 26.562 GB/s\n\t Link 1: <inactive>\n":                         {"nvlink-down"},
 		"NVML: Unable to retrieve NVLink information as all links are inActive\n": {"nvlink-down"},
 	} {

@@ -1,6 +1,7 @@
 package nvsmi
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -22,15 +23,30 @@ func underGPUs(gpus []cluster.GPU, out string) iter.Seq2[*cluster.GPU, string] {
 	}
 }
 
-// addLinks reads "nvlink -s". A link that sleeps, as Blackwell's can, is up.
+// addLinks reads "nvlink -s". A link that sleeps, as Blackwell's can, is up. One that
+// gives an error, or is cut from the end of the list, leaves its GPU's count unknown.
 func addLinks(gpus []cluster.GPU, out string, o *cluster.Origin) {
+	type tally struct{ up, down, unknown int }
+	tallies := map[*cluster.GPU]tally{}
+	var first, last *cluster.GPU
 	for g, line := range underGPUs(gpus, out) {
-		up := &g.Readings[cluster.NVLinksUp]
+		t := tallies[g]
 		switch line = strings.ToLower(line); {
 		case strings.Contains(line, "inactive"):
-			*up = o.Read(up.Value)
-		case strings.HasPrefix(line, "link ") && (strings.HasSuffix(line, "gb/s") || strings.Contains(line, "sleep")):
-			*up = o.Read(up.Value + 1)
+			t.down++
+		case !strings.HasPrefix(line, "link"):
+			continue
+		case strings.HasSuffix(line, "gb/s") || strings.Contains(line, "sleep"):
+			t.up++
+		default:
+			t.unknown++
+		}
+		tallies[g], first, last = t, cmp.Or(first, g), g
+	}
+	for g, t := range tallies {
+		cut := g == last && t.down == 0 && t.up < tallies[first].up+tallies[first].down
+		if t.unknown == 0 && !cut {
+			g.Readings[cluster.NVLinksUp] = o.Read(float64(t.up))
 		}
 	}
 }
@@ -51,10 +67,3 @@ func addLinkErrors(gpus []cluster.GPU, out string, o *cluster.Origin) {
 		}
 	}
 }
-
-// fabricManager prints "stopped" on a machine with NVSwitches whose fabric manager
-// is installed as a service and is not running. Before Hopper nothing else tells.
-const fabricManager = `[ -e /dev/nvidia-nvswitch0 ] || exit 0
-case $(timeout 5 systemctl show -p LoadState -p ActiveState nvidia-fabricmanager | sort | tr '\n' ' ') in
-'ActiveState=failed LoadState=loaded ' | 'ActiveState=inactive LoadState=loaded ') pgrep -x nv-fabricmanage >/dev/null || echo stopped ;;
-esac`

@@ -64,7 +64,7 @@ func (p *Probe) Ask(s *shell.Script, now time.Time) {
 		s.Add("link errors", "smi nvlink -e")
 		s.Add("processes", listProcesses)
 		s.Add("slices", "smi -L")
-		s.Add("fabric manager", fabricManager)
+		AskFabricManager(s)
 		s.Line("fi")
 	}
 	s.Line(";; *)")
@@ -112,7 +112,9 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report
 		return report
 	}
 
-	p.readHealth(results, origin)
+	if p.readHealth(results, origin) {
+		gpus = p.addCutOff(gpus)
+	}
 	p.addHealth(gpus)
 	if dmon := results.Get("dmon"); dmon.Finished() {
 		found := addActivity(gpus, dmon.Stdout, origin(dmonArgs))
@@ -124,9 +126,10 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report
 	return report
 }
 
-func (p *Probe) readHealth(results shell.Results, origin func(args string) *cluster.Origin) {
+// readHealth reports whether this visit brought a whole XML.
+func (p *Probe) readHealth(results shell.Results, origin func(args string) *cluster.Origin) bool {
 	if !results.Get("xml").Finished() {
-		return
+		return false
 	}
 	slow := func(args string) *cluster.Origin {
 		o := origin(args)
@@ -136,8 +139,8 @@ func (p *Probe) readHealth(results shell.Results, origin func(args string) *clus
 	o := slow(xmlArgs)
 	p.xmlAt = o.At.Add(xmlEvery)
 	health, err := parseXML(results.Get("xml").Stdout, o)
-	if err != nil {
-		return // the last stays, and ages
+	if len(health) == 0 && err != nil {
+		return false // the last stays, and ages
 	}
 	// A call that was cut off would give too few links, so only whole replies count.
 	for _, part := range []struct {
@@ -153,26 +156,42 @@ func (p *Probe) readHealth(results shell.Results, origin func(args string) *clus
 			part.add(health, r.Stdout, slow(part.args))
 		}
 	}
-	for i := range health {
-		if r := &health[i].Readings[cluster.SwitchFabric]; !r.Known() && results.Get("fabric manager").Stdout == "stopped\n" {
-			*r = o.Read(float64(cluster.FabricUnmanaged))
-		}
+	if FabricManagerStopped(results) {
+		MarkUnmanaged(health, o)
+	}
+	if err != nil { // what came after the cut stays, and ages
+		health = append(health, slices.DeleteFunc(p.health, func(old cluster.GPU) bool { return slices.ContainsFunc(health, same(&old)) })...)
 	}
 	if p.health = health; slices.ContainsFunc(health, ailing) {
 		p.xmlAt = o.At // a fault is confirmed, or cleared, on every visit
 	}
+	return err == nil
+}
+
+func same(g *cluster.GPU) func(cluster.GPU) bool {
+	return func(other cluster.GPU) bool {
+		if g.UUID != "" && other.UUID != "" {
+			return g.UUID == other.UUID
+		}
+		return g.BusID != "" && g.BusID == other.BusID
+	}
+}
+
+// addCutOff adds the GPUs that this visit's XML has after the last row of the CSV, which therefore was cut short.
+func (p *Probe) addCutOff(gpus []cluster.GPU) []cluster.GPU {
+	for _, h := range p.health[min(len(gpus), len(p.health)):] {
+		if !slices.ContainsFunc(gpus, same(&h)) {
+			gpus = append(gpus, cluster.GPU{Index: h.Index, UUID: h.UUID, BusID: h.BusID})
+		}
+	}
+	return gpus
 }
 
 // addHealth fills in what the gauges lack from the last XML.
 func (p *Probe) addHealth(gpus []cluster.GPU) {
 	for i := range gpus {
 		g := &gpus[i]
-		at := slices.IndexFunc(p.health, func(h cluster.GPU) bool {
-			if g.UUID != "" && h.UUID != "" {
-				return g.UUID == h.UUID
-			}
-			return g.BusID != "" && g.BusID == h.BusID
-		})
+		at := slices.IndexFunc(p.health, same(g))
 		if at < 0 {
 			continue
 		}

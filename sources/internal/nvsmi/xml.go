@@ -82,6 +82,7 @@ var eccCounters = map[string]cluster.GPUMetric{
 	"sram_uncorrectable_parity": cluster.ECCUncorrected, "sram_uncorrectable_secded": cluster.ECCUncorrected,
 }
 
+// parseXML returns, with its error, the GPUs that came whole before it.
 func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 	start := strings.Index(out, "<nvidia_smi_log") // warnings may come first
 	if start < 0 {
@@ -91,8 +92,9 @@ func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 	// Process names are their owners' text, and nvidia-smi does not always escape them.
 	decoder := xml.NewDecoder(strings.NewReader(strings.Map(xmlSafe, out[start:])))
 	decoder.Strict = false
-	if err := decoder.Decode(&log); err != nil {
-		return nil, fmt.Errorf("read nvidia-smi's XML: %w", err)
+	err := decoder.Decode(&log)
+	if err != nil {
+		err = fmt.Errorf("read nvidia-smi's XML: %w", err)
 	}
 
 	driver, _, _ := strings.Cut(word(log.Driver), " ")
@@ -124,7 +126,7 @@ func parseXML(out string, o *cluster.Origin) ([]cluster.GPU, error) {
 		}
 		judgeGauges(g, o, x.Temp, x.Util)
 	}
-	return gpus, nil
+	return gpus, err
 }
 
 func xmlSafe(r rune) rune {

@@ -74,7 +74,7 @@ func updates(c cluster.Change) []string {
 	case c.Action == cluster.Drain:
 		return []string{"state=drain " + reasonArg(c.Reason)}
 	// The next state is always given, since Slurm keeps that of a reboot that was called off.
-	case c.Action == cluster.Reboot && c.Resumes():
+	case c.Action == cluster.Reboot && c.Resumes:
 		return []string{"reboot ASAP nextstate=resume reason=" + shell.Quote(c.Reason)}
 	case c.Action == cluster.Reboot:
 		return []string{"reboot ASAP nextstate=down reason=" + shell.Quote(c.Reason)}

@@ -1,0 +1,15 @@
+package fleet
+
+import (
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// MemoryHealthRead reports whether each of a node's GPUs has said if its memory has failed.
+func (n *Node) MemoryHealthRead() bool {
+	return !slices.ContainsFunc(n.Devices, func(g *GPU) bool {
+		r := &g.Readings
+		return !r[cluster.Lost].Set() && !r[cluster.ECCUncorrected].Known() && !r[cluster.RemapFailed].Known() && !r[cluster.NeedsReset].Known()
+	})
+}

@@ -1,0 +1,30 @@
+package nvsmi
+
+import (
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// fabricManager prints "stopped" on a machine with NVSwitches whose fabric manager
+// is installed as a service and is not running.
+const fabricManager = `[ -e /dev/nvidia-nvswitch0 ] || exit 0
+case $(timeout 5 systemctl show -p LoadState -p ActiveState nvidia-fabricmanager | sort | tr '\n' ' ') in
+'ActiveState=failed LoadState=loaded ' | 'ActiveState=inactive LoadState=loaded ') pgrep -x nv-fabricmanage >/dev/null || echo stopped ;;
+esac`
+
+// AskFabricManager adds a check of the fabric manager to s. Before Hopper, NVML says nothing of it.
+func AskFabricManager(s *shell.Script) { s.Add("fabric manager", fabricManager) }
+
+// FabricManagerStopped reads the result of [AskFabricManager].
+func FabricManagerStopped(results shell.Results) bool {
+	return results.Get("fabric manager").Stdout == "stopped\n"
+}
+
+// MarkUnmanaged records a stopped fabric manager on the GPUs that have no fabric state of their own.
+func MarkUnmanaged(gpus []cluster.GPU, o *cluster.Origin) {
+	for i := range gpus {
+		if r := &gpus[i].Readings[cluster.SwitchFabric]; !r.Known() {
+			*r = o.Read(float64(cluster.FabricUnmanaged))
+		}
+	}
+}
