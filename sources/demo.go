@@ -35,6 +35,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, sim.Scheduler),
 			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, sim.Accounting),
 			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", 2*time.Second, sim.Telemetry),
+			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),
 		},
 	}, nil
 }

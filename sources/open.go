@@ -124,6 +124,7 @@ func (o *opener) addScheduler(ctx context.Context) error {
 		Source: slurm.NewAccounting(client, ttl(o.AccountingInterval)), Name: "accounting", Role: cluster.Records,
 		Reads: "past jobs, node outages", Interval: o.AccountingInterval, Timeout: 2 * time.Minute,
 	})
+	o.add(policyFeed("the open job's limits, priority and fair share", client.ReadPolicy))
 	return nil
 }
 

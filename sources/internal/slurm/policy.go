@@ -1,0 +1,126 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// policyTTL lets a policy stay fresh through one missed reading.
+const policyTTL = 75 * time.Second
+
+// ReadPolicy reads what decides when a pending job starts, with five commands.
+// It returns nil if the job no longer waits. It fails only if the job itself
+// cannot be read: any other part that is refused is listed in Unread.
+func (c *Client) ReadPolicy(ctx context.Context, j *cluster.Job, now time.Time) (*cluster.Policy, error) {
+	delimiter := newDelimiter()
+	request := showRequest(j, delimiter)
+	results, err := c.run(ctx, request, showPartitions)
+	if err != nil {
+		return nil, err
+	}
+	out, err := output(results, request)
+	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
+		return nil, err
+	}
+	r := &policyReading{job: j, Policy: &cluster.Policy{
+		Job:    j.Key,
+		Origin: &cluster.Origin{Source: scheduler, Via: "squeue, sprio, sshare, scontrol show assoc_mgr", At: now, TTL: policyTTL},
+	}}
+	if waits, err := r.addRequest(out, delimiter); !waits {
+		return nil, err
+	}
+	r.qos = strings.FieldsFunc(j.QOS, func(c rune) bool { return c == ',' })
+	r.add("partition limits", results, showPartitions, r.addPartitions)
+
+	// The partitions have now named their QOSs. Unfiltered, the reply would hold every user's use of every QOS.
+	limits, priority, share := showLimits(j, r.qos), showPriority(j), showShare(j)
+	if results, err = c.run(ctx, limits, priority, share); err != nil {
+		return r.Policy, err
+	}
+	r.add("limits", results, limits, r.addLimits)
+	if strings.Contains(results.Get(priority.name).Stderr, "priority/basic") { // sshare then prints factors that mean nothing
+		r.Unread = append(r.Unread, cluster.Gap{Part: "priority and fair share", Why: "this cluster takes jobs in order of submission"})
+		return r.Policy, nil
+	}
+	r.add("priority", results, priority, r.addPriority)
+	r.add("fair share", results, share, r.addShare)
+	return r.Policy, nil
+}
+
+// A policyReading is one job's policy while it is being read.
+type policyReading struct {
+	*cluster.Policy
+	job *cluster.Job
+	uid string   // the owner's
+	qos []string // the job's, and its partitions'
+}
+
+// add parses one command's output, or records why that part is missing.
+func (r *policyReading) add(part string, results shell.Results, cmd command, parse func(out string) error) {
+	out, err := output(results, cmd)
+	if err == nil {
+		err = parse(out)
+	}
+	if err != nil {
+		r.Unread = append(r.Unread, cluster.Gap{Part: part, Why: err.Error()})
+	}
+}
+
+func (r *policyReading) inPartition(name string) bool {
+	return slices.Contains(strings.Split(r.job.Partition, ","), name)
+}
+
+var requestFields = []string{"JobID", "State", "UserID", "tres-alloc", "Dependency", "StartTime"}
+
+func showRequest(j *cluster.Job, delimiter string) command {
+	format := strings.Join(requestFields, ":"+delimiter+",") + ":" + delimiter
+	return command{"request", shell.Join("squeue", "-a", "-h", "-O", format, "--jobs="+j.Key.ID)}
+}
+
+// addRequest reports whether the job still waits. Its row may be among those of the rest of its array.
+func (r *policyReading) addRequest(out, delimiter string) (waits bool, err error) {
+	err = eachRecord(out, delimiter, len(requestFields), func(f []string) error {
+		id, stateText, uid, tres, dependency, start := f[0], f[1], f[2], f[3], f[4], f[5]
+		if state, _ := parseJobState(stateText); id != r.Job.ID || state != cluster.Pending && state != cluster.Requeued {
+			return nil
+		}
+		waits, r.uid, r.Request, r.Forecast = true, uid, parseRequest(tres), parseTime(start)
+		r.Dependencies, r.AnyDependency = parseDependencies(text(dependency)), strings.Contains(dependency, "?")
+		if r.job.TimeLimit > 0 {
+			r.Request[cluster.ResourceTime] = r.job.TimeLimit.Minutes()
+		}
+		return nil
+	})
+	if err != nil {
+		return waits, fmt.Errorf("squeue: %w", err)
+	}
+	return waits, nil
+}
+
+var dependencyNeeds = map[string]string{
+	"after": "start", "afterany": "end", "afterok": "succeed", "afternotok": "fail",
+	"aftercorr": "succeed in the matching task", "afterburstbuffer": "end and stage its data out",
+	"singleton": "end",
+}
+
+// parseDependencies reads a list such as afterok:7(failed),after:8+30(unfulfilled),singleton(unfulfilled).
+func parseDependencies(list string) []cluster.Dependency {
+	var all []cluster.Dependency
+	for item := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' || c == '?' }) {
+		item, state, _ := strings.Cut(item, "(")
+		kind, id, _ := strings.Cut(item, ":")
+		d := cluster.Dependency{Job: strings.TrimSuffix(id, "_*"), Needs: cmp.Or(dependencyNeeds[kind], "meet "+kind), Failed: state == "failed)"}
+		if id, minutes, delayed := strings.Cut(d.Job, "+"); delayed && kind == "after" {
+			d.Job, d.Needs = strings.TrimSuffix(id, "_*"), "start, and then "+cluster.Count(number(minutes), "minute")+" must pass"
+		}
+		all = append(all, d)
+	}
+	return all
+}

@@ -1,0 +1,168 @@
+package slurm
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// showLimits asks slurmctld, which unlike slurmdbd knows the use too. The filter on users lets every account through.
+func showLimits(j *cluster.Job, qos []string) command {
+	args := []string{"scontrol", "-o", "show", "assoc_mgr", "flags=assoc,qos", "users=" + j.User}
+	if len(qos) > 0 {
+		args = append(args, "qos="+strings.Join(qos, ","))
+	}
+	return command{"limits", shell.Join(args...)}
+}
+
+// limitKeys gives the meaning of assoc_mgr's keys, and sacctmgr's names for them. One with no Resource holds a list of TRES.
+var limitKeys = []struct {
+	key string
+	cluster.Limit
+}{
+	{"GrpJobs", cluster.Limit{Name: "GrpJobs", Resource: cluster.ResourceJobs}},
+	{"GrpSubmitJobs", cluster.Limit{Name: "GrpSubmitJobs", Resource: cluster.ResourceSubmitted}},
+	{"GrpWall", cluster.Limit{Name: "GrpWall", Resource: cluster.ResourceJobs, Measure: cluster.MinutesSpent}},
+	{"GrpTRES", cluster.Limit{Name: "GrpTRES"}},
+	{"GrpTRESMins", cluster.Limit{Name: "GrpTRESMins", Measure: cluster.MinutesSpent}},
+	{"GrpTRESRunMins", cluster.Limit{Name: "GrpTRESRunMins", Measure: cluster.MinutesBooked}},
+	{"MaxJobs", cluster.Limit{Name: "MaxJobs", Scope: cluster.PerUser, Resource: cluster.ResourceJobs}},
+	{"MaxSubmitJobs", cluster.Limit{Name: "MaxSubmitJobs", Scope: cluster.PerUser, Resource: cluster.ResourceSubmitted}},
+	{"MaxWallPJ", cluster.Limit{Name: "MaxWall", Scope: cluster.PerJob, Resource: cluster.ResourceTime}},
+	{"MaxTRESPJ", cluster.Limit{Name: "MaxTRESPerJob", Scope: cluster.PerJob}},
+	{"MinTRESPJ", cluster.Limit{Name: "MinTRESPerJob", Scope: cluster.PerJob, Floor: true}},
+	{"MaxTRESMinsPJ", cluster.Limit{Name: "MaxTRESMinsPerJob", Scope: cluster.PerJob, Measure: cluster.MinutesSpent}},
+	{"MaxTRESPN", cluster.Limit{Name: "MaxTRESPerNode", Scope: cluster.PerNode}},
+	{"MaxJobsPU", cluster.Limit{Name: "MaxJobsPerUser", Scope: cluster.PerUser, Resource: cluster.ResourceJobs}},
+	{"MaxSubmitJobsPU", cluster.Limit{Name: "MaxSubmitJobsPerUser", Scope: cluster.PerUser, Resource: cluster.ResourceSubmitted}},
+	{"MaxTRESPU", cluster.Limit{Name: "MaxTRESPerUser", Scope: cluster.PerUser}},
+	{"MaxTRESRunMinsPU", cluster.Limit{Name: "MaxTRESRunMinsPerUser", Scope: cluster.PerUser, Measure: cluster.MinutesBooked}},
+	{"MaxJobsPA", cluster.Limit{Name: "MaxJobsPerAccount", Scope: cluster.PerAccount, Resource: cluster.ResourceJobs}},
+	{"MaxSubmitJobsPA", cluster.Limit{Name: "MaxSubmitJobsPerAccount", Scope: cluster.PerAccount, Resource: cluster.ResourceSubmitted}},
+	{"MaxTRESPA", cluster.Limit{Name: "MaxTRESPerAccount", Scope: cluster.PerAccount}},
+	{"MaxTRESRunMinsPA", cluster.Limit{Name: "MaxTRESRunMinsPerAccount", Scope: cluster.PerAccount, Measure: cluster.MinutesBooked}},
+}
+
+// limitsIn returns the limits that one record sets.
+func (r *policyReading) limitsIn(record map[string]string, level cluster.LimitLevel, holder string) (limits []cluster.Limit) {
+	add := func(l cluster.Limit, b bound, unit float64) {
+		l.Level, l.Holder, l.Value = level, holder, b.value*unit
+		if b.counted {
+			l.Used = r.Origin.Read(b.used * unit)
+		}
+		if b.set {
+			limits = append(limits, l)
+		}
+	}
+	for _, k := range limitKeys {
+		if k.Resource != "" {
+			add(k.Limit, parseBound(record[k.key]), 1)
+			continue
+		}
+		for item := range strings.SplitSeq(record[k.key], ",") {
+			tres, value, _ := strings.Cut(item, "=")
+			resource, unit := resourceOf(tres)
+			if k.Resource = resource; k.key == "GrpTRESMins" {
+				k.Promised = boundOf(record["GrpTRESRunMins"], tres).used * unit
+			}
+			add(k.Limit, parseBound(value), unit)
+		}
+	}
+	return limits
+}
+
+// nameAndID splits "alice(61001)".
+func nameAndID(s string) (name, id string) {
+	name, id, _ = strings.Cut(strings.TrimSuffix(s, ")"), "(")
+	return name, id
+}
+
+func (r *policyReading) addLimits(out string) error {
+	accounts := map[string]map[string]string{}
+	var own map[string]string
+	for line := range strings.Lines(out) {
+		record := map[string]string{}
+		switch {
+		case strings.HasPrefix(line, "QOS="):
+			r.addQOS(line)
+		case strings.HasPrefix(line, "ClusterName="):
+			fields(line, record)
+			switch _, uid := nameAndID(record["UserName"]); {
+			case record["UserName"] == "":
+				accounts[record["Account"]] = record
+			case uid != r.uid || record["Account"] != r.job.Account:
+			case r.inPartition(record["Partition"]), record["Partition"] == "" && own == nil:
+				own = record
+			}
+		}
+	}
+	if own == nil {
+		return errors.New("no association of the job's owner is shown: there is no slurmdbd, or PrivateData hides it")
+	}
+	r.Limits = append(r.Limits, r.limitsIn(own, cluster.OnAccount, "user "+r.job.User+" in account "+r.job.Account)...)
+	return r.addAccounts(accounts)
+}
+
+// addAccounts climbs from the job's account to the root. Only their shared
+// limits count: the others are defaults, which the user's association has taken in or overridden.
+func (r *policyReading) addAccounts(accounts map[string]map[string]string) error {
+	for name := r.job.Account; name != ""; {
+		record := accounts[name]
+		if record == nil {
+			return errors.New("PrivateData hides those of account " + name + " and above")
+		}
+		limits := r.limitsIn(record, cluster.OnAccount, "account "+name)
+		r.Limits = append(r.Limits, slices.DeleteFunc(limits, func(l cluster.Limit) bool { return l.Scope != cluster.Shared })...)
+		delete(accounts, name) // a loop must end
+		name, _ = nameAndID(record["ParentAccount"])
+	}
+	return nil
+}
+
+// qosMember matches one account's or user's use of a QOS. A user is 61001 in older releases, and alice(61001) in newer.
+var qosMember = regexp.MustCompile(`(\S+)=\{(MaxJobsP([AU])=[^}]*)\}`)
+
+func (r *policyReading) addQOS(line string) {
+	record := map[string]string{}
+	head, members, _ := strings.Cut(line, " Account Limits=")
+	fields(head, record)
+	name, _ := nameAndID(record["QOS"])
+	if !slices.Contains(r.qos, name) {
+		return
+	}
+	for _, m := range qosMember.FindAllStringSubmatch(members, -1) {
+		who, values, isUser := m[1], m[2], m[3] == "U"
+		if _, uid := nameAndID(who); isUser && (who == r.uid || uid == r.uid) || !isUser && who == r.job.Account {
+			fields(values, record)
+		}
+	}
+	r.Limits = append(r.Limits, r.limitsIn(record, cluster.OnQOS, "QOS "+name)...)
+}
+
+func (r *policyReading) addPartitions(out string) error {
+	for line := range strings.Lines(out) {
+		v := map[string]string{}
+		if fields(line, v); !strings.HasPrefix(line, "PartitionName=") || !r.inPartition(v["PartitionName"]) {
+			continue
+		}
+		if qos := text(v["QoS"]); qos != "" && !slices.Contains(r.qos, qos) {
+			r.qos = append(r.qos, qos)
+		}
+		for _, l := range []cluster.Limit{
+			{Name: "MaxTime", Scope: cluster.PerJob, Resource: cluster.ResourceTime, Value: parseDuration(v["MaxTime"]).Minutes()},
+			{Name: "MaxNodes", Scope: cluster.PerJob, Resource: cluster.ResourceNodes, Value: float64(number(v["MaxNodes"]))},
+			{Name: "MinNodes", Scope: cluster.PerJob, Resource: cluster.ResourceNodes, Value: float64(number(v["MinNodes"])), Floor: true},
+			{Name: "TotalNodes", Scope: cluster.PerJob, Resource: cluster.ResourceNodes, Value: float64(number(v["TotalNodes"]))},
+			{Name: "MaxMemPerNode", Scope: cluster.PerNode, Resource: cluster.ResourceMemory, Value: float64(number(v["MaxMemPerNode"])) * mebibyte},
+		} {
+			if l.Level, l.Holder = cluster.OnPartition, "partition "+v["PartitionName"]; l.Value > 0 { // UNLIMITED reads as 0
+				r.Limits = append(r.Limits, l)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package slurm
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+const mebibyte = 1 << 20
+
+// resourceOf returns the model's name for a TRES, and how many of the model's units make one of Slurm's.
+func resourceOf(tres string) (_ cluster.Resource, unit float64) {
+	switch {
+	case tres == "mem":
+		return cluster.ResourceMemory, mebibyte
+	case tres == "gres/gpu", strings.HasPrefix(tres, "gres/gpu:"):
+		return cluster.Resource(strings.TrimPrefix(tres, "gres/")), 1
+	default:
+		return cluster.Resource(tres), 1 // cpu, node and billing are spelt alike
+	}
+}
+
+// parseRequest reads a list such as cpu=4,mem=62.50G,gres/gpu=2. Only memory's
+// suffixes have a known base, so any other amount that has one is left unknown.
+func parseRequest(list string) map[cluster.Resource]float64 {
+	request := map[cluster.Resource]float64{cluster.ResourceJobs: 1}
+	for item := range strings.SplitSeq(list, ",") {
+		name, value, _ := strings.Cut(item, "=")
+		resource, unit := resourceOf(name)
+		if at := strings.IndexAny(value, "KMGTP"); at > 0 && resource == cluster.ResourceMemory {
+			value, unit = value[:at], math.Pow(1024, float64(1+strings.IndexByte("KMGTP", value[at])))
+		}
+		if n, ok := amount(value); ok {
+			request[resource] = n * unit
+		}
+	}
+	return request
+}
+
+// amount reads a number that is finite and not negative.
+func amount(s string) (float64, bool) {
+	n, err := strconv.ParseFloat(s, 64)
+	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
+}
+
+// A bound is assoc_mgr's LIMIT(USE), in which the limit is N or nothing if it is not set, and the use may be missing.
+type bound struct {
+	value, used  float64
+	set, counted bool
+}
+
+func parseBound(s string) (b bound) {
+	value, used, _ := strings.Cut(strings.TrimSuffix(s, ")"), "(")
+	b.value, b.set = amount(value)
+	b.used, b.counted = amount(used)
+	return b
+}
+
+// boundOf finds one TRES in a list such as cpu=N(2),gres/gpu=4(3).
+func boundOf(list, tres string) bound {
+	for item := range strings.SplitSeq(list, ",") {
+		if value, ok := strings.CutPrefix(item, tres+"="); ok {
+			return parseBound(value)
+		}
+	}
+	return bound{}
+}

@@ -1,0 +1,56 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+)
+
+func TestThePolicyIsReadOnlyForAnOpenPendingJobAndSparingly(t *testing.T) {
+	pending := func(key, id string) *cluster.Job {
+		return &cluster.Job{Key: cluster.JobKey{ID: key}, ID: id, State: cluster.Pending, InArray: key != id}
+	}
+	known := &cluster.Snapshot{Queue: &cluster.Queue{Jobs: []*cluster.Job{clustertest.Job("1"), pending("2", "2"), pending("3", "3_[4-9]"), pending("5", "5")}}}
+	var read string
+	source := policyFeed("", func(_ context.Context, j *cluster.Job, _ time.Time) (*cluster.Policy, error) {
+		if read = j.Key.ID; read == "5" {
+			return nil, errors.New("no answer")
+		}
+		return &cluster.Policy{Job: j.Key}, nil
+	}).Source
+
+	for _, step := range []struct {
+		second       int
+		job          string
+		complete     bool
+		reads, gives string
+		fails        bool
+	}{
+		{second: 0},
+		{second: 0, job: "1"},
+		{second: 0, job: "404"},
+		{second: 0, job: "2", reads: "2", gives: "2"},
+		{second: 2, job: "2"},
+		{second: 4, job: "3_[0-9]", reads: "3", gives: "3"},
+		{second: 6, job: "2", gives: "2"},
+		{second: 29, job: "2"},
+		{second: 30, job: "2", reads: "2", gives: "2"},
+		{second: 31, job: "2", complete: true, reads: "2", gives: "2"},
+		{second: 40, job: "5", reads: "5", fails: true},
+		{second: 42, job: "5", fails: true},
+		{second: 44},
+	} {
+		read = ""
+		u, err := source.Poll(t.Context(), cluster.Want{Now: clustertest.Noon().Add(time.Duration(step.second) * time.Second), Known: known, Job: step.job, Complete: step.complete})
+		gave := ""
+		if known = known.Merge(u); !u.Empty() {
+			gave = u.Policy.Job.ID
+		}
+		expect.Equal(t, []any{step.second, read, gave, err != nil}, []any{step.second, step.reads, step.gives, step.fails})
+	}
+}
