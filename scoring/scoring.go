@@ -94,10 +94,10 @@ func (s State) withPeriods(snapshot *cluster.Snapshot, settings Settings) State 
 			s.goodput = goodput.Assess(attempts, records.Origin.At.Add(-settings.Window), records.Origin.At, assumed)
 		}
 	}
-	if newRecords || queue != s.queue {
+	if newRecords || queue != s.queue || s.wait != nil && s.wait.Target != settings.QueueTarget {
 		s.wait = nil
 		if queue != nil {
-			s.wait = queuewait.Assess(queue.Jobs, attempts, queue.Origin.At.Add(-settings.Window), queue.Origin.At)
+			s.wait = queuewait.Assess(queue.Jobs, attempts, queue.Origin.At.Add(-settings.Window), queue.Origin.At, settings.QueueTarget)
 		}
 	}
 	s.window, s.assumed, s.queue, s.accounting = settings.Window, assumed, queue, records

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 
 	"gpuctl/internal/cluster"
@@ -10,14 +11,16 @@ import (
 )
 
 func queueView(s *scene) *page {
+	columns := table.Queues(s.site)
+	if s.Settings.QueueTarget == 0 {
+		columns = table.Without(columns, "MET")
+	}
 	queues := listing[*scoring.Queue]{
-		title: "Wait by partition, QOS and size", columns: table.Queues(s.site), least: 5,
+		title: "Wait by partition, QOS and size", columns: columns, least: 3,
 		rows:  func() []*scoring.Queue { return table.QueueRows(s.Assessment) },
 		key:   func(q *scoring.Queue) string { return q.Scope + " " + q.Name },
 		empty: s.whyNone(cluster.Scheduling, "There is no queue."),
-		open: func(q *scoring.Queue) *page {
-			return &page{title: q.Scope + " " + q.Name, blocks: []block{s.pending(q.Includes)}}
-		},
+		open:  func(q *scoring.Queue) *page { return queuePage(s, q) },
 	}
 	layout := func() cluster.Layout {
 		if s.Snapshot.Layout == nil {
@@ -37,32 +40,26 @@ func queueView(s *scene) *page {
 		key:  func(r cluster.Reservation) string { return r.Name },
 		open: func(r cluster.Reservation) *page { return s.nodesOf("reservation "+r.Name, r.Nodes) },
 	}
-	return &page{title: "Queue", blocks: []block{
-		s.text("Queue wait", s.writeWait), newList(s, queues), s.pending(func(*cluster.Job) bool { return true }),
-		newList(s, partitions), newList(s, reservations),
-	}}
+	var free []*scoring.Vacancy
+	summary := func(t *draw.Text) { s.writeQueueSummary(t, free) }
+	return &page{title: "Queue", blocks: slices.Concat(
+		[]block{s.text("Queue wait "+cluster.Brief(s.Settings.Window), summary), newList(s, queues)},
+		s.pendingBlocks(func(*cluster.Job) bool { return true }),
+		[]block{newList(s, s.vacancies(&free)), newList(s, partitions), newList(s, reservations)},
+	)}
 }
 
-func (s *scene) writeWait(t *draw.Text) {
-	if s.Wait == nil {
-		return
+// queuePage follows one group from one assessment to the next.
+func queuePage(s *scene, opened *scoring.Queue) *page {
+	title := opened.Scope + " " + cmp.Or(opened.Name, s.site())
+	write := func(t *draw.Text) {
+		for _, q := range table.QueueRows(s.Assessment) {
+			if q.Scope == opened.Scope && q.Name == opened.Name {
+				s.writeQueueDetail(t, q)
+			}
+		}
 	}
-	q, stale := s.Wait.Groups[0], !s.Snapshot.Queue.Origin.Fresh(s.now())
-	t.Wrap(t.Dim.Of("p50 "), s.headline(table.Wait(q.P50), stale), t.Dim.Of("   p90 "), s.headline(table.Wait(q.P90), stale),
-		t.Text.Of("   "+cluster.Count(q.Pending, "job")+" pending, for "+cluster.Count(q.PendingGPUs, "GPU")))
-	t.Wrap(t.Dim.Of("From eligible to start, over " + cluster.Brief(s.Wait.To.Sub(s.Wait.From)) +
-		". Jobs still waiting count (Kaplan–Meier), unless held or older than that. > is a percentile not yet reached."))
-	if caveat := table.WaitCaveat(s.Assessment); caveat != "" {
-		t.Hang(t.Badge(table.Warning), t.Warning.Of(table.Capitalised(caveat)+"."))
-	}
-}
-
-func (s *scene) pending(keep func(*cluster.Job) bool) block {
-	jobs := s.jobs("Pending, by priority", func() []*scoring.Job {
-		return slices.DeleteFunc(table.JobRows(s.Assessment), func(j *scoring.Job) bool { return j.State != cluster.Pending || !keep(j.Job) })
-	}, "STATE", "MFU", "UTIL", "TIME", "NODES")
-	jobs.fills, jobs.empty = true, s.whyNone(cluster.Scheduling, "No job is waiting.")
-	return newList(s, jobs)
+	return &page{title: title, blocks: append([]block{s.text("Wait of "+title, write)}, s.pendingBlocks(opened.Includes)...)}
 }
 
 func (s *scene) nodesOf(title string, names []string) *page {

@@ -56,10 +56,7 @@ func (a *app) reportCommands() []*cobra.Command {
 			name: "events", short: "List the faults, drains and failed jobs, newest first", reads: everything, needs: either, periodic: true,
 			columns: table.Events(r.now), rows: (*scoring.Assessment).Events,
 		}.command(a, r),
-		listing[*scoring.Queue]{
-			name: "queue", short: "Print the queue wait by partition, QOS and job size", reads: records, needs: scheduling, periodic: true,
-			columns: table.Queues(r.site), rows: table.QueueRows, note: table.WaitCaveat, void: table.WhyNoQueue,
-		}.command(a, r),
+		a.queueCommand(r),
 		listing[*scoring.Tally]{
 			name: "goodput", short: "Print the goodput by account, user and job", reads: records, needs: records, periodic: true,
 			columns: table.Tallies(r.site), rows: table.TallyRows, note: table.GoodputBasis, void: table.WhyNoGoodput,

@@ -1,6 +1,6 @@
 // Package queuewait measures how long jobs wait to start, from when they become
 // eligible. Time spent held or blocked by a dependency is not the cluster's
-// doing, and is left out.
+// doing, and is measured apart.
 package queuewait
 
 import (
@@ -19,19 +19,30 @@ type Group struct {
 
 	P50, P90 Quantile // over the attempts that became eligible in the window
 	Started  int      // how many of those have started
+	Trend    []Point  // their median, for each of the window's equal slices in turn
+
+	Histogram  []Bin      // of those that started, and of all that wait now
+	Attainment Attainment // of the same jobs, and of those that gave up past the target
+
+	// Delayed counts the jobs that were held, deferred or blocked by a dependency
+	// before they became eligible in the window, and those that still are.
+	Delayed  int
+	DelayP50 Quantile // from submission to becoming eligible
 
 	Pending     int // now, counting each task of an array
 	Blocked     int // those of them that are held, or wait for another job or a time
 	PendingGPUs int
 	Oldest      time.Duration // the longest wait still going on
+	OldestID    string        // its job; empty if none waits
 
-	waits []wait
+	waits, delays []wait
 }
 
 // A Report is the queue wait of one window.
 type Report struct {
 	From, To time.Time
-	Groups   []*Group // the cluster first
+	Target   time.Duration // 0 for none
+	Groups   []*Group      // the cluster first
 }
 
 var (
@@ -70,14 +81,15 @@ func (g *Group) Includes(j *cluster.Job) bool {
 
 // Assess reports on the window from..to, where to is when the queue was read.
 // attempts come from accounting, and may be newer than the queue, older, or none.
-func Assess(queue, attempts []*cluster.Job, from, to time.Time) *Report {
-	groups := map[[2]string]*Group{{"cluster", ""}: {Scope: "cluster"}}
+func Assess(queue, attempts []*cluster.Job, from, to time.Time, target time.Duration) *Report {
+	r := &Report{From: from, To: to, Target: target}
+	groups := map[[2]string]*Group{{"cluster", ""}: {Scope: "cluster", Histogram: newHistogram()}}
 	count := func(j *cluster.Job) {
 		for _, key := range groupsOf(j) {
 			if groups[key] == nil {
-				groups[key] = &Group{Scope: key[0], Name: key[1]}
+				groups[key] = &Group{Scope: key[0], Name: key[1], Histogram: newHistogram()}
 			}
-			groups[key].add(j, from, to)
+			groups[key].add(j, r)
 		}
 	}
 	recorded := make(map[cluster.JobKey]bool, len(attempts))
@@ -92,10 +104,12 @@ func Assess(queue, attempts []*cluster.Job, from, to time.Time) *Report {
 		}
 	}
 
-	r := &Report{From: from, To: to, Groups: slices.SortedFunc(maps.Values(groups), compareGroups)}
+	r.Groups = slices.SortedFunc(maps.Values(groups), compareGroups)
 	for _, g := range r.Groups {
 		sortWaits(g.waits)
-		g.P50, g.P90, g.waits = quantile(g.waits, 0.5), quantile(g.waits, 0.9), nil
+		sortWaits(g.delays)
+		g.P50, g.P90, g.Trend = quantile(g.waits, 0.5), quantile(g.waits, 0.9), r.trend(g.waits)
+		g.DelayP50, g.waits, g.delays = quantile(g.delays, 0.5), nil, nil
 	}
 	return r
 }
@@ -104,20 +118,40 @@ func compareGroups(a, b *Group) int {
 	return cmp.Or(cmp.Compare(slices.Index(scopes, a.Scope), slices.Index(scopes, b.Scope)), cluster.CompareNames(a.Name, b.Name))
 }
 
-func (g *Group) add(j *cluster.Job, from, now time.Time) {
-	w := wait{jobs: j.Tasks, censored: j.Start.IsZero(), length: cmp.Or(j.Start, j.End, now).Sub(j.Eligible)}
-	eligible := !j.Eligible.IsZero() && w.length >= 0
-	if j.State == cluster.Pending {
+func (g *Group) add(j *cluster.Job, r *Report) {
+	w := wait{jobs: j.Tasks, censored: j.Start.IsZero(), length: cmp.Or(j.Start, j.End, r.To).Sub(j.Eligible)}
+	eligible, pending := !j.Eligible.IsZero() && w.length >= 0, j.State == cluster.Pending
+	if pending {
 		g.Pending, g.PendingGPUs = g.Pending+j.Tasks, g.PendingGPUs+j.Tasks*j.GPUs
-		if eligible {
-			g.Oldest = max(g.Oldest, w.length)
-		} else {
-			g.Blocked += j.Tasks
-		}
 	}
-	if eligible && !j.Eligible.Before(from) {
-		if g.waits = append(g.waits, w); !w.censored {
-			g.Started += j.Tasks
+	switch {
+	case pending && !eligible:
+		g.Blocked += j.Tasks
+		g.addDelay(j, r.To, true)
+		return
+	case !eligible:
+		return
+	case pending:
+		binOf(g.Histogram, w.length).Waiting += j.Tasks
+		if g.OldestID == "" || w.length > g.Oldest {
+			g.Oldest, g.OldestID = w.length, j.ID
 		}
+	case !w.censored:
+		binOf(g.Histogram, w.length).Started += j.Tasks
+		g.Started += j.Tasks
+	}
+	g.Attainment.add(w, pending, r.Target)
+	if !j.Eligible.Before(r.From) {
+		w.slice = r.sliceOf(j.Eligible)
+		g.waits = append(g.waits, w)
+		g.addDelay(j, j.Eligible, false)
+	}
+}
+
+// addDelay ignores a single second, by which two stamps of one submission can differ.
+func (g *Group) addDelay(j *cluster.Job, until time.Time, lasts bool) {
+	if length := until.Sub(j.Submit); !j.Submit.IsZero() && (lasts || length > time.Second) {
+		g.Delayed += j.Tasks
+		g.delays = append(g.delays, wait{length: max(0, length), jobs: j.Tasks, censored: lasts})
 	}
 }

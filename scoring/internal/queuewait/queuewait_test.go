@@ -26,7 +26,7 @@ func waited(seconds int, state cluster.JobState) *cluster.Job {
 }
 
 func assess(queue, attempts []*cluster.Job) *queuewait.Group {
-	return queuewait.Assess(queue, attempts, now.Add(-24*time.Hour), now).Groups[0]
+	return queuewait.Assess(queue, attempts, now.Add(-24*time.Hour), now, 0).Groups[0]
 }
 
 func TestJobsStillWaitingCount(t *testing.T) {

@@ -12,6 +12,7 @@ type wait struct {
 	length   time.Duration
 	jobs     int
 	censored bool
+	slice    uint8 // of the window, in which it began
 }
 
 // A Quantile is a percentile of the wait.

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+func (a *app) queueCommand(r *reading) *cobra.Command {
+	cmd := &cobra.Command{Use: "queue", Short: "Print the queue wait by partition, QOS and job size, or where GPUs are free", Args: cobra.NoArgs}
+	flags := &reportFlags{format: addFormat(cmd), filter: addFilter(cmd), since: period(forCockpit.window)}
+	flags.addSince(cmd)
+	free := cmd.Flags().Int("free", 0, "list the partitions that have `N` GPUs free now, not the waits")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case !cmd.Flags().Changed("free"):
+			return waitListing(r, *flags.format).run(cmd.Context(), a, r, flags)
+		case *free < 1:
+			return usagef("--free takes a number of GPUs, from 1 up")
+		case cmd.Flags().Changed("since"):
+			return usagef("--free is about the present, and takes no --since")
+		default:
+			return vacancyListing(r, *free).run(cmd.Context(), a, r, flags)
+		}
+	}
+	return cmd
+}
+
+func waitListing(r *reading, f format) listing[*scoring.Queue] {
+	target := func() time.Duration { return r.Wait.Target }
+	return listing[*scoring.Queue]{
+		name: "queue", reads: records, needs: scheduling, rows: table.QueueRows, void: table.WhyNoQueue,
+		columns: slices.Concat(table.Queues(r.site), table.TargetColumns(target)),
+		note: func(a *scoring.Assessment) string {
+			var notes []string
+			if f == "table" {
+				notes = append(notes, table.ShapeLegend(a.Wait.Groups[0]))
+			}
+			if f == "table" && target() > 0 {
+				notes = append(notes, "MET is the share that started within "+cluster.Brief(target()))
+			}
+			if caveat := table.WaitCaveat(a); caveat != "" {
+				notes = append(notes, caveat)
+			}
+			return strings.Join(notes, "; ")
+		},
+	}
+}
+
+func vacancyListing(r *reading, gpus int) listing[*scoring.Vacancy] {
+	return listing[*scoring.Vacancy]{
+		name: "queue", needs: scheduling, void: table.WhyNoVacancies,
+		columns: table.VacanciesFor(func() *cluster.Snapshot { return r.Snapshot }, gpus),
+		rows:    func(a *scoring.Assessment) []*scoring.Vacancy { return table.VacancyRows(a, gpus) },
+		note:    func(a *scoring.Assessment) string { return table.VacancyCaveat(a, gpus) },
+	}
+}

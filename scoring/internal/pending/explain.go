@@ -1,0 +1,134 @@
+// Package pending says in plain words why a job waits, and where a new one would find room.
+//
+// The scheduler's reason is only the first obstacle that it last met, so an
+// explanation starts from that reason and never from the numbers alone.
+package pending
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// An Outlook says whether a wait can end without anyone acting.
+type Outlook uint8
+
+// The outlooks.
+const (
+	Uncertain Outlook = iota
+	Clears
+	Stuck
+)
+
+// An Explanation says why one job waits. Its sentences are always there; its
+// figures, but for Places, need the job's policy to have been read.
+type Explanation struct {
+	Job *cluster.Job
+
+	Why     string
+	Outlook Outlook
+	Until   string // what ends the wait
+	Advice  string // what the owner can do
+
+	Limits []Hit   // of the kind that the reason names
+	Places []Place // one for each partition; none if the job is not eligible, or others' jobs are hidden
+
+	// Policy is nil until this job's has been read.
+	Policy   *cluster.Policy
+	Stale    bool      // the policy can no longer be trusted
+	Forecast time.Time // the policy's, unless it has passed or the job is stuck
+}
+
+// Explain returns nil unless the job is pending.
+func Explain(s *cluster.Snapshot, j *cluster.Job) *Explanation {
+	if j.State != cluster.Pending {
+		return nil
+	}
+	e := &Explanation{Job: j, Places: places(s, j)}
+	if p := s.Policy; p != nil && p.Job == j.Key {
+		e.Policy, e.Stale = p, !p.Origin.Fresh(s.Time)
+	}
+
+	w, known := wordsFor(j.Reason)
+	kind, limited := limitNamed(j.Reason)
+	switch {
+	case known:
+	case limited:
+		w = kind.words(j)
+	default:
+		w = words{why: "The scheduler gives the reason as: " + j.Reason, until: "gpuctl does not know this reason.", advice: "Ask an administrator if it lasts."}
+	}
+	if limited && e.Policy != nil {
+		e.Limits = kind.hits(e.Policy)
+		w = kind.judged(w, e.Limits)
+	}
+	if w.outlook == Stuck && e.turnsOnOnePartition() {
+		w.outlook, w.until = Uncertain, "This may be true of only one of its partitions, and it can still start in another."
+	}
+	e.Why, e.Outlook, e.Until, e.Advice = w.why, w.outlook, w.until, strings.ReplaceAll(w.advice, "{job}", commandID(j))
+	if j.Eligible.After(s.Time) {
+		e.Why += " It becomes eligible in " + cluster.Brief(j.Eligible.Sub(s.Time)) + "."
+	}
+	if e.Policy != nil && e.Outlook != Stuck && e.Policy.Forecast.After(s.Time) {
+		e.Forecast = e.Policy.Forecast
+	}
+	return e
+}
+
+// turnsOnOnePartition reports whether the job waits in several partitions, and
+// its reason may come from one of them or from the QOS that one imposes.
+func (e *Explanation) turnsOnOnePartition() bool {
+	kind, limited := limitNamed(e.Job.Reason)
+	return strings.Contains(e.Job.Partition, ",") &&
+		(limited && kind.level != cluster.OnAccount || strings.Contains(strings.ToLower(e.Job.Reason), "partition") || e.Job.Reason == "BadConstraints")
+}
+
+// commandID is the job's id as a command takes it: the array's, for a list of its tasks.
+func commandID(j *cluster.Job) string {
+	id, _, _ := strings.Cut(j.ID, "_[")
+	return id
+}
+
+// A Place is a job's rank by priority among the eligible jobs of one partition. Each task of an array counts.
+type Place struct {
+	Partition string
+	Rank, Of  int // from 1
+	GPUsAhead int
+}
+
+func eligible(j *cluster.Job, now time.Time) bool {
+	return j.State == cluster.Pending && !j.Eligible.IsZero() && !j.Eligible.After(now)
+}
+
+func waitsIn(j *cluster.Job, partition string) bool {
+	return j.Partition == partition || strings.Contains(j.Partition, ",") && slices.Contains(strings.Split(j.Partition, ","), partition)
+}
+
+func places(s *cluster.Snapshot, j *cluster.Job) (all []Place) {
+	if s.Site.OwnJobsOnly || !eligible(j, s.Time) {
+		return nil
+	}
+	for partition := range strings.SplitSeq(j.Partition, ",") {
+		p := Place{Partition: partition, Rank: 1, Of: j.Tasks}
+		for _, other := range s.Jobs() {
+			if !eligible(other, s.Time) || !waitsIn(other, partition) || other.Key == j.Key {
+				continue
+			}
+			if p.Of += other.Tasks; ahead(other, j) {
+				p.Rank, p.GPUsAhead = p.Rank+other.Tasks, p.GPUsAhead+other.Tasks*other.GPUs
+			}
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+func ahead(a, b *cluster.Job) bool {
+	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), a.Submit.Compare(b.Submit)); order != 0 {
+		return order < 0
+	}
+	return cluster.CompareNames(a.Key.ID, b.Key.ID) < 0
+}

@@ -1,0 +1,102 @@
+package pending
+
+// words are what is said of a reason. In advice, {job} stands for the job's id.
+type words struct {
+	why     string
+	outlook Outlook
+	until   string
+	advice  string
+}
+
+const (
+	untilChanged  = "It waits until the job, or the rule, is changed."
+	untilReleased = "It waits until it is released."
+	untilTurn     = "It starts when its turn comes and enough is free."
+
+	adviseBackfill  = "A shorter time limit or a smaller request may let it start in a gap."
+	adviseNothing   = "Nothing is needed."
+	adviseRelease   = "Release it with `scontrol release {job}`."
+	adviseLookFirst = "Find out why from its log or an administrator, and then run `scontrol release {job}`."
+	adviseMove      = "Move it with `scontrol update jobid={job} partition=NAME`, or ask an administrator."
+	adviseAccount   = "See what you may use with `sacctmgr show assoc user=$USER`, and submit it again with that."
+)
+
+// reasons are keyed by prefix. Those that name a limit on a QOS or an account are put into words by [limitKind].
+var reasons = map[string]words{
+	"None":              {"The scheduler has not looked at it yet.", Clears, "It is looked at within a minute or so.", adviseNothing},
+	"SchedDefer":        {"The scheduler has put off looking at it.", Clears, "It is looked at within a minute or so.", adviseNothing},
+	"Priority":          {"Jobs of higher priority are ahead of it.", Clears, untilTurn, adviseBackfill},
+	"Resources":         {"It is next in line, and there is no room for it yet.", Clears, "It starts when running jobs have freed enough.", adviseBackfill},
+	"Prolog":            {"Its nodes are being prepared.", Clears, "It starts when they are ready.", adviseNothing},
+	"Cleaning":          {"Its last attempt is still being cleaned up.", Clears, "It rejoins the queue when that is done.", adviseNothing},
+	"Licenses":          {"A licence that it needs is not free.", Clears, "It starts when another job gives one back.", "`scontrol show licenses` lists how many are in use."},
+	"BeginTime":         {"Its start is deferred, by request or after a requeue.", Clears, "It joins the queue when that time comes.", "To end the delay, run `scontrol update jobid={job} starttime=now`."},
+	"JobArrayTaskLimit": {"Its array already runs as many tasks as its own throttle allows.", Clears, "A task starts as another ends.", "Raise the throttle with `scontrol update jobid={job} arraytaskthrottle=N`."},
+
+	"Dependency": {
+		"It waits for another job.", Uncertain, "It joins the queue if that job does what it needs.",
+		"To go ahead without it, run `scontrol update jobid={job} dependency=`.",
+	},
+	"DependencyNeverSatisfied": {
+		"A job that it depends on ended the wrong way.", Stuck, "The dependency can never be met.",
+		"Cancel it, or go ahead anyway with `scontrol update jobid={job} dependency=`.",
+	},
+
+	"JobHeldUser":                {"It is held, and its owner can release it.", Stuck, untilReleased, adviseRelease},
+	"JobHeldAdmin":               {"It is held, and only staff can release it.", Stuck, untilReleased, "Ask an administrator why, and to release it."},
+	"JobHoldMaxRequeue":          {"It was requeued too often, and is now held.", Stuck, untilReleased, adviseLookFirst},
+	"launch failed requeued":     {"It failed to start on a node, and is now held.", Stuck, untilReleased, adviseLookFirst},
+	"user env retrieval failed":  {"Its owner's environment could not be loaded, and it is now held.", Stuck, untilReleased, adviseLookFirst},
+	"job requeued in held state": {"It was requeued and held.", Stuck, untilReleased, adviseRelease},
+
+	"ReqNodeNotAvail": {
+		"Nodes that it needs are down, drained or reserved.", Uncertain, "It can start once they are back in service.",
+		"Do not name nodes unless it needs them, or try another partition.",
+	},
+	"ReqNodeNotAvail, Reserved for maintenance": {
+		"Its time limit would run into planned maintenance.", Clears, "It can start once the maintenance is over.",
+		"A limit that ends sooner lets it start first: `scontrol update jobid={job} timelimit=TIME`.",
+	},
+	"Nodes required for job are DOWN": {
+		"Nodes that it needs are down, drained, or kept for a partition that ranks higher.", Uncertain, "It can start once they are available.", adviseBackfill,
+	},
+	"Reservation": {
+		"Its reservation cannot be used yet.", Clears, "It can start once the reservation begins and has room.", "`scontrol show reservation` gives its times.",
+	},
+	"ReservationDeleted": {"Its reservation was deleted, and it is now held.", Stuck, untilReleased, "Submit it again without that reservation."},
+	"ReservationInvalid": {"Its reservation is not valid for it.", Stuck, untilChanged, "Submit it again without that reservation."},
+
+	"PartitionTimeLimit": {
+		"It asks for more time than its partition allows.", Stuck, untilChanged,
+		"Shorten it with `scontrol update jobid={job} timelimit=TIME`, or use another partition.",
+	},
+	"PartitionNodeLimit": {
+		"Its number of nodes does not fit its partition.", Uncertain, "Unless nodes are only out of service, the job or the partition must change.",
+		"Ask for a number of nodes that the partition allows, or use another.",
+	},
+	"PartitionConfig":   {"It asks for something that its partition does not have or allow.", Stuck, untilChanged, adviseMove},
+	"PartitionDown":     {"Its partition is down, and starts no jobs.", Stuck, "It waits until an administrator opens the partition.", adviseMove},
+	"PartitionInactive": {"Its partition is closed.", Stuck, "It waits until an administrator opens the partition.", adviseMove},
+	"MaxMemPerLimit":    {"It asks for more memory for each CPU or node than is allowed.", Stuck, untilChanged, "Submit it again with less memory."},
+	"BadConstraints":    {"No node can match what it asks for.", Stuck, untilChanged, "Check its constraints, and its GPUs, CPUs and memory for each node, and submit it again."},
+
+	"InvalidAccount":              {"Its account is not valid for its owner.", Stuck, untilChanged, adviseAccount},
+	"InvalidQOS":                  {"Its QOS is not valid for its owner.", Stuck, untilChanged, adviseAccount},
+	"AccountNotAllowed":           {"Its partition does not admit its account.", Stuck, untilChanged, adviseMove},
+	"QOSNotAllowed":               {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
+	"Job's account not permitted": {"Its partition does not admit its account.", Stuck, untilChanged, adviseMove},
+	"Job's QOS not permitted":     {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
+}
+
+// wordsFor matches the longest prefix, since a reason may go on to name nodes.
+func wordsFor(reason string) (w words, known bool) {
+	if reason == "" {
+		reason = "None"
+	}
+	for ; reason != ""; reason = reason[:len(reason)-1] {
+		if w, known = reasons[reason]; known {
+			return w, true
+		}
+	}
+	return words{}, false
+}

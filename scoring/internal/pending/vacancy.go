@@ -1,0 +1,131 @@
+package pending
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Vacancy is the GPUs of one type that are free now in one partition.
+// Partitions may share nodes, so vacancies do not add up.
+type Vacancy struct {
+	Partition string
+	GPUType   string // empty where the scheduler has none
+
+	GPUs       int
+	WholeNodes int      // on which nothing runs
+	Nodes      []string // those with a free GPU, most first
+
+	// The eligible jobs of every partition that has these nodes, whatever type of GPU they want.
+	WaitingJobs, WaitingGPUs int
+
+	perNode []int           // in the order of Nodes
+	rivals  map[string]bool // this partition, and those that share a free node with it
+}
+
+// MostOnNode returns the most GPUs that are free on one node.
+func (v *Vacancy) MostOnNode() int {
+	if len(v.perNode) == 0 {
+		return 0
+	}
+	return v.perNode[0]
+}
+
+// NodesFor returns the fewest nodes that have so many GPUs free between them, if there are that many.
+func (v *Vacancy) NodesFor(gpus int) (nodes int, fits bool) {
+	for i, free := range v.perNode {
+		if gpus -= free; gpus <= 0 {
+			return i + 1, true
+		}
+	}
+	return 0, false
+}
+
+// Vacancies returns one for each type of GPU in each partition that is up, most
+// free first. It returns none until the partitions and reservations have been read.
+func Vacancies(s *cluster.Snapshot) (all []*Vacancy) {
+	if s.Layout == nil {
+		return nil
+	}
+	reserved := reservedNodes(s)
+	for _, p := range s.Layout.Partitions {
+		if p.State == "up" {
+			all = append(all, vacanciesOf(s, p, reserved)...)
+		}
+	}
+	countWaiting(s, all)
+	slices.SortFunc(all, func(a, b *Vacancy) int {
+		return cmp.Or(cmp.Compare(b.GPUs, a.GPUs), cluster.CompareNames(a.Partition, b.Partition), cluster.CompareNames(a.GPUType, b.GPUType))
+	})
+	return all
+}
+
+func countWaiting(s *cluster.Snapshot, all []*Vacancy) {
+	type demand struct{ jobs, gpus int }
+	byPartitions := map[string]demand{}
+	for _, j := range s.Jobs() {
+		if eligible(j, s.Time) {
+			d := byPartitions[j.Partition]
+			byPartitions[j.Partition] = demand{d.jobs + j.Tasks, d.gpus + j.Tasks*j.GPUs}
+		}
+	}
+	for list, d := range byPartitions {
+		partitions := strings.Split(list, ",")
+		for _, v := range all {
+			if slices.ContainsFunc(partitions, func(name string) bool { return v.rivals[name] }) {
+				v.WaitingJobs, v.WaitingGPUs = v.WaitingJobs+d.jobs, v.WaitingGPUs+d.gpus
+			}
+		}
+	}
+}
+
+func reservedNodes(s *cluster.Snapshot) map[string]bool {
+	reserved := map[string]bool{}
+	for _, r := range s.Layout.Reservations {
+		if !r.Start.After(s.Time) && (r.End.IsZero() || r.End.After(s.Time)) {
+			for _, name := range r.Nodes {
+				reserved[name] = true
+			}
+		}
+	}
+	return reserved
+}
+
+// takesWork also reads the node's own state, which shows a reservation that is new, or hidden from this user.
+func takesWork(n *cluster.Node) bool {
+	return n.InService() && !n.Off && !n.PoweringUp && !n.Silent && !strings.Contains(n.Native, "RESERVED") && !strings.Contains(n.Native, "MAINT")
+}
+
+func vacanciesOf(s *cluster.Snapshot, p cluster.Partition, reserved map[string]bool) []*Vacancy {
+	byType := map[string]*Vacancy{}
+	var open []*cluster.Node
+	for _, name := range p.Nodes {
+		n := s.Node(name)
+		if n == nil || n.GPUsTotal == 0 {
+			continue
+		}
+		if byType[n.GPUType] == nil {
+			byType[n.GPUType] = &Vacancy{Partition: p.Name, GPUType: n.GPUType, rivals: map[string]bool{p.Name: true}}
+		}
+		if freeGPUs(n) > 0 && takesWork(n) && !reserved[name] {
+			open = append(open, n)
+		}
+	}
+	slices.SortStableFunc(open, func(a, b *cluster.Node) int { return cmp.Compare(freeGPUs(b), freeGPUs(a)) })
+	for _, n := range open {
+		v := byType[n.GPUType]
+		v.GPUs, v.Nodes, v.perNode = v.GPUs+freeGPUs(n), append(v.Nodes, n.Name), append(v.perNode, freeGPUs(n))
+		if n.GPUsAllocated == 0 && !n.Busy {
+			v.WholeNodes++
+		}
+		for _, name := range n.Partitions {
+			v.rivals[name] = true
+		}
+	}
+	return slices.Collect(maps.Values(byType))
+}
+
+func freeGPUs(n *cluster.Node) int { return n.GPUsTotal - n.GPUsAllocated }

@@ -1,0 +1,38 @@
+package scoring
+
+import (
+	"gpuctl/scoring/internal/pending"
+	"gpuctl/scoring/internal/queuewait"
+)
+
+// The parts of what is known of the queue.
+type (
+	// A WaitBin is one bar of a queue's histogram.
+	WaitBin = queuewait.Bin
+	// A WaitPoint is one point of a queue's trend.
+	WaitPoint = queuewait.Point
+	// An Explanation says why a job waits.
+	Explanation = pending.Explanation
+	// An Outlook says whether a wait can end without anyone acting.
+	Outlook = pending.Outlook
+	// A LimitHit sets a job's request against a limit.
+	LimitHit = pending.Hit
+	// A Place is a job's rank in a partition's queue.
+	Place = pending.Place
+	// A Vacancy is the GPUs of one type that are free in a partition.
+	Vacancy = pending.Vacancy
+)
+
+// The values of [Outlook].
+const (
+	OutlookUncertain = pending.Uncertain
+	OutlookClears    = pending.Clears
+	OutlookStuck     = pending.Stuck
+)
+
+// Explain says why a job waits, with the figures of the snapshot's policy if
+// that is this job's. It returns nil unless the job is pending.
+func (a *Assessment) Explain(j *Job) *Explanation { return pending.Explain(a.Snapshot, j.Job) }
+
+// Vacancies returns where GPUs are free now, most first; none until the partitions have been read.
+func (a *Assessment) Vacancies() []*Vacancy { return pending.Vacancies(a.Snapshot) }

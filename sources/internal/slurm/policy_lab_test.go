@@ -1,0 +1,129 @@
+package slurm
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/lab"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+func TestLabPolicy(t *testing.T) {
+	l := lab.Start(t)
+	for name, test := range map[string]func(*testing.T, *lab.Lab){
+		"a QOS limit":                    testQOSLimit,
+		"an association limit":           testAssociationLimit,
+		"a dependency that is never met": testDependency,
+		"a partition's limit":            testPartitionLimit,
+		"a full cluster":                 testFullCluster,
+		"PrivateData":                    testPrivatePolicy,
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer l.Reset(t)
+			test(t, l)
+		})
+	}
+}
+
+// explained waits for a job of alice's to have a reason, and returns what she is then told.
+func explained(t *testing.T, l *lab.Lab, id, reason string) string {
+	t.Helper()
+	number, _, _ := strings.Cut(id, "_")
+	lab.Await(t, "job "+id+" to wait for "+reason, func() bool { return l.Run(t, "root", "squeue", "-h", "-j", number, "-o", "%r") == reason })
+	u := poll(t, as(l, "alice"))
+	var err error
+	u.At = time.Now()
+	u.Policy, err = NewClient(as(l, "alice"), Options{}).ReadPolicy(t.Context(), job(t, u, id), u.At)
+	expect.OK(t, err)
+	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot).Merge(u), scoring.DefaultSettings())
+	var told strings.Builder
+	for _, f := range table.ExplanationFields(a, a.Jobs[slices.IndexFunc(a.Jobs, func(j *scoring.Job) bool { return j.ID == id })]) {
+		told.WriteString(f[0] + ": " + f[1] + "\n")
+	}
+	t.Log("\n" + told.String())
+	return told.String()
+}
+
+func running(t *testing.T, l *lab.Lab, user string, options ...string) string {
+	t.Helper()
+	id := l.Submit(t, user, options...)
+	l.AwaitJob(t, id, "RUNNING")
+	return id
+}
+
+func testQOSLimit(t *testing.T, l *lab.Lab) {
+	running(t, l, "bob", "--qos=small", "--gres=gpu:1")
+	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
+		"Limit: MaxTRESPerUser of QOS small: at most 4 GPUs for each user; 3 GPUs in use; this job asks for 2 GPUs.",
+		"Clears: By itself.", "Place: 1 of 1 eligible job in batch", "Priority: ", "Fair share: ", "Account research has 33.3% of the shares")
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:6"), "QOSMaxGRESPerUser"),
+		"this job asks for 6 GPUs.", "Clears: Never by itself.")
+}
+
+func limitResearch(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	set := func(gpus string) {
+		l.Run(t, "root", "sacctmgr", "-i", "modify", "account", "research", "set", "GrpTRES=gres/gpu="+gpus)
+		lab.Await(t, "slurmctld to learn of the limit", func() bool {
+			return strings.Contains(l.Run(t, "root", "scontrol", "show", "assoc_mgr", "flags=assoc"), "gres/gpu=10(") == (gpus == "10")
+		})
+	}
+	set("10")
+	t.Cleanup(func() { set("-1") })
+}
+
+func testAssociationLimit(t *testing.T, l *lab.Lab) {
+	limitResearch(t, l)
+	running(t, l, "bob", "--gres=gpu:8")
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:4"), "AssocGrpGRES"),
+		"Limit: GrpTRES of account research: at most 10 GPUs; 8 GPUs in use; this job asks for 4 GPUs.", "Clears: By itself.")
+}
+
+func testDependency(t *testing.T, l *lab.Lab) {
+	first := running(t, l, "alice")
+	second := l.Submit(t, "alice", "--dependency=afterok:"+first)
+	expect.Contains(t, explained(t, l, second, "Dependency"), "Depends on: Job "+first+" must succeed.", "Clears: Perhaps.")
+	l.Run(t, "alice", "scancel", first)
+	expect.Contains(t, explained(t, l, second, "DependencyNeverSatisfied"),
+		"Depends on: Job "+first+" had to succeed, and did not.", "Clears: Never by itself.", "scontrol update jobid="+second+" dependency=")
+	l.Run(t, "alice", "scontrol", "update", "jobid="+second, "dependency=")
+	l.AwaitJob(t, second, "RUNNING")
+}
+
+func testPartitionLimit(t *testing.T, l *lab.Lab) {
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "-p", "debug", "-t", "100"), "PartitionTimeLimit"),
+		"Limit: MaxTime of partition debug: at most 30m for each job; this job asks for 1h40m.", "Never by itself.")
+}
+
+func testFullCluster(t *testing.T, l *lab.Lab) {
+	running(t, l, "bob", "-N4", "--gres=gpu:8", "-t", "60")
+	l.Submit(t, "alice", "-N2", "--gres=gpu:8", "-t", "10")
+	id := l.Submit(t, "alice", "--gres=gpu:1", "-t", "10", "--nice=100", "--array=0-2")
+	lab.Await(t, "a forecast", func() bool { return l.Run(t, "root", "squeue", "-h", "-j", id, "-o", "%S") != "N/A" })
+	expect.Contains(t, explained(t, l, id+"_[0-2]", "Priority"),
+		"Place: 2 of 4 eligible jobs in batch, by priority; those ahead want 16 GPUs.", "nice -100", "forecast, not a promise")
+}
+
+func testPrivatePolicy(t *testing.T, l *lab.Lab) {
+	conf, err := os.ReadFile(l.SlurmConf)
+	expect.OK(t, err)
+	configure := func(extra string) {
+		expect.OK(t, os.WriteFile(l.SlurmConf, append(slices.Clip(conf), extra...), 0o644))
+		l.Run(t, "root", "scontrol", "reconfigure")
+	}
+	limitResearch(t, l)
+	configure("PrivateData=jobs,usage,users,accounts\n")
+	defer configure("")
+
+	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
+		"at most 4 GPUs for each user; 3 GPUs in use", "Place: Not known")
+	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:8"), "AssocGrpGRES"), "quota of GPUs", "Clears: Perhaps.", "PrivateData hides those of account research")
+}

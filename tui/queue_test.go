@@ -1,0 +1,48 @@
+package tui
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+func TestTheQueueViewExplainsTheSelectedJob(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		queue := *c.engine.Latest().Snapshot.Queue
+		queue.Jobs = nil
+		for id, reason := range map[string]string{"1": "QOSMaxGRESPerUser", "2": "DependencyNeverSatisfied"} {
+			j := clustertest.Job(id)
+			j.State, j.Reason, j.GPUs, j.Start, j.Eligible = cluster.Pending, reason, 4, time.Time{}, time.Now().Add(-time.Hour)
+			queue.Jobs = append(queue.Jobs, j)
+		}
+		c.observe(cluster.Update{Queue: &queue}).resize(80, 24).press("4").sees("Waits", "Median", "Most free", "1 It would take its owner past the limit on GPUs")
+		c.press("enter").sees("Wait of cluster demo", "2 waiting").press("j").sees("2 A job that it depends on", "▲ It will not start")
+		c.resize(160, 45).press("esc").sees("Free now; jobs already waiting come first", "WHOLE NODES", "TREND")
+	})
+}
+
+func TestTheDemoExplainsAnOpenJob(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		jobs := c.engine.Latest().Jobs
+		j := jobs[slices.IndexFunc(jobs, func(j *scoring.Job) bool { return j.Reason == "Priority" })]
+		c.engine.Open(j.ID)
+		a := c.engine.Once(c.t.Context(), cluster.Detail)
+		var labels []string
+		for _, f := range table.ExplanationFields(a, j) {
+			labels = append(labels, f[0])
+		}
+		expect.Equal(t, strings.Join(labels, ", "), "Why, Clears, Place, Priority, Fair share, Forecast, To do")
+
+		var out bytes.Buffer
+		expect.OK(t, table.WriteJSON(&out, a.Snapshot, table.ExplanationColumns(), []*scoring.Explanation{a.Explain(j)}))
+		expect.Contains(t, out.String(), `"clears_by_itself": true`, `"limits": []`, `"name": "age"`, `"forecast_start_time": "2`)
+	})
+}

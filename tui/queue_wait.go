@@ -1,0 +1,136 @@
+package tui
+
+import (
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// writeQueueSummary gives each of the cluster's figures one line, to leave room for the tables on a small screen.
+func (s *scene) writeQueueSummary(t *draw.Text, free []*scoring.Vacancy) {
+	if s.Wait == nil {
+		return
+	}
+	q := s.Wait.Groups[0]
+	s.writeWaitHeadline(t, q)
+	writeBinsInLine(t, q.Histogram)
+	writeWaitTrend(t, q.Trend)
+	s.writeTarget(t, q)
+	writeDelay(t, q)
+	s.writeMostFree(t, free)
+	s.writeWaitCaveat(t)
+}
+
+func (s *scene) writeQueueDetail(t *draw.Text, q *scoring.Queue) {
+	s.writeWaitHeadline(t, q)
+	writeBins(t, q.Histogram)
+	writeWaitTrend(t, q.Trend)
+	s.writeTarget(t, q)
+	writeDelay(t, q)
+	t.Wrap(t.Dim.Of("From eligible to start, over " + cluster.Brief(s.Wait.To.Sub(s.Wait.From)) +
+		". Jobs still waiting count (Kaplan–Meier), unless held or older than that. > is a percentile not yet reached."))
+	s.writeWaitCaveat(t)
+}
+
+func labelled(t *draw.Text, label string) *draw.Line {
+	return t.Line().Left(draw.LabelWidth, t.Dim.Of(label))
+}
+
+func (s *scene) writeWaitHeadline(t *draw.Text, q *scoring.Queue) {
+	stale := !s.Snapshot.Queue.Origin.Fresh(s.now())
+	l := t.Line().Add(t.Dim.Of("p50 "), s.headline(table.Wait(q.P50), stale), t.Dim.Of("  p90 "), s.headline(table.Wait(q.P90), stale),
+		t.Text.Of("  "+cluster.Count(q.Pending, "job")+" pending, for "+cluster.Count(q.PendingGPUs, "GPU")))
+	if q.OldestID != "" {
+		oldest := "  oldest " + cluster.Brief(q.Oldest)
+		l.Add(t.Dim.Of(draw.Fit(l.Room(), oldest+", job "+q.OldestID, oldest+" ("+q.OldestID+")", oldest)))
+	}
+	t.Put(l)
+}
+
+func (s *scene) writeWaitCaveat(t *draw.Text) {
+	if caveat := table.WaitCaveat(s.Assessment); caveat != "" {
+		t.Hang(t.Badge(table.Warning), t.Warning.Of(table.Capitalised(caveat)+"."))
+	}
+}
+
+// writeBinsInLine leaves out the counts if they do not fit.
+func writeBinsInLine(t *draw.Text, bins []scoring.WaitBin) {
+	var bare, counted []draw.Span
+	for _, b := range bins {
+		jobs, bar := b.Started+b.Waiting, t.Border.Of(t.Glyphs.Unknown)
+		if jobs > 0 {
+			bar = t.Level(float64(jobs) / float64(table.TallestBin(bins)))
+		}
+		label := t.Dim.Of(table.BinLabel(b) + " ")
+		bare = append(bare, label, bar, bar, t.Text.Of("  "))
+		counted = append(counted, label, bar, t.Text.Of(" "+cluster.Thousands(jobs)+"   "))
+	}
+	if l := labelled(t, "Waits"); draw.Width(counted...) <= l.Room() {
+		t.Put(l.Add(counted...))
+	} else {
+		t.Put(l.Add(bare...))
+	}
+}
+
+func writeBins(t *draw.Text, bins []scoring.WaitBin) {
+	const forCounts = 34
+	width, tallest := max(2, t.Room()-draw.LabelWidth-forCounts), table.TallestBin(bins)
+	for _, b := range bins {
+		l, jobs := labelled(t, table.BinLabel(b)), b.Started+b.Waiting
+		if jobs > 0 {
+			l.Add(draw.Bar(max(2, width*jobs/tallest),
+				draw.Part{Size: float64(b.Started), Span: t.Accent.Of(t.Glyphs.Full)},
+				draw.Part{Size: float64(b.Waiting), Span: t.Warning.Of(t.Glyphs.Half)})...).Space(1)
+		}
+		if l.Add(t.Text.Of(cluster.Thousands(b.Started)), t.Dim.Of(" started")); b.Waiting > 0 {
+			l.Add(t.Dim.Of(", "), t.Text.Of(cluster.Thousands(b.Waiting)), t.Dim.Of(" waiting"))
+		}
+		t.Put(l)
+	}
+}
+
+// writeWaitTrend has a scale of at least a minute, so that seconds do not look like a jam.
+func writeWaitTrend(t *draw.Text, points []scoring.WaitPoint) {
+	const forPeak = 16
+	l := labelled(t, "Median")
+	peak, known := table.TrendPeak(points)
+	repeat := min(3, max(1, (l.Room()-forPeak)/len(points)))
+	for _, p := range points {
+		cell := t.Level(float64(p.P50.Wait) / float64(max(peak, time.Minute)))
+		switch {
+		case !p.P50.Known:
+			cell = t.Border.Of(t.Glyphs.Unknown)
+		case p.P50.Above:
+			cell = t.Dim.Of(">")
+		}
+		l.Add(cell.Style.Of(strings.Repeat(cell.Text, repeat)))
+	}
+	if known {
+		l.Add(t.Dim.Of(" peak "), t.Text.Of(cluster.Brief(peak)))
+	}
+	t.Put(l)
+}
+
+func (s *scene) writeTarget(t *draw.Text, q *scoring.Queue) {
+	if s.Wait.Target == 0 {
+		return
+	}
+	a, share := q.Attainment, table.Dash
+	if percent, known := a.MetPercent(); known {
+		share = table.TargetShare(percent)
+	}
+	t.Put(labelled(t, "Target").Add(t.Bright.Of(share), t.Text.Of(" within "+cluster.Brief(s.Wait.Target)),
+		t.Dim.Of(": "+cluster.Thousands(a.Met)+" met, "+cluster.Thousands(a.Missed)+" missed, "+cluster.Thousands(a.Undecided)+" undecided")))
+}
+
+func writeDelay(t *draw.Text, q *scoring.Queue) {
+	if q.Delayed == 0 {
+		return
+	}
+	l := labelled(t, "Held").Add(t.Text.Of(cluster.Count(q.Delayed, "job") + ", p50 " + table.Wait(q.DelayP50) + ", " + cluster.Thousands(q.Blocked) + " held now"))
+	t.Put(l.Add(t.Dim.Of(draw.Fit(l.Room(), "; time held, deferred or blocked by a dependency is not counted as waiting", "; not counted as waiting", ""))))
+}
