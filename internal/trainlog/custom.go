@@ -1,0 +1,102 @@
+package trainlog
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Format is a user's own step line. Pattern is a regular expression whose
+// named groups are the keys of gpuctl's own line, or milliseconds.
+type Format struct {
+	Name    string
+	Pattern string
+}
+
+// Formats are the built-in formats and a user's. They are safe for concurrent use.
+type Formats struct {
+	custom []pattern
+}
+
+type pattern struct {
+	name    string
+	regexp  *regexp.Regexp
+	literal string // is in every match, and spares most lines the regexp
+}
+
+// Compile returns the built-in formats and the given ones, which are tried first, in their order.
+func Compile(custom []Format) (*Formats, error) {
+	f := new(Formats)
+	for _, c := range custom {
+		p, err := compile(c)
+		if err != nil {
+			return nil, fmt.Errorf("log format %q: %w", c.Name, err)
+		}
+		f.custom = append(f.custom, p)
+	}
+	return f, nil
+}
+
+func compile(f Format) (pattern, error) {
+	if f.Name == "" {
+		return pattern{}, errors.New("it needs a name")
+	}
+	re, err := regexp.Compile(f.Pattern)
+	if err != nil {
+		return pattern{}, err
+	}
+	names := re.SubexpNames()
+	for _, name := range names {
+		if name != "" && !set(new(cluster.Step), name, "") {
+			return pattern{}, fmt.Errorf("the group %q is not one of %s", name, keys)
+		}
+	}
+	if !slices.ContainsFunc(names, func(name string) bool { return name != "" && name != "loss" }) {
+		return pattern{}, errors.New(`it needs a group for the step or a rate, such as (?P<step>\d+)`)
+	}
+	return pattern{f.Name, re, longestLiteral(f.Pattern)}, nil
+}
+
+func longestLiteral(expression string) (longest string) {
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil || tree.Op != syntax.OpConcat {
+		return ""
+	}
+	for _, part := range tree.Sub {
+		if part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0 && len(string(part.Rune)) > len(longest) {
+			longest = string(part.Rune)
+		}
+	}
+	return longest
+}
+
+type customReader struct {
+	pattern   pattern
+	record    *record
+	framework framework
+}
+
+// read reports whether the line is a step of this format.
+func (c *customReader) read(text string) bool {
+	if !strings.Contains(text, c.pattern.literal) {
+		return false
+	}
+	groups := c.pattern.regexp.FindStringSubmatch(text)
+	s := cluster.Step{Number: unknownStep}
+	for i, value := range groups {
+		if value != "" {
+			set(&s, c.pattern.regexp.SubexpNames()[i], value)
+		}
+	}
+	if s.Number == unknownStep && s.Seconds == 0 && !hasRate(&s) {
+		return false
+	}
+	s.Stamp = findStamp(text)
+	c.record.step(&c.framework, s)
+	return true
+}

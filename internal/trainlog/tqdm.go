@@ -1,0 +1,30 @@
+package trainlog
+
+import "strings"
+
+// A bar is one drawing of a tqdm progress bar.
+type bar struct {
+	done, total int64
+	elapsed     float64 // in whole seconds
+	seconds     float64 // of one step, smoothed; 0 at first
+}
+
+// readBar reads " 10%|#   | 100/1000 [06:40<1:00:00,  4.00s/it]".
+// A bar with a title is refused: those count shards and data sets.
+func readBar(text string) (b bar, ok bool) {
+	_, rest := cutDigits(trimSpaces(text))
+	if !strings.HasPrefix(rest, "%|") {
+		return bar{}, false
+	}
+	counts, times, _ := strings.Cut(after(rest[len("%|"):], "|"), " [")
+	b.done, b.total = whole(counts), whole(after(counts, "/"))
+	clock, rest, ok := strings.Cut(times, "<")
+	for part := range strings.SplitSeq(clock, ":") {
+		b.elapsed = b.elapsed*60 + number(part)
+	}
+	rate, unit, _ := cutNumber(after(rest, ","))
+	if b.seconds = rate; rate > 0 && strings.HasPrefix(unit, "it/s") {
+		b.seconds = 1 / rate
+	}
+	return b, ok && b.done >= 0 && b.total > 0
+}
