@@ -1,6 +1,7 @@
 package trainlog
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -132,6 +133,10 @@ func (r *record) resumed(step int64, stamp time.Time) {
 	known := r.findMark(func(m *cluster.Mark) bool { return m.Kind == cluster.Resumed })
 	trailing := known != nil && known.Step == step && r.label != r.resumedBy && r.logged <= 2
 	if r.stopped || r.logged > 0 && !trailing {
+		// To resume from a save is the last proof of it.
+		if i := slices.IndexFunc(r.saves, func(s save) bool { return s.step == step }); i >= 0 {
+			r.confirm(&r.saves[i])
+		}
 		r.restart()
 		known = nil
 	}

@@ -44,7 +44,8 @@ func (h *history) thin() {
 		}
 		before = start
 	}
-	h.entries = append(kept, all[old:]...)
+	kept = append(kept, all[old:]...)
+	h.entries = kept
 }
 
 // find returns a recent step, which is good until the next add.

@@ -13,7 +13,10 @@ const keys = "step, loss, seconds, milliseconds, tflops_per_gpu, tokens_per_seco
 func set(s *cluster.Step, key, value string) bool {
 	switch key {
 	case "step":
-		s.Number = whole(strings.ReplaceAll(value, ",", ""))
+		s.Number = unknownStep
+		if n, _, ok := cutNumber(value); ok && 0 <= n && n < 1e15 {
+			s.Number = int64(n)
+		}
 	case "loss":
 		s.Loss, s.HasLoss = loss(value)
 	case "seconds":
@@ -43,11 +46,13 @@ func ownCues(r *record) []cue {
 	}
 	return []cue{{"gpuctl: ", func(l line) {
 		s := cluster.Step{Number: unknownStep, Stamp: l.stamp()}
-		for field := range strings.FieldsSeq(l.after) {
-			key, value, _ := strings.Cut(field, "=")
+		for rest := l.after; rest != ""; {
+			var field string
+			field, rest = cutAt(rest, ' ')
+			key, value := cutAt(field, '=')
 			set(&s, key, value)
 		}
-		switch verb, _, _ := strings.Cut(trimSpaces(l.after), " "); {
+		switch verb, _ := cutAt(trimSpaces(l.after), ' '); {
 		case verb == "saved":
 			r.saved(s.Number, s.Stamp, s.Seconds)
 		case verb == "resumed":

@@ -29,10 +29,12 @@ func newParser(t testing.TB, custom ...Format) *Parser {
 	return f.NewParser()
 }
 
+func write[T string | []byte](p *Parser, text T) { _, _ = p.Write([]byte(text)) }
+
 func parse(t testing.TB, text string, custom ...Format) *cluster.TrainingLog {
 	t.Helper()
 	p := newParser(t, custom...)
-	p.Write([]byte(text))
+	write(p, text)
 	p.Flush()
 	return p.Log()
 }
@@ -88,7 +90,7 @@ func TestChunkingDoesNotMatter(t *testing.T) {
 		p, longest := newParser(t), 1<<random.IntN(12)
 		for rest := text; len(rest) > 0; {
 			n := min(random.IntN(longest+1), len(rest))
-			p.Write(rest[:n])
+			write(p, rest[:n])
 			rest = rest[n:]
 		}
 		p.Flush()
@@ -103,15 +105,15 @@ func FuzzParser(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte, cut uint) {
 		cut %= uint(len(text) + 1)
 		split, skipped := newParser(t), newParser(t)
-		split.Write(text[:cut])
-		split.Write(text[cut:])
+		write(split, text[:cut])
+		write(split, text[cut:])
 		split.Flush()
 		if got, want := fmt.Sprint(*split.Log()), fmt.Sprint(*parse(t, string(text))); got != want {
 			t.Errorf("in two writes:\n%s\nin one:\n%s", got, want)
 		}
-		skipped.Write(text[:cut])
+		write(skipped, text[:cut])
 		skipped.Skip()
-		skipped.Write(text[cut:])
+		write(skipped, text[cut:])
 		checkSane(t, split.Log())
 		checkSane(t, skipped.Log())
 	})
@@ -162,18 +164,18 @@ func TestTailIsAsATerminalLeavesIt(t *testing.T) {
 
 func TestEndlessLineIsNotKeptOrRead(t *testing.T) {
 	p := newParser(t)
-	p.Write([]byte("gpuctl: step=1 seconds=1"))
+	write(p, "gpuctl: step=1 seconds=1")
 	for range 100 {
-		p.Write(bytes.Repeat([]byte("0"), 1<<16))
+		write(p, bytes.Repeat([]byte("0"), 1<<16))
 	}
 	expect.Equal(t, cap(p.partial) < 2*longestLine, true)
-	p.Write([]byte("\ngpuctl: step=2\n"))
+	write(p, "\ngpuctl: step=2\n")
 	expect.Equal(t, outline(p.Log()), "0:2*")
 }
 
 func TestLastLineWaitsForFlush(t *testing.T) {
 	p := newParser(t)
-	p.Write([]byte("gpuctl: step=12"))
+	write(p, "gpuctl: step=12")
 	expect.Equal(t, outline(p.Log()), "")
 	p.Flush()
 	p.Flush()
@@ -183,9 +185,9 @@ func TestLastLineWaitsForFlush(t *testing.T) {
 
 func TestLogIsACopy(t *testing.T) {
 	p := newParser(t)
-	p.Write([]byte("gpuctl: step=1\n"))
+	write(p, "gpuctl: step=1\n")
 	before := p.Log()
-	p.Write([]byte("gpuctl: step=1 seconds=2\n"))
+	write(p, "gpuctl: step=1 seconds=2\n")
 	same(t, before.Steps, steps{{Number: 1, Warmup: true}})
 }
 
@@ -200,9 +202,9 @@ func TestSkip(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newParser(t)
-			p.Write([]byte(c.head))
+			write(p, c.head)
 			p.Skip()
-			p.Write([]byte(c.tail))
+			write(p, c.tail)
 			expect.Equal(t, outline(p.Log()), c.want)
 		})
 	}
@@ -243,7 +245,7 @@ func BenchmarkParser(b *testing.B) {
 			for b.Loop() {
 				p := newParser(b)
 				for chunk := range slices.Chunk(text, 32<<10) {
-					p.Write(chunk)
+					write(p, chunk)
 				}
 				if len(p.Log().Steps) < recentSteps {
 					b.Fatal("the steps were not read")
@@ -251,4 +253,12 @@ func BenchmarkParser(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestASaveThatNamesNoStepIsNotGivenOneFromBeforeASkip(t *testing.T) {
+	p := newParser(t)
+	write(p, titanStep("10:00:00,000", 10, "7.0"))
+	p.Skip()
+	write(p, "\nSaving the checkpoint.\nFinished saving the checkpoint in 2.00 seconds.\n")
+	expect.Equal(t, p.Log().Marks, nil)
 }

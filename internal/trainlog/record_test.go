@@ -110,3 +110,8 @@ func TestACrashLoopIsBounded(t *testing.T) {
 	checkSane(t, log)
 	expect.Contains(t, outline(log), "4998:2* 4998:3 4999:2* 4999:3")
 }
+
+func TestAResumeProvesASave(t *testing.T) {
+	log := parse(t, "Started an asynchronous checkpoint save for step 8\n"+cancelled+story("r8"))
+	same(t, log.Marks[2:], marks{{Kind: cluster.Saved, Step: 8}, {Kind: cluster.Resumed, Start: 1, Step: 8}})
+}

@@ -63,6 +63,10 @@ func (r *record) latest() int64 {
 
 // saveOf returns the save of a step, and whether it is new. For unknownStep it is the save of the latest.
 func (r *record) saveOf(step int64) (s *save, isNew bool) {
+	if step == unknownStep && r.skipped && !r.adjacent {
+		// The latest step was skipped, so this save is made to leave no mark.
+		return &save{step: unknownStep, durable: true}, false
+	}
 	if step == unknownStep {
 		step = r.latest()
 	}

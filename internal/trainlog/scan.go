@@ -10,6 +10,9 @@ import (
 // unknownStep stands for the number of a step that the log does not name.
 const unknownStep = -1
 
+// mostDigits is how many a float64 holds exactly.
+const mostDigits = 15
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func trimSpaces(s string) string {
@@ -27,6 +30,16 @@ func cutDigits(s string) (digits, rest string) {
 	return s[:i], s[i:]
 }
 
+// cutAt is [strings.Cut] for one byte, and quicker on short words.
+func cutAt(s string, separator byte) (before, rest string) {
+	for i := range len(s) {
+		if s[i] == separator {
+			return s[:i], s[i+1:]
+		}
+	}
+	return s, ""
+}
+
 // after returns what follows the first key in s, or nothing.
 func after(s, key string) string {
 	_, rest, _ := strings.Cut(s, key)
@@ -35,12 +48,14 @@ func after(s, key string) string {
 
 // whole reads the count that s starts with. It is unknownStep if there is none, or an absurd one.
 func whole(s string) int64 {
-	const mostDigits = 15
 	digits, _ := cutDigits(trimSpaces(s))
 	if digits == "" || len(digits) > mostDigits {
 		return unknownStep
 	}
-	n, _ := strconv.ParseInt(digits, 10, 64)
+	var n int64
+	for i := range len(digits) {
+		n = n*10 + int64(digits[i]-'0')
+	}
 	return n
 }
 
@@ -56,6 +71,9 @@ func size(s string) int {
 // padded, quoted or with commas between thousands, and perhaps nan or inf.
 func cutNumber(s string) (value float64, rest string, ok bool) {
 	s = strings.TrimPrefix(trimSpaces(s), "'")
+	if value, rest, ok = cutDecimal(s); ok {
+		return value, rest, true
+	}
 	i := 0
 	if s != "" && (s[0] == '-' || s[0] == '+') {
 		i++
@@ -93,6 +111,25 @@ func cutNumber(s string) (value float64, rest string, ok bool) {
 		return 0, rest, false
 	}
 	return value, rest, true
+}
+
+// cutDecimal is the quick way through [cutNumber], for a short number such as 412.5. It rounds as strconv does.
+func cutDecimal(s string) (value float64, rest string, ok bool) {
+	var digits, scale int64
+	i := 0
+	for ; i < len(s) && i <= mostDigits; i++ {
+		if c := s[i]; isDigit(c) {
+			digits, scale = digits*10+int64(c-'0'), scale*10
+		} else if c == '.' && scale == 0 && i > 0 {
+			scale = 1
+		} else {
+			break
+		}
+	}
+	if i == 0 || i > mostDigits || i < len(s) && (s[i] == 'e' || s[i] == 'E' || s[i] == ',') {
+		return 0, "", false
+	}
+	return float64(digits) / float64(max(scale, 1)), s[i:], true
 }
 
 // number is the number that s starts with, or 0.

@@ -38,7 +38,7 @@ func titanCues(r *record) []cue {
 		{"Staging the checkpoint", begin},
 		{"Finished saving the checkpoint in ", func(l line) { r.saved(unknownStep, l.stamp(), number(l.after)) }},
 		{"Finished staging the checkpoint in ", func(l line) { t.finished(l, byNextSave) }},
-		// Before 0.3 the line does not tell which it was; saves block unless they are set not to.
+		// In 0.1 and 0.2 the line does not tell which it was; saves block unless they are set not to.
 		{"(or staging if async is enabled)in ", func(l line) { t.finished(l, byNextStep) }},
 		{"Training starts at step ", func(l line) {
 			if first := whole(l.after); first > 1 {
