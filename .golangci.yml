@@ -82,7 +82,7 @@ linters:
         sources:
           files: ["**/sources/**", "!$test", "!**/shelltest/**"]
           list-mode: lax
-          allow: [gpuctl/internal/cluster$, gpuctl/internal/linux$, gpuctl/internal/stream$, gpuctl/sources]
+          allow: [gpuctl/internal/cluster$, gpuctl/internal/linux$, gpuctl/internal/stream$, gpuctl/internal/trainlog$, gpuctl/sources]
           deny:
             - {pkg: gpuctl, desc: sources report observations and know nothing of what is made of them}
         engine:
@@ -92,13 +92,13 @@ linters:
         table:
           files: ["**/internal/table/*.go", "!$test"]
           list-mode: lax
-          allow: [gpuctl/internal/cluster$, gpuctl/scoring$]
+          allow: [gpuctl/internal/cluster$, gpuctl/internal/plot$, gpuctl/scoring$]
           deny:
             - {pkg: gpuctl, desc: columns depend on the model and on scoring alone}
         tui:
           files: ["**/tui/**", "!$test"]
           list-mode: lax
-          allow: [gpuctl/internal/cluster$, gpuctl/internal/table$, gpuctl/scoring$, gpuctl/themes$, gpuctl/tui]
+          allow: [gpuctl/internal/cluster$, gpuctl/internal/plot$, gpuctl/internal/table$, gpuctl/scoring$, gpuctl/themes$, gpuctl/tui]
           deny:
             - {pkg: gpuctl, desc: the cockpit reaches the engine and the executor through its own interfaces}
         nvml:

@@ -26,6 +26,9 @@ type Assessment struct {
 	Findings  []*Finding        // costliest first
 	Scorecard *clustermax.Scorecard
 
+	fleet    *fleet.Fleet
+	models   fleet.Models
+	evidence func() goodput.Evidence
 	events   func() []Event
 	absences func() []*Absence
 }
@@ -56,10 +59,6 @@ type (
 	Event = timeline.Event
 	// An Absence is a node that is out of service.
 	Absence = timeline.Absence
-	// A Tally is the goodput of the cluster, an account, a user or a job.
-	Tally = goodput.Tally
-	// A Cause is what an interruption is charged to.
-	Cause = goodput.Cause
 	// A Queue is the queue of the cluster, a partition, a QOS or a size of job.
 	Queue = queuewait.Group
 	// A Quantile is a percentile of the queue wait.

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/activity"
 	"gpuctl/scoring/internal/clustermax"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
 	"gpuctl/scoring/internal/mfu"
-	"gpuctl/scoring/internal/queuewait"
 	"gpuctl/scoring/internal/timeline"
 )
 
@@ -26,11 +26,13 @@ type Settings struct {
 
 	CheckpointInterval time.Duration // assumed of every job
 	RestartTime        time.Duration // likewise
+	SaveTime           time.Duration // likewise, for advice on the interval
 	InferLinks         bool          // take a resubmitted job for a restart
 
 	QueueTarget time.Duration // the wait that jobs should stay within; 0 for none
 
-	GPUNumbering string // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
+	GPUModels    map[string]string // the driver's name for each of the scheduler's types, where no node can be read
+	GPUNumbering string            // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
 	Thresholds   Thresholds
 }
 
@@ -41,7 +43,7 @@ type Thresholds = findings.Settings
 func DefaultSettings() Settings {
 	return Settings{
 		Window:             24 * time.Hour,
-		CheckpointInterval: time.Hour, RestartTime: 5 * time.Minute, InferLinks: true,
+		CheckpointInterval: time.Hour, RestartTime: 5 * time.Minute, SaveTime: time.Minute, InferLinks: true,
 		Thresholds: findings.DefaultSettings(),
 	}
 }
@@ -52,22 +54,23 @@ type State struct {
 	findings   findings.State
 	clustermax clustermax.State
 	log        timeline.Log
-
-	// What the scheduler reports changes far less often than readings do.
-	window     time.Duration
-	assumed    goodput.Settings
-	queue      *cluster.Queue
-	accounting *cluster.Accounting
-	goodput    *goodput.Report
-	wait       *queuewait.Report
+	watched    activity.Watched
+	periods    periods
 }
 
 // Assess scores a snapshot, as of its own time.
 func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessment, State) {
 	f := fleet.Join(snapshot, map[string]fleet.Numbering{"index": fleet.ByIndex, "minor": fleet.ByMinor}[settings.GPUNumbering])
-	a := &Assessment{Snapshot: snapshot, Settings: settings, Nodes: f.Nodes, Jobs: f.Jobs, MFU: mfu.Assess(f)}
-	next := prev.withPeriods(snapshot, settings)
-	a.Goodput, a.Wait = next.goodput, next.wait
+	a := &Assessment{Snapshot: snapshot, Settings: settings, Nodes: f.Nodes, Jobs: f.Jobs, fleet: f, models: f.Models(settings.GPUModels)}
+	a.MFU = mfu.Assess(f, a.models)
+
+	next := State{watched: prev.watched.With(f, settings.Window)}
+	a.evidence = sync.OnceValue(func() goodput.Evidence {
+		return goodput.Evidence{Logs: snapshot.Logs, Faults: goodput.Faults(f), Spells: func(j *cluster.Job) []goodput.Span { return next.watched.Spells(f, j) }}
+	})
+	next.periods = prev.periods.updated(a)
+	a.Goodput, a.Wait = next.periods.goodput, next.periods.wait
+
 	a.Findings, next.findings = findings.Assess(prev.findings, f, settings.Thresholds)
 	log := prev.log.With(a.Findings, f.Now)
 	next.log = log
@@ -76,30 +79,4 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	a.Scorecard, next.clustermax = clustermax.Assess(prev.clustermax, f, a.Findings)
 	a.GPUs = countGPUs(a)
 	return a, next
-}
-
-// withPeriods brings goodput and queue wait up to date. Each is taken as of
-// when its data was read, so that stale data does not go on accruing time.
-func (s State) withPeriods(snapshot *cluster.Snapshot, settings Settings) State {
-	records, queue := snapshot.Accounting, snapshot.Queue
-	assumed := goodput.Settings{CheckpointInterval: settings.CheckpointInterval, RestartTime: settings.RestartTime, InferLinks: settings.InferLinks}
-	newRecords := records != s.accounting || settings.Window != s.window || assumed != s.assumed
-	var attempts []*cluster.Job
-	if records != nil {
-		attempts = records.Attempts
-	}
-	if newRecords {
-		s.goodput = nil
-		if records != nil {
-			s.goodput = goodput.Assess(attempts, records.Origin.At.Add(-settings.Window), records.Origin.At, assumed)
-		}
-	}
-	if newRecords || queue != s.queue || s.wait != nil && s.wait.Target != settings.QueueTarget {
-		s.wait = nil
-		if queue != nil {
-			s.wait = queuewait.Assess(queue.Jobs, attempts, queue.Origin.At.Add(-settings.Window), queue.Origin.At, settings.QueueTarget)
-		}
-	}
-	s.window, s.assumed, s.queue, s.accounting = settings.Window, assumed, queue, records
-	return s
 }

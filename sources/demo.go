@@ -26,22 +26,32 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	feed := func(name string, role cluster.Role, reads string, interval time.Duration, read func(time.Time) cluster.Update) Feed {
-		return Feed{Source: simulated(read), Name: name, Role: role, Reads: reads, Interval: interval, Timeout: time.Minute}
+	feed := func(name string, role cluster.Role, reads string, interval time.Duration, read simulated) Feed {
+		return Feed{Source: read, Name: name, Role: role, Reads: reads, Interval: interval, Timeout: time.Minute}
+	}
+	now := func(read func(time.Time) cluster.Update) simulated {
+		return func(want cluster.Want) cluster.Update { return read(want.Now) }
 	}
 	return &Set{
 		Mode: cluster.Demo, Name: "demo", Drainer: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
 		Feeds: []Feed{
-			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, sim.Scheduler),
-			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, sim.Accounting),
-			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", 2*time.Second, sim.Telemetry),
+			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, now(sim.Scheduler)),
+			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),
+			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", 2*time.Second, now(sim.Telemetry)),
+			feed("history", cluster.Past, "what the simulated GPUs did", 15*time.Minute, func(want cluster.Want) cluster.Update { return sim.Activity(want.Now, want.Window) }),
 			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),
+			feed("logs", cluster.Detail, "the open job's simulated log", 2*time.Second, func(want cluster.Want) cluster.Update {
+				if want.Job == "" {
+					return cluster.Update{}
+				}
+				return sim.Detail(want.Job, want.Now)
+			}),
 		},
 	}, nil
 }
 
-type simulated func(now time.Time) cluster.Update
+type simulated func(cluster.Want) cluster.Update
 
 func (read simulated) Poll(_ context.Context, want cluster.Want) (cluster.Update, error) {
-	return read(want.Now), nil
+	return read(want), nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/trainlog"
 	"gpuctl/sources/internal/devices"
 	"gpuctl/sources/internal/host"
 	"gpuctl/sources/internal/kernellog"
@@ -45,7 +46,12 @@ type Config struct {
 	PrometheusAliases                                                  map[string]string
 	PrometheusAccess                                                   PrometheusAccess
 
-	SchedulerInterval, AccountingInterval, NodesInterval, FocusInterval, PrometheusInterval time.Duration
+	LogFormats *trainlog.Formats // nil for those that are built in
+	LogPaths   string            // the file in which they are remembered
+	Log        string            // the open job's, in place of the scheduler's word: a file here, or else on the login node
+	ReadOnly   bool              // never start a step in a job
+
+	LogsInterval, SchedulerInterval, AccountingInterval, NodesInterval, FocusInterval, PrometheusInterval time.Duration
 
 	// Ask puts the login's questions to the user, and Notices shows its
 	// banners. They are used only during Open, and may be nil.
@@ -125,6 +131,7 @@ func (o *opener) addScheduler(ctx context.Context) error {
 		Reads: "past jobs, node outages", Interval: o.AccountingInterval, Timeout: 2 * time.Minute,
 	})
 	o.add(policyFeed("the open job's limits, priority and fair share", client.ReadPolicy))
+	o.addJobs(client)
 	return nil
 }
 
@@ -134,7 +141,7 @@ func installed(program string) bool {
 }
 
 func (o *opener) addNodes(context.Context) error {
-	if o.NodesVia == "none" {
+	if o.NodesVia == "none" || o.NodesVia == "srun" {
 		return nil
 	}
 	if o.conn == nil && len(o.set.Feeds) == 0 {
@@ -199,6 +206,9 @@ func (o *opener) addPrometheus(context.Context) error {
 		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
 		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
 	})
+	if o.set.Drainer != nil { // it serves only to judge jobs
+		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 2 * time.Minute})
+	}
 	return nil
 }
 

@@ -55,22 +55,12 @@ func (p *policySource) Poll(ctx context.Context, want cluster.Want) (cluster.Upd
 	return cluster.Update{Policy: r.policy}, r.err
 }
 
-// pendingJob finds the open job. The id of an array's pending tasks changes
-// as they start, so any list of tasks stands for those that are left.
+// pendingJob finds the open job, which may be one of an array's pending tasks.
 func pendingJob(want cluster.Want) *cluster.Job {
-	if want.Job == "" {
-		return nil
-	}
-	array, _, _ := strings.Cut(want.Job, "_[")
-	var rest *cluster.Job
 	for _, j := range want.Known.Jobs() {
-		switch {
-		case j.State != cluster.Pending:
-		case j.ID == want.Job:
+		if want.Job != "" && j.State == cluster.Pending && (j.ID == want.Job || j.HasTask(want.Job) || strings.HasPrefix(j.ID, want.Job+"_[")) {
 			return j
-		case j.InArray && strings.HasPrefix(j.ID, array+"_["):
-			rest = j
 		}
 	}
-	return rest
+	return nil
 }

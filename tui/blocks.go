@@ -75,13 +75,14 @@ type listing[T any] struct {
 	key     func(T) string
 
 	// The rest may be left out.
-	node   func(T) string // the node that a row stands for
-	open   func(T) *page
-	prefer func(T) bool
-	empty  func() draw.Span // why there are no rows; without it, an empty table is left out
-	least  int              // rows that it keeps in view, if it has them
-	most   int
-	fills  bool
+	node    func(T) string // the node that a row stands for
+	open    func(T) *page
+	retitle func() string // if its title changes
+	prefer  func(T) bool
+	empty   func() draw.Span // why there are no rows; without it, an empty table is left out
+	least   int              // rows that it keeps in view, if it has them
+	most    int
+	fills   bool
 }
 
 // A listBlock is a table in a frame.
@@ -152,6 +153,9 @@ func (b *listBlock[T]) whyEmpty(width int) []string {
 func (b *listBlock[T]) draw(width, height int, focused bool) ([]string, int) {
 	p := b.scene.palette
 	frame := draw.Frame{Title: b.title, Focused: focused}
+	if b.retitle != nil {
+		frame.Title = b.retitle()
+	}
 	if b.Filter() != "" {
 		frame.Note = []draw.Span{p.Accent.Of("/" + b.Filter() + "  "), p.Dim.Of(cluster.Thousands(b.Len()) + " of ")}
 	}

@@ -29,7 +29,8 @@ func (m *model) header() string {
 	}
 	var all, unwell []draw.Span
 	for _, s := range m.scene.Snapshot.Sources {
-		if s.State == cluster.SourceAbsent {
+		occasional := s.Role == cluster.Detail || s.Role == cluster.Past // its age says nothing
+		if s.State == cluster.SourceAbsent || occasional && s.Error == "" {
 			continue
 		}
 		age := sourceAge(p, s, now)

@@ -54,7 +54,7 @@ func findingPage(s *scene, f *scoring.Finding) *page {
 	case f.Node != nil:
 		return nodePage(s, f.Node.Name)
 	case f.Shared == "":
-		return jobPage(s, f.Jobs[0])
+		return jobPage(s, f.Jobs[0].ID)
 	}
 	current := func() []*scoring.Finding {
 		return s.findingsWhere(func(other *scoring.Finding) bool { return other.ID == f.ID })

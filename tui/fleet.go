@@ -16,7 +16,7 @@ func (s *scene) fleetBox(width, height int) []string {
 	p := s.palette
 	t, rows := p.NewText(width-draw.FrameSize), height-draw.FrameSize
 	frame := draw.Frame{Title: "Fleet by MFU", Note: []draw.Span{
-		p.Level(0), p.Level(0.5), p.Level(1), p.Dim.Of(" 0-" + table.Whole(goodMFU) + "%  " + outGlyph + " out  " + p.Glyphs.Unknown + " unknown"),
+		p.Level(0), p.Level(0.5), p.Level(1), p.Dim.Of(" 0-" + table.Whole(table.GoodMFU) + "%  " + outGlyph + " out  " + p.Glyphs.Unknown + " unknown"),
 	}}
 	if len(s.Nodes) == 0 {
 		return p.Frame(frame, width, height, nil)
@@ -71,6 +71,6 @@ func (s *scene) fleetGlyph(nodes []*scoring.Node) draw.Span {
 	case known == 0:
 		return p.Dim.Of(p.Glyphs.Unknown)
 	default:
-		return p.Level(sum / known / goodMFU)
+		return p.Level(sum / known / table.GoodMFU)
 	}
 }

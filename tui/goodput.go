@@ -1,7 +1,8 @@
 package tui
 
 import (
-	"fmt"
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
@@ -13,14 +14,39 @@ import (
 
 func goodputView(s *scene) *page {
 	tallies := newList(s, listing[*scoring.Tally]{
-		title: "By account, user and job, most lost first", columns: table.Tallies(s.site), fills: true,
+		title: "By account, user and job, most wasted first", columns: table.Tallies(s.known), fills: true, most: 12,
 		rows:  func() []*scoring.Tally { return table.TallyRows(s.Assessment) },
 		key:   func(t *scoring.Tally) string { return t.Scope + " " + t.Name },
-		open:  func(t *scoring.Tally) *page { return attemptsPage(s, t) },
+		open:  s.tallyPage,
 		empty: func() draw.Span { return s.palette.Dim.Of("No goodput: " + table.WhyNoGoodput(s.Assessment)) },
 	})
+	sizes := listing[*scoring.JobSize]{
+		title: "Failures of the infrastructure, by size of job", columns: table.Sizes(s.known), least: 6,
+		key: func(size *scoring.JobSize) string { return size.Name },
+		rows: func() []*scoring.JobSize {
+			if s.Goodput == nil {
+				return nil
+			}
+			return s.Goodput.Sizes
+		},
+	}
+	culprits := listing[*scoring.Culprit]{
+		title: "The nodes behind them", columns: table.Culprits(), most: 8,
+		key:  func(c *scoring.Culprit) string { return c.Node },
+		node: func(c *scoring.Culprit) string { return c.Node },
+		open: func(c *scoring.Culprit) *page {
+			return s.attemptsPage("failures of "+cmp.Or(c.Node, "unknown nodes"), nil, c.Ended)
+		},
+		rows: func() []*scoring.Culprit {
+			if s.Goodput == nil {
+				return nil
+			}
+			return s.Goodput.Culprits
+		},
+	}
 	return &page{title: "Goodput", blocks: []block{
-		s.text("Runtime goodput", s.writeGoodputMethod), tallies, detail(tallies, "Where the selected GPU-hours went", 2, writeBreakdown),
+		s.text("Runtime goodput", s.writeGoodputMethod), tallies, detail(tallies, "Where the selected GPU-hours went", 7, s.writeTally),
+		newList(s, sizes), newList(s, culprits),
 	}}
 }
 
@@ -30,55 +56,101 @@ func (s *scene) writeGoodputMethod(t *draw.Text) {
 	}
 	r := s.Goodput
 	t.Put(s.writeGoodput(t.Line().Add(t.Dim.Of("last " + cluster.Brief(r.To.Sub(r.From)) + "  "))))
-	t.Wrap(t.Dim.Of(fmt.Sprintf("The share of allocated GPU time that made lasting progress, assuming a checkpoint every %s and %s to restart. "+
-		"With no checkpoints at all it would be the floor, ", cluster.Brief(r.CheckpointInterval), cluster.Brief(r.RestartTime))),
-		t.Text.Of(table.Percent(r.Tallies[0].FloorPercent())), t.Dim.Of("."))
-	if s.Snapshot.Site.OwnJobsOnly {
-		t.Row(t.Badge(table.Warning), t.Warning.Of("Your jobs only."))
+	t.Wrap(t.Dim.Of("The share of allocated GPU time that made lasting progress. " + table.Capitalised(table.GoodputBasis(s.Assessment)) + "."))
+}
+
+// classSpans colours the cells of a bar or a timeline.
+func classSpans(p *draw.Palette, classes []scoring.Class) (spans []draw.Span) {
+	styles := [...]draw.Style{p.Good, p.Accent, p.Text, p.Warning, p.Dim, p.Broken, p.Border}
+	for i := range classes {
+		spans = append(spans, styles[classes[i]].Of(table.ClassGlyphs(classes[i:i+1])))
 	}
+	return spans
 }
 
 func writeBreakdown(t *draw.Text, tally *scoring.Tally) {
-	g := t.Glyphs
-	t.Row(draw.Bar(t.Room(),
-		draw.Part{Size: tally.Productive(), Span: t.Good.Of(g.Full)},
-		draw.Part{Size: tally.Restart + tally.Saves, Span: t.Accent.Of(g.Empty)},
-		draw.Part{Size: tally.Lost(), Span: t.Warning.Of(g.Half)})...)
-	spans := []draw.Span{
-		t.Good.Of(g.Full + " "), t.Text.Of(table.Hours(tally.Productive())), t.Dim.Of(" productive  "),
-		t.Accent.Of(g.Empty + " "), t.Text.Of(table.Hours(tally.Restart + tally.Saves)), t.Dim.Of(" overhead  "),
-		t.Warning.Of(g.Half + " "), t.Text.Of(table.Hours(tally.Lost())), t.Dim.Of(" lost"),
-	}
-	separator := ": "
-	for cause, hours := range tally.LostTo {
-		if hours > 0 {
-			spans, separator = append(spans, t.Dim.Of(separator+table.Hours(hours)+" to "+scoring.Cause(cause).String())), ", "
+	t.Row(classSpans(t.Palette, table.Stack(tally.Hours, t.Room()))...)
+	var legend []draw.Span
+	for c := range table.NoClass {
+		if text := table.ClassText(tally, c); text != "" {
+			legend = append(append(legend, classSpans(t.Palette, []scoring.Class{c})...), t.Dim.Of(" "+text+"  "))
 		}
 	}
-	t.Wrap(spans...)
+	t.Wrap(legend...)
 }
 
-// attemptsPage lists the records of accounting behind a tally.
-func attemptsPage(s *scene, tally *scoring.Tally) *page {
-	title := tally.Scope + " " + tally.Name
-	current := func(t *draw.Text) {
-		for _, other := range table.TallyRows(s.Assessment) {
-			if other.Scope == tally.Scope && other.Name == tally.Name {
-				writeBreakdown(t, other)
+func writeEnds(t *draw.Text, from, to string) {
+	l := t.Line().Add(t.Dim.Of(from))
+	t.Put(l.Right(l.Room(), t.Dim.Of(to)))
+}
+
+// writeTally follows the bar with a timeline of the waste alone, which beside the productive hours would be too thin to see.
+func (s *scene) writeTally(t *draw.Text, tally *scoring.Tally) {
+	const height = 3
+	writeBreakdown(t, tally)
+	timeline, most := s.Timeline(tally, t.Room()), 0.0
+	for i := range timeline {
+		timeline[i][scoring.ClassProductive] = 0
+		most = max(most, timeline[i].Sum())
+	}
+	if most == 0 {
+		return
+	}
+	stacks := make([][]scoring.Class, len(timeline))
+	for i, hours := range timeline {
+		stacks[i] = table.Stack(hours, int(math.Round(height*hours.Sum()/most+0.3)))
+	}
+	for y := height - 1; y >= 0; y-- {
+		l := t.Line()
+		for _, stack := range stacks {
+			if y < len(stack) {
+				l.Add(classSpans(t.Palette, stack[y:y+1])...)
+			} else {
+				l.Space(1)
 			}
 		}
+		t.Put(l)
 	}
-	attempts := listing[*cluster.Job]{
-		title: "Attempts, newest first", columns: table.Attempts(s.now), fills: true,
-		key: func(j *cluster.Job) string { return j.Key.ID + "@" + strconv.FormatInt(j.Key.Submit, 10) },
-		rows: func() []*cluster.Job {
-			jobs := slices.DeleteFunc(slices.Clone(s.Snapshot.Accounting.Attempts), func(j *cluster.Job) bool {
-				return !tally.Includes(j) || !j.End.IsZero() && j.End.Before(s.Goodput.From)
-			})
-			slices.SortStableFunc(jobs, func(a, b *cluster.Job) int { return b.Start.Compare(a.Start) })
-			return jobs
-		},
-		open: func(j *cluster.Job) *page { return s.nodesOf("nodes of job "+j.ID, j.Nodes) },
+	r := s.Goodput
+	span := r.To.Sub(r.From)
+	writeEnds(t, table.Clock(r.From, span)+"  waste over time, up to "+table.Hours(most/(span.Hours()/float64(len(timeline))))+" GPUs", table.Clock(r.To, span))
+}
+
+func (s *scene) tallyPage(opened *scoring.Tally) *page {
+	if opened.Scope == "job" {
+		return jobPage(s, opened.Name)
 	}
-	return &page{title: title, blocks: []block{s.text("GPU-hours of "+title, current), newList(s, attempts)}}
+	return s.attemptsPage(opened.Scope+" "+cmp.Or(opened.Name, s.site()), func(t *draw.Text) {
+		for _, tally := range table.TallyRows(s.Assessment) {
+			if tally.Scope == opened.Scope && tally.Name == opened.Name {
+				s.writeTally(t, tally)
+			}
+		}
+	}, opened.Includes)
+}
+
+// attemptsPage lists some of the window's attempts, under what write, if given, says of them.
+func (s *scene) attemptsPage(title string, write func(*draw.Text), keep func(*scoring.Attempt) bool) *page {
+	attempts := s.attempts("Attempts, newest first", func() (kept []*scoring.Attempt) {
+		for _, a := range slices.Backward(s.Goodput.Attempts) {
+			if keep(a) {
+				kept = append(kept, a)
+			}
+		}
+		return kept
+	})
+	attempts.fills = true
+	p := &page{title: title, blocks: []block{newList(s, attempts)}}
+	if write != nil {
+		p.blocks = slices.Insert(p.blocks, 0, block(s.text("GPU-hours of "+title, write)))
+	}
+	return p
+}
+
+func (s *scene) attempts(title string, rows func() []*scoring.Attempt, without ...string) listing[*scoring.Attempt] {
+	return listing[*scoring.Attempt]{
+		title: title, columns: table.Without(table.Attempts(), without...), rows: rows,
+		key:  func(a *scoring.Attempt) string { return a.Key.ID + "@" + strconv.FormatInt(a.Key.Submit, 10) },
+		open: func(a *scoring.Attempt) *page { return jobPage(s, a.ID) },
+	}
 }

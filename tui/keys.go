@@ -80,6 +80,14 @@ func bindings() []binding {
 		},
 		{keys: []string{"s"}, label: "s", help: "sort by the next column", hint: "sort", offered: hasList, do: onList(func(_ *model, l walkable) { l.SortNext() })},
 		{keys: []string{"S"}, label: "S", help: "reverse the sort", do: onList(func(_ *model, l walkable) { l.Reverse() })},
+		{
+			keys: []string{"a"}, label: "a", help: "show everyone's jobs, or only your own", hint: "all/mine",
+			offered: func(m *model) bool { return m.page().title == jobsTitle }, do: does((*model).flipJobs),
+		},
+		{
+			keys: []string{"i"}, label: "i", help: "read your job's GPUs from inside it, with srun, or stop doing so", hint: "srun…",
+			offered: (*model).offersStep, do: does((*model).toggleStep),
+		},
 		{keys: []string{"t"}, label: "t", help: "change the time that MFU's sparklines cover", do: does((*model).nextSpan)},
 		{keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon", do: does((*model).refresh)},
 		{keys: []string{"?"}, label: "?", help: "this help", hint: "help", do: does((*model).toggleHelp)},

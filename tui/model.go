@@ -20,14 +20,18 @@ var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabri
 // A scene is what every page draws from.
 type scene struct {
 	*scoring.Assessment
-	palette *draw.Palette
-	cluster Cluster
-	marked  map[string]bool // by node
-	span    time.Duration   // of the sparklines
+	palette  *draw.Palette
+	cluster  Cluster
+	marked   map[string]bool // by node
+	span     time.Duration   // of the sparklines
+	readOnly bool
+	flipped  bool   // the user has turned from their own jobs to everyone's, or back
+	entered  string // the job that the user has agreed to a step in
 }
 
-func (s *scene) now() time.Time { return s.Snapshot.Time }
-func (s *scene) site() string   { return s.Snapshot.Site.Name }
+func (s *scene) now() time.Time             { return s.Snapshot.Time }
+func (s *scene) known() *scoring.Assessment { return s.Assessment }
+func (s *scene) site() string               { return s.Snapshot.Site.Name }
 
 // model is the root. It routes messages, and leaves the rest to pages and to the actor.
 type model struct {
@@ -36,9 +40,10 @@ type model struct {
 	scene    *scene
 	bindings []binding
 
-	roots []*page
-	view  int
-	trail []*page // from the view's root to the page shown
+	roots   []*page
+	view    int
+	steered bool    // the user has pressed a key, or has been shown their jobs
+	trail   []*page // from the view's root to the page shown
 
 	actor  *actor
 	prompt *prompt // the filter being typed, if any
@@ -53,7 +58,7 @@ type (
 
 // newModel takes the wall clock, which paces keys. The cluster's may run faster.
 func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
-	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0]}
+	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
 	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bindings(), actor: newActor(ctx, opts.Executor, s, wall)}
 	name := opts.Theme
 	if name == "auto" {
@@ -125,6 +130,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) reload() {
 	before := m.page().selection().node
 	m.scene.Assessment = m.opts.Cluster.Latest()
+	if !m.steered && m.scene.ownJobsFirst() {
+		m.steered = true
+		m.show(slices.IndexFunc(m.roots, func(p *page) bool { return p.title == jobsTitle }))
+	}
 	m.page().load()
 	if before != "" && m.page().selection().node != before {
 		m.actor.selectionShifted()
@@ -133,6 +142,7 @@ func (m *model) reload() {
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
+	m.steered = true
 	switch {
 	case name == "ctrl+c":
 		return tea.Quit
@@ -179,6 +189,7 @@ func (m *model) enter(p *page) {
 	} else {
 		m.trail = append(m.trail, p)
 	}
+	m.opts.Cluster.Open(m.page().job)
 	m.page().load()
 }
 

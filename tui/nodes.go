@@ -42,7 +42,7 @@ func (s *scene) writeNodeBrief(t *draw.Text, n *scoring.Node) {
 		case g.Health > scoring.HealthOK:
 			l.Add(t.Badge(table.HealthTone(g.Health)))
 		case g.MFUPercent.Known && !g.MFUPercent.Stale:
-			l.Add(t.Level(g.MFUPercent.Value / goodMFU)).Space(1)
+			l.Add(t.Level(g.MFUPercent.Value / table.GoodMFU)).Space(1)
 		default:
 			l.Add(t.Badge(table.HealthTone(g.Health)))
 		}

@@ -13,6 +13,7 @@ import (
 type page struct {
 	title  string
 	node   string           // what keys act on where the selected row names no node
+	job    string           // the id of the job whose detail it shows
 	about  func() selection // likewise for a job or a finding; may be nil
 	blocks []block
 
@@ -20,6 +21,7 @@ type page struct {
 	touched bool // the user has moved it
 	scroll  int
 	follow  bool // scroll to the cursor at the next draw
+	hidden  int  // 1 if the last draw left the cursor below the screen, and -1 if above
 	below   int  // lines that the last draw had no room for
 }
 
@@ -116,6 +118,8 @@ func (p *page) nodesInView() []string {
 func (p *page) move(rows int) {
 	p.touched = true
 	switch l := p.list(); {
+	case p.hidden*rows > 0: // what lies before the cursor comes into view first
+		p.follow = true
 	case l != nil && l.Move(rows), rows == 0:
 		p.follow = true
 	case (rows == 1 || rows == -1) && p.cross(rows):
@@ -151,9 +155,13 @@ func (p *page) draw(width, height int) []string {
 		}
 	}
 	if p.follow { // with the table's heading above it, and its edge below
-		p.scroll, p.follow = min(max(p.scroll, cursor+2-height), cursor-2), false
+		to := min(max(p.scroll, cursor+2-height), cursor-2)
+		p.scroll, p.follow = max(p.scroll-height*2/3, min(to, p.scroll+height*2/3)), false
 	}
 	p.scroll = max(0, min(p.scroll, len(lines)-height))
+	if p.hidden = 0; p.list() != nil && (cursor < p.scroll || cursor >= p.scroll+height) {
+		p.hidden = cmp.Compare(cursor, p.scroll)
+	}
 	p.below = max(0, len(lines)-height-p.scroll)
 	for blank := strings.Repeat(" ", width); len(lines) < height; {
 		lines = append(lines, blank)

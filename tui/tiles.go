@@ -66,15 +66,12 @@ func (s *scene) writeTrend(l *draw.Line, figure draw.Span, full float64, values 
 	return l.Add(s.palette.Spark(values(min(l.Room(), longest)), full)...)
 }
 
-// goodMFU is the top of MFU's scale. The best large runs reach about this.
-const goodMFU = 60
-
 func (s *scene) writeMFU(l *draw.Line, mfu scoring.Figure, key cluster.SeriesKey) *draw.Line {
 	figure := s.palette.Dim.Of(table.Dash)
 	if mfu.Known {
 		figure = s.headline(table.Estimate(mfu.Value), mfu.Stale)
 	}
-	return s.writeTrend(l, figure, goodMFU, func(n int) []float64 { return s.cluster.Trend(key, s.span, n) })
+	return s.writeTrend(l, figure, table.GoodMFU, func(n int) []float64 { return s.cluster.Trend(key, s.span, n) })
 }
 
 func (s *scene) mfuTile(t *draw.Text) draw.Frame {
@@ -103,7 +100,7 @@ func (s *scene) goodputTile(t *draw.Text) draw.Frame {
 	if s.Snapshot.Site.OwnJobsOnly {
 		caption(t, floor+", your jobs only", "your jobs only")
 	} else if cause, lost := all.Worst(); lost {
-		caption(t, floor+", most lost to "+cause.String(), floor+", "+cause.String(), floor)
+		caption(t, floor+", most lost to "+cause.String(), floor)
 	} else {
 		caption(t, floor)
 	}

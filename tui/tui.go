@@ -26,6 +26,10 @@ type Cluster interface {
 	Trend(key cluster.SeriesKey, span time.Duration, n int) []float64
 	// Focus is told which nodes are on screen.
 	Focus(nodes []string)
+	// Open is told which job's page is shown, or "" if none is.
+	Open(job string)
+	// Enter is told that the user agrees to a step inside a job, or with "" that it is to end.
+	Enter(job string)
 	// Refresh asks for everything to be read again soon.
 	Refresh()
 }

@@ -61,6 +61,7 @@ type connection struct {
 type purpose struct {
 	window time.Duration // that goodput and queue wait cover
 	into   time.Duration // how far the demo's scenario has run
+	log    string        // the open job's, if the user has named it
 }
 
 var forCockpit = purpose{window: scoring.DefaultSettings().Window}
@@ -82,7 +83,7 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 		if err != nil {
 			return nil, usageError{err}
 		}
-	} else if c.sources, err = openLive(ctx, cfg); err != nil {
+	} else if c.sources, err = openLive(ctx, cfg, p); err != nil {
 		return nil, err
 	}
 	c.engine = engine.New(c.sources, opts)
@@ -93,12 +94,12 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 	return c, nil
 }
 
-func openLive(ctx context.Context, cfg *config.Config) (*sources.Set, error) {
+func openLive(ctx context.Context, cfg *config.Config, p purpose) (*sources.Set, error) {
 	wanted, err := cfg.Sources()
 	if err != nil {
 		return nil, usageError{err}
 	}
-	if isTerminal(os.Stdin) {
+	if wanted.Log = p.log; isTerminal(os.Stdin) {
 		wanted.Notices = os.Stderr
 		wanted.Ask = func(question string, echo bool) (string, error) { return ask(ctx, question, echo) }
 	}

@@ -59,7 +59,7 @@ func (a *app) handoverCommand() *cobra.Command {
 	flags.addSince(cmd)
 	flags.addWatch(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		known, err := a.read(cmd.Context(), flags, everything...)
+		known, err := a.read(cmd.Context(), flags, withPast...)
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (a *app) examine(ctx context.Context) (*cluster.Snapshot, []doctor.Check) {
 		return &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}, []doctor.Check{{Name: "start", State: doctor.Failed, Detail: err.Error(), Cost: "nothing can be read"}}
 	}
 	defer c.close()
-	known := c.engine.Once(ctx, everything...)
+	known := c.engine.Once(ctx, withPast...)
 	return known.Snapshot, doctor.Examine(ctx, doctor.Patient{Assessment: known, Drainer: c.sources.Drainer, Journal: c.journal, ReadOnly: c.config.ReadOnly})
 }
 

@@ -83,7 +83,7 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 		return err
 	}
 	defer c.close()
-	known := c.engine.Once(ctx)
+	known := c.readBefore(ctx, opts.Request)
 	opts.Diagnoses = table.Diagnoses(known)
 	plan, err := c.executor.Plan(ctx, opts.Request)
 	if err != nil {
@@ -105,6 +105,23 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 		return err
 	}
 	return cmp.Or(write(*opts.format, known.Snapshot, table.Results(&plan), results), err)
+}
+
+// readBefore reads what bears on a change. A node's findings decide whether it resumes
+// after a reboot, and a job's findings and its log say what a requeue would gain and lose.
+func (c *connection) readBefore(ctx context.Context, req cluster.Request) *scoring.Assessment {
+	known := c.engine.Once(ctx)
+	switch j := known.Snapshot.Job(req.JobID); {
+	case req.Action == cluster.Reboot:
+		c.engine.Focus(req.Nodes)
+		return c.engine.Once(ctx, cluster.Telemetry)
+	case j != nil && len(j.Nodes) > 0:
+		c.engine.Open(j.ID)
+		c.engine.Focus(j.Nodes)
+		return c.engine.Once(ctx, cluster.Telemetry, cluster.Detail)
+	default:
+		return known
+	}
 }
 
 func preview(plan cluster.Plan, known *scoring.Assessment) {

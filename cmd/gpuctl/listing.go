@@ -52,8 +52,9 @@ type reading struct {
 	watched bool
 }
 
-func (r *reading) now() time.Time { return r.Snapshot.Time }
-func (r *reading) site() string   { return r.Snapshot.Site.Name }
+func (r *reading) known() *scoring.Assessment { return r.Assessment }
+func (r *reading) now() time.Time             { return r.Snapshot.Time }
+func (r *reading) site() string               { return r.Snapshot.Site.Name }
 
 // The roles that a command reads or needs.
 var (
@@ -62,6 +63,7 @@ var (
 	telemetry  = []cluster.Role{cluster.Telemetry}
 	either     = slices.Concat(scheduling, telemetry)
 	everything = slices.Concat(records, telemetry)
+	withPast   = slices.Concat(everything, []cluster.Role{cluster.Past})
 )
 
 type runner func(context.Context, *app, *reading, *reportFlags) error

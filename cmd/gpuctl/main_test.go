@@ -118,19 +118,23 @@ func (u *user) report(args ...string) (e envelope) {
 // Programs rely on these names. Fields may be added, and none may go.
 func TestJSONFields(t *testing.T) {
 	for command, fields := range map[string]string{
-		"status":           "gpus_total mfu_percent runtime_goodput_percent p50_seconds drain_findings",
-		"nodes":            "name state drain reason gpus_total gpus_allocated health",
-		"gpus":             "node index uuid model jobs util_percent memory_used_bytes power_watts temp_celsius",
-		"ports":            "node device port state rate_gbps tx_bytes_total",
-		"jobs":             "id name user state reason gpus nodes tasks mfu_percent mfu_basis",
-		"findings":         "id rule verdict nodes jobs summary",
-		"events":           "time kind subject nodes job summary user source",
-		"node gpu0001":     "name health gpus ports mounts findings events kernel_version",
-		"doctor":           "check state detail cost fix",
-		"queue":            "scope name p50_seconds p90_seconds pending_jobs",
-		"goodput":          "scope name runtime_goodput_percent floor_percent lost_gpu_hours",
-		"score":            "category score ceiling pass fail unknown",
-		"score --criteria": "id result evidence",
+		"status":                  "gpus_total mfu_percent runtime_goodput_percent p50_seconds drain_findings",
+		"nodes":                   "name state drain reason gpus_total gpus_allocated health",
+		"gpus":                    "node index uuid model jobs util_percent memory_used_bytes power_watts temp_celsius",
+		"ports":                   "node device port state rate_gbps tx_bytes_total",
+		"jobs":                    "id name user state reason gpus nodes tasks mfu_percent mfu_basis",
+		"findings":                "id rule verdict nodes jobs summary",
+		"events":                  "time kind subject nodes job summary user source",
+		"node gpu0001":            "name health gpus ports mounts findings events kernel_version",
+		"doctor":                  "check state detail cost fix",
+		"queue":                   "scope name p50_seconds p90_seconds pending_jobs",
+		"goodput":                 "scope name runtime_goodput_percent floor_percent lost_gpu_hours",
+		"job 87001":               "id name user state reason gpus nodes tasks mfu_percent mfu_basis formula peak_tflops runtime_goodput_percent attempts advice waiting",
+		"usage":                   "scope name gpu_hours wasted_gpu_hours energy_kwh cost",
+		"goodput --failures size": "gpus failures mttf_seconds best_checkpoint_seconds",
+		"goodput --failures node": "node attempts_ended lost_gpu_hours",
+		"score":                   "category score ceiling pass fail unknown",
+		"score --criteria":        "id result evidence",
 	} {
 		e := newUser(t, "--demo", "--nodes", "8").report(strings.Fields(command)...)
 		expect.Equal(t, []any{e.Schema, e.Mode, e.Cluster, e.Sources[0]["state"], e.Sources[0]["error"]}, []any{1, "demo", "demo", "ok", nil})

@@ -32,6 +32,8 @@ func addFormat(cmd *cobra.Command) *format {
 	return &f
 }
 
+const longestPeriod = 366 * 24 * time.Hour
+
 // A period is the value of --since.
 type period time.Duration
 
@@ -45,9 +47,8 @@ func (p *period) String() string {
 }
 
 func (p *period) Set(s string) error {
-	const longest = 366 * 24 * time.Hour
 	d, err := cluster.ParseDuration(s)
-	if err == nil && (d < time.Second || d > longest) {
+	if err == nil && (d < time.Second || d > longestPeriod) {
 		err = errors.New("it must be from 1s to 366d")
 	}
 	*p = period(d)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/report"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
@@ -23,13 +24,19 @@ func (a *app) reportCommands() []*cobra.Command {
 		columns: table.Criteria(), rows: func(a *scoring.Assessment) []*scoring.Criterion { return a.Scorecard.Rows }, note: score,
 	}
 	status := listing[*scoring.Assessment]{
-		name: "status", short: "Print the headline figures", reads: everything, needs: either, periodic: true, watches: true, record: true,
+		name: "status", short: "Print the headline figures", reads: withPast, needs: either, periodic: true, watches: true, record: true,
 		columns: table.Status(), rows: func(a *scoring.Assessment) []*scoring.Assessment { return []*scoring.Assessment{a} },
 	}
 	nodes := listing[*scoring.Node]{
 		name: "nodes", short: "List the nodes, with their state and health", reads: telemetry, needs: either, watches: true,
 		columns: table.Nodes(), rows: func(a *scoring.Assessment) []*scoring.Node { return a.Nodes },
 	}
+	jobs := listing[*scoring.Job]{
+		name: "jobs", short: "List the running and pending jobs, with their MFU", reads: []cluster.Role{cluster.Telemetry, cluster.Detail}, needs: scheduling,
+		columns: table.Jobs(r.now), rows: table.JobRows, void: table.WhyNoQueue, note: table.JobsCaveat,
+	}
+	mine := jobs
+	mine.rows = func(a *scoring.Assessment) []*scoring.Job { return table.Own(a, table.JobRows(a)) }
 	absences := listing[*scoring.Absence]{reads: records, needs: scheduling, columns: table.Absences(), rows: (*scoring.Assessment).OutOfService}
 	return []*cobra.Command{
 		status.commandOr(a, r, "check", "act as a monitoring plugin: print one line, and exit with 0 ok, 1 watch, 2 drain or 3 unknown", runCheck),
@@ -43,10 +50,7 @@ func (a *app) reportCommands() []*cobra.Command {
 			name: "ports", short: "List the InfiniBand and RoCE ports", reads: telemetry, needs: telemetry, watches: true,
 			columns: table.Ports(r.now), rows: table.PortRows,
 		}.command(a, r),
-		listing[*scoring.Job]{
-			name: "jobs", short: "List the running and pending jobs, with their MFU", reads: telemetry, needs: scheduling,
-			columns: table.Jobs(r.now), rows: table.JobRows, void: table.WhyNoQueue,
-		}.command(a, r),
+		jobs.commandOr(a, r, "mine", "list only your own", mine.run), a.jobCommand(),
 		listing[*scoring.Finding]{
 			name: "findings", short: "List what is wrong, costliest first", reads: everything, needs: telemetry, watches: true,
 			columns: table.Findings(), rows: func(a *scoring.Assessment) []*scoring.Finding { return a.Findings },
@@ -57,10 +61,7 @@ func (a *app) reportCommands() []*cobra.Command {
 			columns: table.Events(r.now), rows: (*scoring.Assessment).Events,
 		}.command(a, r),
 		a.queueCommand(r),
-		listing[*scoring.Tally]{
-			name: "goodput", short: "Print the goodput by account, user and job", reads: records, needs: records, periodic: true,
-			columns: table.Tallies(r.site), rows: table.TallyRows, note: table.GoodputBasis, void: table.WhyNoGoodput,
-		}.command(a, r),
+		a.goodputCommand(r), a.usageCommand(r),
 	}
 }
 

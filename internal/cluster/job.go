@@ -1,6 +1,12 @@
 package cluster
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
 
 // A JobKey identifies one attempt of one job. Ids wrap around, and a requeued
 // job keeps its id, so the submit time is part of the key.
@@ -40,7 +46,6 @@ type Job struct {
 	Partition string // a comma-separated list while pending in several
 	QOS       string
 	WorkDir   string
-	Comment   string
 
 	State       JobState
 	Reason      string // why it waits
@@ -61,16 +66,29 @@ type Job struct {
 	Start     time.Time // zero until it has started: never a forecast
 	End       time.Time // zero until it has ended
 	TimeLimit time.Duration
+	Suspended time.Duration // between Start and End, in all
 
-	// Measured replaces goodput's assumptions, where a source knows better.
-	Measured *Overheads
+	// These are of the whole allocation, and come from accounting; 0 if unknown.
+	CPUs        int
+	MemoryBytes float64
+	Joules      float64 // of its nodes, not just its GPUs
+	GPUType     string  // the scheduler's word
 }
 
-// Overheads are the measured parts of an attempt that made no lasting progress.
-type Overheads struct {
-	Startup time.Duration // from the start to the first step
-	Saves   time.Duration // blocked on writing checkpoints
-	Lost    time.Duration // from the last durable checkpoint to an interruption
+// HasTask reports whether an id names one of the tasks that a folded array stands for, or its list as it once was.
+func (j *Job) HasTask(id string) bool {
+	array, list, folded := strings.Cut(strings.TrimSuffix(j.ID, "]"), "_[")
+	task, ofArray := strings.CutPrefix(id, array+"_")
+	if !folded || !ofArray || strings.HasPrefix(task, "[") {
+		return folded && ofArray
+	}
+	n, err := strconv.Atoi(task)
+	list, _, _ = strings.Cut(list, "%")
+	return err == nil && slices.ContainsFunc(strings.Split(list, ","), func(part string) bool {
+		low, high, stride := 0, 0, 1
+		read, _ := fmt.Sscanf(part, "%d-%d:%d", &low, &high, &stride) // the last two may be left out
+		return read > 0 && n >= low && n <= max(low, high) && (n-low)%max(1, stride) == 0
+	})
 }
 
 // Queue holds the jobs that the scheduler has not finished with.

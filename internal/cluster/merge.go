@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Merge returns the snapshot that results from u. It leaves s as it was.
 func (s *Snapshot) Merge(u Update) *Snapshot {
@@ -28,6 +31,10 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	}
 	if u.Policy != nil {
 		next.Policy = u.Policy
+	}
+	next.Record, next.Activity = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity)
+	if len(u.Logs) > 0 {
+		next.Logs = mergeLogs(s.Logs, u.Logs, next.Time)
 	}
 	if u.Journal != nil {
 		next.Journal = u.Journal

@@ -19,11 +19,14 @@ type Snapshot struct {
 
 	Inventory  *Origin // of the nodes' Machine part; nil until something lists the nodes
 	Nodes      []*Node // in natural order of name
-	Queue      *Queue  // nil until read; likewise the next four
+	Queue      *Queue  // nil until read; likewise the next six
 	Layout     *Layout
 	Accounting *Accounting
 	Policy     *Policy
+	Record     *JobRecord
+	Activity   *Activity
 	Journal    *Journal
+	Logs       map[string]*JobLog // by the id in a job's key
 	Sources    []SourceStatus
 
 	nodeIndex map[string]int
@@ -49,6 +52,16 @@ func (s *Snapshot) Jobs() []*Job {
 		return nil
 	}
 	return s.Queue.Jobs
+}
+
+// Job returns the job in the queue that users know by an id, or nil.
+func (s *Snapshot) Job(id string) *Job {
+	for _, j := range s.Jobs() {
+		if j.ID == id {
+			return j
+		}
+	}
+	return nil
 }
 
 // Source returns the status of the first source that has the role, or nil.

@@ -32,10 +32,13 @@ type Want struct {
 	Now     time.Time     // the time to stamp on what is read
 	Known   *Snapshot     // what the other sources have found; never nil
 	Focus   []string      // nodes on screen, to be read first and most often
+	Window  time.Duration // that figures cover
 	History time.Duration // how far back accounting should reach
 
 	// Job is the id, as users write it, of the job whose page or report is open; empty if none is.
 	Job string
+	// Enter is the id of the job that the user has agreed to have read from inside; empty if there is none.
+	Enter string
 
 	// Complete asks a source that works in instalments for everything at once, or for all of Focus if that is set.
 	Complete bool
@@ -53,13 +56,19 @@ type Update struct {
 	Accounting *Accounting // its attempts are added to those held; it must list all that still run
 	Reports    []Report
 	Policy     *Policy
+	Record     *JobRecord
+	Logs       map[string]*JobLog // added to those held
+	Activity   *Activity
 	Journal    *Journal
 	Status     *SourceStatus // set by the engine
 }
 
 // Empty reports whether the update holds no observation.
 func (u *Update) Empty() bool {
-	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil || u.Policy != nil {
+	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
+		return false
+	}
+	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil {
 		return false
 	}
 	for i := range u.Reports {
@@ -104,6 +113,7 @@ const (
 	Records                // accounting
 	Telemetry              // GPUs and fabric
 	Detail                 // what is read only for the job that is open, or for the user's own
+	Past                   // what the GPUs did before now
 )
 
 // A SourceState is a source's health in one word.
@@ -116,6 +126,7 @@ const (
 	SourcePartial SourceState = "partial" // some of what it covers could not be read
 	SourceStale   SourceState = "stale"   // it worked earlier; its data is kept
 	SourceFailed  SourceState = "failed"  // it has never worked
+	SourceIdle    SourceState = "idle"    // nothing has been asked of it
 	SourceAbsent  SourceState = "absent"  // its system is not installed, or there is nothing for it to read
 )
 

@@ -12,6 +12,7 @@ type TrainingLog struct {
 	Marks []Mark   // in the log's order, and bounded likewise
 	Model Model    // as far as the log tells
 	Tail  []string // its last lines, without colour codes or the redraws of progress bars
+	Gaps  int      // how many stretches of it were not read
 
 	// Counts names the formula behind the steps' TFLOPSPerGPU, "causal" or "palm"; empty if that is not known.
 	Counts    string
@@ -21,6 +22,7 @@ type TrainingLog struct {
 // A Step is one logged step of training. A number that is 0 was not logged.
 type Step struct {
 	Start  int // how many times the program had started anew before it, as far as the log was read
+	Gaps   int // how many stretches of the log before it were not read
 	Number int64
 	Stamp  time.Time // the line's own time, which has no zone and is read as UTC; zero if it has none
 	Warmup bool      // it is the first after a start, so its rates mean little
@@ -50,6 +52,7 @@ const (
 type Mark struct {
 	Kind    MarkKind
 	Start   int       // as for a [Step]
+	Gaps    int       // likewise
 	Step    int64     // the one that the line names, or else the latest logged; for Resumed, -1 if it is not known
 	Stamp   time.Time // as for a [Step]
 	Seconds float64   // for Saved: how long training was blocked on it, if the log tells

@@ -12,10 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"gpuctl/internal/cluster"
 	"gpuctl/internal/yamlfile"
 	"gpuctl/scoring"
-	"gpuctl/sources"
 )
 
 // Config is every setting. docs/configuration.md describes them.
@@ -35,7 +33,7 @@ type Config struct {
 		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
 	} `yaml:"slurm"`
 	Nodes struct {
-		Via          string        `yaml:"via" choices:"auto login direct none"`
+		Via          string        `yaml:"via" choices:"auto login direct srun none"`
 		Visit        string        `yaml:"visit" choices:"auto all mine"`
 		SSHOptions   []string      `yaml:"ssh_options"`
 		Concurrency  int           `yaml:"concurrency"`
@@ -68,6 +66,7 @@ type Config struct {
 		Nodes      time.Duration `yaml:"nodes"`
 		Focus      time.Duration `yaml:"focus"`
 		Prometheus time.Duration `yaml:"prometheus"`
+		Logs       time.Duration `yaml:"logs"`
 		Minimum    time.Duration `yaml:"minimum"`
 	} `yaml:"poll"`
 
@@ -78,8 +77,20 @@ type Config struct {
 	Goodput struct {
 		CheckpointInterval time.Duration `yaml:"checkpoint_interval"`
 		RestartTime        time.Duration `yaml:"restart_time"`
+		SaveTime           time.Duration `yaml:"save_time"`
 		InferLinks         bool          `yaml:"infer_links"`
 	} `yaml:"goodput"`
+	Logs struct {
+		Formats map[string]string `yaml:"formats"`
+		Paths   string            `yaml:"paths"`
+	} `yaml:"logs"`
+	MFU struct {
+		GPUModels map[string]string `yaml:"gpu_models"`
+	} `yaml:"mfu"`
+	Usage struct {
+		Prices   map[string]float64 `yaml:"prices"`
+		Currency string             `yaml:"currency"`
+	} `yaml:"usage"`
 	Queue struct {
 		Target time.Duration `yaml:"target"`
 	} `yaml:"queue"`
@@ -98,7 +109,7 @@ func Default() *Config {
 
 	s := scoring.DefaultSettings()
 	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks
-	c.Findings = s.Thresholds
+	c.Goodput.SaveTime, c.Findings, c.Poll.Logs = s.SaveTime, s.Thresholds, 15*time.Second
 	return c
 }
 
@@ -119,7 +130,7 @@ func Load(siteFile, named string) (*Config, error) {
 	}
 	p := &c.Poll
 	p.Minimum = max(p.Minimum, floor)
-	for _, interval := range []*time.Duration{&p.Scheduler, &p.Accounting, &p.Nodes, &p.Focus, &p.Prometheus} {
+	for _, interval := range []*time.Duration{&p.Scheduler, &p.Accounting, &p.Nodes, &p.Focus, &p.Prometheus, &p.Logs} {
 		*interval = max(*interval, p.Minimum)
 	}
 	c.Nodes.Timeout = max(c.Nodes.Timeout, time.Second)
@@ -130,7 +141,9 @@ func Load(siteFile, named string) (*Config, error) {
 		*path = expandHome(*path)
 	}
 	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
-	return c, nil
+	c.Logs.Paths = cmp.Or(expandHome(c.Logs.Paths), userFile("XDG_STATE_HOME", ".local/state", "log-paths.jsonl"))
+	_, err = c.LogFormats()
+	return c, err
 }
 
 func (c *Config) readFile(path string) error {
@@ -160,36 +173,4 @@ func expandHome(path string) string {
 		return filepath.Join(home, rest)
 	}
 	return path
-}
-
-// Sources returns the settings of the sources.
-func (c *Config) Sources() (sources.Config, error) {
-	hosts, err := cluster.ExpandHosts(c.Hosts)
-	if err != nil {
-		return sources.Config{}, fmt.Errorf("--hosts: %w", err)
-	}
-	return sources.Config{
-		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
-		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
-		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
-		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
-		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,
-		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
-		PrometheusSelector: c.Prometheus.Selector, PrometheusAliases: c.Prometheus.Aliases,
-		PrometheusAccess: sources.PrometheusAccess{
-			BearerTokenFile: c.Prometheus.BearerTokenFile, Username: c.Prometheus.Username, PasswordFile: c.Prometheus.PasswordFile,
-			CAFile: c.Prometheus.CAFile, CertFile: c.Prometheus.CertFile, KeyFile: c.Prometheus.KeyFile, Headers: c.Prometheus.Headers,
-		},
-		SchedulerInterval: c.Poll.Scheduler, AccountingInterval: c.Poll.Accounting, PrometheusInterval: c.Poll.Prometheus,
-		NodesInterval: c.Poll.Nodes, FocusInterval: c.Poll.Focus,
-	}, nil
-}
-
-// Scoring returns the settings of scoring, for figures that cover the window.
-func (c *Config) Scoring(window time.Duration) scoring.Settings {
-	return scoring.Settings{
-		Window:             window,
-		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
-		QueueTarget: c.Queue.Target, GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
-	}
 }

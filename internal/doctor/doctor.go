@@ -54,6 +54,7 @@ func Examine(ctx context.Context, p Patient) []Check {
 func sourceCheck(s cluster.SourceStatus) Check {
 	c := Check{Name: s.Name, State: Failed, Detail: s.Error, Cost: map[cluster.Role]string{
 		cluster.Scheduling: "no nodes, jobs, queue or drains", cluster.Records: "no goodput, past waits or record of outages",
+		cluster.Past:      "no energy, and idle GPUs count only while gpuctl watches",
 		cluster.Telemetry: "no readings from it, so faults there may go unseen",
 	}[s.Role]}
 	switch s.State {

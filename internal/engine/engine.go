@@ -42,6 +42,7 @@ type Engine struct {
 	latest  atomic.Pointer[scoring.Assessment]
 	focus   atomic.Pointer[[]string]
 	job     atomic.Pointer[string]
+	enter   atomic.Pointer[string]
 	changed chan struct{}
 
 	mu         sync.Mutex // held from merging to publishing
@@ -59,6 +60,7 @@ func New(set *sources.Set, opts Options) *Engine {
 	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: set.Name}}
 	e.focus.Store(new([]string))
 	e.job.Store(new(string))
+	e.enter.Store(new(string))
 	for _, feed := range set.Feeds {
 		p := newPoller(feed)
 		e.pollers, e.snapshot = append(e.pollers, p), e.snapshot.Merge(cluster.Update{Status: &p.status})
@@ -91,6 +93,9 @@ func (e *Engine) Open(job string) {
 		}
 	}
 }
+
+// Enter records that the user agrees to a step inside a job of theirs, or with "" ends that step.
+func (e *Engine) Enter(job string) { e.enter.Store(&job) }
 
 // Refresh asks every source to poll as soon as it may.
 func (e *Engine) Refresh() {
@@ -135,6 +140,16 @@ func (e *Engine) Once(ctx context.Context, roles ...cluster.Role) *scoring.Asses
 	return &a
 }
 
+// Again reads the sources that have a role once more, so that counters give rates.
+func (e *Engine) Again(ctx context.Context, role cluster.Role) *scoring.Assessment {
+	for _, p := range e.pollers {
+		if p.Role == role && p.status.Working() {
+			e.poll(ctx, p, true)
+		}
+	}
+	return e.Once(ctx)
+}
+
 // Watch polls for a time, so that what takes more than one reading can show.
 func (e *Engine) Watch(ctx context.Context, d time.Duration) *scoring.Assessment {
 	ctx, stop := context.WithCancel(ctx)
@@ -174,7 +189,7 @@ func (e *Engine) Observe(u cluster.Update) {
 	default:
 	}
 	for _, p := range e.pollers {
-		if firstList && p.Role == cluster.Telemetry { // now it can tell whose readings are whose
+		if firstList && (p.Role == cluster.Telemetry || p.Role == cluster.Past) { // now it can tell whose readings are whose
 			p.nudge()
 		}
 	}

@@ -52,7 +52,8 @@ func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
 	defer cancel()
 	began := time.Now()
 	want := cluster.Want{
-		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Job: *e.job.Load(), Complete: complete,
+		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Job: *e.job.Load(), Enter: *e.enter.Load(),
+		Complete: complete, Window: e.opts.Settings.Window,
 		// A day more than is shown tells which of the first attempts are restarts.
 		History: e.opts.Settings.Window + 24*time.Hour,
 	}
@@ -83,6 +84,8 @@ func (p *poller) settle(u *cluster.Update, err error, at time.Time) {
 	switch everWorked := !s.LastOK.IsZero(); {
 	case err == nil && everWorked:
 		s.State = cluster.SourceOK
+	case err == nil && s.Role == cluster.Detail:
+		s.State = cluster.SourceIdle
 	case err == nil:
 		s.State = cluster.SourceLoading
 	case errors.Is(err, cluster.ErrAbsent):

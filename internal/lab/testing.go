@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -70,6 +71,20 @@ func (l *Lab) NodeState(t testing.TB, node string) (state, reason string) {
 	t.Helper()
 	state, reason, _ = strings.Cut(l.Run(t, "root", "sinfo", "-h", "-p", "batch", "-n", node, "-o", "%T|%E"), "|")
 	return strings.TrimSuffix(state, "*"), reason // it reads as silent for a moment after a resume
+}
+
+// Configure adds a line to slurm.conf for the length of a test.
+func (l *Lab) Configure(t testing.TB, line string) {
+	t.Helper()
+	conf, err := os.ReadFile(l.SlurmConf)
+	write := func(text string) {
+		if err := cmp.Or(err, os.WriteFile(l.SlurmConf, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		l.Run(t, "root", "scontrol", "reconfigure")
+	}
+	write(string(conf) + line + "\n")
+	t.Cleanup(func() { write(string(conf)) })
 }
 
 // Reset cancels every job, returns every node to service and mends the hardware.

@@ -49,11 +49,14 @@ func Absences() []Column[*scoring.Absence] {
 	}
 }
 
-// WorkAtRisk says what a requeue throws away. gpuctl does not see checkpoints, so it gives both bounds.
+// WorkAtRisk says what a requeue throws away. Unless the job's log has been read, it gives both bounds.
 func WorkAtRisk(a *scoring.Assessment, j *cluster.Job) string {
 	ran := max(0, a.Snapshot.Time.Sub(j.Start))
 	cost := func(d time.Duration) string {
 		return cluster.Brief(d) + ", " + Hours(d.Hours()*float64(j.GPUs)) + " GPU-hours"
+	}
+	if d := a.Dossier(j.ID, "", scoring.Description{}); d != nil && len(d.Run) > 0 && d.Run[len(d.Run)-1].KeptUntil.After(j.Start) {
+		return "all since the last checkpoint in its log: " + cost(max(0, a.Snapshot.Time.Sub(d.Run[len(d.Run)-1].KeptUntil)))
 	}
 	if interval := a.Settings.CheckpointInterval; interval < ran {
 		return "all since its last checkpoint: up to " + cost(interval) + ", if it saves that often, and " + cost(ran) + ", if it never does"

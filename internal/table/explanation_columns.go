@@ -31,24 +31,24 @@ func ExplanationColumns() []Column[*scoring.Explanation] {
 		}},
 		{Key: "until", Get: func(e row) Value { return text(e.Until) }},
 		{Key: "advice", Get: func(e row) Value { return text(e.Advice) }},
-		unfiltered(Nested("limits", limitColumns(), func(e row) []scoring.LimitHit { return e.Limits })),
-		unfiltered(Nested("dependencies", []Column[cluster.Dependency]{
+		Nested("limits", limitColumns(), func(e row) []scoring.LimitHit { return e.Limits }),
+		Nested("dependencies", []Column[cluster.Dependency]{
 			{Key: "job", Get: func(d cluster.Dependency) Value { return Known(d.Job) }},
 			{Key: "needs", Get: func(d cluster.Dependency) Value { return text(d.Needs) }},
 			{Key: "failed", Get: func(d cluster.Dependency) Value { return flag(d.Failed) }},
-		}, func(e row) []cluster.Dependency { return policyOf(e).Dependencies })),
+		}, func(e row) []cluster.Dependency { return policyOf(e).Dependencies }),
 		{Key: "any_dependency", Get: func(e row) Value { return flag(policyOf(e).AnyDependency).when(len(policyOf(e).Dependencies) > 0) }},
-		unfiltered(Nested("places", []Column[scoring.Place]{
+		Nested("places", []Column[scoring.Place]{
 			{Key: "partition", Get: func(p scoring.Place) Value { return text(p.Partition) }},
 			{Key: "place", Get: func(p scoring.Place) Value { return count(p.Rank) }},
 			{Key: "eligible_jobs", Get: func(p scoring.Place) Value { return count(p.Of) }},
 			{Key: "ahead_gpus", Get: func(p scoring.Place) Value { return count(p.GPUsAhead) }},
-		}, func(e row) []scoring.Place { return e.Places })),
+		}, func(e row) []scoring.Place { return e.Places }),
 		{Key: "priority", Get: func(e row) Value { return number(float64(priority(e).Total)).when(policyOf(e).Priority != nil) }},
-		unfiltered(Nested("priority_factors", []Column[cluster.Factor]{
+		Nested("priority_factors", []Column[cluster.Factor]{
 			{Key: "name", Get: func(f cluster.Factor) Value { return text(f.Name) }},
 			{Key: "points", Get: func(f cluster.Factor) Value { return number(float64(f.Points)) }},
-		}, func(e row) []cluster.Factor { return priority(e).Factors })),
+		}, func(e row) []cluster.Factor { return priority(e).Factors }),
 		share("fair_share", func(s *cluster.FairShare) Value { return number(s.Factor) }),
 		share("user_share_percent", func(s *cluster.FairShare) Value { return percent(s.User.Share) }),
 		share("user_use_percent", func(s *cluster.FairShare) Value { return percent(s.User.Use) }),
@@ -61,10 +61,10 @@ func ExplanationColumns() []Column[*scoring.Explanation] {
 			}
 			return moment(e.Policy.Origin.At)
 		}},
-		unfiltered(Nested("unread", []Column[cluster.Gap]{
+		Nested("unread", []Column[cluster.Gap]{
 			{Key: "part", Get: func(g cluster.Gap) Value { return text(g.Part) }},
 			{Key: "why", Get: func(g cluster.Gap) Value { return text(g.Why) }},
-		}, func(e row) []cluster.Gap { return policyOf(e).Unread })),
+		}, func(e row) []cluster.Gap { return policyOf(e).Unread }),
 	}
 }
 

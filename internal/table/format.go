@@ -27,6 +27,9 @@ func Percent(v float64) string { return fixed(v, 1) + "%" }
 
 // Hours writes GPU-hours, with a decimal while that matters.
 func Hours(v float64) string {
+	if v > 0 && v < 0.095 {
+		return fixed(v, 3)
+	}
 	if v > 0 && v < 10 {
 		return fixed(v, 1)
 	}

@@ -2,6 +2,9 @@ package table
 
 import (
 	"cmp"
+	"slices"
+	"strings"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
@@ -15,29 +18,114 @@ func TallyRows(a *scoring.Assessment) []*scoring.Tally {
 	return a.Goodput.Tallies
 }
 
-// Tallies returns the columns of goodput. site names the cluster's row.
-func Tallies(site func() string) []Column[*scoring.Tally] {
+// Tallies returns the columns of goodput.
+func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 	type row = *scoring.Tally
-	return []Column[row]{
+	return slices.Concat([]Column[row]{
 		{Key: "scope", Title: "SCOPE", Get: func(t row) Value { return text(t.Scope).in(Quiet) }},
-		{Key: "name", Title: "NAME", Get: func(t row) Value { return text(cmp.Or(t.Name, site())) }},
-		{Key: "runtime_goodput_percent", Title: "GOODPUT", Format: Estimate, Get: func(t row) Value { return number(t.RuntimePercent()) }},
-		{Key: "floor_percent", Title: "FLOOR", Format: Percent, Get: func(t row) Value { return number(t.FloorPercent()) }},
-		{Key: "ettr_percent", Title: "ETTR", Spare: 4, Format: Estimate, Get: func(t row) Value { return number(t.ETTRPercent()) }},
-		{Key: "allocated_gpu_hours", Title: "GPU HOURS", Format: Hours, Get: func(t row) Value { return number(t.Allocated) }},
-		{Key: "lost_gpu_hours", Title: "LOST", Format: Hours, Get: func(t row) Value { return number(t.Lost()) }},
-		{Key: "restart_gpu_hours", Title: "RESTART", Spare: 3, Format: Hours, Get: func(t row) Value { return number(t.Restart) }},
-		{Key: "interruptions", Title: "STOPS", Spare: 5, Format: Whole, Get: func(t row) Value { return count(t.Interruptions) }},
-		{Key: "most_lost_to", Title: "MOST LOST TO", Spare: 1, Get: func(t row) Value {
-			cause, lost := t.Worst()
-			return text(cause.String()).when(lost)
+		{
+			Key: "name", Title: "NAME", Get: func(t row) Value { return text(cmp.Or(t.Name, known().Snapshot.Site.Name)) },
+			Show: func(t row) string { return cmp.Or(t.Name, AllJobs(known())) },
+		},
+	}, tallyColumns(), []Column[row]{
+		{Key: "cluster_goodput_percent", Title: "OF CLUSTER", Spare: 7, Format: Estimate, Get: func(t row) Value {
+			a := known()
+			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0)
 		}},
-		{Title: "JOB", Spare: 6, Elastic: true, Get: func(t row) Value {
+		{Title: "JOB", Spare: 8, Elastic: true, Get: func(t row) Value {
 			if t.Scope != "job" {
 				return text("")
 			}
 			return text(t.User + ", " + t.JobName).in(Quiet)
 		}},
+	})
+}
+
+// AllJobs names a total over every job that can be seen.
+func AllJobs(a *scoring.Assessment) string {
+	if a.Snapshot.Site.OwnJobsOnly {
+		return "your jobs only"
+	}
+	return a.Snapshot.Site.Name
+}
+
+func tallyColumns() []Column[*scoring.Tally] {
+	type row = *scoring.Tally
+	const barWidth = 20
+	class := func(key, title string, spare int, c scoring.Class) Column[row] {
+		return Column[row]{Key: key + "_gpu_hours", Title: title, Spare: spare, Format: Hours, Get: func(t row) Value { return number(t.Hours[c]) }}
+	}
+	columns := []Column[row]{
+		{Key: "runtime_goodput_percent", Title: "GOODPUT", Format: Estimate, Get: func(t row) Value { return number(t.RuntimePercent()) }},
+		{Key: "floor_percent", Title: "FLOOR", Format: Percent, Get: func(t row) Value { return number(t.FloorPercent()) }},
+		{Key: "ettr_percent", Title: "ETTR", Spare: 2, Format: Estimate, Get: func(t row) Value { return number(t.ETTRPercent()) }},
+		{Key: "allocated_gpu_hours", Title: "GPU HOURS", Format: Hours, Get: func(t row) Value { return number(t.Allocated()) }},
+		{Title: "WHERE THEY WENT", Spare: 5, Get: func(t row) Value { return text(ClassGlyphs(Stack(t.Hours, barWidth))).in(Quiet) }},
+		{Key: "wasted_gpu_hours", Title: "WASTED", Format: Hours, Get: func(t row) Value { return number(t.Wasted()) }},
+		class("productive", "", 0, scoring.ClassProductive), class("startup", "", 0, scoring.ClassStartup), class("saving", "", 0, scoring.ClassSaving),
+		class("lost", "LOST", 3, scoring.ClassLost), class("idle", "", 0, scoring.ClassIdle), class("stalled", "", 0, scoring.ClassStalled),
+		{Key: "startup_assumed_gpu_hours", Get: func(t row) Value { return number(t.Assumed[scoring.ClassStartup]) }},
+		{Key: "lost_assumed_gpu_hours", Get: func(t row) Value { return number(t.Assumed[scoring.ClassLost]) }},
+		{Key: "queued_gpu_hours", Get: func(t row) Value { return number(t.Queued) }},
+		{Key: "interruptions", Title: "STOPS", Spare: 6, Format: Whole, Get: func(t row) Value { return count(t.Interruptions) }},
+		{Key: "most_lost_to", Title: "MOST LOST TO", Spare: 4, Get: func(t row) Value {
+			cause, lost := t.Worst()
+			return text(cause.String()).when(lost)
+		}},
+	}
+	for cause := range scoring.Cause(len(scoring.Tally{}.LostTo)) {
+		key := "lost_to_" + strings.ReplaceAll(cause.String(), " ", "_") + "_gpu_hours"
+		columns = append(columns, Column[row]{Key: key, Get: func(t row) Value { return number(t.LostTo[cause]) }})
+	}
+	return columns
+}
+
+// TimelineColumn returns a column, for JSON, of a tally's hours in each part of the window. Jobs have none, since they are so many.
+func TimelineColumn(known func() *scoring.Assessment) Column[*scoring.Tally] {
+	const parts = 24
+	type part struct {
+		from  time.Time
+		hours scoring.Hours
+	}
+	columns := []Column[part]{{Key: "from_time", Get: func(p part) Value { return moment(p.from) }}}
+	for c := range scoring.Class(len(scoring.Hours{})) {
+		columns = append(columns, Column[part]{Key: strings.ReplaceAll(c.String(), "-", "") + "_gpu_hours", Get: func(p part) Value { return number(p.hours[c]) }})
+	}
+	return Nested("timeline", columns, func(t *scoring.Tally) (timeline []part) {
+		if t.Scope == "job" {
+			return nil
+		}
+		r := known().Goodput
+		for i, hours := range known().Timeline(t, parts) {
+			timeline = append(timeline, part{r.From.Add(r.To.Sub(r.From) / parts * time.Duration(i)), hours})
+		}
+		return timeline
+	})
+}
+
+// Attempts returns the columns of one time that a job held GPUs.
+func Attempts() []Column[*scoring.Attempt] {
+	type row = *scoring.Attempt
+	whole := func(a row) *scoring.Tally { return new(a.Tally(a.Start, a.Ends())) }
+	return []Column[row]{
+		{Key: "id", Title: "JOB", Get: func(a row) Value { return text(a.ID) }},
+		{Title: "NAME", Elastic: true, Get: func(a row) Value { return text(a.Name) }},
+		{Title: "USER", Spare: 5, Get: func(a row) Value { return text(a.User) }},
+		{Key: "state", Title: "STATE", Get: func(a row) Value { return text(string(a.State)) }},
+		{Key: "gpus", Title: "GPUS", Spare: 4, Format: Whole, Get: func(a row) Value { return count(a.GPUs) }},
+		{Key: "start_time", Title: "STARTED", Spare: 2, Get: func(a row) Value { return moment(a.Start) }},
+		{Key: "end_time", Get: func(a row) Value { return moment(a.End) }},
+		{Key: "elapsed_seconds", Title: "TIME", Format: brief, Get: func(a row) Value { return seconds(a.Ends().Sub(a.Start)) }},
+		{
+			Key: "lost_gpu_hours", Title: "LOST", Format: Hours, Get: func(a row) Value { return number(whole(a).Hours[scoring.ClassLost]) },
+			Show: func(a row) string { return classHours(whole(a), scoring.ClassLost) },
+		},
+		{Key: "charged_to", Title: "CHARGED TO", Spare: 1, Get: func(a row) Value { return Known(a.Cause.String()) }, Show: func(a row) string {
+			return strings.TrimSpace(a.Cause.String() + " " + cluster.FoldHosts(a.Culprits))
+		}},
+		{Key: "failed_nodes", Get: func(a row) Value { return list(a.Culprits) }},
+		{Key: "link_inferred", Get: func(a row) Value { return flag(a.Inferred) }},
+		{Key: "nodes", Title: "NODES", Spare: 3, Elastic: true, Get: func(a row) Value { return list(a.Nodes) }, Show: func(a row) string { return cluster.FoldHosts(a.Nodes) }},
 	}
 }
 
@@ -59,10 +147,13 @@ func WhyNoGoodput(a *scoring.Assessment) string {
 	}
 }
 
-// GoodputBasis says what an assessment's goodput assumes. It must have one.
+// GoodputBasis says what an assessment's goodput assumes, and what it cannot see. It must have one.
 func GoodputBasis(a *scoring.Assessment) string {
-	basis := "goodput assumes a checkpoint every " + cluster.Brief(a.Goodput.CheckpointInterval) + " and " +
+	basis := "where no log was read, goodput assumes a checkpoint every " + cluster.Brief(a.Goodput.CheckpointInterval) + " and " +
 		cluster.Brief(a.Goodput.RestartTime) + " to restart; the floor assumes no checkpoints"
+	if a.Snapshot.Activity == nil {
+		basis += "; without Prometheus, idle and stalled GPUs count only while gpuctl watches them"
+	}
 	if a.Snapshot.Site.OwnJobsOnly {
 		return basis + "; your jobs only"
 	}

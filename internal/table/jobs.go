@@ -30,6 +30,19 @@ func JobRows(a *scoring.Assessment) []*scoring.Job {
 	return jobs
 }
 
+// JobsCaveat says so if other users' jobs are hidden.
+func JobsCaveat(a *scoring.Assessment) string {
+	if a.Snapshot.Site.OwnJobsOnly {
+		return "your jobs only"
+	}
+	return ""
+}
+
+// Own keeps the jobs of the user that gpuctl is to the scheduler.
+func Own(a *scoring.Assessment, jobs []*scoring.Job) []*scoring.Job {
+	return slices.DeleteFunc(jobs, func(j *scoring.Job) bool { return j.User != a.Snapshot.Site.User })
+}
+
 // Jobs returns the columns of a job. now measures how long it has run or waited.
 func Jobs(now func() time.Time) []Column[*scoring.Job] {
 	type row = *scoring.Job
@@ -51,15 +64,15 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 			},
 		},
 		{Key: "tasks", Format: Whole, Get: func(j row) Value { return count(j.Tasks) }},
-		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(j row) Value { return figure(j.MFUPercent) }},
-		{Key: "mfu_basis", Get: func(j row) Value { return text("counters").when(j.MFUPercent.Known) }},
+		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(j row) Value { return figure(j.MFUPercent) }, Show: JobMFU},
+		{Key: "mfu_basis", Title: "BASIS", Spare: 7, Get: func(j row) Value { return Known(j.MFUBasis).in(Quiet) }},
 		{Key: "mfu_gpus", Format: Whole, Get: func(j row) Value { return count(j.MFUGPUs).when(j.MFUPercent.Known) }},
 		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(j row) Value { return figure(j.UtilPercent) }},
 		{Key: "elapsed_seconds", Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value {
-			return seconds(max(0, now().Sub(j.Start))).outdated(j.Outdated).when(!j.Start.IsZero())
+			return seconds(max(0, cmp.Or(j.End, now()).Sub(j.Start))).outdated(j.Outdated).when(!j.Start.IsZero())
 		}},
 		{Key: "wait_seconds", Title: "WAIT", Spare: 4, Format: brief, Get: func(j row) Value {
-			wait := cmp.Or(j.Start, now()).Sub(j.Eligible)
+			wait := cmp.Or(j.Start, j.End, now()).Sub(j.Eligible)
 			return seconds(wait).when(!j.Eligible.IsZero() && wait >= 0)
 		}},
 		{Key: "submit_time", Get: func(j row) Value { return moment(j.Submit) }},
@@ -70,18 +83,15 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 	}
 }
 
-// Attempts returns the columns of one of accounting's records. now measures those that still run.
-func Attempts(now func() time.Time) []Column[*cluster.Job] {
-	type row = *cluster.Job
-	return []Column[row]{
-		{Title: "JOB", Get: func(j row) Value { return text(j.ID) }},
-		{Title: "NAME", Elastic: true, Get: func(j row) Value { return text(j.Name) }},
-		{Title: "USER", Spare: 3, Get: func(j row) Value { return text(j.User) }},
-		{Title: "STATE", Get: func(j row) Value { return text(string(j.State)) }},
-		{Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) }},
-		{Title: "STARTED", Spare: 1, Get: func(j row) Value { return moment(j.Start) }},
-		{Title: "TIME", Format: brief, Get: func(j row) Value { return seconds(max(0, cmp.Or(j.End, now()).Sub(j.Start))) }},
-		{Title: "NODES", Spare: 2, Elastic: true, Get: func(j row) Value { return list(j.Nodes) }, Show: func(j row) string { return cluster.FoldHosts(j.Nodes) }},
+// JobMFU writes a job's MFU, as an estimate if it rests on counters; "" if it is not known.
+func JobMFU(j *scoring.Job) string {
+	switch j.MFUBasis {
+	case "":
+		return ""
+	case "counters":
+		return Estimate(j.MFUPercent.Value)
+	default:
+		return Percent(j.MFUPercent.Value)
 	}
 }
 
@@ -95,4 +105,13 @@ func JobState(j *scoring.Job) Value {
 		tone = Plain
 	}
 	return verdict(string(j.State), tone).outdated(j.Outdated)
+}
+
+// MayEnter reports whether a step inside a job is the only way left to read its GPUs.
+func MayEnter(a *scoring.Assessment, j *scoring.Job) bool {
+	loading := slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool {
+		return s.Role == cluster.Telemetry && s.State == cluster.SourceLoading
+	})
+	return j.State == cluster.Running && j.GPUs > 0 && j.User == a.Snapshot.Site.User && a.Snapshot.Site.Scheduler == "slurm" && !loading &&
+		!slices.ContainsFunc(j.On, func(n *scoring.Node) bool { return n.UtilPercent.Known && !n.UtilPercent.Stale })
 }

@@ -14,24 +14,18 @@ func shapeColumns() []Column[*scoring.Queue] {
 	return []Column[row]{
 		{Title: "WAITS", Spare: 6, Get: func(q row) Value { return text(histogramChart(q.Histogram)).in(Quiet) }},
 		{Title: "TREND", Spare: 7, Get: func(q row) Value { return text(trendChart(q.Trend)).in(Quiet) }},
-		unfiltered(Nested("histogram", []Column[scoring.WaitBin]{
+		Nested("histogram", []Column[scoring.WaitBin]{
 			{Key: "from_seconds", Get: func(b scoring.WaitBin) Value { return seconds(b.From) }},
 			{Key: "below_seconds", Get: func(b scoring.WaitBin) Value { return seconds(b.Below).when(b.Below > 0) }},
 			{Key: "started_jobs", Get: func(b scoring.WaitBin) Value { return count(b.Started) }},
 			{Key: "waiting_jobs", Get: func(b scoring.WaitBin) Value { return count(b.Waiting) }},
-		}, func(q row) []scoring.WaitBin { return q.Histogram })),
-		unfiltered(Nested("trend", []Column[scoring.WaitPoint]{
+		}, func(q row) []scoring.WaitBin { return q.Histogram }),
+		Nested("trend", []Column[scoring.WaitPoint]{
 			{Key: "from_time", Get: func(p scoring.WaitPoint) Value { return moment(p.From) }},
 			{Key: "p50_seconds", Get: func(p scoring.WaitPoint) Value { return reached(p.P50) }},
 			{Key: "p50_above_seconds", Get: func(p scoring.WaitPoint) Value { return seconds(p.P50.Wait).when(p.P50.Above) }},
-		}, func(q row) []scoring.WaitPoint { return q.Trend })),
+		}, func(q row) []scoring.WaitPoint { return q.Trend }),
 	}
-}
-
-// unfiltered gives a nested column a missing value, so that a filter that names it matches nothing.
-func unfiltered[T any](c Column[T]) Column[T] {
-	c.Get = func(T) Value { return Value{} }
-	return c
 }
 
 // BinLabel names a bar of the histogram: "<5m", or "24h+" for the last.

@@ -136,7 +136,8 @@ func goodputLine(a *scoring.Assessment) string {
 		return Dash + " (" + why + ")"
 	}
 	t := a.Goodput.Tallies[0]
-	return fmt.Sprintf("%s over %s (floor %s)", Estimate(t.RuntimePercent()), cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), Percent(t.FloorPercent()))
+	note := strings.TrimSuffix("floor "+Percent(t.FloorPercent())+", "+JobsCaveat(a), ", ")
+	return fmt.Sprintf("%s over %s (%s)", Estimate(t.RuntimePercent()), cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), note)
 }
 
 func waitLine(a *scoring.Assessment) string {

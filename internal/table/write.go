@@ -151,7 +151,7 @@ func WriteJSON[T any](w io.Writer, s *cluster.Snapshot, columns []Column[T], row
 
 // Nested returns a column, for JSON only, that holds a table of its own.
 func Nested[T, U any](key string, columns []Column[U], rows func(T) []U) Column[T] {
-	return Column[T]{Key: key, nested: func(row T) []object { return objects(columns, rows(row)) }}
+	return Column[T]{Key: key, Get: func(T) Value { return Value{} }, nested: func(row T) []object { return objects(columns, rows(row)) }}
 }
 
 // An object is a JSON object that keeps its keys in order.

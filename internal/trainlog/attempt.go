@@ -125,6 +125,7 @@ func (r *record) skip() {
 		r.restart()
 	}
 	r.skipped, r.adjacent, r.saves = true, false, nil
+	r.gaps++
 	r.stretch++
 }
 

@@ -43,6 +43,7 @@ type record struct {
 	attempt
 	// stretch changes at each restart and each skip. No difference may be taken across a change.
 	stretch int
+	gaps    int // skips so far
 }
 
 func newRecord() *record { return &record{history: history{stride: 1}} }
@@ -75,7 +76,7 @@ func (r *record) claim(f *framework) bool {
 }
 
 func (r *record) log() *cluster.TrainingLog {
-	log := &cluster.TrainingLog{Steps: r.history.steps(), Marks: slices.Clone(r.marks)}
+	log := &cluster.TrainingLog{Steps: r.history.steps(), Marks: slices.Clone(r.marks), Gaps: r.gaps}
 	f := cmp.Or(r.owner, r.recognised)
 	if f == nil {
 		return log

@@ -36,7 +36,7 @@ func (r *record) mark(m cluster.Mark) {
 	if len(r.marks) == mostMarks {
 		r.marks = r.marks[1:]
 	}
-	m.Start = r.start
+	m.Start, m.Gaps = r.start, r.gaps
 	r.marks = append(r.marks, m)
 }
 

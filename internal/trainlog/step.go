@@ -40,6 +40,7 @@ func (r *record) step(f *framework, s cluster.Step) {
 	s.Start = r.start
 	s.Warmup = !r.skipped && (r.logged == 0 || r.logged == 1 && f.slowStart)
 	r.advance(&s, r.label)
+	s.Gaps = r.gaps
 	r.history.add(r.believable(s))
 }
 

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -143,6 +144,10 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 	case *map[string]string:
 		if n.Decode(p) != nil {
 			return "indented lines of `name: value`"
+		}
+	case *map[string]float64:
+		if n.Decode(p) != nil || slices.ContainsFunc(n.Content, isNull) || slices.ContainsFunc(slices.Collect(maps.Values(*p)), func(v float64) bool { return !(v >= 0 && v < 1e12) }) {
+			return "indented lines of `name: number`, each from 0 up and without a unit"
 		}
 	case *bool:
 		switch strings.ToLower(n.Value) {

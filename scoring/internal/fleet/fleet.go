@@ -150,7 +150,9 @@ type Job struct {
 
 	Health      Health // the gravest finding that touches it; Unknown if none
 	MFUPercent  Figure
-	MFUGPUs     int // how many GPUs that figure covers
+	MFUBasis    string // "log", "model" or "counters"; empty if it is not known
+	MFUGPUs     int    // how many GPUs that figure covers
+	CountersMFU Figure // whatever the basis
 	UtilPercent Figure
 }
 

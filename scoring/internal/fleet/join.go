@@ -26,6 +26,17 @@ func Join(s *cluster.Snapshot, numbering Numbering) *Fleet {
 	return f
 }
 
+// Outside returns a job that is not in the queue, with its nodes but none of their GPUs, which now serve others.
+func (f *Fleet) Outside(j *cluster.Job) *Job {
+	job := &Job{Job: j}
+	for _, name := range j.Nodes {
+		if n := f.Node(name); n != nil {
+			job.On = append(job.On, n)
+		}
+	}
+	return job
+}
+
 func newNode(source *cluster.Node, now time.Time) *Node {
 	n := &Node{Node: source, now: now, Scheduled: source.State != "", Devices: make([]*GPU, len(source.GPUs)), Links: make([]*Port, len(source.Ports))}
 	full := n.GPUsTotal > 0 && n.GPUsAllocated >= n.GPUsTotal

@@ -8,139 +8,136 @@ import (
 	"gpuctl/internal/cluster"
 )
 
-// An attempt is one time that a job held GPUs, with its place in a run.
-type attempt struct {
-	*cluster.Job
-	previous *attempt
-	followed bool
-	inferred bool // previous is a guess
+// A Class is what a second of an attempt went on.
+type Class uint8
+
+// The classes.
+const (
+	Productive Class = iota
+	Startup
+	Saving
+	Lost // done since the last checkpoint, and then interrupted
+	Idle
+	Stalled
+	NumClasses
+)
+
+func (c Class) String() string {
+	return [...]string{"productive", "start-up", "saving", "lost", "idle", "stalled"}[c]
 }
 
-func heldGPUs(j *cluster.Job) bool { return !j.Start.IsZero() && j.GPUs > 0 }
+// A Span is a stretch of time in one class.
+type Span struct {
+	From, To time.Time
+	Class    Class
+	Assumed  bool // nothing measured it
+}
 
-// link chains attempts into runs. A requeue, which keeps the job's id, is
-// certain. A resubmission is inferred from the user, name, folder and size.
-func link(jobs []*cluster.Job, infer bool) []*attempt {
-	var attempts []*attempt
-	for _, j := range jobs {
-		if heldGPUs(j) {
-			attempts = append(attempts, &attempt{Job: j})
-		}
-	}
-	slices.SortStableFunc(attempts, func(a, b *attempt) int { return cmp.Or(a.Start.Compare(b.Start), a.Submit.Compare(b.Submit)) })
+// An Attempt is one time that a job held GPUs, with its place in a run.
+type Attempt struct {
+	*cluster.Job
+	Previous *Attempt
+	Inferred bool // Previous is a guess
+	next     *Attempt
 
-	type likeness struct {
-		user, name, dir string
-		gpus            int
+	Spans        []Span // in order, and covering all of it
+	Cause        Cause
+	Culprits     []string        // the nodes behind an infrastructure failure, where they are known
+	Saves        []time.Duration // each that its log has timed
+	KeptUntil    time.Time       // when its log shows the last work that would outlive it; zero if unknown
+	SaveInterval time.Duration   // between its log's last two checkpoints; 0 if unknown
+
+	gpus float64 // less its share of time suspended
+}
+
+// Ends returns when it ended, or up to when it has been judged.
+func (a *Attempt) Ends() time.Time { return a.Spans[len(a.Spans)-1].To }
+
+// lay puts each second in one class. Earlier claims win: start-up, then lost work, saves, and what the GPUs showed.
+func (a *Attempt) lay(now time.Time, s Settings, log measured, spells []Span) {
+	ends := cmp.Or(a.End, now)
+	if ends.Before(a.Start) {
+		ends = a.Start
 	}
-	byID, alike := map[[2]string]*attempt{}, map[likeness][]*attempt{}
-	for _, a := range attempts {
-		id := [2]string{a.Key.ID, a.User}
-		if earlier := byID[id]; earlier != nil && earlier.State != cluster.Completed && earlier.State != cluster.Cancelled {
-			a.previous, earlier.followed = earlier, true
-		}
-		byID[id] = a
+	a.gpus = float64(a.GPUs)
+	if a.Suspended > 0 { // accounting does not say when it was
+		a.gpus *= max(0, 1-a.Suspended.Seconds()/ends.Sub(a.Start).Seconds())
 	}
-	for _, a := range attempts {
-		if !infer || a.InArray || slices.Contains(genericNames, a.Name) {
+	a.Spans = []Span{{From: a.Start, To: ends}}
+
+	switch {
+	case !log.firstStep.IsZero():
+		a.claim(Span{From: a.Start, To: log.firstStep, Class: Startup})
+	case a.Previous != nil && a.Previous.State != cluster.Resizing:
+		a.claim(Span{From: a.Start, To: a.Start.Add(s.RestartTime), Class: Startup, Assumed: true})
+	}
+	switch {
+	case a.Cause == Uninterrupted:
+	case !log.keptUntil.IsZero():
+		a.claim(Span{From: log.keptUntil, To: ends, Class: Lost})
+	default:
+		a.claim(Span{From: ends.Add(-s.CheckpointInterval / 2), To: ends, Class: Lost, Assumed: true})
+	}
+	for _, save := range log.saves {
+		a.claim(save)
+		a.Saves = append(a.Saves, save.To.Sub(save.From))
+	}
+	for _, spell := range spells {
+		a.claim(spell)
+	}
+	a.KeptUntil, a.SaveInterval = log.keptUntil, log.saveInterval
+}
+
+// claim gives c whatever part of it is still productive.
+func (a *Attempt) claim(c Span) {
+	first, _ := slices.BinarySearchFunc(a.Spans, c.From, func(s Span, t time.Time) int { return s.To.Compare(t) })
+	for i := first; i < len(a.Spans) && a.Spans[i].From.Before(c.To); i++ {
+		s := a.Spans[i]
+		taken := c.within(s.From, s.To)
+		if s.Class != Productive || !taken.From.Before(taken.To) {
 			continue
 		}
-		like := likeness{a.User, a.Name, a.WorkDir, a.GPUs}
-		if at := slices.IndexFunc(alike[like], a.resumes); at >= 0 && a.previous == nil {
-			a.previous, a.inferred, alike[like][at].followed = alike[like][at], true, true
-			alike[like] = slices.Delete(alike[like], at, at+1)
-		}
-		if !a.followed && !a.End.IsZero() && a.State != cluster.Completed {
-			alike[like] = append(alike[like], a)
-		}
+		parts := slices.DeleteFunc([]Span{{From: s.From, To: taken.From}, taken, {From: taken.To, To: s.To}}, func(p Span) bool { return p.From.Equal(p.To) })
+		a.Spans = slices.Replace(a.Spans, i, i+1, parts...)
+		i += len(parts) - 1
 	}
-	return attempts
 }
 
-// genericNames say nothing of what a job is.
-var genericNames = []string{"", "bash", "sh", "zsh", "wrap", "interactive", "sbatch", "python", "allocation"}
-
-func (a *attempt) resumes(earlier *attempt) bool {
-	const within = time.Hour
-	return !a.Start.Before(earlier.End) && a.Eligible.Sub(earlier.End).Abs() <= within
+// within clips the span. If nothing is left, it ends no later than it begins.
+func (s Span) within(from, to time.Time) Span {
+	if s.From.Before(from) {
+		s.From = from
+	}
+	if s.To.After(to) {
+		s.To = to
+	}
+	return s
 }
 
-func (a *attempt) cause() Cause {
-	switch a.State {
-	case cluster.NodeFail, cluster.BootFail:
-		return NodeFailure
-	case cluster.Failed, cluster.OutOfMemory:
-		return Application
-	case cluster.Preempted:
-		return Preemption
-	case cluster.Timeout, cluster.Deadline:
-		return TimeLimit
-	case cluster.Requeued:
-		return Requeue
-	case cluster.Cancelled:
-		// Long training runs are mostly ended by hand, with nothing lost.
-		if a.followed {
-			return Cancellation
+// HoursWithin returns how much of the span falls between from and to.
+func (s Span) HoursWithin(from, to time.Time) float64 {
+	s = s.within(from, to)
+	return max(0, s.To.Sub(s.From).Hours())
+}
+
+// Tally returns the part of the attempt that falls between from and to.
+func (a *Attempt) Tally(from, to time.Time) (t Tally) {
+	for _, s := range a.Spans {
+		hours := a.gpus * s.HoursWithin(from, to)
+		if t.Hours[s.Class] += hours; s.Assumed {
+			t.Assumed[s.Class] += hours
 		}
 	}
-	return uninterrupted
-}
-
-// phases lay an attempt out in time: waiting, restarting, working, and then the work that was lost.
-type phases struct {
-	gpus                                   float64
-	eligible, start, working, doomed, ends time.Time
-	saveShare                              float64 // of the working time
-	cause                                  Cause
-}
-
-// phases takes an attempt that still runs to end at now.
-func (a *attempt) phases(now time.Time, s Settings) phases {
-	p := phases{gpus: float64(a.GPUs), eligible: a.Eligible, start: a.Start, ends: a.End, cause: a.cause()}
-	if p.ends.IsZero() {
-		p.ends = now
-	}
-	if p.eligible.IsZero() {
-		p.eligible = p.start
-	}
-	var overheads cluster.Overheads
-	if a.previous != nil && a.previous.State != cluster.Resizing {
-		overheads.Startup = s.RestartTime
-	}
-	if p.cause != uninterrupted {
-		overheads.Lost = s.CheckpointInterval / 2
-	}
-	if a.Measured != nil {
-		overheads = *a.Measured
-	}
-	p.working = p.start.Add(min(overheads.Startup, max(0, p.ends.Sub(p.start))))
-	p.doomed = p.ends.Add(-min(overheads.Lost, max(0, p.ends.Sub(p.working))))
-	if working := p.doomed.Sub(p.working); working > 0 {
-		p.saveShare = min(1, overheads.Saves.Seconds()/working.Seconds())
-	}
-	return p
-}
-
-// tally returns the part of the attempt that falls between from and to.
-func (p *phases) tally(from, to time.Time) Tally {
-	gpuHours := func(begin, end time.Time) float64 {
-		if begin.Before(from) {
-			begin = from
-		}
-		if end.After(to) {
-			end = to
-		}
-		return p.gpus * max(0, end.Sub(begin).Hours())
-	}
-	t := Tally{Allocated: gpuHours(p.start, p.ends), Attempts: 1}
-	if t.Allocated == 0 {
+	if t.Allocated() == 0 {
 		return Tally{}
 	}
-	t.Queued, t.Restart, t.Saves = gpuHours(p.eligible, p.start), gpuHours(p.start, p.working), p.saveShare*gpuHours(p.working, p.doomed)
-	if p.cause == uninterrupted {
-		t.Floor = t.Productive()
-	} else {
-		t.LostTo[p.cause], t.Interruptions = gpuHours(p.doomed, p.ends), 1
+	t.Attempts, t.Queued = 1, float64(a.GPUs)*Span{From: cmp.Or(a.Eligible, a.Start), To: a.Start}.HoursWithin(from, to)
+	if a.Cause == Uninterrupted {
+		t.Floor = t.Hours[Productive]
+		return t
+	}
+	if t.LostTo[a.Cause] = t.Hours[Lost]; !a.End.After(to) {
+		t.Interruptions = 1
 	}
 	return t
 }

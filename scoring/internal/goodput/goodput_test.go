@@ -1,7 +1,9 @@
 package goodput_test
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -31,21 +33,11 @@ func requeuedTwice() []*cluster.Job {
 }
 
 func TestARequeuedRunFromAccountingAlone(t *testing.T) {
-	all := goodput.Assess(requeuedTwice(), minute(0), minute(1560), settings).Tallies[0]
+	all := goodput.Assess(requeuedTwice(), minute(0), minute(1560), settings, goodput.Evidence{}).Tallies[0]
 	expect.Near(t, all.RuntimePercent(), 95.14)
 	expect.Near(t, all.ETTRPercent(), 88.05)
 	expect.Near(t, all.FloorPercent(), 32.99)
-	expect.Equal(t, []float64{all.LostTo[goodput.NodeFailure], all.LostTo[goodput.Preemption]}, []float64{128, 128})
-}
-
-func TestTheSameRunWithMeasuredOverheads(t *testing.T) {
-	run := requeuedTwice()
-	run[0].Measured = &cluster.Overheads{Startup: 8 * time.Minute, Saves: 9 * time.Minute, Lost: 50 * time.Minute}
-	run[1].Measured = &cluster.Overheads{Startup: 6 * time.Minute, Saves: 6 * time.Minute}
-	run[2].Measured = &cluster.Overheads{Startup: 6 * time.Minute, Saves: 8 * time.Minute}
-	all := goodput.Assess(run, minute(0), minute(1560), settings).Tallies[0]
-	expect.Near(t, all.RuntimePercent(), 93.54)
-	expect.Near(t, all.ETTRPercent(), 86.57)
+	expect.Equal(t, []float64{all.LostTo[goodput.Infrastructure], all.LostTo[goodput.Preemption]}, []float64{128, 128})
 }
 
 func TestADayOn64GPUs(t *testing.T) {
@@ -55,20 +47,20 @@ func TestADayOn64GPUs(t *testing.T) {
 		attempt("3", "c", 16, 0, 0, 1200, cluster.Cancelled),
 		attempt("4", "d", 8, 0, 0, 20, cluster.Failed),
 		attempt("5", "e", 8, 30, 30, 390, cluster.Preempted),
-	}, minute(0), minute(1440), settings)
+	}, minute(0), minute(1440), settings, goodput.Evidence{})
 	all := r.Tallies[0]
-	expect.Near(t, all.Allocated, 1074.67)
-	expect.Near(t, all.Productive(), 1049.33)
+	expect.Near(t, all.Allocated(), 1074.67)
+	expect.Near(t, all.Hours[goodput.Productive], 1049.33)
 	expect.Near(t, all.RuntimePercent(), 97.64)
 	expect.Near(t, all.FloorPercent(), 59.31)
-	expect.Near(t, r.ClusterPercent(64), 68.32)
+	expect.Near(t, r.ClusterPercent(all, 64), 68.32)
 	expect.Equal(t, r.Inferred, 1)
 }
 
 func TestLinksAreNotInferredFromAGenericName(t *testing.T) {
 	r := goodput.Assess([]*cluster.Job{
 		attempt("1", "bash", 8, 0, 0, 60, cluster.Cancelled), attempt("2", "bash", 8, 61, 61, 120, cluster.Completed),
-	}, minute(0), minute(120), settings)
+	}, minute(0), minute(120), settings, goodput.Evidence{})
 	expect.Near(t, r.Tallies[0].RuntimePercent(), 100)
 }
 
@@ -82,12 +74,81 @@ func TestWindowsAddUpAndTheFloorIsAFloor(t *testing.T) {
 			jobs = append(jobs, attempt(strconv.Itoa(1+random.IntN(8)), "a", 1+random.IntN(4), start, start, start+random.IntN(100), states[random.IntN(len(states))]))
 		}
 		over := func(from, to int) *goodput.Tally {
-			return goodput.Assess(jobs, minute(from), minute(to), settings).Tallies[0]
+			return goodput.Assess(jobs, minute(from), minute(to), settings, goodput.Evidence{}).Tallies[0]
 		}
 		cut, whole := 1+random.IntN(998), over(0, 1000)
-		expect.Near(t, over(0, cut).Productive()+over(cut, 1000).Productive(), whole.Productive())
+		expect.Near(t, over(0, cut).Hours[goodput.Productive]+over(cut, 1000).Hours[goodput.Productive], whole.Hours[goodput.Productive])
 		if whole.FloorPercent() > whole.RuntimePercent()+1e-9 || whole.RuntimePercent() > 100+1e-9 {
 			t.Errorf("seed %d: floor %v, goodput %v", seed, whole.FloorPercent(), whole.RuntimePercent())
 		}
+	}
+}
+
+func TestWhoIsBlamed(t *testing.T) {
+	xid := goodput.Fault{At: minute(70), Stalls: true, GPUs: 8}
+	for name, c := range map[string]struct {
+		state cluster.JobState
+		gpus  int
+		fault goodput.Fault
+		want  string
+	}{
+		"a node that went down":                {cluster.NodeFail, 16, goodput.Fault{At: minute(101)}, "infrastructure [n2]"},
+		"no record of which":                   {cluster.NodeFail, 16, goodput.Fault{At: minute(300)}, "infrastructure []"},
+		"a failure at a health event":          {cluster.Failed, 16, goodput.Fault{At: minute(95)}, "infrastructure [n2]"},
+		"a failure long after one":             {cluster.Failed, 16, goodput.Fault{At: minute(70)}, "application []"},
+		"a hang on an Xid, then a requeue":     {cluster.Requeued, 16, xid, "infrastructure [n2]"},
+		"an Xid on a node that it shares":      {cluster.Failed, 4, xid, "application []"},
+		"a time limit is never a node's doing": {cluster.Timeout, 16, xid, "time limit []"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := attempt("1", "a", c.gpus, 0, 0, 100, c.state)
+			j.Nodes = []string{"n1", "n2"}
+			a := goodput.Judge([]*cluster.Job{j}, minute(200), settings, goodput.Evidence{Faults: map[string][]goodput.Fault{"n2": {c.fault}}})[0]
+			expect.Equal(t, fmt.Sprint(a.Cause, " ", a.Culprits), c.want)
+		})
+	}
+}
+
+func TestMeanTimeToFailureAndTheBestInterval(t *testing.T) {
+	big, small := attempt("1", "a", 1024, 0, 0, 474, cluster.NodeFail), attempt("2", "b", 8, 0, 0, 474, cluster.Completed)
+	big.Nodes, small.Nodes = make([]string, 128), []string{"n1"}
+	r := goodput.Assess([]*cluster.Job{big, small}, minute(0), minute(500), settings, goodput.Evidence{})
+	expect.Equal(t, []any{r.Sizes[1].Name, r.Sizes[1].MTTF(), r.Sizes[2].Name, r.Sizes[2].MTTF().Round(time.Minute)}, []any{"1-8", time.Duration(0), "257-1024", 474 * time.Minute})
+	expect.Near(t, r.ExpectedMTTF(1).Hours(), 129*7.9)
+	expect.Equal(t, goodput.BestInterval(time.Minute, 474*time.Minute), 1847*time.Second)
+	expect.Near(t, r.Culprits[0].GPUHours, 512)
+}
+
+func TestTimeSuspendedIsNotHeld(t *testing.T) {
+	j := attempt("1", "a", 8, 0, 0, 120, cluster.Completed)
+	j.Suspended = 30 * time.Minute
+	expect.Near(t, goodput.Assess([]*cluster.Job{j}, minute(0), minute(120), settings, goodput.Evidence{}).Tallies[0].Allocated(), 12)
+}
+
+func TestEachSecondIsInOneClass(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		spells := func(*cluster.Job) (spans []goodput.Span) {
+			for range 10 {
+				from := random.IntN(1600)
+				spans = append(spans, goodput.Span{From: minute(from), To: minute(from + random.IntN(200)), Class: goodput.Idle + goodput.Class(random.IntN(2))})
+			}
+			return spans
+		}
+		r := goodput.Assess(requeuedTwice(), minute(0), minute(1560), settings, goodput.Evidence{Spells: spells})
+		for _, a := range r.Attempts {
+			at := a.Start
+			for _, s := range a.Spans {
+				expect.Equal(t, []bool{s.From.Equal(at), s.To.After(at)}, []bool{true, true})
+				at = s.To
+			}
+			expect.Equal(t, at, a.End)
+		}
+		var timeline float64
+		for _, part := range goodput.Timeline(slices.Values(r.Attempts), r.From, r.To, 1+random.IntN(50)) {
+			timeline += part.Sum()
+		}
+		expect.Near(t, timeline, 24*256)
+		expect.Near(t, r.Tallies[0].Hours[goodput.Lost], 256)
 	}
 }

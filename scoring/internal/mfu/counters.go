@@ -10,6 +10,7 @@ package mfu
 
 import (
 	"cmp"
+	"slices"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
@@ -22,8 +23,9 @@ type Summary struct {
 	Busy    int          // GPUs in jobs; all of them where there is no scheduler
 }
 
-// Assess fills in the MFU of every GPU, node and job, and returns the cluster's.
-func Assess(f *fleet.Fleet) Summary {
+// Assess fills in the MFU of every GPU, node and job, and returns the cluster's. That
+// rests on counters, which cover all jobs alike, and on a job's log only for GPUs that have none.
+func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 	var summary Summary
 	var all fleet.Mean
 	for _, n := range f.Nodes {
@@ -47,7 +49,19 @@ func Assess(f *fleet.Fleet) Summary {
 		for _, g := range j.Devices {
 			job.Add(g.MFUPercent, g.PeakTFLOPS)
 		}
-		j.MFUPercent, j.MFUGPUs = job.Result()
+		if j.CountersMFU, j.MFUGPUs = job.Result(); j.CountersMFU.Known {
+			j.MFUPercent, j.MFUBasis = j.CountersMFU, "counters"
+		}
+		log := f.Snapshot.Logs[j.Key.ID]
+		if log == nil || j.State != cluster.Running {
+			continue
+		}
+		of := JobMFU(j.Job, log, models.Of(j.Job), Description{}, f.Now)
+		if Prefer(j, of); !j.CountersMFU.Known && !slices.ContainsFunc(j.On, func(n *fleet.Node) bool { return n.MFUPercent.Known }) {
+			for range j.GPUs {
+				all.Add(j.MFUPercent, of.PeakTFLOPS)
+			}
+		}
 	}
 	summary.Percent, summary.Covered = all.Result()
 	summary.Busy = max(summary.Busy, summary.Covered) // jobs are read a moment after nodes

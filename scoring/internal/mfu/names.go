@@ -45,6 +45,17 @@ func findPeak(name, precision string) (Peak, error) {
 	return first, nil
 }
 
+// WattsOf returns the highest usual power limit of the GPUs that a name may mean; 0 if it means none.
+func WattsOf(name string) (watts float64) {
+	if peak, ok := PeakOf(name); ok || name == "" {
+		return peak.Watts
+	}
+	for _, peak := range peaksCalled(hyphenated(name)) {
+		watts = max(watts, peak.Watts)
+	}
+	return watts
+}
+
 // peaksCalled returns, by key, the GPUs that a short name may mean: it is a key,
 // a key without its variant, or a driver's name without its vendor.
 func peaksCalled(short string) map[string]Peak {

@@ -14,6 +14,7 @@ const (
 	gibibyte       = 1 << 30
 	powerLimit     = 700
 	boostMHz       = 1980
+	saveEvery      = 40 * time.Minute
 	hottestCelsius = 87 // at which it slows itself
 )
 
@@ -77,6 +78,13 @@ type load struct {
 	reads, writes        float64 // bytes a second
 }
 
+func (l load) watts() float64 { return 72 + 0.55*l.util + 1150*l.tensor }
+
+// clock is what a GPU settles at under its power cap.
+func (l load) clock() float64 {
+	return boostMHz - 2.6*max(0, min(powerLimit, l.watts())-0.85*powerLimit)
+}
+
 func (s *Sim) load(j *job, at time.Time) load {
 	if j == nil {
 		return load{cpu: 0.5}
@@ -86,11 +94,11 @@ func (s *Sim) load(j *job, at time.Time) load {
 	switch {
 	case j.tensor == 0:
 		return load{memory: 0.02, cpu: 1}
-	case !j.stuckAt.IsZero(), j.waits:
+	case !j.stuckAt.IsZero() && !at.Before(j.stuckAt), j.waits:
 		return spinning
 	case age < j.startup:
 		return load{util: 100, memory: 0.3, cpu: 95}
-	case !j.featured && age%(40*time.Minute) < j.save:
+	case !j.featured && age%saveEvery < j.save:
 		spinning.writes, spinning.iowait = 4e8, 3
 		return spinning
 	}
@@ -125,7 +133,7 @@ func (s *Sim) readGPU(g *cluster.GPU, n *node, i int, o *cluster.Origin) {
 	l := s.load(n.holders[i], o.At)
 	jitter := s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second))
 	l.tensor *= 1 + 0.015*jitter
-	watts := min(powerLimit, 72+0.55*l.util+1150*l.tensor+6*jitter)
+	watts := min(powerLimit, l.watts()+6*jitter)
 	clock, reasons, generation := float64(boostMHz), cluster.Reasons(0), 5.0
 	switch {
 	case l.util == 0:

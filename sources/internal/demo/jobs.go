@@ -57,7 +57,7 @@ func (s *Sim) submit(w workload, gpus int) *job {
 	id := strconv.Itoa(s.lastID)
 	j := &job{tensor: w.tensor * (0.92 + 0.16*s.random.Float64()), ending: cluster.Completed, Job: cluster.Job{
 		ID: id, Name: w.name, User: w.user, Account: w.account, WorkDir: "/home/" + w.user + "/runs/" + id,
-		Partition: "train", QOS: "normal", State: cluster.Pending, Tasks: 1, GPUs: gpus, TimeLimit: 12 * time.Hour,
+		Partition: "train", QOS: "normal", State: cluster.Pending, Tasks: 1, GPUs: gpus, GPUType: "h100", CPUs: 24 * gpus, MemoryBytes: float64(gpus) * 240 * gibibyte, TimeLimit: 12 * time.Hour,
 	}}
 	if gpus < gpusPerNode {
 		j.Partition = "dev"
@@ -202,9 +202,10 @@ func (s *Sim) end(j *job, state cluster.JobState) {
 		}
 		h.node.used, h.node.idleSince = h.node.used-len(h.gpus), s.now
 	}
-	j.State, j.End, j.held = state, s.now, nil
+	j.State, j.End = state, s.now
 	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
-	s.ended = append(slices.DeleteFunc(s.ended, func(old *cluster.Job) bool { return s.now.Sub(old.End) > 2*warmUp }), new(j.Job))
+	s.ended = append(slices.DeleteFunc(s.ended, func(old *job) bool { return s.now.Sub(old.End) > 2*warmUp }), new(*j))
+	j.held = nil
 }
 
 func (s *Sim) requeue(j *job, state cluster.JobState) {

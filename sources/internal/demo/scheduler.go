@@ -20,6 +20,9 @@ func (s *Sim) Scheduler(now time.Time) cluster.Update {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.advance(now)
+	for _, j := range s.pending {
+		j.Priority = s.priority(j).Total
+	}
 	o := origin("scheduler", now, time.Minute)
 	u := cluster.Update{
 		Site:      &cluster.Site{Name: "demo", Scheduler: "slurm", Version: "simulated", User: operator, Operator: true},
@@ -94,7 +97,7 @@ func (s *Sim) Accounting(now time.Time) cluster.Update {
 	from := now.Add(-warmUp)
 	return cluster.Update{Accounting: &cluster.Accounting{
 		Origin: origin("accounting", now, 2*time.Minute), From: from,
-		Attempts: slices.Concat(s.ended, snapshotOf(s.running)),
+		Attempts: snapshotOf(s.ended, s.running),
 		Outages:  &cluster.Outages{From: from, List: slices.Clone(s.outages)},
 	}}
 }

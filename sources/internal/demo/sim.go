@@ -41,10 +41,11 @@ type Sim struct {
 	nodes   []*node
 	pending []*job // in order of priority
 	running []*job
-	ended   []*cluster.Job
+	ended   []*job // each attempt, as it was at its end
 	outages []cluster.Outage
 	script  []cue // in order of time
 	lastID  int
+	output  *writer // of the job that was last opened
 }
 
 // A cue is something that the scenario makes happen.

@@ -37,7 +37,14 @@ printf '%[1]s|%%s|%%s%[1]s<\n' "$rc" "$err"
 // Run runs the script. It fails only if no command finished; otherwise each
 // Result tells its own story.
 func (s *Script) Run(ctx context.Context, r Runner) (Results, error) {
-	out, err := Capture(ctx, r, s.text.String())
+	return s.Results(Capture(ctx, r, s.String()))
+}
+
+// String returns the script's text.
+func (s *Script) String() string { return s.text.String() }
+
+// Results takes apart what a run of the script printed, before it ended with err.
+func (s *Script) Results(out string, err error) (Results, error) {
 	if err == nil {
 		err = errors.New("the reply was cut short")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ const (
 	aEligible
 	aStart
 	aEnd
+	aSuspended
 	aNodeList
 	aAllocated
 	aRequested
@@ -34,7 +36,7 @@ const (
 
 var attemptFields = [attemptColumns]string{
 	aRawID: "JobIDRaw", aID: "JobID", aUser: "User", aAccount: "Account", aPartition: "Partition", aQOS: "QOS", aState: "State",
-	aSubmit: "Submit", aEligible: "Eligible", aStart: "Start", aEnd: "End", aNodeList: "NodeList",
+	aSubmit: "Submit", aEligible: "Eligible", aStart: "Start", aEnd: "End", aSuspended: "Suspended", aNodeList: "NodeList",
 	aAllocated: "AllocTRES", aRequested: "ReqTRES", aWorkDir: "WorkDir", aName: "JobName",
 }
 
@@ -69,8 +71,11 @@ func showAttempts(delimiter string, from, to time.Duration) command {
 		}
 		return fmt.Sprintf("now-%dminutes", (d+time.Minute-1)/time.Minute)
 	}
-	return command{ago(from), shell.Join("sacct", "-a", "-X", "-D", "-n", "-p", "--noconvert", "--delimiter="+delimiter,
-		"-S", ago(from), "-E", ago(to), "-o", strings.Join(attemptFields[:], ","))}
+	return command{ago(from), sacct(delimiter, attemptFields[:], "-a", "-X", "-D", "-S", ago(from), "-E", ago(to))}
+}
+
+func sacct(delimiter string, fields []string, options ...string) string {
+	return shell.Join(slices.Concat([]string{"sacct"}, options, []string{"-n", "-p", "--noconvert", "--delimiter=" + delimiter, "-o", strings.Join(fields, ",")})...)
 }
 
 // Poll implements the Source contract.
@@ -81,13 +86,13 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	}
 	// Oldest first: "now" moves on between commands, and a later row restates an earlier one.
 	delimiter := newDelimiter()
-	var slices []command
+	var parts []command
 	for from := span; ; from -= slice - overlap {
-		if slices = append(slices, showAttempts(delimiter, from, from-slice)); from <= slice {
+		if parts = append(parts, showAttempts(delimiter, from, from-slice)); from <= slice {
 			break
 		}
 	}
-	commands := slices
+	commands := parts
 	if full {
 		commands = append(commands[:len(commands):len(commands)], showEvents)
 	}
@@ -102,7 +107,7 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	}
 	var skipped error
 	seen := map[cluster.JobKey]int{}
-	for _, cmd := range slices {
+	for _, cmd := range parts {
 		out, err := output(results, cmd)
 		if err != nil {
 			return cluster.Update{}, err
@@ -149,6 +154,8 @@ func parseAttempts(out, delimiter string) ([]*cluster.Job, error) {
 			Submit: parseTime(r[aSubmit]), Eligible: parseTime(r[aEligible]), End: parseTime(r[aEnd]),
 			GPUs: cmp.Or(gpusInTRES(r[aAllocated]), gpusInTRES(r[aRequested])),
 		}
+		j.Suspended = parseDuration(r[aSuspended])
+		addResources(j, r[aAllocated])
 		if _, tasks, folded := strings.Cut(j.ID, "_["); folded {
 			j.Tasks = countTasks(strings.TrimSuffix(tasks, "]"))
 		}

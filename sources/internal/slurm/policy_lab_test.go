@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -112,15 +111,8 @@ func testFullCluster(t *testing.T, l *lab.Lab) {
 }
 
 func testPrivatePolicy(t *testing.T, l *lab.Lab) {
-	conf, err := os.ReadFile(l.SlurmConf)
-	expect.OK(t, err)
-	configure := func(extra string) {
-		expect.OK(t, os.WriteFile(l.SlurmConf, append(slices.Clip(conf), extra...), 0o644))
-		l.Run(t, "root", "scontrol", "reconfigure")
-	}
 	limitResearch(t, l)
-	configure("PrivateData=jobs,usage,users,accounts\n")
-	defer configure("")
+	l.Configure(t, "PrivateData=jobs,usage,users,accounts")
 
 	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),

@@ -96,6 +96,7 @@ func parseQueued(r []string) (*cluster.Job, error) {
 		Submit: parseTime(r[qSubmit]), Eligible: parseTime(r[qEligible]), TimeLimit: parseDuration(r[qTimeLimit]),
 		GPUs: gpusInTRES(r[qTRES]), Interactive: r[qBatch] == "0", NoRequeue: r[qRequeue] == "0",
 	}
+	addResources(j, r[qTRES])
 	if j.GPUs == 0 { // TRES shows GPUs only where accounting tracks them
 		j.GPUs = cmp.Or(
 			parseGres(r[qPerJob]).count,

@@ -133,7 +133,7 @@ func (s *Sweep) due(names []string, want cluster.Want) []*node {
 		if n.refused {
 			interval = max(interval, refusedInterval)
 		}
-		if since := want.Now.Sub(n.visitedAt); !n.busy && since >= interval {
+		if since := want.Now.Sub(n.visitedAt); !n.busy && (since >= interval || want.Complete && !n.refused) {
 			due, overdue[n] = append(due, n), math.Min(since.Seconds(), 1e6)/interval.Seconds()
 		}
 	}

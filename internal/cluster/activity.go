@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"math"
+	"time"
+)
+
+// Activity is what each node's GPUs did in the past, as a site's monitoring has kept it.
+type Activity struct {
+	Origin *Origin
+	From   time.Time // when the first period begins
+	Period time.Duration
+	Nodes  map[string][]Period // all of one length
+}
+
+// A Period sums up a node's GPUs over a stretch of time. NaN is unknown.
+type Period struct {
+	PeakUtilPercent float32 // of any GPU, at any sample
+
+	// These are means, of one GPU.
+	UtilPercent, TensorRatio, ClockMHz, Watts float32
+}
+
+// UnknownPeriods returns n periods of which nothing is known.
+func UnknownPeriods(n int) []Period {
+	nan, periods := float32(math.NaN()), make([]Period, n)
+	for i := range periods {
+		periods[i] = Period{nan, nan, nan, nan, nan}
+	}
+	return periods
+}
+
+// ActivityPeriod returns how long a period must be for a span of so many nodes' activity to stay small.
+func ActivityPeriod(span time.Duration, nodes int) time.Duration {
+	const shortest, mostInAll, mostOfOne = 5 * time.Minute, 75_000, 2000
+	periods := max(1, min(mostOfOne, mostInAll/max(1, nodes)))
+	return (span/time.Duration(periods)/shortest + 1) * shortest
+}
+
+// At returns when a period begins.
+func (a *Activity) At(period int) time.Time { return a.From.Add(time.Duration(period) * a.Period) }

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/trainlog"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// LogFormats returns the formats of training logs: the user's, in order of name, and those that are built in.
+func (c *Config) LogFormats() (*trainlog.Formats, error) {
+	var custom []trainlog.Format
+	for _, name := range slices.Sorted(maps.Keys(c.Logs.Formats)) {
+		custom = append(custom, trainlog.Format{Name: name, Pattern: c.Logs.Formats[name]})
+	}
+	formats, err := trainlog.Compile(custom)
+	if err != nil {
+		return nil, fmt.Errorf("logs.formats in the config: %w", err)
+	}
+	return formats, nil
+}
+
+// Sources returns the settings of the sources.
+func (c *Config) Sources() (sources.Config, error) {
+	hosts, err := cluster.ExpandHosts(c.Hosts)
+	if err != nil {
+		return sources.Config{}, fmt.Errorf("--hosts: %w", err)
+	}
+	formats, err := c.LogFormats()
+	if err != nil {
+		return sources.Config{}, err
+	}
+	return sources.Config{
+		LogFormats: formats, LogPaths: c.Logs.Paths, LogsInterval: c.Poll.Logs, ReadOnly: c.ReadOnly,
+		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
+		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
+		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
+		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
+		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,
+		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
+		PrometheusSelector: c.Prometheus.Selector, PrometheusAliases: c.Prometheus.Aliases,
+		PrometheusAccess: sources.PrometheusAccess{
+			BearerTokenFile: c.Prometheus.BearerTokenFile, Username: c.Prometheus.Username, PasswordFile: c.Prometheus.PasswordFile,
+			CAFile: c.Prometheus.CAFile, CertFile: c.Prometheus.CertFile, KeyFile: c.Prometheus.KeyFile, Headers: c.Prometheus.Headers,
+		},
+		SchedulerInterval: c.Poll.Scheduler, AccountingInterval: c.Poll.Accounting, PrometheusInterval: c.Poll.Prometheus,
+		NodesInterval: c.Poll.Nodes, FocusInterval: c.Poll.Focus,
+	}, nil
+}
+
+// Scoring returns the settings of scoring, for figures that cover the window.
+func (c *Config) Scoring(window time.Duration) scoring.Settings {
+	return scoring.Settings{
+		Window:             window,
+		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
+		SaveTime: c.Goodput.SaveTime, GPUModels: c.MFU.GPUModels,
+		QueueTarget: c.Queue.Target, GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
+	}
+}

@@ -1,0 +1,103 @@
+// Package plot draws line charts as text, for the cockpit and for reports alike.
+package plot
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// A Point is one value. One whose Y is not finite breaks the line.
+type Point struct{ X, Y float64 }
+
+func (p Point) drawn() bool { return !math.IsNaN(p.Y) && !math.IsInf(p.Y, 0) }
+
+// A Chart is a line with its axes.
+type Chart struct {
+	Title    string
+	Points   []Point
+	X, Y     func(float64) string // write a value of each axis, with its unit
+	FromZero bool                 // the Y axis starts there, so that noise does not look like change
+}
+
+// A Row is one line of a drawn chart.
+type Row struct{ Axis, Line string }
+
+// A braille cell has two columns of four dots.
+const dotsAcross, dotsDown = 2, 4
+
+var dotBits = [dotsAcross][dotsDown]rune{{0x01, 0x02, 0x04, 0x40}, {0x08, 0x10, 0x20, 0x80}}
+
+// Draw returns height rows of exactly width cells. The last labels the X axis.
+func (c *Chart) Draw(width, height int) []Row {
+	low, high := c.bounds()
+	top, bottom := c.Y(high.Y), c.Y(low.Y)
+	margin := max(ansi.StringWidth(top), ansi.StringWidth(bottom))
+	columns, lines := max(1, width-margin-1), max(1, height-1)
+	cells := c.trace(low, high, columns, lines)
+
+	rows := make([]Row, 0, lines+1)
+	for i, line := range cells {
+		label, tick := "", "│"
+		switch i {
+		case 0:
+			label, tick = top, "┤"
+		case lines - 1:
+			label, tick = bottom, "┤"
+		}
+		rows = append(rows, Row{strings.Repeat(" ", margin-ansi.StringWidth(label)) + label + tick, string(line)})
+	}
+	from, to := c.X(low.X), c.X(high.X)
+	between := strings.Repeat(" ", max(1, columns-ansi.StringWidth(from+to)))
+	return append(rows, Row{Axis: ansi.Truncate(strings.Repeat(" ", margin+1)+from+between+to, margin+1+columns, "")})
+}
+
+func (c *Chart) bounds() (low, high Point) {
+	if !slices.ContainsFunc(c.Points, Point.drawn) {
+		return Point{}, Point{0, 1}
+	}
+	low, high = Point{math.Inf(1), math.Inf(1)}, Point{math.Inf(-1), math.Inf(-1)}
+	for _, p := range c.Points {
+		if low.X, high.X = min(low.X, p.X), max(high.X, p.X); p.drawn() {
+			low.Y, high.Y = min(low.Y, p.Y), max(high.Y, p.Y)
+		}
+	}
+	if c.FromZero || low.Y == high.Y {
+		low.Y, high.Y = min(low.Y, 0), max(high.Y, 0)
+	}
+	return low, high
+}
+
+func (c *Chart) trace(low, high Point, columns, lines int) [][]rune {
+	cells := make([][]rune, lines)
+	for i := range cells {
+		cells[i] = slices.Repeat([]rune{' '}, columns)
+	}
+	scale := func(v, from, to float64, dots int) float64 {
+		if share := (v - from) / (to - from); share > 0 { // and so not NaN
+			return min(1, share) * float64(dots-1)
+		}
+		return 0
+	}
+	var before Point
+	for i, p := range c.Points {
+		if !p.drawn() {
+			continue
+		}
+		at := Point{scale(p.X, low.X, high.X, columns*dotsAcross), scale(p.Y, high.Y, low.Y, lines*dotsDown)}
+		if i == 0 || !c.Points[i-1].drawn() {
+			before = at
+		}
+		steps := max(1, math.Ceil(max(math.Abs(at.X-before.X), math.Abs(at.Y-before.Y))))
+		for step := 1.0; step <= steps; step++ {
+			x, y := int(math.Round(before.X+(at.X-before.X)*step/steps)), int(math.Round(before.Y+(at.Y-before.Y)*step/steps))
+			const blank = 0x2800
+			cell := &cells[y/dotsDown][x/dotsAcross]
+			*cell = max(*cell, blank) | dotBits[x%dotsAcross][y%dotsDown]
+		}
+		before = at
+	}
+	return cells
+}

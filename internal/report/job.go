@@ -1,0 +1,122 @@
+package report
+
+import (
+	"io"
+	"math"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+// Job writes the report on one job, in so many columns.
+func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) error {
+	d := page{width: width}
+	d.paragraph("Job", job.ID+" on "+a.Snapshot.Site.Name)
+	d.fields(table.JobFields(a, job))
+	if job.MFU.Err == nil {
+		d.paragraph("Working", job.MFU.Working)
+	}
+	d.fields(table.RunFields(job))
+	d.classes(job)
+	d.fields(table.HardwareFields(job))
+
+	if len(job.Advice) > 0 {
+		d.heading("Advice")
+	}
+	for _, advice := range job.Advice {
+		d.line("- %s", d.wrapped(table.Capitalised(advice.Evidence)+". "+advice.Do, 2))
+	}
+	const chartHeight = 6
+	for _, chart := range table.JobCharts(job) {
+		d.heading(chart.Title)
+		for _, row := range chart.Draw(width, chartHeight) {
+			d.line("%s", strings.TrimRight(row.Axis+row.Line, " "))
+		}
+	}
+	d.gpuMap(job)
+	if len(job.Run) > 0 {
+		textTable(&d.document, "Attempts", table.Without(table.Attempts(), "NAME", "USER", "GPUS"), job.Run)
+	}
+	if log := job.Log; log != nil {
+		const lines = 10
+		d.heading("Log")
+		d.line("%s", d.wrapped(table.LogTitle(log), 0))
+		for _, line := range log.Tail[max(0, len(log.Tail)-lines):] {
+			d.line("  %s", ansi.Truncate(cluster.Printable(line), 2*width, "…"))
+		}
+	}
+	_, err := d.WriteTo(w)
+	return err
+}
+
+// A page is a document whose paragraphs are wrapped.
+type page struct {
+	document
+	width int
+}
+
+const labelWidth = 12
+
+func (d *page) wrapped(text string, indent int) string {
+	lines := strings.Split(ansi.Wordwrap(cluster.Printable(text), d.width-indent, ""), "\n")
+	return strings.Join(lines, "\n"+strings.Repeat(" ", indent))
+}
+
+func (d *page) paragraph(label, text string) {
+	d.line("%-*s%s", labelWidth, label, d.wrapped(text, labelWidth))
+}
+
+func (d *page) fields(fields []table.Field) {
+	for _, f := range fields {
+		d.paragraph(f.Label, f.Text)
+	}
+}
+
+func (d *page) classes(job *scoring.Dossier) {
+	if job.Goodput == nil {
+		return
+	}
+	room := d.width - labelWidth
+	d.paragraph("GPU-hours", table.ClassGlyphs(table.Stack(job.Goodput.Hours, room)))
+	for c := range table.NoClass {
+		if text := table.ClassText(job.Goodput, c); text != "" {
+			d.paragraph("", table.ClassGlyphs([]scoring.Class{c})+" "+text)
+		}
+	}
+	d.paragraph("Timeline", table.ClassGlyphs(table.Strip(job.Timeline(room))))
+	from, to := table.RunEnds(job)
+	d.line("%*s%s%*s", labelWidth, "", from, room-len(from), to)
+}
+
+func (d *page) gpuMap(job *scoring.Dossier) {
+	const most = 128
+	nodes, shows := table.JobMap(job, most)
+	if nodes == nil {
+		return
+	}
+	d.heading("GPUs, " + shows)
+	levels, line := []rune("▁▂▃▄▅▆▇"), ""
+	for _, n := range nodes {
+		text := cluster.Printable(n.Name) + " "
+		for _, cell := range n.Cells {
+			switch {
+			case cell.Tone != table.Plain:
+				text += "!"
+			case math.IsNaN(cell.Share):
+				text += "·"
+			default:
+				text += string(levels[min(len(levels)-1, max(0, int(cell.Share*float64(len(levels)))))])
+			}
+		}
+		if line != "" && ansi.StringWidth(line+text) > d.width {
+			d.line("%s", strings.TrimSpace(line))
+			line = ""
+		}
+		line += text + "   "
+	}
+	d.line("%s", strings.TrimSpace(line))
+}

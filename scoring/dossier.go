@@ -1,0 +1,20 @@
+package scoring
+
+import "gpuctl/scoring/internal/dossier"
+
+// The parts of a dossier.
+type (
+	// A Dossier is all that is known of one job, running, waiting or ended.
+	Dossier = dossier.Dossier
+	// Advice is one thing to do about a job, with its evidence.
+	Advice = dossier.Advice
+	// A Point is one value of a job's MFU, step time or loss.
+	Point = dossier.Point
+)
+
+// Dossier returns that of the job that users know by an id, or nil if the snapshot has no such job.
+// gpuModel and given may be empty, and otherwise beat what the cluster and the job's comment say.
+func (a *Assessment) Dossier(id, gpuModel string, given Description) *Dossier {
+	in := dossier.Inputs{Fleet: a.fleet, Models: a.models, Findings: a.Findings, Settings: a.Settings.assumed(), Evidence: a.evidence(), Report: a.Goodput}
+	return dossier.Compile(in, id, gpuModel, given)
+}

@@ -1,0 +1,61 @@
+package scoring
+
+import (
+	"time"
+
+	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/usage"
+)
+
+// The parts of goodput and usage.
+type (
+	// A Tally is the goodput of the cluster, an account, a user or a job.
+	Tally = goodput.Tally
+	// Hours are GPU-hours by class.
+	Hours = goodput.Hours
+	// A Class is what a second of an attempt went on.
+	Class = goodput.Class
+	// A Cause is what an interruption is charged to.
+	Cause = goodput.Cause
+	// An Attempt is one time that a job held GPUs.
+	Attempt = goodput.Attempt
+	// A JobSize is how often the infrastructure failed under jobs of about one size.
+	JobSize = goodput.Size
+	// A Culprit is a node whose failures have ended jobs.
+	Culprit = goodput.Culprit
+	// A Usage is what one group of jobs held, wasted, drew and cost.
+	Usage = usage.Row
+	// A UsageRequest says what [Assessment.Usage] adds up.
+	UsageRequest = usage.Request
+)
+
+// The values of [Class].
+const (
+	ClassProductive = goodput.Productive
+	ClassStartup    = goodput.Startup
+	ClassSaving     = goodput.Saving
+	ClassLost       = goodput.Lost
+	ClassIdle       = goodput.Idle
+	ClassStalled    = goodput.Stalled
+)
+
+// Timeline returns a tally's GPU-hours in each of n equal parts of the window. The assessment must have goodput.
+func (a *Assessment) Timeline(t *Tally, n int) []Hours {
+	return goodput.Timeline(a.Goodput.Of(t), a.Goodput.From, a.Goodput.To, n)
+}
+
+// BestInterval returns the checkpoint interval that would lose least for jobs of a size; 0 if the cluster has had no failure.
+func (a *Assessment) BestInterval(s *JobSize) time.Duration {
+	return goodput.BestInterval(a.Settings.SaveTime, a.Goodput.ExpectedMTTF(s.Nodes()))
+}
+
+// UsageGroupings lists what usage can be added up by.
+func UsageGroupings() []string { return usage.Groupings() }
+
+// Usage returns the total and then each group, largest first, for a period within the window.
+func (a *Assessment) Usage(req UsageRequest) []*Usage {
+	if a.Goodput == nil {
+		return nil
+	}
+	return usage.Add(a.fleet, a.models, a.Goodput.Attempts, req)
+}

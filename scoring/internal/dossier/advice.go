@@ -1,0 +1,162 @@
+package dossier
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/logclock"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// Advice is one thing to do, and what was seen that suggests it.
+type Advice struct{ Evidence, Do string }
+
+// An advisor adds to a dossier's advice. Each rule stays silent on what it cannot measure.
+type advisor struct {
+	*Dossier
+	now time.Time
+	ran time.Duration // its latest attempt
+}
+
+// settled is how long a job must have run for its means to say anything.
+const settled = 10 * time.Minute
+
+func (d *Dossier) advise(now time.Time) {
+	a := advisor{Dossier: d, now: now}
+	if !d.Start.IsZero() {
+		a.ran = cmp.Or(d.End, now).Sub(d.Start)
+	}
+	for _, f := range d.Findings {
+		if f.Node == nil && f.Shared == "" {
+			a.say(f.Advice, "%s", f.Summary)
+		} else {
+			a.say(f.Advice, "on %s, %s", f.Subject(), f.Summary)
+		}
+	}
+	a.onSteps()
+	if len(d.Findings) == 0 && a.ran >= settled { // a fault explains the rest
+		a.onMFU()
+	}
+	if d.Goodput != nil {
+		a.onLosses()
+		a.onInterval()
+	}
+	a.onHost()
+}
+
+func (a advisor) say(do, evidence string, args ...any) {
+	a.Advice = append(a.Advice, Advice{fmt.Sprintf(evidence, args...), do})
+}
+
+func (a advisor) onSteps() {
+	if a.Log == nil || len(a.Log.Steps) == 0 {
+		return
+	}
+	steps := a.Log.Steps
+	last := steps[len(steps)-1]
+	if last.HasLoss && (math.IsNaN(last.Loss) || math.IsInf(last.Loss, 0)) {
+		a.say("Stop it, and go back to a checkpoint from before that, with a lower learning rate or other data.", "the loss is %v at step %d", last.Loss, last.Number)
+	}
+	if silent := a.Log.Origin.At.Sub(a.MFU.SteppedAt); a.State == cluster.Running && a.MFU.SteppedAt.After(a.Start) && silent > max(settled, mfu.Patience(steps)) {
+		a.say("Unless it is saving or evaluating, it is stuck: see the end of its log.", "its log has had no step for %s", cluster.Brief(silent))
+	}
+	const enough, slower = 40, 1.2
+	current := steps[slices.IndexFunc(steps, func(s cluster.Step) bool { return s.Start == last.Start }):]
+	if early := logclock.Pace(current[:min(len(current), enough/2)]); len(current) >= enough && early > 0 && a.Past.Pace.Seconds() > slower*early.Seconds() {
+		a.say("Unless its batches grow by design, look for a slow GPU, a port with errors, or a busy file system.",
+			"a step takes %.3g s, and took %.3g s at first", a.Past.Pace.Seconds(), early.Seconds())
+	}
+}
+
+// onMFU tells GPUs that wait from GPUs that are busy with something other than the model's products.
+func (a advisor) onMFU() {
+	const lowMFU, lowUtil, roomyMemory = 25, 70, 40
+	util := a.UtilPercent
+	if a.Past.UtilPercent.Known {
+		util = a.Past.UtilPercent
+	}
+	if !a.MFUPercent.Known || a.MFUPercent.Stale || a.MFUPercent.Value >= lowMFU || a.Interactive {
+		return
+	}
+	low := fmt.Sprintf("MFU is %.0f%% by its %s, where large models reach 35 to 50%%", a.MFUPercent.Value, a.MFUBasis)
+	switch {
+	case !util.Known:
+		a.say("Profile a few steps, to see whether the GPUs wait for data, for each other, or run small kernels.", "%s", low)
+	case util.Value < lowUtil:
+		a.say("They wait for the host. Use more loader workers, prefetch, and avoid reading values back to the CPU at each step.", "%s, and its GPUs are only %.0f%% busy", low, util.Value)
+	default:
+		a.say("They are busy with something other than large products. Train in bf16, fuse kernels (torch.compile, FlashAttention), and overlap communication with computing.",
+			"%s, though its GPUs are %.0f%% busy", low, util.Value)
+	}
+	var fullest float64
+	for _, g := range a.Devices {
+		if used, total := g.Current(cluster.MemoryUsedBytes), g.Readings[cluster.MemoryTotalBytes]; used.Known() && total.Set() {
+			fullest = max(fullest, 100*used.Value/total.Value)
+		}
+	}
+	if fullest > 0 && fullest < roomyMemory {
+		a.say("A larger batch for each GPU would fit, or fewer GPUs would do.", "its fullest GPU uses %.0f%% of its memory", fullest)
+	}
+}
+
+func (a advisor) onLosses() {
+	const notable = 5 // percent
+	t := a.Goodput
+	for class, do := range []string{
+		goodput.Startup: "Keep compiled kernels and data indices between attempts, and load checkpoints in parallel.",
+		goodput.Saving:  "Save asynchronously, or less often.",
+		goodput.Idle:    "Do the work that needs no GPU in a job of its own, and end this one when it is done.",
+		goodput.Stalled: "Set a shorter timeout on collectives, so that a hang ends the attempt sooner.",
+	} {
+		measured := t.Hours[class] - t.Assumed[class]
+		if percent := 100 * measured / t.Allocated(); do != "" && percent >= notable && t.Allocated() >= float64(a.GPUs) {
+			a.say(do, "%.0f%% of its GPU time is %s", percent, goodput.Class(class))
+		}
+	}
+	for _, attempt := range slices.Backward(a.Run) {
+		lost := attempt.Tally(attempt.Start, attempt.Ends())
+		warned := attempt.Cause == goodput.TimeLimit || attempt.Cause == goodput.Preemption
+		if hours := lost.Hours[goodput.Lost] - lost.Assumed[goodput.Lost]; warned && hours > float64(attempt.GPUs)*(2*time.Minute).Hours() {
+			a.say("Have it save when it is told to end: sbatch --signal=USR1@300 warns it of its time limit, and preemption sends SIGTERM.",
+				"it lost %.1f GPU-hours to its %s", hours, attempt.Cause)
+			break
+		}
+	}
+	if t.Assumed[goodput.Lost] > 0 && a.Restarts > 0 && a.Log != nil && len(a.Log.Steps) > 0 && a.Log.Steps[len(a.Log.Steps)-1].Start == 0 && a.Log.Gaps == 0 {
+		a.say("Submit with --open-mode=append, so that what an interruption loses can be measured.", "its log holds only its last attempt")
+	}
+}
+
+// onInterval waits for a few failures, since one says little of their rate, and for a gain worth having.
+func (a advisor) onInterval() {
+	const fewest, worthwhile = 3, 1
+	s := a.Saves
+	if s.Failures < fewest || s.Interval == 0 || s.Best == 0 || !s.Measured && s.Interval < s.Best {
+		return
+	}
+	percentLost := func(interval time.Duration) float64 {
+		return 100 * (s.Each.Seconds()/interval.Seconds() + interval.Seconds()/2/s.MTTF.Seconds())
+	}
+	if gain := percentLost(s.Interval) - percentLost(s.Best); gain >= worthwhile {
+		a.say(fmt.Sprintf("Saving about every %s would win back some %.0f%% of its time.", cluster.Brief(s.Best), min(gain, 100)),
+			"it saves every %s, and a job of its size fails here about every %s", cluster.Brief(s.Interval), cluster.Brief(s.MTTF))
+	}
+}
+
+func (a advisor) onHost() {
+	const full = 90
+	switch h := a.Host; {
+	case a.State == cluster.OutOfMemory:
+		a.say("Ask for more with --mem, or use fewer loader workers.", "it ran out of the hosts' memory")
+	case h.MemoryPercent.Value >= full:
+		a.say("Ask for more with --mem before it is killed for that.", "it has used %.0f%% of the memory that it asked for", h.MemoryPercent.Value)
+	}
+	if h := a.Host; h.CPUPercent.Value >= full && a.ran >= settled && h.CPUs > a.GPUs {
+		a.say("If its GPUs wait for data, ask for more CPUs with --cpus-per-task.", "its %d CPUs are %.0f%% busy", h.CPUs, h.CPUPercent.Value)
+	}
+}

@@ -1,0 +1,102 @@
+package dossier
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/activity"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/logclock"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// Past is how a job has done over time.
+type Past struct {
+	// These are by step, or for MFU without a log by the counters' periods.
+	MFU, StepSeconds, Loss []Point
+	Dated                  bool // the steps have true times
+
+	Pace        time.Duration // of its latest steps; 0 if unknown
+	UtilPercent fleet.Figure  // over its latest attempt, as the monitoring remembers
+	KWh         fleet.Figure  // likewise, if that covers nearly all of it
+}
+
+// A Point is one value of a figure. NaN is a gap.
+type Point struct {
+	At    time.Time // zero if unknown
+	Step  int64     // where the log names none, its place in the log
+	Value float64
+}
+
+func (d *Dossier) addPast(f *fleet.Fleet, ran *cluster.Job) {
+	if d.Log != nil && len(d.Log.Steps) > 0 {
+		d.addSteps(ran, f.Now)
+	}
+	peak, _ := mfu.PeakOf(d.MFU.GPUModel)
+	var counters []Point
+	var util, achieved fleet.Mean
+	for _, p := range activity.Own(f, ran) {
+		percent := 100 * float64(p.TensorRatio) * float64(p.ClockMHz) / cmp.Or(peak.RatedMHz, math.NaN())
+		counters = append(counters, Point{At: p.To, Value: percent})
+		achieved.Add(fleet.Figure{Value: percent, Known: !math.IsNaN(percent)}, 1)
+		util.Add(fleet.Figure{Value: float64(p.UtilPercent), Known: !math.IsNaN(float64(p.UtilPercent))}, 1)
+	}
+	d.Past.UtilPercent, _ = util.Result()
+	if mean, _ := achieved.Result(); mean.Known {
+		if d.Past.MFU == nil {
+			d.Past.MFU = counters
+		}
+		if !ran.End.IsZero() {
+			d.CountersMFU, d.MFUPercent, d.MFUBasis, d.MFUGPUs = mean, mean, "counters", ran.GPUs
+		}
+	}
+	ends := cmp.Or(ran.End, f.Now)
+	kWh, metered := activity.Energy(f, ran, ran.Start, ends)
+	d.Past.KWh = fleet.Figure{Value: kWh, Known: metered > 0.95*float64(ran.GPUs)*ends.Sub(ran.Start).Hours()}
+}
+
+func (d *Dossier) addSteps(ran *cluster.Job, now time.Time) {
+	var stretches []logclock.Stretch
+	for _, a := range d.Run {
+		if a.Start.Before(ran.Start) {
+			stretches = append(stretches, logclock.Stretch{From: a.Start, To: a.Ends()})
+		}
+	}
+	stretches = append(stretches, logclock.Stretch{From: ran.Start, To: cmp.Or(ran.End, now)})
+	steps, p := d.Log.Steps, &d.Past
+	zone, dated := logclock.Zone(d.Log, stretches)
+	p.Dated, p.Pace = dated && !slices.ContainsFunc(steps, func(s cluster.Step) bool { return s.Stamp.IsZero() }), logclock.Pace(steps)
+	percents := mfu.MFUOfSteps(d.MFU.GPUModel, ran.GPUs, &d.Log.TrainingLog, d.MFU.Description)
+	for i, s := range steps {
+		point := Point{Step: s.Number}
+		if steps[len(steps)-1].Number == 0 {
+			point.Step = int64(i + 1)
+		}
+		if p.Dated {
+			point.At = s.Stamp.Add(-zone)
+		}
+		seconds, loss := logclock.StepSeconds(steps, i), s.Loss
+		if seconds == 0 || s.Warmup {
+			seconds = math.NaN()
+		}
+		if !s.HasLoss {
+			loss = math.NaN()
+		}
+		broken := i > 0 && (s.Start != steps[i-1].Start || s.Gaps != steps[i-1].Gaps)
+		for series, v := range map[*[]Point]float64{&p.MFU: percents[i], &p.StepSeconds: seconds, &p.Loss: loss} {
+			if point.Value = math.NaN(); broken {
+				*series = append(*series, point)
+			}
+			point.Value = v
+			*series = append(*series, point)
+		}
+	}
+	for _, series := range []*[]Point{&p.MFU, &p.StepSeconds, &p.Loss} {
+		if !slices.ContainsFunc(*series, func(p Point) bool { return !math.IsNaN(p.Value) }) {
+			*series = nil
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package dossier
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/goodput"
+)
+
+// Saves is how a job checkpoints, and how it should.
+type Saves struct {
+	Each     time.Duration // that one blocks training
+	Measured bool          // otherwise Each is assumed
+	Interval time.Duration // between its last two; 0 if unknown
+
+	MTTF     time.Duration // that a job of its size may expect; 0 if the cluster has had no failure
+	Failures int           // that this rests on
+	Best     time.Duration // the interval that would lose least; 0 with no MTTF
+}
+
+func (d *Dossier) addRun(in Inputs, attempts []*cluster.Job) {
+	mine := slices.DeleteFunc(attempts, func(a *cluster.Job) bool { return a.User != d.User || a.Name != d.Name && a.Key.ID != d.Key.ID })
+	now := in.Fleet.Now
+	if queue := in.Fleet.Snapshot.Queue; queue != nil && !queue.Origin.Fresh(now) { // stale data must not go on accruing time
+		now = queue.Origin.At
+	}
+	for _, a := range goodput.Judge(mine, now, in.Settings, in.Evidence) {
+		if a.Key.ID == d.Key.ID {
+			d.Run = a.Run()
+		}
+	}
+
+	var tally goodput.Tally
+	var saves []time.Duration
+	for _, a := range d.Run {
+		tally.Add(new(a.Tally(time.Time{}, a.Ends())))
+		saves, d.Saves.Interval = append(saves, a.Saves...), cmp.Or(a.SaveInterval, d.Saves.Interval)
+	}
+	if tally.Attempts > 0 {
+		d.Goodput = &tally
+	}
+	if d.Saves.Each = in.Settings.SaveTime; saves != nil {
+		slices.Sort(saves)
+		d.Saves.Each, d.Saves.Measured = saves[len(saves)/2], true
+	}
+	if in.Report != nil && len(in.Report.Sizes) > 0 && len(d.Run) > 0 {
+		d.Saves.MTTF, d.Saves.Failures = in.Report.ExpectedMTTF(float64(len(d.Run[len(d.Run)-1].Nodes))), in.Report.Sizes[0].Failures
+		d.Saves.Best = goodput.BestInterval(d.Saves.Each, d.Saves.MTTF)
+	}
+}
+
+// Timeline returns the run's GPU-hours in each of n equal parts of its life. A part in which it waited has none.
+func (d *Dossier) Timeline(n int) []goodput.Hours {
+	if len(d.Run) == 0 {
+		return nil
+	}
+	return goodput.Timeline(slices.Values(d.Run), d.Run[0].Start, d.Run[len(d.Run)-1].Ends(), n)
+}

@@ -1,0 +1,62 @@
+package fleet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// Models tells which model of GPU a job has, even where its nodes cannot be read.
+type Models struct {
+	fleet  *Fleet
+	byType map[string]string
+}
+
+// Models takes the user's names for the scheduler's types, and learns the others from the nodes that have been read.
+func (f *Fleet) Models(given map[string]string) Models {
+	byType := map[string]string{}
+	for _, n := range f.Nodes {
+		if len(n.GPUs) == 0 || n.GPUType == "" || n.GPUs[0].Model == "" {
+			continue
+		}
+		if seen, ok := byType[n.GPUType]; !ok {
+			byType[n.GPUType] = n.GPUs[0].Model
+		} else if seen != n.GPUs[0].Model {
+			byType[n.GPUType] = ""
+		}
+	}
+	maps.Copy(byType, given)
+	return Models{f, byType}
+}
+
+// MixedModels stands for the model of a job whose GPUs differ, and SlicedModels for that of one on MIG slices.
+const (
+	MixedModels  = "mixed models"
+	SlicedModels = "MIG slices"
+)
+
+// Of returns the driver's name for a job's GPUs, or failing that the scheduler's; "" if there is neither.
+func (m Models) Of(j *cluster.Job) (model string) {
+	kind := j.GPUType
+	for _, name := range j.Nodes {
+		n := m.fleet.Node(name)
+		if n == nil {
+			continue
+		}
+		if kind = cmp.Or(kind, n.GPUType); n.Sliced() {
+			return SlicedModels
+		}
+		own := m.byType[n.GPUType]
+		if len(n.GPUs) > 0 && !slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool { return g.Model != n.GPUs[0].Model }) {
+			own = cmp.Or(n.GPUs[0].Model, own)
+		}
+		if model != "" && own != "" && !strings.EqualFold(own, model) {
+			return MixedModels
+		}
+		model = cmp.Or(model, own)
+	}
+	return cmp.Or(model, m.byType[kind], kind)
+}

@@ -1,0 +1,129 @@
+package goodput_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/trainlog"
+	"gpuctl/scoring/internal/goodput"
+)
+
+// A trainer writes a log at a step a minute, on a clock in some zone.
+type trainer struct {
+	zone      time.Duration
+	unstamped bool
+	text      strings.Builder
+	now, step int
+}
+
+func (w *trainer) train(steps int) {
+	for range steps {
+		w.now, w.step = w.now+1, w.step+1
+		if w.unstamped {
+			fmt.Fprintf(&w.text, "gpuctl: step=%d seconds=60 tflops_per_gpu=400\n", w.step)
+		} else {
+			fmt.Fprintf(&w.text, " [%s] iteration %d/ 9000 | elapsed time per iteration (ms): 60000.0 | throughput per GPU (TFLOP/s/GPU): 400.0 |\n", w.stamp(), w.step)
+		}
+	}
+}
+
+func (w *trainer) stamp() string { return minute(w.now).UTC().Add(w.zone).Format(time.DateTime) }
+
+func (w *trainer) save(minutes int) {
+	fmt.Fprintf(&w.text, "[%s] saving checkpoint at iteration %d to /c in torch_dist format\n", w.stamp(), w.step)
+	w.now += minutes
+	fmt.Fprintf(&w.text, "  [%s] successfully saved checkpoint from iteration %d to /c\n", w.stamp(), w.step)
+}
+
+func (w *trainer) resume(at, step int) {
+	w.now, w.step = at, step
+	fmt.Fprintf(&w.text, "  successfully loaded checkpoint from /c at iteration %d\n", step)
+}
+
+// evidence reads the log, but for any line that skip is true of.
+func (w *trainer) evidence(skip func(line int) bool) goodput.Evidence {
+	parser, skipping := new(trainlog.Formats).NewParser(), false
+	for i, line := range strings.SplitAfter(w.text.String(), "\n") {
+		switch {
+		case skip != nil && skip(i):
+			skipping = true
+			continue
+		case skipping:
+			parser.Skip()
+			line, skipping = "\n"+line, false
+		}
+		_, _ = parser.Write([]byte(line))
+	}
+	at := minute(w.now)
+	return goodput.Evidence{Logs: map[string]*cluster.JobLog{"1": {TrainingLog: *parser.Log(), Origin: &cluster.Origin{At: at}, ModifiedAt: at, SteppedAt: at}}}
+}
+
+// theRun is the log of [requeuedTwice]: start-ups of 8, 6 and 6 minutes, saves of 9, 6 and 8, and 50 lost.
+func theRun(zone time.Duration) *trainer {
+	w := &trainer{zone: zone, now: 38}
+	w.train(533)
+	w.save(9)
+	w.train(49)
+	w.resume(666, 533)
+	w.train(348)
+	w.save(6)
+	w.resume(1086, 881)
+	w.train(466)
+	w.save(8)
+	return w
+}
+
+// minutes returns each class's, and then those of them that are assumed.
+func minutes(e goodput.Evidence) string {
+	all := goodput.Assess(requeuedTwice(), minute(0), minute(1560), settings, e).Tallies[0]
+	for c := range all.Hours {
+		all.Hours[c], all.Assumed[c] = all.Hours[c]*60/256, all.Assumed[c]*60/256
+	}
+	return fmt.Sprintf("%.0f %.0f", all.Hours[:goodput.Idle], all.Assumed[:goodput.Idle])
+}
+
+func TestALogReplacesTheAssumptions(t *testing.T) {
+	for _, zone := range []time.Duration{0, -8 * time.Hour, 5*time.Hour + 30*time.Minute} {
+		e := theRun(zone).evidence(nil)
+		expect.Equal(t, minutes(e), "[1347 20 23 50] [0 0 0 0]")
+		all := goodput.Assess(requeuedTwice(), minute(0), minute(1560), settings, e).Tallies[0]
+		expect.Near(t, all.RuntimePercent(), 93.54)
+		expect.Near(t, all.ETTRPercent(), 86.57)
+	}
+}
+
+func TestALogThatWasTruncatedOnRequeueTellsOnlyOfTheLastAttempt(t *testing.T) {
+	w := new(trainer)
+	w.resume(1086, 881)
+	w.train(466)
+	w.save(8)
+	expect.Equal(t, minutes(w.evidence(nil)), "[1361 11 8 60] [0 5 0 60]")
+}
+
+func TestWhatWasSkippedIsAssumedAndNotMismeasured(t *testing.T) {
+	// The head ends before the first save, and the tail begins within the last attempt.
+	expect.Equal(t, minutes(theRun(0).evidence(func(line int) bool { return line > 100 && line < 1200 })), "[1354 18 8 60] [0 10 0 60]")
+}
+
+func TestARunThatNeverSavedLosesAll(t *testing.T) {
+	w := &trainer{now: 38}
+	w.train(590)
+	w.now, w.step = 666, 0
+	w.train(350)
+	a := goodput.Judge(requeuedTwice()[:2], minute(1020), settings, w.evidence(nil))[0]
+	expect.Equal(t, a.Spans[1:], []goodput.Span{{From: minute(38), To: minute(630), Class: goodput.Lost}})
+}
+
+func TestWithoutStampsTheLostStepsAreCounted(t *testing.T) {
+	w := &trainer{unstamped: true}
+	w.train(580)
+	w.text.WriteString("gpuctl: resumed step=530\n")
+	w.now, w.step = 666, 530
+	w.train(300)
+	a := goodput.Judge(requeuedTwice()[:2], minute(1020), settings, w.evidence(nil))[0]
+	expect.Equal(t, a.Spans[1:], []goodput.Span{{From: minute(580), To: minute(630), Class: goodput.Lost}})
+}

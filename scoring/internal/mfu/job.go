@@ -1,0 +1,77 @@
+package mfu
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/logclock"
+)
+
+// OfJob is a job's MFU by its log or its description.
+type OfJob struct {
+	MFUEstimate
+	Err   error // why there is none
+	Stale bool  // the job runs, and its log has not kept up
+
+	GPUModel    string
+	Description Description
+	SteppedAt   time.Time // when it logged its last step; zero if it has none
+}
+
+// JobMFU lays a description, which may be empty, over the one in the job's comment. log may be nil.
+func JobMFU(j *cluster.Job, log *cluster.JobLog, gpuModel string, given Description, now time.Time) OfJob {
+	log = cmp.Or(log, &cluster.JobLog{})
+	commented, commentErr := ParseComment(log.Comment)
+	of := OfJob{GPUModel: gpuModel, Description: given.Over(commented)}
+	if of.MFUEstimate, of.Err = EstimateMFU(gpuModel, j.GPUs, &log.TrainingLog, of.Description); commentErr != nil {
+		if of.Err != nil {
+			of.Err = commentErr
+		}
+		of.warn("%v", commentErr)
+	}
+	if len(log.Steps) == 0 {
+		return of
+	}
+	of.SteppedAt = log.SteppedAt
+	if zone, ok := logclock.Zone(log, []logclock.Stretch{{From: j.Start, To: cmp.Or(j.End, now)}}); ok {
+		of.SteppedAt = log.Steps[len(log.Steps)-1].Stamp.Add(-zone)
+	}
+	of.Stale = j.End.IsZero() && (!log.Origin.Fresh(now) || of.SteppedAt.Before(j.Start.Add(-time.Second)) || log.Origin.At.Sub(of.SteppedAt) > Patience(log.Steps))
+	return of
+}
+
+// Patience is how long a log may go without a step before its rate no longer describes the job.
+func Patience(steps []cluster.Step) time.Duration {
+	const least, unknown = 2 * time.Minute, 10 * time.Minute
+	last, pace := len(steps)-1, logclock.Pace(steps)
+	if last < 1 || pace == 0 || steps[last].Number <= steps[last-1].Number {
+		return unknown
+	}
+	return max(least, logclock.Seconds(3*pace.Seconds()*float64(steps[last].Number-steps[last-1].Number)))
+}
+
+// Prefer gives a job the MFU of its log or its model, unless that is stale and its counters are not.
+func Prefer(j *fleet.Job, of OfJob) {
+	if of.Basis != "" && (!of.Stale || !j.CountersMFU.Known) {
+		j.MFUPercent, j.MFUBasis, j.MFUGPUs = fleet.Figure{Value: of.Percent, Known: true, Stale: of.Stale}, of.Basis, j.GPUs
+	}
+}
+
+// Disagreement says so if a job's own figure is far from its counters', and what that may mean; otherwise it is "".
+// Counters are within ten points on four jobs of five (Pedersen et al.), and may read a third high by recomputation.
+func Disagreement(of OfJob, counters fleet.Figure) string {
+	const points = 10
+	switch far := of.Err == nil && !of.Stale && counters.Known && !counters.Stale; {
+	case far && of.Percent > counters.Value+points:
+		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters only ~%.1f%%: its FLOPs may be overcounted, as is common with experts, "+
+			"it may train in a precision with a higher peak, or it may be pausing just now", of.Basis, of.Percent, counters.Value)
+	case far && counters.Value > of.Percent*4/3+points:
+		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters ~%.1f%%, which is more than recomputation explains: "+
+			"its FLOPs may be undercounted, or much of its work may be padding", of.Basis, of.Percent, counters.Value)
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,45 @@
+package demo
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Activity reports what the nodes' GPUs did over a span, as a site's monitoring would remember it.
+func (s *Sim) Activity(now time.Time, span time.Duration) cluster.Update {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(now)
+	span = min(span, warmUp)
+	period := cluster.ActivityPeriod(span, len(s.nodes))
+	n := int(span/period) + 1
+	past := &cluster.Activity{Origin: origin("history", now, time.Hour), From: now.Add(-time.Duration(n) * period), Period: period, Nodes: map[string][]cluster.Period{}}
+	idle := load{}
+	for _, node := range s.nodes {
+		past.Nodes[node.name] = slices.Repeat([]cluster.Period{{ClockMHz: boostMHz, Watts: float32(idle.watts())}}, n)
+	}
+	const samples = 3
+	for _, j := range slices.Concat(s.ended, s.running) {
+		ends := cmp.Or(j.End, now)
+		for i := max(0, samples*int(j.Start.Sub(past.From)/period)); i < samples*n; i++ {
+			at := past.From.Add(period * time.Duration(2*i+1) / (2 * samples))
+			if at.After(ends) {
+				break
+			}
+			if l := s.load(j, at); !at.Before(j.Start) {
+				for _, h := range j.held {
+					p, share := &past.Nodes[h.node.name][i/samples], float64(len(h.gpus))/gpusPerNode/samples
+					p.PeakUtilPercent = max(p.PeakUtilPercent, float32(l.util))
+					p.UtilPercent += float32(share * l.util)
+					p.TensorRatio += float32(share * l.tensor)
+					p.ClockMHz += float32(share * (l.clock() - boostMHz))
+					p.Watts += float32(share * (min(powerLimit, l.watts()) - idle.watts()))
+				}
+			}
+		}
+	}
+	return cluster.Update{Activity: past}
+}

@@ -1,0 +1,99 @@
+package joblog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// paths remembers where jobs wrote, since Slurm before 24.05 forgets minutes after
+// they end. The file has a line of JSON for each, and several programs may append to it.
+type paths struct {
+	file string
+
+	entries map[pathKey]pathEntry // nil until the file has been read
+	err     error
+}
+
+const (
+	pathsFormat = 1
+	// Past mostPathBytes, the older half of the file is dropped.
+	mostPathBytes = 4 << 20
+)
+
+// A pathKey holds the user and the name as well, since ids wrap around.
+type pathKey struct {
+	Cluster string `json:"cluster"`
+	Job     string `json:"job"`
+	User    string `json:"user"`
+	Name    string `json:"name"`
+}
+
+type pathEntry struct {
+	Format int `json:"format"`
+	pathKey
+	Paths   []string `json:"paths"`
+	Comment string   `json:"comment,omitempty"`
+}
+
+func keyOf(site string, j *cluster.Job) pathKey { return pathKey{site, j.Key.ID, j.User, j.Name} }
+
+// load passes over a line that a crash has cut short, or that a later format has written.
+func (p *paths) load() {
+	if p.entries != nil {
+		return
+	}
+	p.entries = map[pathKey]pathEntry{}
+	data, _ := os.ReadFile(p.file) // if it cannot be read, writing will say why
+	if len(data) > mostPathBytes {
+		_, data, _ = bytes.Cut(data[len(data)/2:], []byte("\n"))
+		if next := p.file + ".new"; os.WriteFile(next, data, 0o600) == nil {
+			_ = os.Rename(next, p.file) // or else it is cut another time
+		}
+	}
+	for line := range bytes.Lines(data) {
+		if e := (pathEntry{}); json.Unmarshal(line, &e) == nil && e.Format == pathsFormat {
+			p.entries[e.pathKey] = e
+		}
+	}
+}
+
+func (p *paths) recall(site string, j *cluster.Job) (cluster.Output, bool) {
+	p.load()
+	e, ok := p.entries[keyOf(site, j)]
+	return cluster.Output{Paths: e.Paths, Comment: e.Comment}, ok
+}
+
+func (p *paths) remember(site string, j *cluster.Job, o cluster.Output) {
+	if known, ok := p.recall(site, j); ok && slices.Equal(known.Paths, o.Paths) && known.Comment == o.Comment || len(o.Paths) == 0 {
+		return
+	}
+	e := pathEntry{pathsFormat, keyOf(site, j), o.Paths, o.Comment}
+	if p.entries[e.pathKey], p.err = e, nil; p.file == "" {
+		return
+	}
+	if err := p.append(e); err != nil {
+		p.err = cluster.Marked(cluster.ErrPartial, "the paths of logs are not being remembered: "+err.Error())
+	}
+}
+
+func (p *paths) append(e pathEntry) error {
+	line, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(p.file), 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(p.file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(append([]byte("\n"), line...)) // the newline first, in case the last line was cut short
+	return errors.Join(err, f.Close())
+}

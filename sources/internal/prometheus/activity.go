@@ -1,0 +1,89 @@
+package prometheus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	promapi "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/cluster"
+)
+
+// An Activity is the source of what each node's GPUs did in the past.
+type Activity struct{ source *Source }
+
+// Activity returns a source that shares this one's client.
+func (s *Source) Activity() Activity { return Activity{s} }
+
+// activityParts are the fields of a period. The server aggregates, so a reply has one series for each node.
+var activityParts = []struct {
+	metric  cluster.GPUMetric
+	reducer string
+	field   func(*cluster.Period) *float32
+}{
+	{cluster.UtilPercent, "max", func(p *cluster.Period) *float32 { return &p.PeakUtilPercent }},
+	{cluster.UtilPercent, "avg", func(p *cluster.Period) *float32 { return &p.UtilPercent }},
+	{cluster.TensorRatio, "avg", func(p *cluster.Period) *float32 { return &p.TensorRatio }},
+	{cluster.ClockMHz, "avg", func(p *cluster.Period) *float32 { return &p.ClockMHz }},
+	{cluster.PowerWatts, "avg", func(p *cluster.Period) *float32 { return &p.Watts }},
+}
+
+// Poll implements the Source contract. A report on one job covers that job's life, and all else the window.
+func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	if want.Known.Inventory == nil { // the size of the reply depends on it
+		return cluster.Update{}, nil
+	}
+	from, to := want.Now.Add(-want.Window), want.Now
+	if r := want.Known.Record; want.Complete && r != nil && len(r.Attempts) > 0 && !r.Attempts[0].Start.IsZero() {
+		from, to = r.Attempts[0].Start, cmp.Or(r.Attempts[len(r.Attempts)-1].End, to)
+	}
+	period := cluster.ActivityPeriod(to.Sub(from), len(want.Known.Nodes))
+	periods := int(to.Sub(from)/period) + 1
+	activity := &cluster.Activity{
+		Origin: &cluster.Origin{Source: source, Via: "the past of the GPU exporter's series", At: want.Now, TTL: time.Hour, Monitored: true},
+		From:   to.Truncate(time.Second).Add(-time.Duration(periods) * period), Period: period, Nodes: map[string][]cluster.Period{},
+	}
+	names := newNames(want.Known, a.source.nodeLabels, nil)
+	for _, part := range activityParts {
+		value, _, _, err := a.source.api.QueryRange(ctx, a.query(part.metric, part.reducer, period), promapi.Range{Start: activity.At(1), End: activity.At(periods), Step: period})
+		matrix, ok := value.(model.Matrix)
+		if !ok || err != nil {
+			return cluster.Update{}, a.source.explain(ctx, err)
+		}
+		for _, series := range matrix {
+			node := names.node(series.Metric)
+			if node == "" {
+				continue
+			}
+			if activity.Nodes[node] == nil {
+				activity.Nodes[node] = cluster.UnknownPeriods(periods)
+			}
+			for _, sample := range series.Values {
+				// A value covers the period up to its time. One that a blank went into is absurd.
+				const absurd = 1e5
+				i, v := int((sample.Timestamp.Time().Sub(activity.From)+period/2)/period)-1, float64(sample.Value)
+				if i >= 0 && i < periods && v >= 0 && v < absurd {
+					*part.field(&activity.Nodes[node][i]) = float32(v)
+				}
+			}
+		}
+	}
+	return cluster.Update{Activity: activity}, nil
+}
+
+// query wants samples from both halves of a period, so that a few beside a gap do not stand for all of it.
+func (a Activity) query(metric cluster.GPUMetric, reducer string, period time.Duration) string {
+	s := a.source
+	by := strings.TrimPrefix(s.by(), "max")
+	var terms []string
+	for _, name := range s.seriesOf(metric) {
+		selector, whole, half := s.selector([]string{name}), model.Duration(period), model.Duration(period/2)
+		terms = append(terms, fmt.Sprintf("(%[1]s%[2]s (%[1]s_over_time(%[3]s[%[4]s])) * %[6]v and max%[2]s (count_over_time(%[3]s[%[5]s])) and max%[2]s (count_over_time(%[3]s[%[5]s] offset %[5]s)))",
+			reducer, by, selector, whole, half, s.series[name].scale))
+	}
+	return strings.Join(terms, " or ")
+}

@@ -1,0 +1,137 @@
+package slurm
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// The columns that tell where a job writes.
+const (
+	oID = iota
+	oStdOut
+	oStdErr
+	oWorkDir
+	oHost
+	oComment
+	outputColumns
+)
+
+var outputFields = [outputColumns]string{oID: "JobID", oStdOut: "StdOut", oStdErr: "StdErr", oWorkDir: "WorkDir", oHost: "BatchHost", oComment: "Comment"}
+
+// ReadOutputs returns where the jobs write, by the id in their keys. Of one that has
+// left the queue only accounting can tell, and only from Slurm 24.05 on.
+func (c *Client) ReadOutputs(ctx context.Context, jobs []*cluster.Job) (map[string]cluster.Output, error) {
+	delimiter, byID := newDelimiter(), map[string]*cluster.Job{}
+	var ended []string
+	for _, j := range jobs {
+		if byID[j.Key.ID] = j; !j.End.IsZero() {
+			ended = append(ended, j.Key.ID)
+		}
+	}
+	ids := strings.Join(slices.Sorted(maps.Keys(byID)), ",")
+	queue := command{"queue", shell.Join("squeue", "-a", "-h", "-t", "all", "-j", ids, "-O", strings.Join(outputFields[:], ":"+delimiter+",")+":"+delimiter)}
+	commands := []command{queue}
+	if ended != nil {
+		commands = append(commands,
+			command{"past", sacct(delimiter, []string{"JobIDRaw", "StdOut", "StdErr", "WorkDir", "NodeList", "Comment"}, "-X", "-j", strings.Join(ended, ","))},
+			command{"comment", sacct(delimiter, []string{"JobIDRaw", "Comment"}, "-X", "-j", strings.Join(ended, ","))})
+	}
+	results, err := c.run(ctx, commands...)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := output(results, queue); err != nil && !strings.Contains(err.Error(), "Invalid job id") {
+		return nil, err
+	}
+
+	outputs := map[string]cluster.Output{}
+	for id, j := range byID {
+		if !j.Interactive && j.WorkDir != "" {
+			outputs[id] = cluster.Output{Paths: []string{expand(path.Join(j.WorkDir, defaultOutput(j)), j, "")}, Guessed: true}
+		}
+	}
+	// A row that cannot be read leaves its job with the guess.
+	_ = eachRecord(results.Get("comment").Stdout, delimiter, 2, func(r []string) error {
+		o := outputs[r[0]]
+		o.Comment = text(r[1])
+		outputs[r[0]] = o
+		return nil
+	})
+	for _, name := range []string{"past", queue.name} {
+		_ = eachRecord(results.Get(name).Stdout, delimiter, outputColumns, func(r []string) error {
+			if j := byID[r[oID]]; j != nil && !j.Interactive && (name == queue.name || r[oStdOut] != "") {
+				outputs[r[oID]] = parseOutput(r, j)
+			}
+			return nil
+		})
+	}
+	return outputs, nil
+}
+
+func defaultOutput(j *cluster.Job) string {
+	if j.InArray {
+		return "slurm-%A_%a.out"
+	}
+	return "slurm-%j.out"
+}
+
+func parseOutput(r []string, j *cluster.Job) cluster.Output {
+	o, dir := cluster.Output{Comment: text(r[oComment])}, r[oWorkDir]
+	out := text(r[oStdOut])
+	// For the default, old releases print a plain job's name even of an array's task.
+	if out == "" || j.InArray && out == path.Join(dir, "slurm-"+j.Key.ID+".out") {
+		out = defaultOutput(j)
+	}
+	errs := text(r[oStdErr])
+	if errs == r[oStdOut] || errs == path.Join(dir, "slurm-"+j.Key.ID+".out") {
+		errs = ""
+	}
+	host := ""
+	if hosts, _ := parseHosts(r[oHost]); len(hosts) > 0 {
+		host = hosts[0]
+	}
+	for _, pattern := range []string{out, errs} {
+		file := expand(pattern, j, host)
+		if !path.IsAbs(file) {
+			file = path.Join(dir, file)
+		}
+		if pattern != "" && file != "/dev/null" && !slices.Contains(o.Paths, file) {
+			o.Paths = append(o.Paths, file)
+		}
+	}
+	return o
+}
+
+var placeholder = regexp.MustCompile(`%(\d*)(.)`)
+
+// expand fills in a file name pattern as slurmstepd does for a batch script.
+func expand(pattern string, j *cluster.Job, host string) string {
+	if strings.Contains(pattern, `\`) { // that turns expansion off
+		return strings.ReplaceAll(pattern, `\`, "")
+	}
+	array, task, isTask := strings.Cut(j.ID, "_")
+	if !isTask {
+		array, task = j.Key.ID, "4294967294"
+	}
+	numbers := map[string]string{"j": j.Key.ID, "J": j.Key.ID, "A": array, "a": task, "b": task[max(0, len(task)-1):], "n": "0", "t": "0", "r": strconv.Itoa(j.Restarts)}
+	words := map[string]string{"x": j.Name, "u": j.User, "N": host, "s": "batch", "%": "%"}
+	return placeholder.ReplaceAllStringFunc(pattern, func(match string) string {
+		const widest = 10
+		m := placeholder.FindStringSubmatch(match)
+		if n, ok := numbers[m[2]]; ok {
+			return strings.Repeat("0", max(0, min(widest, number(m[1]))-len(n))) + n
+		}
+		if word, ok := words[m[2]]; ok {
+			return word
+		}
+		return match
+	})
+}

@@ -1,0 +1,108 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+var stepFields = []string{"JobIDRaw", "TotalCPU", "TRESUsageInTot"}
+
+// ReadRecord asks the controller and accounting for one job, by the id that users write.
+// Without accounting, a job is known for as long as the controller holds it.
+func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*cluster.JobRecord, error) {
+	record := &cluster.JobRecord{ID: id, Origin: &cluster.Origin{Source: "accounting", Via: "sacct -D -j " + id, At: now, TTL: 3 * time.Minute}}
+	m := oneJob.FindStringSubmatch(id)
+	if m == nil {
+		return record, nil
+	}
+	delimiter := newDelimiter()
+	queue, past := showQueue(delimiter), command{"past", sacct(delimiter, attemptFields[:], "-X", "-D", "-j", id)}
+	queue.line += " -t all -j " + m[1]
+	ended := command{"ended", shell.Join("squeue", "-a", "-h", "-t", "all", "-j", id, "-o", "%e")}
+	results, err := c.run(ctx, queue, past, ended)
+	if err != nil {
+		return nil, err
+	}
+	held, _ := parseQueue(results.Get(queue.name).Stdout, delimiter) // it complains of an id that it has forgotten
+	out, err := output(results, past)
+	attempts, _ := parseAttempts(out, delimiter)
+	if errors.Is(err, cluster.ErrAbsent) {
+		err = nil
+	}
+	for _, j := range held {
+		if j.End.IsZero() && !j.Start.IsZero() && !slices.Contains([]cluster.JobState{cluster.Running, "suspended", "configuring", "stopped"}, j.State) {
+			j.End = parseTime(strings.TrimSpace(results.Get(ended.name).Stdout))
+		}
+		if !slices.ContainsFunc(attempts, func(a *cluster.Job) bool { return a.Key == j.Key }) {
+			attempts = append(attempts, j)
+		}
+	}
+	record.Attempts, record.Tasks = latestJob(attempts, id)
+	if len(record.Attempts) > 0 {
+		c.readUsage(ctx, record)
+	}
+	return record, err
+}
+
+// latestJob picks the attempts that an id names. Ids wrap around, so it goes back only as far as they were requeued.
+func latestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []string) {
+	const listed = 5
+	slices.SortStableFunc(all, func(a, b *cluster.Job) int { return a.Submit.Compare(b.Submit) })
+	for _, j := range all {
+		switch {
+		case j.ID == id, j.Key.ID == id && !strings.HasPrefix(j.ID, id):
+			if last := len(attempts) - 1; last >= 0 && (attempts[last].User != j.User || attempts[last].Name != j.Name && attempts[last].State == cluster.Completed) {
+				attempts = nil
+			}
+			attempts = append(attempts, j)
+		case len(parts) < listed && !slices.Contains(parts, j.ID):
+			parts = append(parts, j.ID)
+		}
+	}
+	return attempts, parts
+}
+
+// readUsage adds what the latest attempt's steps have used. Accounting has those that
+// have ended, and sstat, which serves only the owner and operators, the rest.
+func (c *Client) readUsage(ctx context.Context, record *cluster.JobRecord) {
+	j, delimiter := record.Attempts[len(record.Attempts)-1], newDelimiter()
+	done := command{"done", sacct(delimiter, stepFields, "-j", j.Key.ID)}
+	running := command{"running", "timeout 20 " + shell.Join("sstat", "-a", "-n", "-P", "--noconvert", "-j", j.Key.ID, "-o", "TRESUsageInTot")}
+	commands := []command{done, running}
+	switch {
+	case j.Start.IsZero():
+		return
+	case !j.End.IsZero():
+		commands = commands[:1]
+	}
+	results, err := c.run(ctx, commands...)
+	if err != nil || j.End.IsZero() && strings.TrimSpace(results.Get(running.name).Stdout) == "" {
+		return // the job's page says that they are not known
+	}
+	add := func(usage string, withCPU bool) {
+		for item := range strings.SplitSeq(strings.TrimSpace(usage), ",") {
+			switch name, value, _ := strings.Cut(item, "="); {
+			case name == "mem":
+				record.PeakMemoryBytes = max(record.PeakMemoryBytes, parseBytes(value))
+			case name == "cpu" && withCPU:
+				record.CPUSeconds += parseDuration(value).Seconds()
+			}
+		}
+	}
+	_ = eachRecord(results.Get(done.name).Stdout, delimiter, len(stepFields), func(r []string) error { // a bad row costs only itself
+		if strings.HasPrefix(r[0], j.Key.ID+".") {
+			record.CPUSeconds += parseDuration(r[1]).Seconds()
+			add(r[2], false)
+		}
+		return nil
+	})
+	for line := range strings.Lines(results.Get(running.name).Stdout) {
+		add(line, true)
+	}
+}

@@ -1,0 +1,155 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/plot"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// jobPage follows a job through its requeues and past its end. If the cluster forgets it, the page keeps what it last knew.
+func jobPage(s *scene, id string) *page {
+	var seenIn *scoring.Assessment
+	d := &scoring.Dossier{Job: &scoring.Job{Job: &cluster.Job{ID: id}}}
+	job := func() *scoring.Dossier {
+		if seenIn != s.Assessment {
+			seenIn, d = s.Assessment, cmp.Or(s.Dossier(id, "", scoring.Description{}), d.Forgotten())
+		}
+		return d
+	}
+	text := func(title string, write func(*draw.Text, *scoring.Dossier)) block {
+		return s.text(title, func(t *draw.Text) { write(t, job()) })
+	}
+
+	attempts := s.attempts("Attempts", func() []*scoring.Attempt { return job().Run }, "NAME", "USER")
+	attempts.least, attempts.most = 1, 5
+	attempts.open = func(a *scoring.Attempt) *page { return s.nodesOf("nodes of job "+a.ID, a.Nodes) }
+	gpus := s.gpus(func() []*scoring.GPU {
+		return faultsFirst(job().Devices, func(g *scoring.GPU) scoring.Health { return g.Health })
+	}, "JOB", "MODEL")
+	gpus.title, gpus.fills = "GPUs, faults first", true
+	nodes := s.nodes("Nodes, faults first", func() []*scoring.Node {
+		if !job().Queued {
+			return nil
+		}
+		return faultsFirst(job().On, func(n *scoring.Node) scoring.Health { return n.Health })
+	})
+	nodes.least, nodes.most = 1, 8
+
+	title := "job " + id
+	return &page{title: title, job: id, about: func() selection { return selection{job: s.queued(job())} }, blocks: []block{
+		text(title, s.writeJob),
+		s.findingsBlock(func() []*scoring.Finding { return job().Findings }),
+		text("Advice", writeAdvice),
+		&chartsBlock{scene: s, charts: func() []plot.Chart { return s.jobCharts(job()) }},
+		text("Where its time went", writeRun),
+		text("Hardware", writeHardware),
+		newList(s, gpus), newList(s, nodes), newList(s, attempts),
+		text("Log", writeLog),
+	}}
+}
+
+// queued returns the assessment's own record of a job, or nil if it has left the queue.
+func (s *scene) queued(d *scoring.Dossier) *scoring.Job {
+	if at := slices.IndexFunc(s.Jobs, func(j *scoring.Job) bool { return j.Key == d.Key }); at >= 0 {
+		return s.Jobs[at]
+	}
+	return nil
+}
+
+func writeFields(t *draw.Text, fields []table.Field) {
+	for _, f := range fields {
+		t.Field(f.Label, t.Tone(f.Tone).Of(f.Text))
+	}
+}
+
+func (s *scene) writeJob(t *draw.Text, d *scoring.Dossier) {
+	for _, f := range table.JobFields(s.Assessment, d) {
+		if first, rest, _ := strings.Cut(f.Text, " "); f.Label == "MFU" && d.MFUPercent.Known {
+			t.Field(f.Label, s.headline(first, d.MFUPercent.Stale), t.Dim.Of(" "+rest))
+		} else {
+			writeFields(t, []table.Field{f})
+		}
+	}
+	if s.entered != d.ID && !s.readOnly && d.Queued && table.MayEnter(s.Assessment, d.Job) {
+		t.Field("GPUs", t.Dim.Of("Its nodes cannot be read. "), t.Accent.Of("i"), t.Dim.Of(" reads them from inside the job, with one step of srun."))
+	}
+}
+
+// writeAdvice leaves out what the findings above it say.
+func writeAdvice(t *draw.Text, d *scoring.Dossier) {
+	for _, advice := range d.Advice[min(len(d.Findings), len(d.Advice)):] {
+		t.Hang(t.Badge(table.Warning), t.Text.Of(table.Capitalised(advice.Evidence)+". "), t.Dim.Of(advice.Do))
+	}
+}
+
+// jobCharts falls back on what the cockpit has seen of the job's MFU.
+func (s *scene) jobCharts(d *scoring.Dossier) []plot.Chart {
+	const points = 90
+	charts := table.JobCharts(d)
+	if d.Past.MFU != nil || !d.MFUPercent.Known || !d.Queued {
+		return charts
+	}
+	seen := *d
+	seen.Past = scoring.Dossier{}.Past
+	for i, v := range s.jobTrend(d.Job)(points) {
+		seen.Past.MFU = append(seen.Past.MFU, scoring.Point{At: s.now().Add(-s.span * time.Duration(points-1-i) / points), Value: v})
+	}
+	return append(table.JobCharts(&seen), charts...)
+}
+
+func writeRun(t *draw.Text, d *scoring.Dossier) {
+	if d.Goodput == nil {
+		return
+	}
+	writeFields(t, table.RunFields(d))
+	writeBreakdown(t, d.Goodput)
+	t.Row(classSpans(t.Palette, table.Strip(d.Timeline(t.Room())))...)
+	from, to := table.RunEnds(d)
+	writeEnds(t, from, to)
+}
+
+func writeHardware(t *draw.Text, d *scoring.Dossier) {
+	const mostLines = 6
+	writeFields(t, table.HardwareFields(d))
+	if len(d.Devices) == 0 {
+		return
+	}
+	each := draw.Width(t.Dim.Of(d.Devices[0].Node.Name)) + len(d.Devices[0].Node.Devices) + 3
+	across := max(1, (t.Room()-draw.LabelWidth)/each)
+	nodes, shows := table.JobMap(d, across*mostLines)
+	t.Field("Map", t.Dim.Of(shows))
+	for row := range slices.Chunk(nodes, across) {
+		l := t.Line().Space(draw.LabelWidth)
+		for _, n := range row {
+			room := l.Room()
+			l.Add(t.Dim.Of(n.Name + " "))
+			for _, cell := range n.Cells {
+				if cell.Tone == table.Plain {
+					l.Add(t.Spark([]float64{cell.Share}, 1)...)
+				} else {
+					l.Add(t.Tone(cell.Tone).Of(strings.TrimSpace(t.Badge(cell.Tone).Text)))
+				}
+			}
+			l.Space(max(1, each-(room-l.Room())))
+		}
+		t.Put(l)
+	}
+}
+
+func writeLog(t *draw.Text, d *scoring.Dossier) {
+	const lines = 12
+	if d.Log == nil {
+		return
+	}
+	t.Wrap(t.Dim.Of(table.LogTitle(d.Log)))
+	for _, line := range d.Log.Tail[max(0, len(d.Log.Tail)-lines):] {
+		t.Row(t.Text.Of(line))
+	}
+}
