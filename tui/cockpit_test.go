@@ -36,6 +36,7 @@ type setup struct {
 	nodes     int
 	readOnly  bool
 	unread    bool // no source has answered yet
+	logged    bool // the log of the job that the fault stalls has been read
 	wholePast bool // otherwise just enough is played for the findings, which is far quicker
 }
 
@@ -66,7 +67,11 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	journal := &drain.Journal{InMemory: true}
 	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {
-		e.Once(t.Context(), cluster.Records, cluster.Telemetry)
+		e.Once(t.Context(), cluster.Records, cluster.Telemetry, cluster.Past)
+	}
+	if s.logged {
+		e.Open("87001")
+		e.Once(t.Context(), cluster.Detail)
 	}
 	executor := drain.New(drain.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },

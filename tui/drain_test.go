@@ -108,14 +108,14 @@ func TestReadOnlySaysSo(t *testing.T) {
 }
 
 func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
-	story(t, setup{}, func(c *cockpit) {
+	story(t, setup{logged: true}, func(c *cockpit) {
 		state := func() cluster.JobState {
 			j, err := c.drainer.(sources.Requeuer).ReadJob(t.Context(), "87001")
 			expect.OK(t, err)
 			return j.State
 		}
 		c.press("Q").sees(faulty + " still takes jobs").press("esc D").sees("Q offers to requeue it").pause()
-		c.press("Q").sees("Requeue job 87001?", "up to 1h, 128 GPU-hours", "scontrol requeue 87001").press("enter").sees("Type 87001 to go ahead")
+		c.press("Q").sees("Requeue job 87001?", "the last checkpoint in its log: 19m, 41 GPU-hours", "scontrol requeue 87001").press("enter").sees("Type 87001 to go ahead")
 		expect.Equal(t, state(), cluster.Running)
 		c.write("87001").press("enter").sees("Job 87001 is back in the queue")
 		expect.Equal(t, state(), cluster.Pending)

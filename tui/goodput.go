@@ -69,19 +69,15 @@ func classSpans(p *draw.Palette, classes []scoring.Class) (spans []draw.Span) {
 }
 
 func writeBreakdown(t *draw.Text, tally *scoring.Tally) {
-	t.Row(classSpans(t.Palette, table.Stack(tally.Hours, t.Room()))...)
+	l := t.Line().Left(draw.LabelWidth, t.Dim.Of("GPU-hours"))
+	t.Put(l.Add(classSpans(t.Palette, table.Stack(tally.Hours, l.Room()))...))
 	var legend []draw.Span
 	for c := range table.NoClass {
 		if text := table.ClassText(tally, c); text != "" {
 			legend = append(append(legend, classSpans(t.Palette, []scoring.Class{c})...), t.Dim.Of(" "+text+"  "))
 		}
 	}
-	t.Wrap(legend...)
-}
-
-func writeEnds(t *draw.Text, from, to string) {
-	l := t.Line().Add(t.Dim.Of(from))
-	t.Put(l.Right(l.Room(), t.Dim.Of(to)))
+	t.Field("", legend...)
 }
 
 // writeTally follows the bar with a timeline of the waste alone, which beside the productive hours would be too thin to see.
@@ -113,7 +109,8 @@ func (s *scene) writeTally(t *draw.Text, tally *scoring.Tally) {
 	}
 	r := s.Goodput
 	span := r.To.Sub(r.From)
-	writeEnds(t, table.Clock(r.From, span)+"  waste over time, up to "+table.Hours(most/(span.Hours()/float64(len(timeline))))+" GPUs", table.Clock(r.To, span))
+	l := t.Line().Add(t.Dim.Of(table.Clock(r.From, span) + "  waste over time, up to " + table.Hours(most/(span.Hours()/float64(len(timeline)))) + " GPUs"))
+	t.Put(l.Right(l.Room(), t.Dim.Of(table.Clock(r.To, span))))
 }
 
 func (s *scene) tallyPage(opened *scoring.Tally) *page {

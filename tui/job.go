@@ -28,12 +28,14 @@ func jobPage(s *scene, id string) *page {
 	}
 
 	attempts := s.attempts("Attempts", func() []*scoring.Attempt { return job().Run }, "NAME", "USER")
-	attempts.least, attempts.most = 1, 5
+	attempts.least, attempts.most = 2, 5
 	attempts.open = func(a *scoring.Attempt) *page { return s.nodesOf("nodes of job "+a.ID, a.Nodes) }
-	gpus := s.gpus(func() []*scoring.GPU {
-		return faultsFirst(job().Devices, func(g *scoring.GPU) scoring.Health { return g.Health })
+	faulty := s.gpus(func() []*scoring.GPU {
+		return slices.DeleteFunc(slices.Clone(job().Devices), func(g *scoring.GPU) bool { return g.Health <= scoring.HealthOK })
 	}, "JOB", "MODEL")
-	gpus.title, gpus.fills = "GPUs, faults first", true
+	faulty.title, faulty.least, faulty.most = "GPUs at fault", 1, 8
+	gpus := s.gpus(func() []*scoring.GPU { return job().Devices }, "JOB", "MODEL")
+	gpus.fills = true
 	nodes := s.nodes("Nodes, faults first", func() []*scoring.Node {
 		if !job().Queued {
 			return nil
@@ -46,6 +48,7 @@ func jobPage(s *scene, id string) *page {
 	return &page{title: title, job: id, about: func() selection { return selection{job: s.queued(job())} }, blocks: []block{
 		text(title, s.writeJob),
 		s.findingsBlock(func() []*scoring.Finding { return job().Findings }),
+		newList(s, faulty),
 		text("Advice", writeAdvice),
 		&chartsBlock{scene: s, charts: func() []plot.Chart { return s.jobCharts(job()) }},
 		text("Where its time went", writeRun),
@@ -110,9 +113,9 @@ func writeRun(t *draw.Text, d *scoring.Dossier) {
 	}
 	writeFields(t, table.RunFields(d))
 	writeBreakdown(t, d.Goodput)
-	t.Row(classSpans(t.Palette, table.Strip(d.Timeline(t.Room())))...)
 	from, to := table.RunEnds(d)
-	writeEnds(t, from, to)
+	l := t.Line().Left(draw.LabelWidth, t.Dim.Of("Timeline")).Add(t.Dim.Of(from + " "))
+	t.Put(l.Add(classSpans(t.Palette, table.Strip(d.Timeline(l.Room()-len(to)-1)))...).Add(t.Dim.Of(" " + to)))
 }
 
 func writeHardware(t *draw.Text, d *scoring.Dossier) {
@@ -144,7 +147,7 @@ func writeHardware(t *draw.Text, d *scoring.Dossier) {
 }
 
 func writeLog(t *draw.Text, d *scoring.Dossier) {
-	const lines = 12
+	const lines = 10
 	if d.Log == nil {
 		return
 	}

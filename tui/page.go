@@ -86,8 +86,9 @@ func (p *page) list() walkable {
 	return nil
 }
 
+// selection leaves out a row that is off the screen, so that no key acts on what the user cannot see.
 func (p *page) selection() (s selection) {
-	if l := p.list(); l != nil {
+	if l := p.list(); l != nil && p.hidden == 0 {
 		s = l.selection()
 	}
 	if s.node == "" {

@@ -33,6 +33,7 @@ var screens = []struct{ name, keys string }{
 	{"node", "1 enter"},
 	{"gpu", "1 enter enter"},
 	{"job", "3 enter"},
+	{"job further down", "l l"},
 	{"ports", "5 enter"},
 	{"port", "enter"},
 	{"attempts", "6 enter"},
@@ -48,7 +49,7 @@ var screens = []struct{ name, keys string }{
 func TestGoldenScreens(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {160, 45}} {
 		var all strings.Builder
-		story(t, setup{wholePast: true}, func(c *cockpit) {
+		story(t, setup{wholePast: true, logged: true}, func(c *cockpit) {
 			c.resize(size[0], size[1])
 			for _, s := range screens {
 				fmt.Fprintf(&all, "== %s\n%s\n", s.name, c.press(s.keys).screen())
@@ -77,7 +78,7 @@ func (c *cockpit) fillsExactly(width, height int) {
 
 func TestAnyKeysAtAnySizeFillTheScreen(t *testing.T) {
 	keys := strings.Fields("1 2 3 4 5 6 7 8 9 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U R Q z x")
-	for _, s := range []setup{{}, {unread: true}} {
+	for _, s := range []setup{{logged: true}, {unread: true}} {
 		story(t, s, func(c *cockpit) {
 			if !s.unread {
 				j := clustertest.Job("1", faulty)
@@ -151,7 +152,7 @@ func TestTheThemeFollowsTheTerminal(t *testing.T) {
 
 // BenchmarkFrame measures Update and View at 160×45 on 512 nodes, for a key and for a new assessment.
 func BenchmarkFrame(b *testing.B) {
-	c := newCockpit(b, setup{nodes: 512, wholePast: true}).resize(160, 45)
+	c := newCockpit(b, setup{nodes: 512, wholePast: true, logged: true}).resize(160, 45)
 	for _, s := range screens {
 		c.press(s.keys)
 		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{}}} {
@@ -166,4 +167,19 @@ func BenchmarkFrame(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestAnOrdinaryUserStartsOnTheirOwnJobs(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.observe(cluster.Update{Site: &cluster.Site{Name: "demo", Scheduler: "slurm", User: "kai"}}).sees("Your jobs", "notebook")
+		expect.Equal(t, strings.Contains(c.screen(), "llama-70b-pretrain"), false)
+		c.press("a").sees("llama-70b-pretrain")
+	})
+}
+
+func TestNoKeyActsOnARowThatIsOffTheScreen(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.resize(80, 24).press("3 j enter d").sees("Select a node")
+		c.press("j j j d").sees("Drain gpu")
+	})
 }

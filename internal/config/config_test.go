@@ -41,7 +41,7 @@ func TestMistakesNameTheirLineAndTheFix(t *testing.T) {
 	for text, parts := range map[string][]string{
 		"nodes:\n  vai: login":          {"config.yaml line 2", `"nodes.vai"`, "did you mean nodes.via?"},
 		"nodes.via: login":              {"write `nodes:`"},
-		"nodes: {via: srun}":            {"nodes.via must be one of auto, login, direct, none"},
+		"nodes: {via: rsh}":             {"nodes.via must be one of auto, login, direct, srun, none"},
 		"poll: {scheduler: 30}":         {"a time with its unit"},
 		"ssh: login":                    {"ssh is a section"},
 		"theme: a\ntheme: b":            {"line 2", "already set on line 1"},

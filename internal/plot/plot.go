@@ -65,7 +65,8 @@ func (c *Chart) bounds() (low, high Point) {
 		}
 	}
 	if c.FromZero || low.Y == high.Y {
-		low.Y, high.Y = min(low.Y, 0), max(high.Y, 0)
+		const headroom = 1.2
+		low.Y, high.Y = min(low.Y, 0), max(high.Y, 0)*headroom
 	}
 	return low, high
 }

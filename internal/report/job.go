@@ -61,8 +61,16 @@ type page struct {
 
 const labelWidth = 12
 
+// wrapped breaks only at spaces, so that a flag or a path can be copied whole.
 func (d *page) wrapped(text string, indent int) string {
-	lines := strings.Split(ansi.Wordwrap(cluster.Printable(text), d.width-indent, ""), "\n")
+	var lines []string
+	for word := range strings.SplitSeq(cluster.Printable(text), " ") {
+		if last := len(lines) - 1; last >= 0 && ansi.StringWidth(lines[last]+word) < d.width-indent {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
 	return strings.Join(lines, "\n"+strings.Repeat(" ", indent))
 }
 

@@ -15,7 +15,7 @@ const NoClass = scoring.Class(len(scoring.Hours{}))
 func ClassGlyphs(classes []scoring.Class) string {
 	var b strings.Builder
 	for _, c := range classes {
-		b.WriteString([...]string{"█", "▒", "=", "x", "░", "!", "·"}[c])
+		b.WriteString([...]string{"━", ">", "=", "x", "o", "!", "·"}[c])
 	}
 	return b.String()
 }
@@ -78,14 +78,18 @@ func ClassText(t *scoring.Tally, c scoring.Class) string {
 	default:
 		notes = append(notes, "assumed")
 	}
+	var causes []string
 	for cause, hours := range t.LostTo {
 		if c == scoring.ClassLost && hours > 0 {
-			notes = append(notes, scoring.Cause(cause).String()+" "+Hours(hours))
+			causes = append(causes, Hours(hours)+" to "+scoring.Cause(cause).String())
 		}
+	}
+	if causes != nil {
+		notes = append(notes, strings.Join(causes, ", "))
 	}
 	text := classHours(t, c) + " " + c.String()
 	if notes != nil {
-		text += " (" + strings.Join(notes, ", ") + ")"
+		text += " (" + strings.Join(notes, "; ") + ")"
 	}
 	return text
 }

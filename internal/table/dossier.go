@@ -90,8 +90,10 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 		f.add("MFU", fmt.Sprintf("%s by its %s: %.1f of a peak %g TFLOP/s per GPU (%s), formula %s", JobMFU(d.Job), own.Basis, own.TFLOPSPerGPU, own.PeakTFLOPS, own.Precision, own.Formula))
 	}
 	switch {
-	case own.Err == nil && own.Stale:
-		f.addIn(Warning, "", fmt.Sprintf("Its log gave %.1f%%, but is not keeping up: its last step was at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime)))
+	case own.Stale && own.Err == nil && own.SteppedAt.IsZero():
+		f.addIn(Warning, "", fmt.Sprintf("Its description gives %.1f%%, but it is not computing now.", own.Percent))
+	case own.Stale && own.Err == nil:
+		f.addIn(Warning, "", fmt.Sprintf("Its log gave %.1f%% up to its last step, at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime)))
 	case own.Err != nil && d.Log != nil && d.Log.Problem == "":
 		f.addIn(Quiet, "", "Not from its log: "+own.Err.Error()+".")
 	}
@@ -155,8 +157,8 @@ func RunFields(d *scoring.Dossier) []Field {
 	if s.Measured {
 		saves = append(saves, "each blocks for "+cluster.Brief(s.Each))
 	}
-	if s.Best > 0 {
-		best := fmt.Sprintf("every ~%s would lose least, with a failure every ~%s at this size (from %s", cluster.Brief(s.Best), cluster.Brief(s.MTTF), cluster.Count(s.Failures, "failure"))
+	if s.Best > 0 && s.Best < d.Run[len(d.Run)-1].Ends().Sub(d.Run[0].Start) { // a shorter job need not save
+		best := fmt.Sprintf("best every ~%s, with a failure every ~%s at this size (from %s", cluster.Brief(s.Best), cluster.Brief(s.MTTF), cluster.Count(s.Failures, "failure"))
 		if !s.Measured {
 			best += ", if a save takes " + cluster.Brief(s.Each)
 		}

@@ -85,13 +85,13 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 
 // JobMFU writes a job's MFU, as an estimate if it rests on counters; "" if it is not known.
 func JobMFU(j *scoring.Job) string {
-	switch j.MFUBasis {
-	case "":
+	switch {
+	case !j.MFUPercent.Known:
 		return ""
-	case "counters":
-		return Estimate(j.MFUPercent.Value)
-	default:
+	case j.MFUBasis == "log" || j.MFUBasis == "model":
 		return Percent(j.MFUPercent.Value)
+	default:
+		return Estimate(j.MFUPercent.Value)
 	}
 }
 

@@ -17,9 +17,10 @@ const (
 	busyPercent = 90
 	// A job that has used its tensor cores and then does not is stalled.
 	usedTensor, noTensor = 0.02, 0.005
-	// shortest is the least that counts: a shorter pause is part of training.
-	shortest = 5 * time.Minute
 )
+
+// shortest is the least that counts. A shorter pause is part of training, and a checkpoint looks like a stall.
+var shortest = map[goodput.Class]time.Duration{goodput.Idle: 5 * time.Minute, goodput.Stalled: 10 * time.Minute}
 
 // A tracker turns sightings of one attempt into spells.
 type tracker struct {
@@ -56,7 +57,7 @@ func (t tracker) see(s sighting) tracker {
 }
 
 func (t tracker) lasting() []goodput.Span {
-	if last := len(t.spells) - 1; t.open && t.spells[last].To.Sub(t.spells[last].From) < shortest {
+	if last := len(t.spells) - 1; t.open && t.spells[last].To.Sub(t.spells[last].From) < shortest[t.spells[last].Class] {
 		return t.spells[:last]
 	}
 	return t.spells

@@ -79,7 +79,7 @@ func Compile(in Inputs, id, gpuModel string, given mfu.Description) *Dossier {
 	d.Log = f.Snapshot.Logs[d.Key.ID]
 	d.MFU = mfu.JobMFU(ran, d.Log, cmp.Or(gpuModel, in.Models.Of(ran)), given, f.Now)
 	d.addPast(f, ran)
-	mfu.Prefer(d.Job, d.MFU)
+	mfu.Prefer(d.Job, &d.MFU)
 	d.Disagreement = mfu.Disagreement(d.MFU, d.CountersMFU)
 	d.Odd, d.Fabric, d.Host = oddOneOut(d.Job, f.Now), fabricOf(d.Job, f.Now), hostOf(ran, record)
 	d.advise(f.Now)
@@ -91,7 +91,7 @@ func (d *Dossier) Forgotten() *Dossier {
 	kept := *d
 	kept.Job = &fleet.Job{Job: d.Job.Job}
 	kept.Queued, kept.Findings, kept.Advice, kept.Odd, kept.Fabric = false, nil, nil, Odd{}, Fabric{}
-	mfu.Prefer(kept.Job, kept.MFU)
+	mfu.Prefer(kept.Job, &kept.MFU)
 	return &kept
 }
 

@@ -57,7 +57,7 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 			continue
 		}
 		of := JobMFU(j.Job, log, models.Of(j.Job), Description{}, f.Now)
-		if Prefer(j, of); !j.CountersMFU.Known && !slices.ContainsFunc(j.On, func(n *fleet.Node) bool { return n.MFUPercent.Known }) {
+		if Prefer(j, &of); !j.CountersMFU.Known && !slices.ContainsFunc(j.On, func(n *fleet.Node) bool { return n.MFUPercent.Known }) {
 			for range j.GPUs {
 				all.Add(j.MFUPercent, of.PeakTFLOPS)
 			}

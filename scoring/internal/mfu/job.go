@@ -53,9 +53,13 @@ func Patience(steps []cluster.Step) time.Duration {
 	return max(least, logclock.Seconds(3*pace.Seconds()*float64(steps[last].Number-steps[last-1].Number)))
 }
 
-// Prefer gives a job the MFU of its log or its model, unless that is stale and its counters are not.
-func Prefer(j *fleet.Job, of OfJob) {
-	if of.Basis != "" && (!of.Stale || !j.CountersMFU.Known) {
+// Prefer gives a job the MFU of its log or its model, unless that is stale and it has counters. A
+// figure is stale too while the tensor cores stand still, however lately the log stepped.
+func Prefer(j *fleet.Job, of *OfJob) {
+	const still, working = 1, 10
+	counters := j.CountersMFU
+	of.Stale = of.Stale || j.End.IsZero() && counters.Known && !counters.Stale && counters.Value < still && of.Percent > working
+	if of.Basis != "" && (!of.Stale || !counters.Known) {
 		j.MFUPercent, j.MFUBasis, j.MFUGPUs = fleet.Figure{Value: of.Percent, Known: true, Stale: of.Stale}, of.Basis, j.GPUs
 	}
 }
@@ -67,7 +71,7 @@ func Disagreement(of OfJob, counters fleet.Figure) string {
 	switch far := of.Err == nil && !of.Stale && counters.Known && !counters.Stale; {
 	case far && of.Percent > counters.Value+points:
 		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters only ~%.1f%%: its FLOPs may be overcounted, as is common with experts, "+
-			"it may train in a precision with a higher peak, or it may be pausing just now", of.Basis, of.Percent, counters.Value)
+			"or it may train in a precision with a higher peak", of.Basis, of.Percent, counters.Value)
 	case far && counters.Value > of.Percent*4/3+points:
 		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters ~%.1f%%, which is more than recomputation explains: "+
 			"its FLOPs may be undercounted, or much of its work may be padding", of.Basis, of.Percent, counters.Value)

@@ -27,7 +27,7 @@ type Scheduler interface {
 	// ReadRecord returns all that is known of a job, by the id that users write.
 	ReadRecord(ctx context.Context, id string, now time.Time) (*cluster.JobRecord, error)
 	// ReadOutputs says where jobs write, by the id in their keys.
-	ReadOutputs(ctx context.Context, jobs []*cluster.Job) (map[string]cluster.Output, error)
+	ReadOutputs(ctx context.Context, known *cluster.Snapshot, jobs []*cluster.Job) (map[string]cluster.Output, error)
 }
 
 // Options configure a source.
@@ -138,7 +138,7 @@ func (s *Source) locate(ctx context.Context, due []*follower, open *cluster.Job,
 	if jobs == nil {
 		return nil
 	}
-	outputs, err := s.opts.Scheduler.ReadOutputs(ctx, jobs)
+	outputs, err := s.opts.Scheduler.ReadOutputs(ctx, want.Known, jobs)
 	if err != nil {
 		return err
 	}

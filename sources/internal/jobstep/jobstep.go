@@ -90,7 +90,7 @@ func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 const loop = `exec 3<&0
 while :; do
 	timeout -k 1 60 sh -c %s </dev/null 2>/dev/null | gzip | base64 | awk -v n="$SLURMD_NODENAME" '{ print n, $0; fflush() } END { print n, "." }'
-	sleep %s
+	sleep %s >/dev/null 2>&1
 done 3<&- &
 cat <&3 >/dev/null
 kill $!

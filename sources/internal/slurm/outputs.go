@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -28,7 +29,7 @@ var outputFields = [outputColumns]string{oID: "JobID", oStdOut: "StdOut", oStdEr
 
 // ReadOutputs returns where the jobs write, by the id in their keys. Of one that has
 // left the queue only accounting can tell, and only from Slurm 24.05 on.
-func (c *Client) ReadOutputs(ctx context.Context, jobs []*cluster.Job) (map[string]cluster.Output, error) {
+func (c *Client) ReadOutputs(ctx context.Context, known *cluster.Snapshot, jobs []*cluster.Job) (map[string]cluster.Output, error) {
 	delimiter, byID := newDelimiter(), map[string]*cluster.Job{}
 	var ended []string
 	for _, j := range jobs {
@@ -68,7 +69,7 @@ func (c *Client) ReadOutputs(ctx context.Context, jobs []*cluster.Job) (map[stri
 	for _, name := range []string{"past", queue.name} {
 		_ = eachRecord(results.Get(name).Stdout, delimiter, outputColumns, func(r []string) error {
 			if j := byID[r[oID]]; j != nil && !j.Interactive && (name == queue.name || r[oStdOut] != "") {
-				outputs[r[oID]] = parseOutput(r, j)
+				outputs[r[oID]] = parseOutput(r, j, known)
 			}
 			return nil
 		})
@@ -83,7 +84,7 @@ func defaultOutput(j *cluster.Job) string {
 	return "slurm-%j.out"
 }
 
-func parseOutput(r []string, j *cluster.Job) cluster.Output {
+func parseOutput(r []string, j *cluster.Job, known *cluster.Snapshot) cluster.Output {
 	o, dir := cluster.Output{Comment: text(r[oComment])}, r[oWorkDir]
 	out := text(r[oStdOut])
 	// For the default, old releases print a plain job's name even of an array's task.
@@ -96,7 +97,9 @@ func parseOutput(r []string, j *cluster.Job) cluster.Output {
 	}
 	host := ""
 	if hosts, _ := parseHosts(r[oHost]); len(hosts) > 0 {
-		host = hosts[0]
+		if host = hosts[0]; known.Node(host) != nil {
+			host, _, _ = strings.Cut(cmp.Or(known.Node(host).Host, host), ".")
+		}
 	}
 	for _, pattern := range []string{out, errs} {
 		file := expand(pattern, j, host)

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -40,5 +39,5 @@ func parseBytes(s string) float64 {
 	if err != nil || !(v >= 0) || math.IsInf(v, 0) {
 		return 0
 	}
-	return v * math.Pow(1024, float64(strings.Index(" KMGTP", cmp.Or(s[len(digits):], " "))))
+	return v * math.Pow(1024, float64(max(0, strings.Index(" KMGTP", s[len(digits):]))))
 }

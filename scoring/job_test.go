@@ -1,0 +1,138 @@
+package scoring_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/trainlog"
+	"gpuctl/scoring"
+)
+
+// logs gives job 1 a log whose steps reach up to now.
+func (w *world) logs(comment, text string) {
+	parser := new(trainlog.Formats).NewParser()
+	_, _ = parser.Write([]byte(text))
+	w.snapshot = w.snapshot.Merge(cluster.Update{Logs: map[string]*cluster.JobLog{"1": {
+		TrainingLog: *parser.Log(), Comment: comment, Origin: &cluster.Origin{At: w.now, TTL: time.Minute}, ModifiedAt: w.now, SteppedAt: w.now,
+	}}})
+}
+
+func stepLines(n int, fields func(step int) string) (text string) {
+	for i := 1; i <= n; i++ {
+		text += fmt.Sprintf("gpuctl: step=%d %s\n", i, fields(i))
+	}
+	return text
+}
+
+func same(fields string) func(int) string { return func(int) string { return fields } }
+
+func TestALogBeatsAModelWhichBeatsCounters(t *testing.T) {
+	const model = "gpuctl: params=10B tokens_per_second=52773.33"
+	w := newWorld(clustertest.Job("1", "n1"))
+	w.set("n1", readings{cluster.TensorRatio: 0.45, cluster.ClockMHz: 1830}, all...)
+	basis := func(after time.Duration) string {
+		j := w.look(after).Jobs[0]
+		return fmt.Sprintf("%s %.1f", j.MFUBasis, j.MFUPercent.Value)
+	}
+	expect.Equal(t, basis(0), "counters 45.0")
+	w.logs(model, "")
+	expect.Equal(t, basis(0), "model 40.0")
+	w.logs(model, stepLines(5, same("seconds=1 tflops_per_gpu=415.59")))
+	expect.Equal(t, basis(0), "log 42.0")
+	expect.Equal(t, basis(5*time.Minute), "counters 45.0") // the log has gone stale
+}
+
+func TestAnUnknownGPUGetsNoMFU(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1"))
+	w.alter["n1"] = func(gpus, _ *cluster.Report) {
+		for i := range gpus.GPUs {
+			gpus.GPUs[i].Model = "NVIDIA X900"
+		}
+	}
+	w.logs("", stepLines(5, same("tflops_per_gpu=400")))
+	a := w.look(0)
+	d := a.Dossier("1", "", scoring.Description{})
+	expect.Equal(t, d.MFUPercent.Known, false)
+	expect.Contains(t, d.MFU.Err.Error(), "X900", "--peak-tflops")
+	expect.Near(t, a.Dossier("1", "", scoring.Description{PeakTFLOPS: 2000}).MFUPercent.Value, 20)
+}
+
+func TestAdviceCitesItsEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		values readings
+		log    string
+		want   string
+	}{
+		"all is well":      {nil, stepLines(50, same("seconds=1 loss=2")), ""},
+		"waiting for data": {readings{cluster.TensorRatio: 0.1, cluster.ClockMHz: 1830, cluster.UtilPercent: 55}, "", "MFU is 10% by its counters, where large models reach 35 to 50%, and its GPUs are only 55% busy"},
+		"diverged":         {nil, stepLines(5, same("seconds=1 loss=nan")), "the loss is NaN at step 5"},
+		"slowing down":     {nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }), "a step takes 2 s, and took 1 s at first"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(clustertest.Job("1", "n1"))
+			w.set("n1", c.values, all...)
+			w.logs("", c.log)
+			got := ""
+			for _, advice := range w.look(0).Dossier("1", "", scoring.Description{}).Advice {
+				got += advice.Evidence
+			}
+			expect.Equal(t, got, c.want)
+		})
+	}
+}
+
+func TestTheOddOneOut(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1", "n2"))
+	expect.Equal(t, w.look(0).Dossier("1", "", scoring.Description{}).Odd.Why, "")
+	w.set("n2", readings{cluster.UtilPercent: 40}, 6)
+	odd := w.look(time.Second).Dossier("1", "", scoring.Description{}).Odd
+	expect.Equal(t, []any{odd.GPU.Node.Name, odd.GPU.Index}, []any{"n2", 6})
+	expect.Contains(t, odd.Why, "its utilisation is 40%")
+}
+
+func TestIdleAndStalledTimeIsWhatWasSeen(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1"))
+	w.attempts = w.jobs
+	phase := func(d time.Duration, values readings) {
+		w.set("n1", values, all...)
+		w.watch(d)
+	}
+	idle, spinning := readings{cluster.UtilPercent: 0, cluster.TensorRatio: 0}, readings{cluster.TensorRatio: 0}
+	phase(15*time.Minute, spinning) // it has yet to use its tensor cores
+	phase(time.Minute, nil)
+	phase(4*time.Minute, idle) // too short
+	phase(time.Minute, nil)
+	phase(12*time.Minute+30*time.Second, spinning)
+	phase(6*time.Minute+30*time.Second, idle)
+	w.wait(time.Hour) // nothing is read
+	phase(time.Minute, idle)
+	hours := w.look(0).Goodput.Tallies[0].Hours
+	expect.Near(t, hours[scoring.ClassStalled], 8*12.0/60)
+	expect.Near(t, hours[scoring.ClassIdle], 8*6.0/60)
+}
+
+func TestUsage(t *testing.T) {
+	first, second := clustertest.Job("1", "n1"), clustertest.Job("2", "n2")
+	w := newWorld()
+	first.User, first.State, first.Start, first.End = "ana", cluster.Completed, w.now.Add(-3*time.Hour), w.now.Add(-time.Hour)
+	second.User, second.State, second.Start, second.End, second.GPUs = "kai", cluster.Failed, w.now.Add(-2*time.Hour), w.now.Add(-time.Hour), 2
+	w.attempts = []*cluster.Job{first, second}
+	busy, idle := cluster.Period{PeakUtilPercent: 100, Watts: 600}, cluster.Period{Watts: 100}
+	w.snapshot = w.snapshot.Merge(cluster.Update{Activity: &cluster.Activity{
+		From: w.now.Add(-3 * time.Hour), Period: time.Hour, Nodes: map[string][]cluster.Period{"n1": {busy, idle, busy}},
+	}})
+	a := w.look(0)
+	var got []string
+	for _, u := range a.Usage(scoring.UsageRequest{By: "user", From: a.Goodput.From, To: w.now, Prices: map[string]float64{"nvidia h100 80gb hbm3": 2}}) {
+		got = append(got, fmt.Sprintf("%s: %.1f held, %.1f wasted, %.1f kWh in %.0f, at most %.1f; costs %.0f", u.Name, u.Hours.Allocated(), u.Hours.Wasted(), u.KWh, u.MeteredHours, u.CeilingKWh, u.Cost))
+	}
+	expect.Equal(t, got, []string{
+		": 18.0 held, 9.0 wasted, 5.6 kWh in 16, at most 12.6; costs 36",
+		"ana: 16.0 held, 8.0 wasted, 5.6 kWh in 16, at most 11.2; costs 32",
+		"kai: 2.0 held, 1.0 wasted, 0.0 kWh in 0, at most 1.4; costs 4",
+	})
+}

@@ -1,0 +1,174 @@
+//go:build unix
+
+package joblog_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/trainlog"
+	"gpuctl/sources/internal/joblog"
+	"gpuctl/sources/internal/shell"
+)
+
+// A site is one job of ana's, whose log is a real file on this machine.
+type site struct {
+	t      testing.TB
+	dir    string
+	job    *cluster.Job
+	output cluster.Output
+	now    time.Time
+	bytes  int // that have come back from the shell
+	source *joblog.Source
+}
+
+func newSite(t testing.TB) *site {
+	t.Helper()
+	s := &site{t: t, dir: t.TempDir(), job: clustertest.Job("7", "n1"), now: time.Now()}
+	s.job.User, s.output.Paths = "ana", []string{filepath.Join(s.dir, "it's $(a) log")}
+	return s.restart()
+}
+
+func (s *site) restart() *site {
+	s.source = joblog.New(joblog.Options{
+		Scheduler: s, Runner: s, Formats: new(trainlog.Formats), Paths: filepath.Join(s.dir, "state", "paths"), Interval: time.Second, OpenInterval: time.Second,
+	})
+	return s
+}
+
+func (s *site) ReadRecord(context.Context, string, time.Time) (*cluster.JobRecord, error) {
+	return &cluster.JobRecord{Attempts: []*cluster.Job{s.job}}, nil
+}
+
+func (s *site) ReadOutputs(context.Context, *cluster.Snapshot, []*cluster.Job) (map[string]cluster.Output, error) {
+	return map[string]cluster.Output{s.job.Key.ID: s.output}, nil
+}
+
+func (s *site) Run(ctx context.Context, script string, stdout io.Writer) error {
+	out, err := shell.Capture(ctx, shell.Local{}, script)
+	s.bytes += len(out)
+	_, _ = io.WriteString(stdout, out)
+	return err
+}
+
+func (s *site) poll() *cluster.JobLog {
+	s.t.Helper()
+	s.now, s.bytes = s.now.Add(time.Second), 0
+	u, err := s.source.Poll(s.t.Context(), cluster.Want{Now: s.now, Job: "7", Known: new(cluster.Snapshot)})
+	expect.OK(s.t, err)
+	return u.Logs[s.job.Key.ID]
+}
+
+func (s *site) write(path string, flags int, text string) *site {
+	s.t.Helper()
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o600)
+	expect.OK(s.t, err)
+	_, err = f.WriteString(text)
+	expect.OK(s.t, errors.Join(err, f.Close()))
+	return s
+}
+
+func (s *site) add(text string) *site { return s.write(s.output.Paths[0], os.O_APPEND, text) }
+
+func steps(from, to int) (text string) {
+	for i := from; i <= to; i++ {
+		text += fmt.Sprintf("gpuctl: step=%d tflops_per_gpu=400\n", i)
+	}
+	return text
+}
+
+func numbers(log *cluster.JobLog) (text string) {
+	for _, s := range log.Steps {
+		text += fmt.Sprintf(" %d.%d", s.Start, s.Number)
+	}
+	return strings.TrimSpace(text)
+}
+
+func TestALogIsReadFromWhereItWasLeft(t *testing.T) {
+	s := newSite(t)
+	expect.Contains(t, s.poll().Problem, "no such file")
+	s.add(strings.Repeat("noise\n", 20_000) + steps(1, 2) + "gpuctl: step=3")
+	expect.Equal(t, numbers(s.poll()), "0.1 0.2")
+	expect.Equal(t, numbers(s.add("0 tflops_per_gpu=400\n").poll()), "0.1 0.2 0.30")
+	expect.Equal(t, s.bytes < 1000, true)
+}
+
+func TestALogThatIsTruncatedOrRotatedGoesOn(t *testing.T) {
+	for name, replace := range map[string]func(*site){
+		"shorter":                 func(s *site) { s.write(s.output.Paths[0], os.O_TRUNC, steps(1, 2)) },
+		"longer by the next look": func(s *site) { s.write(s.output.Paths[0], os.O_TRUNC, strings.Repeat("noise\n", 999)+steps(1, 2)) },
+		"rotated": func(s *site) {
+			expect.OK(t, os.Rename(s.output.Paths[0], s.output.Paths[0]+".1"))
+			s.add(steps(1, 2))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.add(steps(7, 9)).poll()
+			replace(s)
+			expect.Equal(t, numbers(s.poll()), "0.7 0.8 0.9 1.1 1.2")
+		})
+	}
+}
+
+// huge gives the job two logs of 10 GB each, which take no room.
+func (s *site) huge() *site {
+	s.output.Paths = append(s.output.Paths, filepath.Join(s.dir, "errors"))
+	s.add(steps(1, 2)).write(s.output.Paths[1], 0, "")
+	for _, path := range s.output.Paths {
+		expect.OK(s.t, os.Truncate(path, 10e9))
+	}
+	return s.add("\n" + steps(900, 901))
+}
+
+func TestOfAHugeLogTheEndsAreRead(t *testing.T) {
+	s := newSite(t).huge()
+	log := s.poll()
+	expect.Equal(t, []any{numbers(log), log.Gaps, log.Steps[2].Gaps, log.Bytes > 10e9, s.bytes < 1e6}, []any{"0.1 0.2 0.900 0.901", 1, 1, true, true})
+}
+
+func BenchmarkOpen10GB(b *testing.B) {
+	s := newSite(b).huge()
+	for b.Loop() {
+		s.restart().poll()
+	}
+	b.ReportMetric(float64(s.bytes)/1e6, "MB-sent/op")
+}
+
+func TestAPipeIsNotWaitedOn(t *testing.T) {
+	s := newSite(t)
+	expect.OK(t, syscall.Mkfifo(s.output.Paths[0], 0o600))
+	expect.Contains(t, s.poll().Problem, "not a regular file")
+}
+
+func TestALaterJobsLogIsNotTakenForThisOnes(t *testing.T) {
+	s := newSite(t).add(steps(1, 3))
+	s.job.End = time.Now().Add(-time.Hour)
+	log := s.poll()
+	expect.Contains(t, log.Problem, "after the job had ended")
+	expect.Equal(t, numbers(log), "")
+}
+
+func TestAPathIsRememberedOnceTheSchedulerForgets(t *testing.T) {
+	s := newSite(t).add(steps(1, 2))
+	s.output.Comment = "gpuctl: params=8B"
+	s.poll()
+	s.write(filepath.Join(s.dir, "state", "paths"), os.O_APPEND, "\n"+`{"format":2,"job":"7"}`+"\n"+`{"format":1,"cut`)
+	s.output = cluster.Output{Paths: []string{"/nowhere"}, Guessed: true}
+	log := s.restart().poll()
+	expect.Equal(t, []string{numbers(log), log.Comment}, []string{"0.1 0.2", "gpuctl: params=8B"})
+
+	s.job.Name = "another job, after the ids wrapped around"
+	expect.Contains(t, s.restart().poll().Problem, "--log FILE")
+}
