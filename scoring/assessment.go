@@ -6,6 +6,7 @@ import (
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/judge"
 	"gpuctl/scoring/internal/mfu"
 	"gpuctl/scoring/internal/queuewait"
 	"gpuctl/scoring/internal/timeline"
@@ -68,9 +69,9 @@ type (
 	// A Criterion is one ClusterMAX criterion and how it came out.
 	Criterion = clustermax.Row
 	// A CriterionNode is why one node keeps a criterion from passing.
-	CriterionNode = clustermax.NodeOutcome
+	CriterionNode = judge.NodeOutcome
 	// A Result is how a criterion came out.
-	Result = clustermax.Result
+	Result = judge.Result
 )
 
 // The values of [Health]. Graver ones are greater.
@@ -83,10 +84,10 @@ const (
 
 // The values of [Result].
 const (
-	ResultUnknown       = clustermax.Unknown
-	ResultPass          = clustermax.Pass
-	ResultFail          = clustermax.Fail
-	ResultNotApplicable = clustermax.NotApplicable
+	ResultUnknown       = judge.Unknown
+	ResultPass          = judge.Pass
+	ResultFail          = judge.Fail
+	ResultNotApplicable = judge.NotApplicable
 )
 
 // Disclaimer must go with every ClusterMAX score that is shown.

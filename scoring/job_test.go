@@ -2,6 +2,7 @@ package scoring_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,11 +77,11 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 			w := newWorld(clustertest.Job("1", "n1"))
 			w.set("n1", c.values, all...)
 			w.logs("", c.log)
-			got := ""
+			var got []string
 			for _, advice := range w.look(0).Dossier("1", "", scoring.Description{}).Advice {
-				got += advice.Evidence
+				got = append(got, advice.Evidence)
 			}
-			expect.Equal(t, got, c.want)
+			expect.Equal(t, strings.Join(got, "; "), c.want)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"strings"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
@@ -40,11 +41,11 @@ func (s *scene) noFindings() draw.Span {
 	if s.GPUs.Read == 0 {
 		return s.whyNone(cluster.Telemetry, "Unknown: no GPU has a current reading.")()
 	}
-	text := table.Capitalised(table.NoFindings(s.Assessment)) + "."
-	for _, spot := range table.BlindSpots(s.Assessment) {
-		text += " " + table.Capitalised(spot) + "."
+	sentences := append([]string{table.NoFindings(s.Assessment)}, table.BlindSpots(s.Assessment)...)
+	for i := range sentences {
+		sentences[i] = table.Capitalised(sentences[i]) + "."
 	}
-	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + text)
+	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + strings.Join(sentences, " "))
 }
 
 // whyNone explains an empty table by the state of the source that would fill it.

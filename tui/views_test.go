@@ -179,7 +179,7 @@ func TestAnOrdinaryUserStartsOnTheirOwnJobs(t *testing.T) {
 
 func TestNoKeyActsOnARowThatIsOffTheScreen(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.resize(80, 24).press("3 j enter d").sees("Select a node")
+		c.resize(80, 24).press("3 j enter d").sees("That key acts on a node")
 		c.press("j j j d").sees("Drain gpu")
 	})
 }

@@ -34,7 +34,7 @@ func UnknownPeriods(n int) []Period {
 func ActivityPeriod(span time.Duration, nodes int) time.Duration {
 	const shortest, mostInAll, mostOfOne = 5 * time.Minute, 75_000, 2000
 	periods := max(1, min(mostOfOne, mostInAll/max(1, nodes)))
-	return (span/time.Duration(periods)/shortest + 1) * shortest
+	return (span / time.Duration(periods)).Truncate(shortest) + shortest
 }
 
 // At returns when a period begins.

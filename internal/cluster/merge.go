@@ -32,7 +32,7 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	if u.Policy != nil {
 		next.Policy = u.Policy
 	}
-	next.Record, next.Activity = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity)
+	next.Record, next.Activity, next.Probed = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity), cmp.Or(u.Probed, s.Probed)
 	if len(u.Logs) > 0 {
 		next.Logs = mergeLogs(s.Logs, u.Logs, next.Time)
 	}

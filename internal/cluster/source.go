@@ -59,6 +59,7 @@ type Update struct {
 	Record     *JobRecord
 	Logs       map[string]*JobLog // added to those held
 	Activity   *Activity
+	Probed     *Probed
 	Journal    *Journal
 	Status     *SourceStatus // set by the engine
 }
@@ -68,7 +69,7 @@ func (u *Update) Empty() bool {
 	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
 		return false
 	}
-	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil {
+	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil || u.Probed != nil {
 		return false
 	}
 	for i := range u.Reports {

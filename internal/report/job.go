@@ -107,24 +107,27 @@ func (d *page) gpuMap(job *scoring.Dossier) {
 		return
 	}
 	d.heading("GPUs, " + shows)
-	levels, line := []rune("▁▂▃▄▅▆▇"), ""
-	for _, n := range nodes {
-		text := cluster.Printable(n.Name) + " "
-		for _, cell := range n.Cells {
-			switch {
-			case cell.Tone != table.Plain:
-				text += "!"
-			case math.IsNaN(cell.Share):
-				text += "·"
-			default:
-				text += string(levels[min(len(levels)-1, max(0, int(cell.Share*float64(len(levels)))))])
-			}
+	var line []string
+	for i, n := range nodes {
+		line = append(line, cluster.Printable(n.Name)+" "+cells(n.Cells))
+		if text := strings.Join(line, "   "); i == len(nodes)-1 || ansi.StringWidth(text)*(len(line)+1)/len(line)+3 > d.width {
+			d.line("%s", text)
+			line = nil
 		}
-		if line != "" && ansi.StringWidth(line+text) > d.width {
-			d.line("%s", strings.TrimSpace(line))
-			line = ""
-		}
-		line += text + "   "
 	}
-	d.line("%s", strings.TrimSpace(line))
+}
+
+func cells(gpus []table.MapCell) string {
+	levels, drawn := []rune("▁▂▃▄▅▆▇"), make([]rune, len(gpus))
+	for i, g := range gpus {
+		switch {
+		case g.Tone != table.Plain:
+			drawn[i] = '!'
+		case math.IsNaN(g.Share):
+			drawn[i] = '·'
+		default:
+			drawn[i] = levels[min(len(levels)-1, max(0, int(g.Share*float64(len(levels)))))]
+		}
+	}
+	return string(drawn)
 }

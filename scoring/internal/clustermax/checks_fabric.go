@@ -7,24 +7,25 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
 )
 
 // everyFabric applies a check to each node in service whose ports have been read.
-func (a *assessor) everyFabric(passed string, check func(n *fleet.Node, passes Outcome) Outcome) Outcome {
-	return a.everyNode(passed, func(n *fleet.Node) Outcome {
+func (a *assessor) everyFabric(passed string, check func(n *fleet.Node, passes judge.Outcome) judge.Outcome) judge.Outcome {
+	return a.everyNode(passed, func(n *fleet.Node) judge.Outcome {
 		switch l := n.Listing(cluster.FabricSubsystem, a.Now); {
 		case l == nil:
 			return unknown("its fabric ports have not been read")
 		case len(n.Ports) == 0 && a.recent(l.Origin):
-			return Outcome{Result: NotApplicable, Origin: l.Origin, Evidence: "no node in service has an InfiniBand or RoCE port"}
+			return judge.Outcome{Result: judge.NotApplicable, Origin: l.Origin, Evidence: "no node in service has an InfiniBand or RoCE port"}
 		default:
 			return check(n, pass(l.Origin))
 		}
 	})
 }
 
-func (a *assessor) linkState() Outcome {
-	return a.everyFabric("every port that should be up is", func(n *fleet.Node, passes Outcome) Outcome {
+func (a *assessor) linkState() judge.Outcome {
+	return a.everyFabric("every port that should be up is", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
 		if o, ok := a.faulted(n, findings.PortDown); ok {
 			return o
 		}
@@ -35,8 +36,8 @@ func (a *assessor) linkState() Outcome {
 	})
 }
 
-func (a *assessor) linkRate() Outcome {
-	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes Outcome) Outcome {
+func (a *assessor) linkRate() judge.Outcome {
+	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
 		if o, ok := a.faulted(n, findings.PortSlow); ok {
 			return o
 		}
@@ -52,12 +53,12 @@ type limit struct {
 	window time.Duration
 }
 
-func (a *assessor) linkFlaps() Outcome {
+func (a *assessor) linkFlaps() judge.Outcome {
 	return a.everyFabric("no link has dropped twice in 24 hours", withinLimits(limit{cluster.LinkDowned, "link drops", 1, cluster.RiseWindow}))
 }
 
 // fabricErrors takes its limits from NVIDIA's NVSentinel: 120 an hour, 10 a second and 100 a second.
-func (a *assessor) fabricErrors() Outcome {
+func (a *assessor) fabricErrors() judge.Outcome {
 	return a.everyFabric("errors are counted and within limits", withinLimits(
 		limit{cluster.SymbolErrors, "symbol errors", 120, time.Hour},
 		limit{cluster.ReceiveErrors, "receive errors", 10 * 300, 5 * time.Minute},
@@ -66,8 +67,8 @@ func (a *assessor) fabricErrors() Outcome {
 }
 
 // withinLimits judges counters by their growth. A total under the limit needs no history.
-func withinLimits(limits ...limit) func(*fleet.Node, Outcome) Outcome {
-	return func(n *fleet.Node, o Outcome) Outcome {
+func withinLimits(limits ...limit) func(*fleet.Node, judge.Outcome) judge.Outcome {
+	return func(n *fleet.Node, o judge.Outcome) judge.Outcome {
 		used := false
 		for _, p := range n.Links {
 			if p.BestRateGbps == 0 {
@@ -77,8 +78,8 @@ func withinLimits(limits ...limit) func(*fleet.Node, Outcome) Outcome {
 			for _, l := range limits {
 				switch atLeast, atMost := p.Growth(l.metric, l.window); {
 				case atLeast > l.most:
-					return fail(p.Readings[l.metric].Origin, "%s had %v %s in %s", p.Name(), atLeast, l.name, cluster.Brief(l.window))
-				case o.Result != Pass:
+					return judge.Failed(p.Readings[l.metric].Origin, "%s had %v %s in %s", p.Name(), atLeast, l.name, cluster.Brief(l.window))
+				case o.Result != judge.Pass:
 				case !p.Readings[l.metric].Known():
 					o = unknown(p.Name() + " does not count " + l.name)
 				case p.Saturated(l.metric):

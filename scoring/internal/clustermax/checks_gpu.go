@@ -7,13 +7,14 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
 	"gpuctl/scoring/internal/mfu"
 )
 
 // collected passes a node whose every GPU has the metrics. A signal that the
 // site's monitoring lacks too is confirmed absent, and fails; one that only
 // gpuctl's own visit did not get may be collected elsewhere, and is unknown.
-func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUMetric) Outcome {
+func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUMetric) judge.Outcome {
 	l := n.Listing(cluster.GPUSubsystem, a.Now)
 	if l == nil || l.Count == 0 {
 		return unknown("its GPUs have not been read")
@@ -30,7 +31,7 @@ func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUM
 				oldest = r.Origin
 			case r.Known():
 			case monitoring != nil && !monitoring.Metrics.Has(m) && g.Problem == "" && !n.Sliced():
-				return fail(monitoring.Origin, "%s is not collected", what)
+				return judge.Failed(monitoring.Origin, "%s is not collected", what)
 			default:
 				return unknown(what + " of " + g.Label() + " could not be read")
 			}
@@ -49,8 +50,8 @@ func (a *assessor) monitored(n *fleet.Node, sub cluster.Subsystem) *cluster.List
 	return nil
 }
 
-func (a *assessor) missingGPU() Outcome {
-	return a.everyNode("every GPU is present", func(n *fleet.Node) Outcome {
+func (a *assessor) missingGPU() judge.Outcome {
+	return a.everyNode("every GPU is present", func(n *fleet.Node) judge.Outcome {
 		if o, ok := a.faulted(n, findings.GPULost, findings.GPUMissing); ok {
 			return o
 		}
@@ -61,18 +62,18 @@ func (a *assessor) missingGPU() Outcome {
 	})
 }
 
-func (a *assessor) powerTracking() Outcome {
-	return a.everyNode("every GPU reports its power", func(n *fleet.Node) Outcome { return a.collected(n, "power", cluster.PowerWatts) })
+func (a *assessor) powerTracking() judge.Outcome {
+	return a.everyNode("every GPU reports its power", func(n *fleet.Node) judge.Outcome { return a.collected(n, "power", cluster.PowerWatts) })
 }
 
 // pcieHealth compares with a GPU's siblings, since healthy cloud machines run all theirs at half width.
-func (a *assessor) pcieHealth() Outcome {
-	return a.everyNode("replays are counted and no link is narrowed", func(n *fleet.Node) Outcome {
+func (a *assessor) pcieHealth() judge.Outcome {
+	return a.everyNode("replays are counted and no link is narrowed", func(n *fleet.Node) judge.Outcome {
 		for _, g := range n.Devices {
 			for _, sibling := range n.Devices {
 				width, other := g.Readings[cluster.PCIeWidth], sibling.Readings[cluster.PCIeWidth]
 				if width.Known() && width.Value < other.Value && g.Model == sibling.Model {
-					return fail(width.Origin, "%s runs at x%v and %s at x%v", g.Label(), width.Value, sibling.Label(), other.Value)
+					return judge.Failed(width.Origin, "%s runs at x%v and %s at x%v", g.Label(), width.Value, sibling.Label(), other.Value)
 				}
 			}
 		}
@@ -80,9 +81,9 @@ func (a *assessor) pcieHealth() Outcome {
 	})
 }
 
-func (a *assessor) thermals() Outcome {
+func (a *assessor) thermals() judge.Outcome {
 	const tolerated = 5 * time.Minute
-	return a.everyNode("temperature and slowdown are read, and no GPU is slowed by heat", func(n *fleet.Node) Outcome {
+	return a.everyNode("temperature and slowdown are read, and no GPU is slowed by heat", func(n *fleet.Node) judge.Outcome {
 		o := a.collected(n, "the temperature or the slowdown reason", cluster.TempCelsius, cluster.ClockReasons)
 		for _, g := range n.Devices {
 			if g.Reasons()&cluster.ReasonsThermal == 0 {
@@ -90,8 +91,8 @@ func (a *assessor) thermals() Outcome {
 			}
 			origin := g.Readings[cluster.ClockReasons].Origin
 			if lasted := a.lasted(condition{"hot", n.Name, g.Index}, origin.At); lasted >= tolerated {
-				o = fail(origin, "%s has been slowed by heat for %s", g.Label(), cluster.Brief(lasted))
-			} else if o.Result == Pass {
+				o = judge.Failed(origin, "%s has been slowed by heat for %s", g.Label(), cluster.Brief(lasted))
+			} else if o.Result == judge.Pass {
 				o = unknown(g.Label() + " is slowed by heat, and has been watched for under 5 minutes")
 			}
 		}
@@ -100,12 +101,12 @@ func (a *assessor) thermals() Outcome {
 }
 
 // memoryErrors cannot pass on the GPUs alone: the criterion covers host memory too.
-func (a *assessor) memoryErrors() Outcome {
-	return a.everyNode("", func(n *fleet.Node) Outcome {
+func (a *assessor) memoryErrors() judge.Outcome {
+	return a.everyNode("", func(n *fleet.Node) judge.Outcome {
 		if o, ok := a.faulted(n, findings.ECC, findings.RemapFailed); ok {
 			return o
 		}
-		if o := a.collected(n, "the ECC count", cluster.ECCCorrected, cluster.ECCUncorrected); o.Result != Pass {
+		if o := a.collected(n, "the ECC count", cluster.ECCCorrected, cluster.ECCUncorrected); o.Result != judge.Pass {
 			return o
 		}
 		return unknown("GPU memory is clean, but gpuctl does not read host memory errors")
@@ -122,14 +123,14 @@ func family(model string) string {
 }
 
 // idleBaseline gives a GPU time to cool after a job before it can fail.
-func (a *assessor) idleBaseline() Outcome {
+func (a *assessor) idleBaseline() judge.Outcome {
 	const hottest, cooling = 60, 5 * time.Minute
-	o := a.everyNode("unused GPUs are cool and draw little", func(n *fleet.Node) Outcome {
+	o := a.everyNode("unused GPUs are cool and draw little", func(n *fleet.Node) judge.Outcome {
 		if !n.Scheduled {
 			return unknown("nothing says which of its GPUs are unused")
 		}
 		if n.GPUsAllocated > 0 && (n.Numbering == fleet.Unmatched || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {
-			return Outcome{Result: NotApplicable}
+			return judge.Outcome{Result: judge.NotApplicable}
 		}
 		o := a.collected(n, "the temperature or power", cluster.TempCelsius, cluster.PowerWatts)
 		for _, g := range n.Devices {
@@ -143,14 +144,14 @@ func (a *assessor) idleBaseline() Outcome {
 				unused = temp.Origin.At.Sub(n.IdleSince)
 			}
 			if util := g.Readings[cluster.UtilPercent]; unused >= cooling && util.Known() && util.Value < findings.IdlePercent {
-				o = fail(temp.Origin, "unused %s is at %.0f °C and %.0f W", g.Label(), temp.Value, power.Value)
-			} else if o.Result == Pass {
+				o = judge.Failed(temp.Origin, "unused %s is at %.0f °C and %.0f W", g.Label(), temp.Value, power.Value)
+			} else if o.Result == judge.Pass {
 				o = unknown(g.Label() + " is warm, but was in use a moment ago")
 			}
 		}
 		return o
 	})
-	if o.Result == NotApplicable {
+	if o.Result == judge.NotApplicable {
 		return unknown("no GPU is unused")
 	}
 	return o
@@ -180,12 +181,12 @@ func generation(model string) int {
 	return older
 }
 
-func (a *assessor) modernGPUs() Outcome { return a.anyGPU(modern, "the H100's generation") }
-func (a *assessor) newestGPUs() Outcome { return a.anyGPU(newest, "the B200's generation") }
+func (a *assessor) modernGPUs() judge.Outcome { return a.anyGPU(modern, "the H100's generation") }
+func (a *assessor) newestGPUs() judge.Outcome { return a.anyGPU(newest, "the B200's generation") }
 
 // anyGPU passes on one GPU, and fails only once every node has been read.
-func (a *assessor) anyGPU(least int, name string) Outcome {
-	nodes := a.inService()
+func (a *assessor) anyGPU(least int, name string) judge.Outcome {
+	nodes := judge.InService(a.Fleet)
 	o := unknown("no GPU node is known to be in service")
 	var doubt string
 	for _, n := range nodes {
@@ -195,14 +196,14 @@ func (a *assessor) anyGPU(least int, name string) Outcome {
 			continue
 		}
 		switch model := n.GPUs[0].Model; {
-		case generation(model) >= least && a.recent(l.Origin) && a.listCurrent():
-			return Outcome{Result: Pass, Origin: l.Origin, Evidence: model + " is in service, on " + n.Name + " for one"}
+		case generation(model) >= least && a.recent(l.Origin) && judge.ListCurrent(a.Fleet):
+			return judge.Outcome{Result: judge.Pass, Origin: l.Origin, Evidence: model + " is in service, on " + n.Name + " for one"}
 		case generation(model) >= least:
 			doubt = "the readings of " + n.Name + " are out of date"
 		case generation(model) == unrecognised:
 			doubt = "gpuctl cannot place the model of " + n.Name + ": " + model
 		default:
-			o = fail(l.Origin, "nothing of %s or later is in service; %s has %s", name, n.Name, model)
+			o = judge.Failed(l.Origin, "nothing of %s or later is in service; %s has %s", name, n.Name, model)
 		}
 	}
 	if doubt != "" {

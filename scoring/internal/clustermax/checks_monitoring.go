@@ -5,17 +5,18 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
 )
 
-func (a *assessor) flopsEstimate() Outcome {
-	return a.everyNode("every GPU reports tensor activity", func(n *fleet.Node) Outcome {
+func (a *assessor) flopsEstimate() judge.Outcome {
+	return a.everyNode("every GPU reports tensor activity", func(n *fleet.Node) judge.Outcome {
 		return a.collected(n, "tensor activity", cluster.TensorRatio)
 	})
 }
 
 // everyMonitored is for the criteria about the site's own monitoring, on which
 // gpuctl's visits have no bearing. While that answers, a node that it lacks fails.
-func (a *assessor) everyMonitored(passed string, check func(n *fleet.Node, gpus, host *cluster.Listing) Outcome) Outcome {
+func (a *assessor) everyMonitored(passed string, check func(n *fleet.Node, gpus, host *cluster.Listing) judge.Outcome) judge.Outcome {
 	var latest *cluster.Origin
 	for _, n := range a.Nodes {
 		for _, l := range n.Listings {
@@ -27,24 +28,24 @@ func (a *assessor) everyMonitored(passed string, check func(n *fleet.Node, gpus,
 	if latest == nil {
 		return unknown("needs the site's monitoring; connect it with --prometheus")
 	}
-	return a.everyNode(passed, func(n *fleet.Node) Outcome {
+	return a.everyNode(passed, func(n *fleet.Node) judge.Outcome {
 		gpus := a.monitored(n, cluster.GPUSubsystem)
 		if gpus == nil {
-			return fail(latest, "the monitoring has no GPU series for it")
+			return judge.Failed(latest, "the monitoring has no GPU series for it")
 		}
 		return check(n, gpus, a.monitored(n, cluster.HostSubsystem))
 	})
 }
 
-func (a *assessor) freshMetrics() Outcome {
+func (a *assessor) freshMetrics() judge.Outcome {
 	const oldest = 2 * time.Minute
-	return a.everyMonitored("GPU and host series are under 2 minutes old", func(_ *fleet.Node, gpus, host *cluster.Listing) Outcome {
+	return a.everyMonitored("GPU and host series are under 2 minutes old", func(_ *fleet.Node, gpus, host *cluster.Listing) judge.Outcome {
 		if host == nil {
-			return fail(gpus.Origin, "the monitoring has no host series for it")
+			return judge.Failed(gpus.Origin, "the monitoring has no host series for it")
 		}
 		for _, l := range []*cluster.Listing{gpus, host} {
 			if age := a.Now.Sub(l.Origin.At); age > oldest {
-				return fail(l.Origin, "its series are %s old", cluster.Brief(age))
+				return judge.Failed(l.Origin, "its series are %s old", cluster.Brief(age))
 			}
 		}
 		return pass(gpus.Origin)
@@ -57,38 +58,38 @@ type signal struct {
 }
 
 // kept passes a node whose monitoring has the signals for every GPU.
-func kept(n *fleet.Node, gpus *cluster.Listing, signals ...signal) Outcome {
+func kept(n *fleet.Node, gpus *cluster.Listing, signals ...signal) judge.Outcome {
 	for _, s := range signals {
 		switch {
 		case gpus.Metrics.Has(s.metric):
 		case n.Sliced() || n.Health > fleet.OK:
 			return unknown("its " + s.name + " cannot be judged while a GPU is sliced or faulty")
 		default:
-			return fail(gpus.Origin, "the monitoring does not keep %s", s.name)
+			return judge.Failed(gpus.Origin, "the monitoring does not keep %s", s.name)
 		}
 	}
 	return pass(gpus.Origin)
 }
 
-func (a *assessor) usageMetrics() Outcome {
-	return a.everyMonitored("GPU, CPU and memory use are kept", func(n *fleet.Node, gpus, host *cluster.Listing) Outcome {
+func (a *assessor) usageMetrics() judge.Outcome {
+	return a.everyMonitored("GPU, CPU and memory use are kept", func(n *fleet.Node, gpus, host *cluster.Listing) judge.Outcome {
 		if host == nil {
-			return fail(gpus.Origin, "the monitoring has no host series for it")
+			return judge.Failed(gpus.Origin, "the monitoring has no host series for it")
 		}
 		return kept(n, gpus, signal{cluster.UtilPercent, "GPU utilisation"}, signal{cluster.MemoryUsedBytes, "GPU memory use"})
 	})
 }
 
-func (a *assessor) efficiencyMetrics() Outcome {
-	return a.everyMonitored("SM activity and link traffic are kept", func(n *fleet.Node, gpus, _ *cluster.Listing) Outcome {
+func (a *assessor) efficiencyMetrics() judge.Outcome {
+	return a.everyMonitored("SM activity and link traffic are kept", func(n *fleet.Node, gpus, _ *cluster.Listing) judge.Outcome {
 		o := kept(n, gpus,
 			signal{cluster.SMActiveRatio, "SM activity"}, signal{cluster.SMOccupancyRatio, "SM occupancy"},
 			signal{cluster.PCIeTxBytesPerSecond, "PCIe traffic"}, signal{cluster.NVLinkBytesPerSecond, "NVLink traffic"})
 		switch {
-		case o.Result != Pass || a.monitored(n, cluster.FabricSubsystem) != nil:
+		case o.Result != judge.Pass || a.monitored(n, cluster.FabricSubsystem) != nil:
 			return o
 		case len(n.Ports) > 0:
-			return fail(gpus.Origin, "the monitoring does not keep fabric traffic")
+			return judge.Failed(gpus.Origin, "the monitoring does not keep fabric traffic")
 		case n.Listing(cluster.FabricSubsystem, a.Now) == nil:
 			return unknown("it is not known whether it has fabric ports")
 		default:

@@ -11,6 +11,7 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
 )
 
 // ClusterMAX's published limits.
@@ -87,11 +88,11 @@ func (a *assessor) incidents() []incident {
 	})
 }
 
-func (a *assessor) detectionTime() Outcome {
+func (a *assessor) detectionTime() judge.Outcome {
 	incidents := a.incidents()
 	if at := slices.IndexFunc(incidents, incident.late); at >= 0 {
 		i := incidents[at]
-		return fail(a.Snapshot.Inventory, "%s stayed in service for %s after a fault (%s)",
+		return judge.Failed(a.Snapshot.Inventory, "%s stayed in service for %s after a fault (%s)",
 			i.node, cluster.Brief(cmp.Or(i.fencedAt, i.openAt).Sub(i.seenAt)), i.summary)
 	}
 	for _, i := range incidents {
@@ -102,18 +103,18 @@ func (a *assessor) detectionTime() Outcome {
 			return unknown("the readings do not show closely enough when " + i.node + " failed")
 		}
 	}
-	if len(incidents) == 0 || !a.listCurrent() {
+	if len(incidents) == 0 || !judge.ListCurrent(a.Fleet) {
 		return unknown("no hard fault has been seen while gpuctl was watching")
 	}
-	return Outcome{Result: Pass, Origin: a.Snapshot.Inventory, Evidence: cluster.Count(len(incidents), "fault") + " seen, each out of service within 2 minutes"}
+	return judge.Outcome{Result: judge.Pass, Origin: a.Snapshot.Inventory, Evidence: cluster.Count(len(incidents), "fault") + " seen, each out of service within 2 minutes"}
 }
 
-func (a *assessor) repairTime() Outcome {
+func (a *assessor) repairTime() judge.Outcome {
 	outages, origin := a.Failures()
 	if origin == nil {
 		return unknown("needs the scheduler's record of node outages")
 	}
-	var o Outcome
+	var o judge.Outcome
 	repaired := 0
 	for _, outage := range outages {
 		n := a.Node(outage.Node)
@@ -124,38 +125,38 @@ func (a *assessor) repairTime() Outcome {
 			continue
 		}
 		if took := cmp.Or(outage.End, origin.At).Sub(outage.Start); took > repairWithin {
-			o.Nodes = append(o.Nodes, NodeOutcome{outage.Node, Fail, "out for " + cluster.Brief(took) + ": " + outage.Reason})
+			o.Nodes = append(o.Nodes, judge.NodeOutcome{Node: outage.Node, Result: judge.Fail, Evidence: "out for " + cluster.Brief(took) + ": " + outage.Reason})
 		} else if !outage.End.IsZero() {
 			repaired++
 		}
 	}
 	switch {
 	case o.Nodes != nil:
-		o.Result, o.Origin = Fail, origin
+		o.Result, o.Origin = judge.Fail, origin
 		o.Evidence = fmt.Sprintf("%d of %s in 30 days lasted over an hour; %s was %s",
 			len(o.Nodes), cluster.Count(len(outages), "failure"), o.Nodes[0].Node, o.Nodes[0].Evidence)
 		return o
 	case repaired == 0 || repaired < len(outages) || !a.recent(origin):
 		return unknown("no failure, or not every one, is on record as repaired in the last 30 days")
 	default:
-		return Outcome{Result: Pass, Origin: origin, Evidence: cluster.Count(repaired, "failure") + " in 30 days, each over within an hour"}
+		return judge.Outcome{Result: judge.Pass, Origin: origin, Evidence: cluster.Count(repaired, "failure") + " in 30 days, each over within an hour"}
 	}
 }
 
 // autoDrain tells automation by its reasons, since a script and a person with sudo are both root.
-func (a *assessor) autoDrain() Outcome {
+func (a *assessor) autoDrain() judge.Outcome {
 	for _, i := range a.incidents() {
 		if i.byHand {
-			return fail(a.Snapshot.Inventory, "a person had to drain %s (%s)", i.node, i.summary)
+			return judge.Failed(a.Snapshot.Inventory, "a person had to drain %s (%s)", i.node, i.summary)
 		}
 		if i.late() && i.fencedAt.IsZero() {
-			return fail(a.Snapshot.Inventory, "nothing took %s out of service (%s)", i.node, i.summary)
+			return judge.Failed(a.Snapshot.Inventory, "nothing took %s out of service (%s)", i.node, i.summary)
 		}
 	}
 	outages, origin := a.Failures()
 	for _, o := range outages {
 		if strings.HasPrefix(o.Reason, cluster.ReasonPrefix) {
-			return fail(origin, "a person had to drain %s (%s)", o.Node, o.Reason)
+			return judge.Failed(origin, "a person had to drain %s (%s)", o.Node, o.Reason)
 		}
 	}
 	if at := slices.IndexFunc(outages, func(o cluster.Outage) bool { return !o.Automatic }); at >= 0 {
@@ -164,5 +165,5 @@ func (a *assessor) autoDrain() Outcome {
 	if len(outages) == 0 || !a.recent(origin) {
 		return unknown("no hard fault is on record in the last 30 days")
 	}
-	return Outcome{Result: Pass, Origin: origin, Evidence: cluster.Count(len(outages), "fault") + " in 30 days, each fenced by the scheduler or a health checker"}
+	return judge.Outcome{Result: judge.Pass, Origin: origin, Evidence: cluster.Count(len(outages), "fault") + " in 30 days, each fenced by the scheduler or a health checker"}
 }

@@ -3,41 +3,13 @@ package clustermax
 import (
 	"slices"
 
-	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/judge"
 )
-
-// A Result is how a criterion came out. There is no half credit.
-type Result uint8
-
-// The results.
-const (
-	Unknown Result = iota
-	Pass
-	Fail
-	NotApplicable
-)
-
-func (r Result) String() string { return [...]string{"unknown", "pass", "fail", "not_applicable"}[r] }
-
-// An Outcome is a result with its grounds.
-type Outcome struct {
-	Result   Result
-	Evidence string
-	Origin   *cluster.Origin // of the evidence, where there is one
-	Nodes    []NodeOutcome   // those that fail, then those that could not be judged
-}
-
-// A NodeOutcome is why one node keeps a criterion from passing.
-type NodeOutcome struct {
-	Node     string
-	Result   Result
-	Evidence string
-}
 
 // A Row is a criterion and its outcome.
 type Row struct {
 	*Criterion
-	Outcome
+	judge.Outcome
 }
 
 // A Category is one of the ten, with its rows counted.
@@ -89,11 +61,11 @@ func tally(rows []*Row) *Scorecard {
 		c.Rows = append(c.Rows, row)
 		switch {
 		case row.Extra:
-		case row.Result == Pass:
+		case row.Result == judge.Pass:
 			c.Pass++
-		case row.Result == Fail:
+		case row.Result == judge.Fail:
 			c.Fail++
-		case row.Result == Unknown:
+		case row.Result == judge.Unknown:
 			c.Unknown++
 		}
 	}
@@ -112,7 +84,7 @@ func tally(rows []*Row) *Scorecard {
 
 // label never says Platinum, which depends on a comparison with other clusters.
 func (card *Scorecard) label() string {
-	critical := func(result Result) bool {
+	critical := func(result judge.Result) bool {
 		return slices.ContainsFunc(card.Rows, func(r *Row) bool { return r.Critical && r.Result == result })
 	}
 	lowestScore, lowestCoverage := 100, 100
@@ -122,9 +94,9 @@ func (card *Scorecard) label() string {
 		}
 	}
 	switch {
-	case critical(Fail):
+	case critical(judge.Fail):
 		return "Critical gap"
-	case critical(Unknown), card.Judged == 0, 100*card.Judged < 70*card.Total, lowestCoverage < 50:
+	case critical(judge.Unknown), card.Judged == 0, 100*card.Judged < 70*card.Total, lowestCoverage < 50:
 		return "Not enough evidence"
 	case card.Score >= 85 && lowestScore >= 70:
 		return "Gold-like"

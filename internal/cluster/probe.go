@@ -1,0 +1,56 @@
+package cluster
+
+import "time"
+
+// A Probe is one read-only, unprivileged question about how a cluster is set up.
+// Scoring declares them, each beside the rule that judges it, and a source asks them.
+type Probe struct {
+	Name string // unique among all probes; it has no spaces
+	On   Place
+	// Ask is POSIX shell, which runs under LC_ALL=C with a deadline and no input. For a web server it is a path to GET.
+	Ask string
+}
+
+// A Place is where a probe is asked.
+type Place uint8
+
+// The places.
+const (
+	OnNodes Place = iota // each GPU node
+	OnLogin              // the login node, with the scheduler's commands on the PATH
+	OnPrometheus
+	OnGrafana
+)
+
+// An Answer is what one probe said.
+type Answer struct {
+	Out    string // its standard output, or a reply's body
+	Stderr string
+	Code   int // its exit status, or a reply's HTTP status
+
+	// Problem says why there is no answer: it timed out, printed too much, or its server is not configured or not reachable.
+	Problem string
+}
+
+// Answers are those of one machine, from one time.
+type Answers struct {
+	Origin  *Origin
+	ByProbe map[string]Answer
+	Problem string // why the machine could not be asked at all
+}
+
+// Probed holds the latest answers to every probe.
+type Probed struct {
+	Login *Answers // with the web servers'; nil until they have been asked
+	Nodes map[string]*Answers
+
+	Asked, Of int // the machines of the round under way; equal once it has ended
+}
+
+// A ResultFile is a benchmark's output, as a user has supplied it.
+type ResultFile struct {
+	Name       string // within its folder, with forward slashes
+	ModifiedAt time.Time
+	Text       string
+	Problem    string // why it could not be read
+}

@@ -1,0 +1,81 @@
+package judge
+
+import "time"
+
+// Declared is what a site says of itself, under the keys of its attestation file. What is zero is unsaid.
+type Declared struct {
+	Profile    Profile
+	References References
+
+	Attestations map[string]Attestation // by criterion
+	Waivers      map[string]Statement   // likewise
+	Backports    map[string]Backport    // by component, as the version floors name it
+}
+
+// A Profile says what kind of cluster this is.
+type Profile struct {
+	Operator    string `yaml:"operator" choices:"in-house provider"`
+	Tenants     string `yaml:"tenants" choices:"one many"`
+	TenantsRoot string `yaml:"tenants_have_root" choices:"yes no"`
+
+	NFSBackend   string `yaml:"nfs_backend" choices:"parallel plain"` // what serves its NFS mounts; VAST, for one, is parallel
+	DataPath     string `yaml:"data_path"`                            // where shared data is kept
+	DPUZeroTrust string `yaml:"dpu_zero_trust" choices:"yes no"`
+}
+
+// References are the figures that were sold, or that such hardware is known to reach.
+type References struct {
+	UptimePercent float64 `yaml:"uptime_percent"`
+	RailsPerNode  int     `yaml:"rails_per_node"`
+	RailGbps      float64 `yaml:"rail_gbps"`
+
+	// Bus bandwidth over four nodes, in GB/s.
+	AllReduceGBps float64 `yaml:"all_reduce_gb_per_second"`
+	AllGatherGBps float64 `yaml:"all_gather_gb_per_second"`
+	AllToAllGBps  float64 `yaml:"all_to_all_gb_per_second"`
+
+	// Of the shared file system, over all the clients of a run.
+	ReadGBps  float64 `yaml:"storage_read_gb_per_second"`
+	WriteGBps float64 `yaml:"storage_write_gb_per_second"`
+
+	TrainingMFUPercent       float64 `yaml:"training_mfu_percent"`
+	InferenceTokensPerSecond float64 `yaml:"inference_tokens_per_second"` // of output, by the whole deployment
+}
+
+// A Statement is something that a person puts their name to.
+type Statement struct {
+	Name      string
+	Date      time.Time
+	Reference string
+	Expires   time.Time // zero for a year after Date
+}
+
+// InForce reports whether the statement has been made and has not run out.
+func (s *Statement) InForce(now time.Time) bool {
+	const zones = 14 * time.Hour // its date is a day somewhere
+	return !now.Before(s.Date.Add(-zones)) && now.Before(s.Until())
+}
+
+// Until returns when the statement runs out: after a year, or at the end of its own expiry if that is sooner.
+func (s *Statement) Until() time.Time {
+	if year, own := s.Date.AddDate(1, 0, 0), s.Expires.AddDate(0, 0, 1); s.Expires.IsZero() || year.Before(own) {
+		return year
+	}
+	return s.Expires.AddDate(0, 0, 1)
+}
+
+func (s *Statement) String() string {
+	return s.Name + ", " + s.Date.Format(time.DateOnly) + ": " + s.Reference
+}
+
+// An Attestation answers a criterion that only a person can.
+type Attestation struct {
+	Statement
+	Result Result
+}
+
+// A Backport says that one version below a floor carries the floor's fixes.
+type Backport struct {
+	Statement
+	Version string // as the component reports it
+}
