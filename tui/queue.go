@@ -11,7 +11,7 @@ import (
 )
 
 func queueView(s *scene) *page {
-	columns := table.Queues(s.site)
+	columns := table.Queues(s.known)
 	if s.Settings.QueueTarget == 0 {
 		columns = table.Without(columns, "MET")
 	}

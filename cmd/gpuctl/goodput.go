@@ -1,9 +1,10 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
-	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 )
@@ -17,18 +18,18 @@ func (a *app) goodputCommand(r *reading) *cobra.Command {
 		switch *failures {
 		case "":
 			return listing[*scoring.Tally]{
-				name: "goodput", reads: []cluster.Role{cluster.Records, cluster.Past, cluster.Detail}, needs: records, void: table.WhyNoGoodput,
+				name: "goodput", reads: ofGoodput, needs: records, void: table.WhyNoGoodput,
 				columns: append(table.Tallies(r.known), table.TimelineColumn(r.known)), rows: table.TallyRows,
 				note: func(a *scoring.Assessment) string { return goodputNote(a, *flags.format) },
 			}.run(cmd.Context(), a, r, flags)
 		case "size":
 			return listing[*scoring.JobSize]{
-				name: "goodput", reads: everything, needs: records, void: table.WhyNoGoodput, note: table.SizesBasis,
+				name: "goodput", reads: slices.Concat(ofGoodput, telemetry), needs: records, void: table.WhyNoGoodput, note: table.SizesBasis,
 				columns: table.Sizes(r.known), rows: func(a *scoring.Assessment) []*scoring.JobSize { return a.Goodput.Sizes },
 			}.run(cmd.Context(), a, r, flags)
 		case "node":
 			return listing[*scoring.Culprit]{
-				name: "goodput", reads: everything, needs: records, void: table.WhyNoGoodput,
+				name: "goodput", reads: slices.Concat(ofGoodput, telemetry), needs: records, void: table.WhyNoGoodput,
 				columns: table.Culprits(), rows: func(a *scoring.Assessment) []*scoring.Culprit { return a.Goodput.Culprits },
 			}.run(cmd.Context(), a, r, flags)
 		default:

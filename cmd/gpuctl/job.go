@@ -92,7 +92,8 @@ func (c *connection) readJob(ctx context.Context, o *jobOptions) *scoring.Assess
 	if c.engine.Open(o.id); o.srun {
 		c.engine.Enter(o.id)
 	}
-	known := c.engine.Once(ctx, cluster.Detail, cluster.Records)
+	c.engine.Once(ctx, cluster.Records)
+	known := c.engine.Once(ctx, cluster.Detail)
 	d := known.Dossier(o.id, "", scoring.Description{})
 	if d == nil || d.Start.IsZero() || d.GPUs == 0 {
 		return known

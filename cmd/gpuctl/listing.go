@@ -54,7 +54,6 @@ type reading struct {
 
 func (r *reading) known() *scoring.Assessment { return r.Assessment }
 func (r *reading) now() time.Time             { return r.Snapshot.Time }
-func (r *reading) site() string               { return r.Snapshot.Site.Name }
 
 // The roles that a command reads or needs.
 var (
@@ -63,6 +62,7 @@ var (
 	telemetry  = []cluster.Role{cluster.Telemetry}
 	either     = slices.Concat(scheduling, telemetry)
 	everything = slices.Concat(records, telemetry)
+	ofGoodput  = []cluster.Role{cluster.Records, cluster.Past, cluster.Detail}
 	withPast   = slices.Concat(everything, []cluster.Role{cluster.Past})
 )
 

@@ -36,7 +36,7 @@ func waitListing(r *reading, f format) listing[*scoring.Queue] {
 	target := func() time.Duration { return r.Wait.Target }
 	return listing[*scoring.Queue]{
 		name: "queue", reads: records, needs: scheduling, rows: table.QueueRows, void: table.WhyNoQueue,
-		columns: slices.Concat(table.Queues(r.site), table.TargetColumns(target)),
+		columns: slices.Concat(table.Queues(r.known), table.TargetColumns(target)),
 		note: func(a *scoring.Assessment) string {
 			var notes []string
 			if f == "table" {

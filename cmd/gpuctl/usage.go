@@ -68,9 +68,9 @@ func (a *app) usageCommand(r *reading) *cobra.Command {
 
 func usageListing(r *reading, cfg *config.Config, req scoring.UsageRequest) listing[*scoring.Usage] {
 	columns := table.Usages(r.known, func() string { return cfg.Usage.Currency })
-	reads := []cluster.Role{cluster.Records, cluster.Past}
+	reads := ofGoodput
 	if req.By == "model" || len(req.Prices) > 0 { // only the nodes know their models
-		reads = append(reads, cluster.Telemetry)
+		reads = slices.Concat(reads, telemetry)
 	}
 	for i := range columns {
 		if len(req.Prices) == 0 && strings.HasSuffix(columns[i].Key, "cost") {

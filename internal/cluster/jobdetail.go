@@ -30,6 +30,7 @@ type JobLog struct {
 	Origin  *Origin
 	Comment string // the job's, which may describe its model
 	Path    string
+	Named   bool   // the user has said that it is this job's
 	Problem string // why it could not be read, and what to do
 
 	Bytes      int64

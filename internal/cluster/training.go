@@ -16,6 +16,7 @@ type TrainingLog struct {
 
 	// Counts names the formula behind the steps' TFLOPSPerGPU, "causal" or "palm"; empty if that is not known.
 	Counts    string
+	GPUs      int    // that it runs on, if the log says
 	Precision string // "bf16", "fp16", "fp8" or "fp4", if the log says
 }
 

@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 	case !d.End.IsZero():
 		text += " before it started"
 	case !d.Queued:
-		text = "has left the queue, and accounting has yet to say how"
+		text += ", by accounting; it has left the queue, or the queue hides it"
 	case !d.Start.IsZero():
 		text += " for " + cluster.Brief(max(0, now.Sub(d.Start)))
 	case !d.Eligible.IsZero() && d.Eligible.Before(now):
@@ -137,17 +138,21 @@ func RunFields(d *scoring.Dossier) []Field {
 		return nil
 	}
 	var f fields
+	var unseen string
+	switch {
+	case d.Log == nil || len(d.Log.Steps) == 0:
+		unseen = "; with no steps from its log, start-up and saves are not seen"
+	case d.Log.Gaps > 0:
+		unseen = "; its log is too long to read whole, and saves and restarts in its middle are not seen"
+	case slices.ContainsFunc(d.Run, func(a *scoring.Attempt) bool { return !a.Timed }):
+		unseen = "; its log does not time every start-up"
+	}
 	write := Percent
-	if t.Assumed.Sum() > 0 {
+	if unseen != "" || t.Assumed.Sum() > 0 {
 		write = Estimate
 	}
-	text := fmt.Sprintf("%s of %s GPU-hours in %s; ETTR %s, floor %s", write(t.RuntimePercent()), Hours(t.Allocated()), cluster.Count(t.Attempts, "attempt"), write(t.ETTRPercent()), Percent(t.FloorPercent()))
-	if d.Log == nil || len(d.Log.Steps) == 0 {
-		text += "; with no steps from its log, start-up and saves are not seen"
-	} else if d.Log.Gaps > 0 {
-		text += "; saves in the part of its log that was skipped are not seen"
-	}
-	f.add("Goodput", text)
+	f.add("Goodput", fmt.Sprintf("%s of %s GPU-hours in %s; ETTR %s, floor %s%s",
+		write(t.RuntimePercent()), Hours(t.Allocated()), cluster.Count(t.Attempts, "attempt"), write(t.ETTRPercent()), Percent(t.FloorPercent()), unseen))
 
 	s := d.Saves
 	var saves []string

@@ -28,7 +28,9 @@ func JobCharts(d *scoring.Dossier) (charts []plot.Chart) {
 			continue
 		}
 		first, last := c.points[0], c.points[len(c.points)-1]
-		c.chart.X = func(v float64) string { return "step " + Whole(v) }
+		c.chart.X = func(v float64) string {
+			return map[bool]string{false: "step ", true: "line "}[d.Past.Unnumbered] + Whole(v)
+		}
 		if !first.At.IsZero() {
 			c.chart.X = func(v float64) string { return Clock(time.Unix(int64(v), 0), last.At.Sub(first.At)) }
 		}

@@ -46,7 +46,7 @@ func Culprits() []Column[*scoring.Culprit] {
 	return []Column[row]{
 		{Key: "node", Title: "NODE", Get: func(c row) Value { return Known(c.Node) }, Show: func(c row) string { return cmp.Or(c.Node, "not known") }},
 		{Key: "attempts_ended", Title: "ENDED", Format: Whole, Get: func(c row) Value { return count(len(c.Jobs)) }},
-		{Key: "lost_gpu_hours", Title: "LOST", Format: Hours, Get: func(c row) Value { return number(c.GPUHours) }},
+		{Key: "lost_gpu_hours", Title: "LOST", Format: estimatedHours, Get: func(c row) Value { return number(c.GPUHours) }},
 		{Key: "latest_time", Title: "LATEST", Spare: 1, Get: func(c row) Value { return moment(c.Latest) }},
 		{Key: "jobs", Title: "JOBS", Elastic: true, Get: func(c row) Value { return list(c.Jobs) }},
 	}

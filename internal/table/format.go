@@ -48,13 +48,14 @@ func Wait(q scoring.Quantile) string {
 	}
 }
 
-func wholePercent(v float64) string { return fixed(v, 0) + "%" }
-func celsius(v float64) string      { return fixed(v, 0) + "°C" }
-func watts(v float64) string        { return Whole(v) + " W" }
-func megahertz(v float64) string    { return Whole(v) + " MHz" }
-func gibibytes(v float64) string    { return fixed(v/gibibyte, 1) + " GiB" }
-func gigabits(v float64) string     { return strconv.FormatFloat(v, 'f', -1, 64) + " Gb/s" }
-func brief(v float64) string        { return cluster.Brief(time.Duration(v * float64(time.Second))) }
+func estimatedHours(v float64) string { return "~" + Hours(v) }
+func wholePercent(v float64) string   { return fixed(v, 0) + "%" }
+func celsius(v float64) string        { return fixed(v, 0) + "°C" }
+func watts(v float64) string          { return Whole(v) + " W" }
+func megahertz(v float64) string      { return Whole(v) + " MHz" }
+func gibibytes(v float64) string      { return fixed(v/gibibyte, 1) + " GiB" }
+func gigabits(v float64) string       { return strconv.FormatFloat(v, 'f', -1, 64) + " Gb/s" }
+func brief(v float64) string          { return cluster.Brief(time.Duration(v * float64(time.Second))) }
 
 // traffic writes bytes a second in the unit of a link's rate, so that the two compare.
 func traffic(v float64) string { return fixed(v/gigabit, 1) + " Gb/s" }

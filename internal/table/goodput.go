@@ -32,6 +32,7 @@ func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 			a := known()
 			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0)
 		}},
+		ownJobsOnly[row](known),
 		{Title: "JOB", Spare: 8, Elastic: true, Get: func(t row) Value {
 			if t.Scope != "job" {
 				return text("")
@@ -47,6 +48,10 @@ func AllJobs(a *scoring.Assessment) string {
 		return "your jobs only"
 	}
 	return a.Snapshot.Site.Name
+}
+
+func ownJobsOnly[T any](known func() *scoring.Assessment) Column[T] {
+	return Column[T]{Key: "own_jobs_only", Get: func(T) Value { return flag(known().Snapshot.Site.OwnJobsOnly) }}
 }
 
 func tallyColumns() []Column[*scoring.Tally] {

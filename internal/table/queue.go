@@ -17,8 +17,8 @@ func QueueRows(a *scoring.Assessment) []*scoring.Queue {
 	return a.Wait.Groups
 }
 
-// Queues returns the columns of a queue. site names the cluster's row.
-func Queues(site func() string) []Column[*scoring.Queue] {
+// Queues returns the columns of a queue.
+func Queues(known func() *scoring.Assessment) []Column[*scoring.Queue] {
 	type row = *scoring.Queue
 	percentile := func(name, title string, get func(row) scoring.Quantile) []Column[row] {
 		return []Column[row]{
@@ -29,7 +29,8 @@ func Queues(site func() string) []Column[*scoring.Queue] {
 	}
 	columns := []Column[row]{
 		{Key: "scope", Title: "SCOPE", Get: func(q row) Value { return text(q.Scope).in(Quiet) }},
-		{Key: "name", Title: "NAME", Get: func(q row) Value { return text(cmp.Or(q.Name, site())) }},
+		{Key: "name", Title: "NAME", Get: func(q row) Value { return text(cmp.Or(q.Name, known().Snapshot.Site.Name)) }, Show: func(q row) string { return cmp.Or(q.Name, AllJobs(known())) }},
+		ownJobsOnly[row](known),
 	}
 	columns = append(columns, percentile("p50", "P50", func(q row) scoring.Quantile { return q.P50 })...)
 	columns = append(columns, percentile("p90", "P90", func(q row) scoring.Quantile { return q.P90 })...)

@@ -27,7 +27,7 @@ func Usages(known func() *scoring.Assessment, currency func() string) []Column[*
 		},
 		{Key: "jobs", Title: "JOBS", Format: Whole, Get: func(u row) Value { return count(u.Jobs) }},
 		{Key: "gpu_hours", Title: "GPU HOURS", Format: Hours, Get: func(u row) Value { return number(u.Hours.Allocated()) }},
-		{Key: "wasted_gpu_hours", Title: "WASTED", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(u row) Value { return number(u.Hours.Wasted()) }},
+		{Key: "wasted_gpu_hours", Title: "WASTED", Format: estimatedHours, Get: func(u row) Value { return number(u.Hours.Wasted()) }},
 		{Key: "idle_gpu_hours", Title: "IDLE", Format: Hours, Get: func(u row) Value {
 			return number(u.Hours.Hours[scoring.ClassIdle]).when(u.MeteredHours > 0 || u.Hours.Hours[scoring.ClassIdle] > 0)
 		}},
@@ -39,6 +39,7 @@ func Usages(known func() *scoring.Assessment, currency func() string) []Column[*
 		{Key: "cost", Title: "COST", Format: money, Get: func(u row) Value { return number(u.Cost).when(u.UnpricedHours == 0) }},
 		{Key: "wasted_cost", Title: "WASTED COST", Format: money, Get: func(u row) Value { return number(u.WastedCost).when(u.UnpricedHours == 0) }},
 		{Key: "currency", Get: func(u row) Value { return Known(currency()).when(u.UnpricedHours == 0) }},
+		ownJobsOnly[row](known),
 		{Key: "unpriced_gpu_hours", Get: func(u row) Value { return number(u.UnpricedHours) }},
 	}
 }

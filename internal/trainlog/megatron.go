@@ -103,6 +103,7 @@ func (m *megatron) argument(name, value string) {
 	}
 	m.r.recognise(&m.framework)
 	m.model, m.precision, m.counts = m.args.model(), m.args.precision(), m.args.counts()
+	m.gpus = size(m.args["world_size"])
 	m.hint = megatronHint
 	if m.args.on("log_throughput") {
 		m.hint = ""

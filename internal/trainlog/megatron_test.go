@@ -52,6 +52,7 @@ saving checkpoint at iteration      10 to /ckpt/a
   successfully saved checkpoint at iteration      10 to /ckpt/a
     save-checkpoint ................................: (4100.25, 4200.00)
 `, cluster.TrainingLog{
+		GPUs:   8,
 		Format: "Megatron-LM", Counts: "palm", Hint: megatronHint,
 		Steps: steps{{Number: 10, Warmup: true, Seconds: 0.5}},
 		Marks: marks{{Kind: cluster.Saving, Step: 10}, {Kind: cluster.Saved, Step: 10, Seconds: 4.2}},

@@ -17,6 +17,7 @@ type framework struct {
 	counts    string
 	precision string
 	model     cluster.Model
+	gpus      int
 
 	slowStart  bool // the second step's rates mean as little as the first's
 	lateStamps bool // steps are printed in batches, so their stamps do not time them
@@ -92,6 +93,6 @@ func (r *record) log() *cluster.TrainingLog {
 	if f.precedence < ownLine {
 		about = f
 	}
-	log.Model, log.Precision = about.model, about.precision
+	log.Model, log.Precision, log.GPUs = about.model, about.precision, about.gpus
 	return log
 }

@@ -38,8 +38,11 @@ func (d *Dossier) advise(now time.Time) {
 			a.say(f.Advice, "on %s, %s", f.Subject(), f.Summary)
 		}
 	}
+	if unused := d.Unused(); unused > 0 {
+		a.say("Start a process for each GPU, as torchrun does, or ask for fewer.", "it uses only %d of its %d GPUs", d.GPUs-unused, d.GPUs)
+	}
 	a.onSteps()
-	if len(d.Findings) == 0 && a.ran >= settled { // a fault explains the rest
+	if len(d.Findings) == 0 && d.Unused() == 0 && a.ran >= settled { // a fault explains the rest
 		a.onMFU()
 	}
 	if d.Goodput != nil {
@@ -59,14 +62,18 @@ func (a advisor) onSteps() {
 	}
 	steps := a.Log.Steps
 	last := steps[len(steps)-1]
-	if last.HasLoss && (math.IsNaN(last.Loss) || math.IsInf(last.Loss, 0)) {
-		a.say("Stop it, and go back to a checkpoint from before that, with a lower learning rate or other data.", "the loss is %v at step %d", last.Loss, last.Number)
+	if diverged := func(s cluster.Step) bool { return s.HasLoss && (math.IsNaN(s.Loss) || math.IsInf(s.Loss, 0)) }; diverged(last) {
+		first := len(steps) - 1
+		for first > 0 && diverged(steps[first-1]) {
+			first--
+		}
+		a.say("Go back to a checkpoint from before that, with a lower learning rate or other data.", "the loss has been %v since step %d", last.Loss, steps[first].Number)
 	}
 	if silent := a.Log.Origin.At.Sub(a.MFU.SteppedAt); a.State == cluster.Running && a.MFU.SteppedAt.After(a.Start) && silent > max(settled, mfu.Patience(steps)) {
 		a.say("Unless it is saving or evaluating, it is stuck: see the end of its log.", "its log has had no step for %s", cluster.Brief(silent))
 	}
 	const enough, slower = 40, 1.2
-	current := steps[slices.IndexFunc(steps, func(s cluster.Step) bool { return s.Start == last.Start }):]
+	current := logclock.LastStart(steps)
 	if early := logclock.Pace(current[:min(len(current), enough/2)]); len(current) >= enough && early > 0 && a.Past.Pace.Seconds() > slower*early.Seconds() {
 		a.say("Unless its batches grow by design, look for a slow GPU, a port with errors, or a busy file system.",
 			"a step takes %.3g s, and took %.3g s at first", a.Past.Pace.Seconds(), early.Seconds())
@@ -118,17 +125,29 @@ func (a advisor) onLosses() {
 			a.say(do, "%.0f%% of its GPU time is %s", percent, goodput.Class(class))
 		}
 	}
-	for _, attempt := range slices.Backward(a.Run) {
-		lost := attempt.Tally(attempt.Start, attempt.Ends())
-		warned := attempt.Cause == goodput.TimeLimit || attempt.Cause == goodput.Preemption
-		if hours := lost.Hours[goodput.Lost] - lost.Assumed[goodput.Lost]; warned && hours > float64(attempt.GPUs)*(2*time.Minute).Hours() {
-			a.say("Have it save when it is told to end: sbatch --signal=USR1@300 warns it of its time limit, and preemption sends SIGTERM.",
-				"it lost %.1f GPU-hours to its %s", hours, attempt.Cause)
-			break
-		}
-	}
+	a.onLastInterruption()
 	if t.Assumed[goodput.Lost] > 0 && a.Restarts > 0 && a.Log != nil && len(a.Log.Steps) > 0 && a.Log.Steps[len(a.Log.Steps)-1].Start == 0 && a.Log.Gaps == 0 {
 		a.say("Submit with --open-mode=append, so that what an interruption loses can be measured.", "its log holds only its last attempt")
+	}
+}
+
+// onLastInterruption tells work that a timely save would have kept from a hang, in which there was none.
+func (a advisor) onLastInterruption() {
+	const notable = 2 * time.Minute
+	for _, attempt := range slices.Backward(a.Run) {
+		if attempt.Cause == goodput.Uninterrupted || attempt.LastStep.IsZero() {
+			continue
+		}
+		unsaved, silent := attempt.LastStep.Sub(attempt.KeptUntil), attempt.End.Sub(attempt.LastStep)
+		switch warned := attempt.Cause == goodput.TimeLimit || attempt.Cause == goodput.Preemption; {
+		case a.Log != nil && len(a.Log.Steps) > 0 && silent > mfu.Patience(a.Log.Steps) && attempt.Cause != goodput.Infrastructure:
+			a.say("Unless it was saving or evaluating, it had hung: see its log, and set a timeout on collectives.",
+				"it logged no step in the %s before it ended as %s", cluster.Brief(silent), attempt.State)
+		case warned && !attempt.KeptUntil.IsZero() && unsaved > notable:
+			a.say("Have it save when it is told to end: sbatch --signal=USR1@300 warns it of its time limit, and preemption sends SIGTERM.",
+				"it lost %s of steps to its %s", cluster.Brief(unsaved), attempt.Cause)
+		}
+		return
 	}
 }
 

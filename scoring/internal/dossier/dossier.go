@@ -11,6 +11,7 @@ import (
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/logclock"
 	"gpuctl/scoring/internal/mfu"
 )
 
@@ -76,11 +77,17 @@ func Compile(in Inputs, id, gpuModel string, given mfu.Description) *Dossier {
 		d.MFU.Err = errors.New("it has not started")
 		return d
 	}
-	d.Log = f.Snapshot.Logs[d.Key.ID]
+	var stretches []logclock.Stretch
+	for _, a := range d.Run {
+		if a.Key.ID == d.Key.ID && a.Start.Before(ran.Start) {
+			stretches = append(stretches, logclock.Stretch{From: a.Start, To: a.Ends()})
+		}
+	}
+	d.Log = logclock.Own(f.Snapshot.Logs[d.Key.ID], append(stretches, logclock.Stretch{From: ran.Start, To: cmp.Or(ran.End, f.Now)}))
 	d.MFU = mfu.JobMFU(ran, d.Log, cmp.Or(gpuModel, in.Models.Of(ran)), given, f.Now)
 	d.addPast(f, ran)
 	mfu.Prefer(d.Job, &d.MFU)
-	d.Disagreement = mfu.Disagreement(d.MFU, d.CountersMFU)
+	d.Disagreement = mfu.Disagreement(d.Job, d.MFU)
 	d.Odd, d.Fabric, d.Host = oddOneOut(d.Job, f.Now), fabricOf(d.Job, f.Now), hostOf(ran, record)
 	d.advise(f.Now)
 	return d

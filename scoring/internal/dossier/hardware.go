@@ -3,6 +3,7 @@ package dossier
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ var oddities = []struct {
 }{
 	{cluster.ClockMHz, "clock", " MHz", -0.08, 0},
 	{cluster.UtilPercent, "utilisation", "%", 0, -30},
+	{cluster.UtilPercent, "utilisation", "%", 0, 50},
 	{cluster.PowerWatts, "power", " W", -0.25, 0},
 	{cluster.TempCelsius, "temperature", " °C", 0, 15},
 }
@@ -48,7 +50,7 @@ func oddOneOut(j *fleet.Job, now time.Time) (odd Odd) {
 		median := read[len(read)/2].Readings[o.metric].Value
 		for _, g := range []*fleet.GPU{read[0], read[len(read)-1]} {
 			v := g.Readings[o.metric].Value
-			if far := (v - median) / (o.amount + o.share*median); far > furthest && median > 0 {
+			if far := (v - median) / (o.amount + o.share*median); far > furthest && !math.IsInf(far, 0) {
 				furthest, odd = far, Odd{g, fmt.Sprintf("its %s is %.0f%s, and the job's median %.0f%[3]s", o.what, v, o.unit, median)}
 			}
 		}

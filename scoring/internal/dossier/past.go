@@ -17,7 +17,7 @@ import (
 type Past struct {
 	// These are by step, or for MFU without a log by the counters' periods.
 	MFU, StepSeconds, Loss []Point
-	Dated                  bool // the steps have true times
+	Unnumbered             bool // the log names no step, so its lines are counted
 
 	Pace        time.Duration // of its latest steps; 0 if unknown
 	UtilPercent fleet.Figure  // over its latest attempt, as the monitoring remembers
@@ -33,7 +33,7 @@ type Point struct {
 
 func (d *Dossier) addPast(f *fleet.Fleet, ran *cluster.Job) {
 	if d.Log != nil && len(d.Log.Steps) > 0 {
-		d.addSteps(ran, f.Now)
+		d.addSteps(ran)
 	}
 	peak, _ := mfu.PeakOf(d.MFU.GPUModel)
 	var counters []Point
@@ -58,25 +58,14 @@ func (d *Dossier) addPast(f *fleet.Fleet, ran *cluster.Job) {
 	d.Past.KWh = fleet.Figure{Value: kWh, Known: metered > 0.95*float64(ran.GPUs)*ends.Sub(ran.Start).Hours()}
 }
 
-func (d *Dossier) addSteps(ran *cluster.Job, now time.Time) {
-	var stretches []logclock.Stretch
-	for _, a := range d.Run {
-		if a.Start.Before(ran.Start) {
-			stretches = append(stretches, logclock.Stretch{From: a.Start, To: a.Ends()})
-		}
-	}
-	stretches = append(stretches, logclock.Stretch{From: ran.Start, To: cmp.Or(ran.End, now)})
+func (d *Dossier) addSteps(ran *cluster.Job) {
 	steps, p := d.Log.Steps, &d.Past
-	zone, dated := logclock.Zone(d.Log, stretches)
-	p.Dated, p.Pace = dated && !slices.ContainsFunc(steps, func(s cluster.Step) bool { return s.Stamp.IsZero() }), logclock.Pace(steps)
+	p.Pace, p.Unnumbered = logclock.Pace(steps), steps[len(steps)-1].Number == 0
 	percents := mfu.MFUOfSteps(d.MFU.GPUModel, ran.GPUs, &d.Log.TrainingLog, d.MFU.Description)
 	for i, s := range steps {
-		point := Point{Step: s.Number}
-		if steps[len(steps)-1].Number == 0 {
+		point := Point{At: s.Stamp, Step: s.Number}
+		if p.Unnumbered {
 			point.Step = int64(i + 1)
-		}
-		if p.Dated {
-			point.At = s.Stamp.Add(-zone)
 		}
 		seconds, loss := logclock.StepSeconds(steps, i), s.Loss
 		if seconds == 0 || s.Warmup {

@@ -156,6 +156,22 @@ type Job struct {
 	UtilPercent Figure
 }
 
+// Unused counts the job's GPUs that hold next to nothing and do nothing, while another of them works.
+func (j *Job) Unused() (n int) {
+	const idlePercent, busyPercent, emptyShare = 5, 50, 0.05
+	working := false
+	for _, g := range j.Devices {
+		util, memory := g.Current(cluster.UtilPercent), g.Current(cluster.MemoryUsedBytes)
+		if working = working || util.Value >= busyPercent; util.Known() && util.Value < idlePercent && memory.Known() && memory.Value < emptyShare*g.Readings[cluster.MemoryTotalBytes].Value {
+			n++
+		}
+	}
+	if !working {
+		return 0
+	}
+	return n
+}
+
 // A Figure is a computed value. The zero Figure is unknown.
 type Figure struct {
 	Value float64

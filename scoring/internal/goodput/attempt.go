@@ -45,6 +45,8 @@ type Attempt struct {
 	Culprits     []string        // the nodes behind an infrastructure failure, where they are known
 	Saves        []time.Duration // each that its log has timed
 	KeptUntil    time.Time       // when its log shows the last work that would outlive it; zero if unknown
+	LastStep     time.Time       // likewise
+	Timed        bool            // its log has timed its start-up
 	SaveInterval time.Duration   // between its log's last two checkpoints; 0 if unknown
 
 	gpus float64 // less its share of time suspended
@@ -54,7 +56,7 @@ type Attempt struct {
 func (a *Attempt) Ends() time.Time { return a.Spans[len(a.Spans)-1].To }
 
 // lay puts each second in one class. Earlier claims win: start-up, then lost work, saves, and what the GPUs showed.
-func (a *Attempt) lay(now time.Time, s Settings, log measured, spells []Span) {
+func (a *Attempt) lay(now time.Time, s Settings, log *measured, spells []Span) {
 	ends := cmp.Or(a.End, now)
 	if ends.Before(a.Start) {
 		ends = a.Start
@@ -65,12 +67,17 @@ func (a *Attempt) lay(now time.Time, s Settings, log measured, spells []Span) {
 	}
 	a.Spans = []Span{{From: a.Start, To: ends}}
 
-	switch {
-	case !log.firstStep.IsZero():
-		a.claim(Span{From: a.Start, To: log.firstStep, Class: Startup})
-	case a.Previous != nil && a.Previous.State != cluster.Resizing:
-		a.claim(Span{From: a.Start, To: a.Start.Add(s.RestartTime), Class: Startup, Assumed: true})
+	restarted, assumed := a.Previous != nil && a.Previous.State != cluster.Resizing, a.Start.Add(s.RestartTime)
+	switch stepping := cmp.Or(log, new(measured)).stepsFrom; {
+	case !stepping.IsZero() && log.dated:
+		a.claim(Span{From: a.Start, To: stepping, Class: Startup})
+		a.Timed = true
+	case !stepping.IsZero() && stepping.Before(assumed): // its steps take up the rest
+		a.claim(Span{From: a.Start, To: stepping, Class: Startup, Assumed: true})
+	case restarted || log != nil:
+		a.claim(Span{From: a.Start, To: assumed, Class: Startup, Assumed: true})
 	}
+	log = cmp.Or(log, new(measured))
 	switch {
 	case a.Cause == Uninterrupted:
 	case !log.keptUntil.IsZero():
@@ -78,14 +85,12 @@ func (a *Attempt) lay(now time.Time, s Settings, log measured, spells []Span) {
 	default:
 		a.claim(Span{From: ends.Add(-s.CheckpointInterval / 2), To: ends, Class: Lost, Assumed: true})
 	}
-	for _, save := range log.saves {
-		a.claim(save)
-		a.Saves = append(a.Saves, save.To.Sub(save.From))
+	for _, span := range slices.Concat(log.spans, spells) {
+		if a.claim(span); span.Class == Saving {
+			a.Saves = append(a.Saves, span.To.Sub(span.From))
+		}
 	}
-	for _, spell := range spells {
-		a.claim(spell)
-	}
-	a.KeptUntil, a.SaveInterval = log.keptUntil, log.saveInterval
+	a.KeptUntil, a.LastStep, a.SaveInterval = log.keptUntil, log.lastStep, log.saveInterval
 }
 
 // claim gives c whatever part of it is still productive.
@@ -133,7 +138,7 @@ func (a *Attempt) Tally(from, to time.Time) (t Tally) {
 	}
 	t.Attempts, t.Queued = 1, float64(a.GPUs)*Span{From: cmp.Or(a.Eligible, a.Start), To: a.Start}.HoursWithin(from, to)
 	if a.Cause == Uninterrupted {
-		t.Floor = t.Hours[Productive]
+		t.Floor, t.LostTo[Application] = t.Hours[Productive], t.Hours[Lost] // its program restarted by itself
 		return t
 	}
 	if t.LostTo[a.Cause] = t.Hours[Lost]; !a.End.After(to) {

@@ -40,9 +40,20 @@ func Judge(jobs []*cluster.Job, now time.Time, s Settings, e Evidence) []*Attemp
 			logged[a.Key.ID] = append(logged[a.Key.ID], a)
 		}
 	}
-	measures := map[*Attempt]measured{}
+	passages, measures := map[*Attempt][]*passage{}, map[*Attempt]*measured{}
 	for id, ofJob := range logged {
-		maps.Copy(measures, measure(e.Logs[id], ofJob, now))
+		for _, p := range divide(e.Logs[id], ofJob, later(now, e.Logs[id].Origin.At)) {
+			passages[p.attempt] = append(passages[p.attempt], p)
+		}
+	}
+	for first := range passages {
+		if passages[first.Previous] == nil {
+			var run []*passage
+			for a := first; passages[a] != nil; a = a.next {
+				run = append(run, passages[a]...)
+			}
+			measure(run, measures)
+		}
 	}
 	for _, a := range attempts {
 		var spells []Span
@@ -53,6 +64,8 @@ func Judge(jobs []*cluster.Job, now time.Time, s Settings, e Evidence) []*Attemp
 	}
 	return attempts
 }
+
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // A Report is the goodput of one window.
 type Report struct {

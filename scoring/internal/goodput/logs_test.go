@@ -125,5 +125,45 @@ func TestWithoutStampsTheLostStepsAreCounted(t *testing.T) {
 	w.now, w.step = 666, 530
 	w.train(300)
 	a := goodput.Judge(requeuedTwice()[:2], minute(1020), settings, w.evidence(nil))[0]
-	expect.Equal(t, a.Spans[1:], []goodput.Span{{From: minute(580), To: minute(630), Class: goodput.Lost}})
+	expect.Equal(t, a.Spans[len(a.Spans)-1:], []goodput.Span{{From: minute(580), To: minute(630), Class: goodput.Lost}})
+}
+
+// alone judges one attempt, from minute 0 to the end of the log, and returns its minutes in each class.
+func alone(w *trainer, state cluster.JobState) string {
+	t := goodput.Assess([]*cluster.Job{attempt("1", "a", 60, 0, 0, w.now, state)}, minute(0), minute(w.now), settings, w.evidence(nil)).Tallies[0]
+	return fmt.Sprintf("%.0f %.0f", t.Hours[:goodput.Idle], t.Assumed[:goodput.Idle])
+}
+
+func TestAProgramThatRestartsWithinItsAttempt(t *testing.T) {
+	w := &trainer{now: 5}
+	w.train(20)
+	w.save(3)
+	w.train(19)
+	w.resume(w.now+15, 20)
+	w.train(25)
+	expect.Equal(t, alone(w, cluster.Completed), "[45 20 3 19] [0 0 0 0]")
+}
+
+func TestOneProgramsCheckpointDoesNotSaveTheNext(t *testing.T) {
+	w := &trainer{now: 5}
+	w.train(20)
+	w.save(3)
+	w.now, w.step = w.now+5, 0
+	w.train(20)
+	expect.Equal(t, alone(w, cluster.Failed), "[20 10 3 20] [0 0 0 0]")
+}
+
+func TestStepsLeaveLessRoomForAnAssumedStartUp(t *testing.T) {
+	w := &trainer{unstamped: true, now: 2}
+	w.train(6)
+	expect.Equal(t, alone(w, cluster.Completed), "[6 2 0 0] [0 2 0 0]")
+}
+
+func TestAnotherJobsStepsInTheSameFile(t *testing.T) {
+	for _, unstamped := range []bool{false, true} {
+		w := &trainer{unstamped: unstamped, now: 62}
+		w.train(5)
+		a := goodput.Judge([]*cluster.Job{attempt("1", "a", 8, 0, 0, 60, cluster.Completed)}, minute(70), settings, w.evidence(nil))[0]
+		expect.Equal(t, a.Spans, []goodput.Span{{From: minute(0), To: minute(60)}})
+	}
 }

@@ -1,4 +1,4 @@
-// Package logclock finds out when a log's steps happened. Their stamps have no
+// Package logclock finds out when a log's steps happened, and so whose they are. Their stamps have no
 // zone, and a job in a container need not keep its cluster's.
 package logclock
 
@@ -20,24 +20,64 @@ func (s Stretch) Holds(t time.Time) bool {
 	return !t.Before(s.From.Add(-slack)) && !t.After(s.To.Add(slack))
 }
 
-// Zone returns what to take from a log's stamps to make them true. It is one under
-// which the steps since the last start fall within one attempt, and before the log's
-// last change: the cluster's zone, else UTC, else the only other there is.
-func Zone(log *cluster.JobLog, attempts []Stretch) (zone time.Duration, ok bool) {
-	if len(log.Steps) == 0 {
+// Own returns the part of a log that some attempts, in order, wrote: other jobs may have had the same
+// file. Its stamps are true, or else all zero. It shares what it can with the log, which may be nil.
+func Own(log *cluster.JobLog, attempts []Stretch) *cluster.JobLog {
+	if log == nil || len(log.Steps) == 0 || len(attempts) == 0 {
+		return log
+	}
+	own := *log
+	zone, dated := zoneOf(log, attempts)
+	own.Steps, own.Marks = nil, nil
+	type part struct{ start, gaps int }
+	kept := map[part]bool{}
+	for _, s := range log.Steps {
+		if s.Stamp = s.Stamp.Add(-zone); !dated {
+			s.Stamp = time.Time{}
+		}
+		if !dated || slices.ContainsFunc(attempts, func(a Stretch) bool { return a.Holds(s.Stamp) }) {
+			own.Steps, kept[part{s.Start, s.Gaps}] = append(own.Steps, s), true
+		}
+	}
+	switch {
+	case dated && len(own.Steps) > 0:
+		own.SteppedAt = own.Steps[len(own.Steps)-1].Stamp
+	case log.Named:
+		own.Steps = slices.Clone(log.Steps)
+		for i := range own.Steps {
+			own.Steps[i].Stamp = time.Time{}
+		}
+		own.Marks = log.Marks
+		return &own
+	case dated || !couldHaveWritten(log, attempts):
+		own.TrainingLog, own.SteppedAt = cluster.TrainingLog{}, time.Time{}
+		own.Problem = "its steps are from before or after this job ran, so they are another's; to use them anyway, name it with --log"
+		return &own
+	}
+	for _, m := range log.Marks {
+		if kept[part{m.Start, m.Gaps}] {
+			own.Marks = append(own.Marks, m)
+		}
+	}
+	return &own
+}
+
+// zoneOf returns what to take from the stamps. If the last is about as old as the file in the cluster's zone or in UTC, it is
+// that. Otherwise it is one under which the last start falls within an attempt: one of those two, or the only other.
+func zoneOf(log *cluster.JobLog, attempts []Stretch) (zone time.Duration, ok bool) {
+	const lastWords = 15 * time.Minute // under half of the least difference between zones
+	if slices.ContainsFunc(log.Steps, func(s cluster.Step) bool { return s.Stamp.IsZero() }) {
 		return 0, false
 	}
-	last := log.Steps[len(log.Steps)-1]
-	first := log.Steps[slices.IndexFunc(log.Steps, func(s cluster.Step) bool { return s.Start == last.Start && s.Gaps == last.Gaps })]
-	if first.Stamp.IsZero() || last.Stamp.IsZero() {
-		return 0, false
+	recent := LastStart(log.Steps)
+	before := func(zone time.Duration) time.Duration {
+		return log.ModifiedAt.Sub(recent[len(recent)-1].Stamp.Add(-zone))
 	}
 	within := func(zone time.Duration, a Stretch) bool {
-		from, to := first.Stamp.Add(-zone), last.Stamp.Add(-zone)
-		return !to.After(log.ModifiedAt.Add(slack)) && a.Holds(from) && a.Holds(to)
+		return before(zone) >= -slack && a.Holds(recent[0].Stamp.Add(-zone)) && a.Holds(recent[len(recent)-1].Stamp.Add(-zone))
 	}
 	for _, usual := range []time.Duration{log.Zone, 0} {
-		if slices.ContainsFunc(attempts, func(a Stretch) bool { return within(usual, a) }) {
+		if before(usual) >= -slack && before(usual) < lastWords || slices.ContainsFunc(attempts, func(a Stretch) bool { return within(usual, a) }) {
 			return usual, true
 		}
 	}
@@ -48,6 +88,20 @@ func Zone(log *cluster.JobLog, attempts []Stretch) (zone time.Duration, ok bool)
 		}
 	}
 	return zone, fitting == 1
+}
+
+// couldHaveWritten is for steps that cannot be dated: the file must have last changed in the job's time, and they must fit into that.
+func couldHaveWritten(log *cluster.JobLog, attempts []Stretch) bool {
+	const dying = time.Minute
+	writer, recent := attempts[LastWriter(log, attempts)], LastStart(log.Steps)
+	stepping := Seconds(float64(recent[len(recent)-1].Number-recent[0].Number) * Pace(recent).Seconds())
+	return !log.SteppedAt.Before(writer.From.Add(-slack)) && !log.SteppedAt.After(writer.To.Add(dying)) && stepping <= 2*writer.To.Sub(attempts[0].From)+slack
+}
+
+// LastStart returns the steps since the program last started, or since the last gap. There must be some.
+func LastStart(steps []cluster.Step) []cluster.Step {
+	last := steps[len(steps)-1]
+	return steps[slices.IndexFunc(steps, func(s cluster.Step) bool { return s.Start == last.Start && s.Gaps == last.Gaps }):]
 }
 
 // LastWriter returns the latest of the attempts, which are in order, that began before the log's last step.

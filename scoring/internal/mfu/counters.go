@@ -14,6 +14,7 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/logclock"
 )
 
 // A Summary is the cluster's MFU.
@@ -56,7 +57,7 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 		if log == nil || j.State != cluster.Running {
 			continue
 		}
-		of := JobMFU(j.Job, log, models.Of(j.Job), Description{}, f.Now)
+		of := JobMFU(j.Job, logclock.Own(log, []logclock.Stretch{{From: j.Start, To: f.Now}}), models.Of(j.Job), Description{}, f.Now)
 		if Prefer(j, &of); !j.CountersMFU.Known && !slices.ContainsFunc(j.On, func(n *fleet.Node) bool { return n.MFUPercent.Known }) {
 			for range j.GPUs {
 				all.Add(j.MFUPercent, of.PeakTFLOPS)

@@ -41,6 +41,9 @@ func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Descript
 	if e.Formula == "hfu" {
 		e.warn("hfu counts a second forward pass as work, so this is hardware utilisation, 4/3 of the MFU by palm")
 	}
+	if logged := r.log.GPUs; logged > 0 && logged != gpus {
+		e.warn("the log says that it trains on %s, not %d", cluster.Count(logged, "GPU"), gpus)
+	}
 	if e.Percent > 100 {
 		e.warn("this is over 100%%, which no GPU reaches; check the GPUs' model and number, the rate, --precision, and that --params counts only active experts")
 	}

@@ -18,10 +18,10 @@ type OfJob struct {
 
 	GPUModel    string
 	Description Description
-	SteppedAt   time.Time // when it logged its last step; zero if it has none
+	SteppedAt   time.Time // when it logged its last step; zero if that is not known
 }
 
-// JobMFU lays a description, which may be empty, over the one in the job's comment. log may be nil.
+// JobMFU lays a description, which may be empty, over the one in the job's comment. log is as [logclock.Own] gives it, and may be nil.
 func JobMFU(j *cluster.Job, log *cluster.JobLog, gpuModel string, given Description, now time.Time) OfJob {
 	log = cmp.Or(log, &cluster.JobLog{})
 	commented, commentErr := ParseComment(log.Comment)
@@ -32,13 +32,10 @@ func JobMFU(j *cluster.Job, log *cluster.JobLog, gpuModel string, given Descript
 		}
 		of.warn("%v", commentErr)
 	}
-	if len(log.Steps) == 0 {
+	if len(log.Steps) == 0 || log.Steps[len(log.Steps)-1].Gaps < log.Gaps {
 		return of
 	}
 	of.SteppedAt = log.SteppedAt
-	if zone, ok := logclock.Zone(log, []logclock.Stretch{{From: j.Start, To: cmp.Or(j.End, now)}}); ok {
-		of.SteppedAt = log.Steps[len(log.Steps)-1].Stamp.Add(-zone)
-	}
 	of.Stale = j.End.IsZero() && (!log.Origin.Fresh(now) || of.SteppedAt.Before(j.Start.Add(-time.Second)) || log.Origin.At.Sub(of.SteppedAt) > Patience(log.Steps))
 	return of
 }
@@ -55,20 +52,24 @@ func Patience(steps []cluster.Step) time.Duration {
 
 // Prefer gives a job the MFU of its log or its model, unless that is stale and it has counters. A
 // figure is stale too while the tensor cores stand still, however lately the log stepped.
+// Nor does a log speak for GPUs that its program does not use.
 func Prefer(j *fleet.Job, of *OfJob) {
 	const still, working = 1, 10
 	counters := j.CountersMFU
 	of.Stale = of.Stale || j.End.IsZero() && counters.Known && !counters.Stale && counters.Value < still && of.Percent > working
-	if of.Basis != "" && (!of.Stale || !counters.Known) {
+	if of.Basis != "" && (!counters.Known || !of.Stale && j.Unused() == 0) {
 		j.MFUPercent, j.MFUBasis, j.MFUGPUs = fleet.Figure{Value: of.Percent, Known: true, Stale: of.Stale}, of.Basis, j.GPUs
 	}
 }
 
 // Disagreement says so if a job's own figure is far from its counters', and what that may mean; otherwise it is "".
 // Counters are within ten points on four jobs of five (Pedersen et al.), and may read a third high by recomputation.
-func Disagreement(of OfJob, counters fleet.Figure) string {
+func Disagreement(j *fleet.Job, of OfJob) string {
 	const points = 10
+	counters := j.CountersMFU
 	switch far := of.Err == nil && !of.Stale && counters.Known && !counters.Stale; {
+	case of.Err == nil && j.Unused() > 0:
+		return fmt.Sprintf("the %s gives %.1f%%, but that says nothing of the %d of its %d GPUs that it does not use", of.Basis, of.Percent, j.Unused(), j.GPUs)
 	case far && of.Percent > counters.Value+points:
 		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters only ~%.1f%%: its FLOPs may be overcounted, as is common with experts, "+
 			"or it may train in a precision with a higher peak", of.Basis, of.Percent, counters.Value)

@@ -55,7 +55,7 @@ func (r run) perGPU(v float64) float64 {
 func (r run) recent(of rate) (median float64, steps int) {
 	var values []float64
 	for _, s := range slices.Backward(r.log.Steps) {
-		if s.Start != r.log.Steps[len(r.log.Steps)-1].Start || len(values) == recentSteps {
+		if s.Start != r.log.Steps[len(r.log.Steps)-1].Start || s.Gaps != r.log.Gaps || len(values) == recentSteps {
 			break
 		}
 		if v := of(s); usable(v) && !s.Warmup {
@@ -79,6 +79,8 @@ func (r run) whyNoRate() error {
 		return errors.New("the log counts samples, not tokens; give their length with --seq-len")
 	case tokens > 0 || samples > 0 || r.said.TokensPerSecond > 0:
 		return errors.New("the token rate is the whole job's, and the number of its GPUs is not known")
+	case len(steps) > 0 && steps[len(steps)-1].Gaps < r.log.Gaps:
+		return errors.New("the log is too long to read whole, and its end has no step; `gpuctl mfu --log` reads all of it")
 	case r.log.Hint != "":
 		return errors.New("the log has no rate: " + r.log.Hint)
 	case len(steps) > 0 && steps[len(steps)-1].Warmup:

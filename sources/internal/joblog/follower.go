@@ -13,6 +13,7 @@ type follower struct {
 	output cluster.Output
 	files  []*file
 
+	thorough          bool // its job is open, or has been
 	locatedAt, readAt time.Time
 	lastStep          cluster.Step
 	steppedAt         time.Time
@@ -32,6 +33,16 @@ func (f *follower) locate(output cluster.Output, formats *trainlog.Formats) {
 	}
 }
 
+// open has a log that was followed with gaps read again, if it may now be read whole.
+func (f *follower) open(formats *trainlog.Formats) {
+	for i, old := range f.files {
+		if !f.thorough && old.skipped && old.offset <= whole.head {
+			f.files[i], f.readAt = &file{path: old.path, parser: formats.NewParser()}, time.Time{}
+		}
+	}
+	f.thorough = true
+}
+
 // worth ranks a job's two files: the one with the rates is its training log.
 func worth(log *cluster.TrainingLog) int {
 	switch {
@@ -46,7 +57,7 @@ func worth(log *cluster.TrainingLog) int {
 
 // report returns what has been read. named is set if the user gave the path.
 func (f *follower) report(origin cluster.Origin, zone time.Duration, named bool) *cluster.JobLog {
-	log := &cluster.JobLog{Origin: &origin, Comment: f.output.Comment, Zone: zone}
+	log := &cluster.JobLog{Origin: &origin, Comment: f.output.Comment, Zone: zone, Named: named}
 	var chosen *file
 	for _, file := range f.files {
 		if !f.job.End.IsZero() {
@@ -67,7 +78,7 @@ func (f *follower) report(origin cluster.Origin, zone time.Duration, named bool)
 	switch {
 	case chosen.missing && f.output.Guessed:
 		log.Path, log.Problem = "", "the scheduler has forgotten where it was written; name it with `gpuctl job "+f.job.ID+" --log FILE`"
-	case !named && !f.job.End.IsZero() && log.ModifiedAt.Sub(f.job.End) > lastWords:
+	case !named && len(log.Steps) == 0 && !f.job.End.IsZero() && log.ModifiedAt.Sub(f.job.End) > lastWords: // steps tell by themselves whose they are
 		log.TrainingLog, log.Problem = cluster.TrainingLog{}, "it was written after the job had ended, so it may be another's; to read it anyway, name it with --log"
 	case len(log.Steps) > 0:
 		if last := log.Steps[len(log.Steps)-1]; f.steppedAt.IsZero() || last.Start != f.lastStep.Start || last.Number != f.lastStep.Number {

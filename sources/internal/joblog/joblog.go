@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -92,6 +93,26 @@ func (s *Source) openJob(want cluster.Want) *cluster.Job {
 	return nil
 }
 
+// kin returns a few jobs that the open one may go on from, or that may go on from it, and lastly itself.
+func kin(known *cluster.Snapshot, open *cluster.Job) (jobs []*cluster.Job) {
+	const most = 4
+	if open == nil {
+		return nil
+	}
+	if known.Accounting != nil && !open.InArray {
+		for _, j := range known.Accounting.Attempts {
+			if j.User == open.User && j.Name == open.Name && j.GPUs == open.GPUs && j.Key.ID != open.Key.ID && !j.Start.IsZero() && !j.InArray && (meets(j, open) || meets(open, j)) {
+				jobs = append(jobs, j)
+			}
+		}
+	}
+	return append(jobs[max(0, len(jobs)-most):], open)
+}
+
+func meets(earlier, later *cluster.Job) bool {
+	return earlier.State != cluster.Completed && !earlier.End.IsZero() && !later.Start.Before(earlier.End) && later.Eligible.Sub(earlier.End).Abs() <= time.Hour
+}
+
 // due returns the followers to read now. One whose job has left the queue is read a last time.
 func (s *Source) due(want cluster.Want, open *cluster.Job) (due []*follower) {
 	wanted, queued := map[string]*cluster.Job{}, map[string]bool{}
@@ -103,15 +124,18 @@ func (s *Source) due(want cluster.Want, open *cluster.Job) (due []*follower) {
 			wanted[j.Key.ID] = j
 		}
 	}
-	if open != nil {
-		wanted[open.Key.ID] = open
+	opened := kin(want.Known, open)
+	for _, j := range opened {
+		wanted[j.Key.ID] = j
 	}
 	for id, j := range wanted {
 		f := cmp.Or(s.followers[id], &follower{job: j})
 		if f.job.Key != j.Key {
 			f.locatedAt = time.Time{}
 		}
-		s.followers[id], f.job = f, j
+		if s.followers[id], f.job = f, j; slices.Contains(opened, j) {
+			f.open(s.opts.Formats)
+		}
 	}
 	for id, f := range s.followers {
 		interval := s.opts.Interval
@@ -164,12 +188,14 @@ func (s *Source) locate(ctx context.Context, due []*follower, open *cluster.Job,
 }
 
 func (s *Source) read(ctx context.Context, due []*follower, open *cluster.Job, now time.Time) (map[string]*cluster.JobLog, error) {
-	var files []*file
+	files := map[*file]bool{}
 	for _, f := range due {
-		files = append(files, f.files...)
+		for _, file := range f.files {
+			files[file] = f.thorough
+		}
 	}
 	zone, replaced, err := s.readFiles(ctx, files)
-	if err == nil && replaced != nil {
+	if err == nil && len(replaced) > 0 {
 		_, _, err = s.readFiles(ctx, replaced)
 	}
 	if err != nil {
@@ -182,20 +208,21 @@ func (s *Source) read(ctx context.Context, due []*follower, open *cluster.Job, n
 	return logs, nil
 }
 
-// readFiles reads them all in one session, and returns the machine's zone and those that must be read again.
-func (s *Source) readFiles(ctx context.Context, files []*file) (zone time.Duration, replaced []*file, err error) {
-	script := shell.NewScript()
+// readFiles reads them all in one session, each thoroughly or not, and returns the machine's zone and those that must be read again.
+func (s *Source) readFiles(ctx context.Context, thorough map[*file]bool) (zone time.Duration, replaced map[*file]bool, err error) {
+	script, files := shell.NewScript(), slices.Collect(maps.Keys(thorough))
 	script.Add("zone", "date +%z")
 	for i, f := range files {
-		script.Add(strconv.Itoa(i), f.command())
+		script.Add(strconv.Itoa(i), f.command(thorough[f]))
 	}
 	results, err := script.Run(ctx, s.opts.Runner)
 	if err != nil {
 		return 0, nil, err
 	}
+	replaced = map[*file]bool{}
 	for i, f := range files {
 		if f.read(results.Get(strconv.Itoa(i))) {
-			replaced = append(replaced, f)
+			replaced[f] = thorough[f]
 		}
 	}
 	there, _ := time.Parse("-0700\n", results.Get("zone").Stdout) // else UTC

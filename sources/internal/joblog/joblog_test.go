@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,14 +123,25 @@ func TestALogThatIsTruncatedOrRotatedGoesOn(t *testing.T) {
 	}
 }
 
-// huge gives the job two logs of 10 GB each, which take no room.
+// huge gives the job two logs of 10 GB each. Their middles take no room, and their ends do not pack.
 func (s *site) huge() *site {
+	noise := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	s.output.Paths = append(s.output.Paths, filepath.Join(s.dir, "errors"))
-	s.add(steps(1, 2)).write(s.output.Paths[1], 0, "")
+	s.add(steps(1, 2))
 	for _, path := range s.output.Paths {
+		s.write(path, os.O_APPEND, string(noise))
 		expect.OK(s.t, os.Truncate(path, 10e9))
+		s.write(path, os.O_APPEND, string(noise))
 	}
 	return s.add("\n" + steps(900, 901))
+}
+
+func TestTheOpenJobsLogIsReadWholeWhereThatIsCheap(t *testing.T) {
+	chatter := strings.Repeat("n1:7:9 [0] NCCL INFO Channel 01/0 : 0[0] -> 1[1] via P2P/CUMEM\n", 150_000)
+	s := newSite(t).add(chatter + steps(1, 2) + chatter)
+	log := s.poll()
+	expect.Equal(t, []any{numbers(log), log.Gaps, s.bytes < 1e6}, []any{"0.1 0.2", 0, true})
 }
 
 func TestOfAHugeLogTheEndsAreRead(t *testing.T) {
@@ -153,11 +165,11 @@ func TestAPipeIsNotWaitedOn(t *testing.T) {
 }
 
 func TestALaterJobsLogIsNotTakenForThisOnes(t *testing.T) {
-	s := newSite(t).add(steps(1, 3))
+	s := newSite(t).add("the output of some later job\n")
 	s.job.End = time.Now().Add(-time.Hour)
 	log := s.poll()
 	expect.Contains(t, log.Problem, "after the job had ended")
-	expect.Equal(t, numbers(log), "")
+	expect.Equal(t, log.Tail, nil)
 }
 
 func TestAPathIsRememberedOnceTheSchedulerForgets(t *testing.T) {

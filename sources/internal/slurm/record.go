@@ -3,6 +3,7 @@ package slurm
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,8 @@ func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*clu
 	return record, err
 }
 
+var firstTask = regexp.MustCompile(`\[(\d+).*`)
+
 // latestJob picks the attempts that an id names. Ids wrap around, so it goes back only as far as they were requeued.
 func latestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []string) {
 	const listed = 5
@@ -61,8 +64,10 @@ func latestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []
 				attempts = nil
 			}
 			attempts = append(attempts, j)
-		case len(parts) < listed && !slices.Contains(parts, j.ID):
-			parts = append(parts, j.ID)
+		case len(parts) < listed:
+			if part := firstTask.ReplaceAllString(j.ID, "$1"); !slices.Contains(parts, part) {
+				parts = append(parts, part)
+			}
 		}
 	}
 	return attempts, parts
