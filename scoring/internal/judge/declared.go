@@ -38,6 +38,8 @@ type References struct {
 	ReadGBps  float64 `yaml:"storage_read_gb_per_second"`
 	WriteGBps float64 `yaml:"storage_write_gb_per_second"`
 
+	StorageTiers int `yaml:"storage_tiers"` // how many kinds of storage Python may be loaded from
+
 	TrainingMFUPercent       float64 `yaml:"training_mfu_percent"`
 	InferenceTokensPerSecond float64 `yaml:"inference_tokens_per_second"` // of output, by the whole deployment
 }
