@@ -1,0 +1,45 @@
+package benchmarks
+
+import (
+	"fmt"
+
+	"gpuctl/scoring/internal/judge"
+)
+
+func collectiveRow() row {
+	return row{
+		id:   "networking.collective-speed",
+		rule: collectiveSpeed,
+		recipe: `# Needs nccl-tests, built with MPI=1, on the PATH.
+for test in all_reduce all_gather alltoall; do
+  { date -u +%FT%TZ
+    srun --nodes=4 --exclusive --ntasks-per-node="${GPUS:-8}" --gpus-per-node="${GPUS:-8}" --mpi="${MPI:-pmix}" \
+      "${test}_perf" -b 8 -e 16G -f 2 -g 1
+  } >"evidence/nccl-$test.txt" 2>&1
+done`,
+		remedy: "Rerun with NCCL_DEBUG=INFO, and check that every rail is used, with GPUDirect RDMA. Then test the nodes in pairs to find a slow one.",
+	}
+}
+
+// referenceNodes is what the references are for. Bus bandwidth changes with the number of nodes, either way.
+const referenceNodes = 4
+
+func collectiveSpeed(t *trial) judge.Outcome {
+	runs := amended(t.runs[collective], func(n *run) {
+		if n.nodes != referenceNodes {
+			n.unfit = fmt.Sprintf("%s, and the reference is for %d", n.says, referenceNodes)
+		} else if n.gpus < n.nodes*t.fewestGPUs {
+			n.unfit = fmt.Sprintf("%s, with only %d of their GPUs", n.says, n.gpus)
+		}
+	})
+	return t.weigh(runs, func(n *run) judge.Outcome {
+		switch n.test {
+		case allReduce:
+			return n.against(t.References.AllReduceGBps, "all_reduce_gb_per_second")
+		case allGather:
+			return n.against(t.References.AllGatherGBps, "all_gather_gb_per_second")
+		default:
+			return n.against(t.References.AllToAllGBps, "all_to_all_gb_per_second")
+		}
+	}, allReduce, allGather, allToAll)
+}

@@ -1,0 +1,58 @@
+package benchmarks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gpuctl/scoring/internal/judge"
+)
+
+func coldStartRow() row {
+	return row{
+		id:   "lifecycle.cold-start",
+		rule: coldStartSpeed,
+		recipe: `# Set PYTHONS to a python with torch on each storage tier. Only a node's first import is cold.
+for python in ${PYTHONS:-python3}; do
+  { date -u +%FT%TZ
+    srun --nodes=1 "$python" -X importtime -c 'import torch; print(torch.__file__)'
+  } >"evidence/import-$(printf %s "$python" | tr / _).txt" 2>&1
+done`,
+		remedy: "An import opens thousands of small files, so look at that tier's metadata latency and client caching. A squashfs or container image on local disk avoids both.",
+	}
+}
+
+var (
+	importStart = regexp.MustCompile(`(?m)^import time: self \[us\]`)
+	importTorch = regexp.MustCompile(`(?m)^import time: +\d+ \| +(\d+) \| torch\n`)
+	importPart  = regexp.MustCompile(`(?m)^import time: .*\| +torch\._C$`)
+	importPath  = regexp.MustCompile(`(?m)^(/.*)/torch/__init__\.py$`)
+)
+
+// readImportTime reads python -X importtime, which prints a line for an import that fails too.
+func readImportTime(name, text string) (runs []run) {
+	for _, part := range sections(importStart, text) {
+		microseconds, ok := number(capture(importTorch, part))
+		n := run{value: microseconds / 1e6, subject: cmp.Or(capture(importPath, part), name)}
+		n.says = fmt.Sprintf("import torch took %s s (%s)", figure(n.value), n.subject)
+		switch {
+		case strings.Contains(part, "Traceback (most recent call last)"):
+			n.flaw = "the import failed"
+		case !ok || !importPart.MatchString(part):
+			n.flaw = "it shows no complete import of torch"
+		}
+		runs = append(runs, n)
+	}
+	return runs
+}
+
+func coldStartSpeed(t *trial) judge.Outcome {
+	const mostSeconds = 5
+	tiers := map[string]bool{}
+	o := t.weigh(t.runs[coldStart], func(n *run) judge.Outcome {
+		tiers[n.subject] = true
+		return n.verdict(n.value <= mostSeconds, "%s, and %d s passes", n.says, mostSeconds)
+	})
+	return covering(o, len(tiers), t.References.StorageTiers, "tier", "storage_tiers")
+}

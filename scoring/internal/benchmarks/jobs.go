@@ -1,0 +1,123 @@
+package benchmarks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/judge"
+)
+
+func assignmentRow() row {
+	return row{
+		id: "orchestration.gpu-assignment",
+		rule: func(t *trial) judge.Outcome {
+			return t.weigh(t.runs[assignment], func(n *run) judge.Outcome { return n.verdict(n.value > 0, "%s", n.says) })
+		},
+		recipe: `{ date -u +%FT%TZ
+  srun --nodes=1 --gpus=1 sh -c 'nvidia-smi -L
+    env | grep -E "^(CUDA_VISIBLE_DEVICES|SLURM_(GPUS|GPUS_ON_NODE|JOB_ID))=" | LC_ALL=C sort'
+} >evidence/gpu-assignment.txt 2>&1`,
+		remedy: "Set ConstrainDevices=yes in cgroup.conf and add task/cgroup to TaskPlugin. Each GPU needs its File= in gres.conf, or AutoDetect.",
+	}
+}
+
+func quickStartRow() row {
+	return row{
+		id:   "orchestration.quick-start",
+		rule: startsQuickly,
+		recipe: `# Needs an idle node. Set GPUS to the number that it has.
+{ date -u +%FT%TZ
+  bash -c 'time -p "$@"' - srun --immediate=10 --nodes=1 --exclusive --gpus-per-node="${GPUS:-8}" \
+    sh -c 'env | grep -E "^(SLURM_GPUS_ON_NODE|SLURMD_NODENAME)="'
+} >evidence/quick-start.txt 2>&1`,
+		remedy: "Time the Prolog scripts and SPANK plugins, and move slow health checks to HealthCheckProgram or the Epilog. Check that the GPUs' persistence mode is on.",
+	}
+}
+
+var (
+	variable  = regexp.MustCompile(`(?m)^([A-Z_]+)=(.*)\n`)
+	listedGPU = regexp.MustCompile(`(?m)^GPU \d+: |\(UUID: GPU-.*\n`)
+	firstGPU  = regexp.MustCompile(`(?m)^GPU 0: `)
+	listedMIG = regexp.MustCompile(`(?m)^ +MIG .*\(UUID: `)
+	realTime  = regexp.MustCompile(`(?m)^real +(\d+[.,]\d+)\nuser `)
+)
+
+// environment reads the output of env.
+func environment(text string) map[string]string {
+	env := map[string]string{}
+	for _, m := range variable.FindAllStringSubmatch(text, -1) {
+		env[m[1]] = m[2]
+	}
+	return env
+}
+
+// listedDevices counts what nvidia-smi -L lists. A GPU that is split counts as its slices.
+func listedDevices(text string) (gpus int) {
+	for line := range strings.Lines(text) {
+		if listedGPU.MatchString(line) {
+			gpus++
+		}
+	}
+	return max(gpus, len(listedMIG.FindAllString(text, -1)))
+}
+
+func readAssignment(_, text string) []run {
+	env, listed := environment(text), listedDevices(text)
+	n := run{subject: "assignment"}
+	asked, visible := cmp.Or(env["SLURM_GPUS"], env["SLURM_GPUS_ON_NODE"]), env["CUDA_VISIBLE_DEVICES"]
+	switch {
+	case env["SLURM_JOB_ID"] == "" || asked == "":
+		n.flaw = "it does not show a job's SLURM_JOB_ID and SLURM_GPUS"
+	case asked != "1" && !strings.HasSuffix(asked, ":1"):
+		n.unfit = "the job did not ask for one GPU"
+	case listed == 0 && !strings.Contains(text, "No devices"):
+		n.flaw = "it lacks the output of nvidia-smi -L"
+	case listed != 1:
+		n.says = "a job that asked for one GPU sees " + cluster.Count(listed, "GPU")
+	case visible == "" || visible == "NoDevFiles" || strings.Contains(visible, ","):
+		n.says = fmt.Sprintf("a job that asked for one GPU has CUDA_VISIBLE_DEVICES=%q", visible)
+	case !firstGPU.MatchString(text):
+		n.flaw = "its list of GPUs lacks its beginning"
+	default:
+		n.value, n.says = 1, "a job that asked for one GPU was assigned one, and sees no other"
+	}
+	return []run{n}
+}
+
+// readQuickStart reads POSIX time -p around srun. The job's variables show that it ran, and on how many GPUs.
+func readQuickStart(_, text string) []run {
+	env := environment(text)
+	seconds, ok := number(strings.Replace(capture(realTime, text), ",", ".", 1))
+	n := run{value: seconds, place: env["SLURMD_NODENAME"], gpus: whole(env["SLURM_GPUS_ON_NODE"])}
+	n.subject = cluster.Count(n.gpus, "GPU")
+	n.says = fmt.Sprintf("an empty job on %s took %s s", cluster.Count(n.gpus, "GPU"), figure(seconds))
+	switch {
+	case !ok:
+		n.flaw = "it is cut short"
+	case n.gpus == 0:
+		n.flaw = "it does not show that a job ran on any GPU"
+	case strings.Contains(text, "queued and waiting for resources"):
+		n.hindered = "it waited in the queue"
+	}
+	return []run{n}
+}
+
+func startsQuickly(t *trial) judge.Outcome {
+	const limitSeconds = 30
+	return t.weigh(amended(t.runs[quickStart], func(n *run) {
+		all := t.mostGPUs
+		if node := t.fleet.Node(n.place); node != nil {
+			all = node.GPUCount()
+		}
+		if all == 0 {
+			n.flattered = "it is not known how many its node has"
+		} else if n.gpus < all {
+			n.flattered = fmt.Sprintf("its node has %d", all)
+		}
+	}), func(n *run) judge.Outcome {
+		return n.verdict(n.value < limitSeconds, "%s, and under %d s passes", n.says, limitSeconds)
+	})
+}

@@ -1,0 +1,130 @@
+// Package benchmarks judges the scorecard's active rows from the output of
+// benchmarks that a user has run. It starts none, does no I/O and has no clock.
+//
+// A format turns a file into runs, once. A row's rule weighs its runs against
+// the references and the fleet, at every assessment.
+package benchmarks
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Results are the runs found in some files. They never change, and a nil *Results holds none.
+type Results struct {
+	runs     map[kind][]*run // those that count
+	problems []string
+}
+
+// A format is one tool's output.
+type format struct {
+	kind kind
+	cue  string // a regular expression that tells it by its content
+	name string // how its recipe's files begin, which is all that tells the kind of one with no usable content
+	read func(name, text string) []run
+}
+
+// formats lists the tools before the plain commands, whose output a tool's batch script may print too.
+func formats() []format {
+	return []format{
+		{training, `Peak FLOPS used for computing MFU|\[titan\] |step: .* [tw]ps: .* mfu: `, "torchtitan", readTorchtitan},
+		{framework, `---- Performance of \w+ on `, "torch-", readDeepSpeed},
+		{serving, `= Serving Benchmark Result =`, "serving", readServing},
+		{collective, `(?m)^# (nThread \d|Collective test starting|nccl-tests version)`, "nccl-", readNCCL},
+		{sharp, ` NCCL (INFO|WARN) `, "sharp", readLoneNCCLLog},
+		{rail, `RDMA_(Write|Read) .*Test`, "ib_", readPerftest},
+		{storage, `"fio version"`, "fio", readFioJSON},
+		{storage, `\(g=\d+\): rw=|\(groupid=\d+, jobs=`, "fio", readFioText},
+		{download, `"(speed_download|curl_version)"`, "download", readCurl},
+		{coldStart, `(?m)^import time:`, "import-", readImportTime},
+		{reboot, `(?m)^` + bootID + `$`, "reboot", readReboot},
+		{quickStart, `(?m)^real +\d+[.,]\d+$`, "quick-start", readQuickStart},
+		{assignment, `(?m)^(GPU \d+: .*UUID|CUDA_VISIBLE_DEVICES=|SLURM_JOB_ID=)`, "gpu-assignment", readAssignment},
+	}
+}
+
+// Read parses some files, and recognises each by its content.
+func Read(files []cluster.ResultFile) *Results {
+	known := formats()
+	cues := make([]*regexp.Regexp, len(known))
+	for i, f := range known {
+		cues[i] = regexp.MustCompile(f.cue)
+	}
+	r := &Results{runs: map[kind][]*run{}}
+	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b cluster.ResultFile) int { return cluster.CompareNames(a.Name, b.Name) }) {
+		text, base := plain(file.Text), strings.ToLower(path.Base(file.Name))
+		i := slices.IndexFunc(cues, func(cue *regexp.Regexp) bool { return cue.MatchString(text) })
+		flaw := flawOf(file, text, i >= 0)
+		if i < 0 {
+			i = slices.IndexFunc(known, func(f format) bool {
+				return strings.HasPrefix(base, f.name) || f.kind == collective && collectiveIn(base) != ""
+			})
+		}
+		switch {
+		case i < 0:
+			r.add(file, text, unknownKind, flawed("%s", flaw))
+		case flaw != "":
+			r.add(file, text, known[i].kind, flawed("%s", flaw))
+		default:
+			r.add(file, text, known[i].kind, known[i].read(base, text))
+		}
+	}
+	for k, runs := range r.runs {
+		r.runs[k] = current(runs)
+	}
+	return r
+}
+
+func flawOf(file cluster.ResultFile, text string, recognised bool) string {
+	switch {
+	case file.Problem != "":
+		return file.Problem
+	case strings.TrimSpace(text) == "":
+		return "it is empty"
+	case !recognised:
+		return "it is not the output of a benchmark that gpuctl knows"
+	case strings.Contains(text, "\x00"):
+		return "it is damaged: it has NUL bytes"
+	}
+	return ""
+}
+
+// dateLine is what `date -u +%FT%TZ` prints. Recipes begin with it, since copying a file changes its time.
+var dateLine = regexp.MustCompile(`(?m)^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)$`)
+
+func (r *Results) add(file cluster.ResultFile, text string, k kind, runs []run) {
+	if len(runs) == 0 {
+		runs = flawed("it has no result")
+	}
+	dated, _ := time.Parse(time.RFC3339, capture(dateLine, text))
+	named := false
+	for _, n := range runs {
+		n.origin = &cluster.Origin{Source: "evidence", Via: file.Name, At: file.ModifiedAt, TTL: life}
+		for _, at := range []time.Time{n.at, dated} {
+			// No result was made after its file was last written.
+			if !at.IsZero() && (file.ModifiedAt.IsZero() || at.Before(file.ModifiedAt.Add(zones))) {
+				n.origin.At = at
+			}
+		}
+		if n.kind == unknownKind {
+			n.kind = k
+		}
+		if n.flaw != "" && !named {
+			r.problems, named = append(r.problems, file.Name+": "+n.flaw), true
+		}
+		r.runs[n.kind] = append(r.runs[n.kind], &n)
+	}
+}
+
+// Problems returns a line for each file that is unreadable, cut short, malformed or of no known kind. Each begins with the file's name.
+func (r *Results) Problems() []string {
+	if r == nil {
+		return nil
+	}
+	return slices.Clone(r.problems)
+}

@@ -1,0 +1,94 @@
+package benchmarks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/judge"
+)
+
+func sharpRow() row {
+	return row{
+		id:   "networking.sharp",
+		rule: sharpInUse,
+		recipe: `# Needs nccl-tests, built with MPI=1, on the PATH, and NCCL's SHARP plugin (HPC-X has it).
+{ date -u +%FT%TZ
+  NCCL_COLLNET_ENABLE=1 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV,TUNING \
+    srun --nodes=4 --exclusive --ntasks-per-node="${GPUS:-8}" --gpus-per-node="${GPUS:-8}" --mpi="${MPI:-pmix}" \
+    all_reduce_perf -b 1M -e 4G -f 8 -g 1
+} >evidence/sharp.txt 2>&1`,
+		remedy: "Check that sharp_am runs beside the subnet manager, and that NCCL loads the SHARP plugin. The log's first SHARP error usually names the cause.",
+	}
+}
+
+// NCCL's count of "collnet channels" proves nothing: it is printed without CollNet too. Nor does a
+// connection alone, which is logged before the switches have agreed. So the algorithm must be chosen as well.
+var (
+	ncclChoice     = regexp.MustCompile(`\d Bytes -> Algo `)
+	sharpConnected = regexp.MustCompile(`(?i)via COLLNET/SHARP`)
+	// Older versions number the algorithms. Between nodes, NVLS reduces through CollNet and NVLS_TREE does not.
+	sharpChosen = regexp.MustCompile(`(?:AllReduce:|INFO) \d+ Bytes -> Algo (?:COLLNET_DIRECT|COLLNET_CHAIN|NVLS|[234]) proto`)
+	sharpError  = regexp.MustCompile(`(?i)NCCL WARN .*sharp.*(?:error|fail)|unable to connect to AM`)
+)
+
+// sharpUse reads NCCL's own log of a run of nccl-tests.
+func sharpUse(test run, text string) run {
+	n := run{kind: sharp, subject: "sharp"}
+	connected := sharpConnected.MatchString(text)
+	switch {
+	case !connected && !strings.Contains(text, "NCCL_COLLNET_ENABLE set by environment to 1"):
+		n.unfit = "it does not show that SHARP was requested; older NCCL is silent on that without its SHARP plugin"
+	case test.fault != "":
+		n.fault = test.fault
+	case test.nodes == 1:
+		n.unfit = "it ran on one node, which needs no switch"
+	case test.test != "" && test.test != allReduce:
+		n.unfit = "it is not an all-reduce"
+	case sharpError.MatchString(text) && !sharpChosen.MatchString(text):
+		n.fault = "SHARP was requested, and failed to start"
+	case sharpError.MatchString(text):
+		n.flaw = "SHARP was chosen, but it also logged an error"
+	case test.nodes == 0 || !ncclEnd.MatchString(text):
+		n.flaw = "the run did not finish"
+	case connected && sharpChosen.MatchString(text):
+		n.value, n.says = 1, "all-reduce ran through SHARP on "+cluster.Count(test.nodes, "node")
+	case connected && ncclChoice.MatchString(text):
+		n.unfit = "SHARP was connected, but NCCL chose other algorithms; rerun with NCCL_ALGO=CollnetDirect,CollnetChain"
+	case connected || !strings.Contains(text, "Init COMPLETE"):
+		n.unfit = "it does not show which algorithm ran; set NCCL_DEBUG_SUBSYS=INIT,ENV,TUNING"
+	case strings.Contains(text, "NCCL_ALGO set by environment") && !strings.Contains(strings.ToLower(text), "environment to collnet"):
+		n.unfit = "NCCL_ALGO may have ruled SHARP out"
+	default:
+		n.says = "SHARP was requested, and NCCL made no connection to it"
+	}
+	return n
+}
+
+func readLoneNCCLLog(_, _ string) []run {
+	return flawed("it is NCCL's log without the output of nccl-tests, which would show that the run finished")
+}
+
+func sharpInUse(t *trial) judge.Outcome {
+	if origin := t.withoutInfiniBand(); origin != nil {
+		return judge.Exempt(origin, "no node in service has an InfiniBand port")
+	}
+	return t.weigh(t.runs[sharp], func(n *run) judge.Outcome { return n.verdict(n.value > 0, "%s", n.says) })
+}
+
+// withoutInfiniBand returns the evidence that every node in service lacks InfiniBand, or nil. No file has a say in it.
+func (t *trial) withoutInfiniBand() (origin *cluster.Origin) {
+	if !judge.ListCurrent(t.fleet) {
+		return nil
+	}
+	for _, n := range t.nodes {
+		l := n.Listing(cluster.FabricSubsystem, t.fleet.Now)
+		if l == nil || t.fleet.Now.Sub(l.Origin.At) > judge.LiveLife ||
+			slices.ContainsFunc(n.Ports, func(p cluster.Port) bool { return p.LinkLayer != "Ethernet" }) {
+			return nil
+		}
+		origin = l.Origin
+	}
+	return origin
+}

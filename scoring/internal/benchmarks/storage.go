@@ -1,0 +1,148 @@
+package benchmarks
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/judge"
+)
+
+func storageRow() row {
+	return row{
+		id:   "storage.io-speed",
+		rule: storageSpeed,
+		recipe: `# Needs fio on the nodes, and 64 GiB free for each. Use enough NODES, up to 32, to saturate the file system.
+scratch=$(mktemp -d "${DATA:?name a directory on the shared file system}/fio.XXXXXX") || exit
+SCRATCH=$scratch SIZE=${SIZE:-8g} RUNTIME=${RUNTIME:-60} salloc --nodes="${NODES:-4}" --ntasks-per-node=1 --exclusive sh -c '
+  run() {
+    srun sh -c "exec fio --output-format=json --output=\"\$SCRATCH/\$SLURM_PROCID.json\" --name=client\$SLURM_PROCID \
+      --directory=\"\$SCRATCH\" --size=$SIZE --numjobs=8 --group_reporting --ioengine=libaio --iodepth=32 $*"
+  }
+  run --rw=read --bs=1m --create_only=1 || exit
+  for test in write:1m:1 read:1m:1 randrw:4k:0 randrw:64k:1; do
+    rest=${test#*:}
+    rm -f "$SCRATCH"/*.json
+    run --rw="${test%%:*}" --bs="${rest%:*}" --direct="${rest#*:}" --time_based --runtime="$RUNTIME"
+    cat "$SCRATCH"/*.json >"evidence/fio-${test%%:*}-${rest%:*}.json"
+  done'
+rm -r "$scratch"`,
+		remedy: "See whether more clients raise the total. If they do not, check the mount's options and striping, and that its traffic takes the fast network.",
+	}
+}
+
+const (
+	sequentialRead  = "sequential read"
+	sequentialWrite = "sequential write"
+	smallRandom     = "4 KiB random I/O"
+	largeRandom     = "64 KiB direct random I/O"
+)
+
+// scratchFolder is the part of a path that differs each time the recipe is run.
+var scratchFolder = regexp.MustCompile(`/fio\.\w{6}$`)
+
+// fioRuns sums the jobs that ran side by side.
+func fioRuns(jobs []fioJob) (runs []run) {
+	type sum struct {
+		run
+		job     fioJob
+		seconds float64
+		clients map[string]bool
+	}
+	var sums []*sum
+	for _, j := range jobs {
+		reads := strings.HasSuffix(cmp.Or(j.options["rw"], "read"), "read")
+		for k, flow := range []fioFlow{j.read, j.write} {
+			if flow.Milliseconds <= 0 && (!j.failed || reads != (k == 0)) {
+				continue
+			}
+			test, seconds := fioTest(j.options, [...]string{sequentialRead, sequentialWrite}[k]), flow.Milliseconds/1000
+			place := cmp.Or(j.options["directory"], j.options["filename"])
+			i := slices.IndexFunc(sums, func(s *sum) bool {
+				return s.test == test && s.place == place && s.job.group == j.group && s.job.options["direct"] == j.options["direct"] &&
+					s.at.Sub(j.at).Abs() <= time.Second+time.Duration(seconds/10)*time.Second
+			})
+			if i < 0 {
+				i, sums = len(sums), append(sums, &sum{run{at: j.at, test: test, place: place}, j, seconds, map[string]bool{}})
+			}
+			s := sums[i]
+			s.value, s.seconds, s.clients[j.client] = s.value+flow.KiBPerSecond*kib/1e9, min(s.seconds, seconds), true
+			if j.failed {
+				s.fault = "fio met I/O errors"
+			}
+		}
+	}
+	for _, s := range sums {
+		n, direct := s.run, s.job.options["direct"]
+		n.nodes = len(s.clients)
+		n.subject = fmt.Sprintln(n.test, n.nodes, scratchFolder.ReplaceAllString(n.place, ""))
+		n.says = fmt.Sprintf("%s %s GB/s from %s", cmp.Or(n.test, "I/O"), figure(n.value), cluster.Count(n.nodes, "client"))
+		if n.place != "" {
+			n.says += " in " + n.place
+		}
+		switch {
+		case n.test == "" || s.job.options["ioengine"] == "null":
+			n.unfit = n.says + ", in a pattern that is not shown or not asked for"
+		case s.seconds < 10:
+			n.unfit = n.says + ", for under 10 seconds"
+		case n.test == smallRandom:
+		case direct == "0":
+			n.unfit = n.says + ", through the page cache; set direct=1"
+		case direct != "1":
+			n.flattered = "fio's text does not rule out the page cache; use --output-format=json"
+		}
+		if rw := s.job.options["rw"]; rw == "rw" || rw == "readwrite" {
+			n.hindered = "reads and writes competed"
+		} else if n.nodes == 1 {
+			n.hindered = "one client seldom saturates a shared file system"
+		}
+		runs = append(runs, n)
+	}
+	return runs
+}
+
+// fioTest returns which of the row's tests a job is, or "". sequential is the one of the direction in question.
+func fioTest(options map[string]string, sequential string) string {
+	random, bytes := strings.HasPrefix(cmp.Or(options["rw"], options["readwrite"]), "rand"), fioBytes(cmp.Or(options["bs"], "4k"))
+	switch {
+	case !random && bytes >= mib:
+		return sequential
+	case random && bytes == 4*kib:
+		return smallRandom
+	case random && bytes == 64*kib:
+		return largeRandom
+	}
+	return ""
+}
+
+func storageSpeed(t *trial) judge.Outcome {
+	most := map[string]int{}
+	runs := amended(t.runs[storage], func(n *run) {
+		data := strings.TrimSuffix(t.Profile.DataPath, "/")
+		if path.IsAbs(n.place) && !strings.HasPrefix(path.Clean(n.place)+"/", data+"/") {
+			n.unfit = n.says + ", which is outside profile.data_path"
+		} else {
+			most[n.test] = max(most[n.test], n.nodes)
+		}
+	})
+	runs = amended(runs, func(n *run) {
+		if n.nodes < most[n.test] {
+			n.unfit = n.says + ", and another run had more" // the references are for the whole file system
+		}
+	})
+	return t.weigh(runs, func(n *run) judge.Outcome {
+		switch n.test {
+		case sequentialRead:
+			return n.against(t.References.ReadGBps, "storage_read_gb_per_second")
+		case sequentialWrite:
+			return n.against(t.References.WriteGBps, "storage_write_gb_per_second")
+		default:
+			return n.verdict(true, "%s", n.says) // no figure is stated for it
+		}
+	}, sequentialRead, sequentialWrite, smallRandom, largeRandom)
+}

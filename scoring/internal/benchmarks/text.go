@@ -1,0 +1,102 @@
+package benchmarks
+
+import (
+	"encoding/binary"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+var (
+	colour    = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+	taskLabel = regexp.MustCompile(`(?m)^ *\d+: `) // srun --label
+	lineEnd   = regexp.MustCompile(`[ \t]*\r*\n|\r`)
+)
+
+// plain returns a file's text as the tool printed it, whatever saved it, less the spaces that end its lines.
+func plain(text string) string {
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"):
+		text = fromUTF16(text, binary.LittleEndian)
+	case strings.HasPrefix(text, "\xfe\xff"):
+		text = fromUTF16(text, binary.BigEndian)
+	}
+	text = colour.ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), "")
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\r\n", "\n"), "\r\n", "\n")
+	return lineEnd.ReplaceAllString(taskLabel.ReplaceAllString(text, ""), "\n")
+}
+
+func fromUTF16(text string, order binary.ByteOrder) string {
+	b, units := []byte(text), make([]uint16, len(text)/2)
+	for i := range units {
+		units[i] = order.Uint16(b[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// capture returns the first group of the first match, or "".
+func capture(re *regexp.Regexp, text string) string {
+	if m := re.FindStringSubmatch(text); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// number reads a finite figure that is not negative.
+func number(s string) (float64, bool) {
+	v, err := strconv.ParseFloat(s, 64)
+	if err != nil || !(v >= 0) || math.IsInf(v, 0) {
+		return 0, false
+	}
+	return v, true
+}
+
+// whole reads a count, which is 0 if it is not one.
+func whole(s string) int {
+	n, err := strconv.ParseInt(s, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+// sections cuts a text before each match, and leaves out what precedes the first.
+func sections(start *regexp.Regexp, text string) (parts []string) {
+	at := start.FindAllStringIndex(text, -1)
+	for i, m := range at {
+		end := len(text)
+		if i+1 < len(at) {
+			end = at[i+1][0]
+		}
+		parts = append(parts, text[m[0]:end])
+	}
+	return parts
+}
+
+// figure writes a measurement, with few digits.
+func figure(v float64) string {
+	scale := 10.0
+	if v < 10 {
+		scale = 1000
+	}
+	return strconv.FormatFloat(math.Round(v*scale)/scale, 'f', -1, 64)
+}
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+	gib = 1 << 30
+)
+
+// size writes a number of bytes.
+func size(bytes float64) string {
+	for _, unit := range []string{"B", "KiB", "MiB"} {
+		if bytes < kib {
+			return figure(bytes) + " " + unit
+		}
+		bytes /= kib
+	}
+	return figure(bytes) + " GiB"
+}

@@ -1,0 +1,101 @@
+package benchmarks
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"gpuctl/internal/trainlog"
+	"gpuctl/scoring/internal/judge"
+	"gpuctl/scoring/internal/mfu"
+)
+
+func trainingRow() row {
+	return row{
+		id:   "networking.training-run",
+		rule: trainingSpeed,
+		recipe: `# Run in a checkout of pytorch/torchtitan. Give its options for the reference's model and parallelism.
+: "${TITAN_OPTIONS:?give the options that choose a configuration}"
+export TITAN_OPTIONS GPUS="${GPUS:-8}"
+{ date -u +%FT%TZ
+  srun --nodes=4 --exclusive --ntasks-per-node=1 --gpus-per-node="$GPUS" sh -c '
+    exec torchrun --nnodes 4 --nproc_per_node "$GPUS" --rdzv_backend c10d --rdzv_id "$SLURM_JOB_ID" \
+      --rdzv_endpoint "$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1):29500" \
+      -m torchtitan.train $TITAN_OPTIONS --training.steps 200 --metrics.log_freq 10'
+} >evidence/torchtitan.txt 2>&1`,
+		remedy: "Run the same model on one node. If that is fast, look at the collectives; if not, at the GPUs' clocks and the data loader.",
+	}
+}
+
+var (
+	titanGPU     = regexp.MustCompile(`CUDA capacity: (.+) with [\d.]+GiB`)
+	titanMesh    = regexp.MustCompile(`device mesh with \[.*\], \[([\d, ]+)\]`)
+	titanDegrees = regexp.MustCompile(`device mesh with parallelism: pp=(\d+), dp_replicate=(\d+), dp_shard=(\d+), cp=(\d+), tp=(\d+)`)
+)
+
+func readTorchtitan(_, text string) []run {
+	formats, err := trainlog.Compile(nil)
+	if err != nil {
+		return flawed("%v", err)
+	}
+	p := formats.NewParser()
+	_, _ = p.Write([]byte(text)) // it never fails
+	p.Flush()
+	n := run{log: p.Log(), model: capture(titanGPU, text), gpus: 1}
+
+	degrees := strings.Split(capture(titanMesh, text), ", ")
+	if m := titanDegrees.FindStringSubmatch(text); m != nil {
+		degrees = m[1:]
+	}
+	for _, degree := range degrees {
+		n.gpus = int(min(int64(n.gpus)*int64(whole(degree)), math.MaxInt32))
+	}
+	n.subject = fmt.Sprintln(n.gpus, n.model)
+	steps := n.log.Steps
+	if len(steps) == 0 || !strings.Contains(text, "Training completed") {
+		n.flaw = "the run did not finish"
+		return []run{n}
+	}
+	last := steps[len(steps)-1]
+	switch n.at = last.Stamp; {
+	case last.HasLoss && (math.IsNaN(last.Loss) || math.IsInf(last.Loss, 0)):
+		n.flaw = "its loss is not a number"
+	case n.gpus == 0:
+		n.unfit = "it does not show its device mesh, so it may have run on one node"
+	case len(steps) < 5:
+		n.unfit = "it logs under 5 steps, too few to settle"
+	case n.log.Precision == "fp8" || n.log.Precision == "fp4":
+		n.flattered = "it trained in " + n.log.Precision + ", and this is a share of the bf16 peak"
+	}
+	return []run{n}
+}
+
+func trainingSpeed(t *trial) judge.Outcome {
+	const usualGPUs = 8
+	runs := amended(t.runs[training], func(n *run) {
+		e, err := mfu.EstimateMFU(cmp.Or(n.model, t.onlyModel()), n.gpus, n.log, mfu.Description{})
+		n.value, n.says = e.Percent, fmt.Sprintf("MFU %.1f%% on %d GPUs", e.Percent, n.gpus)
+		switch {
+		case err != nil:
+			n.unfit = "its MFU cannot be worked out: it has no TFLOP/s, or its GPU's peak is not known"
+		case n.gpus <= cmp.Or(t.mostGPUs, usualGPUs):
+			n.unfit = n.says + ", which one node can hold"
+		case e.Percent > 100:
+			n.flaw = n.says + ", which no GPU reaches"
+		}
+	})
+	return t.weigh(runs, func(n *run) judge.Outcome { return n.against(t.References.TrainingMFUPercent, "training_mfu_percent") })
+}
+
+// onlyModel returns the model of every GPU in service, or "" if they differ or a node's have not been read.
+func (t *trial) onlyModel() (model string) {
+	for _, n := range t.nodes {
+		if len(n.GPUs) == 0 || model != "" && n.GPUs[0].Model != model {
+			return ""
+		}
+		model = n.GPUs[0].Model
+	}
+	return model
+}
