@@ -1,0 +1,209 @@
+package benchmarks_test
+
+import (
+	"encoding/binary"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/scoring/internal/benchmarks"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+var now = clustertest.Noon()
+
+const day = 24 * time.Hour
+
+// fleetOf returns four nodes of eight GPUs, each with two ports of 400 Gb/s.
+func fleetOf(at time.Time, linkLayer string) *fleet.Fleet {
+	o := clustertest.Origin("test", at)
+	u := cluster.Update{Inventory: &cluster.Inventory{Origin: o}}
+	for _, name := range []string{"n1", "n2", "n3", "n4"} {
+		ports := clustertest.Ports(name, o)
+		for i := range ports.Ports {
+			ports.Ports[i].LinkLayer = linkLayer
+		}
+		u.Inventory.Machines, u.Reports = append(u.Inventory.Machines, clustertest.Machine(name)), append(u.Reports, clustertest.GPUs(name, o), ports)
+	}
+	s := *(&cluster.Snapshot{Time: at}).Merge(u)
+	s.Time = at
+	return fleet.Join(&s, 0)
+}
+
+func declared() *judge.Declared {
+	return &judge.Declared{References: judge.References{
+		AllReduceGBps: 400, AllGatherGBps: 400, AllToAllGBps: 80, ReadGBps: 0.04, WriteGBps: 0.04,
+		StorageTiers: 2, TrainingMFUPercent: 42, InferenceTokensPerSecond: 10000,
+	}}
+}
+
+func (f files) at(modified time.Time) (list []cluster.ResultFile) {
+	for name, text := range f {
+		list = append(list, cluster.ResultFile{Name: name, ModifiedAt: modified, Text: text})
+	}
+	return list
+}
+
+// outcome judges files as of their own date, which is fio's for those that it made.
+func outcome(id string, f files) judge.Outcome {
+	at := dateOf(id)
+	return benchmarks.Judge(benchmarks.Read(f.at(at)), fleetOf(at, "InfiniBand"), declared())[id]
+}
+
+func dateOf(id string) time.Time {
+	if id == "storage.io-speed" {
+		return time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
+	}
+	return now
+}
+
+func expect(t *testing.T, o judge.Outcome, want judge.Result, says string) {
+	t.Helper()
+	if o.Result != want || !strings.Contains(o.Evidence, says) || strings.Contains(o.Evidence, "secret") {
+		t.Errorf("got %v: %s\nwant %v: %s", o.Result, o.Evidence, want, says)
+	}
+}
+
+func TestEveryRowPassesFailsAndIsUnknown(t *testing.T) {
+	none, all := benchmarks.Judge(nil, fleetOf(now, "InfiniBand"), nil), verdicts(t)
+	if len(none) != 12 {
+		t.Errorf("%d rows", len(none))
+	}
+	for id, o := range none {
+		t.Run(id, func(t *testing.T) {
+			expect(t, o, unknown, "no result")
+			seen := map[judge.Result]bool{}
+			for _, v := range all[id] {
+				o := outcome(id, v.files)
+				expect(t, o, v.want, v.says)
+				if seen[v.want] = true; v.want != unknown && (o.Origin == nil || o.Origin.Source != "evidence" || v.files[o.Origin.Via] == "") {
+					t.Errorf("%s: the origin is %v", v.says, o.Origin)
+				}
+			}
+			if !seen[pass] || !seen[fail] || !seen[unknown] {
+				t.Errorf("it has cases for %v only", seen)
+			}
+		})
+	}
+}
+
+func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
+	lines := regexp.MustCompile(`(?m)^(.*)\n`)
+	for how, save := range map[string]func(string) string{
+		"Notepad": func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+		"label":   func(s string) string { return lines.ReplaceAllString(s, " 0: $1\n") },
+		"colour":  func(s string) string { return lines.ReplaceAllString(s, "\x1b[32m$1\x1b[0m\n") },
+		"PowerShell": func(s string) string {
+			b, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+strings.ReplaceAll(s, "\n", "\r\n"))))
+			return string(b)
+		},
+	} {
+		t.Run(how, func(t *testing.T) {
+			for id, all := range verdicts(t) {
+				for _, v := range all {
+					saved := files{}
+					for name, text := range v.files {
+						saved[name] = save(text)
+					}
+					expect(t, outcome(id, saved), v.want, v.says)
+				}
+			}
+		})
+	}
+}
+
+// Damage that leaves a different, well-formed figure cannot be told from a result, and is not tried.
+func TestDamageNeverTurnsAFailIntoAPass(t *testing.T) {
+	random, all := rand.New(rand.NewPCG(1, 2)), verdicts(t)
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		for _, v := range all[id] {
+			names, rounds := slices.Sorted(maps.Keys(v.files)), map[judge.Result]int{pass: 20, fail: 100, unknown: 5}[v.want]
+			for range rounds {
+				name := names[random.IntN(len(names))]
+				text := v.files[name]
+				i := random.IntN(len(text) + 1)
+				j := min(len(text), i+1+random.IntN(20))
+				damaged := []string{
+					text[:i], text[:strings.LastIndex(text[:i], "\n")+1], text[i:],
+					text[:i] + strings.Repeat("?", j-i) + text[j:], text[:i] + "\x00\xff" + text[j:],
+				}[random.IntN(5)]
+				if o := outcome(id, v.files.with(name, damaged)); v.want == fail && (o.Result == pass || o.Result == judge.NotApplicable) {
+					t.Fatalf("%s: %s, from\n%s", id, o.Evidence, damaged)
+				}
+			}
+		}
+	}
+}
+
+func TestAPassLapsesAndNeedsEveryFile(t *testing.T) {
+	for id, all := range verdicts(t) {
+		later := fleetOf(dateOf(id).Add(31*day), "InfiniBand")
+		for _, v := range all {
+			o := benchmarks.Judge(benchmarks.Read(v.files.at(dateOf(id))), later, declared())[id]
+			if (o.Result == fail) != (v.want == fail) || o.Result == pass {
+				t.Errorf("%s, a %v, is %v after 31 days", id, v.want, o.Result)
+			}
+		}
+		for name := range all[0].files {
+			expect(t, outcome(id, all[0].files.with(name, "-")), unknown, "")
+		}
+	}
+}
+
+func TestWhichRunCounts(t *testing.T) {
+	const id = "orchestration.quick-start"
+	dated := func(ago time.Duration, text string) string {
+		return now.Add(-ago).UTC().Format(time.RFC3339) + "\n" + text
+	}
+	expect(t, outcome(id, files{"a": dated(2*day, timed(8, 50)), "b": dated(day, timed(8, 2))}), pass, "2 s")
+	expect(t, outcome(id, files{"a": dated(2*day, timed(8, 2)), "b": dated(day, timed(8, 50))}), fail, "50 s")
+	expect(t, outcome(id, files{"a": timed(8, 50), "b": timed(8, 2)}), fail, "50 s")
+	expect(t, outcome(id, files{"a": dated(2*day, timed(8, 50)), "b": timed(0, 2)}), fail, "b: it does not show")
+	expect(t, outcome(id, one(dated(40*day, timed(8, 2)))), unknown, "old")
+	future := benchmarks.Read(one(timed(8, 2)).at(now.Add(9 * day)))
+	expect(t, benchmarks.Judge(future, fleetOf(now, ""), nil)[id], unknown, "future")
+}
+
+func TestAMissingReferenceIsNamed(t *testing.T) {
+	for id, says := range map[string]string{
+		"networking.collective-speed": "360 GB/s at 16 GiB on 4 nodes; declare references.all_reduce_gb_per_second",
+		"storage.io-speed":            "references.storage_read_gb_per_second",
+		"networking.training-run":     "references.training_mfu_percent",
+		"orchestration.inference-run": "references.inference_tokens_per_second",
+		"lifecycle.cold-start":        "references.storage_tiers",
+		"networking.rail-speed":       "references.rail_gbps",
+	} {
+		r := benchmarks.Read(verdicts(t)[id][0].files.at(dateOf(id)))
+		expect(t, benchmarks.Judge(r, fleet.Join(&cluster.Snapshot{Time: dateOf(id)}, 0), nil)[id], unknown, says)
+	}
+}
+
+func TestOnlyPortsThatWereSeenExemptSHARP(t *testing.T) {
+	const id = "networking.sharp"
+	expect(t, benchmarks.Judge(nil, fleetOf(now, "Ethernet"), nil)[id], judge.NotApplicable, "InfiniBand")
+	expect(t, benchmarks.Judge(nil, fleetOf(now, ""), nil)[id], unknown, "")
+	expect(t, benchmarks.Judge(nil, fleet.Join(&cluster.Snapshot{Time: now}, 0), nil)[id], unknown, "")
+}
+
+func TestProblemsNameTheirFiles(t *testing.T) {
+	list := files{"good": timed(8, 2), "notes.md": "hello", "x.json": `{"fio version" : "fio-3`}.at(now)
+	r := benchmarks.Read(append(list, cluster.ResultFile{Name: "quick-start.txt", Problem: "permission denied"}))
+	want := []string{
+		"notes.md: it is not the output of a benchmark that gpuctl knows", "quick-start.txt: permission denied", "x.json: its JSON is cut short or malformed",
+	}
+	if got := r.Problems(); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	expect(t, benchmarks.Judge(r, fleetOf(now, ""), nil)["orchestration.quick-start"], unknown, want[1])
+	if (*benchmarks.Results)(nil).Problems() != nil {
+		t.Error("no results have problems")
+	}
+}
