@@ -1,0 +1,48 @@
+package probes
+
+import (
+	"regexp"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/judge"
+)
+
+var (
+	// The window is short to spare the database, and takes in every job that ran in it.
+	jobRecords = script("job-records", cluster.OnLogin, `
+out=$(sacct -anPX -S now-6hours -o AllocTRES) || exit
+echo "gpu-jobs=$(echo "$out" | grep -c 'gres/gpu[=:]')"`)
+
+	gpuTRES = regexp.MustCompile(`gres/gpu([,:]|$)`) // and not gres/gpumem
+)
+
+func accountingRules() []rule {
+	const remedy = "Run slurmdbd, and add gres/gpu to AccountingStorageTRES."
+	return []rule{{
+		id: "orchestration.chargeback", probes: []cluster.Probe{slurmConfig}, remedy: remedy,
+		judge: func(s *site) judge.Outcome { return s.onLogin(slurmConfig, accountsGPUs) },
+	}, {
+		id: "monitoring.job-accounting", slurm: true, probes: []cluster.Probe{slurmConfig, jobRecords}, remedy: remedy,
+		judge: func(s *site) judge.Outcome {
+			return all(s.onLogin(slurmConfig, accountsGPUs), s.onLogin(jobRecords, func(r reply) judge.Outcome {
+				if jobs := count(r.first("gpu-jobs")); jobs > 0 {
+					return r.pass("sacct gives the GPUs of %s", cluster.Count(jobs, "recent job"))
+				}
+				return r.doubt("sacct answers, but shows this user no GPU job of the last 6 hours")
+			}))
+		},
+	}}
+}
+
+func accountsGPUs(r reply) judge.Outcome {
+	switch {
+	case !r.has("AccountingStorageType") || !r.has("AccountingStorageTRES"):
+		return r.doubt("scontrol show config does not say how jobs are accounted")
+	case r.first("AccountingStorageType") != "accounting_storage/slurmdbd":
+		return r.fail("Slurm has no accounting database")
+	case !gpuTRES.MatchString(r.first("AccountingStorageTRES")):
+		return r.fail("AccountingStorageTRES lacks gres/gpu")
+	default:
+		return r.pass("slurmdbd records the GPUs and the account of each job")
+	}
+}

@@ -1,0 +1,38 @@
+package probes
+
+import (
+	"cmp"
+	"fmt"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+func driftRules() []rule {
+	return []rule{{
+		id: "reliability.version-drift", probes: []cluster.Probe{driver, gpuVersions, libraries},
+		remedy: "Reimage the odd nodes, or bring their driver, CUDA, NCCL and RDMA packages into line.",
+		judge: func(s *site) judge.Outcome {
+			return s.alike("nodes with the same GPUs have the same driver, CUDA, NCCL and RDMA stack", driver, s.stack)
+		},
+	}}
+}
+
+func (s *site) stack(n *fleet.Node, r reply) (trait, judge.Outcome) {
+	programs, libs := s.ask(n, gpuVersions), s.ask(n, libraries)
+	switch problem := cmp.Or(programs.problem, libs.problem); {
+	case problem != "":
+		return trait{}, r.doubt("%s", problem)
+	case driverVersion(r) == "":
+		return trait{}, r.doubt("/proc/driver/nvidia/version shows no NVIDIA driver")
+	case r.first("model") == "":
+		return trait{}, r.doubt("the model of its GPUs could not be read")
+	case programs.has("nvcc") && nvcc.version(programs) == "":
+		return trait{}, r.doubt("nvcc --version says %q", excerpt(programs.first("nvcc")))
+	}
+	nccl, _ := library(libs, "libnccl.so.")
+	verbs, _ := library(libs, "libibverbs.so.")
+	return trait{r.first("model"), fmt.Sprintf("driver %s, CUDA %s, NCCL %s, libibverbs %s and mlx5 %s", driverVersion(r),
+		cmp.Or(nvcc.version(programs), "none"), cmp.Or(nccl, "none"), cmp.Or(verbs, "none"), cmp.Or(libs.first("mlx5"), "of the kernel"))}, r.pass("")
+}

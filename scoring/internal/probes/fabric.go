@@ -1,0 +1,108 @@
+package probes
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+// The files are those of the kernel's Documentation/ABI/stable/sysfs-class-infiniband. An unused GID cannot be read.
+var adapters = script("adapters", cluster.OnNodes, `
+[ ! -e /sys/class/infiniband ] && [ -x /sys/class ] || ls /sys/class/infiniband >/dev/null || exit
+for d in /sys/class/infiniband/*; do
+  [ -e "$d" ] || continue
+  fw=; read -r fw _ <"$d/fw_ver"
+  echo "device=${d##*/} $fw"
+  for p in "$d"/ports/*; do
+    read -r layer <"$p/link_layer" && read -r _ state <"$p/state" || exit
+    rate=0 gids=; read -r rate _ <"$p/rate"
+    [ "$layer" = Ethernet ] && gids=$(grep -ls 'RoCE v2' "$p"/gid_attrs/types/* | sed 's,.*/,,' | tr '\n' ' ')
+    echo "port=${d##*/}/${p##*/} $layer $state $rate $gids"
+  done
+done`)
+
+type port struct {
+	name, layer string
+	active      bool
+	rateGbps    float64
+	roceV2      []string // the indices of such GIDs
+}
+
+func (p port) infiniBand() bool { return p.layer == "InfiniBand" }
+
+func ports(r reply) (all []port) {
+	for _, line := range r.facts["port"] {
+		w := words(line, 5)
+		rate, _ := strconv.ParseFloat(w[3], 64)
+		all = append(all, port{w[0], w[1], w[2] == "ACTIVE", rate, strings.Fields(w[4])})
+	}
+	return all
+}
+
+// rails returns the fastest of the active ports. Slower ones serve storage, the front end or the NVSwitches.
+func rails(r reply) []port {
+	active := slices.DeleteFunc(ports(r), func(p port) bool { return !p.active })
+	var fastest float64
+	for _, p := range active {
+		fastest = max(fastest, p.rateGbps)
+	}
+	return slices.DeleteFunc(active, func(p port) bool { return p.rateGbps < fastest })
+}
+
+// driversName matches what the kernel's drivers call their devices, before udev renames them.
+var driversName = regexp.MustCompile(`^(mlx[45]_(bond_)?|bnxt_re(_bond)?|efa_|erdma_|hfi1_|ionic_|irdma|mana_|qedr)\d+$`)
+
+func fabricRules() []rule {
+	return []rule{{
+		id: "networking.rdma-fabric", probes: []cluster.Probe{adapters},
+		remedy: "Give every GPU node an active InfiniBand or RoCE v2 port, or drain those that have none.",
+		judge: func(s *site) judge.Outcome {
+			return judge.EveryNode(s.Fleet, "InfiniBand or RoCE v2 is active", func(n *fleet.Node) judge.Outcome {
+				for _, p := range n.Rails() {
+					if p.Active() && p.LinkLayer == "InfiniBand" {
+						return s.seen(p.Readings[cluster.PortState].Origin).pass("InfiniBand is active")
+					}
+				}
+				return s.ask(n, adapters).then(rdmaActive)
+			})
+		},
+	}, {
+		id: "networking.adapter-names", slurm: true, probes: []cluster.Probe{adapters},
+		remedy: "Keep the driver's names, such as mlx5_0, with NAME_KERNEL in udev's rdma_rename rule, and fit like nodes alike.",
+		judge: func(s *site) judge.Outcome {
+			return s.alike("the adapters have their driver's names, alike on like nodes", adapters, func(n *fleet.Node, r reply) (trait, judge.Outcome) {
+				names := distinct(r.facts["device"], func(device string) string { return words(device, 2)[0] })
+				if names == nil {
+					return trait{}, r.exempt("there is no RDMA adapter")
+				}
+				if i := slices.IndexFunc(names, func(name string) bool { return !driversName.MatchString(name) }); i >= 0 {
+					return trait{}, r.fail("%s is not a name that its driver gives", names[i])
+				}
+				return trait{n.GPUType + "/" + strconv.Itoa(n.GPUsTotal), cluster.FoldHosts(names)}, r.pass("")
+			})
+		},
+	}}
+}
+
+func rdmaActive(r reply) judge.Outcome {
+	rails := rails(r)
+	switch {
+	case !r.has("port"):
+		return r.fail("it has no RDMA adapter")
+	case len(rails) == 0:
+		return r.fail("none of its %s is active", cluster.Count(len(r.facts["port"]), "RDMA port"))
+	case slices.ContainsFunc(rails, port.infiniBand):
+		return r.pass("InfiniBand is active")
+	case !slices.ContainsFunc(rails, func(p port) bool { return len(p.roceV2) > 0 }):
+		return r.doubt("%s is active, but shows neither InfiniBand nor RoCE v2", rails[0].name)
+	case len(rails) < len(slices.DeleteFunc(ports(r), func(p port) bool { return p.active || !p.infiniBand() })):
+		return r.doubt("its InfiniBand ports are down, and %s may be only its front end", rails[0].name)
+	default:
+		return r.pass("RoCE v2 is active")
+	}
+}

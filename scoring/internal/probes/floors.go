@@ -1,0 +1,112 @@
+package probes
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+//go:embed floors.tsv
+var floorsTSV string
+
+// Floors are the lowest versions that carry each component's security fixes. They are immutable.
+type Floors struct {
+	date        time.Time
+	byComponent map[string][]floor
+}
+
+type floor struct {
+	line   []int // empty for any line that has no floor of its own
+	lowest version
+}
+
+// FloorsText returns the file of floors that ships with gpuctl, for a site to start its own from.
+func FloorsText() string { return floorsTSV }
+
+var defaultFloors = sync.OnceValue(func() *Floors {
+	floors, err := parseFloors(floorsTSV, nil)
+	if err != nil {
+		panic(err) // a test reads the file
+	}
+	return floors
+})
+
+// DefaultFloors returns those that ship with gpuctl.
+func DefaultFloors() *Floors { return defaultFloors() }
+
+// Date returns when the floors were last checked.
+func (f *Floors) Date() time.Time { return f.date }
+
+// Components returns the names of those that have a floor, sorted.
+func (f *Floors) Components() []string { return slices.Sorted(maps.Keys(f.byComponent)) }
+
+// ParseFloors reads a site's own file. Its error names every line at fault.
+func ParseFloors(text string) (*Floors, error) {
+	return parseFloors(text, DefaultFloors().Components())
+}
+
+func parseFloors(text string, components []string) (*Floors, error) {
+	if strings.ContainsRune(text, 0) {
+		return nil, errors.New("line 1: this is not UTF-8 text; save the file as UTF-8")
+	}
+	f := &Floors{byComponent: map[string][]floor{}}
+	var errs []error
+	dated := false
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		var err error
+		switch fields := strings.Fields(line); {
+		case len(fields) == 0:
+		case fields[0] == "date" && dated:
+			err = errors.New("the date is given twice")
+		case fields[0] == "date":
+			dated = true
+			said := strings.Join(fields[1:], " ")
+			if f.date, err = time.Parse(time.DateOnly, said); err != nil {
+				err = fmt.Errorf("%q is not a date such as 2026-11-26", said)
+			}
+		case components != nil && !slices.Contains(components, fields[0]):
+			err = fmt.Errorf("there is no component %q; choose from %s", fields[0], strings.Join(components, ", "))
+		case len(fields) < 3:
+			err = errors.New("expected a component, a release line or *, and a version")
+		default:
+			err = f.add(fields[0], fields[1], fields[2])
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("line %d: %w", i+1, err))
+		}
+	}
+	if !dated {
+		errs = append(errs, errors.New(`there is no date; add a line such as "date 2026-11-26"`))
+	}
+	if errs != nil {
+		return nil, errors.Join(errs...)
+	}
+	return f, nil
+}
+
+func (f *Floors) add(component, line, lowest string) error {
+	v, ok := parseVersion(lowest)
+	if !ok || v.rest != "" || len(v.numbers) < 2 {
+		return fmt.Errorf("%q is not a version such as 1.3.6 or 1.5.0-rc.3", lowest)
+	}
+	if strings.HasPrefix(component, "connectx") && len(v.numbers) != 2 {
+		return fmt.Errorf("give firmware by its last two fields, not as %s", lowest)
+	}
+	l, ok := parseVersion(line)
+	switch {
+	case line != "*" && (!ok || l.rest != "" || l.pre != ""):
+		return fmt.Errorf("%q is not a release line such as 1.3, or *", line)
+	case !v.within(l.numbers):
+		return fmt.Errorf("%s is not of the line %s", lowest, line)
+	case slices.ContainsFunc(f.byComponent[component], func(o floor) bool { return slices.Equal(o.line, l.numbers) }):
+		return fmt.Errorf("%s %s already has a floor", component, line)
+	}
+	f.byComponent[component] = append(f.byComponent[component], floor{l.numbers, v})
+	return nil
+}

@@ -1,0 +1,58 @@
+package probes
+
+import (
+	"regexp"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+var (
+	// Neither option starts a job. Slurm has a --container of its own; --container-image is Pyxis's.
+	launcher = script("launcher", cluster.OnLogin, `
+if command -v srun >/dev/null; then
+  help=$(srun --help) || exit
+  plugins=$(srun --mpi=list 2>&1) || { echo "$plugins" >&2; exit 1; }
+  echo srun=yes
+  echo "$help" | grep -q -e --container-image && echo pyxis=yes
+  echo "$plugins" | grep -qE '^(srun:)?[[:space:]]*pmix(_v[0-9]+)?$' && echo pmix=yes
+fi`)
+
+	tunedMPI  = regexp.MustCompile(`(?i)hpc-?x|open ?mpi|mvapich`)
+	mpiModule = moduleNamed(`hpc-?x.*|open-?mpi.*|mvapich.*|nvhpc|nvhpc-(hpcx|openmpi).*|cray-mpich`)
+)
+
+func mpiRules() []rule {
+	return []rule{{
+		id: "networking.mpi", probes: []cluster.Probe{environment, modules, launcher},
+		remedy: "Put HPC-X on the PATH or in a module, and build Slurm with PMIx.",
+		judge: func(s *site) judge.Outcome {
+			return all(s.onNodes("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
+		},
+	}}
+}
+
+func (s *site) hasMPI(_ *fleet.Node, r reply) judge.Outcome {
+	if tunedMPI.MatchString(r.first("mpirun")) {
+		return r.pass("it has %s", r.first("mpirun"))
+	}
+	o := s.inModule(r, "MPI", mpiModule)
+	if o.Result == judge.Fail && r.has("mpirun") {
+		return r.doubt("gpuctl cannot place its MPI: %s", excerpt(r.first("mpirun")))
+	}
+	return o
+}
+
+func (s *site) hasPMIx(r reply) judge.Outcome {
+	switch {
+	case r.has("pmix"):
+		return r.pass("srun has PMIx")
+	case r.has("srun"):
+		return r.fail("srun --mpi=list has no PMIx")
+	case s.runsSlurm():
+		return r.doubt("srun is not on the login node's PATH")
+	default:
+		return r.exempt("there is no Slurm")
+	}
+}

@@ -1,0 +1,71 @@
+// Package probes declares the scorecard's read-only questions about how a cluster is
+// set up, each beside the rule that judges its answers. A source asks them.
+package probes
+
+import (
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+// A rule is all that gpuctl knows of one criterion.
+type rule struct {
+	id     string
+	slurm  bool // it means nothing without Slurm
+	probes []cluster.Probe
+	remedy string
+	judge  func(*site) judge.Outcome
+}
+
+func rules(declared *judge.Declared) []rule {
+	return slices.Concat(
+		partitionRules(), runtimeRules(), firmwareRules(), hostRules(), slurmFloorRules(),
+		driverRules(), toolRules(), schedulerRules(), defaultsRules(), accountingRules(),
+		storageRules(declared.Profile.DataPath), scratchRules(), fabricRules(), ncclRules(), mpiRules(),
+		driftRules(), debugRules(), healthRules(), webRules(),
+	)
+}
+
+// All returns every probe once, in a stable order.
+func All(declared *judge.Declared) []cluster.Probe {
+	var all []cluster.Probe
+	for _, r := range rules(declared) {
+		for _, p := range r.probes {
+			if !slices.Contains(all, p) {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// Judge returns the outcome of each criterion that it knows, by id. Any answer may be missing.
+func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]judge.Outcome {
+	s := &site{Fleet: f, declared: declared, floors: floors, parsed: map[string]facts{}}
+	outcomes := map[string]judge.Outcome{}
+	for _, r := range rules(declared) {
+		if r.slurm && !s.runsSlurm() {
+			outcomes[r.id] = judge.Doubted("Slurm has not been found")
+			continue
+		}
+		outcomes[r.id] = r.judge(s)
+	}
+	return outcomes
+}
+
+// Remedy says how to make a criterion pass. It is empty for one that is not judged here.
+func Remedy(id string) string { return find(id, new(judge.Declared)).remedy }
+
+// Commands returns the probes behind a criterion.
+func Commands(id string, declared *judge.Declared) []cluster.Probe { return find(id, declared).probes }
+
+func find(id string, declared *judge.Declared) rule {
+	for _, r := range rules(declared) {
+		if r.id == id {
+			return r
+		}
+	}
+	return rule{}
+}

@@ -1,0 +1,122 @@
+package probes
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+// life is how long a pass or an exemption holds without being seen again.
+const life = 24 * time.Hour
+
+// A site is what the rules judge.
+type site struct {
+	*fleet.Fleet
+	declared *judge.Declared
+	floors   *Floors
+	parsed   map[string]facts // by output, which most nodes share
+}
+
+func (s *site) runsSlurm() bool { return s.Snapshot.Site.Scheduler == "slurm" }
+
+// A reply is evidence from one time. Its passes and exemptions lapse.
+type reply struct {
+	facts
+	problem string // why there are no facts
+	origin  *cluster.Origin
+	now     time.Time
+}
+
+func (r reply) pass(format string, args ...any) judge.Outcome {
+	return judge.Passed(r.origin, format, args...).Lapsing(r.now, life)
+}
+
+func (r reply) exempt(format string, args ...any) judge.Outcome {
+	return judge.Exempt(r.origin, format, args...).Lapsing(r.now, life)
+}
+
+func (r reply) fail(format string, args ...any) judge.Outcome {
+	return judge.Failed(r.origin, format, args...)
+}
+
+func (r reply) doubt(format string, args ...any) judge.Outcome {
+	o := judge.Doubted(format, args...)
+	o.Origin = r.origin
+	return o
+}
+
+// then applies a check to the reply's facts, if it has any.
+func (r reply) then(check func(reply) judge.Outcome) judge.Outcome {
+	if r.problem != "" {
+		return r.doubt("%s", r.problem)
+	}
+	return check(r)
+}
+
+// seen returns an empty reply, to judge by what another source has read.
+func (s *site) seen(origin *cluster.Origin) reply { return reply{origin: origin, now: s.Now} }
+
+// answer returns what a probe said on a node, or for a nil node on the login node or a web server.
+func (s *site) answer(n *fleet.Node, p cluster.Probe) (cluster.Answer, reply) {
+	var answers *cluster.Answers
+	who := "it"
+	if n == nil {
+		who = "the login node"
+	}
+	if probed := s.Snapshot.Probed; probed != nil && n == nil {
+		answers = probed.Login
+	} else if probed != nil {
+		answers = probed.Nodes[n.Name]
+	}
+	if answers == nil {
+		return cluster.Answer{}, reply{problem: who + " has not been probed"}
+	}
+	a, asked := answers.ByProbe[p.Name]
+	r := s.seen(answers.Origin)
+	switch {
+	case !asked && answers.Problem != "":
+		r.problem = who + " could not be probed: " + answers.Problem
+	case !asked || answers.Origin == nil:
+		r.problem = "probe " + p.Name + " has not been asked"
+	case a.Problem != "":
+		r.problem = "probe " + p.Name + ": " + a.Problem
+	}
+	return a, r
+}
+
+// ask returns the facts that a script printed.
+func (s *site) ask(n *fleet.Node, p cluster.Probe) reply {
+	a, r := s.answer(n, p)
+	if r.problem != "" {
+		return r
+	}
+	f, ok := s.parsed[a.Out]
+	if !ok {
+		f = parseFacts(a.Out)
+		s.parsed[a.Out] = f
+	}
+	switch {
+	case a.Code != 0:
+		r.problem = fmt.Sprintf("probe %s: %s", p.Name, cmp.Or(excerpt(a.Stderr), fmt.Sprint("exit status ", a.Code)))
+	case f == nil:
+		r.problem = "probe " + p.Name + ": its answer is cut short, or cannot be read"
+	default:
+		r.facts = f
+	}
+	return r
+}
+
+func (s *site) onLogin(p cluster.Probe, check func(reply) judge.Outcome) judge.Outcome {
+	return s.ask(nil, p).then(check)
+}
+
+// onNodes applies a check to each node's facts, as [judge.EveryNode] does.
+func (s *site) onNodes(passed string, p cluster.Probe, check func(*fleet.Node, reply) judge.Outcome) judge.Outcome {
+	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
+		return s.ask(n, p).then(func(r reply) judge.Outcome { return check(n, r) })
+	})
+}

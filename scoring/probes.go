@@ -1,0 +1,32 @@
+package scoring
+
+import (
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+	"gpuctl/scoring/internal/probes"
+)
+
+type (
+	// Declared is what a site says of itself.
+	Declared = judge.Declared
+	// Floors are the lowest versions that carry each component's security fixes.
+	Floors = probes.Floors
+)
+
+// Probes returns every question that the scorecard has for a cluster, in a stable order.
+func Probes(declared *Declared) []cluster.Probe { return probes.All(declared) }
+
+// JudgeProbes returns the outcomes of the criteria that probes decide, by id, and assesses nothing else.
+func JudgeProbes(s *cluster.Snapshot, declared *Declared, floors *Floors) map[string]judge.Outcome {
+	return probes.Judge(fleet.Join(s, fleet.Unmatched), declared, floors)
+}
+
+// DefaultFloors returns the floors that ship with gpuctl.
+func DefaultFloors() *Floors { return probes.DefaultFloors() }
+
+// FloorsText returns their file, for a site to start its own from.
+func FloorsText() string { return probes.FloorsText() }
+
+// ParseFloors reads a site's own file. Its error names every line at fault.
+func ParseFloors(text string) (*Floors, error) { return probes.ParseFloors(text) }
