@@ -22,6 +22,7 @@ if [ -f "$program" ] && [ -r "$program" ]; then
   set -- "$program"
   { [ "${program##*/}" = nhc ] || text "$program" | grep -qw nhc; } && echo calls=NHC && set -- "$@" /etc/nhc/nhc.conf
   text "$@" | grep -qiE 'dcgmi"? +(health|diag)|check_[a-z_]*dcgm' && echo calls=DCGM
+  command -v dcgmi >/dev/null || echo missing=DCGM
 fi`)
 
 	// -f fetches which watches are set, and sets none. The kernel cuts a process's name at 15 characters.
@@ -84,9 +85,12 @@ func (s *site) hookCalls(n *fleet.Node, program string, checkers ...string) judg
 			return r.doubt("%s cannot be read", program)
 		}
 		for _, checker := range checkers {
-			if r.lists("calls", checker) {
+			if r.lists("calls", checker) && !r.lists("missing", checker) {
 				return r.pass("%s calls %s", program, checker)
 			}
+		}
+		if r.lists("calls", "DCGM") {
+			return r.doubt("%s calls dcgmi, which is not on the PATH", program)
 		}
 		return r.doubt("%s does not itself call %s", program, strings.Join(checkers, " or "))
 	})

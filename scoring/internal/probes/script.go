@@ -13,10 +13,12 @@ func script(name string, on cluster.Place, text string) cluster.Probe {
 	return cluster.Probe{Name: name, On: on, Ask: strings.TrimSpace(text) + "\necho end"}
 }
 
+const loginShell, begun = "bash -lc ", "\nbegin\n"
+
 // loginScript is like script, in the environment that a user gets on logging in.
 // A first line sets its facts apart from whatever the profile prints.
 func loginScript(name string, on cluster.Place, text string) cluster.Probe {
-	return cluster.Probe{Name: name, On: on, Ask: "bash -lc " + quote("echo; echo begin\n"+script(name, on, text).Ask)}
+	return cluster.Probe{Name: name, On: on, Ask: loginShell + quote("echo; echo begin\n"+script(name, on, text).Ask)}
 }
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
@@ -36,7 +38,7 @@ type facts map[string][]string
 
 // parseFacts returns nil unless the script ran to its end.
 func parseFacts(out string) facts {
-	if _, after, ok := strings.Cut(out, "\nbegin\n"); ok {
+	if _, after, ok := strings.Cut(out, begun); ok {
 		out = after
 	}
 	f := facts{}

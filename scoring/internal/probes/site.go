@@ -3,6 +3,7 @@ package probes
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -35,8 +36,8 @@ func (r reply) pass(format string, args ...any) judge.Outcome {
 	return judge.Passed(r.origin, format, args...).Lapsing(r.now, life)
 }
 
-func (r reply) exempt(format string, args ...any) judge.Outcome {
-	return judge.Exempt(r.origin, format, args...).Lapsing(r.now, life)
+func (r reply) exempt(why string) judge.Outcome {
+	return judge.Exempt(r.origin, "%s", why).Lapsing(r.now, life)
 }
 
 func (r reply) fail(format string, args ...any) judge.Outcome {
@@ -102,7 +103,7 @@ func (s *site) ask(n *fleet.Node, p cluster.Probe) reply {
 	switch {
 	case a.Code != 0:
 		r.problem = fmt.Sprintf("probe %s: %s", p.Name, cmp.Or(excerpt(a.Stderr), fmt.Sprint("exit status ", a.Code)))
-	case f == nil:
+	case f == nil, strings.HasPrefix(p.Ask, loginShell) && !strings.Contains(a.Out, begun):
 		r.problem = "probe " + p.Name + ": its answer is cut short, or cannot be read"
 	default:
 		r.facts = f

@@ -23,7 +23,7 @@ if v=$(dpkg-query -Wf '${Version}' munge 2>/dev/null) && [ -n "$v" ]; then
   log=$(gzip -dc /usr/share/doc/munge/changelog.Debian.gz)
 elif v=$(rpm -q --qf '%{VERSION}-%{RELEASE}' munge 2>/dev/null); then
   log=$(rpm -q --changelog munge)
-else v= log=; fi
+else v=""; log=""; fi
 [ -n "$v" ] && echo "package=$v"
 [ -n "$log" ] && echo "fixes=$(echo "$log" | grep -c ` + mungeFlaw + `)"`
 	nodeMunge  = script("munge", cluster.OnNodes, mungeBuild)
