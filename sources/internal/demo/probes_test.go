@@ -1,0 +1,48 @@
+package demo_test
+
+import (
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+	"gpuctl/sources/internal/demo"
+)
+
+func TestEveryProbeHasAnAnswerThatScoringCanRead(t *testing.T) {
+	now := scoring.DefaultFloors().Date()
+	sim, err := demo.New("healthy", 32, 1, now)
+	expect.OK(t, err)
+	s := new(cluster.Snapshot)
+	for _, u := range []cluster.Update{sim.Scheduler(now), sim.Probed(now)} {
+		u.At = now
+		s = s.Merge(u)
+	}
+	var declared scoring.Declared
+	declared.Profile.DataPath, declared.References.RailsPerNode = demo.DataPath, 8
+
+	probes, node := scoring.Probes(&declared), s.Probed.Nodes["gpu0002"]
+	for _, p := range probes {
+		answers := s.Probed.Login
+		if p.On == cluster.OnNodes {
+			answers = node
+		}
+		if answers.ByProbe[p.Name].Out == "" {
+			t.Errorf("probe %s has no answer", p.Name)
+		}
+	}
+	expect.Equal(t, len(s.Probed.Login.ByProbe)+len(node.ByProbe), len(probes))
+
+	gaps := map[string]string{}
+	for id, o := range scoring.JudgeProbes(s, &declared, scoring.DefaultFloors()) {
+		if result := o.Result.String(); result != "pass" {
+			gaps[id] = result
+			t.Log(id, o.Evidence)
+		}
+	}
+	expect.Equal(t, gaps, map[string]string{
+		"security.nic-firmware-floor": "fail", "security.kernel-current": "fail", "orchestration.other-runtimes": "fail",
+		"networking.nccl-untouched": "fail", "monitoring.gpu-profiling": "fail", "networking.nccl-telemetry": "unknown",
+		"security.dpu-closed": "not_applicable", "networking.roce-gid": "not_applicable",
+	})
+}
