@@ -78,7 +78,7 @@ linters:
         scoring:
           files: ["**/scoring/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, gpuctl/internal/cluster$, gpuctl/scoring]
+          allow: [$gostd, gpuctl/internal/cluster$, gpuctl/internal/trainlog$, gpuctl/scoring]
         sources:
           files: ["**/sources/**", "!$test", "!**/shelltest/**"]
           list-mode: lax

@@ -6,7 +6,6 @@ import (
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
-	"gpuctl/scoring/internal/judge"
 	"gpuctl/scoring/internal/mfu"
 	"gpuctl/scoring/internal/queuewait"
 	"gpuctl/scoring/internal/timeline"
@@ -64,14 +63,6 @@ type (
 	Queue = queuewait.Group
 	// A Quantile is a percentile of the queue wait.
 	Quantile = queuewait.Quantile
-	// A Category is one of ClusterMAX's ten.
-	Category = clustermax.Category
-	// A Criterion is one ClusterMAX criterion and how it came out.
-	Criterion = clustermax.Row
-	// A CriterionNode is why one node keeps a criterion from passing.
-	CriterionNode = judge.NodeOutcome
-	// A Result is how a criterion came out.
-	Result = judge.Result
 )
 
 // The values of [Health]. Graver ones are greater.
@@ -81,17 +72,6 @@ const (
 	HealthWatch   = fleet.Watch
 	HealthDrain   = fleet.Drain
 )
-
-// The values of [Result].
-const (
-	ResultUnknown       = judge.Unknown
-	ResultPass          = judge.Pass
-	ResultFail          = judge.Fail
-	ResultNotApplicable = judge.NotApplicable
-)
-
-// Disclaimer must go with every ClusterMAX score that is shown.
-const Disclaimer = clustermax.Disclaimer
 
 // Node returns the named node, or nil.
 func (a *Assessment) Node(name string) *Node {

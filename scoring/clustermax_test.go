@@ -1,6 +1,8 @@
 package scoring_test
 
 import (
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -24,7 +26,42 @@ func TestNoInputGivesNoScore(t *testing.T) {
 	expect.Equal(t, []any{len(a.Scorecard.Rows), len(a.Scorecard.Categories), a.Scorecard.Judged, a.Scorecard.Label}, []any{167, 10, 0, "Not enough evidence"})
 }
 
-func TestEachLiveCriterionPassesAndFails(t *testing.T) {
+func outage(length time.Duration, reason string) []cluster.Outage {
+	start := clustertest.Noon().Add(-24 * time.Hour)
+	return []cluster.Outage{{Node: "n1", Start: start, End: start.Add(length), Failure: true, Automatic: reason == "Not responding", Reason: reason}}
+}
+
+// exemplary returns a world in which every live row passes. Its last node is unused.
+func exemplary() *world {
+	w := newWorld(clustertest.Job("1", "n1", "n2", "n3"))
+	w.source, w.outages, w.logged, w.attempts = "prometheus", outage(time.Minute, "Not responding"), true, w.jobs
+	w.settings.Window, w.settings.QueueTarget, w.settings.Declared.References.UptimePercent = 30*24*time.Hour, time.Hour, 99.9
+	w.host, w.weeks = map[cluster.HostMetric]float64{cluster.RAMUncorrected: 0, cluster.FanSensors: 8, cluster.TempSensors: 20}, map[string]cluster.Week{}
+	for _, m := range w.machines {
+		w.weeks[m.Name] = cluster.Week{Whole: true, Mounts: 1, Links: 1}
+	}
+	w.every = func(gpus, _ *cluster.Report) {
+		for i := range gpus.GPUs {
+			gpus.GPUs[i].Model = "NVIDIA B200"
+			for m, v := range (readings{
+				cluster.PCIeWidth: 16, cluster.PCIeReplays: 0, cluster.ECCCorrected: 0, cluster.NVLinksUp: 18, cluster.NVLinkRetries: 0, cluster.MemoryUsedBytes: 1,
+				cluster.SMActiveRatio: 0.9, cluster.SMOccupancyRatio: 0.3, cluster.PCIeTxBytesPerSecond: 1, cluster.NVLinkBytesPerSecond: 1e9,
+			}) {
+				gpus.GPUs[i].Readings[m] = gpus.Origin.Read(v)
+			}
+		}
+	}
+	w.set("n4", readings{cluster.UtilPercent: 0, cluster.PowerWatts: 140, cluster.TempCelsius: 30}, all...)
+	// One fault has been fenced in time.
+	w.look(0)
+	w.set("n3", readings{cluster.Lost: 1}, 0)
+	w.look(10 * time.Second)
+	w.machines[2].Drain = true
+	return w
+}
+
+// breakages make each live row fail in the exemplary world.
+func breakages() map[string]func(*world) {
 	gpus := func(values readings) func(*world) { return func(w *world) { w.set("n2", values, 0) } }
 	port := func(m cluster.PortMetric, v float64) func(*world) { return func(w *world) { w.setPort("n2", m, v) } }
 	lacking := func(m cluster.GPUMetric) func(*world) {
@@ -32,52 +69,89 @@ func TestEachLiveCriterionPassesAndFails(t *testing.T) {
 			w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.GPUs[0].Readings[m] = cluster.Reading{} }
 		}
 	}
-	outage := func(length time.Duration, reason string) []cluster.Outage {
-		start := clustertest.Noon().Add(-24 * time.Hour)
-		return []cluster.Outage{{Node: "n1", Start: start, End: start.Add(length), Failure: true, Automatic: reason == "Not responding", Reason: reason}}
+	model := func(name string) func(*world) {
+		return func(w *world) {
+			w.every = func(gpus, _ *cluster.Report) { gpus.GPUs[0].Model = name }
+		}
 	}
-	for id, breakIt := range map[string]func(*world){
-		"networking.link-rate":       port(cluster.RateGbps, 100),
-		"reliability.ib-link-state":  port(cluster.PortState, 1),
-		"reliability.link-flaps":     port(cluster.LinkDowned, 2),
-		"reliability.fabric-errors":  port(cluster.SymbolErrors, 500),
-		"reliability.missing-gpu":    gpus(readings{cluster.Lost: 1}),
-		"reliability.thermals":       gpus(readings{cluster.ClockReasons: 0x20}),
-		"reliability.power-tracking": lacking(cluster.PowerWatts),
-		"monitoring.flops-estimate":  lacking(cluster.TensorRatio),
-		"monitoring.fresh-metrics":   func(w *world) { w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.Problem = "gone" } },
-		"reliability.repair-time":    func(w *world) { w.outages = outage(2*time.Hour, "Not responding") },
-		"monitoring.auto-drain":      func(w *world) { w.outages = outage(time.Minute, cluster.ReasonPrefix+"GPU 0: lost") },
-	} {
-		t.Run(id, func(t *testing.T) {
-			w := busyWorld()
-			w.source, w.outages = "prometheus", outage(time.Minute, "Not responding")
-			expect.Equal(t, result(w.look(0), id), "pass")
-			breakIt(w)
+	return map[string]func(*world){
+		"storage.mount-stability":       func(w *world) { w.weeks["n2"] = cluster.Week{Mounts: 1, FailedMount: "/scratch"} },
+		"networking.link-rate":          port(cluster.RateGbps, 100),
+		"reliability.network-steady":    func(w *world) { w.weeks["n2"] = cluster.Week{Links: 1, DroppedLink: "eno1", Drops: 2} },
+		"reliability.ib-link-state":     port(cluster.PortState, 1),
+		"reliability.link-flaps":        port(cluster.LinkDowned, 2),
+		"reliability.fabric-errors":     port(cluster.SymbolErrors, 500),
+		"reliability.missing-gpu":       gpus(readings{cluster.Lost: 1}),
+		"reliability.pcie-health":       gpus(readings{cluster.PCIeWidth: 8}),
+		"reliability.thermals":          gpus(readings{cluster.ClockReasons: 0x20}),
+		"reliability.idle-baseline":     func(w *world) { w.set("n4", readings{cluster.UtilPercent: 0, cluster.PowerWatts: 260}, all...) },
+		"reliability.memory-errors":     func(w *world) { w.host[cluster.RAMUncorrected] = 1 },
+		"reliability.xid-capture":       func(w *world) { w.log(nil, xid(119, 48*time.Hour, "")) },
+		"reliability.nvlink-health":     gpus(readings{cluster.NVLinksUp: 17}),
+		"reliability.power-tracking":    lacking(cluster.PowerWatts),
+		"reliability.chassis-sensors":   func(w *world) { w.host[cluster.TempSensors] = 0 },
+		"reliability.repair-time":       func(w *world) { w.outages = outage(2*time.Hour, "Not responding") },
+		"reliability.detection-time":    gpus(readings{cluster.ECCUncorrected: 1}),
+		"reliability.measured-uptime":   func(w *world) { w.outages = outage(3*time.Hour, "Not responding") },
+		"monitoring.flops-estimate":     lacking(cluster.TensorRatio),
+		"monitoring.auto-drain":         func(w *world) { w.outages = outage(time.Minute, cluster.ReasonPrefix+"GPU 0: lost") },
+		"monitoring.fresh-metrics":      func(w *world) { w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.Problem = "gone" } },
+		"monitoring.efficiency-metrics": lacking(cluster.SMOccupancyRatio),
+		"monitoring.usage-metrics":      lacking(cluster.MemoryUsedBytes),
+		"availability.modern-gpus":      model("NVIDIA A100-SXM4-80GB"),
+		"availability.newest-gpus":      model("NVIDIA H100 80GB HBM3"),
+		"availability.free-capacity":    func(w *world) { w.jobs[0].Eligible = w.jobs[0].Start.Add(-2 * time.Hour) },
+	}
+}
+
+func TestEachLiveRowPassesFailsAndLapses(t *testing.T) {
+	for _, c := range scoring.Catalogue() {
+		if c.How != "live" || c.Applies == "kubernetes" {
+			continue
+		}
+		t.Run(c.ID, func(t *testing.T) {
+			w := exemplary()
+			expect.Equal(t, result(w.look(10*time.Second), c.ID), "pass")
+			expect.Equal(t, result(w.wait(6*time.Minute), c.ID), "unknown")
+			breakages()[c.ID](w)
 			w.look(time.Minute)
-			expect.Equal(t, result(w.look(6*time.Minute), id), "fail")
+			expect.Equal(t, result(w.look(6*time.Minute), c.ID), "fail")
 		})
 	}
 }
 
-func TestCriteriaOnTheHardwareAtHand(t *testing.T) {
-	w := newWorld(clustertest.Job("1", "n1", "n2", "n3"))
-	w.set("n4", readings{cluster.UtilPercent: 0, cluster.PowerWatts: 70, cluster.TempCelsius: 30}, all...)
+func statement(daysAgo int) scoring.Statement {
+	return scoring.Statement{Name: "Security office", Date: clustertest.Noon().Truncate(24*time.Hour).AddDate(0, 0, -daysAgo), Reference: "a report"}
+}
+
+func TestWhatPeopleDeclare(t *testing.T) {
+	w, expired := exemplary(), statement(30)
+	expired.Expires = statement(1).Date
+	d := &w.settings.Declared
+	d.Attestations = map[string]scoring.Attestation{
+		"security.pentest": {Statement: statement(364), Result: scoring.ResultPass}, "security.iso-27001": {Statement: statement(366), Result: scoring.ResultPass},
+		"security.soc-report": {Statement: expired, Result: scoring.ResultPass}, "storage.backups": {Statement: statement(999), Result: scoring.ResultFail},
+		"security.driver-floor": {Statement: statement(1), Result: scoring.ResultPass},
+	}
 	a := w.look(0)
 	for id, want := range map[string]string{
-		"availability.modern-gpus": "pass", "availability.newest-gpus": "fail", "reliability.idle-baseline": "pass",
-		"monitoring.fresh-metrics": "unknown", "monitoring.k8s-metrics": "not_applicable", "security.pentest": "unknown",
+		"security.pentest": "pass", "security.iso-27001": "unknown", "security.soc-report": "unknown", "storage.backups": "fail", "security.driver-floor": "unknown",
+		"partnerships.amd-status": "not_applicable", "monitoring.k8s-metrics": "not_applicable", "pricing.term-choice": "unknown",
 	} {
 		expect.Equal(t, id+" "+result(a, id), id+" "+want)
 	}
-
-	w.set("n4", readings{cluster.UtilPercent: 0, cluster.PowerWatts: 200}, all...)
-	w.set("n1", readings{cluster.ECCUncorrected: 1}, 0)
-	w.look(time.Second)
-	a = w.look(6 * time.Minute)
-	for _, id := range []string{"reliability.idle-baseline", "reliability.memory-errors", "reliability.detection-time"} {
-		expect.Equal(t, id+" "+result(a, id), id+" fail")
+	expect.Equal(t, []int{a.Scorecard.Categories[0].Attested, a.Scorecard.Attested}, []int{1, 1})
+	toFix := func(a *scoring.Assessment) bool {
+		return slices.ContainsFunc(a.Scorecard.Gains(), func(g *scoring.Gain) bool { return g.Rows[0].ID == "storage.backups" })
 	}
+	d.Waivers = map[string]scoring.Statement{"storage.backups": statement(1)}
+	waived := w.look(0)
+	expect.Equal(t, []any{toFix(a), toFix(waived), waived.Scorecard.Score, waived.Scorecard.Ceiling}, []any{true, false, a.Scorecard.Score, a.Scorecard.Ceiling})
+
+	d.Profile = scoring.Profile{Operator: "in-house", Tenants: "one"}
+	a = w.look(0)
+	expect.Equal(t, []string{result(a, "pricing.term-choice"), result(a, "security.tenant-boundary"), a.Scorecard.Label},
+		[]string{"not_applicable", "not_applicable", "Not enough evidence, technical subset"})
 }
 
 func TestABrokenGPUPassesOnceItsNodeIsDrained(t *testing.T) {
@@ -98,18 +172,49 @@ func TestAnOldPassLapsesAndAnOldFailStays(t *testing.T) {
 	expect.Equal(t, []string{result(a, "reliability.missing-gpu"), result(a, "reliability.ib-link-state")}, []string{"unknown", "fail"})
 }
 
-func TestLosingReadingsNeverRaisesAScore(t *testing.T) {
-	for seed := range uint64(100) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		whole, blind := busyWorld(), busyWorld()
-		for _, m := range whole.machines {
-			metric, hidden := cluster.GPUMetric(random.IntN(int(cluster.NumGPUMetrics))), random.IntN(3) == 0
-			whole.set(m.Name, readings{metric: float64(random.IntN(2))}, random.IntN(8))
-			if blind.alter[m.Name] = whole.alter[m.Name]; hidden {
-				blind.alter[m.Name] = func(gpus, ports *cluster.Report) { gpus.Problem, ports.Problem = "lost", "lost" }
+// losses are the ways in which evidence can go, for good.
+func losses(random *rand.Rand) []func(*world) {
+	node := fmt.Sprint("n", 1+random.IntN(4))
+	return []func(*world){
+		func(w *world) {
+			w.alter[node] = func(gpus, ports *cluster.Report) { gpus.Problem, ports.Problem = "lost", "lost" }
+		},
+		func(w *world) { w.alter[node] = func(_, ports *cluster.Report) { ports.Problem = "lost" } },
+		func(w *world) { w.logged = false },
+		func(w *world) { w.host = nil },
+		func(w *world) { delete(w.weeks, node) },
+		func(w *world) {
+			w.settings.Declared.Profile, w.settings.Declared.References = scoring.Profile{}, scoring.References{}
+		},
+		func(w *world) {
+			for _, id := range slices.Sorted(maps.Keys(w.settings.Declared.Attestations)) {
+				if random.IntN(5) == 0 {
+					delete(w.settings.Declared.Attestations, id)
+				}
 			}
+		},
+	}
+}
+
+func TestLosingEvidenceNeverRaisesAScore(t *testing.T) {
+	ids := slices.Sorted(maps.Keys(breakages()))
+	for seed := range uint64(100) {
+		assess := func(lossy bool) *scoring.Assessment {
+			random, w := rand.New(rand.NewPCG(seed, 0)), exemplary()
+			w.settings.Declared.Attestations = map[string]scoring.Attestation{}
+			for _, c := range scoring.Catalogue() {
+				w.settings.Declared.Attestations[c.ID] = scoring.Attestation{Statement: statement(1), Result: scoring.Result(1 + random.IntN(10)/9)}
+			}
+			breakages()[ids[random.IntN(len(ids))]](w)
+			for _, lose := range losses(random) {
+				if random.IntN(3) == 0 && lossy {
+					lose(w)
+				}
+			}
+			w.snapshot = new(cluster.Snapshot)
+			return w.look(time.Minute)
 		}
-		before, after := whole.look(0).Scorecard, blind.look(0).Scorecard
+		before, after := assess(false).Scorecard, assess(true).Scorecard
 		for i, c := range after.Categories {
 			if c.Score() > before.Categories[i].Score() {
 				t.Errorf("seed %d: %s rose from %d to %d", seed, c.Name, before.Categories[i].Score(), c.Score())

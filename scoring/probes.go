@@ -2,7 +2,6 @@ package scoring
 
 import (
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 	"gpuctl/scoring/internal/probes"
 )
@@ -16,11 +15,6 @@ type (
 
 // Probes returns every question that the scorecard has for a cluster, in a stable order.
 func Probes(declared *Declared) []cluster.Probe { return probes.All(declared) }
-
-// JudgeProbes returns the outcomes of the criteria that probes decide, by id, and assesses nothing else.
-func JudgeProbes(s *cluster.Snapshot, declared *Declared, floors *Floors) map[string]judge.Outcome {
-	return probes.Judge(fleet.Join(s, fleet.Unmatched), declared, floors)
-}
 
 // DefaultFloors returns the floors that ship with gpuctl.
 func DefaultFloors() *Floors { return probes.DefaultFloors() }

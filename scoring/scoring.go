@@ -3,10 +3,11 @@
 //
 // It is pure: it does no I/O and reads no clock, so a live cluster and a
 // simulated one are judged by the same code, and the same input gives the same
-// result. docs/numbers.md explains each figure.
+// result. The pages under docs/ explain each figure.
 package scoring
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
 	"gpuctl/scoring/internal/mfu"
+	"gpuctl/scoring/internal/probes"
 	"gpuctl/scoring/internal/timeline"
 )
 
@@ -34,6 +36,10 @@ type Settings struct {
 	GPUModels    map[string]string // the driver's name for each of the scheduler's types, where no node can be read
 	GPUNumbering string            // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
 	Thresholds   Thresholds
+
+	Declared   Declared    // what the site says of itself
+	Floors     *Floors     // nil for those that are built in
+	Benchmarks *Benchmarks // nil for none
 }
 
 // Thresholds are the settings of the findings.
@@ -76,7 +82,9 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	next.log = log
 	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, log, f.Now.Add(-settings.Window)) })
 	a.absences = sync.OnceValue(func() []*Absence { return timeline.Absences(f) })
-	a.Scorecard, next.clustermax = clustermax.Assess(prev.clustermax, f, a.Findings)
+	a.Scorecard, next.clustermax = clustermax.Assess(prev.clustermax, f, clustermax.Inputs{
+		Findings: a.Findings, Wait: a.Wait, Declared: &a.Settings.Declared, Floors: cmp.Or(settings.Floors, probes.DefaultFloors()), Benchmarks: settings.Benchmarks,
+	})
 	a.GPUs = countGPUs(a)
 	return a, next
 }

@@ -1,6 +1,7 @@
 package scoring_test
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,11 @@ type world struct {
 	bootedAt time.Time
 	written  float64 // bytes a second, by each node; unknown if negative
 	source   string
+	host     map[cluster.HostMetric]float64 // of every node
+	weeks    map[string]cluster.Week
+	logged   bool // the kernel logs can be read
+	// every changes what is read from each node, before alter does.
+	every func(gpus, ports *cluster.Report)
 	// alter changes what is read from a node.
 	alter map[string]func(gpus, ports *cluster.Report)
 
@@ -76,15 +82,27 @@ func (w *world) look(after time.Duration) *scoring.Assessment {
 	for _, m := range w.machines {
 		o := clustertest.Origin(w.source, o.At)
 		gpus, ports := clustertest.GPUs(m.Name, o), clustertest.Ports(m.Name, o)
+		if w.every != nil {
+			w.every(&gpus, &ports)
+		}
 		if alter := w.alter[m.Name]; alter != nil {
 			alter(&gpus, &ports)
 		}
 		system := &cluster.System{BootedAt: w.bootedAt}
+		for metric, v := range w.host {
+			system.Readings[metric] = o.Read(v)
+		}
+		if w.logged {
+			u.Reports = append(u.Reports, cluster.Report{Node: m.Name, Subsystem: cluster.KernelSubsystem, Origin: clustertest.Origin("kernel log", o.At)})
+		}
 		if w.written >= 0 {
 			system.Mounts = []cluster.Mount{{Path: "/scratch", Type: "nfs"}}
 			system.Mounts[0].Readings[cluster.WrittenBytes] = o.Read(w.written * o.At.Sub(clustertest.Noon()).Seconds())
 		}
 		u.Reports = append(u.Reports, gpus, ports, cluster.Report{Node: m.Name, Subsystem: cluster.HostSubsystem, Origin: o, System: system})
+	}
+	if w.weeks != nil {
+		u.Activity = &cluster.Activity{Origin: o, Weeks: maps.Clone(w.weeks)}
 	}
 	w.snapshot = w.snapshot.Merge(u)
 	return w.wait(after)

@@ -39,6 +39,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),
 			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", 2*time.Second, now(sim.Telemetry)),
 			feed("history", cluster.Past, "what the simulated GPUs did", 15*time.Minute, func(want cluster.Want) cluster.Update { return sim.Activity(want.Now, want.Window) }),
+			feed("probes", cluster.Probing, "simulated answers to the scorecard's probes", 10*time.Minute, now(sim.Probed)),
 			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),
 			feed("logs", cluster.Detail, "the open job's simulated log", 2*time.Second, func(want cluster.Want) cluster.Update {
 				if want.Job == "" {

@@ -1,12 +1,9 @@
 package sources
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -46,6 +43,9 @@ type Config struct {
 	PrometheusAliases                                                  map[string]string
 	PrometheusAccess                                                   PrometheusAccess
 
+	Grafana, GrafanaTokenFile string
+	CacheDir                  string // for the answers to probes; empty for none
+
 	LogFormats *trainlog.Formats // nil for those that are built in
 	LogPaths   string            // the file in which they are remembered
 	Log        string            // the open job's, in place of the scheduler's word: a file here, or else on the login node
@@ -66,7 +66,7 @@ type PrometheusAccess = prometheus.Access
 func Open(ctx context.Context, cfg Config) (*Set, error) {
 	o := &opener{Config: cfg, set: &Set{Mode: cluster.Live}, runner: shell.Local{}}
 	o.set.Name, _ = os.Hostname() // a label, and no loss if missing
-	for _, add := range []func(context.Context) error{o.addLogin, o.addScheduler, o.addNodes, o.addPrometheus} {
+	for _, add := range []func(context.Context) error{o.addLogin, o.addScheduler, o.addNodes, o.addPrometheus, o.addProbes} {
 		if err := add(ctx); err != nil {
 			return nil, errors.Join(err, o.set.Close())
 		}
@@ -83,6 +83,7 @@ type opener struct {
 	set    *Set
 	runner shell.Runner  // on the login node, or this machine
 	conn   *sshconn.Conn // nil without SSH
+	slurm  *slurm.Client // nil without it
 }
 
 func (o *opener) add(feed Feed) {
@@ -121,7 +122,7 @@ func (o *opener) addScheduler(ctx context.Context) error {
 			return nil
 		}
 	}
-	o.set.Drainer = client
+	o.set.Drainer, o.slurm = client, client
 	o.add(Feed{
 		Source: slurm.NewController(client, ttl(o.SchedulerInterval)), Name: "slurm", Role: cluster.Scheduling,
 		Reads: "nodes, jobs, partitions, topology", Interval: o.SchedulerInterval, Timeout: time.Minute,
@@ -179,50 +180,6 @@ func (o *opener) routes(node string) []shell.Runner {
 		routes = append(routes, o.conn.Node(node))
 	}
 	return routes
-}
-
-func (o *opener) addPrometheus(context.Context) error {
-	if o.Prometheus == "" {
-		return nil
-	}
-	const scrapes = time.Minute // samples are up to a scrape interval old when read
-	opts := prometheus.Options{
-		URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, Selector: o.PrometheusSelector, Aliases: o.PrometheusAliases, Access: o.PrometheusAccess,
-		TTL: ttl(o.PrometheusInterval) + scrapes,
-	}
-	switch {
-	case o.PrometheusVia == "ssh" && o.conn == nil:
-		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
-	case o.PrometheusVia == "ssh":
-		opts.Dial = o.conn.DialContext
-	case o.PrometheusVia != "direct" && o.conn != nil:
-		opts.Dial = o.dialEitherWay
-	}
-	source, err := prometheus.New(opts)
-	if err != nil {
-		return err
-	}
-	o.add(Feed{
-		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
-		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
-	})
-	if o.set.Drainer != nil { // it serves only to judge jobs
-		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 2 * time.Minute})
-	}
-	return nil
-}
-
-// dialEitherWay tries from this machine, and then from the login node.
-func (o *opener) dialEitherWay(ctx context.Context, network, addr string) (net.Conn, error) {
-	conn, direct := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, network, addr)
-	if direct == nil {
-		return conn, nil
-	}
-	conn, err := o.conn.DialContext(ctx, network, addr)
-	if err != nil {
-		return nil, fmt.Errorf("%w; nor from %s", cmp.Or(errors.Unwrap(direct), direct), o.SSH)
-	}
-	return conn, nil
 }
 
 // A hostList is the inventory of nodes that have no scheduler.

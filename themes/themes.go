@@ -36,14 +36,14 @@ type Glyphs struct {
 	Good, Warning, Broken, Unknown string
 	Cursor, Mark                   string
 	Levels                         []string // from lowest to full
-	Full, Half, Empty              string   // of a bar
+	Full, Double, Half, Empty      string   // of a bar
 }
 
 // Unicode returns the usual glyphs, each one cell wide.
 func Unicode() Glyphs {
 	return Glyphs{
 		Good: "✓", Warning: "▲", Broken: "✖", Unknown: "·", Cursor: ">", Mark: "●",
-		Levels: strings.Split("▁▂▃▄▅▆▇", ""), Full: "━", Half: "╍", Empty: "─",
+		Levels: strings.Split("▁▂▃▄▅▆▇", ""), Full: "━", Double: "═", Half: "╍", Empty: "─",
 	}
 }
 

@@ -29,7 +29,7 @@ func (m *model) header() string {
 	}
 	var all, unwell []draw.Span
 	for _, s := range m.scene.Snapshot.Sources {
-		occasional := s.Role == cluster.Detail || s.Role == cluster.Past // its age says nothing
+		occasional := s.Role.OnDemand() || s.Role == cluster.Past // its age says nothing
 		if s.State == cluster.SourceAbsent || occasional && s.Error == "" {
 			continue
 		}

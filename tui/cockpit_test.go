@@ -67,7 +67,7 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	journal := &drain.Journal{InMemory: true}
 	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {
-		e.Once(t.Context(), cluster.Records, cluster.Telemetry, cluster.Past)
+		e.Once(t.Context(), cluster.Records, cluster.Telemetry, cluster.Past, cluster.Probing)
 	}
 	if s.logged {
 		e.Open("87001")

@@ -89,7 +89,7 @@ func bindings() []binding {
 			offered: (*model).offersStep, do: does((*model).toggleStep),
 		},
 		{keys: []string{"t"}, label: "t", help: "change the time that MFU's sparklines cover", do: does((*model).nextSpan)},
-		{keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon", do: does((*model).refresh)},
+		{keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon; on the scorecard, probe again", do: does((*model).refresh)},
 		{keys: []string{"?"}, label: "?", help: "this help", hint: "help", do: does((*model).toggleHelp)},
 		{keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	})
@@ -207,6 +207,8 @@ func (m *model) nextSpan() {
 }
 
 func (m *model) refresh() {
-	m.opts.Cluster.Refresh()
+	if m.opts.Cluster.Refresh(); m.scoring() {
+		m.opts.Cluster.Reprobe()
+	}
 	m.actor.say(table.Quiet, "Reading again as soon as each source may be.")
 }

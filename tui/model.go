@@ -190,6 +190,7 @@ func (m *model) enter(p *page) {
 		m.trail = append(m.trail, p)
 	}
 	m.opts.Cluster.Open(m.page().job)
+	m.opts.Cluster.Probe(m.scoring())
 	m.page().load()
 }
 

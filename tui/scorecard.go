@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,31 +13,56 @@ import (
 
 func scorecardView(s *scene) *page {
 	categories := newList(s, listing[*scoring.Category]{
-		title: "Categories", columns: table.Categories(), least: 10,
+		title: "Categories, the five headline ones first", columns: table.Categories(), least: 10,
 		rows: func() []*scoring.Category { return s.Scorecard.Categories },
 		key:  func(c *scoring.Category) string { return c.Name },
 		open: func(c *scoring.Category) *page { return categoryPage(s, c.Name) },
 	})
 	categories.Meter = s.categoryBar
-	failing := s.criteria("Criteria judged, failures first", func() []*scoring.Criterion {
-		return slices.DeleteFunc(byResult(s.Scorecard.Rows), func(c *scoring.Criterion) bool {
-			return c.Result != scoring.ResultFail && c.Result != scoring.ResultPass
-		})
-	})
-	failing.least = 1
-	return &page{title: "ClusterMAX", blocks: []block{
-		s.text("", func(t *draw.Text) {
-			t.Wrap(t.Bright.Of(table.Overall(s.Assessment)))
-			t.Wrap(t.Dim.Of(scoring.Disclaimer))
-		}),
-		categories, newList(s, failing),
-	}}
+	gains := listing[*scoring.Gain]{
+		title: "What would raise it most", columns: table.Gains(), least: 2, fills: true,
+		rows: func() []*scoring.Gain { return s.Scorecard.Gains() },
+		key:  func(g *scoring.Gain) string { return cmp.Or(g.Missing, g.Rows[0].ID) },
+		open: s.gainPage,
+	}
+	return &page{title: scorecardTitle, blocks: []block{s.text("", s.writeOverall), categories, newList(s, gains)}}
 }
 
+const scorecardTitle = "ClusterMAX"
+
+// scoring reports whether the scorecard, or a page under it, is shown.
+func (m *model) scoring() bool { return m.trail[0].title == scorecardTitle }
+
+func (s *scene) writeOverall(t *draw.Text) {
+	spans := []draw.Span{t.Bright.Of(table.Overall(s.Assessment))}
+	for _, note := range []string{table.Basis(s.Scorecard), table.ProbeStatus(s.Snapshot)} {
+		if note != "" {
+			spans = append(spans, t.Dim.Of("; "+note))
+		}
+	}
+	t.Wrap(spans...)
+	t.Wrap(t.Dim.Of(scoring.Disclaimer))
+	if problems := s.Settings.Benchmarks.Problems(); len(problems) > 0 {
+		t.Hang(t.Badge(table.Warning), t.Warning.Of("Results not read: "+firstFew(problems)))
+	}
+}
+
+func (s *scene) gainPage(g *scoring.Gain) *page {
+	if g.Missing == "" {
+		return criterionPage(s, g.Rows[0].ID)
+	}
+	title := "unknown " + g.Missing + " rows"
+	return s.criteriaPage(title, func(t *draw.Text) { t.Wrap(t.Text.Of(table.GainAdvice(g))) }, func() []*scoring.Criterion {
+		return slices.DeleteFunc(slices.Clone(s.Scorecard.Rows), func(c *scoring.Criterion) bool { return c.How != g.Missing || c.Result != scoring.ResultUnknown })
+	})
+}
+
+// categoryBar tells attested passes from measured ones by shape as well as colour.
 func (s *scene) categoryBar(c *scoring.Category, width int) []draw.Span {
 	p, g := s.palette, s.palette.Glyphs
 	return draw.Bar(width,
-		draw.Part{Size: float64(c.Pass), Span: p.Good.Of(g.Full)},
+		draw.Part{Size: float64(c.Pass - c.Attested), Span: p.Good.Of(g.Full)},
+		draw.Part{Size: float64(c.Attested), Span: p.Accent.Of(g.Double)},
 		draw.Part{Size: float64(c.Fail), Span: p.Broken.Of(g.Half)},
 		draw.Part{Size: float64(c.Unknown), Span: p.Border.Of(g.Empty)})
 }
@@ -57,7 +83,7 @@ func (s *scene) scoreBox(width, height int) []string {
 		if c.HasEvidence() {
 			l.Right(4, t.Bright.Of(strconv.Itoa(c.Score()))).Add(t.Dim.Of(fmt.Sprintf(" up to %d", c.Ceiling())))
 		} else {
-			l.Right(l.Room(), t.Dim.Of("no evidence"))
+			l.Right(l.Room(), t.Dim.Of(table.ScoreText(c)))
 		}
 		t.Put(l)
 	}
@@ -68,37 +94,16 @@ func (s *scene) scoreBox(width, height int) []string {
 	return s.palette.Frame(frame, width, height, t.Lines())
 }
 
-func byResult(rows []*scoring.Criterion) []*scoring.Criterion {
-	order := []scoring.Result{scoring.ResultFail, scoring.ResultPass, scoring.ResultUnknown, scoring.ResultNotApplicable}
-	return slices.SortedStableFunc(slices.Values(rows), func(a, b *scoring.Criterion) int {
-		return slices.Index(order, a.Result) - slices.Index(order, b.Result)
-	})
-}
-
-func (s *scene) criteria(title string, rows func() []*scoring.Criterion) listing[*scoring.Criterion] {
-	return listing[*scoring.Criterion]{
-		title: title, columns: table.Criteria(), rows: rows, fills: true,
+// criteriaPage lists criteria, under what write says of them.
+func (s *scene) criteriaPage(title string, write func(*draw.Text), rows func() []*scoring.Criterion) *page {
+	criteria := newList(s, listing[*scoring.Criterion]{
+		title: "Criteria", columns: table.Criteria(), rows: rows, fills: true,
 		key:  func(c *scoring.Criterion) string { return c.ID },
 		open: func(c *scoring.Criterion) *page { return criterionPage(s, c.ID) },
-	}
-}
-
-func categoryPage(s *scene, name string) *page {
-	category := func() *scoring.Category {
-		all := s.Scorecard.Categories
-		return all[slices.IndexFunc(all, func(c *scoring.Category) bool { return c.Name == name })]
-	}
-	title := table.Capitalised(name)
-	criteria := newList(s, s.criteria("Criteria, failures first", func() []*scoring.Criterion { return byResult(category().Rows) }))
+	})
 	return &page{title: title, blocks: []block{
-		s.text(title, func(t *draw.Text) {
-			c := category()
-			t.Row(s.categoryBar(c, t.Room())...)
-			if total := c.Pass + c.Fail + c.Unknown; c.HasEvidence() {
-				t.Wrap(t.Bright.Of(strconv.Itoa(c.Score())), t.Text.Of(fmt.Sprintf(" = %d passed of %d; up to %d if the %d unknown pass too", c.Pass, total, c.Ceiling(), c.Unknown)))
-			} else {
-				t.Wrap(t.Text.Of(fmt.Sprintf("No evidence for any of its %d criteria", total)))
-			}
+		s.text(table.Capitalised(title), func(t *draw.Text) {
+			write(t)
 			t.Wrap(t.Dim.Of(scoring.Disclaimer))
 		}),
 		criteria,
@@ -106,37 +111,21 @@ func categoryPage(s *scene, name string) *page {
 	}}
 }
 
-func criterionPage(s *scene, id string) *page {
-	criterion := func() *scoring.Criterion {
-		all := s.Scorecard.Rows
-		return all[slices.IndexFunc(all, func(c *scoring.Criterion) bool { return c.ID == id })]
+func categoryPage(s *scene, name string) *page {
+	category := func() *scoring.Category {
+		all := s.Scorecard.Categories
+		return all[slices.IndexFunc(all, func(c *scoring.Category) bool { return c.Name == name })]
 	}
-	name := func(n scoring.CriterionNode) string { return n.Node }
-	return &page{title: id, blocks: []block{
-		s.text(id, func(t *draw.Text) { s.writeCriterion(t, criterion()) }),
-		newList(s, listing[scoring.CriterionNode]{
-			title: "Nodes that keep it from passing", columns: table.CriterionNodes(), key: name, node: name, fills: true,
-			rows: func() []scoring.CriterionNode { return criterion().Nodes },
-			open: func(n scoring.CriterionNode) *page { return nodePage(s, n.Node) },
-		}),
-	}}
-}
-
-func (s *scene) writeCriterion(t *draw.Text, c *scoring.Criterion) {
-	result := table.Result(c.Result)
-	spans := []draw.Span{t.Value(result, result.Text)}
-	if c.Critical {
-		spans = append(spans, t.Dim.Of(", and critical to the overall label"))
-	}
-	if c.Extra {
-		spans = append(spans, t.Dim.Of("; gpuctl's own addition, which is not scored"))
-	}
-	t.Field("Result", spans...)
-	t.Field("Expected", t.Text.Of(c.Expectation))
-	t.Field("Evidence", t.Bright.Of(c.Evidence))
-	if c.Origin != nil {
-		t.Field("Read with", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.provenance(c.Origin)+")"))
-	}
-	t.Field("Rule", t.Text.Of(c.Rule))
-	t.Field("", t.Dim.Of("[CM] is published by ClusterMAX, and [ours] chosen by gpuctl. "+scoring.Disclaimer))
+	return s.criteriaPage(table.Capitalised(name), func(t *draw.Text) {
+		c := category()
+		t.Row(s.categoryBar(c, t.Room())...)
+		switch total := c.Pass + c.Fail + c.Unknown; {
+		case !c.Applies():
+			t.Wrap(t.Text.Of("None of its criteria applies"))
+		case !c.HasEvidence():
+			t.Wrap(t.Text.Of(fmt.Sprintf("No evidence for any of its %d criteria", total)))
+		default:
+			t.Wrap(t.Bright.Of(strconv.Itoa(c.Score())), t.Text.Of(fmt.Sprintf(" = %d passed of %d, %d of them attested; up to %d if the %d unknown pass too", c.Pass, total, c.Attested, c.Ceiling(), c.Unknown)))
+		}
+	}, func() []*scoring.Criterion { return table.ByResult(category().Rows) })
 }

@@ -30,6 +30,9 @@ type Cluster interface {
 	Open(job string)
 	// Enter is told that the user agrees to a step inside a job, or with "" that it is to end.
 	Enter(job string)
+	// Probe is told whether the scorecard is shown, and Reprobe asks for its probes to be run again.
+	Probe(wanted bool)
+	Reprobe()
 	// Refresh asks for everything to be read again soon.
 	Refresh()
 }

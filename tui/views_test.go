@@ -37,7 +37,7 @@ var screens = []struct{ name, keys string }{
 	{"ports", "5 enter"},
 	{"port", "enter"},
 	{"attempts", "6 enter"},
-	{"category", "7 j j j j j enter"},
+	{"category", "7 j j j enter"},
 	{"criterion", "enter"},
 	{"help", "1 ?"},
 	{"reboot", "1 R"},

@@ -29,6 +29,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	}
 	for flag, setting := range map[string]*string{
 		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,
+		"attest": &cfg.Score.Attest, "evidence": &cfg.Score.Evidence,
 	} {
 		if a.flags.Changed(flag) {
 			*setting = a.flags.Lookup(flag).Value.String()
@@ -61,10 +62,11 @@ type connection struct {
 type purpose struct {
 	window time.Duration // that goodput and queue wait cover
 	into   time.Duration // how far the demo's scenario has run
+	scored bool          // it shows a score. A mistake in the scorecard's files must not stop a drain.
 	log    string        // the open job's, if the user has named it
 }
 
-var forCockpit = purpose{window: scoring.DefaultSettings().Window}
+var forCockpit = purpose{window: scoring.DefaultSettings().Window, scored: true}
 
 // forReport finds the demo's incident under way.
 func forReport(window time.Duration) purpose { return purpose{window: window, into: 3 * time.Minute} }
@@ -75,7 +77,15 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 		return nil, err
 	}
 	c := &connection{config: cfg, journal: a.journal(cfg)}
-	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, Journal: c.journal.News}
+	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, ProbeEvery: cfg.Score.ProbeEvery, Journal: c.journal.News}
+	if p.scored {
+		if err := cfg.ReadScoreFiles(&opts.Settings); err != nil {
+			return nil, err
+		}
+		for _, problem := range opts.Settings.Benchmarks.Problems() {
+			tell("warning: %s", problem)
+		}
+	}
 	if a.demo {
 		opts.Clock = engine.NewClock(a.speed)
 		now := opts.Clock.Now()

@@ -25,7 +25,7 @@ func testXid(t *testing.T, l *lab.Lab) {
 	expect.OK(t, errors.Join(l.CloseLog("gpu0004", "dmesg"), l.CloseLog("gpu0004", "journalctl")))
 	u := loggingIn(t, l, "olga")
 	term := u.open()
-	term.await("None in 32 GPUs. The kernel log of 1 node has not been read")
+	term.await("None in 32 GPUs. Xids .the kernel log. not read on 1 node")
 	expect.OK(t, l.LogXid("gpu0002", 5, 79, fallen))
 	term.await(`> ✖ drain gpu0002 GPU 5 fell off the bus \(Xid 79\) stalls 8 GPUs: job ` + id + " llama")
 	term.press("D").await("Q offers to requeue it")

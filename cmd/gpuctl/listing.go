@@ -95,7 +95,9 @@ func (p listing[T]) commandOr(a *app, r *reading, flag, usage string, other runn
 
 // read connects, and reads the scheduler and the sources with the roles.
 func (a *app) read(ctx context.Context, flags *reportFlags, roles ...cluster.Role) (*scoring.Assessment, error) {
-	c, err := a.connect(ctx, forReport(time.Duration(flags.since)))
+	p := forReport(time.Duration(flags.since))
+	p.scored = slices.Contains(roles, cluster.Probing)
+	c, err := a.connect(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +128,7 @@ func (p listing[T]) run(ctx context.Context, a *app, r *reading, flags *reportFl
 		return errors.New(p.name + ": " + p.void(r.Assessment))
 	}
 
-	rows := slices.DeleteFunc(slices.Clone(p.rows(r.Assessment)), func(row T) bool { return !keep(row) })
+	rows := kept(p.rows(r.Assessment), keep)
 	if p.record && *flags.format == "table" && len(rows) == 1 {
 		err = table.WriteRecord(os.Stdout, p.columns, rows[0])
 	} else {

@@ -20,7 +20,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
-	exitUnmet   = 3 // accept's expectations
+	exitUnmet   = 3 // accept's expectations, or --fail-under
 )
 
 func main() { os.Exit(run()) }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -53,6 +54,9 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"dated": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), "$TODAY", time.Now().Format(time.DateOnly))), 0o600))
+			},
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				if got := exitCode(ts.Exec(args[1], args[2:]...)); fmt.Sprint(got) != args[0] {
 					ts.Fatalf("it exited with %d", got)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,21 +16,27 @@ import (
 // A format is the value of -o.
 type format string
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "FORMAT" }
+// A formatFlag sets a format to one of its choices.
+type formatFlag struct {
+	*format
+	choices []string
+}
 
-func (f *format) Set(s string) error {
-	if !slices.Contains([]string{"table", "json", "csv"}, s) {
-		return errors.New("choose from table, json, csv")
+func (f formatFlag) String() string { return string(*f.format) }
+func (f formatFlag) Type() string   { return "FORMAT" }
+
+func (f formatFlag) Set(s string) error {
+	if !slices.Contains(f.choices, s) {
+		return errors.New("choose from " + strings.Join(f.choices, ", "))
 	}
-	*f = format(s)
+	*f.format = format(s)
 	return nil
 }
 
-func addFormat(cmd *cobra.Command) *format {
-	f := format("table")
-	cmd.Flags().VarP(&f, "output", "o", "print as a table, json or csv")
-	return &f
+func addFormat(cmd *cobra.Command, more ...string) *format {
+	f := formatFlag{new(format("table")), append([]string{"table", "json", "csv"}, more...)}
+	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))
+	return f.format
 }
 
 const longestPeriod = 366 * 24 * time.Hour
@@ -59,13 +66,18 @@ func addFilter(cmd *cobra.Command) *string {
 	return cmd.Flags().String("filter", "", "keep the rows that match `EXPR`: words, hostlists, and comparisons such as temp>80 or user=ana")
 }
 
-func write[T any](f format, s *cluster.Snapshot, columns []table.Column[T], rows []T) error {
+// kept returns the rows that pass a filter, and never nil.
+func kept[T any](rows []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(append([]T{}, rows...), func(row T) bool { return !keep(row) })
+}
+
+func write[T any](f format, s *cluster.Snapshot, columns []table.Column[T], rows []T, parts ...table.Part) error {
 	if s.Mode == cluster.Demo {
 		tell("this is a simulation")
 	}
 	switch f {
 	case "json":
-		return table.WriteJSON(os.Stdout, s, columns, rows)
+		return table.WriteJSON(os.Stdout, s, columns, rows, parts...)
 	case "csv":
 		return table.WriteCSV(os.Stdout, columns, rows)
 	default:

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,17 +15,8 @@ import (
 
 func (a *app) reportCommands() []*cobra.Command {
 	r := new(reading)
-	score := func(a *scoring.Assessment) string { return table.Overall(a) + ". " + scoring.Disclaimer }
-	categories := listing[*scoring.Category]{
-		name: "score", short: "Score the cluster against the public ClusterMAX criteria (unofficial)", reads: everything, needs: either,
-		columns: table.Categories(), rows: func(a *scoring.Assessment) []*scoring.Category { return a.Scorecard.Categories }, note: score,
-	}
-	criteria := listing[*scoring.Criterion]{
-		reads: everything, needs: either,
-		columns: table.Criteria(), rows: func(a *scoring.Assessment) []*scoring.Criterion { return a.Scorecard.Rows }, note: score,
-	}
 	status := listing[*scoring.Assessment]{
-		name: "status", short: "Print the headline figures", reads: withPast, needs: either, periodic: true, watches: true, record: true,
+		name: "status", short: "Print the headline figures", reads: append(slices.Clip(withPast), cluster.Probing), needs: either, periodic: true, watches: true, record: true,
 		columns: table.Status(), rows: func(a *scoring.Assessment) []*scoring.Assessment { return []*scoring.Assessment{a} },
 	}
 	nodes := listing[*scoring.Node]{
@@ -41,7 +33,7 @@ func (a *app) reportCommands() []*cobra.Command {
 	return []*cobra.Command{
 		status.commandOr(a, r, "check", "act as a monitoring plugin: print one line, and exit with 0 ok, 1 watch, 2 drain or 3 unknown", runCheck),
 		nodes.commandOr(a, r, "out-of-service", "list those that take no work: who took them out, why, and the GPU-hours lost", absences.run),
-		categories.commandOr(a, r, "criteria", "list each criterion with its evidence, not the categories", criteria.run),
+		a.scoreCommand(),
 		listing[*scoring.GPU]{
 			name: "gpus", short: "List the GPUs, with their readings and jobs", reads: telemetry, needs: telemetry, watches: true,
 			columns: table.GPUs(r.now), rows: table.GPURows, void: table.WhyNoGPUs,

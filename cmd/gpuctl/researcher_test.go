@@ -163,6 +163,9 @@ func testOutputs(t *testing.T, l *lab.Lab) {
 }
 
 func testOddLogs(t *testing.T, l *lab.Lab) {
+	for _, node := range l.Nodes {
+		expect.OK(t, l.SetGPUs(node, lab.Eight(lab.BusyGPU(45, 1830))))
+	}
 	const steps = "for i in 1 2 3; do echo gpuctl: step=$i tflops_per_gpu=494.75; done"
 	huge := l.Submit(t, "alice", "--gres=gpu:1", "--output=huge.log", "--open-mode=append", "--wrap=truncate -s 10G huge.log; echo; "+steps+"; touch done.log; sleep 300")
 	private := l.Submit(t, "bob", "--gres=gpu:1", "--output=private.log", "--wrap=chmod 600 private.log; "+steps+"; sleep 300")

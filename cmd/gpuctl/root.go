@@ -21,6 +21,7 @@ import (
 // app holds the flags that every command takes.
 type app struct {
 	ssh, sshConfig, hosts, prometheus string
+	attest, evidence                  string
 	config, theme                     string
 	readOnly                          bool
 
@@ -43,7 +44,7 @@ func (a *app) rootCommand() *cobra.Command {
 With no command it opens the cockpit. With no flags it reads this machine.
 Each flag below can also be set as a variable: --ssh-config is GPUCTL_SSH_CONFIG.
 
-It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept's expectations are not met.`,
+It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or --fail-under is not met.`,
 		Example: `  gpuctl demo
   gpuctl --ssh login
   gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,
@@ -84,6 +85,8 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.hosts, "hosts", "", "watch a `LIST` of nodes that have no scheduler, such as gpu[01-08]")
 	f.StringVar(&a.prometheus, "prometheus", "", "read the exporters' series from the Prometheus at `URL`")
 	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
+	f.StringVar(&a.attest, "attest", "", "score with the attestations and the profile in a YAML `FILE`")
+	f.StringVar(&a.evidence, "evidence", "", "score with the benchmarks' results in `DIR`")
 	f.BoolVar(&a.readOnly, "read-only", false, "refuse every change to the cluster")
 	f.StringVar(&a.theme, "theme", "auto", "colours by `NAME`: auto, "+strings.Join(themes.Names(), ", "))
 	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")

@@ -11,6 +11,21 @@ type Activity struct {
 	From   time.Time // when the first period begins
 	Period time.Duration
 	Nodes  map[string][]Period // all of one length
+	Weeks  map[string]Week     // by node
+}
+
+// A Week is how steady a node's shared mounts and Ethernet links have been over the last seven days.
+type Week struct {
+	Whole bool // the monitoring reaches back that far
+
+	Mounts       int    // that are shared
+	FailedMount  string // one that has failed to answer, and did not always
+	PartialMount string // one that was absent for some of the time
+
+	Links       int    // of up to 100 Gb/s, that are up now
+	DroppedLink string // the one that dropped most, if any did
+	Drops       float64
+	Rebooted    bool // that link's counter has been reset, which may itself count as a drop
 }
 
 // A Period sums up a node's GPUs over a stretch of time. NaN is unknown.

@@ -22,6 +22,10 @@ const (
 	OnGrafana
 )
 
+func (p Place) String() string {
+	return [...]string{"each node", "the login node", "Prometheus", "Grafana"}[p]
+}
+
 // An Answer is what one probe said.
 type Answer struct {
 	Out    string // its standard output, or a reply's body

@@ -40,6 +40,10 @@ type Want struct {
 	// Enter is the id of the job that the user has agreed to have read from inside; empty if there is none.
 	Enter string
 
+	// Probes are the scorecard's. A machine that has not been asked them since ProbedSince is to be; if that is zero, none is.
+	Probes      []Probe
+	ProbedSince time.Time
+
 	// Complete asks a source that works in instalments for everything at once, or for all of Focus if that is set.
 	Complete bool
 }
@@ -114,8 +118,12 @@ const (
 	Records                // accounting
 	Telemetry              // GPUs and fabric
 	Detail                 // what is read only for the job that is open, or for the user's own
+	Probing                // answers to the scorecard's probes
 	Past                   // what the GPUs did before now
 )
+
+// OnDemand reports whether such a source reads only what the user is looking at.
+func (r Role) OnDemand() bool { return r == Detail || r == Probing }
 
 // A SourceState is a source's health in one word.
 type SourceState string

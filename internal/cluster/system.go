@@ -20,6 +20,9 @@ const (
 	IOWaitPercent
 	RAMTotalBytes
 	RAMAvailableBytes
+	RAMUncorrected // errors since it booted
+	FanSensors     // how many of its management controller's the monitoring has; likewise the next
+	TempSensors
 
 	NumHostMetrics
 )

@@ -91,6 +91,16 @@ type Config struct {
 		Prices   map[string]float64 `yaml:"prices"`
 		Currency string             `yaml:"currency"`
 	} `yaml:"usage"`
+	Score struct {
+		Attest     string        `yaml:"attest"`
+		Evidence   string        `yaml:"evidence"`
+		Floors     string        `yaml:"floors"`
+		ProbeEvery time.Duration `yaml:"probe_every"`
+	} `yaml:"score"`
+	Grafana struct {
+		URL       string `yaml:"url"`
+		TokenFile string `yaml:"token_file"`
+	} `yaml:"grafana"`
 	Queue struct {
 		Target time.Duration `yaml:"target"`
 	} `yaml:"queue"`
@@ -106,6 +116,8 @@ func Default() *Config {
 	c.Nodes.MountTimeout, c.Slurm.GPUNumbering, c.Agent.Use, c.Agent.Streams = 5*time.Second, "auto", true, 2
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
 	c.Poll.Nodes, c.Poll.Focus, c.Poll.Minimum = 10*time.Second, 5*time.Second, time.Second
+
+	c.Score.ProbeEvery = time.Hour
 
 	s := scoring.DefaultSettings()
 	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks
@@ -133,10 +145,12 @@ func Load(siteFile, named string) (*Config, error) {
 	for _, interval := range []*time.Duration{&p.Scheduler, &p.Accounting, &p.Nodes, &p.Focus, &p.Prometheus, &p.Logs} {
 		*interval = max(*interval, p.Minimum)
 	}
+	c.Score.ProbeEvery = max(c.Score.ProbeEvery, time.Minute)
 	c.Nodes.Timeout = max(c.Nodes.Timeout, time.Second)
 	c.Nodes.MountTimeout = max(c.Nodes.MountTimeout, time.Second)
 	for _, path := range []*string{
 		&c.SSH.Config, &c.Prometheus.BearerTokenFile, &c.Prometheus.PasswordFile, &c.Prometheus.CAFile, &c.Prometheus.CertFile, &c.Prometheus.KeyFile,
+		&c.Score.Attest, &c.Score.Evidence, &c.Score.Floors, &c.Grafana.TokenFile,
 	} {
 		*path = expandHome(*path)
 	}

@@ -3,10 +3,13 @@ package config
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
+	"gpuctl/internal/attest"
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/evidence"
 	"gpuctl/internal/trainlog"
 	"gpuctl/scoring"
 	"gpuctl/sources"
@@ -36,6 +39,7 @@ func (c *Config) Sources() (sources.Config, error) {
 		return sources.Config{}, err
 	}
 	return sources.Config{
+		Grafana: c.Grafana.URL, GrafanaTokenFile: c.Grafana.TokenFile, CacheDir: userFile("XDG_CACHE_HOME", ".cache", ""),
 		LogFormats: formats, LogPaths: c.Logs.Paths, LogsInterval: c.Poll.Logs, ReadOnly: c.ReadOnly,
 		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
 		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
@@ -61,4 +65,40 @@ func (c *Config) Scoring(window time.Duration) scoring.Settings {
 		SaveTime: c.Goodput.SaveTime, GPUModels: c.MFU.GPUModels,
 		QueueTarget: c.Queue.Target, GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
 	}
+}
+
+// ReadScoreFiles adds the version floors, the attestations and the benchmarks' results to the settings.
+func (c *Config) ReadScoreFiles(s *scoring.Settings) (err error) {
+	if s.Floors, err = c.floors(); err != nil {
+		return err
+	}
+	if c.Score.Attest != "" {
+		if s.Declared, err = attest.Load(c.Score.Attest, s.Floors.Components(), time.Now()); err != nil {
+			return err
+		}
+	}
+	if c.Score.Evidence != "" {
+		files, err := evidence.Read(c.Score.Evidence)
+		if err != nil {
+			return err
+		}
+		s.Benchmarks = scoring.ReadBenchmarks(files)
+	}
+	return nil
+}
+
+// floors returns the site's version floors, or else those that are built in.
+func (c *Config) floors() (*scoring.Floors, error) {
+	if c.Score.Floors == "" {
+		return scoring.DefaultFloors(), nil
+	}
+	text, err := os.ReadFile(c.Score.Floors)
+	if err != nil {
+		return nil, fmt.Errorf("read the version floors: %w", err)
+	}
+	floors, err := scoring.ParseFloors(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Score.Floors, err)
+	}
+	return floors, nil
 }

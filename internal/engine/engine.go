@@ -22,6 +22,8 @@ type Options struct {
 	// MinInterval is the least time between two polls of the scheduler or its
 	// accounting, however often a refresh is asked for.
 	MinInterval time.Duration
+	// ProbeEvery is how long a probe's answer serves before it is asked again.
+	ProbeEvery time.Duration
 	// Journal, if set, returns the journal whenever it has changed, and otherwise nil.
 	Journal func() *cluster.Journal
 }
@@ -45,6 +47,10 @@ type Engine struct {
 	enter   atomic.Pointer[string]
 	changed chan struct{}
 
+	probes    []cluster.Probe
+	probing   atomic.Bool
+	reprobeAt atomic.Pointer[time.Time]
+
 	mu         sync.Mutex // held from merging to publishing
 	snapshot   *cluster.Snapshot
 	state      scoring.State
@@ -61,6 +67,8 @@ func New(set *sources.Set, opts Options) *Engine {
 	e.focus.Store(new([]string))
 	e.job.Store(new(string))
 	e.enter.Store(new(string))
+	e.reprobeAt.Store(new(time.Time))
+	e.probes = scoring.Probes(&opts.Settings.Declared)
 	for _, feed := range set.Feeds {
 		p := newPoller(feed)
 		e.pollers, e.snapshot = append(e.pollers, p), e.snapshot.Merge(cluster.Update{Status: &p.status})

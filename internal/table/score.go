@@ -1,8 +1,12 @@
 package table
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
 )
 
@@ -20,19 +24,45 @@ func Categories() []Column[*scoring.Category] {
 		{Key: "category", Title: "CATEGORY", Get: func(c row) Value { return text(c.Name) }, Show: func(c row) string { return Capitalised(c.Name) }},
 		{
 			Key: "score", Title: "SCORE", Format: Whole, Get: func(c row) Value { return count(c.Score()).when(c.HasEvidence()) },
-			Show: func(c row) string {
-				if !c.HasEvidence() {
-					return "no evidence"
-				}
-				return Whole(float64(c.Score()))
-			},
+			Show: ScoreText,
 		},
 		{Key: "ceiling", Title: "UP TO", Format: Whole, Get: func(c row) Value { return count(c.Ceiling()).when(c.Applies()) }},
 		{Key: "pass", Title: "PASS", Format: Whole, Get: func(c row) Value { return count(c.Pass) }},
+		{Key: "attested", Title: "ATTESTED", Spare: 1, Format: Whole, Get: func(c row) Value { return count(c.Attested).in(Quiet) }},
 		{Key: "fail", Title: "FAIL", Format: Whole, Get: func(c row) Value { return count(c.Fail) }},
 		{Key: "unknown", Title: "UNKNOWN", Format: Whole, Get: func(c row) Value { return count(c.Unknown).in(Quiet) }},
+		{Key: "headline", Get: func(c row) Value { return flag(c.Headline) }},
 		disclaimer[row](),
 	}
+}
+
+// ScoreText writes a category's score, or why it has none.
+func ScoreText(c *scoring.Category) string {
+	switch {
+	case !c.Applies():
+		return "n/a"
+	case !c.HasEvidence():
+		return "no evidence"
+	default:
+		return Whole(float64(c.Score()))
+	}
+}
+
+// ResultText writes how a criterion came out, and what qualifies that.
+func ResultText(c *scoring.Criterion) string {
+	text := c.Result.String()
+	switch {
+	case c.Result == scoring.ResultNotApplicable:
+		return "n/a"
+	case c.Waiver != nil:
+		text += ", waived"
+	case c.Attested && c.Result != scoring.ResultUnknown:
+		text += ", attested"
+	}
+	if c.Extra {
+		return text + ", unscored"
+	}
+	return text
 }
 
 // Result returns how a criterion came out, as a value.
@@ -48,32 +78,108 @@ func Criteria() []Column[*scoring.Criterion] {
 		{Key: "category", Get: func(c row) Value { return text(c.Category) }},
 		{
 			Key: "result", Title: "RESULT", Get: func(c row) Value { return Result(c.Result) },
-			Show: func(c row) string {
-				switch {
-				case c.Result == scoring.ResultNotApplicable:
-					return "n/a"
-				case c.Extra:
-					return c.Result.String() + ", unscored"
-				default:
-					return c.Result.String()
-				}
-			},
+			Show: ResultText,
 		},
 		{Key: "how", Title: "HOW", Spare: 1, Get: func(c row) Value { return text(c.How).in(Quiet) }},
 		{Key: "expectation", Get: func(c row) Value { return text(c.Expectation) }},
 		{Key: "evidence", Title: "EVIDENCE", Elastic: true, Get: func(c row) Value { return text(c.Evidence) }},
-		{Key: "failing_nodes", Get: func(c row) Value {
-			v := list(nil)
-			for _, n := range c.Nodes {
-				if n.Result == scoring.ResultFail {
-					v.List = append(v.List, n.Node)
-				}
+		{Key: "rule", Get: func(c row) Value { return text(c.Rule) }},
+		{Key: "remedy", Get: func(c row) Value { return Known(c.Remedy()).when(Open(c)) }},
+		{Key: "failing_nodes", Get: func(c row) Value { return list(FailingNodes(c)) }},
+		{Key: "evidence_source", Get: func(c row) Value { return Known(cmp.Or(c.Origin, new(cluster.Origin)).Source) }},
+		{Key: "evidence_time", Get: func(c row) Value { return moment(cmp.Or(c.Origin, new(cluster.Origin)).At) }},
+		{Key: "attested", Get: func(c row) Value { return flag(c.Attested) }},
+		{Key: "waiver", Get: func(c row) Value {
+			if c.Waiver == nil {
+				return Value{}
 			}
-			return v
+			return text(c.Waiver.String())
 		}},
 		{Key: "critical", Get: func(c row) Value { return flag(c.Critical) }},
 		{Key: "scored", Get: func(c row) Value { return flag(!c.Extra && c.Result != scoring.ResultNotApplicable) }},
 		disclaimer[row](),
+	}
+}
+
+// ByResult returns criteria with the failures first.
+func ByResult(rows []*scoring.Criterion) []*scoring.Criterion {
+	order := []scoring.Result{scoring.ResultFail, scoring.ResultPass, scoring.ResultUnknown, scoring.ResultNotApplicable}
+	return slices.SortedStableFunc(slices.Values(rows), func(a, b *scoring.Criterion) int {
+		return slices.Index(order, a.Result) - slices.Index(order, b.Result)
+	})
+}
+
+// Open reports whether there is something to do about a criterion.
+func Open(c *scoring.Criterion) bool {
+	return c.Result == scoring.ResultFail || c.Result == scoring.ResultUnknown
+}
+
+// FailingNodes names the nodes that fail a criterion.
+func FailingNodes(c *scoring.Criterion) (names []string) {
+	for _, n := range c.Nodes {
+		if n.Result == scoring.ResultFail {
+			names = append(names, n.Node)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// Gains returns the columns of a fix, or of a kind of missing evidence.
+func Gains() []Column[*scoring.Gain] {
+	type row = *scoring.Gain
+	return []Column[row]{
+		{Key: "points", Title: "GAIN", Format: func(v float64) string { return "+" + fixed(v, 1) }, Get: func(g row) Value { return number(g.Points) }},
+		{Key: "kind", Title: "KIND", Get: func(g row) Value {
+			if g.Missing != "" {
+				return verdict("evidence", Quiet)
+			}
+			return verdict("fix", Broken)
+		}},
+		{Key: "critical", Get: func(g row) Value { return flag(g.Critical) }},
+		{Title: "WHAT", Get: func(g row) Value {
+			what := g.Rows[0].ID
+			if g.Missing != "" {
+				what = fmt.Sprintf("%d %s %s", len(g.Rows), g.Missing, map[bool]string{true: "row", false: "rows"}[len(g.Rows) == 1])
+			}
+			if g.Critical {
+				return text(what + ", critical").in(Warning)
+			}
+			return text(what)
+		}},
+		{Key: "criteria", Get: func(g row) Value { return list(each(g.Rows, func(c *scoring.Criterion) string { return c.ID })) }},
+		{Key: "advice", Title: "HOW", Elastic: true, Get: func(g row) Value { return text(GainAdvice(g)) }},
+	}
+}
+
+// GainAdvice says how to get a gain.
+func GainAdvice(g *scoring.Gain) string {
+	return cmp.Or(map[string]string{
+		"attest": "Fill in `gpuctl score --template`, and pass it with --attest.",
+		"active": "Run the benchmarks that `gpuctl score --recipes` prints, and pass their results with --evidence.",
+		"probe":  "Each row's evidence says what its probe lacked: a way to the nodes, a right, or a declaration.",
+		"live":   "Each row's evidence says which signal, target or length of history it lacks.",
+	}[g.Missing], g.Rows[0].Remedy())
+}
+
+// Basis tells the points that rest on a person's word from those that were measured.
+func Basis(card *scoring.Scorecard) string {
+	if card.Attested == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of its %d passes rest on a person's word; without them it would score %d", card.Attested, card.Pass, card.MeasuredScore)
+}
+
+// ProbeStatus says how far the probes have come, or how old their answers are; "" if there are none.
+func ProbeStatus(s *cluster.Snapshot) string {
+	switch p := s.Probed; {
+	case p == nil:
+		return ""
+	case p.Asked < p.Of:
+		return fmt.Sprintf("probing: %s of %s asked", cluster.Thousands(p.Asked), cluster.Count(p.Of, "machine"))
+	case p.Login == nil:
+		return ""
+	default:
+		return "probed " + cluster.Brief(max(0, s.Time.Sub(p.Login.Origin.At))) + " ago"
 	}
 }
 

@@ -2,7 +2,8 @@
 // each mistake in the file's own terms.
 //
 // A field's "yaml" tag is its key. A "choices" tag lists the values that text may
-// take, and a "least" tag lets a number be lower than 1.
+// take, a "least" tag lets a number be lower than 1, and a "required" tag says that the key must be given.
+// A section that is "optional" may be left empty.
 package yamlfile
 
 import (
@@ -11,15 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"gpuctl/internal/cluster"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
@@ -107,10 +105,12 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 			d.complain(key, "there is no key %q; %s", prefix+key.Value, suggest(key.Value, keys, prefix))
 		case seen[key.Value] > 0:
 			d.complain(key, "%s is already set on line %d", prefix+key.Value, seen[key.Value])
-		case isNull(value) && d.blanks:
+		case isNull(value) && (d.blanks || into.Type().Field(i).Tag.Get("optional") != ""):
 		case isNull(value):
 			d.complain(key, "%s has no value; give it one, or remove the line", prefix+key.Value)
-		case into.Field(i).Kind() == reflect.Struct:
+		case into.Field(i).Kind() == reflect.Slice && into.Field(i).Type().Elem().Kind() == reflect.Struct:
+			d.entries(value, into.Field(i), prefix+key.Value)
+		case into.Field(i).Kind() == reflect.Struct && into.Field(i).Type() != reflect.TypeFor[time.Time]():
 			d.section(value, into.Field(i), prefix+key.Value+".")
 		default:
 			if want := set(into.Field(i), value, into.Type().Field(i).Tag); want != "" {
@@ -119,58 +119,40 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 		}
 		seen[key.Value] = key.Line
 	}
-}
-
-// set stores a value, or returns what it should have been.
-func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string) {
-	choices := strings.Fields(tag.Get("choices"))
-	switch p := field.Addr().Interface().(type) {
-	case *time.Duration:
-		var err error
-		if *p, err = cluster.ParseDuration(n.Value); err != nil {
-			return "a time with its unit, such as 30s, 5m or 1h"
-		}
-	case *int:
-		var err error
-		least, _ := strconv.Atoi(cmp.Or(tag.Get("least"), "1"))
-		if *p, err = strconv.Atoi(n.Value); err != nil || *p < least || *p > 1000 {
-			return fmt.Sprintf("a whole number from %d to 1000", least)
-		}
-	case *float64:
-		var err error
-		if *p, err = strconv.ParseFloat(n.Value, 64); err != nil || !(*p > 0 && *p < 1e12) {
-			return "a number above 0, without a unit"
-		}
-	case *map[string]string:
-		if n.Decode(p) != nil {
-			return "indented lines of `name: value`"
-		}
-	case *map[string]float64:
-		if n.Decode(p) != nil || slices.ContainsFunc(n.Content, isNull) || slices.ContainsFunc(slices.Collect(maps.Values(*p)), func(v float64) bool { return !(v >= 0 && v < 1e12) }) {
-			return "indented lines of `name: number`, each from 0 up and without a unit"
-		}
-	case *bool:
-		switch strings.ToLower(n.Value) {
-		case "true", "yes", "on":
-			*p = true
-		case "false", "no", "off":
-			*p = false
-		default:
-			return "true or false"
-		}
-	case *[]string:
-		if n.Decode(p) != nil {
-			return "a list, such as [a, b]"
-		}
-	case *string:
-		if *p = strings.TrimSpace(n.Value); len(choices) > 0 && !slices.Contains(choices, *p) {
-			return "one of " + strings.Join(choices, ", ")
-		}
-		if n.Kind != yaml.ScalarNode {
-			return "one piece of text"
+	for field := range into.Type().Fields() {
+		if key := field.Tag.Get("yaml"); field.Tag.Get("required") != "" && seen[key] == 0 {
+			d.complain(n, "%s has no %s", strings.TrimSuffix(prefix, "."), key)
 		}
 	}
-	return ""
+}
+
+// An Entry is one of a section's keys, where the user chooses them. A slice of entries stands for such a section.
+type Entry[T any] struct {
+	Key   string
+	Line  int
+	Value T
+}
+
+func (d *walker) entries(n *yaml.Node, into reflect.Value, name string) {
+	if n.Kind != yaml.MappingNode {
+		d.complain(n, "%s must be indented lines of `name:`, each with its fields below it, not %s", name, spell(n))
+		return
+	}
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := strings.TrimSpace(pair[0].Value), cmp.Or(pair[1].Alias, pair[1])
+		if seen[key] > 0 {
+			d.complain(pair[0], "%s is already in %s, on line %d", key, name, seen[key])
+		}
+		seen[key] = pair[0].Line
+		entry := reflect.New(into.Type().Elem()).Elem()
+		entry.FieldByName("Key").SetString(key)
+		entry.FieldByName("Line").SetInt(int64(pair[0].Line))
+		located := *value // a missing field is told of at its entry's line
+		located.Line = pair[0].Line
+		d.section(&located, entry.FieldByName("Value"), key+".")
+		into.Set(reflect.Append(into, entry))
+	}
 }
 
 func spell(n *yaml.Node) string {
@@ -188,11 +170,17 @@ func suggest(key string, keys []string, prefix string) string {
 	if section, rest, dotted := strings.Cut(key, "."); dotted && slices.Contains(keys, section) {
 		return fmt.Sprintf("write `%s:` and then `%s:` on an indented line below it", section, rest)
 	}
-	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(key), known) }
-	if nearest := slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
+	if nearest, edits := Nearest(key, keys); edits <= 2 {
 		return "did you mean " + prefix + nearest + "?"
 	}
 	return "the keys here are " + strings.Join(keys, ", ")
+}
+
+// Nearest returns the candidate that is most like a word, and how many edits apart they are.
+func Nearest(word string, candidates []string) (nearest string, edits int) {
+	distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(word), known) }
+	nearest = slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	return nearest, distance(nearest)
 }
 
 // hint names what editors and chat windows do to a file, which YAML's own complaint does not.

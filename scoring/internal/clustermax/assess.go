@@ -1,52 +1,24 @@
 package clustermax
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/benchmarks"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
+	"gpuctl/scoring/internal/probes"
+	"gpuctl/scoring/internal/queuewait"
 )
-
-// checks are the criteria that gpuctl evaluates. Any other is unknown.
-var checks = map[string]func(*assessor) judge.Outcome{
-	"networking.link-rate":          (*assessor).linkRate,
-	"reliability.link-flaps":        (*assessor).linkFlaps,
-	"reliability.ib-link-state":     (*assessor).linkState,
-	"reliability.fabric-errors":     (*assessor).fabricErrors,
-	"reliability.missing-gpu":       (*assessor).missingGPU,
-	"reliability.pcie-health":       (*assessor).pcieHealth,
-	"reliability.thermals":          (*assessor).thermals,
-	"reliability.idle-baseline":     (*assessor).idleBaseline,
-	"reliability.memory-errors":     (*assessor).memoryErrors,
-	"reliability.power-tracking":    (*assessor).powerTracking,
-	"reliability.repair-time":       (*assessor).repairTime,
-	"reliability.detection-time":    (*assessor).detectionTime,
-	"monitoring.auto-drain":         (*assessor).autoDrain,
-	"monitoring.flops-estimate":     (*assessor).flopsEstimate,
-	"monitoring.fresh-metrics":      (*assessor).freshMetrics,
-	"monitoring.efficiency-metrics": (*assessor).efficiencyMetrics,
-	"monitoring.usage-metrics":      (*assessor).usageMetrics,
-	"availability.modern-gpus":      (*assessor).modernGPUs,
-	"availability.newest-gpus":      (*assessor).newestGPUs,
-}
-
-// whyUnchecked is the evidence of a criterion without a check, by how it would be judged.
-var whyUnchecked = map[string]string{
-	"live":   "needs a signal, a target or a length of history that gpuctl does not have",
-	"probe":  "needs a probe that gpuctl does not run",
-	"active": "needs a benchmark's result",
-	"attest": "only a person can state this",
-}
 
 // State is what the checks remember.
 type State struct {
 	since     map[condition]time.Time
 	healthyAt map[string]time.Time // by node
 	incidents map[string]incident  // by finding
+	settled   settled
 }
 
 type condition struct {
@@ -54,41 +26,62 @@ type condition struct {
 	index      int
 }
 
+// Inputs are what a scorecard rests on, beside the fleet.
+type Inputs struct {
+	Findings   []*findings.Finding
+	Wait       *queuewait.Report // may be nil
+	Declared   *judge.Declared
+	Floors     *probes.Floors
+	Benchmarks *benchmarks.Results // may be nil
+}
+
 type assessor struct {
 	*fleet.Fleet
+	Inputs
 	faults     map[*fleet.Node][]*findings.Finding
 	prev, next State
 }
 
 // Assess evaluates the catalogue.
-func Assess(prev State, f *fleet.Fleet, found []*findings.Finding) (*Scorecard, State) {
-	a := &assessor{Fleet: f, prev: prev, next: State{since: map[condition]time.Time{}}, faults: map[*fleet.Node][]*findings.Finding{}}
-	for _, finding := range found {
+func Assess(prev State, f *fleet.Fleet, in Inputs) (*Scorecard, State) {
+	a := &assessor{Fleet: f, Inputs: in, prev: prev, next: State{since: map[condition]time.Time{}}, faults: map[*fleet.Node][]*findings.Finding{}}
+	for _, finding := range in.Findings {
 		for _, part := range append(slices.Clip(finding.Parts), finding) {
 			if part.Node != nil && !part.Easing {
 				a.faults[part.Node] = append(a.faults[part.Node], part)
 			}
 		}
 	}
-	a.trackIncidents(found)
+	a.trackIncidents(in.Findings)
+	a.next.settled = prev.settled.updated(f, in)
 
-	criteria := catalogue()
+	criteria := Catalogue()
 	rows := make([]*Row, len(criteria))
 	for i := range criteria {
-		rows[i] = &Row{Criterion: &criteria[i], Outcome: a.evaluate(&criteria[i])}
+		c := &criteria[i]
+		rows[i] = &Row{Criterion: c, Outcome: a.evaluate(c), declared: in.Declared}
+		if waiver, ok := in.Declared.Waivers[c.ID]; ok && rows[i].Result == judge.Fail && waiver.InForce(f.Now) {
+			rows[i].Waiver = &waiver
+		}
 	}
-	return tally(rows), a.next
+	return tally(rows, in.Declared.Profile.Operator == "in-house"), a.next
 }
 
 func (a *assessor) evaluate(c *Criterion) judge.Outcome {
-	if scheduler := a.Snapshot.Site.Scheduler; c.Applies != "any" && scheduler != "" && c.Applies != scheduler {
-		return judge.Outcome{Result: judge.NotApplicable, Evidence: fmt.Sprintf("it is for %s, and this cluster runs %s", c.Applies, scheduler)}
+	scheduler := a.Snapshot.Site.Scheduler
+	if c.Applies != "any" && scheduler != "" && c.Applies != scheduler {
+		return judge.Exempt(nil, "it is for %s, and this cluster runs %s", c.Applies, scheduler)
 	}
-	check := checks[c.ID]
-	if check == nil {
-		return unknown(whyUnchecked[c.How])
+	if c.How == "attest" {
+		return a.attested(c)
 	}
-	return check(a)
+	if live, ok := liveRows[c.ID]; ok {
+		return live.check(a)
+	}
+	if o, ok := a.next.settled.outcomes[c.ID]; ok {
+		return o
+	}
+	return unknown("needs a source for " + c.Applies)
 }
 
 func unknown(why string) judge.Outcome { return judge.Outcome{Evidence: why} }

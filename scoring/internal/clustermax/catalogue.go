@@ -30,6 +30,9 @@ type Criterion struct {
 	Extra       bool // gpuctl's own addition, which stays out of the scores
 }
 
+// Catalogue returns the criteria, which must not be changed.
+func Catalogue() []Criterion { return catalogue() }
+
 var catalogue = sync.OnceValue(func() []Criterion {
 	var criteria []Criterion
 	_, rows, _ := strings.Cut(criteriaTSV, "\n")
@@ -43,10 +46,15 @@ var catalogue = sync.OnceValue(func() []Criterion {
 	return criteria
 })
 
-// categories are in the catalogue's order. The first seven are the technical ones.
+// categories are in the order shown, with the five that are most often quoted first.
 var categories = []string{
-	"security", "lifecycle", "orchestration", "storage", "networking", "reliability", "monitoring",
-	"pricing", "partnerships", "availability",
+	"security", "storage", "orchestration", "reliability", "availability",
+	"lifecycle", "networking", "monitoring", "pricing", "partnerships",
 }
 
-const technicalCategories = 7
+// headlineCategories is how many of those are quoted.
+const headlineCategories = 5
+
+func technical(category string) bool {
+	return category != "pricing" && category != "partnerships" && category != "availability"
+}

@@ -38,6 +38,11 @@ func (a *assessor) linkState() judge.Outcome {
 
 func (a *assessor) linkRate() judge.Outcome {
 	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
+		for _, p := range n.Rails() {
+			if rate, declared := p.Readings[cluster.RateGbps], a.Declared.References.RailGbps; p.Active() && rate.Known() && rate.Value < declared {
+				return judge.Failed(rate.Origin, "%s runs at %v Gb/s, and %v is declared", p.Name(), rate.Value, declared)
+			}
+		}
 		if o, ok := a.faulted(n, findings.PortSlow); ok {
 			return o
 		}

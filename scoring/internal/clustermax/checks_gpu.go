@@ -1,6 +1,7 @@
 package clustermax
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 	"gpuctl/scoring/internal/mfu"
+	"gpuctl/scoring/internal/xids"
 )
 
 // collected passes a node whose every GPU has the metrics. A signal that the
@@ -100,16 +102,67 @@ func (a *assessor) thermals() judge.Outcome {
 	})
 }
 
-// memoryErrors cannot pass on the GPUs alone: the criterion covers host memory too.
 func (a *assessor) memoryErrors() judge.Outcome {
-	return a.everyNode("", func(n *fleet.Node) judge.Outcome {
-		if o, ok := a.faulted(n, findings.ECC, findings.RemapFailed); ok {
+	return a.everyNode("GPU and host memory errors are counted, and none is uncorrected", func(n *fleet.Node) judge.Outcome {
+		host := n.System.Readings[cluster.RAMUncorrected]
+		if host.Set() {
+			return judge.Failed(host.Origin, "its host memory has had %s, and the node takes work", cluster.Count(int(host.Value), "uncorrected error"))
+		}
+		if o, ok := a.faulted(n, findings.ECC, findings.RemapFailed, findings.SRAMWornOut); ok {
 			return o
 		}
-		if o := a.collected(n, "the ECC count", cluster.ECCCorrected, cluster.ECCUncorrected); o.Result != judge.Pass {
+		o := a.collected(n, "the ECC count", cluster.ECCCorrected, cluster.ECCUncorrected)
+		if o.Result == judge.Pass && (!host.Known() || !a.recent(host.Origin)) {
+			return unknown("GPU memory is clean, but its kernel shows no count of host memory errors (EDAC)")
+		}
+		return o
+	})
+}
+
+// xidCapture looks back a week, which is longer than a finding stands.
+func (a *assessor) xidCapture() judge.Outcome {
+	return a.everyNode("the kernel log is read, and holds no hardware Xid that still stands", func(n *fleet.Node) judge.Outcome {
+		o := unknown("its kernel log has not been read")
+		if l := n.Listing(cluster.KernelSubsystem, a.Now); l != nil {
+			o = pass(l.Origin)
+		}
+		for _, i := range xids.Of(n) {
+			reset := len(i.GPUs) > 0 && !slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool {
+				return !g.Readings[cluster.NeedsReset].Known() || g.Readings[cluster.NeedsReset].Set()
+			})
+			switch {
+			case i.Over || i.Action < xids.ResetGPU:
+			case i.Cause.Undated || reset && a.Now.Sub(i.Latest) > time.Hour: // a reset leaves no line in the log
+				o = unknown(i.Summary() + ", and it may have been reset since")
+			default:
+				return judge.Failed(i.Cause.Origin, "%s, and the node takes work", i.Summary())
+			}
+		}
+		return o
+	})
+}
+
+// withoutNVLink are the families of GPU that have none.
+var withoutNVLink = []string{"t4", "l4", "l40", "l40s", "a10", "a10g", "mi250x", "mi300x", "mi325x", "mi355x"}
+
+func (a *assessor) nvlinkHealth() judge.Outcome {
+	return a.everyNode("every NVLink is up, and its errors are counted", func(n *fleet.Node) judge.Outcome {
+		if o, ok := a.faulted(n, findings.NVLinkDown); ok {
 			return o
 		}
-		return unknown("GPU memory is clean, but gpuctl does not read host memory errors")
+		if l := n.Listing(cluster.GPUSubsystem, a.Now); len(n.GPUs) > 0 && slices.Contains(withoutNVLink, family(n.GPUs[0].Model)) {
+			return judge.Exempt(l.Origin, "%s has no NVLink", n.GPUs[0].Model)
+		}
+		if slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool {
+			return g.Readings[cluster.NVLinksUp].Known() && !g.Readings[cluster.NVLinksUp].Set()
+		}) {
+			return unknown("a GPU has no NVLink up, which for a card without a bridge is by design")
+		}
+		o := a.collected(n, "the state of the NVLinks or their errors", cluster.NVLinksUp, cluster.NVLinkRetries)
+		if o.Result == judge.Pass && n.Health == fleet.Drain { // links are not judged beside a broken GPU
+			return unknown("it has a fault that may have taken links with it")
+		}
+		return o
 	})
 }
 
@@ -153,61 +206,6 @@ func (a *assessor) idleBaseline() judge.Outcome {
 	})
 	if o.Result == judge.NotApplicable {
 		return unknown("no GPU is unused")
-	}
-	return o
-}
-
-// Generations of GPU, by family.
-const (
-	unrecognised = iota
-	older
-	modern // the H100's generation
-	newest
-)
-
-func generation(model string) int {
-	switch family(model) {
-	case "":
-		return unrecognised
-	case "b200", "b300", "gb200", "gb300", "mi355x":
-		return newest
-	case "h100", "h200", "h800", "h20", "gh200", "mi300x", "mi325x":
-		return modern
-	case "l4", "l40", "l40s", "rtx": // as new as an H100, but the criterion places only consumer cards
-		if !strings.Contains(model, "GeForce") {
-			return unrecognised
-		}
-	}
-	return older
-}
-
-func (a *assessor) modernGPUs() judge.Outcome { return a.anyGPU(modern, "the H100's generation") }
-func (a *assessor) newestGPUs() judge.Outcome { return a.anyGPU(newest, "the B200's generation") }
-
-// anyGPU passes on one GPU, and fails only once every node has been read.
-func (a *assessor) anyGPU(least int, name string) judge.Outcome {
-	nodes := judge.InService(a.Fleet)
-	o := unknown("no GPU node is known to be in service")
-	var doubt string
-	for _, n := range nodes {
-		l := n.Listing(cluster.GPUSubsystem, a.Now)
-		if l == nil || len(n.GPUs) == 0 {
-			doubt = "the GPUs of " + n.Name + " have not been read"
-			continue
-		}
-		switch model := n.GPUs[0].Model; {
-		case generation(model) >= least && a.recent(l.Origin) && judge.ListCurrent(a.Fleet):
-			return judge.Outcome{Result: judge.Pass, Origin: l.Origin, Evidence: model + " is in service, on " + n.Name + " for one"}
-		case generation(model) >= least:
-			doubt = "the readings of " + n.Name + " are out of date"
-		case generation(model) == unrecognised:
-			doubt = "gpuctl cannot place the model of " + n.Name + ": " + model
-		default:
-			o = judge.Failed(l.Origin, "nothing of %s or later is in service; %s has %s", name, n.Name, model)
-		}
-	}
-	if doubt != "" {
-		return unknown(doubt)
 	}
 	return o
 }

@@ -1,22 +1,45 @@
 package clustermax
 
 import (
+	"cmp"
 	"slices"
 
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/benchmarks"
 	"gpuctl/scoring/internal/judge"
+	"gpuctl/scoring/internal/probes"
 )
 
 // A Row is a criterion and its outcome.
 type Row struct {
 	*Criterion
 	judge.Outcome
+	Waiver *judge.Statement // of a fail, which then still counts as one; nil if there is none
+
+	declared *judge.Declared
 }
+
+// Remedy says how to make the row pass.
+func (r *Row) Remedy() string {
+	if r.How == "attest" {
+		return "Meet the rule, and then record it in the attestation file with a name, a date and a reference. `gpuctl score --template` writes one."
+	}
+	return cmp.Or(liveRows[r.ID].remedy, probes.Remedy(r.ID), benchmarks.Remedy(r.ID))
+}
+
+// Probes returns the probes that the row is judged from.
+func (r *Row) Probes() []cluster.Probe { return probes.Commands(r.ID, r.declared) }
+
+// Recipe returns the commands that would produce the criterion's benchmark result; "" if it needs none.
+func (c *Criterion) Recipe() string { return benchmarks.Recipe(c.ID) }
 
 // A Category is one of the ten, with its rows counted.
 type Category struct {
 	Name                string
 	Rows                []*Row
-	Pass, Fail, Unknown int // extras aside
+	Pass, Fail, Unknown int  // extras aside
+	Attested            int  // of those that pass
+	Headline            bool // it is one of the five that are most often quoted
 }
 
 func (c *Category) percent(n int) int {
@@ -48,13 +71,15 @@ type Scorecard struct {
 
 	Score, Ceiling int // means over the categories that apply
 	Judged, Total  int // criteria
+	Pass, Attested int // likewise
+	MeasuredScore  int // were the attested passes unknown
 	Label          string
 }
 
-func tally(rows []*Row) *Scorecard {
+func tally(rows []*Row, inHouse bool) *Scorecard {
 	card := &Scorecard{Rows: rows}
-	for _, name := range categories {
-		card.Categories = append(card.Categories, &Category{Name: name})
+	for i, name := range categories {
+		card.Categories = append(card.Categories, &Category{Name: name, Headline: i < headlineCategories})
 	}
 	for _, row := range rows {
 		c := card.Categories[slices.Index(categories, row.Category)]
@@ -62,7 +87,9 @@ func tally(rows []*Row) *Scorecard {
 		switch {
 		case row.Extra:
 		case row.Result == judge.Pass:
-			c.Pass++
+			if c.Pass++; row.Attested {
+				c.Attested++
+			}
 		case row.Result == judge.Fail:
 			c.Fail++
 		case row.Result == judge.Unknown:
@@ -74,11 +101,15 @@ func tally(rows []*Row) *Scorecard {
 		if c.Applies() {
 			applicable++
 			card.Score, card.Ceiling = card.Score+c.Score(), card.Ceiling+c.Ceiling()
+			card.Pass, card.Attested, card.MeasuredScore = card.Pass+c.Pass, card.Attested+c.Attested, card.MeasuredScore+c.percent(c.Pass-c.Attested)
 			card.Judged, card.Total = card.Judged+c.Pass+c.Fail, card.Total+c.Pass+c.Fail+c.Unknown
 		}
 	}
 	card.Score, card.Ceiling = card.Score/max(1, applicable), card.Ceiling/max(1, applicable)
-	card.Label = card.label()
+	card.MeasuredScore /= max(1, applicable)
+	if card.Label = card.label(); inHouse {
+		card.Label += ", technical subset"
+	}
 	return card
 }
 
@@ -88,8 +119,8 @@ func (card *Scorecard) label() string {
 		return slices.ContainsFunc(card.Rows, func(r *Row) bool { return r.Critical && r.Result == result })
 	}
 	lowestScore, lowestCoverage := 100, 100
-	for _, c := range card.Categories[:technicalCategories] {
-		if c.Applies() {
+	for _, c := range card.Categories {
+		if c.Applies() && technical(c.Name) {
 			lowestScore, lowestCoverage = min(lowestScore, c.Score()), min(lowestCoverage, c.Coverage())
 		}
 	}

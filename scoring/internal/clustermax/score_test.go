@@ -1,6 +1,7 @@
 package clustermax
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 )
 
 func TestEveryCheckHasALiveCriterion(t *testing.T) {
-	for id := range checks {
+	for id := range liveRows {
 		if !slices.ContainsFunc(catalogue(), func(c Criterion) bool { return c.ID == id && c.How == "live" }) {
 			t.Errorf("%s is not a live criterion", id)
 		}
@@ -31,9 +32,48 @@ func TestLabels(t *testing.T) {
 			}
 		}
 		rows[0].Critical, rows[0].Result = true, critical
-		return tally(rows).Label
+		return tally(rows, false).Label
 	}
 	expect.Equal(t,
 		[]string{label(judge.Fail, 10, 0), label(judge.Unknown, 10, 0), label(judge.Pass, 6, 0), label(judge.Pass, 10, 0), label(judge.Pass, 8, 2), label(judge.Pass, 6, 1), label(judge.Pass, 5, 5)},
 		[]string{"Critical gap", "Not enough evidence", "Not enough evidence", "Gold-like", "Silver-like", "Bronze-like", "Below Bronze"})
+}
+
+func TestAnUnknownNeverRaisesAScoreOrALabel(t *testing.T) {
+	// A critical gap and a lack of evidence are both no tier.
+	tier := func(card *Scorecard) int {
+		return slices.Index([]string{"Below Bronze", "Bronze-like", "Silver-like", "Gold-like"}, card.Label)
+	}
+	tiers := map[int]bool{}
+	for seed := range uint64(2000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		failing := random.Float64() * 0.6
+		var rows []*Row
+		for _, c := range Catalogue() {
+			row := &Row{Criterion: &c, Outcome: judge.Outcome{Result: judge.Pass}}
+			if luck := random.Float64(); luck < failing && (!c.Critical || seed%10 == 0) {
+				row.Result = judge.Fail
+			} else if luck > 0.9 || seed%7 == 0 && !technical(c.Category) {
+				row.Result = judge.NotApplicable
+			}
+			rows = append(rows, row)
+		}
+		before := tally(rows, false)
+		tiers[tier(before)] = true
+		for range 1 + random.IntN(30) {
+			rows[random.IntN(len(rows))].Result = judge.Unknown
+		}
+		if after := tally(rows, false); after.Score > before.Score || tier(after) > tier(before) {
+			t.Errorf("seed %d: %s at %d became %s at %d", seed, before.Label, before.Score, after.Label, after.Score)
+		}
+	}
+	expect.Equal(t, len(tiers), 5)
+}
+
+func TestEveryRowThatIsJudgedHasARemedy(t *testing.T) {
+	for _, c := range Catalogue() {
+		if c.Applies != "kubernetes" && ((&Row{Criterion: &c}).Remedy() == "" || (c.Recipe() != "") != (c.How == "active")) {
+			t.Errorf("%s lacks its remedy or its recipe", c.ID)
+		}
+	}
 }

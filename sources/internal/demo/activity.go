@@ -17,8 +17,10 @@ func (s *Sim) Activity(now time.Time, span time.Duration) cluster.Update {
 	period := cluster.ActivityPeriod(span, len(s.nodes))
 	n := int(span/period) + 1
 	past := &cluster.Activity{Origin: origin("history", now, time.Hour), From: now.Add(-time.Duration(n) * period), Period: period, Nodes: map[string][]cluster.Period{}}
+	past.Weeks = map[string]cluster.Week{}
 	idle := load{}
 	for _, node := range s.nodes {
+		past.Weeks[node.name] = cluster.Week{Whole: true, Mounts: 1, Links: 2}
 		past.Nodes[node.name] = slices.Repeat([]cluster.Period{{ClockMHz: boostMHz, Watts: float32(idle.watts())}}, n)
 	}
 	const samples = 3

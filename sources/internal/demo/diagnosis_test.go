@@ -166,7 +166,7 @@ func TestEachFaultAloneGivesItsOneFinding(t *testing.T) {
 	}
 }
 
-// BenchmarkDiagnosis measures how often the true cause ranks first. Run it with -benchtime 100x.
+// BenchmarkDiagnosis measures how often the true cause ranks first. Run it with -benchtime 200x.
 func BenchmarkDiagnosis(b *testing.B) {
 	for _, k := range kindsWhere(false) {
 		b.Run(k.name, func(b *testing.B) {

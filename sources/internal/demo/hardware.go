@@ -217,6 +217,7 @@ func (s *Sim) readSystem(n *node, o *cluster.Origin) *cluster.System {
 	r := &system.Readings
 	r[cluster.CPUs], r[cluster.RAMTotalBytes], r[cluster.RAMAvailableBytes] = o.Read(224), o.Read(2*tebibyte), o.Read((1.96-0.11*float64(n.used))*tebibyte)
 	r[cluster.CPUPercent], r[cluster.IOWaitPercent] = o.Read(min(100, l.cpu*(1+0.02*s.noise(n.index, int(o.At.Unix()))))), o.Read(l.iowait)
+	r[cluster.RAMUncorrected], r[cluster.FanSensors], r[cluster.TempSensors] = o.Read(0), o.Read(10), o.Read(24)
 	mount := func(path, kind, device string, size, used, reads, writes float64) cluster.Mount {
 		m := cluster.Mount{Path: path, Type: kind, Device: device}
 		m.Readings[cluster.SizeBytes], m.Readings[cluster.AvailableBytes], m.Readings[cluster.Stalled] = o.Read(size), o.Read(size*(1-used)), o.Flag(false)

@@ -34,10 +34,13 @@ func TestEveryProbeHasAnAnswerThatScoringCanRead(t *testing.T) {
 	expect.Equal(t, len(s.Probed.Login.ByProbe)+len(node.ByProbe), len(probes))
 
 	gaps := map[string]string{}
-	for id, o := range scoring.JudgeProbes(s, &declared, scoring.DefaultFloors()) {
-		if result := o.Result.String(); result != "pass" {
-			gaps[id] = result
-			t.Log(id, o.Evidence)
+	settings := scoring.DefaultSettings()
+	settings.Declared = declared
+	a, _ := scoring.Assess(scoring.State{}, s, settings)
+	for _, row := range a.Scorecard.Rows {
+		if row.How == "probe" && row.Applies != "kubernetes" && row.Result != scoring.ResultPass {
+			gaps[row.ID] = row.Result.String()
+			t.Log(row.ID, row.Evidence)
 		}
 	}
 	expect.Equal(t, gaps, map[string]string{

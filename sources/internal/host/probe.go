@@ -23,6 +23,7 @@ func NewProbe(patience time.Duration) *Probe { return &Probe{patience: patience}
 func (p *Probe) Ask(s *shell.Script, _ time.Time) {
 	s.Add("system", `awk '/^cpu / { print } /^cpu[0-9]/ { n++ } /^Mem(Total|Available):/ { print } FILENAME ~ /uptime/ { print "uptime", $1 }
 FILENAME ~ /osrelease/ { print "kernel", $0 } END { print "cpus", n }' /proc/stat /proc/meminfo /proc/uptime /proc/sys/kernel/osrelease
+cat /sys/devices/system/edac/mc/mc*/ue_count | awk '{ n += $1 } END { if (NR) print "uncorrected", n }'
 sed 's/^/product /' /sys/class/dmi/id/product_name`)
 	s.Add("traffic", trafficScript)
 	s.Add("mounts", mountsScript(p.patience, p.stalled))
@@ -71,6 +72,8 @@ func parseSystem(out string, o *cluster.Origin) *cluster.System {
 		case len(v) == 0:
 		case key == "cpus":
 			s.Readings[cluster.CPUs] = o.Read(v[0])
+		case key == "uncorrected":
+			s.Readings[cluster.RAMUncorrected] = o.Read(v[0])
 		case key == "uptime":
 			s.BootedAt = o.At.Add(-time.Duration(v[0] * float64(time.Second)))
 		case key == "MemTotal:":

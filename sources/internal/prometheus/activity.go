@@ -47,7 +47,15 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 		Origin: &cluster.Origin{Source: source, Via: "the past of the GPU exporter's series", At: want.Now, TTL: time.Hour, Monitored: true},
 		From:   to.Truncate(time.Second).Add(-time.Duration(periods) * period), Period: period, Nodes: map[string][]cluster.Period{},
 	}
-	names := newNames(want.Known, a.source.nodeLabels, nil)
+	// node_exporter's series may name only an address, which the GPUs' tie to a node.
+	gpus, err := a.source.query(ctx, a.source.by()+" ("+a.source.selector(a.source.seriesOf(cluster.UtilPercent))+")")
+	if err != nil {
+		return cluster.Update{}, err
+	}
+	names := newNames(want.Known, a.source.nodeLabels, gpus)
+	if !want.ProbedSince.IsZero() { // a week is much to ask, and only the scorecard needs it
+		activity.Weeks = a.source.weeks(ctx, names)
+	}
 	for _, part := range activityParts {
 		value, _, _, err := a.source.api.QueryRange(ctx, a.query(part.metric, part.reducer, period), promapi.Range{Start: activity.At(1), End: activity.At(periods), Step: period})
 		matrix, ok := value.(model.Matrix)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/expect"
 	"gpuctl/internal/lab"
@@ -26,7 +28,7 @@ func withPast(t *testing.T, samples string) (url string) {
 	dir := t.TempDir()
 	data, empty := filepath.Join(dir, "past.txt"), filepath.Join(dir, "empty.yml")
 	expect.OK(t, errors.Join(os.WriteFile(data, []byte(samples+"# EOF\n"), 0o600), os.WriteFile(empty, nil, 0o600)))
-	if out, err := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "openmetrics", data, dir).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1000h", data, dir).CombinedOutput(); err != nil {
 		t.Fatalf("promtool: %v\n%s", err, out)
 	}
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -69,4 +71,53 @@ func TestLabActivity(t *testing.T) {
 	expect.Equal(t, u.Activity.At(1), now.Add(-time.Hour))
 	expect.Equal(t, got, slices.Concat([]string{unknown},
 		slices.Repeat([]string{"100 100 0.5 600"}, 3), slices.Repeat([]string{"0 0 0 0"}, 3), slices.Repeat([]string{unknown}, 3), slices.Repeat([]string{"100 50 0.25 300"}, 3)))
+}
+
+func TestLabAWeekOfMountsAndLinks(t *testing.T) {
+	// n1 is steady. n2 lost a mount and a link two days ago. n3 has been scraped for a day, and its mount only lately.
+	now := time.Now()
+	var samples strings.Builder
+	series := func(name, labels string, hours int, value func(hoursAgo int) float64) {
+		for ago := hours * 2; ago >= 0; ago-- {
+			fmt.Fprintf(&samples, "%s{%s} %v %d\n", name, labels, value(ago/2), now.Unix()-int64(ago)*1800-20)
+		}
+	}
+	always := func(v float64) func(int) float64 { return func(int) float64 { return v } }
+	for node, hours := range map[string]int{"n1": 169, "n2": 169, "n3": 24} {
+		at := `instance="` + node + `:9100"`
+		failed, drops, mounted := always(0), always(1), hours
+		if node == "n2" {
+			failed = func(ago int) float64 { return map[bool]float64{true: 1}[ago == 48] }
+			drops = func(ago int) float64 { return map[bool]float64{true: 3, false: 1}[ago < 48] }
+		} else if node == "n3" {
+			mounted = 3
+		}
+		series("node_memory_MemTotal_bytes", at, hours, always(1e12))
+		series("node_filesystem_device_error", at+`,mountpoint="/scratch",fstype="lustre"`, mounted, failed)
+		for device, speed := range map[string]float64{"eno1": 1.25e9, "ens7np0": 50e9} {
+			series("node_network_carrier", at+`,device="`+device+`"`, 1, always(1))
+			series("node_network_speed_bytes", at+`,device="`+device+`"`, 1, always(speed))
+			series("node_network_carrier_down_changes_total", at+`,device="`+device+`"`, hours, drops)
+		}
+	}
+	s := open(t, withPast(t, samples.String()))
+	var weeks map[string]cluster.Week
+	lab.Await(t, "Prometheus", func() bool {
+		weeks = s.weeks(t.Context(), newNames(new(cluster.Snapshot), s.nodeLabels, nil))
+		return weeks != nil
+	})
+	expect.Equal(t, weeks, map[string]cluster.Week{
+		"n1": {Whole: true, Mounts: 1, Links: 1},
+		"n2": {Whole: true, Mounts: 1, FailedMount: "/scratch", Links: 1, DroppedLink: "eno1", Drops: 2},
+		"n3": {Mounts: 1, PartialMount: "/scratch", Links: 1},
+	})
+}
+
+func TestSensorsAreTiedToTheirNodes(t *testing.T) {
+	known := new(cluster.Snapshot).Merge(cluster.Update{Inventory: &cluster.Inventory{Origin: new(cluster.Origin), Machines: []cluster.Machine{{Name: "n1"}, {Name: "n2"}}}})
+	for instance, want := range map[model.LabelValue]string{"n1-bmc.example:623": "9 true", "ipmi-n1": "9 true", "10.1.1.1": "0 false"} {
+		reports := []cluster.Report{{Node: "n1", Origin: new(cluster.Origin), System: new(cluster.System)}, {Node: "n2", Origin: new(cluster.Origin), System: new(cluster.System)}}
+		addSensors(reports, model.Vector{{Metric: model.Metric{model.MetricNameLabel: "ipmi_fan_speed_rpm", instanceLabel: instance}, Value: 9}}, newNames(known, []model.LabelName{instanceLabel}, nil))
+		expect.Equal(t, fmt.Sprint(reports[0].System.Readings[cluster.FanSensors].Value, reports[1].System.Readings[cluster.FanSensors].Known()), want)
+	}
 }

@@ -36,6 +36,10 @@ func (s *Source) cpuQuery() string {
 	return strings.Replace(s.by("mode"), "max", "avg", 1) + " (irate(" + s.selector([]string{"node_cpu_seconds_total"}, `mode=~"idle|iowait"`) + "[5m]))"
 }
 
+func (s *Source) memoryErrorQuery() string {
+	return strings.Replace(s.by(), "max", "sum", 1) + " (" + s.selector([]string{"node_edac_uncorrectable_errors_total"}) + ")"
+}
+
 // stallQuery asks for shared mounts that fail now and did not always. One that
 // always has is more likely closed to node_exporter's account than stalled.
 func (s *Source) stallQuery() string {
@@ -74,6 +78,8 @@ func hostReports(a *answers, names *names, origins *origins) []cluster.Report {
 			s.Readings[cluster.IOWaitPercent] = r.Origin.Read(100 * r.Value)
 		}
 	})
+	each(a.memoryErrors, func(s *cluster.System, _ model.Metric, r cluster.Reading) { s.Readings[cluster.RAMUncorrected] = r })
+	addSensors(all.list, a.sensors, names)
 	return all.list
 }
 

@@ -99,6 +99,7 @@ type answers struct {
 	ports, portAges, sent, received model.Vector
 	rises                           [len(pasts)]model.Vector
 	hosts, hostAges, cpus, stalls   model.Vector
+	memoryErrors, sensors           model.Vector
 }
 
 // Poll implements the Source contract.
@@ -108,18 +109,20 @@ func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 	group, querying := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
 	for into, query := range map[*model.Vector]string{
-		&a.gpus:     s.gpuQuery(),
-		&a.gpuAges:  s.ageQuery(s.seriesOf(cluster.TempCelsius, cluster.UtilPercent, cluster.Lost)...),
-		&a.peaks:    s.peakQuery(),
-		&a.xids:     s.xidQuery(),
-		&a.ports:    s.portQuery(),
-		&a.portAges: s.ageQuery(portSeriesFor(cluster.PortState)...),
-		&a.sent:     s.rateQuery(cluster.TxBytes),
-		&a.received: s.rateQuery(cluster.RxBytes),
-		&a.hosts:    s.hostQuery(),
-		&a.hostAges: s.ageQuery(memorySeries),
-		&a.cpus:     s.cpuQuery(),
-		&a.stalls:   s.stallQuery(),
+		&a.gpus:         s.gpuQuery(),
+		&a.gpuAges:      s.ageQuery(s.seriesOf(cluster.TempCelsius, cluster.UtilPercent, cluster.Lost)...),
+		&a.peaks:        s.peakQuery(),
+		&a.xids:         s.xidQuery(),
+		&a.ports:        s.portQuery(),
+		&a.portAges:     s.ageQuery(portSeriesFor(cluster.PortState)...),
+		&a.sent:         s.rateQuery(cluster.TxBytes),
+		&a.received:     s.rateQuery(cluster.RxBytes),
+		&a.hosts:        s.hostQuery(),
+		&a.hostAges:     s.ageQuery(memorySeries),
+		&a.cpus:         s.cpuQuery(),
+		&a.memoryErrors: s.memoryErrorQuery(),
+		&a.sensors:      s.sensorQuery(),
+		&a.stalls:       s.stallQuery(),
 	} {
 		group.Go(func() (err error) {
 			*into, err = s.query(querying, query)

@@ -98,6 +98,15 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	return found, nil
 }
 
+// Environment returns shell code that makes Slurm's commands work, and print what they do by default.
+func (c *Client) Environment(ctx context.Context) (string, error) {
+	found, err := c.find(ctx)
+	if err != nil {
+		return "", err
+	}
+	return found.env + "\n" + prelude, nil
+}
+
 // A command is one line of shell, under a name to find its result by.
 type command struct{ name, line string }
 

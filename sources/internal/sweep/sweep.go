@@ -77,7 +77,7 @@ func (s *Sweep) Close() error {
 // Poll implements the Source contract. It is meant to be called every second
 // or so: each call starts at most Concurrency visits, which paces the sweep.
 func (s *Sweep) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
-	names, err := s.targets(want.Known)
+	names, err := Targets(want.Known, s.opts.Visit)
 	if len(names) == 0 {
 		return cluster.Update{}, err
 	}

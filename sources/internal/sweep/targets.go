@@ -7,9 +7,9 @@ import (
 // self stands for the machine that runs the scripts, whose name is not known beforehand.
 const self = ""
 
-// targets returns the nodes to visit, or why there are none. While the
-// scheduler has yet to answer there is neither.
-func (s *Sweep) targets(known *cluster.Snapshot) ([]string, error) {
+// Targets returns the nodes to visit, or why there are none. While the
+// scheduler has yet to answer there is neither. The name "" stands for this machine.
+func Targets(known *cluster.Snapshot, visit string) ([]string, error) {
 	if known.Inventory == nil {
 		switch scheduler := known.Source(cluster.Scheduling); {
 		case scheduler == nil || scheduler.State == cluster.SourceAbsent:
@@ -22,7 +22,7 @@ func (s *Sweep) targets(known *cluster.Snapshot) ([]string, error) {
 	}
 
 	site := known.Site
-	everywhere := s.opts.Visit == "all" || site.Scheduler == "" || s.opts.Visit != "mine" && site.Operator
+	everywhere := visit == "all" || site.Scheduler == "" || visit != "mine" && site.Operator
 	mine := map[string]bool{}
 	if !everywhere {
 		for _, j := range known.Jobs() {

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/attest"
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/report"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+type scoreOptions struct {
+	criteria, reprobe         bool
+	template, recipes, floors bool
+	compare                   string
+	failUnder                 int
+	format                    *format
+	filter                    *string
+	since                     period
+}
+
+func (a *app) scoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "score", Short: "Score the cluster against the public ClusterMAX criteria (unofficial)", Args: cobra.NoArgs,
+		Long: "Score the cluster against the public ClusterMAX criteria. Its probes only read, and it starts no benchmark.\n" + scoring.Disclaimer,
+		Example: `  gpuctl score --template > attest.yaml
+  gpuctl --ssh login score --attest attest.yaml --evidence evidence -o html > score.html
+  gpuctl --ssh login score --compare november.json --fail-under 60`,
+	}
+	o := scoreOptions{format: addFormat(cmd, "markdown", "html"), filter: addFilter(cmd), since: period(forCockpit.window)}
+	f := cmd.Flags()
+	f.BoolVar(&o.criteria, "criteria", false, "list each criterion with its evidence, not the categories")
+	f.StringVar(&o.compare, "compare", "", "set the result saved in a JSON `FILE` beside this one")
+	f.IntVar(&o.failUnder, "fail-under", 0, "exit with 3 if the overall score is under `N`")
+	f.BoolVar(&o.reprobe, "reprobe", false, "ask the probes again, even if their answers are recent")
+	f.Var(&o.since, "since", "how far back goodput and queue wait reach, such as 30d")
+	f.BoolVar(&o.template, "template", false, "print a commented attestation file, and stop")
+	f.BoolVar(&o.recipes, "recipes", false, "print the commands that produce the benchmarks' results, and stop")
+	f.BoolVar(&o.floors, "print-floors", false, "print the built-in version floors, and stop")
+	cmd.MarkFlagsMutuallyExclusive("template", "recipes", "print-floors")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case o.failUnder < 0 || o.failUnder > 100:
+			return usagef("--fail-under takes a score from 0 to 100")
+		case o.template, o.recipes, o.floors:
+			return printScoreFile(&o)
+		default:
+			return a.runScore(cmd.Context(), &o)
+		}
+	}
+	return cmd
+}
+
+func printScoreFile(o *scoreOptions) error {
+	text := scoring.FloorsText()
+	switch {
+	case o.recipes:
+		text = report.Recipes()
+	case o.template:
+		text = attest.Template(scoring.DefaultFloors().Components())
+	}
+	_, err := io.WriteString(os.Stdout, text)
+	return err
+}
+
+func (a *app) runScore(ctx context.Context, o *scoreOptions) error {
+	other, err := readSummary(o.compare)
+	if err != nil {
+		return err
+	}
+	pick, err := o.picker(other)
+	if err != nil {
+		return usagef("--filter: %w", err)
+	}
+	p := forReport(time.Duration(o.since))
+	p.scored = true
+	c, err := a.connect(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	known := c.readScore(ctx, o.reprobe)
+	if err := cmp.Or(ctx.Err(), checkSources(known.Snapshot, either)); err != nil {
+		return err
+	}
+	if p := known.Snapshot.Probed; p != nil && p.Login != nil && known.Snapshot.Time.Sub(p.Login.Origin.At) > time.Minute && p.Of == 0 {
+		tell("%s; --reprobe asks again", table.ProbeStatus(known.Snapshot))
+	}
+	if err := o.write(pick(known)); err != nil {
+		return err
+	}
+	if card := known.Scorecard; card.Score < o.failUnder {
+		tell("the score is %d, which is under %d; %d criteria are unknown", card.Score, o.failUnder, card.Total-card.Judged)
+		return exitError(exitUnmet)
+	}
+	return nil
+}
+
+func readSummary(path string) (*table.Summary, error) {
+	if path == "" {
+		return nil, nil //nolint:nilnil // there is nothing to compare with
+	}
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--compare: %w", err)
+	}
+	summary, err := table.ParseSummary(saved)
+	if err != nil {
+		return nil, fmt.Errorf("--compare %s: %w", path, err)
+	}
+	return summary, nil
+}
+
+// readScore probes first, since that may take minutes and the live rows need fresh readings.
+func (c *connection) readScore(ctx context.Context, reprobe bool) *scoring.Assessment {
+	if c.engine.Probe(true); reprobe {
+		c.engine.Reprobe()
+	}
+	began := time.Now()
+	known := c.engine.Once(ctx)
+	if known.Snapshot.Inventory == nil { // only the readings tell which nodes there are
+		c.engine.Once(ctx, cluster.Telemetry)
+	}
+	known = c.engine.Once(ctx, cluster.Probing)
+	for p := known.Snapshot.Probed; p != nil && p.Asked < p.Of && ctx.Err() == nil; p = known.Snapshot.Probed {
+		progress(table.ProbeStatus(known.Snapshot))
+		known = c.engine.Again(ctx, cluster.Probing)
+	}
+	if progress(""); time.Since(began) > time.Minute {
+		c.engine.Again(ctx, cluster.Scheduling)
+	}
+	return c.engine.Once(ctx, withPast...)
+}
+
+// progress rewrites a line on a terminal.
+func progress(text string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprint(os.Stderr, "\r\x1b[K"+text)
+	}
+}
+
+// picker returns what makes the document of an assessment. The filter is of the criteria where those are listed.
+func (o *scoreOptions) picker(other *table.Summary) (func(*scoring.Assessment) report.Score, error) {
+	if !o.criteria && *o.format != "html" {
+		keep, err := table.Filter(table.Categories(), *o.filter)
+		return func(a *scoring.Assessment) report.Score {
+			return report.Score{Assessment: a, Other: other, Categories: kept(a.Scorecard.Categories, keep)}
+		}, err
+	}
+	keep, err := table.Filter(report.Score{Other: other}.CriteriaColumns(), *o.filter)
+	return func(a *scoring.Assessment) report.Score {
+		return report.Score{Assessment: a, Other: other, Categories: a.Scorecard.Categories, Criteria: kept(a.Scorecard.Rows, keep)}
+	}, err
+}
+
+func (o *scoreOptions) write(s report.Score) error {
+	parts := []table.Part{table.Summarise(s.Assessment).Part("summary")}
+	if s.Other != nil {
+		parts = append(parts, s.Other.Part("other"))
+	}
+	switch f := *o.format; {
+	case f == "table":
+		return s.WriteText(os.Stdout)
+	case f == "markdown":
+		return s.WriteMarkdown(os.Stdout)
+	case f == "html":
+		return s.WriteHTML(os.Stdout)
+	case o.criteria:
+		return write(f, s.Snapshot, s.CriteriaColumns(), s.Criteria, parts...)
+	case s.Other != nil && f == "csv":
+		return write(f, s.Snapshot, table.Differences(s.Other), table.Compare(s.Assessment, s.Other))
+	default:
+		return write(f, s.Snapshot, table.Categories(), s.Categories, parts...)
+	}
+}

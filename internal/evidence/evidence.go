@@ -1,0 +1,68 @@
+// Package evidence reads a folder of benchmark results.
+package evidence
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+const (
+	mostFiles = 2000
+	mostBytes = 64 << 20 // of one file
+	mostInAll = 512 << 20
+)
+
+// Read returns the files in a folder and those below it, but for hidden ones. One that cannot be read has its Problem set.
+func Read(dir string) ([]cluster.ResultFile, error) {
+	root := os.DirFS(dir)
+	var files []cluster.ResultFile
+	total := 0
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case name == "." && err == nil && !entry.IsDir():
+			return errors.New("it is not a folder")
+		case name == ".":
+			return err
+		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case err != nil:
+			files = append(files, cluster.ResultFile{Name: name, Problem: cause(err)})
+		case len(files) == mostFiles || total > mostInAll:
+			return fmt.Errorf("it holds over %d files or 512 MB; name a folder of results alone", mostFiles)
+		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), "."):
+			files = append(files, read(root, name))
+			total += len(files[len(files)-1].Text)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the evidence in %s: %s", dir, cause(err))
+	}
+	return files, nil
+}
+
+func read(root fs.FS, name string) cluster.ResultFile {
+	f := cluster.ResultFile{Name: name}
+	switch info, err := fs.Stat(root, name); {
+	case err != nil:
+		f.Problem = cause(err)
+	case !info.Mode().IsRegular():
+		f.Problem = "it is not a regular file"
+	case info.Size() > mostBytes:
+		f.Problem = "it is over 64 MB"
+	default:
+		text, err := fs.ReadFile(root, name)
+		if f.ModifiedAt, f.Text = info.ModTime(), string(text); err != nil {
+			f.Problem = cause(err)
+		}
+	}
+	return f
+}
+
+func cause(err error) string { return cmp.Or(errors.Unwrap(err), err).Error() }

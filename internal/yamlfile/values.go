@@ -1,0 +1,89 @@
+package yamlfile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"gpuctl/internal/cluster"
+)
+
+// set stores a value, or returns what it should have been.
+func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string) {
+	choices := strings.Fields(tag.Get("choices"))
+	switch p := field.Addr().Interface().(type) {
+	case *time.Duration:
+		var err error
+		if *p, err = cluster.ParseDuration(n.Value); err != nil {
+			return "a time with its unit, such as 30s, 5m or 1h"
+		}
+	case *time.Time:
+		var err error
+		if *p, err = time.Parse(time.DateOnly, strings.TrimSpace(n.Value)); err != nil {
+			return "a date written year first, as 2026-03-04, since any other order is ambiguous"
+		}
+	case *int:
+		var err error
+		least, _ := strconv.Atoi(cmp.Or(tag.Get("least"), "1"))
+		if *p, err = strconv.Atoi(n.Value); err != nil || *p < least || *p > 1000 {
+			return fmt.Sprintf("a whole number from %d to 1000", least)
+		}
+	case *float64:
+		var err error
+		if *p, err = strconv.ParseFloat(n.Value, 64); err != nil || !(*p > 0 && *p < 1e12) {
+			return "a number above 0, without a unit"
+		}
+	case *map[string]string:
+		if n.Decode(p) != nil {
+			return "indented lines of `name: value`"
+		}
+	case *map[string]float64:
+		if n.Decode(p) != nil || slices.ContainsFunc(n.Content, isNull) || slices.ContainsFunc(slices.Collect(maps.Values(*p)), func(v float64) bool { return !(v >= 0 && v < 1e12) }) {
+			return "indented lines of `name: number`, each from 0 up and without a unit"
+		}
+	case *bool:
+		switch strings.ToLower(n.Value) {
+		case "true", "yes", "on":
+			*p = true
+		case "false", "no", "off":
+			*p = false
+		default:
+			return "true or false"
+		}
+	case *[]string:
+		if n.Decode(p) != nil {
+			return "a list, such as [a, b]"
+		}
+	case *string:
+		*p = strings.TrimSpace(n.Value)
+		return checkText(p, n, choices, tag.Get("required") != "")
+	}
+	return ""
+}
+
+var ticketNumber = regexp.MustCompile(`^#\d`)
+
+func checkText(text *string, n *yaml.Node, choices []string, required bool) (want string) {
+	if len(choices) > 0 {
+		*text = strings.ToLower(*text)
+		*text = cmp.Or(map[string]string{"true": "yes", "false": "no"}[*text], *text)
+	}
+	switch {
+	case len(choices) > 0 && !slices.Contains(choices, *text):
+		return "one of " + strings.Join(choices, ", ")
+	case n.Kind != yaml.ScalarNode || required && *text == "":
+		return "one piece of text"
+	case required && n.Style == 0 && ticketNumber.MatchString(n.LineComment):
+		return "in quotes, since YAML takes " + n.LineComment + " for a comment"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,81 @@
+package clustermax
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/judge"
+)
+
+// commercial are the rows, beside those of pricing and partnerships, that mean nothing to a cluster that is not for rent.
+var commercial = []string{
+	"security.government-ready", "lifecycle.upfront-terms", "lifecycle.fair-exit", "lifecycle.on-time-handover", "reliability.uptime-contract",
+	"availability.scale-record", "availability.capacity-plan", "availability.purchase-roadmap", "availability.blackwell-dates", "availability.amd-dates", "availability.regions",
+}
+
+// betweenTenants are the rows that need two tenants.
+var betweenTenants = []string{"security.roce-segmentation", "security.tenant-boundary", "security.metrics-isolation", "security.host-hardware-boundary"}
+
+// MayBeExempt reports whether a person may attest that a criterion does not apply, which its rule must allow.
+func (c *Criterion) MayBeExempt() bool { return strings.Contains(c.Rule, "N/A") }
+
+// attested judges a row that only a person can answer, unless the profile or the hardware exempts it.
+func (a *assessor) attested(c *Criterion) judge.Outcome {
+	switch profile := a.Declared.Profile; {
+	case profile.Operator == "in-house" && (c.Category == "pricing" || c.Category == "partnerships" || slices.Contains(commercial, c.ID)):
+		return judge.Exempt(nil, "it is commercial, and the cluster is declared in-house")
+	case profile.Tenants == "one" && slices.Contains(betweenTenants, c.ID):
+		return judge.Exempt(nil, "the cluster is declared to have one tenant")
+	}
+	// A pass outranks the exemption and a fail does not, so that losing either piece of evidence never raises a score.
+	said, ok := a.Declared.Attestations[c.ID]
+	if o := a.lacksHardwareFor(c.ID); o.Result == judge.NotApplicable && (said.Result != judge.Pass || !said.InForce(a.Now)) {
+		return o
+	}
+	switch {
+	case !ok:
+		return unknown("only a person can state this, and nobody has")
+	case said.Result != judge.Fail && !said.InForce(a.Now):
+		return judge.Doubted("its attestation (%s) held until %s", &said.Statement, said.Until().AddDate(0, 0, -1).Format(time.DateOnly))
+	default:
+		origin := &cluster.Origin{Source: "attestation", Via: said.Reference, At: said.Date}
+		return judge.Outcome{Result: said.Result, Evidence: "attested by " + said.String(), Origin: origin, Attested: true}
+	}
+}
+
+// lacksHardwareFor exempts a row once every node in service is seen to lack what it is about.
+func (a *assessor) lacksHardwareFor(id string) judge.Outcome {
+	none := func(what string, sub cluster.Subsystem, may func(*fleet.Node) bool) judge.Outcome {
+		return judge.EveryNode(a.Fleet, "", func(n *fleet.Node) judge.Outcome {
+			if l := n.Listing(sub, a.Now); l != nil && a.recent(l.Origin) && !may(n) {
+				return judge.Exempt(l.Origin, "no node in service has %s", what)
+			}
+			return judge.Outcome{}
+		})
+	}
+	portsOtherThan := func(layer string) func(*fleet.Node) bool {
+		return func(n *fleet.Node) bool {
+			return slices.ContainsFunc(n.Ports, func(p cluster.Port) bool { return p.LinkLayer != layer })
+		}
+	}
+	gpusOtherThan := func(vendor string) func(*fleet.Node) bool {
+		return func(n *fleet.Node) bool {
+			return len(n.GPUs) == 0 || slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool { return !strings.HasPrefix(g.Model, vendor) })
+		}
+	}
+	switch id {
+	case "security.roce-segmentation":
+		return none("a RoCE port", cluster.FabricSubsystem, portsOtherThan("InfiniBand"))
+	case "security.ufm-hardening":
+		return none("an InfiniBand port", cluster.FabricSubsystem, portsOtherThan("Ethernet"))
+	case "partnerships.amd-status":
+		return none("an AMD GPU", cluster.GPUSubsystem, gpusOtherThan("NVIDIA"))
+	case "partnerships.nvidia-status":
+		return none("an NVIDIA GPU", cluster.GPUSubsystem, gpusOtherThan("AMD"))
+	default:
+		return judge.Outcome{}
+	}
+}

@@ -1,0 +1,112 @@
+package prober
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unique"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+const (
+	probeSeconds = "10"
+	mostBytes    = 64 << 10
+	// machineDeadline lets a few probes time out before the rest are given up on.
+	machineDeadline = time.Minute
+
+	notConfigured = "no address is configured for it"
+)
+
+func (p *Prober) ask(ctx context.Context, name string, want cluster.Want, origin *cluster.Origin) *cluster.Answers {
+	ctx, cancel := context.WithTimeout(ctx, machineDeadline)
+	defer cancel()
+	answers := &cluster.Answers{Origin: origin, ByProbe: map[string]cluster.Answer{}}
+	if name == login {
+		p.askLogin(ctx, want.Probes, answers)
+		return answers
+	}
+	routes := p.opts.Routes(name)
+	if want.Known.Inventory == nil {
+		routes = []shell.Runner{p.opts.Login}
+	}
+	var first error
+	for _, route := range routes {
+		err := run(ctx, route, "", want.Probes, cluster.OnNodes, answers)
+		if err == nil {
+			return answers
+		}
+		if first = cmp.Or(first, err); !errors.Is(err, shell.ErrRefused) {
+			break
+		}
+	}
+	answers.Problem, answers.ByProbe = fmt.Sprint(first), nil
+	return answers
+}
+
+// askLogin gives each probe its own problem, since the machine and the servers fail apart.
+func (p *Prober) askLogin(ctx context.Context, probes []cluster.Probe, answers *cluster.Answers) {
+	problem := "there is no login node"
+	if p.opts.Environment != nil {
+		environment, err := p.opts.Environment(ctx)
+		if err == nil {
+			err = run(ctx, p.opts.Login, environment, probes, cluster.OnLogin, answers)
+		}
+		if err != nil {
+			problem = err.Error()
+		}
+	}
+	for _, probe := range probes {
+		_, answered := answers.ByProbe[probe.Name]
+		switch web := p.opts.Webs[probe.On]; {
+		case answered, probe.On == cluster.OnNodes:
+		case probe.On == cluster.OnLogin:
+			answers.ByProbe[probe.Name] = cluster.Answer{Problem: problem}
+		case web == nil:
+			answers.ByProbe[probe.Name] = cluster.Answer{Problem: notConfigured}
+		default:
+			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			answers.ByProbe[probe.Name] = web.Get(ctx, probe.Ask)
+			cancel()
+		}
+	}
+}
+
+// run asks the probes of one place. The exit status goes through the pipe that caps the output, as its last line.
+func run(ctx context.Context, r shell.Runner, environment string, probes []cluster.Probe, place cluster.Place, into *cluster.Answers) error {
+	probes = slices.DeleteFunc(slices.Clone(probes), func(p cluster.Probe) bool { return p.On != place })
+	script := shell.NewScript()
+	script.Line(environment)
+	for _, p := range probes {
+		script.Add(p.Name, fmt.Sprintf(`{ timeout -k 1 %s sh -c %s </dev/null; printf '\n%%s' $?; } | head -c %d`, probeSeconds, shell.Quote(p.Ask), mostBytes))
+	}
+	results, err := script.Run(ctx, r)
+	if err != nil {
+		return err
+	}
+	for _, p := range probes {
+		into.ByProbe[p.Name] = answerOf(results.Get(p.Name))
+	}
+	return nil
+}
+
+func answerOf(r shell.Result) cluster.Answer {
+	at := strings.LastIndex(r.Stdout, "\n")
+	code, err := strconv.Atoi(r.Stdout[at+1:])
+	switch {
+	case r.Err != nil:
+		return cluster.Answer{Problem: r.Err.Error()}
+	case len(r.Stdout) >= mostBytes || err != nil || at < 0:
+		return cluster.Answer{Problem: "it printed over 64 kB"}
+	case (shell.Result{Code: code}).TimedOut():
+		return cluster.Answer{Problem: "it did not answer in " + probeSeconds + " seconds"}
+	default: // most nodes answer alike
+		return cluster.Answer{Out: unique.Make(r.Stdout[:at]).Value(), Stderr: unique.Make(shell.Summary(r.Stderr)).Value(), Code: code}
+	}
+}

@@ -1,0 +1,166 @@
+// Package prober puts the scorecard's probes to the nodes, the login node and the
+// web servers, in one session for each machine, and keeps the answers on disk.
+package prober
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/sweep"
+)
+
+// A Web is a server that answers to paths.
+type Web interface {
+	Get(ctx context.Context, path string) cluster.Answer
+}
+
+// Options configure a prober.
+type Options struct {
+	Login       shell.Runner
+	Environment func(context.Context) (string, error) // of the scheduler's commands; nil without a scheduler
+	Routes      func(node string) []shell.Runner      // the ways to a node, best first; nil if none is to be visited
+	Webs        map[cluster.Place]Web
+
+	Visit       string // as for a sweep
+	Concurrency int
+	CacheDir    string // empty for no cache
+	Identity    string // tells this way into this cluster from others, in the cache
+}
+
+// login stands for the login node and the web servers among the names of nodes.
+const login = " login"
+
+// A Prober is a source. A round outlasts the poll that starts it, so it must be closed.
+type Prober struct {
+	opts  Options
+	cache *cache // nil until the cluster is known
+
+	stop  context.CancelFunc
+	ended chan struct{} // closed, unless a round is under way
+
+	mu        sync.Mutex
+	answers   map[string]*cluster.Answers
+	triedAt   map[string]time.Time
+	asked, of int
+	news      bool
+}
+
+// New returns a prober that has asked nothing.
+func New(opts Options) *Prober {
+	p := &Prober{opts: opts, stop: func() {}, ended: make(chan struct{}), triedAt: map[string]time.Time{}}
+	close(p.ended)
+	return p
+}
+
+// Close ends the round under way.
+func (p *Prober) Close() error {
+	p.stop()
+	<-p.ended
+	return nil
+}
+
+// Poll implements the Source contract. It waits a second at most, and tells how far the round has come.
+func (p *Prober) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	if len(want.Known.Nodes) == 0 {
+		return cluster.Update{}, nil
+	}
+	if p.cache == nil {
+		p.cache = newCache(p.opts.CacheDir, p.opts.Identity, want.Known.Site, want.Probes)
+		p.answers = p.cache.load()
+		p.news = len(p.answers) > 0
+	}
+	select {
+	case <-p.ended:
+		p.begin(ctx, want)
+	default:
+	}
+	select {
+	case <-p.ended:
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.news {
+		return cluster.Update{}, nil
+	}
+	p.news = false
+	probed := &cluster.Probed{Login: p.answers[login], Nodes: maps.Clone(p.answers), Asked: p.asked, Of: p.of}
+	delete(probed.Nodes, login)
+	return cluster.Update{Probed: probed}, nil
+}
+
+// begin starts a round of the machines that are due, if any is.
+func (p *Prober) begin(ctx context.Context, want cluster.Want) {
+	due := p.due(want)
+	if len(due) == 0 {
+		return
+	}
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	p.ended, p.asked, p.of, p.news = make(chan struct{}), 0, len(due), true
+	began := time.Now()
+	go func() {
+		defer close(p.ended)
+		var round errgroup.Group
+		round.SetLimit(p.opts.Concurrency)
+		for _, name := range due {
+			round.Go(func() error {
+				if ctx.Err() == nil {
+					origin := &cluster.Origin{Source: "probes", Via: "a probe", At: want.Now.Add(time.Since(began)), TTL: 24 * time.Hour}
+					p.record(name, p.ask(ctx, name, want, origin))
+				}
+				return nil
+			})
+		}
+		_ = round.Wait() // none fails
+		p.cache.save(p.answers)
+	}()
+}
+
+func (p *Prober) due(want cluster.Want) (due []string) {
+	if want.ProbedSince.IsZero() {
+		return nil
+	}
+	names := []string{login}
+	if p.opts.Routes != nil {
+		nodes, _ := sweep.Targets(want.Known, p.opts.Visit) // those that are left out are unknown, and the scorecard says so
+		if slices.Equal(nodes, []string{""}) {
+			nodes = []string{want.Known.Nodes[0].Name}
+		}
+		names = append(names, nodes...)
+	}
+	for _, name := range names {
+		if held := p.answers[name]; p.triedAt[name].Before(want.ProbedSince) && (held == nil || held.Origin.At.Before(want.ProbedSince) || unanswered(held)) {
+			p.triedAt[name], due = want.Now, append(due, name)
+		}
+	}
+	return due
+}
+
+// unanswered is true of answers that are worth asking for again at once.
+func unanswered(a *cluster.Answers) bool {
+	for _, answer := range a.ByProbe {
+		if answer.Problem != "" && answer.Problem != notConfigured {
+			return true
+		}
+	}
+	return a.Problem != ""
+}
+
+// record keeps a machine's older answers if it could not be asked, since a fail stays until it is rechecked.
+func (p *Prober) record(name string, answers *cluster.Answers) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if held := p.answers[name]; answers.Problem == "" || held == nil || held.Problem != "" {
+		p.answers[name] = answers
+	}
+	p.asked, p.news = p.asked+1, true
+}

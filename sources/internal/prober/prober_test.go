@@ -1,0 +1,77 @@
+//go:build unix
+
+package prober
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/sources/internal/shell"
+)
+
+var probes = []cluster.Probe{
+	{Name: "plain", On: cluster.OnNodes, Ask: "printf 'a\\nb'; echo oops >&2; exit 3"},
+	{Name: "flood", On: cluster.OnNodes, Ask: "yes"},
+	{Name: "late", On: cluster.OnNodes, Ask: "exit 124"},
+	{Name: "path", On: cluster.OnLogin, Ask: `echo "$FROM"`},
+	{Name: "web", On: cluster.OnGrafana, Ask: "/api/health"},
+}
+
+// A route counts its sessions, and runs them here unless it is down.
+type route struct {
+	sessions atomic.Int32
+	down     bool
+}
+
+func (r *route) Run(ctx context.Context, script string, stdout io.Writer) error {
+	if r.sessions.Add(1); r.down {
+		return errors.New("no route")
+	}
+	return shell.Local{}.Run(ctx, script, stdout)
+}
+
+func probe(t *testing.T, r *route, dir string, probes []cluster.Probe, now, since time.Time) (probed *cluster.Probed) {
+	t.Helper()
+	p := New(Options{
+		Login: shell.Local{}, Environment: func(context.Context) (string, error) { return "export FROM=here", nil },
+		Routes: func(string) []shell.Runner { return []shell.Runner{r} }, Visit: "all", Concurrency: 2, CacheDir: dir,
+	})
+	defer p.Close()
+	known := new(cluster.Snapshot).Merge(cluster.Update{Inventory: &cluster.Inventory{Origin: new(cluster.Origin), Machines: []cluster.Machine{clustertest.Machine("n1")}}})
+	for again := true; again; again = probed != nil && probed.Asked < probed.Of {
+		u, err := p.Poll(t.Context(), cluster.Want{Now: now, Known: known, Probes: probes, ProbedSince: since})
+		expect.OK(t, err)
+		probed = cmp.Or(u.Probed, probed)
+	}
+	return probed
+}
+
+func TestEachProbeHasItsOwnAnswerFromOneSession(t *testing.T) {
+	r, noon := new(route), clustertest.Noon()
+	probed := probe(t, r, "", probes, noon, noon)
+	expect.Equal(t, probed.Nodes["n1"].ByProbe, map[string]cluster.Answer{
+		"plain": {Out: "a\nb", Stderr: "oops", Code: 3}, "flood": {Problem: "it printed over 64 kB"}, "late": {Problem: "it did not answer in 10 seconds"},
+	})
+	expect.Equal(t, probed.Login.ByProbe, map[string]cluster.Answer{"path": {Out: "here\n"}, "web": {Problem: notConfigured}})
+	expect.Equal(t, r.sessions.Load(), 1)
+}
+
+func TestAnswersAreKeptUntilTheyAreTooOldOrTheProbesChange(t *testing.T) {
+	r, dir, noon := new(route), t.TempDir(), clustertest.Noon()
+	later := noon.Add(time.Hour)
+	expect.Equal(t, probe(t, r, dir, probes[:1], noon, time.Time{}), nil) // nobody has asked for them
+	probe(t, r, dir, probes[:1], noon, noon)
+	expect.Equal(t, []any{probe(t, r, dir, probes[:1], later, noon).Nodes["n1"].ByProbe["plain"].Code, r.sessions.Load()}, []any{3, int32(1)})
+
+	r.down = true
+	expect.Equal(t, []any{probe(t, r, dir, probes[:1], later, later).Nodes["n1"].ByProbe["plain"].Code, r.sessions.Load()}, []any{3, int32(2)})
+	expect.Equal(t, probe(t, r, dir, probes[:2], later, noon).Nodes["n1"].Problem, "no route")
+}

@@ -1,0 +1,68 @@
+package prometheus
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/cluster"
+)
+
+// weeks asks how steady each node's mounts and links have been. Without an answer, the criteria on those are unknown.
+func (s *Source) weeks(ctx context.Context, names *names) map[string]cluster.Week {
+	shared := s.selector([]string{deviceErrorSeries}, fmt.Sprintf("fstype=~%q", strings.Join(cluster.SharedTypes(), "|")))
+	wired := func(name string) string { return s.selector([]string{name}, `device=~"(en|eth|em|bond).*"`) }
+	byNode, byMount, byLink, host := s.by(), s.by("mountpoint"), s.by("device"), s.selector([]string{memorySeries})
+	// Faster links are the fabric's, which has criteria of its own.
+	links := fmt.Sprintf("(%[1]s (%[2]s) == 1 unless %[1]s (%[3]s) > 12.5e9)", byLink, wired("node_network_carrier"), wired("node_network_speed_bytes"))
+	drops := wired("node_network_carrier_down_changes_total")
+
+	weeks := map[string]cluster.Week{}
+	for _, part := range []struct {
+		query string
+		read  func(w *cluster.Week, labels model.Metric, v float64)
+	}{
+		{fmt.Sprintf("%s (count_over_time(%s[1h] offset 167h))", byNode, host), func(w *cluster.Week, _ model.Metric, _ float64) { w.Whole = true }},
+		{
+			fmt.Sprintf("%s (count_over_time(%s[7d])) / ignoring (mountpoint) group_left %s (count_over_time(%s[7d]))", byMount, shared, byNode, host),
+			func(w *cluster.Week, labels model.Metric, present float64) {
+				if w.Mounts++; present < 0.999 {
+					w.PartialMount = string(labels["mountpoint"])
+				}
+			},
+		},
+		{
+			fmt.Sprintf("%[1]s (max_over_time(%[2]s[7d])) == 1 and %[1]s (min_over_time(%[2]s[7d])) == 0", byMount, shared),
+			func(w *cluster.Week, labels model.Metric, _ float64) { w.FailedMount = string(labels["mountpoint"]) },
+		},
+		{
+			fmt.Sprintf("%s (increase(%s[7d])) and %s", byLink, drops, links),
+			func(w *cluster.Week, labels model.Metric, v float64) {
+				if w.Links++; math.Round(v) > w.Drops {
+					w.DroppedLink, w.Drops = string(labels["device"]), math.Round(v)
+				}
+			},
+		},
+		{
+			fmt.Sprintf("%s (resets(%s[7d])) > 0", byLink, drops),
+			func(w *cluster.Week, labels model.Metric, _ float64) {
+				w.Rebooted = w.Rebooted || string(labels["device"]) == w.DroppedLink
+			},
+		},
+	} {
+		samples, err := s.query(ctx, part.query)
+		if err != nil {
+			return nil
+		}
+		for _, sample := range samples {
+			node := names.node(sample.Metric)
+			w := weeks[node]
+			part.read(&w, sample.Metric, float64(sample.Value))
+			weeks[node] = w
+		}
+	}
+	return weeks
+}

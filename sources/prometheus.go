@@ -1,0 +1,64 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/prometheus"
+)
+
+func (o *opener) addPrometheus(context.Context) error {
+	if o.Prometheus == "" {
+		return nil
+	}
+	const scrapes = time.Minute // samples are up to a scrape interval old when read
+	opts := prometheus.Options{
+		URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, Selector: o.PrometheusSelector, Aliases: o.PrometheusAliases, Access: o.PrometheusAccess,
+		Dial: o.dialer(), TTL: ttl(o.PrometheusInterval) + scrapes,
+	}
+	if o.PrometheusVia == "ssh" && o.conn == nil {
+		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
+	}
+	source, err := prometheus.New(opts)
+	if err != nil {
+		return err
+	}
+	o.add(Feed{
+		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
+		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
+	})
+	if o.set.Drainer != nil { // it serves only to judge jobs
+		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 2 * time.Minute})
+	}
+	return nil
+}
+
+// dialer returns the way to the site's web servers; nil for straight from this machine.
+func (o *opener) dialer() func(ctx context.Context, network, addr string) (net.Conn, error) {
+	switch {
+	case o.conn == nil || o.PrometheusVia == "direct":
+		return nil
+	case o.PrometheusVia == "ssh":
+		return o.conn.DialContext
+	default:
+		return o.dialEitherWay
+	}
+}
+
+// dialEitherWay tries from this machine, and then from the login node.
+func (o *opener) dialEitherWay(ctx context.Context, network, addr string) (net.Conn, error) {
+	conn, direct := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, network, addr)
+	if direct == nil {
+		return conn, nil
+	}
+	conn, err := o.conn.DialContext(ctx, network, addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w; nor from %s", cmp.Or(errors.Unwrap(direct), direct), o.SSH)
+	}
+	return conn, nil
+}

@@ -1,0 +1,64 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+func criterionPage(s *scene, id string) *page {
+	criterion := func() *scoring.Criterion {
+		all := s.Scorecard.Rows
+		return all[slices.IndexFunc(all, func(c *scoring.Criterion) bool { return c.ID == id })]
+	}
+	name := func(n scoring.CriterionNode) string { return n.Node }
+	return &page{title: id, blocks: []block{
+		s.text(id, func(t *draw.Text) { s.writeCriterion(t, criterion()) }),
+		newList(s, listing[scoring.CriterionNode]{
+			title: "Nodes that keep it from passing", columns: table.CriterionNodes(), key: name, node: name, most: 12,
+			rows: func() []scoring.CriterionNode { return criterion().Nodes },
+			open: func(n scoring.CriterionNode) *page { return nodePage(s, n.Node) },
+		}),
+		s.text("To measure it, run this, and then pass --evidence evidence", func(t *draw.Text) { writeCode(t, criterion().Recipe()) }),
+		s.text("Its probes", func(t *draw.Text) {
+			for _, p := range criterion().Probes() {
+				t.Row(t.Dim.Of("on " + p.On.String()))
+				writeCode(t, p.Ask)
+			}
+		}),
+	}}
+}
+
+func writeCode(t *draw.Text, code string) {
+	for line := range strings.Lines(strings.TrimSpace(code)) {
+		t.Wrap(t.Text.Of(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+	}
+}
+
+func (s *scene) writeCriterion(t *draw.Text, c *scoring.Criterion) {
+	result := table.Result(c.Result)
+	spans := []draw.Span{t.Value(result, table.ResultText(c))}
+	if c.Critical {
+		spans = append(spans, t.Dim.Of(", and critical to the overall label"))
+	}
+	if c.Extra {
+		spans = append(spans, t.Dim.Of("; gpuctl's own addition"))
+	}
+	t.Field("Result", spans...)
+	t.Field("Expected", t.Text.Of(c.Expectation))
+	t.Field("Evidence", t.Bright.Of(c.Evidence))
+	if c.Origin != nil {
+		t.Field("From", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.provenance(c.Origin)+")"))
+	}
+	if c.Waiver != nil {
+		t.Field("Waived by", t.Text.Of(c.Waiver.String()))
+	}
+	if remedy := c.Remedy(); remedy != "" && table.Open(c) {
+		t.Field("Remedy", t.Text.Of(remedy))
+	}
+	t.Field("Rule", t.Text.Of(c.Rule))
+	t.Field("", t.Dim.Of("[CM] is published by ClusterMAX, and [ours] chosen by gpuctl. "+scoring.Disclaimer))
+}
