@@ -31,6 +31,8 @@ func TestLab(t *testing.T) {
 		"requeue":                          testRequeue,
 		"snooze, check and handover":       testShift,
 		"doctor":                           testDoctor,
+		"the scorecard":                    testScore,
+		"a drain raises the score":         testScoreFollowsADrain,
 		"accept":                           testAccept,
 	} {
 		t.Run(name, func(t *testing.T) {

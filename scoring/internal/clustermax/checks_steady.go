@@ -15,11 +15,11 @@ import (
 func (a *assessor) weekly(passed string, check func(n *fleet.Node, w cluster.Week, origin *cluster.Origin) judge.Outcome) judge.Outcome {
 	past := cmp.Or(a.Snapshot.Activity, new(cluster.Activity))
 	return judge.EveryNode(a.Fleet, passed, func(n *fleet.Node) judge.Outcome {
-		w, read := past.Weeks[n.Name]
+		w := past.Weeks[n.Name]
 		switch o := check(n, w, past.Origin); {
 		case o.Result == judge.Fail:
 			return o
-		case !read:
+		case past.Weeks == nil:
 			return unknown("needs a week of node_exporter's series; connect them with --prometheus")
 		case o.Result == judge.Pass && !w.Whole:
 			return unknown("the monitoring does not reach back seven days")
