@@ -66,7 +66,7 @@ func (s Score) WriteText(w io.Writer) error {
 	var d document
 	d.line("%s: %s", cluster.Printable(s.title()), table.Overall(s.Assessment))
 	if basis := table.Basis(s.Scorecard); basis != "" {
-		d.line("%s.", basis)
+		d.line("Note: %s.", basis)
 	}
 	d.line("%s\n", scoring.Disclaimer)
 	if s.Criteria != nil {
@@ -110,7 +110,7 @@ func (s Score) WriteMarkdown(w io.Writer) error {
 	md := table.Markdown
 	d.line("# ClusterMAX self-assessment: %s\n\n> %s\n\n**%s**, at %s.", md(s.title()), scoring.Disclaimer, table.Overall(s.Assessment), s.Snapshot.Time.Format(stamp))
 	if basis := table.Basis(s.Scorecard); basis != "" {
-		d.line("%s.", basis)
+		d.line("Note: %s.", basis)
 	}
 	d.line("")
 	for _, f := range s.figures() {

@@ -130,7 +130,7 @@ func Compare(a *scoring.Assessment, other *Summary) []Difference {
 		figure("runtime_goodput_percent", "Goodput", Estimate, func(s *Summary) *float64 { return s.GoodputPercent }),
 		figure("p50_seconds", "Queue wait, p50", brief, func(s *Summary) *float64 { return s.P50Seconds }),
 		figure("p90_seconds", "Queue wait, p90", brief, func(s *Summary) *float64 { return s.P90Seconds }),
-		figure("window_seconds", "Those two cover", brief, func(s *Summary) *float64 { return &s.WindowSeconds }))
+		figure("window_seconds", "Goodput and waits cover", brief, func(s *Summary) *float64 { return &s.WindowSeconds }))
 }
 
 // Differences returns the columns of a comparison with another result.

@@ -153,6 +153,9 @@ func Gains() []Column[*scoring.Gain] {
 
 // GainAdvice says how to get a gain.
 func GainAdvice(g *scoring.Gain) string {
+	if g.Missing == "" && g.Rows[0].How == "attest" {
+		return "Expected: " + g.Rows[0].Expectation + "."
+	}
 	return cmp.Or(map[string]string{
 		"attest": "Fill in `gpuctl score --template`, and pass it with --attest.",
 		"active": "Run the benchmarks that `gpuctl score --recipes` prints, and pass their results with --evidence.",
@@ -161,12 +164,13 @@ func GainAdvice(g *scoring.Gain) string {
 	}[g.Missing], g.Rows[0].Remedy())
 }
 
-// Basis tells the points that rest on a person's word from those that were measured.
+// Basis says what keeps a scorecard from a tier, and tells the points that rest on a person's word from those measured.
 func Basis(card *scoring.Scorecard) string {
-	if card.Attested == 0 {
-		return ""
+	notes := []string{card.Why}
+	if card.Attested > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d passes are attested, and without them it scores %d", card.Attested, card.Pass, card.MeasuredScore))
 	}
-	return fmt.Sprintf("%d of its %d passes rest on a person's word; without them it would score %d", card.Attested, card.Pass, card.MeasuredScore)
+	return strings.TrimPrefix(strings.Join(notes, "; "), "; ")
 }
 
 // ProbeStatus says how far the probes have come, or how old their answers are; "" if there are none.

@@ -69,10 +69,11 @@ type Scorecard struct {
 	Categories []*Category
 	Rows       []*Row
 
-	Score, Ceiling int // means over the categories that apply
-	Judged, Total  int // criteria
-	Pass, Attested int // likewise
-	MeasuredScore  int // were the attested passes unknown
+	Score, Ceiling int    // means over the categories that apply
+	Judged, Total  int    // criteria
+	Pass, Attested int    // likewise
+	MeasuredScore  int    // were the attested passes unknown
+	Why            string // what keeps it from a tier; empty if it has one
 	Label          string
 }
 
@@ -107,35 +108,42 @@ func tally(rows []*Row, inHouse bool) *Scorecard {
 	}
 	card.Score, card.Ceiling = card.Score/max(1, applicable), card.Ceiling/max(1, applicable)
 	card.MeasuredScore /= max(1, applicable)
-	if card.Label = card.label(); inHouse {
+	if card.Label, card.Why = card.label(); inHouse {
 		card.Label += ", technical subset"
 	}
 	return card
 }
 
 // label never says Platinum, which depends on a comparison with other clusters.
-func (card *Scorecard) label() string {
-	critical := func(result judge.Result) bool {
-		return slices.ContainsFunc(card.Rows, func(r *Row) bool { return r.Critical && r.Result == result })
+func (card *Scorecard) label() (label, why string) {
+	critical := func(result judge.Result) int {
+		return slices.IndexFunc(card.Rows, func(r *Row) bool { return r.Critical && r.Result == result })
 	}
-	lowestScore, lowestCoverage := 100, 100
+	lowestScore, thinnest := 100, (*Category)(nil)
 	for _, c := range card.Categories {
 		if c.Applies() && technical(c.Name) {
-			lowestScore, lowestCoverage = min(lowestScore, c.Score()), min(lowestCoverage, c.Coverage())
+			if lowestScore = min(lowestScore, c.Score()); c.Coverage() < 50 {
+				thinnest = cmp.Or(thinnest, c)
+			}
 		}
 	}
+	const unsure = "Not enough evidence"
 	switch {
-	case critical(judge.Fail):
-		return "Critical gap"
-	case critical(judge.Unknown), card.Judged == 0, 100*card.Judged < 70*card.Total, lowestCoverage < 50:
-		return "Not enough evidence"
+	case critical(judge.Fail) >= 0:
+		return "Critical gap", card.Rows[critical(judge.Fail)].ID + " fails"
+	case card.Judged == 0, 100*card.Judged < 70*card.Total:
+		return unsure, "a tier needs 70% of the criteria judged"
+	case critical(judge.Unknown) >= 0:
+		return unsure, "a tier needs " + card.Rows[critical(judge.Unknown)].ID + " judged"
+	case thinnest != nil:
+		return unsure, "a tier needs half of " + thinnest.Name + " judged"
 	case card.Score >= 85 && lowestScore >= 70:
-		return "Gold-like"
+		return "Gold-like", ""
 	case card.Score >= 70 && lowestScore >= 50:
-		return "Silver-like"
+		return "Silver-like", ""
 	case card.Score >= 55 && lowestScore >= 30:
-		return "Bronze-like"
+		return "Bronze-like", ""
 	default:
-		return "Below Bronze"
+		return "Below Bronze", ""
 	}
 }
