@@ -76,7 +76,7 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	executor := drain.New(drain.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
 	})
-	m, err := newModel(t.Context(), Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Theme: "auto"}, time.Now)
+	m, err := newModel(t.Context(), Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Look: Look{Theme: "auto"}}, time.Now)
 	expect.OK(t, err)
 	c := &cockpit{t: t, model: m, engine: e, drainer: set.Drainer}
 	return c.resize(120, 40)

@@ -16,6 +16,7 @@ import (
 
 // A binding is a key and what it does. The one table of them serves dispatch, the footer and help.
 type binding struct {
+	name  string // by which a user rebinds it
 	keys  []string
 	label string // how the keys are shown
 	help  string
@@ -33,7 +34,7 @@ func does(act func(*model)) func(*model, string) tea.Cmd {
 	}
 }
 
-func bindings() []binding {
+func bindings(opts Options) []binding {
 	const far = math.MaxInt32
 	var digits []string
 	for i := range views {
@@ -73,7 +74,7 @@ func bindings() []binding {
 			keys: []string{"esc", "backspace"}, label: "esc", help: "clear the filter, go back, or clear the marks", hint: "back",
 			offered: func(m *model) bool { return len(m.trail) > 1 }, do: does((*model).back),
 		},
-	}, drainBindings(), []binding{
+	}, coachBindings(opts), replayBindings(opts), drainBindings(), []binding{
 		{
 			keys: []string{"/"}, label: "/", help: "filter the table: words, gpu[01-04], temp>80, user=ana", hint: "filter", offered: hasList,
 			do: onList(func(m *model, l walkable) { m.prompt = newPrompt(m.scene, l) }),

@@ -10,7 +10,6 @@ import (
 
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
-	"gpuctl/themes"
 	"gpuctl/tui/internal/draw"
 )
 
@@ -46,6 +45,7 @@ type model struct {
 	trail   []*page // from the view's root to the page shown
 
 	actor  *actor
+	coach  *coach
 	prompt *prompt // the filter being typed, if any
 
 	width, height int
@@ -59,14 +59,11 @@ type (
 // newModel takes the wall clock, which paces keys. The cluster's may run faster.
 func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
 	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
-	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bindings(), actor: newActor(ctx, opts.Executor, s, wall)}
-	name := opts.Theme
-	if name == "auto" {
-		name = "dark" // until the terminal says otherwise, which it may never do
-	}
-	if err := m.setTheme(name); err != nil {
+	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bindings(opts), actor: newActor(ctx, opts.Executor, s, wall)}
+	if err := m.dress(); err != nil {
 		return nil, err
 	}
+	m.coach = newCoach(opts)
 	for _, view := range views {
 		m.roots = append(m.roots, view(s))
 	}
@@ -74,20 +71,7 @@ func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model,
 	return m, nil
 }
 
-func (m *model) setTheme(name string) error {
-	theme, err := themes.Load(name)
-	if err == nil {
-		m.scene.palette = draw.NewPalette(theme)
-	}
-	return err
-}
-
-func (m *model) Init() tea.Cmd {
-	if m.opts.Theme == "auto" {
-		return tea.Batch(m.awaitChange, tick(), tea.RequestBackgroundColor)
-	}
-	return tea.Batch(m.awaitChange, tick())
-}
+func (m *model) Init() tea.Cmd { return tea.Batch(m.awaitChange, tick(), m.askBackground()) }
 
 func (m *model) awaitChange() tea.Msg {
 	select {
@@ -107,9 +91,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		if m.opts.Theme == "auto" && !msg.IsDark() {
-			_ = m.setTheme("light") // it is built in
-		}
+		m.followBackground(msg)
 	case changedMsg:
 		m.reload()
 		cmd = m.awaitChange
@@ -124,6 +106,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = msg()
 		m.reload()
 	}
+	m.coach.watch(m)
 	return m, cmd
 }
 
@@ -210,7 +193,7 @@ func (m *model) back() {
 const leastWidth, leastHeight = 50, 12
 
 func (m *model) View() tea.View {
-	v := tea.NewView(m.screen())
+	v := tea.NewView(m.finish(m.screen()))
 	v.AltScreen = true
 	return v
 }
@@ -222,7 +205,7 @@ func (m *model) screen() string {
 		t.Hang(p.Badge(table.Warning), p.Text.Of("The window is too small; gpuctl needs 80×24."))
 		return strings.Join(t.Lines(), "\n")
 	}
-	top, bottom := []string{m.header(), m.tabs()}, m.notices()
+	top, bottom := []string{m.header(), m.tabs()}, slices.Concat(m.coach.draw(m), m.playbar(), m.notices())
 	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
 	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
 	if sheet := m.actor.sheet; sheet != nil {

@@ -53,8 +53,12 @@ type Executor interface {
 type Options struct {
 	Cluster  Cluster
 	Executor Executor
-	ReadOnly bool   // only for the header: the executor enforces it
-	Theme    string // a theme's name, or "auto" to follow the terminal
+	ReadOnly bool // only for the header: the executor enforces it
+	Look
+
+	Player   Player   // nil unless this is a replay
+	Workshop Workshop // nil unless this is the demo
+	Tour     bool     // the workshop begins with the tour
 }
 
 // Run shows the cockpit on the terminal until the user quits or ctx ends.
@@ -65,7 +69,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	_, err = tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
+	_, err = tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler())...).Run()
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("run the cockpit: %w", err)
 	}

@@ -14,8 +14,7 @@ import (
 )
 
 func TestLab(t *testing.T) {
-	l := lab.Start(t)
-	for name, test := range map[string]func(*testing.T, *lab.Lab){
+	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"every way to the GPUs":            testRoutes,
 		"each value names its source":      testBothSources,
 		"faults":                           testFaults,
@@ -34,12 +33,7 @@ func TestLab(t *testing.T) {
 		"the scorecard":                    testScore,
 		"a drain raises the score":         testScoreFollowsADrain,
 		"accept":                           testAccept,
-	} {
-		t.Run(name, func(t *testing.T) {
-			defer l.Reset(t)
-			test(t, l)
-		})
-	}
+	})
 }
 
 func loggingIn(t *testing.T, l *lab.Lab, name string, flags ...string) *user {

@@ -16,8 +16,7 @@ import (
 )
 
 func TestLabResearcher(t *testing.T) {
-	l := lab.Start(t)
-	for name, test := range map[string]func(*testing.T, *lab.Lab){
+	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"MFU from the log, in the cockpit":   testLoggedMFU,
 		"MFU from the comment":               testCommentedMFU,
 		"goodput after a node failure":       testGoodputAfterAFailure,
@@ -27,12 +26,7 @@ func TestLabResearcher(t *testing.T) {
 		"srun":                               testStep,
 		"PrivateData":                        testPrivateData,
 		"usage agrees with sacct":            testUsage,
-	} {
-		t.Run(name, func(t *testing.T) {
-			defer l.Reset(t)
-			test(t, l)
-		})
-	}
+	})
 }
 
 // megatron starts for 3 s, steps once a second, saves step 4 for 2 s, and resumes from there.

@@ -1,21 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
-
-	"gpuctl/themes"
-	"gpuctl/tui"
 )
 
 // app holds the flags that every command takes.
@@ -25,11 +20,7 @@ type app struct {
 	config, theme                     string
 	readOnly                          bool
 
-	demo     bool
-	scenario string
-	nodes    int
-	seed     uint64
-	speed    float64
+	demoFlags
 
 	flags   *pflag.FlagSet
 	started bool // the command line has been accepted
@@ -60,12 +51,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	}
 	a.addFlags(root.PersistentFlags())
 
-	root.AddCommand(&cobra.Command{
-		Use: "demo", Short: "Open the cockpit on a simulated cluster", Args: cobra.NoArgs,
-		Long: `Open the cockpit on a simulated cluster, in which a GPU fails after 20 seconds.
-It reads no config, keeps no journal and uses no network. Add --demo to run any other command on it.`,
-		RunE: root.RunE,
-	})
+	root.AddCommand(a.demoCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.mfuCommand())
@@ -88,12 +74,8 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.attest, "attest", "", "score with the attestations and the profile in a YAML `FILE`")
 	f.StringVar(&a.evidence, "evidence", "", "score with the benchmarks' results in `DIR`")
 	f.BoolVar(&a.readOnly, "read-only", false, "refuse every change to the cluster")
-	f.StringVar(&a.theme, "theme", "auto", "colours by `NAME`: auto, "+strings.Join(themes.Names(), ", "))
-	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")
-	f.StringVar(&a.scenario, "scenario", "xid", "the demo's story, by `NAME`: xid or healthy")
-	f.IntVar(&a.nodes, "nodes", 64, "the demo's size, `N` nodes")
-	f.Uint64Var(&a.seed, "seed", 1, "the demo's seed; the same `N` gives the same run")
-	f.Float64Var(&a.speed, "speed", 1, "run the demo's clock `X` times as fast")
+	a.addLookFlags(f)
+	a.addDemoFlags(f)
 }
 
 // checkFlags fills in the flags that were not given from their variables.
@@ -131,32 +113,7 @@ func (a *app) firstGiven(names []string) string {
 	return ""
 }
 
-func checkTheme(name string) (err error) {
-	if name != "auto" {
-		_, err = themes.Load(name)
-	}
-	return err
-}
-
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-func (a *app) runCockpit(ctx context.Context) error {
-	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
-		return errors.New("the cockpit needs a terminal; in a script use a report, such as `gpuctl status` (with --demo for the demo)")
-	}
-	c, err := a.connect(ctx, forCockpit)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-
-	var polling sync.WaitGroup
-	defer polling.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	polling.Go(func() { c.engine.Run(ctx) })
-	return tui.Run(ctx, tui.Options{Cluster: c.engine, Executor: c.executor, ReadOnly: c.config.ReadOnly, Theme: c.config.Theme})
-}
 
 func version() string {
 	version := "(devel)"

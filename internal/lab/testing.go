@@ -34,6 +34,17 @@ func Start(t testing.TB) *Lab {
 	return l
 }
 
+// Each runs the tests, in no order, and resets the lab after each.
+func (l *Lab) Each(t *testing.T, tests map[string]func(*testing.T, *Lab)) {
+	t.Helper()
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			defer l.Reset(t)
+			test(t, l)
+		})
+	}
+}
+
 // Run runs a command on the login node as the user, and returns its output less the last newline.
 func (l *Lab) Run(t testing.TB, user string, args ...string) string {
 	t.Helper()

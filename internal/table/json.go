@@ -18,7 +18,10 @@ const Schema = 1
 // WriteJSON writes rows as the items of the envelope that every report shares, with any parts before them.
 func WriteJSON[T any](w io.Writer, s *cluster.Snapshot, columns []Column[T], rows []T, parts ...Part) error {
 	envelope := object{
-		{"schema", Schema}, {"time", s.Time.UTC().Format(time.RFC3339)}, {"cluster", s.Site.Name}, {"mode", s.Mode},
+		{"schema", Schema},
+		{"time", s.Time.UTC().Format(time.RFC3339)},
+		{"cluster", s.Site.Name},
+		{"mode", s.Mode},
 		{"sources", objects(Sources(func() time.Time { return s.Time }), s.Sources)},
 	}
 	for _, p := range parts {

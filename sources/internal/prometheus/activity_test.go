@@ -86,10 +86,11 @@ func TestLabAWeekOfMountsAndLinks(t *testing.T) {
 	for node, hours := range map[string]int{"n1": 169, "n2": 169, "n3": 24} {
 		at := `instance="` + node + `:9100"`
 		failed, drops, mounted := always(0), always(1), hours
-		if node == "n2" {
+		switch node {
+		case "n2":
 			failed = func(ago int) float64 { return map[bool]float64{true: 1}[ago == 48] }
 			drops = func(ago int) float64 { return map[bool]float64{true: 3, false: 1}[ago < 48] }
-		} else if node == "n3" {
+		case "n3":
 			mounted = 3
 		}
 		series("node_memory_MemTotal_bytes", at, hours, always(1e12))

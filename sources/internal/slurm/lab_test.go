@@ -54,8 +54,7 @@ func attemptsOf(t *testing.T, l *lab.Lab, id string) []*cluster.Job {
 }
 
 func TestLab(t *testing.T) {
-	l := lab.Start(t)
-	for name, test := range map[string]func(*testing.T, *lab.Lab){
+	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"site and layout":                  testSite,
 		"shared nodes, arrays, het jobs":   testJobs,
 		"the user's variables":             testVariables,
@@ -66,12 +65,7 @@ func TestLab(t *testing.T) {
 		"rights":                           testRights,
 		"reasons arrive whole":             testReasons,
 		"undo restores any standing":       testUndo,
-	} {
-		t.Run(name, func(t *testing.T) {
-			defer l.Reset(t)
-			test(t, l)
-		})
-	}
+	})
 }
 
 func testSite(t *testing.T, l *lab.Lab) {

@@ -14,20 +14,14 @@ import (
 )
 
 func TestLabPolicy(t *testing.T) {
-	l := lab.Start(t)
-	for name, test := range map[string]func(*testing.T, *lab.Lab){
+	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"a QOS limit":                    testQOSLimit,
 		"an association limit":           testAssociationLimit,
 		"a dependency that is never met": testDependency,
 		"a partition's limit":            testPartitionLimit,
 		"a full cluster":                 testFullCluster,
 		"PrivateData":                    testPrivatePolicy,
-	} {
-		t.Run(name, func(t *testing.T) {
-			defer l.Reset(t)
-			test(t, l)
-		})
-	}
+	})
 }
 
 // explained waits for a job of alice's to have a reason, and returns what she is then told.
