@@ -1,6 +1,8 @@
 package tui
 
 import (
+	tea "charm.land/bubbletea/v2"
+
 	"gpuctl/themes"
 	"gpuctl/tui/internal/draw"
 )
