@@ -10,3 +10,4 @@ good: "#5fd787"
 warning: "#ffd75f"
 broken: "#ff5f5f"
 scale: ["#5f5faf", "#5f87d7", "#00afd7", "#00d7af", "#5fd787"]
+series: ["#5fafff", "#d7af5f", "#af87ff", "#00d7af", "#ffafd7", "#afd75f"]

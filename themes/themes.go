@@ -29,6 +29,8 @@ type Theme struct {
 	Broken     string `yaml:"broken"`
 	// Scale runs from little to much, for meters and the fleet map.
 	Scale []string `yaml:"scale"`
+	// Series tell apart things that have no order, such as jobs. None of them is red.
+	Series []string `yaml:"series"`
 }
 
 // Glyphs are the symbols that carry meaning.

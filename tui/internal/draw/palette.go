@@ -24,8 +24,8 @@ type Palette struct {
 	Text, Bright, Dim, Border, Accent, Title Style
 	Good, Warning, Broken                    Style
 
-	selection Style
-	scale     []Style
+	selection     Style
+	scale, series []Style
 }
 
 // NewPalette returns the palette of a theme.
@@ -45,8 +45,17 @@ func NewPalette(t themes.Theme) *Palette {
 	for _, colour := range t.Scale {
 		p.scale = append(p.scale, plain(colour))
 	}
+	for _, colour := range t.Series {
+		p.series = append(p.series, plain(colour))
+	}
 	return p
 }
+
+// Scale returns the colour of a share from 0 to 1.
+func (p *Palette) Scale(share float64) Style { return p.scale[step(share, len(p.scale))] }
+
+// Series returns the colour of the ith of some things that have no order. There are at least six, and then they repeat.
+func (p *Palette) Series(i int) Style { return p.series[uint(i)%uint(len(p.series))] }
 
 // Tone returns the style of a tone.
 func (p *Palette) Tone(t table.Tone) Style {
