@@ -51,6 +51,8 @@ type (
 	Job = fleet.Job
 	// A Figure is a computed value, which may be unknown or stale.
 	Figure = fleet.Figure
+	// Gauges gather the readings of some GPUs and ports.
+	Gauges = fleet.Gauges
 	// Health is a verdict on a node or a part of one.
 	Health = fleet.Health
 	// A Finding is one thing that is wrong.

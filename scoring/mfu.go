@@ -32,3 +32,6 @@ func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Descript
 func MFUOfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) []float64 {
 	return mfu.MFUOfSteps(gpuModel, gpus, log, d)
 }
+
+// WattsOf returns the usual power limit of a model of GPU; 0 if it is not known.
+func WattsOf(model string) float64 { return mfu.WattsOf(model) }

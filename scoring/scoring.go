@@ -35,6 +35,7 @@ type Settings struct {
 
 	GPUModels    map[string]string // the driver's name for each of the scheduler's types, where no node can be read
 	GPUNumbering string            // what the scheduler's GPU numbers follow: "index", "minor", or anything else to work it out
+	Racks        map[string]string // by node, where the scheduler does not say
 	Thresholds   Thresholds
 
 	Declared   Declared    // what the site says of itself

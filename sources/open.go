@@ -65,6 +65,7 @@ type PrometheusAccess = prometheus.Access
 // Open logs in if it must, and returns the sources. It reads nothing from them.
 func Open(ctx context.Context, cfg Config) (*Set, error) {
 	o := &opener{Config: cfg, set: &Set{Mode: cluster.Live}, runner: shell.Local{}}
+	o.set.Login = o.login
 	o.set.Name, _ = os.Hostname() // a label, and no loss if missing
 	for _, add := range []func(context.Context) error{o.addLogin, o.addScheduler, o.addNodes, o.addPrometheus, o.addProbes} {
 		if err := add(ctx); err != nil {

@@ -32,6 +32,7 @@ func (o *opener) addPrometheus(context.Context) error {
 		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
 		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
 	})
+	o.add(Feed{Source: source.Curves(), Name: "plots", Role: cluster.Plotting, Reads: "the past of what is plotted, from Prometheus", Interval: time.Second, Timeout: time.Minute})
 	if o.set.Drainer != nil { // it serves only to judge jobs
 		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 2 * time.Minute})
 	}

@@ -65,6 +65,9 @@ type Set struct {
 	Feeds   []Feed
 	Drainer Drainer // nil without a scheduler
 
+	// Login, if not nil, returns the command line of an interactive shell on a node.
+	Login func(node string) []string
+
 	// Past, if not nil, yields what happened before now, oldest first. It must
 	// be run to its end before any feed is polled.
 	Past iter.Seq[cluster.Update]

@@ -72,13 +72,13 @@ func (a *actor) selectionShifted() { a.stillAt = a.wall().Add(settle) }
 // swallows sees every key, and reports whether it is a held D repeating. Until
 // the keys have been quiet another D asks first, so that neither a held key nor
 // a paste that the terminal does not announce drains a second node.
-func (a *actor) swallows(key string) bool {
+func (a *actor) swallows(key string, drainsNow bool) bool {
 	now, repeated := a.wall(), key == a.lastKey
 	a.lastKey = key
-	if a.hurried = now.Before(a.quietAt); a.hurried || key == "D" && a.sheet == nil {
+	if a.hurried = now.Before(a.quietAt); a.hurried || drainsNow && a.sheet == nil {
 		a.quietAt = now.Add(settle)
 	}
-	return a.hurried && repeated && key == "D"
+	return a.hurried && repeated && drainsNow
 }
 
 // worst returns the gravest finding that is a node's own, or nil.
@@ -93,7 +93,7 @@ func (a *actor) worst(node string) (worst *scoring.Finding) {
 
 // plainCase reports whether D would drain without asking.
 func (a *actor) plainCase(nodes []string) bool {
-	if len(nodes) != 1 || len(a.scene.marked) > 0 {
+	if len(nodes) != 1 || len(a.scene.marked) > 0 || a.scene.frozen {
 		return false
 	}
 	f := a.worst(nodes[0])

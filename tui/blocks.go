@@ -57,16 +57,6 @@ func (b *textBlock) draw(width, height int, _ bool) ([]string, int) {
 	return b.scene.palette.Frame(draw.Frame{Title: b.title}, width, height, b.lines), 0
 }
 
-// A canvas is a block that draws itself to whatever size it is given.
-type canvas struct {
-	size
-	paint func(width, height int) []string
-}
-
-func (c canvas) measure(int) size { return c.size }
-
-func (c canvas) draw(width, height int, _ bool) ([]string, int) { return c.paint(width, height), 0 }
-
 // A listing describes a table.
 type listing[T any] struct {
 	title   string
@@ -117,6 +107,17 @@ func (b *listBlock[T]) selection() (s selection) {
 	}
 	return s
 }
+
+func (b *listBlock[T]) point(_, y int) (hit, again bool) {
+	const above = 2 // the frame and the headings
+	rows, cursor := b.Scroll(b.visible)
+	if y < above || y-above >= len(rows) {
+		return false, false
+	}
+	return true, !b.Move(y - above - cursor)
+}
+
+func (b *listBlock[T]) filterNames() []string { return table.FilterNames(b.columns) }
 
 func (b *listBlock[T]) nodesInView() []string {
 	rows, _ := b.Scroll(b.visible)

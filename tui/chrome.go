@@ -20,6 +20,10 @@ func (m *model) header() string {
 	if m.scene.Snapshot.Mode == cluster.Demo {
 		name = append(name, p.Warning.Of(" SIMULATION"))
 	}
+	if m.scene.frozen {
+		now = m.scene.now()
+		name = append(name, p.Warning.Of(" FROZEN "+cluster.Brief(m.opts.Cluster.Now().Sub(now))+" ago"))
+	}
 	if m.opts.ReadOnly {
 		name = append(name, p.Accent.Of(" read-only"))
 	}
@@ -65,11 +69,7 @@ func sourceAge(p *draw.Palette, s cluster.SourceStatus, now time.Time) []draw.Sp
 
 // tabs lists the views, or once a page has been opened the way to it.
 func (m *model) tabs() string {
-	p, l := m.scene.palette, draw.NewLine(m.width).Space(1)
-	var marks []draw.Span
-	if n := len(m.scene.marked); n > 0 {
-		marks = []draw.Span{p.Accent.Of(" " + p.Glyphs.Mark + " " + strconv.Itoa(n) + " marked ")}
-	}
+	l, marks := draw.NewLine(m.width).Space(1), m.marks()
 	room := l.Room() - draw.Width(marks...)
 	if len(m.trail) > 1 {
 		l.Add(m.breadcrumbs(room)...)
@@ -78,6 +78,16 @@ func (m *model) tabs() string {
 	}
 	return l.Right(l.Room(), marks...).String()
 }
+
+func (m *model) marks() []draw.Span {
+	if p, n := m.scene.palette, len(m.scene.marked); n > 0 {
+		return []draw.Span{p.Accent.Of(" " + p.Glyphs.Mark + " " + strconv.Itoa(n) + " marked ")}
+	}
+	return nil
+}
+
+// spansOfTab is how many spans viewNames gives each view: its digit, its name and a gap.
+const spansOfTab = 3
 
 func (m *model) viewNames(room int) []draw.Span {
 	p := m.scene.palette
@@ -125,6 +135,9 @@ func (m *model) notices() []string {
 	if m.prompt != nil && m.prompt.refused {
 		n = notice{table.Warning, m.prompt.mistake.Error()}
 	}
+	if m.line != nil && m.line.mistake != nil {
+		n = notice{table.Warning, m.line.mistake.Error()}
+	}
 	if n.text != "" {
 		t.Hang(p.Badge(n.tone), p.Tone(n.tone).Of(n.text))
 	}
@@ -136,6 +149,9 @@ func (m *model) lastLine() string {
 	p, l := m.scene.palette, draw.NewLine(m.width).Space(1)
 	if m.prompt != nil {
 		return m.prompt.draw(l).String()
+	}
+	if m.line != nil {
+		return m.line.draw(p, l).String()
 	}
 	var more []draw.Span
 	if m.page().below > 0 {
@@ -150,7 +166,7 @@ func (m *model) hints(room int) []draw.Span {
 	p := m.scene.palette
 	var hints [][]draw.Span
 	for _, b := range m.bindings {
-		if b.hint != "" && (b.offered == nil || b.offered(m)) && m.actor.sheet == nil {
+		if b.hint != "" && b.applies(m) && m.actor.sheet == nil {
 			hints = append(hints, []draw.Span{p.Accent.Of(b.label), p.Dim.Of(" " + b.hint), p.Dim.Of("  ")})
 		}
 	}

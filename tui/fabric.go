@@ -48,7 +48,7 @@ func fabricView(s *scene) *page {
 	matrix.MeterLeast = func() int { return 2 * len(rails) }
 	byPart := bundles("Switches, rails and NVLink domains", &shared, "SWITCH")
 	byPart.most = 12
-	return &page{title: "Fabric", blocks: []block{matrix, s.text("", writeRailLegend), newList(s, byPart)}}
+	return &page{title: "Fabric", guide: fabricGuide, blocks: []block{matrix, s.text("", writeRailLegend), newList(s, byPart)}}
 }
 
 func railCell(rails []string, width int) int { return min(8, max(1, width/max(1, len(rails)))) }

@@ -11,14 +11,18 @@ import (
 )
 
 // fleetBox draws the nodes in order, as large as they fit. On a fleet too large
-// for a cell each, neighbours share one and the gravest of them shows.
-func (s *scene) fleetBox(width, height int) []string {
+// for a cell each, neighbours share one and the gravest of them shows. A job, which may be nil, lights its nodes.
+func (s *scene) fleetBox(width, height int, focused bool, job *scoring.Job) []string {
 	p := s.palette
 	t, rows := p.NewText(width-draw.FrameSize), height-draw.FrameSize
 	frame := draw.Frame{Title: "Fleet by MFU", Note: []draw.Span{
 		p.Level(0), p.Level(0.5), p.Level(1), p.Dim.Of(" 0-" + table.Whole(table.GoodMFU) + "%  " + outGlyph + " out  " + p.Glyphs.Unknown + " unknown"),
 	}}
-	if len(s.Nodes) == 0 {
+	lit := nodesLitBy(job)
+	if lit != nil {
+		frame.Title = "Nodes of job " + job.ID
+	}
+	if frame = s.pointed(frame, focused); len(s.Nodes) == 0 {
 		return p.Frame(frame, width, height, nil)
 	}
 	label := min(draw.Width(draw.Span{Text: s.Nodes[len(s.Nodes)-1].Name}), t.Room()/3) + 1
@@ -30,6 +34,9 @@ func (s *scene) fleetBox(width, height int) []string {
 		l := t.Line().Left(label-1, t.Dim.Of(row[0].Name)).Space(1)
 		for nodes := range slices.Chunk(row, perCell) {
 			glyph := s.fleetGlyph(nodes)
+			if lit != nil && !slices.ContainsFunc(nodes, func(n *scoring.Node) bool { return lit[n.Name] }) {
+				glyph = p.Border.Of(unlitGlyph)
+			}
 			glyph.Text = strings.Repeat(glyph.Text, max(1, cell-1))
 			l.Left(cell, glyph)
 		}
@@ -48,7 +55,19 @@ func fleetGrid(nodes, room, rows int) (cell, perRow, perCell int) {
 	return 1, room, (nodes + room*rows - 1) / (room * rows)
 }
 
-const outGlyph = "╌"
+const outGlyph, unlitGlyph = "╌", "."
+
+// nodesLitBy returns nil unless there is a job, and it has nodes.
+func nodesLitBy(job *scoring.Job) map[string]bool {
+	if job == nil || len(job.On) == 0 {
+		return nil
+	}
+	lit := make(map[string]bool, len(job.On))
+	for _, n := range job.On {
+		lit[n.Name] = true
+	}
+	return lit
+}
 
 func (s *scene) fleetGlyph(nodes []*scoring.Node) draw.Span {
 	p := s.palette

@@ -44,7 +44,7 @@ func goodputView(s *scene) *page {
 			return s.Goodput.Culprits
 		},
 	}
-	return &page{title: "Goodput", blocks: []block{
+	return &page{title: "Goodput", guide: goodputGuide, figure: "goodput", blocks: []block{
 		s.text("Runtime goodput", s.writeGoodputMethod), tallies, detail(tallies, "Where the selected GPU-hours went", 7, s.writeTally),
 		newList(s, sizes), newList(s, culprits),
 	}}

@@ -25,6 +25,7 @@ func (s *scene) gpus(rows func() []*scoring.GPU, without ...string) listing[*sco
 
 // A device is a GPU or a port, as its page needs it.
 type device struct {
+	part      string // of its [cluster.Subject]
 	write     func(*draw.Text)
 	jobs      []*scoring.Job
 	readings  func() []table.Reading
@@ -44,7 +45,7 @@ func devicePage(s *scene, node, title string, find func(*scoring.Node) *device) 
 			readings: func() []table.Reading { return nil },
 		}
 	}
-	return &page{title: title, node: node, blocks: []block{
+	return &page{title: title, guide: deviceGuide, node: node, part: func() string { return current().part }, blocks: []block{
 		s.text(title, func(t *draw.Text) { current().write(t) }),
 		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(node) }),
 		newList(s, s.nodes("Node", ofNode(s, node, func(n *scoring.Node) []*scoring.Node { return []*scoring.Node{n} }))),
@@ -72,7 +73,7 @@ func gpuPage(s *scene, node, key string) *page {
 		if g.Contents != nil {
 			processes = g.Contents.Processes
 		}
-		return &device{jobs: g.Jobs, processes: processes, readings: func() []table.Reading { return table.GPUReadings(g) }, write: func(t *draw.Text) {
+		return &device{part: g.UUID, jobs: g.Jobs, processes: processes, readings: func() []table.Reading { return table.GPUReadings(g) }, write: func(t *draw.Text) {
 			t.Field("Model", t.Text.Of(cmp.Or(g.Model, table.Dash)), t.Dim.Of(" at "+cmp.Or(g.BusID, table.Dash)+", serial "+cmp.Or(g.Serial, table.Dash)))
 			t.Field("UUID", t.Text.Of(cmp.Or(g.UUID, table.Dash)))
 			if profiles := table.Slices(g); profiles != nil {

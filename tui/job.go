@@ -45,7 +45,7 @@ func jobPage(s *scene, id string) *page {
 	nodes.least, nodes.most = 1, 8
 
 	title := "job " + id
-	return &page{title: title, job: id, about: func() selection { return selection{job: s.queued(job())} }, blocks: []block{
+	return &page{title: title, guide: jobGuide, job: id, about: func() selection { return selection{job: s.queued(job())} }, blocks: []block{
 		text(title, s.writeJob),
 		s.findingsBlock(func() []*scoring.Finding { return job().Findings }),
 		newList(s, faulty),
@@ -81,7 +81,7 @@ func (s *scene) writeJob(t *draw.Text, d *scoring.Dossier) {
 		}
 	}
 	if s.entered != d.ID && !s.readOnly && d.Queued && table.MayEnter(s.Assessment, d.Job) {
-		t.Field("GPUs", t.Dim.Of("Its nodes cannot be read. "), t.Accent.Of("i"), t.Dim.Of(" reads them from inside the job, with one step of srun."))
+		t.Field("GPUs", t.Dim.Of("Its nodes cannot be read. "), t.Accent.Of(s.keys["step"]), t.Dim.Of(" reads them from inside the job, with one step of srun."))
 	}
 }
 

@@ -33,12 +33,12 @@ func jobsView(s *scene) *page {
 	}
 	jobs.fills, jobs.empty = true, func() draw.Span {
 		if own() && len(s.Jobs) > 0 {
-			return s.palette.Dim.Of("You have no job in the queue. Press a for everyone's, or 6 for those that have ended.")
+			return s.palette.Dim.Of("You have no job in the queue. Press " + s.keys["all-jobs"] + " for everyone's, or 6 for those that have ended.")
 		}
 		return s.whyNone(cluster.Scheduling, "The queue is empty.")()
 	}
 	list := newList(s, jobs)
-	return &page{title: jobsTitle, blocks: []block{list, detail(list, "Selected", 2, s.writeJobBrief)}}
+	return &page{title: jobsTitle, guide: jobsGuide, blocks: []block{list, detail(list, "Selected", 2, s.writeJobBrief)}}
 }
 
 // ownJobsFirst is true for a user who does not look after the cluster.
@@ -64,7 +64,7 @@ func (s *scene) findingsOf(j *scoring.Job) []*scoring.Finding {
 }
 
 func (s *scene) jobTrend(j *scoring.Job) func(n int) []float64 {
-	return func(n int) []float64 { return s.cluster.Trend(cluster.MFUSeries("", j.Key.ID), s.span, n) }
+	return func(n int) []float64 { return s.cluster.Trend(cluster.MFUSeries("", j.Key.ID), s.now(), s.span, n) }
 }
 
 func (s *scene) writeJobBrief(t *draw.Text, j *scoring.Job) {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -9,9 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
-	"gpuctl/scoring"
 )
 
 // A binding is a key and what it does. The one table of them serves dispatch, the footer and help.
@@ -34,7 +31,19 @@ func does(act func(*model)) func(*model, string) tea.Cmd {
 	}
 }
 
+func (b *binding) applies(m *model) bool {
+	return len(b.keys) > 0 && (b.offered == nil || b.offered(m))
+}
+
+// bindings are in the order of the footer, which drops the later ones first.
 func bindings(opts Options) []binding {
+	return slices.Concat(movingBindings(), coachBindings(opts), replayBindings(opts), drainBindings(), lookingBindings(opts), ownBindings(opts), []binding{
+		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: does((*model).toggleHelp)},
+		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
+	})
+}
+
+func movingBindings() []binding {
 	const far = math.MaxInt32
 	var digits []string
 	for i := range views {
@@ -43,109 +52,99 @@ func bindings(opts Options) []binding {
 	move := func(rows func(*model) int) func(*model, string) tea.Cmd {
 		return does(func(m *model) { m.page().move(rows(m)) })
 	}
-	onList := func(act func(*model, walkable)) func(*model, string) tea.Cmd {
-		return does(func(m *model) {
-			if l := m.page().list(); l != nil {
-				act(m, l)
-			}
-		})
-	}
-	hasList := func(m *model) bool { return m.page().list() != nil }
-	return slices.Concat([]binding{
+	return []binding{
 		{keys: digits, label: "1-" + digits[len(digits)-1], help: "go to a view", do: func(m *model, key string) tea.Cmd {
 			m.show(slices.Index(digits, key))
 			return nil
 		}},
-		{keys: []string{"tab"}, label: "tab", help: "next view", do: does(func(m *model) { m.show(m.view + 1) })},
-		{keys: []string{"shift+tab"}, label: "shift+tab", help: "previous view", do: does(func(m *model) { m.show(m.view - 1) })},
-		{keys: []string{"j", "down"}, label: "j ↓", help: "down, and on into the next table", do: move(func(*model) int { return 1 })},
-		{keys: []string{"k", "up"}, label: "k ↑", help: "up", do: move(func(*model) int { return -1 })},
-		{keys: []string{"pgdown", "ctrl+f"}, label: "pgdn ctrl+f", help: "a page down", do: move(func(m *model) int { return m.height * 2 / 3 })},
-		{keys: []string{"pgup", "ctrl+b"}, label: "pgup ctrl+b", help: "a page up", do: move(func(m *model) int { return -m.height * 2 / 3 })},
-		{keys: []string{"g", "home"}, label: "g", help: "top of the table", do: move(func(*model) int { return -far })},
-		{keys: []string{"G", "end"}, label: "G", help: "bottom of the table", do: move(func(*model) int { return far })},
-		{keys: []string{"l", "right"}, label: "l →", help: "next table", do: does(func(m *model) { m.page().cross(1) })},
-		{keys: []string{"h", "left"}, label: "h ←", help: "previous table", do: does(func(m *model) { m.page().cross(-1) })},
+		{name: "next-view", keys: []string{"tab"}, label: "tab", help: "next view", do: does(func(m *model) { m.show(m.view + 1) })},
+		{name: "previous-view", keys: []string{"shift+tab"}, label: "shift+tab", help: "previous view", do: does(func(m *model) { m.show(m.view - 1) })},
+		{name: "down", keys: []string{"j", "down"}, label: "j ↓", help: "down, and on into the next table", do: move(func(*model) int { return 1 })},
+		{name: "up", keys: []string{"k", "up"}, label: "k ↑", help: "up", do: move(func(*model) int { return -1 })},
+		{name: "page-down", keys: []string{"pgdown", "ctrl+f"}, label: "pgdn ctrl+f", help: "a page down", do: move(func(m *model) int { return m.height * 2 / 3 })},
+		{name: "page-up", keys: []string{"pgup", "ctrl+b"}, label: "pgup ctrl+b", help: "a page up", do: move(func(m *model) int { return -m.height * 2 / 3 })},
+		{name: "top", keys: []string{"g", "home"}, label: "g", help: "top of the table", do: move(func(*model) int { return -far })},
+		{name: "bottom", keys: []string{"G", "end"}, label: "G", help: "bottom of the table", do: move(func(*model) int { return far })},
+		{name: "right", keys: []string{"l", "right"}, label: "l →", help: "right, or to the next table", do: does(func(m *model) { m.page().step(1) })},
+		{name: "left", keys: []string{"h", "left"}, label: "h ←", help: "left, or to the previous table", do: does(func(m *model) { m.page().step(-1) })},
 		{
-			keys: []string{"enter"}, label: "enter", help: "open what is selected", hint: "open",
+			name: "open", keys: []string{"enter"}, label: "enter", help: "open what is selected; on a headline figure, explain it", hint: "open",
 			offered: func(m *model) bool { return m.page().selection().open != nil }, do: does((*model).open),
 		},
 		{
-			keys: []string{"esc", "backspace"}, label: "esc", help: "clear the filter, go back, or clear the marks", hint: "back",
+			name: "back", keys: []string{"esc", "backspace"}, label: "esc", help: "clear the filter, go back, or clear the marks", hint: "back",
 			offered: func(m *model) bool { return len(m.trail) > 1 }, do: does((*model).back),
 		},
-	}, coachBindings(opts), replayBindings(opts), drainBindings(), []binding{
+	}
+}
+
+// onBlock completes a binding that needs some ability of the block with the cursor.
+func onBlock[T any](b binding, act func(*model, T)) binding {
+	b.offered = func(m *model) bool {
+		_, able := m.page().list().(T)
+		return able
+	}
+	b.do = does(func(m *model) {
+		if block, able := m.page().list().(T); able {
+			act(m, block)
+		}
+	})
+	return b
+}
+
+func lookingBindings(opts Options) []binding {
+	all := []binding{
 		{
-			keys: []string{"/"}, label: "/", help: "filter the table: words, gpu[01-04], temp>80, user=ana", hint: "filter", offered: hasList,
-			do: onList(func(m *model, l walkable) { m.prompt = newPrompt(m.scene, l) }),
+			name: "range", keys: []string{"t"}, label: "t", help: "change the time that plots and sparklines cover", hint: "range",
+			offered: func(m *model) bool { return m.page().plot != nil }, do: does((*model).nextSpan),
 		},
-		{keys: []string{"s"}, label: "s", help: "sort by the next column", hint: "sort", offered: hasList, do: onList(func(_ *model, l walkable) { l.SortNext() })},
-		{keys: []string{"S"}, label: "S", help: "reverse the sort", do: onList(func(_ *model, l walkable) { l.Reverse() })},
 		{
-			keys: []string{"a"}, label: "a", help: "show everyone's jobs, or only your own", hint: "all/mine",
+			name: "colour", keys: []string{"v"}, label: "v", help: "colour the map by the next figure", hint: "colour",
+			offered: onMap, do: does(func(m *model) { m.scene.mapLook.colour++ }),
+		},
+		{
+			name: "group", keys: []string{"V"}, label: "V", help: "group the map by name, partition, rack or switch", hint: "group",
+			offered: onMap, do: does(func(m *model) { m.scene.mapLook.group++; m.page().load() }),
+		},
+		onBlock(binding{name: "filter", keys: []string{"/"}, label: "/", help: "filter: words, gpu[01-04], temp>80, user=ana", hint: "filter"},
+			func(m *model, l filterable) { m.prompt = newPrompt(m.scene, l) }),
+		{name: "palette", keys: []string{":"}, label: ":", help: "go to any view, node or job, or run a command", hint: "go to", do: does((*model).openLine)},
+		{
+			name: "map", keys: []string{"m"}, label: "m", help: "the fleet map, at the selected node or with the selected job lit", hint: "map",
+			offered: func(m *model) bool { return !onMap(m) }, do: does((*model).openMap),
+		},
+		{
+			name: "plot", keys: []string{"c"}, label: "c", help: "chart this page's subject, else what is selected, else the cluster", hint: "chart",
+			offered: func(m *model) bool { return m.page().plot == nil }, do: does((*model).openPlot),
+		},
+		{
+			name: "explain", keys: []string{"e"}, label: "e", help: "explain the headline figures: formula, inputs, sources and commands", hint: "explain",
+			offered: func(m *model) bool { return m.view == 0 && len(m.trail) == 1 || m.page().figure != "" }, do: does((*model).explain),
+		},
+		onBlock(binding{name: "sort", keys: []string{"s"}, label: "s", help: "sort by the next column", hint: "sort"}, func(_ *model, l sortable) { l.SortNext() }),
+		onBlock(binding{name: "reverse", keys: []string{"S"}, label: "S", help: "reverse the sort"}, func(_ *model, l sortable) { l.Reverse() }),
+		{
+			name: "all-jobs", keys: []string{"a"}, label: "a", help: "show everyone's jobs, or only your own", hint: "all/mine",
 			offered: func(m *model) bool { return m.page().title == jobsTitle }, do: does((*model).flipJobs),
 		},
 		{
-			keys: []string{"i"}, label: "i", help: "read your job's GPUs from inside it, with srun, or stop doing so", hint: "srun…",
+			name: "step", keys: []string{"i"}, label: "i", help: "read your job's GPUs from inside it, with srun, or stop doing so", hint: "srun…",
 			offered: (*model).offersStep, do: does((*model).toggleStep),
 		},
-		{keys: []string{"t"}, label: "t", help: "change the time that MFU's sparklines cover", do: does((*model).nextSpan)},
-		{keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon; on the scorecard, probe again", do: does((*model).refresh)},
-		{keys: []string{"?"}, label: "?", help: "this help", hint: "help", do: does((*model).toggleHelp)},
-		{keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
-	})
-}
-
-func drainBindings() []binding {
-	act := func(act func(*actor, []string) tea.Cmd) func(*model, string) tea.Cmd {
-		return func(m *model, _ string) tea.Cmd { return act(m.actor, m.targets()) }
+		{
+			name: "copy", keys: []string{"y"}, label: "y", help: "copy the nodes' names, the job's id, or the commands shown", hint: "copy",
+			offered: func(m *model) bool { return m.page().commands != nil && m.page().commands() != nil }, do: (*model).copySelection,
+		},
+		{name: "copy-screen", keys: []string{"Y"}, label: "Y", help: "copy the screen as text", do: (*model).copyScreen},
+		{name: "refresh", keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon; on the scorecard, probe again", do: does((*model).refresh)},
 	}
-	when := func(offered func(m *model, nodes []string) bool) func(*model) bool {
-		return func(m *model) bool {
-			nodes := m.targets()
-			return !m.opts.ReadOnly && len(nodes) > 0 && offered(m, nodes)
-		}
+	if opts.Player == nil {
+		all = slices.Insert(all, 0, binding{
+			name: "freeze", keys: []string{"p"}, label: "p", help: "freeze the screen while polling goes on, or thaw it", hint: "thaw",
+			offered: func(m *model) bool { return m.scene.frozen }, do: does((*model).freeze),
+		})
 	}
-	return []binding{
-		{
-			keys: []string{"D"}, label: "D", help: "drain at once, if a fresh finding says to; otherwise as d", hint: "drain",
-			offered: when(func(m *model, nodes []string) bool { return m.actor.plainCase(nodes) }), do: act((*actor).drainNow),
-		},
-		{
-			keys: []string{"d"}, label: "d", help: "drain, after showing the jobs, the reason and the command", hint: "drain…",
-			offered: when(func(*model, []string) bool { return true }), do: act((*actor).drain),
-		},
-		{
-			keys: []string{"u"}, label: "u", help: "undo the last drain", hint: "undo",
-			offered: func(m *model) bool { return m.actor.undoable }, do: func(m *model, _ string) tea.Cmd { return m.actor.undo() },
-		},
-		{
-			keys: []string{"U"}, label: "U", help: "return a node to service", hint: "undrain", do: act((*actor).undrain),
-			offered: when(func(m *model, nodes []string) bool {
-				n := m.scene.Node(nodes[0])
-				return n != nil && !n.InService()
-			}),
-		},
-		{
-			keys: []string{"Q"}, label: "Q", help: "requeue a stalled job, after showing what it would lose", hint: "requeue…",
-			offered: func(m *model) bool { return !m.opts.ReadOnly && m.stalledJob() != nil },
-			do: func(m *model, _ string) tea.Cmd {
-				return m.actor.requeue(cmp.Or(m.page().selection().job, m.stalledJob()))
-			},
-		},
-		{
-			keys: []string{"R"}, label: "R", help: "reboot a node once it is empty, after showing the command", hint: "reboot…",
-			offered: when(func(m *model, nodes []string) bool { return m.actor.worst(nodes[0]) != nil }), do: act((*actor).reboot),
-		},
-		{
-			keys: []string{"z"}, label: "z", help: "snooze a finding, or bring it back", hint: "snooze…",
-			offered: func(m *model) bool { return m.finding() != nil }, do: func(m *model, _ string) tea.Cmd { return m.actor.snooze(m.finding()) },
-		},
-		{
-			keys: []string{"space"}, label: "space", help: "mark a node, so that d, R and U act on several", hint: "mark",
-			offered: when(func(*model, []string) bool { return true }), do: does((*model).mark),
-		},
-	}
+	return all
 }
 
 func (m *model) open() {
@@ -155,56 +154,12 @@ func (m *model) open() {
 	}
 }
 
-// targets returns the nodes that an action is for: those marked, or else the one selected.
-func (m *model) targets() []string {
-	var nodes []string
-	for name := range m.scene.marked {
-		nodes = append(nodes, name)
-	}
-	if node := m.page().selection().node; nodes == nil && node != "" {
-		return []string{node}
-	}
-	slices.SortFunc(nodes, cluster.CompareNames)
-	return nodes
-}
-
-// finding returns the finding selected, or else the costliest on the job or the node selected, or nil.
-func (m *model) finding() *scoring.Finding {
-	s := m.page().selection()
-	if s.finding != nil {
-		return s.finding
-	}
-	if found := slices.Concat(m.scene.findingsOf(s.job), m.scene.findingsOn(s.node)); len(found) > 0 {
-		return found[0]
-	}
-	return nil
-}
-
-// stalledJob returns the job that the selection stands for, if a fault has stalled it, or nil.
-func (m *model) stalledJob() *scoring.Job {
-	if f := m.finding(); f != nil && f.Stalls() {
-		return cmp.Or(m.page().selection().job, f.Jobs[0])
-	}
-	return nil
-}
-
-func (m *model) mark() {
-	node := m.page().selection().node
-	if m.scene.marked[node] {
-		delete(m.scene.marked, node)
-	} else if node != "" {
-		m.scene.marked[node] = true
-	}
-	if l := m.page().list(); l != nil && m.page().node == "" {
-		l.Move(1)
-	}
-}
-
-// spans are the times that a sparkline can cover.
-var spans = []time.Duration{15 * time.Minute, 2 * time.Hour, 24 * time.Hour}
+// spans are the times that a plot or a sparkline can cover.
+var spans = []time.Duration{15 * time.Minute, 2 * time.Hour, 24 * time.Hour, 7 * 24 * time.Hour}
 
 func (m *model) nextSpan() {
 	m.scene.span = spans[(slices.Index(spans, m.scene.span)+1)%len(spans)]
+	m.loadPage()
 }
 
 func (m *model) refresh() {

@@ -8,29 +8,13 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
-	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
 )
 
 // views are the top-level pages, in the order of their digits.
 var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView}
-
-// A scene is what every page draws from.
-type scene struct {
-	*scoring.Assessment
-	palette  *draw.Palette
-	cluster  Cluster
-	marked   map[string]bool // by node
-	span     time.Duration   // of the sparklines
-	readOnly bool
-	flipped  bool   // the user has turned from their own jobs to everyone's, or back
-	entered  string // the job that the user has agreed to a step in
-}
-
-func (s *scene) now() time.Time             { return s.Snapshot.Time }
-func (s *scene) known() *scoring.Assessment { return s.Assessment }
-func (s *scene) site() string               { return s.Snapshot.Site.Name }
 
 // model is the root. It routes messages, and leaves the rest to pages and to the actor.
 type model struct {
@@ -46,7 +30,8 @@ type model struct {
 
 	actor  *actor
 	coach  *coach
-	prompt *prompt // the filter being typed, if any
+	prompt *prompt      // the filter being typed, if any
+	line   *commandLine // likewise the palette
 
 	width, height int
 }
@@ -59,7 +44,12 @@ type (
 // newModel takes the wall clock, which paces keys. The cluster's may run faster.
 func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
 	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
-	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bindings(opts), actor: newActor(ctx, opts.Executor, s, wall)}
+	bound, err := boundKeys(opts)
+	if err != nil {
+		return nil, err
+	}
+	s.keys = keyLabels(bound)
+	m := &model{opts: opts, done: ctx.Done(), scene: s, bindings: bound, actor: newActor(ctx, opts.Executor, s, wall)}
 	if err := m.dress(); err != nil {
 		return nil, err
 	}
@@ -100,10 +90,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = tick()
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
+	case tea.MouseMsg:
+		m.mouse(msg)
 	case tea.PasteMsg: // it is text for a field, and never keys
 		m.typeIn(msg)
 	case answer:
 		cmd = msg()
+		m.scene.frozen = false // or the screen would hide what has changed
 		m.reload()
 	}
 	m.coach.watch(m)
@@ -111,14 +104,16 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) reload() {
+	if m.scene.frozen {
+		return
+	}
 	before := m.page().selection().node
 	m.scene.Assessment = m.opts.Cluster.Latest()
 	if !m.steered && m.scene.ownJobsFirst() {
 		m.steered = true
 		m.show(slices.IndexFunc(m.roots, func(p *page) bool { return p.title == jobsTitle }))
 	}
-	m.page().load()
-	if before != "" && m.page().selection().node != before {
+	if m.loadPage(); before != "" && m.page().selection().node != before {
 		m.actor.selectionShifted()
 	}
 }
@@ -126,10 +121,11 @@ func (m *model) reload() {
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
 	m.steered = true
+	at := slices.IndexFunc(m.bindings, func(b binding) bool { return slices.Contains(b.keys, name) })
 	switch {
 	case name == "ctrl+c":
 		return tea.Quit
-	case m.actor.swallows(name):
+	case m.actor.swallows(name, at >= 0 && m.bindings[at].name == drainNow):
 		return nil
 	case m.actor.sheet != nil:
 		return m.actor.pressOnSheet(key)
@@ -138,15 +134,14 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 			m.prompt = nil
 		}
 		return nil
+	case m.line != nil:
+		return m.pressOnLine(key)
 	}
 	m.actor.dismiss()
-	m.actor.pointedAt = m.page().selection().finding
-	for _, b := range m.bindings {
-		if slices.Contains(b.keys, name) {
-			return b.do(m, name)
-		}
+	if m.actor.pointedAt = m.page().selection().finding; at < 0 {
+		return nil
 	}
-	return nil
+	return m.bindings[at].do(m, name)
 }
 
 func (m *model) typeIn(paste tea.PasteMsg) {
@@ -154,6 +149,8 @@ func (m *model) typeIn(paste tea.PasteMsg) {
 		m.actor.sheet.typeIn(paste)
 	} else if m.prompt != nil {
 		m.prompt.typeIn(paste)
+	} else if m.line != nil {
+		m.line.typeIn(m, paste)
 	}
 }
 
@@ -174,12 +171,25 @@ func (m *model) enter(p *page) {
 	}
 	m.opts.Cluster.Open(m.page().job)
 	m.opts.Cluster.Probe(m.scoring())
-	m.page().load()
+	m.loadPage()
+}
+
+func (m *model) loadPage() {
+	var plotted *cluster.Plot
+	if m.page().load(); m.page().plot != nil {
+		plotted = m.page().plot()
+	}
+	m.opts.Cluster.Plot(plotted)
+}
+
+func (m *model) freeze() {
+	m.scene.frozen = !m.scene.frozen
+	m.reload()
 }
 
 // back takes away one thing: the filter, else the page, else the marks.
 func (m *model) back() {
-	switch l := m.page().list(); {
+	switch l, _ := m.page().list().(filterable); {
 	case l != nil && l.Filter() != "":
 		_ = l.SetFilter("") // no filter is a valid one
 	case len(m.trail) > 1:
@@ -194,7 +204,9 @@ const leastWidth, leastHeight = 50, 12
 
 func (m *model) View() tea.View {
 	v := tea.NewView(m.finish(m.screen()))
-	v.AltScreen = true
+	if v.AltScreen = true; !m.opts.NoMouse {
+		v.MouseMode = tea.MouseModeCellMotion
+	}
 	return v
 }
 
@@ -205,7 +217,7 @@ func (m *model) screen() string {
 		t.Hang(p.Badge(table.Warning), p.Text.Of("The window is too small; gpuctl needs 80×24."))
 		return strings.Join(t.Lines(), "\n")
 	}
-	top, bottom := []string{m.header(), m.tabs()}, slices.Concat(m.coach.draw(m), m.playbar(), m.notices())
+	top, bottom := []string{m.header(), m.tabs()}, slices.Concat(m.coach.draw(m), m.playbar(), m.suggestions(), m.notices())
 	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
 	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
 	if sheet := m.actor.sheet; sheet != nil {

@@ -20,7 +20,7 @@ func nodesView(s *scene) *page {
 		return s.whyNone(cluster.Scheduling, "The scheduler lists no node.")()
 	}
 	list := newList(s, nodes)
-	return &page{title: "Nodes", blocks: []block{list, detail(list, "Selected", 2, s.writeNodeBrief)}}
+	return &page{title: "Nodes", guide: nodesGuide, blocks: []block{list, detail(list, "Selected", 2, s.writeNodeBrief)}}
 }
 
 func (s *scene) nodes(title string, rows func() []*scoring.Node) listing[*scoring.Node] {
@@ -95,7 +95,7 @@ func nodePage(s *scene, name string) *page {
 	}
 	events := s.events("Events", func(e scoring.Event) bool { return slices.Contains(e.Nodes, name) })
 	events.node = nil
-	return &page{title: name, node: name, blocks: []block{
+	return &page{title: name, guide: nodeGuide, node: name, blocks: []block{
 		s.text(name, func(t *draw.Text) { s.writeNode(t, s.Node(name)) }),
 		s.findingsBlock(func() []*scoring.Finding { return s.findingsOn(name) }),
 		newList(s, gpus), newList(s, jobs), newList(s, ports), newList(s, mounts), newList(s, events),

@@ -53,9 +53,9 @@ func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
 		if slices.ContainsFunc(done, func(r cluster.Result) bool { return r.After.Busy }) {
 			state = "draining"
 		}
-		return subject + state + " (" + plan.Reason + "). u undoes it." + a.stillStalled(nodes)
+		return subject + state + " (" + plan.Reason + "). " + a.scene.keys["undo"] + " undoes it." + a.stillStalled(nodes)
 	case plan.Action == cluster.Reboot:
-		return subject + "to reboot once empty. U calls that off, until it begins." + a.stillStalled(nodes)
+		return subject + "to reboot once empty. " + a.scene.keys["undrain"] + " calls that off, until it begins." + a.stillStalled(nodes)
 	case slices.ContainsFunc(done, func(r cluster.Result) bool { return !r.After.InService() }):
 		return subject + "as before the drain: out of service (" + after.Reason + ")."
 	default:
@@ -66,7 +66,7 @@ func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
 func (a *actor) stillStalled(nodes []string) string {
 	for _, f := range a.scene.Findings {
 		if f.Stalls() && f.Node != nil && slices.Contains(nodes, f.Node.Name) {
-			return fmt.Sprintf(" A drain does not free job %s: Q offers to requeue it.", f.Jobs[0].ID)
+			return fmt.Sprintf(" A drain does not free job %s: %s offers to requeue it.", f.Jobs[0].ID, a.scene.keys["requeue"])
 		}
 	}
 	return ""

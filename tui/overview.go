@@ -27,14 +27,23 @@ func overview(s *scene) *page {
 	jobs := s.jobs("Jobs, largest first", func() []*scoring.Job { return table.JobRows(s.Assessment) }, "ACCOUNT", "WAIT")
 	jobs.least, jobs.fills, jobs.empty = 1, true, s.whyNone(cluster.Scheduling, "The queue is empty.")
 
-	attention := newList(s, findings)
-	bottom := canvas{size{least: 5, most: 12}, func(width, height int) []string {
-		cardWidth := min(max(41, width/3), 56, width/2+2)
-		return draw.Beside(s.fleetBox(width-cardWidth, height), s.scoreBox(cardWidth, height))
-	}}
-	return &page{title: "Overview", blocks: []block{
-		s.text("", s.writeTrouble), canvas{size{least: 4, most: 4}, s.tiles}, attention, detail(attention, "", 1, s.writeNextStep), newList(s, jobs), bottom,
-	}}
+	attention, running := newList(s, findings), newList(s, jobs)
+	p := &page{title: "Overview", guide: overviewGuide, home: 2}
+	bottom := &cards{
+		size: size{least: 5, most: 12},
+		edge: func(width, i int) int { return [...]int{0, width - min(max(41, width/3), 56, width/2+2), width}[i] },
+		cards: []card{
+			{
+				paint: func(width, height int, focused bool) []string {
+					return s.fleetBox(width, height, focused, p.selection().job)
+				},
+				open: func() *page { return mapPage(s, selection{}) },
+			},
+			{paint: s.scoreBox, open: func() *page { return explainPage(s, headline("score")) }},
+		},
+	}
+	p.blocks = []block{s.text("", s.writeTrouble), s.tiles(), attention, detail(attention, "", 1, s.writeNextStep), running, bottom}
+	return p
 }
 
 func (s *scene) noFindings() draw.Span {

@@ -3,26 +3,34 @@ package tui
 import (
 	"cmp"
 	"slices"
-	"strings"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
 )
 
 // A page is a stack of blocks, with one cursor that runs through all its tables.
 // Blocks share the height. If even their least does not fit, the page scrolls.
 type page struct {
-	title  string
-	node   string           // what keys act on where the selected row names no node
-	job    string           // the id of the job whose detail it shows
-	about  func() selection // likewise for a job or a finding; may be nil
-	blocks []block
+	title    string
+	guide    string               // what help says of it
+	figure   string               // the headline figure that it is about, if one
+	node     string               // what keys act on where the selected row names no node
+	part     func() string        // the device of that node that it is about; may be nil
+	job      string               // the id of the job whose detail it shows
+	about    func() selection     // likewise for a job or a finding; may be nil
+	plot     func() *cluster.Plot // what it plots; may be nil
+	commands func() []string      // what it has to copy; may be nil
+	blocks   []block
+	home     int // the first block on which the cursor may start
 
 	focus   int  // the block with the cursor
 	touched bool // the user has moved it
 	scroll  int
-	follow  bool // scroll to the cursor at the next draw
-	hidden  int  // 1 if the last draw left the cursor below the screen, and -1 if above
-	below   int  // lines that the last draw had no room for
+	follow  bool  // scroll to the cursor at the next draw
+	hidden  int   // 1 if the last draw left the cursor below the screen, and -1 if above
+	below   int   // lines that the last draw had no room for
+	shown   int   // lines that it had
+	heights []int // of the blocks, as last drawn
 }
 
 // A block is one band of a page.
@@ -38,7 +46,7 @@ type size struct {
 	fills       bool // it takes what room is left over
 }
 
-// A walkable is a block with rows.
+// A walkable is a block that takes the cursor.
 type walkable interface {
 	block
 	load()
@@ -47,10 +55,27 @@ type walkable interface {
 
 	Len() int
 	Move(rows int) bool
-	Filter() string
-	SetFilter(expression string) error
-	SortNext()
-	Reverse()
+	// point puts the cursor on what is at a cell of the block, if anything is, and says whether it was there already.
+	point(x, y int) (hit, again bool)
+}
+
+// What else a walkable may be able to do.
+type (
+	filterable interface {
+		Filter() string
+		SetFilter(expression string) error
+		filterNames() []string
+	}
+	sortable interface {
+		SortNext()
+		Reverse()
+	}
+	sideways interface{ step(direction int) }
+)
+
+func filtered(b block) bool {
+	f, ok := b.(filterable)
+	return ok && f.Filter() != ""
 }
 
 // A selection is what the keys act on.
@@ -67,15 +92,15 @@ func (p *page) load() {
 			l.load()
 		}
 	}
-	if l := p.list(); l == nil || !p.touched && l.Filter() == "" {
-		p.focus = max(0, slices.IndexFunc(p.blocks, takesCursor))
+	if l := p.list(); l == nil || !p.touched && !filtered(l) {
+		p.focus = p.home + max(0, slices.IndexFunc(p.blocks[p.home:], takesCursor))
 	}
 }
 
 // takesCursor is true of a table that its filter has emptied, so that the filter can be changed.
 func takesCursor(b block) bool {
 	l, ok := b.(walkable)
-	return ok && (l.Len() > 0 || l.Filter() != "")
+	return ok && (l.Len() > 0 || filtered(l))
 }
 
 // list returns the table with the cursor, or nil.
@@ -130,6 +155,33 @@ func (p *page) move(rows int) {
 	}
 }
 
+// step moves the cursor sideways: within its block if that has columns to walk, else to the next block.
+func (p *page) step(direction int) {
+	if l, ok := p.list().(sideways); ok {
+		p.touched, p.follow = true, true
+		l.step(direction)
+	} else {
+		p.cross(direction)
+	}
+}
+
+// point puts the cursor on what is at a cell of the page, and says whether it was there already.
+func (p *page) point(x, y int) bool {
+	y += p.scroll
+	for i, height := range p.heights {
+		if l, ok := p.blocks[i].(walkable); ok && y >= 0 && y < height && l.Len() > 0 {
+			hit, again := l.point(x, y)
+			_, row := l.(*cards)
+			if again = again && (row || p.focus == i); hit {
+				p.focus, p.touched, p.hidden = i, true, 0
+			}
+			return again
+		}
+		y -= height
+	}
+	return false
+}
+
 // cross takes the cursor to the next table in a direction, if there is one.
 func (p *page) cross(direction int) bool {
 	for i := p.focus + direction; i >= 0 && i < len(p.blocks); i += direction {
@@ -140,54 +192,4 @@ func (p *page) cross(direction int) bool {
 		}
 	}
 	return false
-}
-
-func (p *page) draw(width, height int) []string {
-	var lines []string
-	cursor := 0
-	for i, h := range p.share(width, height) {
-		if h > 0 {
-			focused := i == p.focus && p.list() != nil
-			drawn, at := p.blocks[i].draw(width, h, focused)
-			if focused {
-				cursor = len(lines) + at
-			}
-			lines = append(lines, drawn...)
-		}
-	}
-	if p.follow { // with the table's heading above it, and its edge below
-		to := min(max(p.scroll, cursor+2-height), cursor-2)
-		p.scroll, p.follow = max(p.scroll-height*2/3, min(to, p.scroll+height*2/3)), false
-	}
-	p.scroll = max(0, min(p.scroll, len(lines)-height))
-	if p.hidden = 0; p.list() != nil && (cursor < p.scroll || cursor >= p.scroll+height) {
-		p.hidden = cmp.Compare(cursor, p.scroll)
-	}
-	p.below = max(0, len(lines)-height-p.scroll)
-	for blank := strings.Repeat(" ", width); len(lines) < height; {
-		lines = append(lines, blank)
-	}
-	return lines[p.scroll : p.scroll+height]
-}
-
-// share gives each block its least, then a line each in turn to those that want more.
-func (p *page) share(width, room int) []int {
-	sizes, heights := make([]size, len(p.blocks)), make([]int, len(p.blocks))
-	for i, b := range p.blocks {
-		sizes[i] = b.measure(width)
-		heights[i] = sizes[i].least
-		room -= heights[i]
-	}
-	for grew := true; grew; {
-		grew = false
-		for i := range heights {
-			if room > 0 && heights[i] < sizes[i].most {
-				heights[i], room, grew = heights[i]+1, room-1, true
-			}
-		}
-	}
-	if at := slices.IndexFunc(sizes, func(s size) bool { return s.fills }); at >= 0 && room > 0 {
-		heights[at] += room
-	}
-	return heights
 }

@@ -26,7 +26,7 @@ func portPage(s *scene, node, key string) *page {
 			return nil
 		}
 		p := n.Links[at]
-		return &device{jobs: n.Jobs, readings: func() []table.Reading { return table.PortReadings(p) }, write: func(t *draw.Text) {
+		return &device{part: p.Name(), jobs: n.Jobs, readings: func() []table.Reading { return table.PortReadings(p) }, write: func(t *draw.Text) {
 			tone := table.HealthTone(p.Health)
 			t.Field("State", t.Badge(tone), t.Tone(tone).Of(cmp.Or(p.State(), table.Dash)), t.Dim.Of(", physically "+cmp.Or(p.PhysicalState(), table.Dash)))
 			t.Field("Link", t.Text.Of(cmp.Or(p.LinkLayer, table.Dash)), t.Dim.Of(", adapter "+cmp.Or(p.Adapter, table.Dash)+", firmware "+cmp.Or(p.Firmware, table.Dash)+underSwitch(n)))

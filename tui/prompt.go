@@ -43,12 +43,12 @@ func (f *field) spans(p *draw.Palette, room int, focused bool) []draw.Span {
 type prompt struct {
 	*field
 	scene   *scene
-	list    walkable
+	list    filterable
 	mistake error
 	refused bool // Enter was pressed on the mistake; most filters are wrong while half typed
 }
 
-func newPrompt(s *scene, l walkable) *prompt {
+func newPrompt(s *scene, l filterable) *prompt {
 	return &prompt{field: newField(l.Filter()), scene: s, list: l}
 }
 

@@ -42,7 +42,7 @@ func queueView(s *scene) *page {
 	}
 	var free []*scoring.Vacancy
 	summary := func(t *draw.Text) { s.writeQueueSummary(t, free) }
-	return &page{title: "Queue", blocks: slices.Concat(
+	return &page{title: "Queue", guide: queueGuide, figure: "wait", blocks: slices.Concat(
 		[]block{s.text("Queue wait "+cluster.Brief(s.Settings.Window), summary), newList(s, queues)},
 		s.pendingBlocks(func(*cluster.Job) bool { return true }),
 		[]block{newList(s, s.vacancies(&free)), newList(s, partitions), newList(s, reservations)},

@@ -25,7 +25,7 @@ func scorecardView(s *scene) *page {
 		key:  func(g *scoring.Gain) string { return cmp.Or(g.Missing, g.Rows[0].ID) },
 		open: s.gainPage,
 	}
-	return &page{title: scorecardTitle, blocks: []block{s.text("", s.writeOverall), categories, newList(s, gains)}}
+	return &page{title: scorecardTitle, guide: scorecardGuide, figure: "score", blocks: []block{s.text("", s.writeOverall), categories, newList(s, gains)}}
 }
 
 const scorecardTitle = "ClusterMAX"
@@ -68,7 +68,7 @@ func (s *scene) categoryBar(c *scoring.Category, width int) []draw.Span {
 }
 
 // scoreBox is the scorecard in brief. Where not all fit, those with evidence come first.
-func (s *scene) scoreBox(width, height int) []string {
+func (s *scene) scoreBox(width, height int, focused bool) []string {
 	const name, figures = 14, 14
 	t, rows := s.palette.NewText(width-draw.FrameSize), height-draw.FrameSize
 	shown := s.Scorecard.Categories
@@ -91,7 +91,7 @@ func (s *scene) scoreBox(width, height int) []string {
 	if more := len(s.Scorecard.Categories) - len(shown); more > 0 {
 		frame.Note = []draw.Span{t.Dim.Of(strconv.Itoa(more) + " more")}
 	}
-	return s.palette.Frame(frame, width, height, t.Lines())
+	return s.palette.Frame(s.pointed(frame, focused), width, height, t.Lines())
 }
 
 // criteriaPage lists criteria, under what write says of them.

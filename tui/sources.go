@@ -21,7 +21,7 @@ func sourcesView(s *scene) *page {
 	unread.columns = append(unread.columns[:1:1], table.Column[*scoring.Node]{
 		Title: "WHY", Elastic: true, Get: func(n *scoring.Node) table.Value { return table.Value{Kind: table.Text, Text: readProblem(n)} },
 	})
-	return &page{title: "Sources", blocks: []block{
+	return &page{title: "Sources", guide: sourcesGuide, blocks: []block{
 		newList(s, sources), s.text("What is wrong", s.writeSourceErrors), s.text("Cluster", s.writeSite), newList(s, unread),
 	}}
 }

@@ -9,17 +9,20 @@ import (
 	"gpuctl/tui/internal/draw"
 )
 
-// tiles draws the four headline figures side by side.
-func (s *scene) tiles(width, height int) []string {
-	tiles := []func(*draw.Text) draw.Frame{s.gpuTile, s.mfuTile, s.goodputTile, s.waitTile}
-	var boxes [][]string
-	for i, write := range tiles {
-		w := width*(i+1)/len(tiles) - width*i/len(tiles)
-		t := s.palette.NewText(w - draw.FrameSize)
-		frame := write(t)
-		boxes = append(boxes, s.palette.Frame(frame, w, height, t.Lines()))
+// tiles are the four headline figures. Each opens its explanation.
+func (s *scene) tiles() *cards {
+	row := &cards{size: size{least: 4, most: 4}, edge: func(width, i int) int { return width * i / 4 }}
+	for i, write := range []func(*draw.Text) draw.Frame{s.gpuTile, s.mfuTile, s.goodputTile, s.waitTile} {
+		row.cards = append(row.cards, card{
+			open: func() *page { return explainPage(s, table.Headlines()[i]) },
+			paint: func(width, height int, focused bool) []string {
+				t := s.palette.NewText(width - draw.FrameSize)
+				frame := write(t)
+				return s.palette.Frame(s.pointed(frame, focused), width, height, t.Lines())
+			},
+		})
 	}
-	return draw.Beside(boxes...)
+	return row
 }
 
 // headline is a figure in bold, or dim with a question mark once it is stale.
@@ -71,7 +74,7 @@ func (s *scene) writeMFU(l *draw.Line, mfu scoring.Figure, key cluster.SeriesKey
 	if mfu.Known {
 		figure = s.headline(table.Estimate(mfu.Value), mfu.Stale)
 	}
-	return s.writeTrend(l, figure, table.GoodMFU, func(n int) []float64 { return s.cluster.Trend(key, s.span, n) })
+	return s.writeTrend(l, figure, table.GoodMFU, func(n int) []float64 { return s.cluster.Trend(key, s.now(), s.span, n) })
 }
 
 func (s *scene) mfuTile(t *draw.Text) draw.Frame {

@@ -22,8 +22,10 @@ type Cluster interface {
 	Changed() <-chan struct{}
 	// Now returns the cluster's time.
 	Now() time.Time
-	// Trend returns n values of a figure over the span up to now, with NaN for gaps.
-	Trend(key cluster.SeriesKey, span time.Duration, n int) []float64
+	// Trend returns n values of a figure over the span up to a time, with NaN for gaps.
+	Trend(key cluster.SeriesKey, upTo time.Time, span time.Duration, n int) []float64
+	// Plot is told what is being plotted, or nil if nothing is.
+	Plot(p *cluster.Plot)
 	// Focus is told which nodes are on screen.
 	Focus(nodes []string)
 	// Open is told which job's page is shown, or "" if none is.
@@ -55,6 +57,7 @@ type Options struct {
 	Executor Executor
 	ReadOnly bool // only for the header: the executor enforces it
 	Look
+	Controls
 
 	Player   Player   // nil unless this is a replay
 	Workshop Workshop // nil unless this is the demo

@@ -7,16 +7,27 @@ import (
 	"unsafe"
 )
 
+// A Subject is the cluster (the zero Subject), a job, a node or one of its devices.
+type Subject struct {
+	Node string
+	Part string // the id in a job's key, a GPU's UUID or a port's name
+}
+
 // A SeriesKey names one figure of one thing.
 type SeriesKey struct {
 	Figure string // such as "mfu"
-	Node   string
-	Part   string // a job's id, a GPU's UUID or a port's name
+	Subject
 }
+
+// The series that only the cluster has.
+var (
+	AllocatedSeries = SeriesKey{Figure: "allocated"}
+	PendingSeries   = SeriesKey{Figure: "pending"}
+)
 
 // MFUSeries names the MFU of the cluster, of a node, of a job (by the id in
 // its key, with no node) or of a node's GPU (by UUID).
-func MFUSeries(node, part string) SeriesKey { return SeriesKey{Figure: "mfu", Node: node, Part: part} }
+func MFUSeries(node, part string) SeriesKey { return SeriesKey{"mfu", Subject{node, part}} }
 
 // HistoryStep is the finest resolution that a History keeps.
 const HistoryStep = 10 * time.Second

@@ -33,6 +33,7 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 		next.Policy = u.Policy
 	}
 	next.Record, next.Activity, next.Probed = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity), cmp.Or(u.Probed, s.Probed)
+	next.Curves = cmp.Or(u.Curves, s.Curves)
 	if len(u.Logs) > 0 {
 		next.Logs = mergeLogs(s.Logs, u.Logs, next.Time)
 	}

@@ -20,6 +20,7 @@ type Machine struct {
 	Host       string // the host name, where the scheduler's name is an alias
 	Addr       string
 	Partitions []string
+	Rack       string // where the scheduler says
 	Standing
 
 	GPUType       string // the scheduler's word, such as "h100"

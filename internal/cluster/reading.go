@@ -6,7 +6,8 @@ import "time"
 // All the values that one command or query returned share one Origin.
 type Origin struct {
 	Source string        // such as "nvidia-smi" or "prometheus"
-	Via    string        // the command or query
+	Via    string        // the command or query, in brief
+	Exact  string        // in full, where that is longer
 	At     time.Time     // when the values were true
 	TTL    time.Duration // how long after At they count as fresh
 

@@ -19,12 +19,13 @@ type Snapshot struct {
 
 	Inventory  *Origin // of the nodes' Machine part; nil until something lists the nodes
 	Nodes      []*Node // in natural order of name
-	Queue      *Queue  // nil until read; likewise the next seven
+	Queue      *Queue  // nil until read; likewise the next eight
 	Layout     *Layout
 	Accounting *Accounting
 	Policy     *Policy
 	Record     *JobRecord
 	Activity   *Activity
+	Curves     *Curves
 	Probed     *Probed
 	Journal    *Journal
 	Logs       map[string]*JobLog // by the id in a job's key

@@ -40,6 +40,9 @@ type Want struct {
 	// Enter is the id of the job that the user has agreed to have read from inside; empty if there is none.
 	Enter string
 
+	// Plot is what is being plotted; nil if nothing is.
+	Plot *Plot
+
 	// Probes are the scorecard's. A machine that has not been asked them since ProbedSince is to be; if that is zero, none is.
 	Probes      []Probe
 	ProbedSince time.Time
@@ -63,6 +66,7 @@ type Update struct {
 	Record     *JobRecord
 	Logs       map[string]*JobLog // added to those held
 	Activity   *Activity
+	Curves     *Curves
 	Probed     *Probed
 	Journal    *Journal
 	Status     *SourceStatus // set by the engine
@@ -73,7 +77,7 @@ func (u *Update) Empty() bool {
 	if u.Site != nil || u.Inventory != nil || u.Standings != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
 		return false
 	}
-	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil || u.Probed != nil {
+	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil || u.Curves != nil || u.Probed != nil {
 		return false
 	}
 	for i := range u.Reports {
@@ -120,10 +124,11 @@ const (
 	Detail                 // what is read only for the job that is open, or for the user's own
 	Probing                // answers to the scorecard's probes
 	Past                   // what the GPUs did before now
+	Plotting               // the past of what is being plotted
 )
 
 // OnDemand reports whether such a source reads only what the user is looking at.
-func (r Role) OnDemand() bool { return r == Detail || r == Probing }
+func (r Role) OnDemand() bool { return r == Detail || r == Probing || r == Plotting }
 
 // A SourceState is a source's health in one word.
 type SourceState string

@@ -26,6 +26,11 @@ type Config struct {
 	Hosts    string `yaml:"hosts"`
 	ReadOnly bool   `yaml:"read_only"`
 	Theme    string `yaml:"theme"`
+	Mouse    bool   `yaml:"mouse"`
+
+	Keys     map[string]string         `yaml:"keys"`
+	Commands []yamlfile.Entry[Command] `yaml:"commands"`
+	Racks    map[string]string         `yaml:"racks"`
 
 	Slurm struct {
 		BinDir       string `yaml:"bin_dir"`
@@ -107,9 +112,18 @@ type Config struct {
 	Findings scoring.Thresholds `yaml:"findings"`
 }
 
+// A Command is one of the user's own, for the cockpit.
+type Command struct {
+	Run   string `yaml:"run" required:"yes"`
+	Key   string `yaml:"key"`
+	Help  string `yaml:"help"`
+	Needs string `yaml:"needs" choices:"node job"`
+	Safe  bool   `yaml:"safe"`
+}
+
 // Default returns the settings that apply where no file says otherwise.
 func Default() *Config {
-	c := &Config{Theme: "auto"}
+	c := &Config{Mouse: true, Theme: "auto"}
 	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
 	// sshd allows ten sessions on a connection. The scheduler, accounting and a drain need one each.
 	c.Nodes.Concurrency, c.Nodes.Timeout = 6, 15*time.Second
@@ -156,8 +170,9 @@ func Load(siteFile, named string) (*Config, error) {
 	}
 	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
 	c.Logs.Paths = cmp.Or(expandHome(c.Logs.Paths), userFile("XDG_STATE_HOME", ".local/state", "log-paths.jsonl"))
-	_, err = c.LogFormats()
-	return c, err
+	_, formatsErr := c.LogFormats()
+	_, racksErr := c.rackOfNodes()
+	return c, errors.Join(formatsErr, racksErr)
 }
 
 func (c *Config) readFile(path string) error {

@@ -59,12 +59,31 @@ func (c *Config) Sources() (sources.Config, error) {
 
 // Scoring returns the settings of scoring, for figures that cover the window.
 func (c *Config) Scoring(window time.Duration) scoring.Settings {
+	racks, _ := c.rackOfNodes() // Load has checked them
 	return scoring.Settings{
+		Racks:              racks,
 		Window:             window,
 		CheckpointInterval: c.Goodput.CheckpointInterval, RestartTime: c.Goodput.RestartTime, InferLinks: c.Goodput.InferLinks,
 		SaveTime: c.Goodput.SaveTime, GPUModels: c.MFU.GPUModels,
 		QueueTarget: c.Queue.Target, GPUNumbering: c.Slurm.GPUNumbering, Thresholds: c.Findings,
 	}
+}
+
+func (c *Config) rackOfNodes() (map[string]string, error) {
+	racks := map[string]string{}
+	for _, rack := range slices.Sorted(maps.Keys(c.Racks)) {
+		nodes, err := cluster.ExpandHosts(c.Racks[rack])
+		if err != nil {
+			return nil, fmt.Errorf("racks.%s in the config: %w", rack, err)
+		}
+		for _, node := range nodes {
+			if other := racks[node]; other != "" && other != rack {
+				return nil, fmt.Errorf("racks in the config: %s is in both %s and %s", node, other, rack)
+			}
+			racks[node] = rack
+		}
+	}
+	return racks, nil
 }
 
 // ReadScoreFiles adds the version floors, the attestations and the benchmarks' results to the settings.

@@ -45,6 +45,7 @@ type Engine struct {
 	focus   atomic.Pointer[[]string]
 	job     atomic.Pointer[string]
 	enter   atomic.Pointer[string]
+	plot    atomic.Pointer[cluster.Plot]
 	changed chan struct{}
 
 	probes    []cluster.Probe
@@ -210,7 +211,7 @@ func (e *Engine) assess(u cluster.Update) *scoring.Assessment {
 	// More often than the history steps, so that no step is left empty.
 	if u.At.Sub(e.recordedAt) >= cluster.HistoryStep/3 {
 		e.recordedAt = u.At
-		record(e.history, a)
+		record(e.history, a, *e.focus.Load())
 	}
 	return a
 }

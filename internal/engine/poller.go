@@ -53,7 +53,7 @@ func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
 	began := time.Now()
 	want := cluster.Want{
 		Now: e.Now(), Known: e.Latest().Snapshot, Focus: *e.focus.Load(), Job: *e.job.Load(), Enter: *e.enter.Load(),
-		Probes: e.probes, ProbedSince: e.probedSince(),
+		Plot: e.plot.Load(), Probes: e.probes, ProbedSince: e.probedSince(),
 		Complete: complete, Window: e.opts.Settings.Window,
 		// A day more than is shown tells which of the first attempts are restarts.
 		History: e.opts.Settings.Window + 24*time.Hour,

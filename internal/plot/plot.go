@@ -19,6 +19,7 @@ type Chart struct {
 	Title    string
 	Points   []Point
 	X, Y     func(float64) string // write a value of each axis, with its unit
+	From, To float64              // the X axis, if it is not to be just what the points cover
 	FromZero bool                 // the Y axis starts there, so that noise does not look like change
 }
 
@@ -33,25 +34,35 @@ var dotBits = [dotsAcross][dotsDown]rune{{0x01, 0x02, 0x04, 0x40}, {0x08, 0x10, 
 // Draw returns height rows of exactly width cells. The last labels the X axis.
 func (c *Chart) Draw(width, height int) []Row {
 	low, high := c.bounds()
-	top, bottom := c.Y(high.Y), c.Y(low.Y)
-	margin := max(ansi.StringWidth(top), ansi.StringWidth(bottom))
-	columns, lines := max(1, width-margin-1), max(1, height-1)
-	cells := c.trace(low, high, columns, lines)
-
-	rows := make([]Row, 0, lines+1)
-	for i, line := range cells {
-		label, tick := "", "│"
-		switch i {
-		case 0:
-			label, tick = top, "┤"
-		case lines - 1:
-			label, tick = bottom, "┤"
-		}
-		rows = append(rows, Row{strings.Repeat(" ", margin-ansi.StringWidth(label)) + label + tick, string(line)})
+	lines := max(1, height-1)
+	labels, margin := make([]string, lines), 0
+	const linesApart = 4
+	for i, ticks := 0, max(1, (lines-1)/linesApart); i <= ticks; i++ {
+		line := (lines - 1) * (ticks - i) / ticks
+		labels[line] = c.Y(high.Y - (high.Y-low.Y)*float64(line)/float64(max(1, lines-1)))
+		margin = max(margin, ansi.StringWidth(labels[line]))
 	}
-	from, to := c.X(low.X), c.X(high.X)
-	between := strings.Repeat(" ", max(1, columns-ansi.StringWidth(from+to)))
-	return append(rows, Row{Axis: ansi.Truncate(strings.Repeat(" ", margin+1)+from+between+to, margin+1+columns, "")})
+	columns := max(1, width-margin-1)
+	rows := make([]Row, 0, lines+1)
+	for i, line := range c.trace(low, high, columns, lines) {
+		tick := "┤"
+		if labels[i] == "" {
+			tick = "│"
+		}
+		rows = append(rows, Row{strings.Repeat(" ", margin-ansi.StringWidth(labels[i])) + labels[i] + tick, string(line)})
+	}
+	return append(rows, Row{Axis: strings.Repeat(" ", margin+1) + c.scaleOfX(low.X, high.X, columns)})
+}
+
+// scaleOfX labels both ends, and between them as many points as leave room.
+func (c *Chart) scaleOfX(from, to float64, columns int) string {
+	text, last := c.X(from), c.X(to)
+	ticks := max(1, columns/(ansi.StringWidth(last)+16))
+	for i := 1; i < ticks; i++ {
+		label := c.X(from + (to-from)*float64(i)/float64(ticks))
+		text += strings.Repeat(" ", max(1, columns*i/ticks-ansi.StringWidth(label)/2-ansi.StringWidth(text))) + label
+	}
+	return ansi.Truncate(text+strings.Repeat(" ", max(1, columns-ansi.StringWidth(text+last)))+last, columns, "")
 }
 
 func (c *Chart) bounds() (low, high Point) {
@@ -63,6 +74,9 @@ func (c *Chart) bounds() (low, high Point) {
 		if low.X, high.X = min(low.X, p.X), max(high.X, p.X); p.drawn() {
 			low.Y, high.Y = min(low.Y, p.Y), max(high.Y, p.Y)
 		}
+	}
+	if c.To > c.From {
+		low.X, high.X = c.From, c.To
 	}
 	if c.FromZero || low.Y == high.Y {
 		const headroom = 1.2

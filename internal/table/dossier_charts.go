@@ -3,7 +3,6 @@ package table
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -13,9 +12,6 @@ import (
 
 // JobCharts returns those of a job's MFU, step time and loss that are known, against time or else against the step.
 func JobCharts(d *scoring.Dossier) (charts []plot.Chart) {
-	significant := func(unit string) func(float64) string {
-		return func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) + unit }
-	}
 	for _, c := range []struct {
 		chart  plot.Chart
 		points []scoring.Point

@@ -56,15 +56,6 @@ func Bundles(a *scoring.Assessment) (nodes, shared []*Bundle) {
 	})
 }
 
-// ErrorsLastHour returns how much a port's error counters are known to have grown.
-func ErrorsLastHour(p *scoring.Port) (errors float64) {
-	for m := cluster.LinkRecoveries; m < cluster.NumPortMetrics && len(p.Rises) > 0; m++ {
-		grown, _ := p.Growth(m, time.Hour)
-		errors += grown
-	}
-	return errors
-}
-
 // Saturated reports whether any of a port's error counters is stuck at its maximum.
 func Saturated(p *scoring.Port) bool { return saturated(p) != nil }
 
@@ -104,7 +95,7 @@ func BundleColumns(now func() time.Time) []Column[*Bundle] {
 		{Title: "NODES", Spare: 4, Format: Whole, Get: func(b row) Value { return count(len(b.Nodes)) }},
 		{Title: "UP", Format: Whole, Get: up, Show: func(b row) string { return Whole(up(b).Number) + "/" + cluster.Thousands(len(b.Ports)) }},
 		flow("TX", cluster.TxBytesPerSecond, 1), flow("RX", cluster.RxBytesPerSecond, 6),
-		errors("ERR/H", cluster.SymbolErrors, 0, ErrorsLastHour),
+		errors("ERR/H", cluster.SymbolErrors, 0, (*scoring.Port).ErrorsLastHour),
 		errors("DROPS", cluster.LinkDowned, 2, func(p *scoring.Port) float64 {
 			drops, _ := p.Growth(cluster.LinkDowned, 12*time.Hour)
 			return drops

@@ -68,11 +68,7 @@ func (c *Column[T]) name() string {
 func compileComparison[T any](columns []Column[T], name, operator, operand string) (func(T) bool, error) {
 	named := slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Key != name && c.name() != name })
 	if len(named) == 0 {
-		var names []string
-		for i := range columns {
-			names = append(names, columns[i].name())
-		}
-		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(names, ", "))
+		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(FilterNames(columns), ", "))
 	}
 	if c := &named[0]; c.Format != nil {
 		limit, err := parseOperand(operand)
@@ -113,4 +109,14 @@ func parseOperand(s string) (float64, error) {
 		return d.Seconds(), nil
 	}
 	return strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)
+}
+
+// FilterNames returns what a comparison may name.
+func FilterNames[T any](columns []Column[T]) (names []string) {
+	for i := range columns {
+		if name := columns[i].name(); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -44,6 +44,7 @@ type Attempt struct {
 	Cause        Cause
 	Culprits     []string        // the nodes behind an infrastructure failure, where they are known
 	Saves        []time.Duration // each that its log has timed
+	Checkpoints  []time.Time     // each that its log shows
 	KeptUntil    time.Time       // when its log shows the last work that would outlive it; zero if unknown
 	LastStep     time.Time       // likewise
 	Timed        bool            // its log has timed its start-up
@@ -90,7 +91,7 @@ func (a *Attempt) lay(now time.Time, s Settings, log *measured, spells []Span) {
 			a.Saves = append(a.Saves, span.To.Sub(span.From))
 		}
 	}
-	a.KeptUntil, a.LastStep, a.SaveInterval = log.keptUntil, log.lastStep, log.saveInterval
+	a.Checkpoints, a.KeptUntil, a.LastStep, a.SaveInterval = log.checkpoints, log.keptUntil, log.lastStep, log.saveInterval
 }
 
 // claim gives c whatever part of it is still productive.

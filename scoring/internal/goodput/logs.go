@@ -17,6 +17,7 @@ type measured struct {
 	lastStep  time.Time // zero if unknown
 
 	keptUntil    time.Time // when the work that would outlive it ended; zero if unknown
+	checkpoints  []time.Time
 	saveInterval time.Duration
 }
 
@@ -78,7 +79,7 @@ func (m *measured) addSaves(p *passage) {
 			continue
 		}
 		from := p.at(mark.Step)
-		if mark.Seconds > 0 {
+		if m.checkpoints = append(m.checkpoints, from); mark.Seconds > 0 {
 			m.spans = append(m.spans, Span{From: from, To: from.Add(logclock.Seconds(mark.Seconds)), Class: Saving})
 		}
 		if before.Kind == cluster.Saved && before.Gaps == mark.Gaps && mark.Step > before.Step {

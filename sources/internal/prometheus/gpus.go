@@ -60,9 +60,25 @@ type part struct {
 	value float64
 }
 
+// answered returns, for each exporter, the query narrowed to the series that the server has.
+func (s *Source) answered(gpus model.Vector) map[*exporter]string {
+	seen, names := map[model.LabelValue]bool{}, map[*exporter][]string{}
+	for _, sample := range gpus {
+		if name := sample.Metric[model.MetricNameLabel]; !seen[name] {
+			e := s.series[string(name)].exporter
+			seen[name], names[e] = true, append(names[e], string(name))
+		}
+	}
+	queries := map[*exporter]string{}
+	for e, series := range names {
+		queries[e] = s.selector(slices.Sorted(slices.Values(series)))
+	}
+	return queries
+}
+
 // gather sorts the samples by node and GPU.
 func (s *Source) gather(a *answers, names *names, origins *origins) map[string]*gathering {
-	nodes := map[string]*gathering{}
+	nodes, queries := map[string]*gathering{}, s.answered(a.gpus)
 	for _, sample := range a.gpus {
 		f, known := s.series[string(sample.Metric[model.MetricNameLabel])]
 		node := names.node(sample.Metric)
@@ -72,7 +88,7 @@ func (s *Source) gather(a *answers, names *names, origins *origins) map[string]*
 		n := nodes[node]
 		if n == nil || f.exporter.rank < n.exporter.rank {
 			origin := *origins.of(node)
-			origin.Via = "the series of " + f.exporter.name
+			origin.Via, origin.Exact = "the series of "+f.exporter.name, queries[f.exporter]
 			n = &gathering{exporter: f.exporter, origin: &origin, gpus: map[model.LabelValue]*gathered{}}
 			nodes[node] = n
 		}

@@ -1,7 +1,7 @@
 // Package prometheus reads GPUs, fabric ports and hosts from the series that
 // exporters put in a Prometheus server. It asks for every name that it knows, so
-// no exporter has to be named. No text from the cluster but a GPU's UUID, once
-// it has been checked, is ever part of a query.
+// no exporter has to be named. Text from the cluster is part of a query only
+// as a quoted string.
 package prometheus
 
 import (

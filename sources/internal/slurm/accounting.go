@@ -102,7 +102,7 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	}
 
 	records := &cluster.Accounting{
-		Origin: &cluster.Origin{Source: "accounting", Via: "sacct -a -X -D …", At: want.Now, TTL: a.ttl},
+		Origin: &cluster.Origin{Source: "accounting", Via: "sacct -a -X -D …", Exact: showAttempts("|", want.History, 0).line, At: want.Now, TTL: a.ttl},
 		From:   want.Now.Add(-want.History),
 	}
 	var skipped error

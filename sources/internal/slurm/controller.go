@@ -71,6 +71,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		if jobs, queueErr = parseQueue(out, delimiter); queueErr == nil || len(jobs) > 0 {
 			c.place(ctx, jobs, machines, want.Now)
 			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", want), Jobs: jobs}
+			u.Queue.Origin.Exact = queue.line
 		}
 	}
 	return u, cmp.Or(nodesErr, queueErr, siteErr, layoutErr)

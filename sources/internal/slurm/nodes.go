@@ -18,6 +18,9 @@ const reasonIndent = "          "
 
 var reasonStamp = regexp.MustCompile(`^(?s)(.*) \[([^\[\] ]*)@([^@\[\]]*)\]$`)
 
+// rackFeature is how sites that tell Slurm of their racks mostly spell it: rack12, rack-a3.
+var rackFeature = regexp.MustCompile(`^(?i)rack([-_:=]\w|[a-z]?\d)`)
+
 func parseNodes(out string) ([]cluster.Machine, error) {
 	var machines []cluster.Machine
 	values := map[string]string{}
@@ -66,6 +69,11 @@ func parseNode(record string, values map[string]string) cluster.Machine {
 	}
 	if partitions := own("Partitions"); partitions != "" {
 		m.Partitions = strings.Split(partitions, ",")
+	}
+	for feature := range strings.SplitSeq(values["AvailableFeatures"], ",") {
+		if rackFeature.MatchString(feature) {
+			m.Rack = strings.Clone(feature)
+		}
 	}
 	if m.Busy = m.Busy || number(values["CPUAlloc"]) > 0; !m.Busy {
 		m.IdleSince = parseTime(values["LastBusyTime"])

@@ -39,7 +39,8 @@ type Options struct {
 // A link is an SSH client and whatever must be stopped with it.
 type link struct {
 	*ssh.Client
-	stop func()
+	stop   func()
+	socket string // of the ControlMaster that it rides, if it does
 }
 
 func (l *link) close() {
@@ -104,6 +105,20 @@ func (c *Conn) DialContext(ctx context.Context, network, addr string) (net.Conn,
 		return nil, err
 	}
 	return client.DialContext(ctx, network, addr)
+}
+
+// Command returns the start of an ssh command line for the login node. Where there is a ControlMaster, it does not log in again.
+func (c *Conn) Command() []string {
+	args := []string{"ssh"}
+	if c.opts.ConfigFile != "" {
+		args = append(args, "-F", c.opts.ConfigFile)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link != nil && c.link.socket != "" {
+		args = append(args, "-S", c.link.socket)
+	}
+	return args
 }
 
 // Node returns a runner that logs in to a node with the user's own keys,

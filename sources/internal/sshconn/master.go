@@ -22,7 +22,7 @@ import (
 func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error) {
 	if host.controlPath != "" {
 		if client, err := ride(ctx, host.controlPath); err == nil {
-			return &link{Client: client, stop: func() {}}, nil
+			return &link{Client: client, stop: func() {}, socket: host.controlPath}, nil
 		}
 	}
 	dir, err := socketDir()
@@ -46,7 +46,7 @@ func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error
 		stop()
 		return nil, fmt.Errorf("use ssh's control socket (set ssh.client to native to do without): %w", err)
 	}
-	return &link{Client: client, stop: stop}, nil
+	return &link{Client: client, stop: stop, socket: socket}, nil
 }
 
 // socketDir makes a private folder whose path leaves room in a socket address.

@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Gauges gather the current readings of some GPUs and ports. The zero Gauges know nothing.
+type Gauges struct {
+	sums, highest [cluster.NumGauges]float64
+	counts        [cluster.NumGauges]int
+}
+
+var gaugeOf = [...]struct {
+	metric cluster.GPUMetric
+	gauge  cluster.Gauge
+}{
+	{cluster.UtilPercent, cluster.GaugeUtil},
+	{cluster.PowerWatts, cluster.GaugePower},
+	{cluster.TempCelsius, cluster.GaugeTemp},
+	{cluster.ClockMHz, cluster.GaugeClock},
+	{cluster.MemoryUsedBytes, cluster.GaugeMemory},
+}
+
+func (g *Gauges) add(gauge cluster.Gauge, v float64) {
+	g.sums[gauge], g.highest[gauge], g.counts[gauge] = g.sums[gauge]+v, max(g.highest[gauge], v), g.counts[gauge]+1
+}
+
+// AddGPUs includes the GPUs' readings that are fresh.
+func (g *Gauges) AddGPUs(now time.Time, gpus ...*GPU) {
+	for _, gpu := range gpus {
+		if gpu.MFUPercent.Known && !gpu.MFUPercent.Stale {
+			g.add(cluster.GaugeMFU, gpu.MFUPercent.Value)
+		}
+		for _, of := range gaugeOf {
+			if r := gpu.Readings[of.metric]; r.Fresh(now) {
+				g.add(of.gauge, r.Value)
+			}
+		}
+	}
+}
+
+// AddPorts includes the ports' readings that are fresh.
+func (g *Gauges) AddPorts(now time.Time, ports ...*Port) {
+	for _, p := range ports {
+		if r := p.Readings[cluster.TxBytesPerSecond]; r.Fresh(now) {
+			g.add(cluster.GaugeTraffic, r.Value)
+		}
+		if p.Readings[cluster.SymbolErrors].Fresh(now) {
+			g.add(cluster.GaugeErrors, p.ErrorsLastHour())
+		}
+	}
+}
+
+// Of returns one gauge.
+func (g *Gauges) Of(gauge cluster.Gauge) Figure {
+	switch {
+	case g.counts[gauge] == 0:
+		return Figure{}
+	case gauge == cluster.GaugeTemp || gauge >= cluster.GaugeTraffic:
+		return Figure{Value: g.highest[gauge], Known: true}
+	default:
+		return Figure{Value: g.sums[gauge] / float64(g.counts[gauge]), Known: true}
+	}
+}
+
+// ErrorsLastHour returns how much the port's error counters are known to have grown.
+func (p *Port) ErrorsLastHour() (errors float64) {
+	for m := cluster.LinkRecoveries; m < cluster.NumPortMetrics && len(p.Rises) > 0; m++ {
+		grown, _ := p.Growth(m, time.Hour)
+		errors += grown
+	}
+	return errors
+}
+
+// HoldsWholeNodes reports whether every GPU of the job's nodes is the job's, and so is their traffic.
+func (j *Job) HoldsWholeNodes() bool {
+	gpus := 0
+	for _, n := range j.On {
+		gpus += len(n.Devices)
+	}
+	return gpus > 0 && gpus == len(j.Devices)
+}

@@ -1,0 +1,116 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring"
+)
+
+const drainNow = "drain-now"
+
+func drainBindings() []binding {
+	act := func(act func(*actor, []string) tea.Cmd) func(*model, string) tea.Cmd {
+		return func(m *model, _ string) tea.Cmd { return act(m.actor, m.targets()) }
+	}
+	when := func(offered func(m *model, nodes []string) bool) func(*model) bool {
+		return func(m *model) bool {
+			nodes := m.targets()
+			return !m.opts.ReadOnly && len(nodes) > 0 && offered(m, nodes)
+		}
+	}
+	return []binding{
+		{
+			name: drainNow, keys: []string{"D"}, label: "D", help: "drain at once, if a fresh finding says to; otherwise ask first", hint: "drain",
+			offered: when(func(m *model, nodes []string) bool { return m.actor.plainCase(nodes) }), do: act((*actor).drainNow),
+		},
+		{
+			name: "drain", keys: []string{"d"}, label: "d", help: "drain, after showing the jobs, the reason and the command", hint: "drain…",
+			offered: when(func(*model, []string) bool { return true }), do: act((*actor).drain),
+		},
+		{
+			name: "undo", keys: []string{"u"}, label: "u", help: "undo the last drain", hint: "undo",
+			offered: func(m *model) bool { return m.actor.undoable }, do: func(m *model, _ string) tea.Cmd { return m.actor.undo() },
+		},
+		{
+			name: "undrain", keys: []string{"U"}, label: "U", help: "return a node to service", hint: "undrain", do: act((*actor).undrain),
+			offered: when(func(m *model, nodes []string) bool {
+				n := m.scene.Node(nodes[0])
+				return n != nil && !n.InService()
+			}),
+		},
+		{
+			name: "requeue", keys: []string{"Q"}, label: "Q", help: "requeue a stalled job, after showing what it would lose", hint: "requeue…",
+			offered: func(m *model) bool { return !m.opts.ReadOnly && m.stalledJob() != nil },
+			do: func(m *model, _ string) tea.Cmd {
+				return m.actor.requeue(cmp.Or(m.page().selection().job, m.stalledJob()))
+			},
+		},
+		{
+			name: "reboot", keys: []string{"R"}, label: "R", help: "reboot a node once it is empty, after showing the command", hint: "reboot…",
+			offered: when(func(m *model, nodes []string) bool { return m.actor.worst(nodes[0]) != nil }), do: act((*actor).reboot),
+		},
+		{
+			name: "snooze", keys: []string{"z"}, label: "z", help: "snooze a finding, or bring it back", hint: "snooze…",
+			offered: func(m *model) bool { return m.finding() != nil }, do: func(m *model, _ string) tea.Cmd { return m.actor.snooze(m.finding()) },
+		},
+		{
+			name: "mark", keys: []string{"space"}, label: "space", help: "mark a node, so that a drain, a return or a reboot acts on several", hint: "mark",
+			offered: when(func(*model, []string) bool { return true }), do: does((*model).mark),
+		},
+	}
+}
+
+// targets returns the nodes that an action is for: those marked, or else the one selected.
+func (m *model) targets() []string {
+	var nodes []string
+	for name := range m.scene.marked {
+		nodes = append(nodes, name)
+	}
+	if node := m.page().selection().node; nodes == nil && node != "" {
+		return []string{node}
+	}
+	slices.SortFunc(nodes, cluster.CompareNames)
+	return nodes
+}
+
+// finding returns the finding selected, or else the costliest on the job or the node selected, or nil.
+func (m *model) finding() *scoring.Finding {
+	s := m.page().selection()
+	if s.finding != nil {
+		return s.finding
+	}
+	if found := slices.Concat(m.scene.findingsOf(s.job), m.scene.findingsOn(s.node)); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// stalledJob returns the job that the selection stands for, if a fault has stalled it, or nil.
+func (m *model) stalledJob() *scoring.Job {
+	if f := m.finding(); f != nil && f.Stalls() {
+		return cmp.Or(m.page().selection().job, f.Jobs[0])
+	}
+	return nil
+}
+
+func (m *model) mark() {
+	node := m.page().selection().node
+	if m.scene.marked[node] {
+		delete(m.scene.marked, node)
+	} else if node != "" {
+		m.scene.marked[node] = true
+	}
+	switch l := m.page().list().(type) {
+	case nil:
+	case sideways:
+		l.step(1)
+	default:
+		if m.page().node == "" {
+			l.Move(1)
+		}
+	}
+}

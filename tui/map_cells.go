@@ -1,0 +1,93 @@
+package tui
+
+import (
+	"hash/fnv"
+	"math"
+	"strings"
+
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// A cellPainter draws nodes in one colouring.
+type cellPainter struct {
+	*draw.Palette
+	table.Colouring
+	lit, marked map[string]bool
+	name        int // the width of a node's
+}
+
+// look returns a node's symbol, and the same in words. A fault shows in every colouring, and no meaning rests on colour alone.
+func (c *cellPainter) look(n *scoring.Node) (symbol draw.Span, words string) {
+	symbol, words = c.Dim.Of(c.Glyphs.Unknown), table.Dash
+	switch {
+	case c.Name == table.ByHealth:
+		symbol, words = glyph(c.Palette, table.HealthTone(n.Health)), n.Health.String()
+	case c.Name == table.ByJob && len(n.Jobs) > 0:
+		const letters = "abcdefghijklmnopqrstuwyz" // x and v stand for faults in ASCII
+		hash := fnv.New32a()
+		hash.Write([]byte(n.Jobs[0].Key.ID))
+		symbol, words = c.Series(int(hash.Sum32()>>8)).Of(string(letters[hash.Sum32()%uint32(len(letters))])), n.Jobs[0].ID
+	case c.Name == table.ByJob:
+		words = n.State
+	default:
+		if v := c.Of(n); v.Kind == table.Number {
+			if words = c.Value(v, c.Format(v.Number)).Text; !v.Stale && !math.IsNaN(c.Share(n, v.Number)) {
+				symbol = c.Level(c.Share(n, v.Number))
+			}
+		}
+	}
+	switch {
+	case c.lit != nil && !c.lit[n.Name]:
+		symbol = c.Border.Of(unlitGlyph)
+	case n.Health > scoring.HealthOK:
+		symbol = glyph(c.Palette, table.HealthTone(n.Health))
+	case !n.InService():
+		symbol = c.Dim.Of(outGlyph)
+	}
+	return symbol, words
+}
+
+func (c *cellPainter) paint(l *draw.Line, n *scoring.Node, width int, selected bool) {
+	symbol, words := c.look(n)
+	lead := draw.Span{Style: symbol.Style, Text: " "}
+	switch {
+	case selected:
+		lead = c.Title.Of(c.Glyphs.Cursor)
+	case c.marked[n.Name]:
+		lead = c.Accent.Of(c.Glyphs.Mark)
+	}
+	switch {
+	case width >= namedCell:
+		name := c.Text
+		if c.lit != nil && !c.lit[n.Name] {
+			name = c.Border
+		}
+		end := l.Room() - width
+		l.Add(lead, symbol).Space(1).Left(min(c.name, width-4), name.Of(n.Name)).Space(1).Left(l.Room()-end, c.Dim.Of(words))
+	case width > 1:
+		l.Add(lead, symbol.Style.Of(strings.Repeat(symbol.Text, width-1)))
+	case lead.Text != " ":
+		l.Add(lead)
+	default:
+		l.Add(symbol)
+	}
+}
+
+func (c *cellPainter) legend() []draw.Span {
+	var spans []draw.Span
+	switch c.Name {
+	case table.ByHealth:
+		spans = []draw.Span{c.Badge(table.Good), c.Dim.Of("ok  ")}
+	case table.ByJob:
+		spans = []draw.Span{c.Series(0).Of("a"), c.Series(1).Of("b"), c.Series(2).Of("c"), c.Dim.Of(" jobs  ")}
+	default:
+		spans = []draw.Span{c.Level(0), c.Level(0.25), c.Level(0.5), c.Level(0.75), c.Level(1), c.Dim.Of(" " + c.Colouring.Scale + "  ")}
+	}
+	unknown := " unknown"
+	if c.Name == table.ByJob {
+		unknown = " no job"
+	}
+	return append(spans, c.Badge(table.Broken), c.Dim.Of("drain  "), c.Badge(table.Warning), c.Dim.Of("watch  "+outGlyph+" out  "+c.Glyphs.Unknown+unknown))
+}

@@ -1,0 +1,152 @@
+package tui
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+	"gpuctl/tui/internal/grid"
+)
+
+// A cell that is at least this wide names its node, and gives its figure.
+const namedCell = 12
+
+// around is the width that the frame, the margin and the scroll bar take.
+const around = draw.FrameSize + 3
+
+func (f *fleetMap) nameWidth() (width int) {
+	for i := 0; i < len(f.nodes); i += 1 + len(f.nodes)/64 {
+		width = max(width, draw.Width(draw.Span{Text: f.nodes[i].Name}))
+	}
+	return min(width, 24)
+}
+
+func (f *fleetMap) lay(cell, width int) grid.Grid {
+	sizes, label := make([]int, len(f.groups)), 0
+	for i, g := range f.groups {
+		if sizes[i] = len(g.Nodes); g.Name != "" || i > 0 {
+			label = max(label, draw.Width(draw.Span{Text: cmp.Or(g.Name, "others")})+1)
+		}
+	}
+	if cell < namedCell && label == 0 {
+		label = f.nameWidth() + 1
+	}
+	return grid.Lay(sizes, min(label, width/4), cell, width)
+}
+
+// fit returns the layout with the widest cells that needs no more than so many lines, or else that with the narrowest.
+func (f *fleetMap) fit(width, lines int) (layout grid.Grid) {
+	const figure = 14
+	for _, cell := range []int{f.nameWidth() + figure, 6, 4, 3, 2, 1} {
+		if cell > 1 && len(f.nodes)*cell > width*lines {
+			continue
+		}
+		if layout = f.lay(min(cell, width*3/4), width); layout.Lines <= lines {
+			break
+		}
+	}
+	return layout
+}
+
+func (f *fleetMap) notes(width int) []string {
+	t := f.scene.palette.NewText(width - draw.FrameSize)
+	switch {
+	case len(f.scene.Nodes) == 0:
+		t.Wrap(f.scene.whyNone(cluster.Scheduling, "No node is known.")())
+	case len(f.nodes) == 0:
+		t.Wrap(t.Dim.Of("Nothing matches the filter. Esc clears it."))
+	case len(f.groups) == 1 && f.groups[0].Name == "" && f.grouping().Missing != "" && f.filter == "":
+		t.Wrap(t.Dim.Of(f.grouping().Missing))
+	}
+	return t.Lines()
+}
+
+func (f *fleetMap) measure(width int) size {
+	const mostNamed = 32 // lines; beyond this, names crowd out the pattern
+	chrome := draw.FrameSize + 1 + len(f.notes(width))
+	most := f.fit(width-around, mostNamed).Lines
+	return size{least: chrome + min(most, 10), most: chrome + most}
+}
+
+func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {
+	p, inner := f.scene.palette, width-draw.FrameSize
+	all := table.Colourings()
+	painter := cellPainter{Palette: p, Colouring: all[f.scene.mapLook.colour%len(all)], lit: nodesLitBy(f.job()), marked: f.scene.marked, name: f.nameWidth()}
+	frame := draw.Frame{Title: "Fleet by " + painter.Name, Focused: focused, Note: []draw.Span{p.Dim.Of(cluster.Count(len(f.scene.Nodes), "node"))}}
+	if f.grouping().Missing != "" {
+		frame.Title += ", grouped by " + f.grouping().Name
+	}
+	if painter.lit != nil {
+		frame.Title += ": job " + f.job().ID
+	}
+	if f.filter != "" {
+		frame.Note = slices.Insert(frame.Note, 0, p.Accent.Of("/"+f.filter+"  "), p.Dim.Of(cluster.Thousands(len(f.nodes))+" of "))
+	}
+	notes := f.notes(width)
+	if len(f.nodes) == 0 {
+		return p.Frame(frame, width, height, notes), 1
+	}
+	f.visible = height - draw.FrameSize - 1 - len(notes)
+	f.layout = f.fit(width-around, f.visible)
+	cursor, _ := f.layout.Place(f.at)
+	follow := cursor
+	if at := slices.IndexFunc(f.nodes, func(n *scoring.Node) bool { return painter.lit[n.Name] }); at >= 0 {
+		follow, _ = f.layout.Place(at)
+	}
+	f.top = max(0, min(max(f.top, follow-f.visible+1), follow, f.layout.Lines-f.visible))
+
+	lines := make([]string, f.visible)
+	for y := range lines {
+		lines[y] = f.line(&painter, f.top+y, inner-2, focused && f.top+y == cursor) + draw.NewLine(2).Add(f.scrollBar(y)).String()
+	}
+	lines = append(append(lines, notes...), draw.NewLine(inner).Space(1).Add(painter.legend()...).String())
+	return p.Frame(frame, width, height, lines), cursor - f.top + 1
+}
+
+func (f *fleetMap) line(c *cellPainter, line, width int, withCursor bool) string {
+	l := draw.NewLine(width)
+	if withCursor {
+		l = c.SelectedLine(width)
+	}
+	for _, run := range f.layout.On(line) {
+		label := c.Text.Of(f.groups[run.Group].Name)
+		switch {
+		case len(f.groups) == 1 && label.Text == "", run.Continued:
+			if label = c.Dim.Of(f.nodes[run.First].Name); draw.Width(label) >= f.layout.Label || f.layout.Cell >= namedCell {
+				label.Text = ""
+			}
+		case label.Text == "":
+			label = c.Dim.Of("others")
+		}
+		l.Space(1+run.X-(width-l.Room())).Left(f.layout.Label, label)
+		for i, n := range f.nodes[run.First:][:run.Count] {
+			c.paint(l, n, f.layout.Cell, withCursor && run.First+i == f.at)
+		}
+	}
+	return l.String()
+}
+
+// scrollBar shows which part of the map is in view, and where in the whole of it there are faults.
+func (f *fleetMap) scrollBar(y int) draw.Span {
+	p, lines := f.scene.palette, f.layout.Lines
+	if lines <= f.visible {
+		return draw.Span{}
+	}
+	from, to := y*lines/f.visible, (y+1)*lines/f.visible
+	var worst scoring.Health
+	for _, n := range f.nodes[f.layout.Nearest(from, 0) : f.layout.Nearest(to-1, math.MaxInt32)+1] {
+		worst = max(worst, n.Health)
+	}
+	switch {
+	case worst > scoring.HealthOK:
+		return glyph(p, table.HealthTone(worst))
+	case to > f.top && from < f.top+f.visible:
+		return p.Accent.Of("█")
+	default:
+		return p.Border.Of("│")
+	}
+}

@@ -1,0 +1,186 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/tui/internal/draw"
+)
+
+// A commandLine is the palette while it is open.
+type commandLine struct {
+	*field
+	offered []suggestion
+	at      int
+	picked  bool // the user has moved among the suggestions
+	mistake error
+}
+
+// A suggestion completes what has been typed.
+type suggestion struct {
+	text, help string
+	more       bool // it is a command that takes an argument
+	do         func(*model) (tea.Cmd, error)
+}
+
+const mostSuggestions = 8
+
+func (m *model) openLine() {
+	m.line = &commandLine{field: newField("")}
+	m.line.offered = m.suggest("")
+}
+
+func (c *commandLine) typeIn(m *model, msg tea.Msg) {
+	c.field.typeIn(msg)
+	c.offered, c.at, c.picked, c.mistake = m.suggest(strings.TrimLeft(c.input.Value(), " ")), 0, false, nil
+}
+
+func (m *model) pressOnLine(key tea.KeyPressMsg) tea.Cmd {
+	c := m.line
+	switch name := key.String(); {
+	case name == "esc", name == "backspace" && c.input.Value() == "":
+		m.line = nil
+	case name == "enter":
+		cmd, err := m.runLine()
+		if c.mistake = err; err == nil {
+			m.line = nil
+		}
+		return cmd
+	case len(c.offered) > 0 && (name == "down" || name == "ctrl+n"):
+		c.at, c.picked = (c.at+1)%len(c.offered), true
+	case len(c.offered) > 0 && (name == "up" || name == "ctrl+p" || name == "shift+tab"):
+		c.at, c.picked = (c.at+len(c.offered)-1)%len(c.offered), true
+	case len(c.offered) > 0 && name == "tab":
+		s := c.offered[c.at]
+		if c.field = newField(s.text); s.more {
+			c.field = newField(s.text + " ")
+		}
+		c.typeIn(m, nil)
+	default:
+		c.typeIn(m, key)
+	}
+	return nil
+}
+
+// runLine takes a command's argument as it was typed, unless a suggestion was picked: its own error says most.
+func (m *model) runLine() (tea.Cmd, error) {
+	c, all := m.line, commands(m.opts)
+	word, argument, _ := strings.Cut(c.value(), " ")
+	at := slices.IndexFunc(all, func(c command) bool { return strings.EqualFold(c.name, word) })
+	switch {
+	case at >= 0 && !c.picked && (argument == "" || len(c.offered) == 0):
+		return all[at].do(m, strings.TrimSpace(argument))
+	case len(c.offered) > 0:
+		return c.offered[c.at].do(m)
+	default:
+		return nil, fmt.Errorf("no view, node or job is called %q; the commands are %s", c.value(), strings.Join(names(all, func(c command) string { return c.name }), ", "))
+	}
+}
+
+// suggest offers a command's choices once it has been named, and until then whatever begins with, or holds, the text.
+func (m *model) suggest(typed string) (offered []suggestion) {
+	word, argument, named := strings.Cut(typed, " ")
+	for i, root := range m.roots {
+		offered = append(offered, suggestion{text: root.title, help: "view " + fmt.Sprint(i+1), do: func(m *model) (tea.Cmd, error) {
+			m.show(i)
+			return nil, nil
+		}})
+	}
+	for _, c := range commands(m.opts) {
+		with := func(argument string) func(*model) (tea.Cmd, error) {
+			return func(m *model) (tea.Cmd, error) { return c.do(m, argument) }
+		}
+		if named && strings.EqualFold(c.name, word) {
+			if offered, argument = nil, strings.TrimSpace(argument); c.choices == nil {
+				return nil
+			}
+			for _, choice := range c.choices(m, argument) {
+				offered = append(offered, suggestion{text: choice, do: with(choice)})
+			}
+			offered = best(offered, argument)
+			for i := range offered {
+				offered[i].text = c.name + " " + offered[i].text
+			}
+			return offered
+		}
+		offered = append(offered, suggestion{text: c.name, help: c.help, more: c.choices != nil, do: with("")})
+	}
+	if typed = strings.TrimSpace(typed); typed != "" {
+		offered = append(offered, m.places(typed)...)
+	}
+	return best(offered, typed)
+}
+
+// places returns the first few nodes and jobs that hold the text, and any that it names exactly.
+func (m *model) places(typed string) (found []suggestion) {
+	typed = strings.ToLower(typed)
+	offer := func(room *int, name, also string, help func() string, open func() *page) {
+		if strings.EqualFold(name, typed) || *room > 0 && (strings.Contains(strings.ToLower(name), typed) || strings.Contains(strings.ToLower(also), typed)) {
+			*room--
+			found = append(found, suggestion{text: name, help: help(), do: func(m *model) (tea.Cmd, error) {
+				m.enter(open())
+				return nil, nil
+			}})
+		}
+	}
+	nodes, jobs := mostSuggestions, mostSuggestions
+	for _, n := range m.scene.Nodes {
+		offer(&nodes, n.Name, "", func() string { return "node, " + n.Health.String() }, func() *page { return nodePage(m.scene, n.Name) })
+	}
+	for _, j := range m.scene.Jobs {
+		offer(&jobs, j.ID, j.Name, func() string { return "job " + j.Name + " of " + j.User }, func() *page { return jobPage(m.scene, j.ID) })
+	}
+	return found
+}
+
+// best keeps the suggestions that match: an exact one first, then those that begin with the text, then those that hold it.
+func best(all []suggestion, typed string) []suggestion {
+	const none = 3
+	typed = strings.ToLower(typed)
+	rank := func(s suggestion) int {
+		switch text := strings.ToLower(s.text); {
+		case text == typed:
+			return 0
+		case strings.HasPrefix(text, typed):
+			return 1
+		case strings.Contains(text, typed), strings.HasPrefix(s.help, "job ") && strings.Contains(strings.ToLower(s.help[len("job "):]), typed):
+			return 2
+		default:
+			return none
+		}
+	}
+	all = slices.DeleteFunc(all, func(s suggestion) bool { return rank(s) == none })
+	slices.SortStableFunc(all, func(a, b suggestion) int { return rank(a) - rank(b) })
+	return all
+}
+
+func (m *model) suggestions() (lines []string) {
+	if m.line == nil {
+		return nil
+	}
+	p, c := m.scene.palette, m.line
+	shown := min(len(c.offered), mostSuggestions, m.height/4)
+	from, width := max(0, c.at-shown+1), 12
+	for _, s := range c.offered[from:][:shown] {
+		width = max(width, draw.Width(p.Text.Of(s.text))+2)
+	}
+	for i, s := range c.offered[from:][:shown] {
+		l := draw.NewLine(m.width).Space(2)
+		if from+i == c.at {
+			l = p.SelectedLine(m.width).Add(p.Title.Of(p.Glyphs.Cursor)).Space(1)
+		}
+		lines = append(lines, l.Left(width, p.Bright.Of(s.text)).Add(p.Dim.Of(s.help)).String())
+	}
+	return lines
+}
+
+func (c *commandLine) draw(p *draw.Palette, l *draw.Line) *draw.Line {
+	l.Add(p.Accent.Of(":"))
+	if l.Add(c.spans(p, l.Room(), true)...); c.value() == "" {
+		l.Add(p.Dim.Of("a view, a node, a job or a command; tab completes, ↑ ↓ choose"))
+	}
+	return l
+}

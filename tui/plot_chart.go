@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/plot"
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+// A traceBlock draws the trace that is selected in a table, with marks along its top.
+type traceBlock struct {
+	scene  *scene
+	traces *listBlock[*table.Trace]
+	marks  []table.Mark
+}
+
+func (b *traceBlock) measure(int) size {
+	if b.traces.Len() == 0 {
+		return size{}
+	}
+	return size{least: 10, most: 24, fills: true}
+}
+
+func (b *traceBlock) draw(width, height int, _ bool) ([]string, int) {
+	s, p, inner := b.scene, b.scene.palette, width-draw.FrameSize
+	trace, _ := b.traces.Selected()
+	from := s.now().Add(-s.span)
+	chart := plot.Chart{
+		Points: trace.Points, FromZero: !trace.Floating, From: float64(from.Unix()), To: float64(s.now().Unix()), Y: trace.Format,
+		X: func(v float64) string { return table.Clock(time.Unix(int64(v), 0), s.span) },
+	}
+	rows := chart.Draw(inner-2, height-draw.FrameSize-1)
+	axis := draw.Width(p.Dim.Of(rows[0].Axis))
+	lane := make([]*table.Mark, max(1, inner-2-axis))
+	for i, mark := range b.marks {
+		cell := max(0, min(len(lane)-1, int(float64(len(lane))*mark.At.Sub(from).Seconds()/s.span.Seconds())))
+		if lane[cell] == nil || mark.Kind > lane[cell].Kind {
+			lane[cell] = &b.marks[i]
+		}
+	}
+	top := draw.NewLine(inner).Space(1 + axis)
+	for _, mark := range lane {
+		if mark == nil {
+			top.Space(1)
+		} else {
+			top.Add(markGlyph(p, mark.Kind))
+		}
+	}
+	lines := []string{top.String()}
+	for _, row := range rows {
+		lines = append(lines, draw.NewLine(inner).Space(1).Add(p.Dim.Of(row.Axis), p.Accent.Of(row.Line)).String())
+	}
+	frame := draw.Frame{Title: trace.Name, Note: []draw.Span{
+		markGlyph(p, table.FaultMark), markGlyph(p, table.WarningMark), p.Dim.Of(" fault  "),
+		markGlyph(p, table.ChangeMark), p.Dim.Of(" drain or return  "), markGlyph(p, table.CheckpointMark), p.Dim.Of(" checkpoint"),
+	}}
+	return p.Frame(frame, width, height, lines), 0
+}
+
+func markGlyph(p *draw.Palette, kind table.MarkKind) draw.Span {
+	return [...]draw.Span{
+		table.CheckpointMark: p.Good.Of("+"), table.ChangeMark: p.Text.Of(p.Glyphs.Mark),
+		table.WarningMark: glyph(p, table.Warning), table.FaultMark: glyph(p, table.Broken),
+	}[kind]
+}
+
+// writeMarks puts the latest marks into words, and says so if the past could not be had.
+func (b *traceBlock) writeMarks(t *draw.Text) {
+	const most = 2
+	if source := b.scene.Snapshot.Source(cluster.Plotting); source != nil && source.Error != "" && b.traces.Len() > 0 {
+		t.Row(t.Badge(table.Warning), t.Warning.Of("Only what gpuctl has seen itself: "+source.Error))
+	}
+	told := 0
+	for _, mark := range b.marks {
+		if mark.Kind != table.CheckpointMark && told < most {
+			told++
+			t.Row(markGlyph(t.Palette, mark.Kind), t.Dim.Of(" "+table.Clock(mark.At, b.scene.span)+"  "), t.Text.Of(mark.Text))
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package tui
+
+import (
+	"slices"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+	"gpuctl/tui/internal/draw"
+)
+
+// openPlot prefers what the page is about to what is selected on it.
+func (m *model) openPlot() {
+	var of cluster.Subject
+	switch p, s := m.page(), m.page().selection(); {
+	case p.plot != nil:
+		return
+	case p.part != nil:
+		of = cluster.Subject{Node: p.node, Part: p.part()}
+	case p.node != "":
+		of.Node = p.node
+	case s.job != nil:
+		of.Part = s.job.Key.ID
+	case s.node != "":
+		of.Node = s.node
+	case s.finding != nil && len(s.finding.Jobs) > 0:
+		of.Part = s.finding.Jobs[0].Key.ID
+	}
+	m.enter(plotPage(m.scene, of))
+}
+
+// plotted finds a subject's hardware, and names it.
+func (s *scene) plotted(of cluster.Subject) (p *table.Plotted, name string) {
+	const points = 240
+	p = &table.Plotted{Subject: of, Span: s.span, Seen: func(key cluster.SeriesKey) []float64 { return s.cluster.Trend(key, s.now(), s.span, points) }}
+	switch n := s.Node(of.Node); {
+	case of == cluster.Subject{}:
+		p.Nodes = s.Nodes
+		return p, s.site()
+	case n != nil:
+		p.Nodes = []*scoring.Node{n}
+		if at := slices.IndexFunc(n.Devices, func(g *scoring.GPU) bool { return g.UUID == of.Part }); at >= 0 && of.Part != "" {
+			p.GPUs = n.Devices[at : at+1]
+			return p, gpuKey(p.GPUs[0])
+		}
+		if at := slices.IndexFunc(n.Links, func(p *scoring.Port) bool { return p.Name() == of.Part }); at >= 0 {
+			p.Port = n.Links[at]
+			return p, portKey(p.Port)
+		}
+		if of.Part != "" { // the device has gone, and its node's past is not its own
+			p.GPUs = []*scoring.GPU{}
+		}
+	case of.Node == "":
+		if at := slices.IndexFunc(s.Jobs, func(j *scoring.Job) bool { return j.Key.ID == of.Part }); at >= 0 {
+			if p.Job, p.Nodes = s.Jobs[at], s.Jobs[at].On; !p.Job.HoldsWholeNodes() {
+				p.GPUs = append([]*scoring.GPU{}, p.Job.Devices...)
+			}
+			return p, "job " + p.Job.ID
+		}
+		return p, "job " + of.Part
+	}
+	return p, of.Node
+}
+
+func plotPage(s *scene, of cluster.Subject) *page {
+	subject, name := s.plotted(of)
+	chart := &traceBlock{scene: s}
+	chart.traces = newList(s, listing[*table.Trace]{
+		columns: table.Traces(), key: func(t *table.Trace) string { return t.Name }, least: 3, empty: s.whyNoPlot,
+		retitle: func() string { return "Figures of " + name + ", last " + cluster.Brief(s.span) },
+		rows: func() []*table.Trace {
+			subject, _ = s.plotted(of)
+			chart.marks = subject.Marks(s.Assessment)
+			return subject.Traces(s.Assessment)
+		},
+	})
+	p := &page{
+		title: "chart of " + name, guide: plotGuide, node: of.Node, blocks: []block{chart, s.text("", chart.writeMarks), chart.traces},
+		plot: func() *cluster.Plot { return subject.Request() },
+		commands: func() []string {
+			if t, ok := chart.traces.Selected(); ok && t.Query != "" {
+				return []string{t.Query}
+			}
+			return nil
+		},
+	}
+	if subject.Job != nil {
+		p.job = subject.Job.ID
+	} else if n := s.Node(of.Node); n != nil && len(n.Jobs) == 1 {
+		p.job = n.Jobs[0].ID // its log has the checkpoints
+	}
+	return p
+}
+
+func (s *scene) whyNoPlot() draw.Span {
+	if s.Snapshot.Source(cluster.Plotting) == nil {
+		return s.palette.Dim.Of("Nothing has been read of this in that time. Without Prometheus, plots begin when gpuctl does.")
+	}
+	return s.whyNone(cluster.Plotting, "Neither gpuctl nor Prometheus has a reading of this in that time.")()
+}
