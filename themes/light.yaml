@@ -8,6 +8,18 @@ accent: "#005fd7"
 selection: "#eeeeee"
 good: "#005f00"
 warning: "#875f00"
-broken: "#d70000"
+broken: "#af0000"
 scale: ["#8787d7", "#5f87d7", "#0087af", "#008787", "#00875f"]
 series: ["#005fd7", "#af5f00", "#8700d7", "#008787", "#d75faf", "#5f8700"]
+ansi:
+  background: bright-white
+  text: black
+  bright: black
+  dim: bright-black
+  border: bright-black
+  accent: blue
+  good: green
+  warning: magenta # yellow cannot be read on white
+  broken: red
+  scale: [bright-black, bright-blue, blue, green]
+  series: [blue, magenta, green, cyan, black, bright-black]

@@ -6,7 +6,7 @@ package themes
 import (
 	"embed"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -15,8 +15,13 @@ import (
 //go:embed *.yaml
 var files embed.FS
 
-// A Theme gives each role a colour, written #rrggbb. The terminal's own background shows through.
+// A Theme gives each role a colour, written #rrggbb.
 type Theme struct {
+	// Base is the built-in theme that a user's file changes.
+	Base string `yaml:"base" choices:"dark light colorblind contrast"`
+	// Paint fills the screen with Background. Otherwise the terminal's own shows through, if it suits.
+	Paint bool `yaml:"paint"`
+
 	Background string `yaml:"background"` // that the colours were chosen against
 	Text       string `yaml:"text"`
 	Bright     string `yaml:"bright"` // headline values
@@ -31,6 +36,17 @@ type Theme struct {
 	Scale []string `yaml:"scale"`
 	// Series tell apart things that have no order, such as jobs. None of them is red.
 	Series []string `yaml:"series"`
+
+	ANSI ANSI `yaml:"ansi"`
+}
+
+// The fewest colours that a theme's lists may have.
+const LeastScale, LeastSeries = 2, 6
+
+// A File is a user's theme, or why it could not be read.
+type File struct {
+	Theme Theme
+	Err   error
 }
 
 // Glyphs are the symbols that carry meaning.
@@ -49,25 +65,37 @@ func Unicode() Glyphs {
 	}
 }
 
-// Names lists the themes.
-func Names() []string {
-	entries, _ := files.ReadDir(".") // embedded, so it cannot fail
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = strings.TrimSuffix(entry.Name(), path.Ext(entry.Name()))
-	}
-	return names
-}
+// Names lists the built-in themes.
+func Names() []string { return []string{"dark", "light", "colorblind", "contrast"} }
 
-// Load returns the named theme.
+// Load returns the named built-in theme.
 func Load(name string) (Theme, error) {
 	text, err := files.ReadFile(name + ".yaml")
 	if err != nil {
-		return Theme{}, fmt.Errorf("there is no theme %q; choose from auto, %s", name, strings.Join(Names(), ", "))
+		return Theme{}, Unknown(name, nil)
 	}
 	var t Theme
 	if err := yaml.Unmarshal(text, &t); err != nil {
 		return Theme{}, fmt.Errorf("read theme %s: %w", name, err)
 	}
 	return t, nil
+}
+
+// Auto is the name that stands for dark or light, whichever the terminal is.
+const Auto = "auto"
+
+// Choices lists every name that can be asked for, given those of the user's own themes.
+func Choices(own []string) []string {
+	names := append([]string{Auto}, Names()...)
+	for _, name := range slices.Sorted(slices.Values(own)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Unknown is the error for a name that is none of the choices.
+func Unknown(name string, own []string) error {
+	return fmt.Errorf("there is no theme %q; choose from %s", name, strings.Join(Choices(own), ", "))
 }

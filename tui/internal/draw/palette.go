@@ -1,8 +1,8 @@
 // Package draw paints lines of an exact width: text, frames, bars and sparklines.
 //
 // A style is a ready-made escape sequence, since rendering each cell through
-// Lip Gloss costs fifty times as much. Bubble Tea reduces the colours to what
-// the terminal has.
+// Lip Gloss costs fifty times as much. Bubble Tea reduces full colour to 256;
+// for fewer than that a palette has styles of its own.
 package draw
 
 import (
@@ -20,33 +20,31 @@ type Style string
 type Palette struct {
 	Theme  themes.Theme
 	Glyphs themes.Glyphs
+	Depth  themes.Depth // under [themes.NoColor], Series and Scale tell little apart
 
 	Text, Bright, Dim, Border, Accent, Title Style
 	Good, Warning, Broken                    Style
 
 	selection     Style
 	scale, series []Style
+	ink, paper    string // set the colours of a painted screen; empty if it is not
 }
 
-// NewPalette returns the palette of a theme.
-func NewPalette(t themes.Theme) *Palette {
-	plain := func(colour string) Style {
-		return Style(ansi.NewStyle().Normal().ForegroundColor(lipgloss.Color(colour)).String())
-	}
-	bold := func(colour string) Style {
-		return Style(ansi.NewStyle().Bold().ForegroundColor(lipgloss.Color(colour)).String())
-	}
-	p := &Palette{
-		Theme: t, Glyphs: themes.Unicode(),
-		Text: plain(t.Text), Bright: bold(t.Bright), Dim: plain(t.Dim), Border: plain(t.Border), Accent: plain(t.Accent), Title: bold(t.Accent),
-		Good: plain(t.Good), Warning: plain(t.Warning), Broken: plain(t.Broken),
-		selection: Style(ansi.NewStyle().BackgroundColor(lipgloss.Color(t.Selection)).String()),
-	}
-	for _, colour := range t.Scale {
-		p.scale = append(p.scale, plain(colour))
-	}
-	for _, colour := range t.Series {
-		p.series = append(p.series, plain(colour))
+// NewPalette returns the palette of a theme, in full colour.
+func NewPalette(t themes.Theme) *Palette { return NewPaletteIn(t, themes.TrueColor) }
+
+// NewPaletteIn returns the palette of a theme for a terminal that has so many colours.
+func NewPaletteIn(t themes.Theme, depth themes.Depth) *Palette {
+	p := &Palette{Theme: t, Glyphs: themes.Unicode(), Depth: depth}
+	switch depth {
+	case themes.NoColor:
+		p.useWeights()
+	case themes.Colors16:
+		p.useColours(t.In16(), basicColour)
+		p.selection = reversed
+	default:
+		p.useColours(t, lipgloss.Color)
+		p.selection = Style(ansi.NewStyle().BackgroundColor(lipgloss.Color(t.Selection)).String())
 	}
 	return p
 }
