@@ -1,7 +1,15 @@
 package tui
 
 import (
+	"fmt"
+	"image/color"
+	"maps"
+	"slices"
+	"strings"
+
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"gpuctl/themes"
 	"gpuctl/tui/internal/draw"
@@ -9,41 +17,87 @@ import (
 
 // Look says how the cockpit is to be drawn.
 type Look struct {
-	Theme string // a theme's name, or "auto" to follow the terminal
+	Theme     string                 // a theme's name, or "auto" to follow the terminal
+	OwnThemes map[string]themes.File // by name; one hides a built-in theme of its name
+	Depth     themes.Depth
+	ASCII     bool
+
+	terminal color.Color // its background, once it has said, which it may never do
 }
 
 // dress sets the first palette.
-func (m *model) dress() error {
-	if m.opts.Theme == "auto" {
-		return m.setTheme("dark") // until the terminal says otherwise, which it may never do
-	}
-	return m.setTheme(m.opts.Theme)
-}
+func (m *model) dress() error { return m.setTheme(m.opts.Theme) }
 
 func (m *model) setTheme(name string) error {
-	theme, err := themes.Load(name)
-	if err == nil {
-		m.scene.palette = draw.NewPalette(theme)
+	look := &m.opts.Look
+	theme, err := look.find(name)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (m *model) askBackground() tea.Cmd {
-	if m.opts.Theme == "auto" {
-		return tea.RequestBackgroundColor
+	// Light text on a light terminal could not be read.
+	if look.terminal != nil && isDark(look.terminal) != isDark(lipgloss.Color(theme.Background)) {
+		theme.Paint = true
 	}
+	look.Theme, m.scene.palette = name, draw.NewPaletteIn(theme, look.Depth)
 	return nil
 }
 
-func (m *model) followBackground(msg tea.BackgroundColorMsg) {
-	if m.opts.Theme == "auto" && !msg.IsDark() {
-		_ = m.setTheme("light") // it is built in
+func (l Look) find(name string) (themes.Theme, error) {
+	if name == themes.Auto {
+		if name = "dark"; l.terminal != nil && !isDark(l.terminal) {
+			name = "light"
+		}
 	}
+	if file, own := l.OwnThemes[name]; own {
+		return file.Theme, file.Err
+	}
+	if !slices.Contains(themes.Names(), name) {
+		return themes.Theme{}, themes.Unknown(name, l.ownNames())
+	}
+	return themes.Load(name)
+}
+
+func (l Look) ownNames() []string { return slices.Collect(maps.Keys(l.OwnThemes)) }
+
+func isDark(c color.Color) bool { return tea.BackgroundColorMsg{Color: c}.IsDark() }
+
+func (m *model) askBackground() tea.Cmd {
+	if m.opts.Depth == themes.NoColor {
+		return nil
+	}
+	return tea.RequestBackgroundColor
+}
+
+func (m *model) followBackground(msg tea.BackgroundColorMsg) {
+	m.opts.terminal = msg.Color
+	_ = m.dress() // if it fails, the theme that is on stays on
 }
 
 // finish is the last step of every frame.
-func (m *model) finish(screen string) string { return screen }
+func (m *model) finish(screen string) string {
+	if m.opts.ASCII {
+		screen = draw.ASCII(screen)
+	}
+	return m.scene.palette.Finish(screen, m.width, m.height)
+}
 
-func (Look) programOptions() []tea.ProgramOption { return nil }
+func (l Look) programOptions() []tea.ProgramOption {
+	profiles := [...]colorprofile.Profile{
+		themes.TrueColor: colorprofile.TrueColor, themes.Colors256: colorprofile.ANSI256,
+		themes.Colors16: colorprofile.ANSI, themes.NoColor: colorprofile.ASCII,
+	}
+	return []tea.ProgramOption{tea.WithColorProfile(profiles[l.Depth])}
+}
 
-func lookCommands() []command { return nil }
+func lookCommands() []command {
+	return []command{{
+		name: "theme", help: "change the colours",
+		choices: func(m *model, _ string) []string { return themes.Choices(m.opts.ownNames()) },
+		do: func(m *model, name string) (tea.Cmd, error) {
+			if name = strings.TrimSpace(name); name == "" {
+				return nil, fmt.Errorf("the theme is %s; name one of %s", m.opts.Theme, strings.Join(themes.Choices(m.opts.ownNames()), ", "))
+			}
+			return nil, m.setTheme(name)
+		},
+	}}
+}

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
 	"strings"
 
+	"github.com/charmbracelet/colorprofile"
 	"github.com/spf13/pflag"
 
 	"gpuctl/internal/config"
@@ -10,15 +15,67 @@ import (
 	"gpuctl/tui"
 )
 
-func checkTheme(name string) (err error) {
-	if name != "auto" {
-		_, err = themes.Load(name)
-	}
-	return err
-}
+func checkTheme(name string) error { return config.CheckThemeName(name) }
 
 func (a *app) addLookFlags(f *pflag.FlagSet) {
-	f.StringVar(&a.theme, "theme", "auto", "colours by `NAME`: auto, "+strings.Join(themes.Names(), ", "))
+	f.StringVar(&a.theme, "theme", themes.Auto, "colours by `NAME` or from a file: "+strings.Join(themes.Choices(nil), ", "))
+	f.Var(new(colorsFlag("auto")), "colors", "the terminal's colour `DEPTH`: "+colorChoices)
+	f.Bool("ascii", false, "draw the cockpit with ASCII alone")
 }
 
-func (a *app) look(cfg *config.Config) (tui.Look, error) { return tui.Look{Theme: cfg.Theme}, nil }
+const colorChoices = "auto, none, 16, 256, truecolor"
+
+type colorsFlag string
+
+func (c *colorsFlag) String() string { return string(*c) }
+func (*colorsFlag) Type() string     { return colorChoices }
+
+func (c *colorsFlag) Set(value string) error {
+	if value = strings.ToLower(value); value == "true" {
+		value = "truecolor"
+	}
+	if !slices.Contains(strings.Split(colorChoices, ", "), value) {
+		return errors.New("choose from " + colorChoices)
+	}
+	*c = colorsFlag(value)
+	return nil
+}
+
+// look lays the flags over the config, and asks the environment about what both leave open.
+func (a *app) look(cfg *config.Config) (tui.Look, error) {
+	colors, ascii := cfg.Colors, cfg.ASCII == "yes" || cfg.ASCII != "no" && !localeIsUTF8()
+	if a.flags.Changed("colors") {
+		colors = a.flags.Lookup("colors").Value.String()
+	}
+	if a.flags.Changed("ascii") {
+		ascii = a.flags.Lookup("ascii").Value.String() == "true"
+	}
+	own := config.OwnThemes(cfg.Theme)
+	return tui.Look{Theme: cfg.Theme, OwnThemes: own, Depth: depth(colors), ASCII: ascii}, own[cfg.Theme].Err
+}
+
+// localeIsUTF8 is true too where no locale is set, as in most containers, whose terminals do have UTF-8.
+func localeIsUTF8() bool {
+	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"), "utf8")
+	return strings.Contains(strings.ReplaceAll(strings.ToLower(locale), "-", ""), "utf8")
+}
+
+func depth(colors string) themes.Depth {
+	named := map[string]themes.Depth{"none": themes.NoColor, "16": themes.Colors16, "256": themes.Colors256, "truecolor": themes.TrueColor}
+	if d, given := named[colors]; given {
+		return d
+	}
+	if os.Getenv("NO_COLOR") != "" { // any value counts (no-color.org), where colorprofile wants a true one
+		return themes.NoColor
+	}
+	switch colorprofile.Detect(os.Stdout, os.Environ()) {
+	case colorprofile.TrueColor:
+		return themes.TrueColor
+	case colorprofile.ANSI256:
+		return themes.Colors256
+	case colorprofile.ANSI:
+		return themes.Colors16
+	default:
+		return themes.NoColor
+	}
+}

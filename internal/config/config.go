@@ -26,6 +26,8 @@ type Config struct {
 	Hosts    string `yaml:"hosts"`
 	ReadOnly bool   `yaml:"read_only"`
 	Theme    string `yaml:"theme"`
+	Colors   string `yaml:"colors" choices:"auto none 16 256 truecolor"`
+	ASCII    string `yaml:"ascii" choices:"auto yes no"`
 	Mouse    bool   `yaml:"mouse"`
 
 	Keys     map[string]string         `yaml:"keys"`

@@ -1,0 +1,73 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/yamlfile"
+	"gpuctl/themes"
+)
+
+func themeDir() string { return userFile("XDG_CONFIG_HOME", ".config", "themes") }
+
+func isYAML(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(name))
+}
+
+// themePaths finds the user's themes by name. If chosen is a path, it is among them under that name.
+func themePaths(chosen string) map[string]string {
+	paths, dir := map[string]string{}, themeDir()
+	entries, _ := os.ReadDir(dir) // most users have no such directory
+	for _, entry := range slices.Backward(entries) {
+		if name := entry.Name(); isYAML(name) && !strings.HasPrefix(name, ".") {
+			paths[strings.TrimSuffix(name, filepath.Ext(name))] = filepath.Join(dir, name)
+		}
+	}
+	if isYAML(chosen) || strings.ContainsRune(chosen, filepath.Separator) {
+		paths[chosen] = expandHome(chosen)
+	}
+	return paths
+}
+
+// CheckThemeName says whether there is such a theme. It reads no file, since a wrong colour must not stop a drain.
+func CheckThemeName(name string) error {
+	own := slices.Collect(maps.Keys(themePaths(name)))
+	if slices.Contains(themes.Choices(own), name) {
+		return nil
+	}
+	return fmt.Errorf("%w, or give the path of a file; your own themes go in %s", themes.Unknown(name, own), cmp.Or(themeDir(), "~/.config/gpuctl/themes"))
+}
+
+// OwnThemes reads the user's themes, and the chosen one if it is a path.
+func OwnThemes(chosen string) map[string]themes.File {
+	files := map[string]themes.File{}
+	for name, path := range themePaths(chosen) {
+		theme, err := ReadTheme(path)
+		files[name] = themes.File{Theme: theme, Err: err}
+	}
+	return files
+}
+
+// ReadTheme lays a file over the built-in theme that it names as its base, or else over dark.
+func ReadTheme(path string) (themes.Theme, error) {
+	var alone themes.Theme
+	err := yamlfile.Read(path, &alone)
+	if _, unread := errors.AsType[*fs.PathError](err); unread {
+		return themes.Theme{}, fmt.Errorf("read the theme: %w", err)
+	}
+	if err := errors.Join(err, checkColours(path)); err != nil {
+		return themes.Theme{}, err
+	}
+	theme, err := themes.Load(cmp.Or(alone.Base, "dark"))
+	if err == nil {
+		err = yamlfile.Read(path, &theme)
+	}
+	return theme, err
+}
