@@ -18,8 +18,8 @@ ansi:
   dim: bright-black
   border: bright-black
   accent: blue
-  good: green
-  warning: magenta # yellow cannot be read on white
+  good: blue
+  warning: magenta # neither yellow nor green can be read on white
   broken: red
-  scale: [bright-black, bright-blue, blue, green]
+  scale: [bright-black, bright-blue, blue]
   series: [blue, magenta, green, cyan, black, bright-black]

@@ -41,7 +41,10 @@ type Theme struct {
 }
 
 // The fewest colours that a theme's lists may have.
-const LeastScale, LeastSeries = 2, 6
+const (
+	LeastScale  = 2
+	LeastSeries = 6
+)
 
 // A File is a user's theme, or why it could not be read.
 type File struct {

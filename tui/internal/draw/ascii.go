@@ -43,7 +43,7 @@ func drawing(r rune) bool { return r >= '─' && r <= '▟' || r >= '⠀' && r <
 // standIn keeps apart the glyphs that are told apart on screen: the four badges, and the parts of a bar.
 func standIn(r rune) byte {
 	switch r {
-	case '─', '–', '—', '−', '‐', '‑', '╌', '┄', '┈', '╴', '╶', '▃', '▄', '↔':
+	case '─', '–', '—', '−', '‐', '‑', '┄', '┈', '╴', '╶', '▃', '▄', '↔':
 		return '-'
 	case '│', '┃', '║', '¦', '╎', '┆', '┊', '╵', '╷', '▏', '▎', '▍', '▕', '‖', '⏸':
 		return '|'
@@ -53,7 +53,7 @@ func standIn(r rune) byte {
 		return '='
 	case '━', '■', '▪', '◼', '▣':
 		return '#'
-	case '╍', '…', '⋯', '≈':
+	case '╍', '╌', '…', '⋯', '≈':
 		return '~'
 	case '·', '∙', '░', '▫':
 		return '.'

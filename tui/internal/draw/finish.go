@@ -10,10 +10,10 @@ import (
 )
 
 // Finish does to a whole screen what styles cannot do to its parts. It fills the
-// window with a painted theme's background. With 16 colours it makes reversed
-// text one even bar, which would otherwise have a patch for each colour in it.
+// window with a painted theme's background. With 16 colours or none it makes
+// reversed text one even bar, which would otherwise have a patch for each style in it.
 func (p *Palette) Finish(screen string, width, height int) string {
-	if p.paper == "" && p.Depth != themes.Colors16 {
+	if p.paper == "" && p.Depth < themes.Colors16 {
 		return screen
 	}
 	var out strings.Builder
@@ -46,7 +46,7 @@ func (p *Palette) finishLine(out *strings.Builder, line string, width int) {
 		out.WriteString(rest[len(text) : len(rest)-len(sequence)+end+1])
 		rest = sequence[end+1:]
 		pen.follow(sequence[:end])
-		if pen.reversed && p.Depth == themes.Colors16 {
+		if pen.reversed && p.Depth >= themes.Colors16 {
 			out.WriteString(string(p.Text))
 		} else if !pen.inked {
 			out.WriteString(p.ink)
