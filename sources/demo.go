@@ -19,6 +19,9 @@ type DemoConfig struct {
 	History  time.Duration // how far back the Past reaches, if less than a day
 }
 
+// DemoScenarios lists the names that a DemoConfig takes.
+func DemoScenarios() []string { return demo.Scenarios() }
+
 // OpenDemo returns the sources of a simulated cluster. They use no file and no
 // network, and the same configuration gives the same run.
 func OpenDemo(cfg DemoConfig) (*Set, error) {
@@ -33,7 +36,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 		return func(want cluster.Want) cluster.Update { return read(want.Now) }
 	}
 	return &Set{
-		Mode: cluster.Demo, Name: "demo", Drainer: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
+		Mode: cluster.Demo, Name: "demo", Drainer: sim, Workshop: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
 		Feeds: []Feed{
 			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, now(sim.Scheduler)),
 			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),

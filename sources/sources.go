@@ -48,6 +48,21 @@ type Requeuer interface {
 	Requeue(ctx context.Context, j *cluster.Job) error
 }
 
+// A Workshop is a simulated cluster that teaches. None of its methods blocks:
+// what is asked of it happens at its next poll, and is told in the exercise's News.
+type Workshop interface {
+	// Exercise returns the latest exercise, or nil before the first. It must not be changed.
+	Exercise() *cluster.Exercise
+	// Faults lists what Inject takes, which breaks something and begins a new exercise.
+	Faults() []string
+	Inject(fault string) error
+	// Contacts lists whom Call takes, which asks them to mend what is theirs.
+	Contacts() []string
+	Call(contact string) error
+	// Conclude asks for the debrief, whether or not the incident is over.
+	Conclude()
+}
+
 // A Feed is a source and how to run it.
 type Feed struct {
 	Source   Source
@@ -67,6 +82,7 @@ type Set struct {
 
 	// Login, if not nil, returns the command line of an interactive shell on a node.
 	Login func(node string) []string
+	Workshop Workshop // nil unless this is the demo
 
 	// Past, if not nil, yields what happened before now, oldest first. It must
 	// be run to its end before any feed is polled.

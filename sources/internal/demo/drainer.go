@@ -23,6 +23,12 @@ func (s *Sim) Commands(changes []cluster.Change) []string { return slurm.Command
 func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	changes = slices.Clone(changes)
+	s.act(func(s *Sim) { s.apply(changes) })
+	return nil
+}
+
+func (s *Sim) apply(changes []cluster.Change) {
 	for _, c := range changes {
 		n := s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.name == c.Node })]
 		switch c.Action {
@@ -37,7 +43,6 @@ func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
 			n.standing = c.Target
 		}
 	}
-	return nil
 }
 
 // May implements the Drainer contract.
@@ -69,9 +74,12 @@ func (s *Sim) RequeueCommand(j *cluster.Job) string { return "scontrol requeue "
 func (s *Sim) Requeue(_ context.Context, asked *cluster.Job) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	j, err := s.find(asked.ID)
-	if err == nil && j.State == cluster.Running {
-		s.requeue(j, cluster.Requeued)
-	}
+	id := asked.ID
+	_, err := s.find(id)
+	s.act(func(s *Sim) {
+		if j, err := s.find(id); err == nil && j.State == cluster.Running {
+			s.requeue(j, cluster.Requeued)
+		}
+	})
 	return err
 }

@@ -86,6 +86,7 @@ func (s *Sim) log(n *node, gpu int, ago time.Duration, lines ...logged) {
 // suffer passes the faults of nodes on to the jobs that run there.
 func (s *Sim) suffer() {
 	for _, j := range s.running {
+		before := j.phase(s.now)
 		j.pace, j.hunger = 1, nil
 		for _, h := range j.held {
 			for _, f := range h.node.faults {
@@ -102,6 +103,9 @@ func (s *Sim) suffer() {
 					j.hunger = f
 				}
 			}
+		}
+		if j.pace != before.pace {
+			j.earlier = append(j.earlier, before)
 		}
 	}
 }

@@ -64,55 +64,17 @@ func (s *Sim) hash(parts ...int) uint64 {
 	return h
 }
 
+// second numbers a moment for hash, in a way that does not depend on the date of the run.
+func (s *Sim) second(at time.Time) int {
+	const first = 1772452800 // any number would do, but another changes every seed's run
+	return first + int(math.Floor(at.Sub(s.start).Seconds()))
+}
+
 // noise lies between -1 and 1.
 func (s *Sim) noise(parts ...int) float64 { return float64(s.hash(parts...)>>11)/(1<<52) - 1 }
 
 var busIDs = [gpusPerNode]string{
 	"0000:18:00.0", "0000:2a:00.0", "0000:3a:00.0", "0000:5d:00.0", "0000:9a:00.0", "0000:ab:00.0", "0000:ba:00.0", "0000:db:00.0",
-}
-
-// load is what a job is asking of each of its GPUs and nodes.
-type load struct {
-	util, tensor, memory float64
-	cpu, iowait          float64 // percent
-	reads, writes        float64 // bytes a second
-}
-
-func (l load) watts() float64 { return 72 + 0.55*l.util + 1150*l.tensor }
-
-// clock is what a GPU settles at under its power cap.
-func (l load) clock() float64 {
-	return boostMHz - 2.6*max(0, min(powerLimit, l.watts())-0.85*powerLimit)
-}
-
-func (s *Sim) load(j *job, at time.Time) load {
-	if j == nil {
-		return load{cpu: 0.5}
-	}
-	age := at.Sub(j.Start)
-	spinning := load{util: 100, memory: 0.55 + 0.8*j.tensor, cpu: 8} // in a collective, waiting for the others
-	switch {
-	case j.tensor == 0:
-		return load{memory: 0.02, cpu: 1}
-	case !j.stuckAt.IsZero() && !at.Before(j.stuckAt), j.waits:
-		return spinning
-	case age < j.startup:
-		return load{util: 100, memory: 0.3, cpu: 95}
-	case !j.featured && age%saveEvery < j.save:
-		spinning.writes, spinning.iowait = 4e8, 3
-		return spinning
-	}
-	// A job's GPUs step together.
-	beat := s.noise(j.GPUs, int(age/(10*time.Second)))
-	l := spinning
-	l.tensor = j.pace * j.tensor * (1 + 0.04*math.Sin(age.Minutes()/1.7) + 0.03*beat)
-	l.util, l.cpu, l.iowait, l.reads = min(100, 62+100*l.tensor/j.pace), 30+100*j.tensor, 1, 2e8*l.tensor
-	if f := j.hunger; f != nil { // its GPUs work in bursts
-		share := min(1, max(0, f.between(0.4, 0.08)*(1+0.9*beat)))
-		l.util, l.tensor = 100*share, l.tensor*share
-		f.starves(f, &l)
-	}
-	return l
 }
 
 // trickle is a counter that a healthy device adds to now and then.
@@ -216,7 +178,7 @@ func (s *Sim) readSystem(n *node, o *cluster.Origin) *cluster.System {
 	system := &cluster.System{Kernel: "6.8.0-85-generic", Product: "simulated HGX H100", BootedAt: n.bootedAt}
 	r := &system.Readings
 	r[cluster.CPUs], r[cluster.RAMTotalBytes], r[cluster.RAMAvailableBytes] = o.Read(224), o.Read(2*tebibyte), o.Read((1.96-0.11*float64(n.used))*tebibyte)
-	r[cluster.CPUPercent], r[cluster.IOWaitPercent] = o.Read(min(100, l.cpu*(1+0.02*s.noise(n.index, int(o.At.Unix()))))), o.Read(l.iowait)
+	r[cluster.CPUPercent], r[cluster.IOWaitPercent] = o.Read(min(100, l.cpu*(1+0.02*s.noise(n.index, s.second(o.At))))), o.Read(l.iowait)
 	r[cluster.RAMUncorrected], r[cluster.FanSensors], r[cluster.TempSensors] = o.Read(0), o.Read(10), o.Read(24)
 	mount := func(path, kind, device string, size, used, reads, writes float64) cluster.Mount {
 		m := cluster.Mount{Path: path, Type: kind, Device: device}

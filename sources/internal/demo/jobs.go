@@ -37,9 +37,11 @@ type job struct {
 	length   time.Duration
 	ending   cluster.JobState
 	featured bool // the scenario's: first in the queue, and spared random failures
+	blocks   bool // while it waits, not even a part of a node goes to another
 	held     []holding
 	stuckAt  time.Time
 	pace     float64 // 1, unless a fault slows it
+	earlier  []phase // of this attempt, oldest first
 	hunger   *fault  // what it waits for, if it is starved
 
 	// A healthy job can look hung: while it starts, while it saves, or for as long as it waits for a person or a request.
@@ -87,6 +89,7 @@ func (j *job) enqueue(at time.Time, delay time.Duration) {
 	j.Key = cluster.JobKey{Scheduler: "slurm", ID: j.ID, Submit: at.Unix()}
 	j.State, j.Submit, j.Eligible = cluster.Pending, at, at.Add(delay)
 	j.Start, j.End, j.Nodes, j.Placed, j.stuckAt = time.Time{}, time.Time{}, nil, nil, time.Time{}
+	j.earlier = nil
 }
 
 func (j *job) feature(length time.Duration) {
@@ -151,6 +154,9 @@ func (s *Sim) schedule() {
 		if j.featured || s.now.Sub(j.Eligible) > patience {
 			empty = nil
 		}
+		if j.blocks {
+			shared = nil
+		}
 		return false
 	})
 }
@@ -192,7 +198,7 @@ func (s *Sim) finishJobs() {
 }
 
 func (s *Sim) end(j *job, state cluster.JobState) {
-	if traits := s.hash(int(j.Start.Unix()), j.GPUs); state == cluster.Failed && traits%4 == 0 { // its own bug
+	if traits := s.hash(s.second(j.Start), j.GPUs); state == cluster.Failed && traits%4 == 0 { // its own bug
 		h := j.held[0]
 		s.log(h.node, h.gpus[traits>>8%uint64(len(h.gpus))], 0, logged{code: 31, text: "pid=4711, name=python, Ch 00000008, MMU Fault"}, logged{code: 43})
 	}
@@ -210,6 +216,7 @@ func (s *Sim) end(j *job, state cluster.JobState) {
 
 func (s *Sim) requeue(j *job, state cluster.JobState) {
 	const delay = 2 * time.Minute
+	s.writeOff(j)
 	s.end(j, state)
 	j.Restarts++
 	j.enqueue(s.now, delay)

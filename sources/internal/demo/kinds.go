@@ -102,7 +102,9 @@ var kinds = []kind{
 	{name: "hang", reach: wholeJob, stalls: true},
 	{name: "slow-storage", reach: wholeJob, starves: func(f *fault, l *load) { l.cpu, l.iowait = 15, f.between(14, 45) }},
 	{name: "slow-loader", reach: wholeJob, starves: func(_ *fault, l *load) { l.cpu = 98 }},
-	{name: "idle-hog", reach: wholeJob, begin: func(_ *Sim, f *fault) { f.job.tensor = 0 }},
+	{name: "idle-hog", reach: wholeJob, begin: func(s *Sim, f *fault) {
+		f.job.earlier, f.job.tensor = append(f.job.earlier, f.job.phase(s.now)), 0
+	}},
 
 	{name: "old-driver", lasting: true, everyGPU: true, onGPU: func(_ *fault, g gpuView) { g.Driver = "570.124.06" }},
 	{name: "lemon", begin: func(s *Sim, f *fault) {

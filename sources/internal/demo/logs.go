@@ -65,7 +65,7 @@ func (w *writer) write(s *Sim, j *job, now time.Time) {
 			w.print("  successfully loaded checkpoint from %s/ckpt at iteration %d", j.WorkDir, w.saved)
 		}
 	}
-	for ends := cmp.Or(j.End, now); j.Start.Equal(w.attempt) && !w.at.Add(tick).After(ends) && j.tensor > 0 && !j.waits; {
+	for ends := cmp.Or(j.End, now); j.Start.Equal(w.attempt) && !w.at.Add(tick).After(ends) && j.phaseAt(j.Start).tensor > 0 && !j.waits; {
 		w.at = w.at.Add(tick)
 		l := s.load(j, w.at)
 		// The scenario's jobs save in the background, so that their story is not interrupted.

@@ -22,18 +22,15 @@ const (
 	// The simulation starts this long before the scenario, so that the queue
 	// has settled by the start of the day that it shows.
 	warmUp = 30 * time.Hour
-	// faultAfter is when, in the xid scenario, a GPU falls off the bus.
-	faultAfter = 20 * time.Second
 )
-
-var scenarios = []string{"xid", "healthy"}
 
 // A Sim is a simulated cluster. Its time moves only forward, in fixed steps, so
 // a run does not depend on when it is looked at. It is safe for concurrent use.
 type Sim struct {
-	seed    uint64
-	start   time.Time
-	trouble bool
+	scenario *scenario
+	seed     uint64
+	start    time.Time
+	desk     desk
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -46,6 +43,12 @@ type Sim struct {
 	script  []cue // in order of time
 	lastID  int
 	output  *writer // of the job that was last opened
+
+	flagship *job
+	exercise *exercise
+	deeds    []deed
+	ledger   ledger
+	rerun    bool // it only works out a debrief, and so has none of its own
 }
 
 // A cue is something that the scenario makes happen.
@@ -64,6 +67,7 @@ type node struct {
 	faults    []*fault
 	xids      []cluster.Xid
 	bootedAt  time.Time
+	forgotten bool // drained for work that is long done
 	resumes   bool // after the reboot that it waits for
 	idleSince time.Time
 	repairAt  time.Time
@@ -71,15 +75,20 @@ type node struct {
 }
 
 // New returns a cluster whose scenario begins at start.
-func New(scenario string, nodes int, seed uint64, start time.Time) (*Sim, error) {
-	if !slices.Contains(scenarios, scenario) {
-		return nil, fmt.Errorf("there is no scenario %q; choose from %s", scenario, strings.Join(scenarios, ", "))
+func New(name string, nodes int, seed uint64, start time.Time) (*Sim, error) {
+	story := scenarioNamed(name)
+	if story == nil {
+		return nil, fmt.Errorf("there is no scenario %q; choose from %s", name, strings.Join(Scenarios(), ", "))
 	}
 	if nodes < minNodes || nodes > maxNodes {
 		return nil, fmt.Errorf("the demo takes from %d to %d nodes, not %d", minNodes, maxNodes, nodes)
 	}
+	return build(story, nodes, seed, start), nil
+}
+
+func build(story *scenario, nodes int, seed uint64, start time.Time) *Sim {
 	s := &Sim{
-		seed: seed, start: start, trouble: scenario != "healthy",
+		scenario: story, seed: seed, start: start,
 		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000,
 	}
 	for i := range nodes {
@@ -89,34 +98,7 @@ func New(scenario string, nodes int, seed uint64, start time.Time) (*Sim, error)
 		})
 	}
 	s.writeScript()
-	return s, nil
-}
-
-// writeScript casts the jobs and faults that the scenario is about.
-func (s *Sim) writeScript() {
-	at := func(offset time.Duration, do func()) { s.script = append(s.script, cue{s.start.Add(offset), do}) }
-	var flagship *job
-	at(-warmUp, func() {
-		flagship = s.submit(workload{user: "ana", account: "foundation", name: "llama-70b-pretrain", tensor: 0.50}, len(s.nodes)/4*gpusPerNode)
-		flagship.feature(14 * 24 * time.Hour)
-	})
-	at(-9*time.Hour, func() { s.failNode(flagship.held[0].node) })
-	if !s.trouble {
-		return
-	}
-	if len(s.nodes) >= 16 {
-		at(-5*time.Hour, func() { s.nodes[len(s.nodes)-3].drain("replace DIMM B3", "root", s.now) })
-		at(-2*time.Hour-20*time.Minute, func() {
-			s.submit(workload{user: "kai", account: "vision", name: "notebook"}, max(1, len(s.nodes)/32)*gpusPerNode).feature(3 * 24 * time.Hour)
-		})
-	}
-	at(faultAfter, func() {
-		victim := s.nodes[0]
-		if len(flagship.held) > 0 {
-			victim = flagship.held[s.random.IntN(len(flagship.held))].node
-		}
-		s.inject(kindNamed("fallen-off"), &fault{nodes: []*node{victim}, gpu: s.random.IntN(gpusPerNode)})
-	})
+	return s
 }
 
 // advance runs the simulation up to t.
@@ -127,18 +109,22 @@ func (s *Sim) advance(t time.Time) {
 			step = time.Minute
 		}
 		if s.now.Add(step).After(t) {
+			s.attend()
 			return
 		}
 		s.now = s.now.Add(step)
 		for len(s.script) > 0 && !s.script[0].at.After(s.now) {
-			s.script[0].do()
+			next := s.script[0]
 			s.script = s.script[1:]
+			next.do()
 		}
 		s.wear(step)
 		s.suffer()
 		s.finishJobs()
 		s.arrive(step)
 		s.schedule()
+		s.account(step)
+		s.judge()
 	}
 }
 

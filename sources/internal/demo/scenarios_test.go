@@ -1,0 +1,86 @@
+package demo
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+)
+
+// arrive scores a scenario's last minutes before the learner comes, and its first half minute.
+func arrive(t *testing.T, name string, nodes int, seed uint64) (*observer, *scoring.Assessment) {
+	t.Helper()
+	const past = 20 * time.Minute
+	s, err := New(name, nodes, seed, clustertest.Noon())
+	expect.OK(t, err)
+	o := &observer{Sim: s, at: clustertest.Noon().Add(-past), snapshot: new(cluster.Snapshot)}
+	return o, o.watch(past+30*time.Second, nil)
+}
+
+func TestEachScenarioShowsItsCauseFirst(t *testing.T) {
+	for _, c := range scenarios() {
+		for seed, nodes := range []int{4, 9, 16, 40} {
+			o, a := arrive(t, c.name, nodes, uint64(seed))
+			rule := ""
+			if len(a.Findings) > 0 {
+				rule = a.Findings[0].Rule
+			}
+			if rule != causes[c.kind] || o.Exercise().Name != c.name || o.Exercise().Debrief != nil {
+				t.Errorf("%s on %d nodes: the first finding is %q, and the exercise %+v", c.name, nodes, rule, o.Exercise())
+			}
+		}
+	}
+}
+
+func TestARunDoesNotDependOnTheDate(t *testing.T) {
+	run := func(name string, start time.Time) (seen []string) {
+		s, err := New(name, 32, 3, start)
+		expect.OK(t, err)
+		s.advance(start.Add(time.Minute))
+		for _, n := range s.nodes {
+			seen = append(seen, fmt.Sprint(n.used, len(n.xids), len(n.faults)))
+		}
+		return append(seen, s.Exercise().Hints...)
+	}
+	for _, name := range Scenarios() {
+		expect.Equal(t, run(name, clustertest.Noon()), run(name, clustertest.Noon().Add(1234567*time.Millisecond)))
+	}
+}
+
+func TestAHotGPUSlowsItsJobFromThenOn(t *testing.T) {
+	o, _ := arrive(t, "straggler", 16, 1)
+	before, after := o.load(o.flagship, o.start.Add(-20*time.Minute)), o.load(o.flagship, o.start)
+	if after.tensor > 0.7*before.tensor {
+		t.Errorf("its tensor activity went from %.2f to %.2f", before.tensor, after.tensor)
+	}
+}
+
+func TestARequeuedJobRestartsElsewhereAtACost(t *testing.T) {
+	o, _ := arrive(t, "straggler", 32, 1)
+	hot := o.exercise.nodes[0]
+	expect.OK(t, o.Apply(t.Context(), []cluster.Change{{Node: hot.name, Action: cluster.Drain, Reason: "hot"}}))
+	expect.OK(t, o.Requeue(t.Context(), &o.flagship.Job))
+	o.advance(o.start.Add(time.Minute))
+	d := o.Exercise().Debrief
+	o.advance(o.start.Add(d.Took + horizon))
+	expect.Equal(t, []any{o.flagship.State, slices.Contains(o.flagship.Nodes, hot.name), hot.used}, []any{cluster.Running, false, 0})
+	expect.Near(t, d.LostGPUHours, o.ledger.lost) // the debrief foresaw what came
+}
+
+func TestTheJamClearsOnceItsNodesReturn(t *testing.T) {
+	for seed, nodes := range []int{4, 16, 64} {
+		o, _ := arrive(t, "queue-jam", nodes, uint64(seed))
+		expect.Equal(t, len(o.running), 1)
+		for _, n := range o.exercise.nodes {
+			expect.OK(t, o.Apply(t.Context(), []cluster.Change{{Node: n.name, Action: cluster.Undrain}}))
+		}
+		if o.advance(o.start.Add(4 * time.Minute)); len(o.running) < 2 || !o.Exercise().Debrief.Fixed {
+			t.Errorf("on %d nodes, %d jobs run", nodes, len(o.running))
+		}
+	}
+}
