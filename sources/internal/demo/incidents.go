@@ -20,7 +20,7 @@ func (s *Sim) strike(c *scenario) bool {
 		return false
 	}
 	j.length = max(j.length, s.now.Sub(j.Start)+2*horizon) // it is to be there to be saved
-	j.TimeLimit = max(j.TimeLimit, j.length.Round(time.Hour)+time.Hour)
+	j.TimeLimit = max(j.TimeLimit, (j.length + time.Hour - 1).Truncate(time.Hour))
 
 	luck := s.hash(s.second(s.now))
 	h := j.held[luck%uint64(len(j.held))]

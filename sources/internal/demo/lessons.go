@@ -58,7 +58,7 @@ var (
 			"They all lead to $leaf. Cables do not fail together, and no drain mends a switch.",
 			"Tell the network team." + toCall + "network.",
 		},
-		moral: "The switch $leaf was at fault, not its nodes. When many fail at once, look for what they share, and call its owner.",
+		moral: "When many nodes fail at once, call the owner of what they share: here the switch $leaf. The finding stays until its drops have aged.",
 	}
 	hangLesson = lesson{
 		title: "Busy, but silent", brief: "$user writes: \"$name (job $job) shows 100% utilisation, but its log has gone quiet.\" Is it working?",
@@ -84,14 +84,14 @@ var (
 			startAtTheTop, "/scratch answers on no node. A requeued job would stall again, and lose its work since the last checkpoint too.",
 			"Tell the storage team." + toCall + "storage.",
 		},
-		moral: "The shared file system had stalled. Jobs that were left alone went on where they stopped, so patience beat a requeue.",
+		moral: "The shared file system had stalled. Jobs that are left alone go on where they stopped once it is back, so patience beats a requeue.",
 	}
 	queueJamLesson = lesson{
 		title: "Nothing starts", brief: "No job has started for hours, though most GPUs are free and no hardware is at fault. Get the queue moving.",
 		hints: []string{
 			"Queue, {4}, lists the waiting jobs by priority. Every free node is being saved for the first. What does it lack?",
 			"Job $job needs $gpus GPUs, more than are in service. Events, {8}, shows which nodes are out, why, and since when.",
-			"The work on $nodes ended hours ago. In Events, {mark} marks each, and {undrain} returns them to service.",
+			"The work on $nodes ended hours ago. Find them in Nodes, {2}, with {filter} BIOS. {mark} marks each, and {undrain} returns them to service.",
 		},
 		moral: "$nodes stayed drained after an update, so job $job could not fit, and all else waited behind it. A drain needs an end.",
 	}

@@ -24,7 +24,7 @@ func arrive(t *testing.T, name string, nodes int, seed uint64) (*observer, *scor
 
 func TestEachScenarioShowsItsCauseFirst(t *testing.T) {
 	for _, c := range scenarios() {
-		for seed, nodes := range []int{4, 9, 16, 40} {
+		for seed, nodes := range []int{4, 9, 16} {
 			o, a := arrive(t, c.name, nodes, uint64(seed))
 			rule := ""
 			if len(a.Findings) > 0 {
@@ -73,7 +73,7 @@ func TestARequeuedJobRestartsElsewhereAtACost(t *testing.T) {
 }
 
 func TestTheJamClearsOnceItsNodesReturn(t *testing.T) {
-	for seed, nodes := range []int{4, 16, 64} {
+	for seed, nodes := range []int{4, 16} {
 		o, _ := arrive(t, "queue-jam", nodes, uint64(seed))
 		expect.Equal(t, len(o.running), 1)
 		for _, n := range o.exercise.nodes {

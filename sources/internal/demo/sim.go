@@ -133,7 +133,9 @@ func (s *Sim) advance(t time.Time) {
 func (s *Sim) wear(step time.Duration) {
 	const failuresPerNodeDay = 0.04
 	for _, n := range s.nodes {
-		n.sentBytes += s.traffic(n) * step.Seconds()
+		if !s.rerun { // nobody reads its ports, and this is most of a step's work
+			n.sentBytes += s.traffic(n) * step.Seconds()
+		}
 		switch {
 		case !n.repairAt.IsZero() && !s.now.Before(n.repairAt):
 			s.boot(n)
