@@ -33,11 +33,12 @@ type cockpit struct {
 }
 
 type setup struct {
-	nodes     int
-	readOnly  bool
-	unread    bool // no source has answered yet
-	logged    bool // the log of the job that the fault stalls has been read
-	wholePast bool // otherwise just enough is played for the findings, which is far quicker
+	nodes        int
+	readOnly     bool
+	unread       bool // no source has answered yet
+	logged       bool // the log of the job that the fault stalls has been read
+	wholePast    bool // otherwise just enough is played for the findings, which is far quicker
+	taught, tour bool // the workshop is on, and begins with the tour
 }
 
 // The demo's fault at 64 nodes, and a node that its operator has drained.
@@ -64,6 +65,11 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 			}
 		}
 	}
+	return openCockpit(t, set, s)
+}
+
+func openCockpit(t testing.TB, set *sources.Set, s setup) *cockpit {
+	t.Helper()
 	journal := &drain.Journal{InMemory: true}
 	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {
@@ -76,7 +82,11 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	executor := drain.New(drain.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
 	})
-	m, err := newModel(t.Context(), Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Look: Look{Theme: "auto"}}, time.Now)
+	opts := Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Look: Look{Theme: "auto"}, Tour: s.tour}
+	if s.taught {
+		opts.Workshop = set.Workshop
+	}
+	m, err := newModel(t.Context(), opts, time.Now)
 	expect.OK(t, err)
 	c := &cockpit{t: t, model: m, engine: e, drainer: set.Drainer}
 	return c.resize(120, 40)

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gpuctl/sources"
 	"gpuctl/tui"
 )
 
@@ -13,24 +16,33 @@ type demoFlags struct {
 	nodes    int
 	seed     uint64
 	speed    float64
+	tour     bool
 }
 
 func (a *app) addDemoFlags(f *pflag.FlagSet) {
 	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")
-	f.StringVar(&a.scenario, "scenario", "xid", "the demo's story, by `NAME`: xid or healthy")
+	f.StringVar(&a.scenario, "scenario", "xid", "the demo's story, by `NAME`: "+strings.Join(sources.DemoScenarios(), ", "))
 	f.IntVar(&a.nodes, "nodes", 64, "the demo's size, `N` nodes")
 	f.Uint64Var(&a.seed, "seed", 1, "the demo's seed; the same `N` gives the same run")
 	f.Float64Var(&a.speed, "speed", 1, "run the demo's clock `X` times as fast")
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "demo", Short: "Open the cockpit on a simulated cluster", Args: cobra.NoArgs,
-		Long: `Open the cockpit on a simulated cluster, in which a GPU fails after 20 seconds.
+		Long: `Open the cockpit on a simulated cluster, with an incident to solve: by default a GPU fails after 20 seconds.
+Each scenario has a brief, hints and a debrief, and the same seed gives the same run.
 It reads no config, keeps no journal and uses no network. Add --demo to run any other command on it.`,
+		Example: `  gpuctl demo --tour
+  gpuctl demo --scenario straggler
+  gpuctl --demo --scenario leaf-flap findings`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.runCockpit(cmd.Context()) },
 	}
+	cmd.Flags().BoolVar(&a.tour, "tour", false, "learn the cockpit in five minutes")
+	return cmd
 }
 
 // teach gives the cockpit the demo's workshop.
-func (a *app) teach(*connection, *tui.Options) {}
+func (a *app) teach(c *connection, opts *tui.Options) {
+	opts.Workshop, opts.Tour = c.sources.Workshop, a.tour
+}

@@ -1,0 +1,152 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/sources"
+)
+
+// workshop tells a story from the start of a scenario, on the smallest screen.
+func workshop(t *testing.T, scenario string, tour bool, tell func(*cockpit)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		now := time.Now()
+		set, err := sources.OpenDemo(sources.DemoConfig{Scenario: scenario, Nodes: 64, Seed: 1, Start: now, Now: now, History: 20 * time.Minute})
+		expect.OK(t, err)
+		past := set.Past
+		set.Past = func(yield func(cluster.Update) bool) {
+			for u := range past {
+				if now.Sub(u.At)%(30*time.Second) == 0 && !yield(u) {
+					return
+				}
+			}
+		}
+		tell(openCockpit(t, set, setup{taught: true, tour: tour}).resize(80, 24))
+	})
+}
+
+// wait lets the cluster run, and reads it every half minute.
+func (c *cockpit) wait(d time.Duration) *cockpit {
+	for ; d > 0; d -= 30 * time.Second {
+		time.Sleep(min(d, 30*time.Second))
+		c.engine.Again(c.t.Context(), cluster.Scheduling)
+		c.engine.Again(c.t.Context(), cluster.Telemetry)
+	}
+	c.engine.Again(c.t.Context(), cluster.Records)
+	c.model.Update(changedMsg{})
+	return c
+}
+
+// order runs one of the workshop's commands.
+func (c *cockpit) order(line string) error {
+	name, argument, _ := strings.Cut(line, " ")
+	all := coachCommands(c.model.opts)
+	_, err := all[slices.IndexFunc(all, func(c command) bool { return c.name == name })].do(c.model, argument)
+	c.wait(5 * time.Second)
+	return err
+}
+
+func (c *cockpit) requeueFlagship() *cockpit {
+	return c.pause().press("Q").write("87001").press("enter").sees("back in the queue").wait(5 * time.Second)
+}
+
+func (c *cockpit) drainAndRequeue() *cockpit {
+	return c.pause().press("d").pause().press("enter").sees("is draining").press("3").requeueFlagship()
+}
+
+func (c *cockpit) callOwner() *cockpit {
+	return c.press("z").write("called").press("enter").wait(5 * time.Second).sees("You have called").wait(30 * time.Second)
+}
+
+func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
+	for _, s := range []struct {
+		name, keys, cause string // the keys lead from the Overview to the cause
+		fix               func(*cockpit) *cockpit
+	}{
+		{"xid", "enter", "fell off the bus", (*cockpit).drainAndRequeue},
+		{"straggler", "enter", "thermal", (*cockpit).drainAndRequeue},
+		{"link-flap", "enter", "drops within 12h", (*cockpit).drainAndRequeue},
+		{"leaf-flap", "enter", "point to the switch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
+		{"hang", "enter", "hung", (*cockpit).requeueFlagship},
+		{"idle-hog", "enter", "idle", (*cockpit).callOwner},
+		{"storage-stall", "enter", "/scratch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
+		{"queue-jam", "8", "BIOS update", func(c *cockpit) *cockpit {
+			return c.press("2 /").write("BIOS").press("enter space space space U").pause().press("enter").wait(10 * time.Second)
+		}},
+	} {
+		t.Run(s.name, func(t *testing.T) {
+			workshop(t, s.name, false, func(c *cockpit) {
+				e := c.wait(30 * time.Second).model.coach.exercise
+				for range len(e.Hints) + 1 {
+					if band := c.press("H").model.coach.draw(c.model); len(band) > 4 || strings.ContainsAny(strings.Join(band, ""), "{$") {
+						t.Errorf("the band is too tall, or has a blank left in it:\n%s", c.screen())
+					}
+				}
+				c.press("b " + s.keys).sees(s.cause)
+				s.fix(c.press("b")).sees("Debrief: "+s.name, "Fixed in", "3 hints", "GPU-hours saved", "if nobody acts", c.model.coach.exercise.Debrief.Lesson)
+			})
+		})
+	}
+}
+
+func TestAHealthyClusterIsBestLeftAlone(t *testing.T) {
+	workshop(t, "healthy", false, func(c *cockpit) {
+		expect.OK(t, c.sees("A quiet day").order("debrief"))
+		c.sees("0 GPU-hours saved", "Nothing was wrong")
+		c.choose("gpu0040").press("d x enter")
+		expect.OK(t, c.order("debrief"))
+		c.sees("Draining 1 healthy node costs")
+	})
+}
+
+func TestDrainingTheNodesOfABadSwitchCosts(t *testing.T) {
+	saved := func(drain bool) (hours float64) {
+		workshop(t, "leaf-flap", false, func(c *cockpit) {
+			if drain {
+				c.press("enter space space space d x enter 3").requeueFlagship()
+			}
+			expect.OK(t, c.order("call network"))
+			d := c.wait(30 * time.Second).model.coach.exercise.Debrief
+			if hours = d.UntreatedGPUHours - d.LostGPUHours; drain {
+				c.sees("Draining 3 healthy nodes costs", "GPU-hours of that loss")
+			}
+		})
+		return hours
+	}
+	if with, without := saved(true), saved(false); with >= without {
+		t.Errorf("%.0f GPU-hours were saved with the drains, and %.0f without", with, without)
+	}
+}
+
+func TestARequeueAloneIsNoFix(t *testing.T) {
+	workshop(t, "straggler", false, func(c *cockpit) {
+		c.press("3").requeueFlagship().wait(3 * time.Minute).sees("A job has slowed down")
+	})
+}
+
+func TestTheHostInjectsAFault(t *testing.T) {
+	workshop(t, "healthy", false, func(c *cockpit) {
+		expect.Fails(t, c.order("inject fire"), `no fault "fire"`, "xid, straggler")
+		expect.Fails(t, c.order("inject"), "name a fault", "xid, straggler")
+		expect.Fails(t, c.order("call bob"), `no contact "bob"`, "network, storage, ana")
+		expect.Equal(t, coachCommands(c.model.opts)[0].choices(c.model, "l"), []string{"link-flap", "leaf-flap"})
+		expect.OK(t, c.order("inject xid"))
+		c.wait(30*time.Second).sees("A job has stopped", "fell off the bus")
+		expect.OK(t, c.order("call storage"))
+		c.wait(30*time.Second).sees("the file systems are well", "A job has stopped")
+		c.drainAndRequeue().sees("Debrief: xid", "GPU-hours saved")
+	})
+}
+
+func TestTheBandShowsReboundKeys(t *testing.T) {
+	workshop(t, "hang", false, func(c *cockpit) {
+		c.model.bindings[slices.IndexFunc(c.model.bindings, func(b binding) bool { return b.name == "hint" })].label = "f1"
+		c.sees("f1 hint").press("b").sees("b brief")
+	})
+}
