@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -72,9 +71,5 @@ func (m *model) keyOf(name string) string {
 	if at := slices.IndexFunc(m.bindings, func(b binding) bool { return b.name == name }); at >= 0 {
 		return m.bindings[at].label
 	}
-	return cmp.Or(map[string]string{
-		"down": "j ↓", "up": "k ↑", "open": "enter", "back": "esc", "filter": "/", "palette": ":", "help": "?", "quit": "q",
-		"drain-now": "D", "drain": "d", "undo": "u", "undrain": "U", "requeue": "Q", "reboot": "R", "snooze": "z", "mark": "space",
-		"map": "m", "plot": "c", "explain": "e", "freeze": "p", "copy": "y",
-	}[name], name)
+	return name
 }

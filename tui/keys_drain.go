@@ -43,7 +43,7 @@ func drainBindings() []binding {
 			}),
 		},
 		{
-			name: "requeue", keys: []string{"Q"}, label: "Q", help: "requeue a stalled job, after showing what it would lose", hint: "requeue…",
+			name: "requeue", keys: []string{"Q"}, label: "Q", help: "requeue a job that a fault stalls or slows, after showing what it would lose", hint: "requeue…",
 			offered: func(m *model) bool { return !m.opts.ReadOnly && m.stalledJob() != nil },
 			do: func(m *model, _ string) tea.Cmd {
 				return m.actor.requeue(cmp.Or(m.page().selection().job, m.stalledJob()))
@@ -89,9 +89,9 @@ func (m *model) finding() *scoring.Finding {
 	return nil
 }
 
-// stalledJob returns the job that the selection stands for, if a fault has stalled it, or nil.
+// stalledJob returns the job that the selection stands for, if a fault has stalled it or slows it alone, or nil.
 func (m *model) stalledJob() *scoring.Job {
-	if f := m.finding(); f != nil && f.Stalls() {
+	if f := m.finding(); f != nil && (f.Stalls() || f.Node != nil && len(f.Jobs) == 1) {
 		return cmp.Or(m.page().selection().job, f.Jobs[0])
 	}
 	return nil

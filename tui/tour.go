@@ -27,7 +27,6 @@ func tourStops() []tourStop {
 	viewing := func(title string) func(*model) bool {
 		return func(m *model) bool { return m.page().title == title }
 	}
-	filtered := func(m *model) bool { return m.page().list() != nil && m.page().list().Filter() != "" }
 	return []tourStop{
 		{
 			title: "The Overview", done: viewing("Nodes"),
@@ -38,11 +37,11 @@ func tourStops() []tourStop {
 			text: "Each row is a node with eight GPUs. {down} and {up} move the cursor, and the details below follow it. Move down.",
 		},
 		{
-			title: "Filtering", done: func(m *model) bool { return filtered(m) && m.prompt == nil },
+			title: "Filtering", done: func(m *model) bool { return filtered(m.page().list()) && m.prompt == nil },
 			text: "Every table takes words, hostlists and comparisons. To see the warmest nodes, press {filter}, type temp>74 and press enter.",
 		},
 		{
-			title: "Going back", done: func(m *model) bool { return !filtered(m) },
+			title: "Going back", done: func(m *model) bool { return !filtered(m.page().list()) },
 			text: "{back} takes away one thing at a time: a filter, or the page that you opened. Press it to see all nodes again.",
 		},
 		{

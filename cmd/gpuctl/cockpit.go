@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 
+	"gpuctl/internal/launch"
 	"gpuctl/tui"
 )
 
@@ -13,23 +14,32 @@ func (a *app) runCockpit(ctx context.Context) error {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 		return errors.New("the cockpit needs a terminal; in a script use a report, such as `gpuctl status` (with --demo for the demo)")
 	}
+	// A mistake in how the cockpit is to look or be worked is told before any login.
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	opts := tui.Options{ReadOnly: cfg.ReadOnly}
+	if opts.Look, err = a.look(cfg); err != nil {
+		return err
+	}
+	if opts.Controls, err = controls(cfg); err != nil {
+		return err
+	}
 	c, err := a.connect(ctx, forCockpit)
 	if err != nil {
 		return err
 	}
 	defer c.close()
 
-	look, err := a.look(c.config)
-	if err != nil {
-		return err
-	}
-
 	var polling sync.WaitGroup
 	defer polling.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	polling.Go(func() { c.engine.Run(ctx) })
-	opts := tui.Options{Cluster: c.engine, Executor: c.executor, ReadOnly: c.config.ReadOnly, Look: look}
+	if opts.Cluster, opts.Executor = c.engine, c.executor; c.sources.Login != nil {
+		opts.Launcher = launch.New(ctx, c.sources.Login)
+	}
 	a.teach(c, &opts)
 	return tui.Run(ctx, opts)
 }

@@ -3,6 +3,7 @@ package demo
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -64,8 +65,10 @@ func snapshotOf(lists ...[]*job) []*cluster.Job {
 func (s *Sim) machines() []cluster.Machine {
 	machines := make([]cluster.Machine, len(s.nodes))
 	partitions := []string{"train", "dev"}
+	const nodesPerRack = 4
 	for i, n := range s.nodes {
 		m := cluster.Machine{Name: n.name, Partitions: partitions, Standing: n.standing, GPUType: "h100", GPUsTotal: gpusPerNode, GPUsAllocated: n.used}
+		m.Rack = "rack" + strconv.Itoa(1+i/nodesPerRack)
 		for gpu, j := range n.holders {
 			if j != nil {
 				m.IndicesInUse = append(m.IndicesInUse, gpu)
