@@ -30,6 +30,7 @@ type cockpit struct {
 	model   *model
 	engine  *engine.Engine
 	drainer sources.Drainer
+	last    tea.Msg // that a command has sent
 }
 
 type setup struct {
@@ -116,7 +117,8 @@ func key(name string) tea.KeyPressMsg {
 func (c *cockpit) press(keys string) *cockpit {
 	for name := range strings.FieldsSeq(keys) {
 		for _, cmd := c.model.Update(key(name)); cmd != nil; {
-			_, cmd = c.model.Update(cmd())
+			c.last = cmd()
+			_, cmd = c.model.Update(c.last)
 		}
 		c.model.View()
 	}

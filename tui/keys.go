@@ -37,7 +37,7 @@ func (b *binding) applies(m *model) bool {
 
 // bindings are in the order of the footer, which drops the later ones first.
 func bindings(opts Options) []binding {
-	return slices.Concat(movingBindings(), coachBindings(opts), replayBindings(opts), drainBindings(), lookingBindings(opts), ownBindings(opts), []binding{
+	return slices.Concat(movingBindings(), coachBindings(opts), replayBindings(opts), modeBindings(opts), drainBindings(), lookingBindings(), ownBindings(opts), []binding{
 		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: does((*model).toggleHelp)},
 		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	})
@@ -92,20 +92,8 @@ func onBlock[T any](b binding, act func(*model, T)) binding {
 	return b
 }
 
-func lookingBindings(opts Options) []binding {
-	all := []binding{
-		{
-			name: "range", keys: []string{"t"}, label: "t", help: "change the time that plots and sparklines cover", hint: "range",
-			offered: func(m *model) bool { return m.page().plot != nil }, do: does((*model).nextSpan),
-		},
-		{
-			name: "colour", keys: []string{"v"}, label: "v", help: "colour the map by the next figure", hint: "colour",
-			offered: onMap, do: does(func(m *model) { m.scene.mapLook.colour++ }),
-		},
-		{
-			name: "group", keys: []string{"V"}, label: "V", help: "group the map by name, partition, rack or switch", hint: "group",
-			offered: onMap, do: does(func(m *model) { m.scene.mapLook.group++; m.page().load() }),
-		},
+func lookingBindings() []binding {
+	return []binding{
 		onBlock(binding{name: "filter", keys: []string{"/"}, label: "/", help: "filter: words, gpu[01-04], temp>80, user=ana", hint: "filter"},
 			func(m *model, l filterable) { m.prompt = newPrompt(m.scene, l) }),
 		{name: "palette", keys: []string{":"}, label: ":", help: "go to any view, node or job, or run a command", hint: "go to", do: does((*model).openLine)},
@@ -137,6 +125,24 @@ func lookingBindings(opts Options) []binding {
 		},
 		{name: "copy-screen", keys: []string{"Y"}, label: "Y", help: "copy the screen as text", do: (*model).copyScreen},
 		{name: "refresh", keys: []string{"r"}, label: "r", help: "read the scheduler and Prometheus again soon; on the scorecard, probe again", do: does((*model).refresh)},
+	}
+}
+
+// modeBindings come early in the footer, since they are what their page is for.
+func modeBindings(opts Options) []binding {
+	all := []binding{
+		{
+			name: "range", keys: []string{"t"}, label: "t", help: "change the time that plots and sparklines cover", hint: "range",
+			offered: func(m *model) bool { return m.page().plot != nil }, do: does((*model).nextSpan),
+		},
+		{
+			name: "colour", keys: []string{"v"}, label: "v", help: "colour the map by the next figure", hint: "colour",
+			offered: onMap, do: does(func(m *model) { m.scene.mapLook.colour++ }),
+		},
+		{
+			name: "group", keys: []string{"V"}, label: "V", help: "group the map by name, partition, rack or switch", hint: "group",
+			offered: onMap, do: does(func(m *model) { m.scene.mapLook.group++; m.page().load() }),
+		},
 	}
 	if opts.Player == nil {
 		all = slices.Insert(all, 0, binding{

@@ -32,7 +32,9 @@ func mapPage(s *scene, from selection) *page {
 	p := &page{title: mapTitle, guide: mapGuide}
 	fleet := &fleetMap{scene: s, held: from.node, job: func() *scoring.Job { return p.selection().job }}
 	brief := s.text("", func(t *draw.Text) {
-		if n := fleet.selected(); n != nil {
+		if j := p.selection().job; j != nil {
+			s.writeJobBrief(t, j)
+		} else if n := fleet.selected(); n != nil {
 			s.writeNodeBrief(t, n)
 		}
 		for len(t.Lines()) < 2 { // so that the map holds still

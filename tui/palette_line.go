@@ -158,7 +158,7 @@ func best(all []suggestion, typed string) []suggestion {
 }
 
 func (m *model) suggestions() (lines []string) {
-	if m.line == nil {
+	if m.line == nil || len(m.line.offered) == 0 {
 		return nil
 	}
 	p, c := m.scene.palette, m.line

@@ -39,7 +39,14 @@ var screens = []struct{ name, keys string }{
 	{"attempts", "6 enter"},
 	{"category", "7 j j j enter"},
 	{"criterion", "enter"},
-	{"help", "1 ?"},
+	{"map", "1 m"},
+	{"map by job and rack", "v v v v v v V V"},
+	{"map with a job lit", "v V V 3 m"},
+	{"chart", "c"},
+	{"chart of the cluster", "4 g : c h a r t enter t t"},
+	{"explain", "t t 1 e"},
+	{"palette", "1 : 8 7 0"},
+	{"help", "esc 1 ?"},
 	{"reboot", "1 R"},
 	{"requeue", "esc Q"},
 	{"snooze", "esc z"},
@@ -47,7 +54,7 @@ var screens = []struct{ name, keys string }{
 }
 
 func TestGoldenScreens(t *testing.T) {
-	for _, size := range [][2]int{{80, 24}, {160, 45}} {
+	for _, size := range [][2]int{{80, 24}, {160, 45}, {300, 80}} {
 		var all strings.Builder
 		story(t, setup{wholePast: true, logged: true}, func(c *cockpit) {
 			c.resize(size[0], size[1])
@@ -77,7 +84,7 @@ func (c *cockpit) fillsExactly(width, height int) {
 }
 
 func TestAnyKeysAtAnySizeFillTheScreen(t *testing.T) {
-	keys := strings.Fields("1 2 3 4 5 6 7 8 9 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U R Q z x")
+	keys := strings.Fields("1 2 3 4 5 6 7 8 9 tab j j j k g G h l enter enter enter enter esc esc / s S t ? space d D u U R Q z x m m v V c c e p : !")
 	for _, s := range []setup{{logged: true}, {unread: true}} {
 		story(t, s, func(c *cockpit) {
 			if !s.unread {

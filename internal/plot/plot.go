@@ -36,10 +36,13 @@ func (c *Chart) Draw(width, height int) []Row {
 	low, high := c.bounds()
 	lines := max(1, height-1)
 	labels, margin := make([]string, lines), 0
-	const linesApart = 4
-	for i, ticks := 0, max(1, (lines-1)/linesApart); i <= ticks; i++ {
-		line := (lines - 1) * (ticks - i) / ticks
-		labels[line] = c.Y(high.Y - (high.Y-low.Y)*float64(line)/float64(max(1, lines-1)))
+	ticks := 1
+	for ticks < 4 && lines > 6*ticks {
+		ticks *= 2
+	}
+	for i := range ticks + 1 {
+		line := ((lines-1)*(ticks-i) + ticks/2) / ticks
+		labels[line] = c.Y(low.Y + (high.Y-low.Y)*float64(i)/float64(ticks))
 		margin = max(margin, ansi.StringWidth(labels[line]))
 	}
 	columns := max(1, width-margin-1)
@@ -79,10 +82,23 @@ func (c *Chart) bounds() (low, high Point) {
 		low.X, high.X = c.From, c.To
 	}
 	if c.FromZero || low.Y == high.Y {
-		const headroom = 1.2
-		low.Y, high.Y = min(low.Y, 0), max(high.Y, 0)*headroom
+		low.Y, high.Y = min(low.Y, 0), roundUp(high.Y)
 	}
 	return low, high
+}
+
+// roundUp returns a number from v up whose quarters are round too.
+func roundUp(v float64) float64 {
+	if v <= 0 {
+		return 1
+	}
+	unit := math.Pow(10, math.Floor(math.Log10(v)))
+	for _, round := range []float64{1, 1.2, 1.6, 2, 2.4, 3.2, 4, 6, 8} {
+		if round*unit >= v {
+			return round * unit
+		}
+	}
+	return 10 * unit
 }
 
 func (c *Chart) trace(low, high Point, columns, lines int) [][]rune {

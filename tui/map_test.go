@@ -1,0 +1,63 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+)
+
+func TestTheMapIsWalkedAndOpensANode(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("m").sees(">✖ "+faulty).press("V V j l").sees("grouped by rack", "gpu0017 GPUs")
+		c.press("enter").sees("Map › gpu0017").press("esc k h").pause().press("D").drained(faulty)
+	})
+}
+
+func TestEveryColouringGivesItsFigure(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("m")
+		for _, want := range [][]string{
+			{"by utilisation", "gpu0002 100%"}, {"by power", " W "}, {"by temperature", "°C"}, {"by fabric errors", "gpu0002 0/h"},
+			{"by health", faulty + " drain"}, {"by job", "gpu0002 87001"}, {"by MFU", "gpu0002 ~"},
+		} {
+			c.press("v").sees(want...)
+		}
+	})
+}
+
+func TestAJobLightsItsNodes(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("3 m").sees("Fleet by MFU: job 87001")
+		for _, n := range c.model.scene.Nodes {
+			runs := len(n.Jobs) > 0 && n.Jobs[0].ID == "87001"
+			expect.Equal(t, strings.Contains(c.screen(), unlitGlyph+" "+n.Name), !runs)
+		}
+	})
+}
+
+func TestAFilterNarrowsTheMap(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("m /").write("health=drain").press("enter").sees("1 of 64 nodes", faulty)
+		c.press("/").write(" temp>200").press("enter").sees("Nothing matches").press("j l enter esc").sees("gpu0064")
+	})
+}
+
+func TestAHugeMapScrollsAndShowsWhereItsFaultsAre(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		inventory := &cluster.Inventory{Origin: c.engine.Latest().Snapshot.Inventory}
+		for _, n := range c.engine.Latest().Snapshot.Nodes {
+			inventory.Machines = append(inventory.Machines, n.Machine)
+		}
+		more, err := cluster.ExpandHosts("cpu[00001-12436]")
+		expect.OK(t, err)
+		for _, name := range more {
+			inventory.Machines = append(inventory.Machines, cluster.Machine{Name: name})
+		}
+		c.observe(cluster.Update{Inventory: inventory}).resize(80, 24).press("2 m").sees("12,500 nodes", "cpu00001 >")
+		expect.Equal(t, strings.Count(c.screen(), "✖ │"), 1) // on the scroll bar
+		c.press("G l l").sees("gpu00").fillsExactly(80, 24)
+		c.press("V V V").sees("grouped by switch", "others").fillsExactly(80, 24)
+	})
+}

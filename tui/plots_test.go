@@ -1,0 +1,54 @@
+package tui
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+)
+
+func TestAChartMarksFaultsDrainsAndCheckpoints(t *testing.T) {
+	story(t, setup{logged: true}, func(c *cockpit) {
+		c.pause().press("D").observe(cluster.Update{}).press("c").sees("chart of "+faulty, "last 15m", "fell off the bus", faulty+": drain")
+		c.press("t").sees("last 2h")
+		lane := strings.Split(c.screen(), "\n")[3]
+		expect.Equal(t, []bool{strings.Contains(lane, "+"), strings.Contains(lane, "✖")}, []bool{true, true})
+	})
+}
+
+func TestAChartIsFilledFromMonitoringAndKeepsItsGaps(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.choose("gpu0002").press("c :").write("range 10h").press("enter")
+		curves := &cluster.Curves{
+			Subject: cluster.Subject{Node: "gpu0002"}, Span: 10 * time.Hour, Origin: &cluster.Origin{Source: "prometheus"},
+			From: time.Now().Add(-10 * time.Hour), Step: time.Hour,
+		}
+		// Half of the H100's rated 1,830 MHz, then a gap.
+		curves.Values[cluster.GaugeMFU] = slices.Concat(slices.Repeat([]float64{915}, 4), slices.Repeat([]float64{math.NaN()}, 7))
+		curves.Queries[cluster.GaugeMFU] = "avg(tensor * clock)"
+		c.observe(cluster.Update{Curves: curves}).sees("~50.0% prometheus")
+
+		subject, _ := c.model.scene.plotted(curves.Subject)
+		points := subject.Traces(c.model.scene.Assessment)[0].Points
+		expect.Equal(t, points[0].Y, 50)
+		expect.Equal(t, math.IsNaN(points[len(points)/2].Y), true)
+		c.press("y").copied("avg(tensor * clock)")
+
+		c.press("t") // what was read for one range says nothing of another
+		expect.Equal(t, strings.Contains(c.screen(), "prometheus"), false)
+	})
+}
+
+func TestEnterOnAHeadlineFigureExplainsIt(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("k").sees("> GPUs").press("enter").sees("in jobs + free + out of service", "= 512, on 64 nodes", "scheduler: simulation")
+		c.press("esc l enter").sees("tensor activity × SM clock", "× H100, rated 990 TFLOP/s at 1,830 MHz")
+		c.press("esc l enter").sees("productive GPU-hours ÷", "accounting: simulation")
+		c.press("esc l enter").sees("Kaplan–Meier", "still waiting")
+		c.press("7 e").sees("mean of the categories", "security")
+	})
+}
