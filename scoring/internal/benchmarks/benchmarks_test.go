@@ -207,3 +207,20 @@ func TestProblemsNameTheirFiles(t *testing.T) {
 		t.Error("no results have problems")
 	}
 }
+
+func TestFiosStatusReportsAreOneClient(t *testing.T) {
+	const id = "storage.io-speed"
+	series := testdata(t, "fio-status.json")
+	reports := slices.Collect(strings.Lines(series))
+	last := reports[len(reports)-1]
+	for _, c := range [][2]string{
+		{series, "0.021 GB/s from 1 client "},
+		{reports[len(reports)-2] + last, "0.021 GB/s from 1 client "},
+		{series + series, "0.043 GB/s from 2 clients"},
+		{last + last, "0.043 GB/s from 2 clients"},
+		{reports[0] + reports[1], "did not finish"},
+		{testdata(t, "fio-status.txt"), "0.021 GB/s from 1 client,"},
+	} {
+		expect(t, outcome(id, one(c[0])), unknown, c[1])
+	}
+}

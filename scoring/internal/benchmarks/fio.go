@@ -2,7 +2,6 @@ package benchmarks
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"regexp"
 	"strings"
@@ -26,33 +25,15 @@ type fioFlow struct {
 // allClients is fio's own sum in client/server mode, which mixes its groups up.
 const allClients = "All clients"
 
-var jsonStart = regexp.MustCompile(`(?m)^\{`)
-
 // readFioJSON reads --output-format=json: one document, or one from each of several clients.
 func readFioJSON(_, text string) []run {
-	type entry struct {
-		Name        string            `json:"jobname"`
-		Group       json.Number       `json:"groupid"`
-		Options     map[string]string `json:"job options"`
-		Hostname    string
-		Error       *int
-		Read, Write *fioFlow
+	docs, flaw := finalFioDocs(text)
+	if flaw != "" {
+		return flawed("%s", flaw)
 	}
 	var jobs []fioJob
-	for i, part := range sections(jsonStart, text) {
-		var doc struct {
-			Timestamp int64
-			Global    map[string]string `json:"global options"`
-			Jobs      []entry
-			Clients   []entry `json:"client_stats"`
-		}
-		if json.NewDecoder(strings.NewReader(part)).Decode(&doc) != nil || doc.Timestamp <= 0 {
-			return flawed("its JSON is cut short or malformed")
-		}
-		for _, e := range append(doc.Jobs, doc.Clients...) {
-			if e.Error == nil || e.Read == nil || e.Write == nil {
-				return flawed("a job lacks its figures")
-			}
+	for i, doc := range docs {
+		for _, e := range doc.Jobs {
 			j := fioJob{cmp.Or(e.Hostname, figure(float64(i))), e.Group.String(), time.Unix(doc.Timestamp, 0).UTC(), nil, *e.Error != 0, *e.Read, *e.Write}
 			if e.Options != nil || e.Hostname == "" { // a server reports those of its first job only
 				j.options = map[string]string{}
@@ -70,7 +51,7 @@ func readFioJSON(_, text string) []run {
 
 var (
 	fioPlan   = regexp.MustCompile(`(?m)^(?:<\S+> )?(.+): \(g=\d+\): rw=(\w+), bs=\(R\) ([\d.]+\w+)-.*ioengine=(\w+)`)
-	fioReport = regexp.MustCompile(`(?m)^(.+): \(groupid=(\d+), jobs=\d+\): err= *(\d+).*pid=\d+: (.*)$`)
+	fioReport = regexp.MustCompile(`(?m)^(.+): \(groupid=(\d+), jobs=\d+\): err= *(\d+).*pid=(\d+): (.*)$`)
 	fioRate   = regexp.MustCompile(`(?m)^ +(read|write) ?: IOPS=\S+ BW=([\d.]+[KMGT]?i?B)/s \S+/(\d+)msec\)`)
 	fioClient = regexp.MustCompile(`(?m)^hostname=`)
 	fioSaid   = regexp.MustCompile(`(?m)^(direct|directory)=(\S+)$`)
@@ -93,14 +74,14 @@ func readFioText(_, text string) []run {
 		maps.Copy(plan, said)
 	}
 	var jobs []fioJob
-	finished, failed := 0, false
+	finished, failed, places := 0, false, map[[3]string]int{}
 	for _, part := range sections(fioReport, text) {
 		m := fioReport.FindStringSubmatch(part)
 		if m[1] == allClients {
 			continue
 		}
 		j := fioJob{client: figure(float64(finished)), group: m[2], options: plans[m[1]], failed: m[3] != "0"}
-		j.at, _ = time.Parse(time.ANSIC, m[4])
+		j.at, _ = time.Parse(time.ANSIC, m[5])
 		for _, rate := range fioRate.FindAllStringSubmatch(part, 2) {
 			flow := fioFlow{fioBytes(rate[2]) / kib, float64(whole(rate[3]))}
 			if rate[1] == "read" {
@@ -109,7 +90,15 @@ func readFioText(_, text string) []run {
 				j.write = flow
 			}
 		}
-		jobs, failed = append(jobs, j), failed || j.failed
+		// With --status-interval a process reports again and again, each time on all that it has done.
+		process := [3]string{m[1], m[2], m[4]}
+		if i, again := places[process]; again {
+			j.client, j.failed = jobs[i].client, j.failed || jobs[i].failed
+			jobs[i] = j
+		} else {
+			places[process], jobs = len(jobs), append(jobs, j)
+		}
+		failed = failed || j.failed
 		finished += strings.Count(part, "Run status group 0 ") // a client's reports end with its summary
 	}
 	if !failed && finished < max(1, len(fioClient.FindAllString(text, -1))) {
