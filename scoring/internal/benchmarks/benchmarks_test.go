@@ -224,3 +224,17 @@ func TestFiosStatusReportsAreOneClient(t *testing.T) {
 		expect(t, outcome(id, one(c[0])), unknown, c[1])
 	}
 }
+
+func TestFioMustShowThatItRanUnderTheDataPath(t *testing.T) {
+	const id = "storage.io-speed"
+	d, said := declared(), regexp.MustCompile(`"(directory|filename)" : "[^"]*",`)
+	d.Profile.DataPath = "/data/"
+	for place, want := range map[string]judge.Result{"/data/x": pass, "": unknown, "x": unknown, "/database": unknown, "/data/x:/tmp": unknown} {
+		moved := files{}
+		for name, text := range verdicts(t)[id][0].files {
+			moved[name] = strings.ReplaceAll(said.ReplaceAllString(text, ""), `"rw" :`, `"directory" : "`+place+`", "rw" :`)
+		}
+		o := benchmarks.Judge(benchmarks.Read(moved.at(dateOf(id))), fleetOf(dateOf(id), ""), d)[id]
+		expect(t, o, want, map[judge.Result]string{unknown: "profile.data_path"}[want])
+	}
+}

@@ -123,10 +123,13 @@ func fioTest(options map[string]string, sequential string) string {
 func storageSpeed(t *trial) judge.Outcome {
 	most := map[string]int{}
 	runs := amended(t.runs[storage], func(n *run) {
-		data := strings.TrimSuffix(t.Profile.DataPath, "/")
-		if path.IsAbs(n.place) && !strings.HasPrefix(path.Clean(n.place)+"/", data+"/") {
+		data, places := t.Profile.DataPath, strings.Split(n.place, ":") // fio spreads its files over such a list
+		switch {
+		case data != "" && slices.ContainsFunc(places, func(p string) bool { return !path.IsAbs(p) }):
+			n.unfit = n.says + ", which is not shown to be under profile.data_path; give fio an absolute --directory"
+		case data != "" && slices.ContainsFunc(places, func(p string) bool { return !within(p, data) }):
 			n.unfit = n.says + ", which is outside profile.data_path"
-		} else {
+		default:
 			most[n.test] = max(most[n.test], n.nodes)
 		}
 	})
@@ -145,4 +148,8 @@ func storageSpeed(t *trial) judge.Outcome {
 			return n.verdict(true, "%s", n.says) // no figure is stated for it
 		}
 	}, sequentialRead, sequentialWrite, smallRandom, largeRandom)
+}
+
+func within(place, folder string) bool {
+	return strings.HasPrefix(path.Clean(place)+"/", strings.TrimSuffix(path.Clean(folder), "/")+"/")
 }
