@@ -22,11 +22,11 @@ var now = clustertest.Noon()
 
 const day = 24 * time.Hour
 
-// fleetOf returns four nodes of eight GPUs, each with two ports of 400 Gb/s.
-func fleetOf(at time.Time, linkLayer string) *fleet.Fleet {
+// fleetOf returns four nodes of eight GPUs, each with two ports of 400 Gb/s, and any more that are named.
+func fleetOf(at time.Time, linkLayer string, more ...string) *fleet.Fleet {
 	o := clustertest.Origin("test", at)
 	u := cluster.Update{Inventory: &cluster.Inventory{Origin: o}}
-	for _, name := range []string{"n1", "n2", "n3", "n4"} {
+	for _, name := range append([]string{"n1", "n2", "n3", "n4"}, more...) {
 		ports := clustertest.Ports(name, o)
 		for i := range ports.Ports {
 			ports.Ports[i].LinkLayer = linkLayer
@@ -236,5 +236,18 @@ func TestFioMustShowThatItRanUnderTheDataPath(t *testing.T) {
 		}
 		o := benchmarks.Judge(benchmarks.Read(moved.at(dateOf(id))), fleetOf(dateOf(id), ""), d)[id]
 		expect(t, o, want, map[judge.Result]string{unknown: "profile.data_path"}[want])
+	}
+}
+
+func TestAJobSpeaksOnlyForItsOwnNode(t *testing.T) {
+	for _, id := range []string{"orchestration.quick-start", "orchestration.gpu-assignment", "reliability.reboot-return"} {
+		cases := verdicts(t)[id]
+		good, bad := cases[0].files["result"], now.Add(-day).UTC().Format(time.RFC3339)+"\n"+cases[1].files["result"]
+		expect(t, outcome(id, files{"old": bad, "new": good}), pass, "")
+		expect(t, outcome(id, files{"old": bad, "new": strings.ReplaceAll(good, "=n1", "=n2")}), fail, "old: ")
+		expect(t, outcome(id, one(strings.ReplaceAll(good, "=n1", "=other"))), unknown, "not a node of this cluster")
+		if unnamed := strings.ReplaceAll(good, "SLURMD_NODENAME=n1\n", ""); unnamed != good {
+			expect(t, outcome(id, one(unnamed)), unknown, "SLURMD_NODENAME")
+		}
 	}
 }

@@ -120,7 +120,7 @@ func timed(gpus int, seconds float64) string {
 }
 
 const (
-	oneGPUJob  = "CUDA_VISIBLE_DEVICES=0\nSLURM_GPUS=1\nSLURM_GPUS_ON_NODE=1\nSLURM_JOB_ID=7\n"
+	oneGPUJob  = "CUDA_VISIBLE_DEVICES=0\nSLURMD_NODENAME=n1\nSLURM_GPUS=1\nSLURM_GPUS_ON_NODE=1\nSLURM_JOB_ID=7\n"
 	firstBoot  = "11111111-aaaa-4bbb-8ccc-dddddddddddd\n"
 	secondBoot = "22222222-aaaa-4bbb-8ccc-dddddddddddd\n"
 )

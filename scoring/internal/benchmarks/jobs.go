@@ -14,11 +14,11 @@ func assignmentRow() row {
 	return row{
 		id: "orchestration.gpu-assignment",
 		rule: func(t *trial) judge.Outcome {
-			return t.weigh(t.runs[assignment], func(n *run) judge.Outcome { return n.verdict(n.value > 0, "%s", n.says) })
+			return t.weigh(t.onOwnNodes(assignment), func(n *run) judge.Outcome { return n.verdict(n.value > 0, "%s", n.says) })
 		},
 		recipe: `{ date -u +%FT%TZ
   srun --nodes=1 --gpus=1 sh -c 'nvidia-smi -L
-    env | grep -E "^(CUDA_VISIBLE_DEVICES|SLURM_(GPUS|GPUS_ON_NODE|JOB_ID))=" | LC_ALL=C sort'
+    env | grep -E "^(CUDA_VISIBLE_DEVICES|SLURMD_NODENAME|SLURM_(GPUS|GPUS_ON_NODE|JOB_ID))=" | LC_ALL=C sort'
 } >evidence/gpu-assignment.txt 2>&1`,
 		remedy: "Set ConstrainDevices=yes in cgroup.conf and add task/cgroup to TaskPlugin. Each GPU needs its File= in gres.conf, or AutoDetect.",
 	}
@@ -64,9 +64,27 @@ func listedDevices(text string) (gpus int) {
 	return max(gpus, len(listedMIG.FindAllString(text, -1)))
 }
 
+// jobRun begins the run of a job on one node. Only a job on the same node replaces it.
+func jobRun(env map[string]string, test string) run {
+	node := env["SLURMD_NODENAME"]
+	if node == "" {
+		return run{flattered: "it does not show its node's SLURMD_NODENAME"}
+	}
+	return run{place: node, subject: test + " on " + node}
+}
+
+// onOwnNodes returns the runs of a kind whose place is a node, and sets aside those from another cluster's.
+func (t *trial) onOwnNodes(k kind) []*run {
+	return amended(t.runs[k], func(n *run) {
+		if n.place != "" && t.fleet.Node(n.place) == nil {
+			n.unfit = "it is from " + n.place + ", which is not a node of this cluster"
+		}
+	})
+}
+
 func readAssignment(_, text string) []run {
 	env, listed := environment(text), listedDevices(text)
-	n := run{subject: "assignment"}
+	n := jobRun(env, "assignment")
 	asked, visible := cmp.Or(env["SLURM_GPUS"], env["SLURM_GPUS_ON_NODE"]), env["CUDA_VISIBLE_DEVICES"]
 	switch {
 	case env["SLURM_JOB_ID"] == "" || asked == "":
@@ -91,8 +109,9 @@ func readAssignment(_, text string) []run {
 func readQuickStart(_, text string) []run {
 	env := environment(text)
 	seconds, ok := number(strings.Replace(capture(realTime, text), ",", ".", 1))
-	n := run{value: seconds, place: env["SLURMD_NODENAME"], gpus: whole(env["SLURM_GPUS_ON_NODE"])}
-	n.subject = cluster.Count(n.gpus, "GPU")
+	gpus := whole(env["SLURM_GPUS_ON_NODE"])
+	n := jobRun(env, cluster.Count(gpus, "GPU"))
+	n.value, n.gpus = seconds, gpus
 	n.says = fmt.Sprintf("an empty job on %s took %s s", cluster.Count(n.gpus, "GPU"), figure(seconds))
 	switch {
 	case !ok:
@@ -107,12 +126,11 @@ func readQuickStart(_, text string) []run {
 
 func startsQuickly(t *trial) judge.Outcome {
 	const limitSeconds = 30
-	return t.weigh(amended(t.runs[quickStart], func(n *run) {
-		all := t.mostGPUs
-		if node := t.fleet.Node(n.place); node != nil {
-			all = node.GPUCount()
+	return t.weigh(amended(t.onOwnNodes(quickStart), func(n *run) {
+		if n.place == "" {
+			return
 		}
-		if all == 0 {
+		if all := t.fleet.Node(n.place).GPUCount(); all == 0 {
 			n.flattered = "it is not known how many its node has"
 		} else if n.gpus < all {
 			n.flattered = fmt.Sprintf("its node has %d", all)

@@ -54,7 +54,7 @@ func TestRecipesInTheLab(t *testing.T) {
 			}
 			made[filepath.Base(path)] = string(b)
 		}
-		o := benchmarks.Judge(benchmarks.Read(made.at(time.Now())), fleetOf(time.Now(), "InfiniBand"), declared())[id]
+		o := benchmarks.Judge(benchmarks.Read(made.at(time.Now())), fleetOf(time.Now(), "InfiniBand", l.Nodes...), declared())[id]
 		t.Logf("%s: %v: %s", id, o.Result, o.Evidence)
 		return o
 	}
