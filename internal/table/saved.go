@@ -37,6 +37,8 @@ type Summary struct {
 	Categories map[string]*float64 `json:"categories"` // their scores
 	Criteria   map[string]string   `json:"criteria"`   // their results
 	Disclaimer string              `json:"disclaimer"`
+
+	EvidenceProblems []string `json:"evidence_problems,omitempty"` // a line for each result file that could not be used
 }
 
 func pointer(v Value) *float64 {
@@ -60,6 +62,7 @@ func Summarise(a *scoring.Assessment) *Summary {
 		WindowSeconds: a.Settings.Window.Seconds(), MFUPercent: figures["mfu_percent"], GoodputPercent: figures["runtime_goodput_percent"],
 		P50Seconds: figures["p50_seconds"], P90Seconds: figures["p90_seconds"],
 		Categories: map[string]*float64{}, Criteria: map[string]string{}, Disclaimer: scoring.Disclaimer,
+		EvidenceProblems: a.Settings.Benchmarks.Problems(),
 	}
 	for _, c := range card.Categories {
 		s.Categories[c.Name] = pointer(count(c.Score()).when(c.HasEvidence()))

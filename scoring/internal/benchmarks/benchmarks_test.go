@@ -251,3 +251,11 @@ func TestAJobSpeaksOnlyForItsOwnNode(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOfNoKnownRowKeepsEveryRowFromPassing(t *testing.T) {
+	for id, all := range verdicts(t) {
+		for _, rest := range []string{"", "2026-01-01T00:00:00Z\n", "\x00\x00"} {
+			expect(t, outcome(id, all[0].files.with("slurm-2.out", rest)), unknown, "slurm-2.out: ")
+		}
+	}
+}

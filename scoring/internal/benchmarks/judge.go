@@ -42,7 +42,7 @@ func Judge(r *Results, f *fleet.Fleet, declared *judge.Declared) map[string]judg
 	}
 	outcomes := map[string]judge.Outcome{}
 	for _, row := range rows() {
-		outcomes[row.id] = row.rule(t)
+		outcomes[row.id] = t.unlessUnplaced(row.rule(t))
 	}
 	return outcomes
 }
@@ -113,6 +113,20 @@ func (t *trial) weigh(runs []*run, check func(*run) judge.Outcome, tests ...stri
 	// A pass is as old as its oldest part.
 	slices.SortStableFunc(by[judge.Pass], func(a, b judge.Outcome) int { return a.Origin.At.Compare(b.Origin.At) })
 	return joined(by[judge.Pass])
+}
+
+// unlessUnplaced withdraws a pass while some file's row cannot be told, since that file may have held this row's fail.
+func (t *trial) unlessUnplaced(o judge.Outcome) judge.Outcome {
+	var doubts []judge.Outcome
+	for _, n := range t.runs[unknownKind] {
+		doubts = append(doubts, n.doubt("%s", n.flaw))
+	}
+	if o.Result != judge.Pass || doubts == nil {
+		return o
+	}
+	o = joined(doubts)
+	o.Evidence += ". Such a file may have held a fail of this row; remove it or redo its run"
+	return o
 }
 
 // timely withdraws a pass that is too old, or whose age cannot be told.
