@@ -172,10 +172,45 @@ func TestAnOldPassLapsesAndAnOldFailStays(t *testing.T) {
 	expect.Equal(t, []string{result(a, "reliability.missing-gpu"), result(a, "reliability.ib-link-state")}, []string{"unknown", "fail"})
 }
 
+// addEvidence gives the nodes an answer to one probe, and a benchmark's result each. In either, one node may fail.
+func addEvidence(w *world, random *rand.Rand) {
+	w.probed = &cluster.Probed{Nodes: map[string]*cluster.Answers{}}
+	overridden, slow := random.IntN(8), random.IntN(8)
+	for i, m := range w.machines {
+		out, seconds := "\nbegin\nend\n", 2
+		if i == overridden {
+			out = "\nbegin\nNCCL_ALGO=Ring\nend\n"
+		}
+		if i == slow {
+			seconds = 50
+		}
+		w.probed.Nodes[m.Name] = &cluster.Answers{Origin: clustertest.Origin("probes", w.now), ByProbe: map[string]cluster.Answer{"environment": {Out: out}}}
+		w.results = append(w.results, cluster.ResultFile{
+			Name: "slurm-" + m.Name + ".out", ModifiedAt: w.now,
+			Text: fmt.Sprintf("SLURM_GPUS_ON_NODE=8\nSLURMD_NODENAME=%s\nreal %d.00\nuser 0.01\nsys 0.01\n", m.Name, seconds),
+		})
+	}
+}
+
+// reprobe records a round in which a node did not give its answer again.
+func (w *world) reprobe(node string, latest cluster.Answers) {
+	held := w.probed.Nodes[node]
+	if latest.Origin, latest.Unconfirmed = held.Origin, held.Unconfirmed; latest.Unconfirmed == nil {
+		latest.Unconfirmed = map[string]cluster.EarlierAnswer{"environment": {Answer: held.ByProbe["environment"], Origin: held.Origin}}
+	}
+	w.probed.Nodes[node] = &latest
+}
+
 // losses are the ways in which evidence can go, for good.
 func losses(random *rand.Rand) []func(*world) {
-	node := fmt.Sprint("n", 1+random.IntN(4))
+	i, kept := random.IntN(4), random.IntN(2)*random.IntN(40)
+	node := fmt.Sprint("n", 1+i)
 	return []func(*world){
+		func(w *world) { w.reprobe(node, cluster.Answers{Problem: "access denied"}) },
+		func(w *world) {
+			w.reprobe(node, cluster.Answers{ByProbe: map[string]cluster.Answer{"environment": {Problem: "it did not answer in 10 seconds"}}})
+		},
+		func(w *world) { w.results[i].Text = w.results[i].Text[:kept] },
 		func(w *world) {
 			w.alter[node] = func(gpus, ports *cluster.Report) { gpus.Problem, ports.Problem = "lost", "lost" }
 		},
@@ -196,25 +231,40 @@ func losses(random *rand.Rand) []func(*world) {
 	}
 }
 
-func TestLosingEvidenceNeverRaisesAScore(t *testing.T) {
+func TestLosingEvidenceNeverRaisesAScoreOrALabel(t *testing.T) {
 	ids := slices.Sorted(maps.Keys(breakages()))
 	for seed := range uint64(100) {
-		assess := func(lossy bool) *scoring.Assessment {
+		assess := func(lossy bool) (a *scoring.Assessment, unconfirmed bool) {
 			random, w := rand.New(rand.NewPCG(seed, 0)), exemplary()
 			w.settings.Declared.Attestations = map[string]scoring.Attestation{}
 			for _, c := range scoring.Catalogue() {
 				w.settings.Declared.Attestations[c.ID] = scoring.Attestation{Statement: statement(1), Result: scoring.Result(1 + random.IntN(10)/9)}
 			}
 			breakages()[ids[random.IntN(len(ids))]](w)
+			addEvidence(w, random)
 			for _, lose := range losses(random) {
 				if random.IntN(3) == 0 && lossy {
 					lose(w)
 				}
 			}
 			w.snapshot = new(cluster.Snapshot)
-			return w.look(time.Minute)
+			return w.look(time.Minute), slices.ContainsFunc(w.machines, func(m cluster.Machine) bool { return m.InService() && w.probed.Nodes[m.Name].Unconfirmed != nil })
 		}
-		before, after := assess(false).Scorecard, assess(true).Scorecard
+		whole, _ := assess(false)
+		lossy, unconfirmed := assess(true)
+		// Without its answer, a probe's pass becomes unknown and its fail stays.
+		const probed = "networking.nccl-untouched"
+		want := result(whole, probed)
+		if unconfirmed && want == "pass" {
+			want = "unknown"
+		}
+		if got := result(lossy, probed); got != want {
+			t.Errorf("seed %d: %s is %s, want %s", seed, probed, got, want)
+		}
+		before, after := whole.Scorecard, lossy.Scorecard
+		if tiers := []string{"Below Bronze", "Bronze-like", "Silver-like", "Gold-like"}; slices.Index(tiers, after.Label) > slices.Index(tiers, before.Label) {
+			t.Errorf("seed %d: %s became %s", seed, before.Label, after.Label)
+		}
 		for i, c := range after.Categories {
 			if c.Score() > before.Categories[i].Score() {
 				t.Errorf("seed %d: %s rose from %d to %d", seed, c.Name, before.Categories[i].Score(), c.Score())

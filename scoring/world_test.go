@@ -12,21 +12,24 @@ import (
 
 // A world is a healthy cluster of four nodes, for a test to break and then look at.
 type world struct {
-	now      time.Time
-	machines []cluster.Machine
-	jobs     []*cluster.Job
-	outages  []cluster.Outage
-	attempts []*cluster.Job
-	switches []cluster.NodeGroup
-	journal  []cluster.JournalRecord
-	site     cluster.Site
-	settings scoring.Settings
-	bootedAt time.Time
-	written  float64 // bytes a second, by each node; unknown if negative
-	source   string
-	host     map[cluster.HostMetric]float64 // of every node
-	weeks    map[string]cluster.Week
-	logged   bool // the kernel logs can be read
+	now        time.Time
+	machines   []cluster.Machine
+	jobs       []*cluster.Job
+	outages    []cluster.Outage
+	attempts   []*cluster.Job
+	switches   []cluster.NodeGroup
+	journal    []cluster.JournalRecord
+	site       cluster.Site
+	settings   scoring.Settings
+	bootedAt   time.Time
+	written    float64 // bytes a second, by each node; unknown if negative
+	source     string
+	host       map[cluster.HostMetric]float64 // of every node
+	weeks      map[string]cluster.Week
+	probed     *cluster.Probed
+	results    []cluster.ResultFile
+	recordFrom time.Time // how far back the record of outages reaches
+	logged     bool      // the kernel logs can be read
 	// every changes what is read from each node, before alter does.
 	every func(gpus, ports *cluster.Report)
 	// alter changes what is read from a node.
@@ -75,9 +78,9 @@ func (w *world) look(after time.Duration) *scoring.Assessment {
 	o := clustertest.Origin("slurm", w.now.Add(after))
 	u := cluster.Update{
 		Site: &w.site, Inventory: &cluster.Inventory{Origin: o, Machines: w.machines}, Queue: &cluster.Queue{Origin: o, Jobs: w.jobs},
-		Accounting: &cluster.Accounting{Origin: o, Attempts: w.attempts, Outages: &cluster.Outages{List: w.outages}},
+		Accounting: &cluster.Accounting{Origin: o, Attempts: w.attempts, Outages: &cluster.Outages{From: w.recordFrom, List: w.outages}},
 		Layout:     &cluster.Layout{Switches: w.switches}, Journal: &cluster.Journal{Records: w.journal},
-		Status: &cluster.SourceStatus{Name: "slurm", State: cluster.SourceOK},
+		Probed: w.probed, Status: &cluster.SourceStatus{Name: "slurm", State: cluster.SourceOK},
 	}
 	for _, m := range w.machines {
 		o := clustertest.Origin(w.source, o.At)
@@ -100,6 +103,9 @@ func (w *world) look(after time.Duration) *scoring.Assessment {
 			system.Mounts[0].Readings[cluster.WrittenBytes] = o.Read(w.written * o.At.Sub(clustertest.Noon()).Seconds())
 		}
 		u.Reports = append(u.Reports, gpus, ports, cluster.Report{Node: m.Name, Subsystem: cluster.HostSubsystem, Origin: o, System: system})
+	}
+	if w.results != nil {
+		w.settings.Benchmarks = scoring.ReadBenchmarks(w.results)
 	}
 	if w.weeks != nil {
 		u.Activity = &cluster.Activity{Origin: o, Weeks: maps.Clone(w.weeks)}

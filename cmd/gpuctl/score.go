@@ -87,12 +87,17 @@ func (a *app) runScore(ctx context.Context, o *scoreOptions) error {
 		return err
 	}
 	defer c.close()
+	began := time.Now()
 	known := c.readScore(ctx, o.reprobe)
 	if err := cmp.Or(ctx.Err(), checkSources(known.Snapshot, either)); err != nil {
 		return err
 	}
-	if p := known.Snapshot.Probed; p != nil && p.Login != nil && known.Snapshot.Time.Sub(p.Login.Origin.At) > time.Minute && p.Of == 0 {
-		tell("%s; --reprobe asks again", table.ProbeStatus(known.Snapshot))
+	if oldest, _ := known.Snapshot.ProbedBetween(); !oldest.IsZero() && known.Snapshot.Time.Sub(oldest) > time.Since(began)+time.Minute {
+		advice := "--reprobe asks again"
+		if o.reprobe {
+			advice = "the older answers are of nodes that were not visited this time"
+		}
+		tell("%s; %s", table.ProbeStatus(known.Snapshot), advice)
 	}
 	if err := o.write(pick(known)); err != nil {
 		return err

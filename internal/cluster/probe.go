@@ -41,6 +41,15 @@ type Answers struct {
 	Origin  *Origin
 	ByProbe map[string]Answer
 	Problem string // why the machine could not be asked at all
+
+	// Unconfirmed holds, for each probe that got no answer this time or ended in an error, the last answer that it gave.
+	Unconfirmed map[string]EarlierAnswer
+}
+
+// An EarlierAnswer is what a probe said in some round before the latest.
+type EarlierAnswer struct {
+	Answer Answer
+	Origin *Origin
 }
 
 // Probed holds the latest answers to every probe.
@@ -49,6 +58,31 @@ type Probed struct {
 	Nodes map[string]*Answers
 
 	Asked, Of int // the machines of the round under way; equal once it has ended
+}
+
+// ProbedBetween returns the times of the oldest and the newest answers of the login node and the nodes in service. They are zero if there are none.
+func (s *Snapshot) ProbedBetween() (oldest, newest time.Time) {
+	if s.Probed == nil {
+		return oldest, newest
+	}
+	note := func(a *Answers) {
+		if a == nil || a.Origin == nil {
+			return
+		}
+		if oldest.IsZero() || a.Origin.At.Before(oldest) {
+			oldest = a.Origin.At
+		}
+		if a.Origin.At.After(newest) {
+			newest = a.Origin.At
+		}
+	}
+	note(s.Probed.Login)
+	for _, n := range s.Nodes {
+		if n.InService() {
+			note(s.Probed.Nodes[n.Name])
+		}
+	}
+	return oldest, newest
 }
 
 // A ResultFile is a benchmark's output, as a user has supplied it.

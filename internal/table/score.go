@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
@@ -182,9 +183,13 @@ func ProbeStatus(s *cluster.Snapshot) string {
 		return fmt.Sprintf("probing: %s of %s asked", cluster.Thousands(p.Asked), cluster.Count(p.Of, "machine"))
 	case p.Login == nil:
 		return ""
-	default:
-		return "probed " + cluster.Brief(max(0, s.Time.Sub(p.Login.Origin.At))) + " ago"
 	}
+	oldest, newest := s.ProbedBetween()
+	most, least := cluster.Brief(max(0, s.Time.Sub(oldest))), cluster.Brief(max(0, s.Time.Sub(newest)))
+	if newest.Sub(oldest) > time.Minute && least != most {
+		return "probed " + least + " to " + most + " ago"
+	}
+	return "probed " + most + " ago"
 }
 
 // CriterionNodes returns the columns of a node that keeps a criterion from passing.

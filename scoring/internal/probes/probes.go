@@ -50,9 +50,25 @@ func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]
 			outcomes[r.id] = judge.Doubted("Slurm has not been found")
 			continue
 		}
-		outcomes[r.id] = r.judge(s)
+		outcomes[r.id] = s.apply(r)
 	}
 	return outcomes
+}
+
+// apply judges a rule. An answer that could not be had again counts only towards a fail, which stays until it is rechecked.
+func (s *site) apply(r rule) judge.Outcome {
+	s.recalling, s.missed = false, false
+	o := r.judge(s)
+	if !s.missed {
+		return o
+	}
+	s.recalling = true
+	recalled := r.judge(s)
+	if recalled.Result != judge.Fail || o.Result == judge.Fail && o.Evidence == recalled.Evidence {
+		return o
+	}
+	recalled.Evidence += " (by earlier answers, which the latest probes could not confirm)"
+	return recalled
 }
 
 // Remedy says how to make a criterion pass. It is empty for one that is not judged here.

@@ -20,6 +20,9 @@ type site struct {
 	declared *judge.Declared
 	floors   *Floors
 	parsed   map[string]facts // by output, which most nodes share
+
+	recalling bool // an earlier answer stands in for one that is missing
+	missed    bool // a rule has asked for an answer that has such a stand-in
 }
 
 func (s *site) runsSlurm() bool { return s.Snapshot.Site.Scheduler == "slurm" }
@@ -75,6 +78,11 @@ func (s *site) answer(n *fleet.Node, p cluster.Probe) (cluster.Answer, reply) {
 	}
 	if answers == nil {
 		return cluster.Answer{}, reply{problem: who + " has not been probed"}
+	}
+	if earlier, ok := answers.Unconfirmed[p.Name]; ok {
+		if s.missed = true; s.recalling {
+			return earlier.Answer, s.seen(earlier.Origin)
+		}
 	}
 	a, asked := answers.ByProbe[p.Name]
 	r := s.seen(answers.Origin)

@@ -5,6 +5,7 @@ package prober
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -155,12 +156,33 @@ func unanswered(a *cluster.Answers) bool {
 	return a.Problem != ""
 }
 
-// record keeps a machine's older answers if it could not be asked, since a fail stays until it is rechecked.
 func (p *Prober) record(name string, answers *cluster.Answers) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if held := p.answers[name]; answers.Problem == "" || held == nil || held.Problem != "" {
-		p.answers[name] = answers
+	if held := p.answers[name]; held != nil {
+		answers.Unconfirmed = unconfirmed(held, answers)
 	}
-	p.asked, p.news = p.asked+1, true
+	p.answers[name], p.asked, p.news = answers, p.asked+1, true
+}
+
+// unconfirmed returns the last answers of the probes that have given none in the latest round.
+func unconfirmed(held, latest *cluster.Answers) map[string]cluster.EarlierAnswer {
+	earlier := map[string]cluster.EarlierAnswer{}
+	maps.Copy(earlier, held.Unconfirmed)
+	for name, a := range held.ByProbe {
+		if succeeded(a) {
+			earlier[name] = cluster.EarlierAnswer{Answer: a, Origin: held.Origin}
+		}
+	}
+	for name, a := range latest.ByProbe {
+		if succeeded(a) {
+			delete(earlier, name)
+		}
+	}
+	return earlier
+}
+
+// succeeded is true of a script's answer and a web server's alike.
+func succeeded(a cluster.Answer) bool {
+	return a.Problem == "" && (a.Code == 0 || a.Code == http.StatusOK)
 }

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -72,6 +74,31 @@ func TestAnswersAreKeptUntilTheyAreTooOldOrTheProbesChange(t *testing.T) {
 	expect.Equal(t, []any{probe(t, r, dir, probes[:1], later, noon).Nodes["n1"].ByProbe["plain"].Code, r.sessions.Load()}, []any{3, int32(1)})
 
 	r.down = true
-	expect.Equal(t, []any{probe(t, r, dir, probes[:1], later, later).Nodes["n1"].ByProbe["plain"].Code, r.sessions.Load()}, []any{3, int32(2)})
+	expect.Equal(t, []any{probe(t, r, dir, probes[:1], later, later).Nodes["n1"].Problem, r.sessions.Load()}, []any{"no route", int32(2)})
 	expect.Equal(t, probe(t, r, dir, probes[:2], later, noon).Nodes["n1"].Problem, "no route")
+}
+
+func TestAnAnswerThatIsNotGivenAgainIsKeptAsUnconfirmed(t *testing.T) {
+	r, dir, now := new(route), t.TempDir(), clustertest.Noon()
+	script := filepath.Join(dir, "script")
+	asked := []cluster.Probe{{Name: "node", On: cluster.OnNodes, Ask: ". " + script}, {Name: "login", On: cluster.OnLogin, Ask: ". " + script}}
+	round := func(text string) *cluster.Probed {
+		expect.OK(t, os.WriteFile(script, []byte(text), 0o600))
+		now = now.Add(time.Hour)
+		return probe(t, r, dir, asked, now, now)
+	}
+	first := round("echo first").Nodes["n1"]
+	for _, loss := range []struct {
+		script string
+		down   bool
+	}{{"exit 124", false}, {"exit 126", false}, {"exit 124", true}} {
+		r.down = loss.down
+		p := round(loss.script)
+		node, kept := p.Nodes["n1"], p.Nodes["n1"].Unconfirmed["node"]
+		expect.Equal(t, []string{node.ByProbe["node"].Out, kept.Answer.Out, p.Login.Unconfirmed["login"].Answer.Out}, []string{"", "first\n", "first\n"})
+		expect.Equal(t, kept.Origin.At.Equal(first.Origin.At), true)
+	}
+	r.down = false
+	p := round("echo again")
+	expect.Equal(t, len(p.Nodes["n1"].Unconfirmed)+len(p.Login.Unconfirmed), 0)
 }

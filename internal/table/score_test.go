@@ -1,0 +1,32 @@
+package table_test
+
+import (
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+func TestTheAgeOfProbesCoversEveryNodeInService(t *testing.T) {
+	now, drained := clustertest.Noon(), clustertest.Machine("n2")
+	drained.Drain = true
+	aged := func(d time.Duration) *cluster.Answers {
+		return &cluster.Answers{Origin: clustertest.Origin("probes", now.Add(-d))}
+	}
+	s := new(cluster.Snapshot).Merge(cluster.Update{
+		At: now, Inventory: &cluster.Inventory{Origin: clustertest.Origin("slurm", now), Machines: []cluster.Machine{clustertest.Machine("n1"), drained}},
+		Probed: &cluster.Probed{Login: aged(5 * time.Second), Nodes: map[string]*cluster.Answers{"n1": aged(5 * time.Hour), "n2": aged(99 * time.Hour), "gone": aged(99 * time.Hour)}},
+	})
+	expect.Equal(t, table.ProbeStatus(s), "probed 5s to "+cluster.Brief(5*time.Hour)+" ago")
+}
+
+func TestTheSummaryNamesFilesThatCouldNotBeUsed(t *testing.T) {
+	settings := scoring.DefaultSettings()
+	settings.Benchmarks = scoring.ReadBenchmarks([]cluster.ResultFile{{Name: "slurm-2.out"}})
+	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot), settings)
+	expect.Equal(t, table.Summarise(a).EvidenceProblems, []string{"slurm-2.out: it is empty"})
+}
