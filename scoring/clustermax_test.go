@@ -272,3 +272,9 @@ func TestLosingEvidenceNeverRaisesAScoreOrALabel(t *testing.T) {
 		}
 	}
 }
+
+func TestAMountThatNeverAnsweredDoesNotPass(t *testing.T) {
+	w := exemplary()
+	w.weeks["n2"] = cluster.Week{Whole: true, Mounts: 1, UnreadMount: "/scratch"}
+	expect.Equal(t, result(w.look(10*time.Second), "storage.mount-stability"), "unknown")
+}

@@ -20,9 +20,10 @@ type Week struct {
 
 	Mounts       int    // that are shared
 	FailedMount  string // one that has failed to answer, and did not always
+	UnreadMount  string // one that has never answered, and may only be closed to the monitoring
 	PartialMount string // one that was absent for some of the time
 
-	Links       int    // of up to 100 Gb/s, that are up now
+	Links       int    // of up to 100 Gb/s, that were up at some time
 	DroppedLink string // the one that dropped most, if any did
 	Drops       float64
 	Rebooted    bool // that link's counter has been reset, which may itself count as a drop

@@ -51,6 +51,8 @@ func (a *assessor) mountStability() judge.Outcome {
 			return unknown(w.FailedMount + " failed within the week, perhaps while the node was out of service")
 		case w.FailedMount != "":
 			return judge.Failed(origin, "%s failed to answer within the last seven days", w.FailedMount)
+		case w.UnreadMount != "":
+			return unknown("node_exporter could not read " + w.UnreadMount + " all week; it is hung, or closed to that account")
 		case w.PartialMount != "":
 			return unknown(w.PartialMount + " was absent for part of the week, which may be by design")
 		case w.Mounts == 0:

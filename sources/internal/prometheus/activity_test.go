@@ -75,6 +75,7 @@ func TestLabActivity(t *testing.T) {
 
 func TestLabAWeekOfMountsAndLinks(t *testing.T) {
 	// n1 is steady. n2 lost a mount and a link two days ago. n3 has been scraped for a day, and its mount only lately.
+	// n4 has a mount that never answered, a link that dropped for good, and one that was never up.
 	now := time.Now()
 	var samples strings.Builder
 	series := func(name, labels string, hours int, value func(hoursAgo int) float64) {
@@ -83,7 +84,7 @@ func TestLabAWeekOfMountsAndLinks(t *testing.T) {
 		}
 	}
 	always := func(v float64) func(int) float64 { return func(int) float64 { return v } }
-	for node, hours := range map[string]int{"n1": 169, "n2": 169, "n3": 24} {
+	for node, hours := range map[string]int{"n1": 169, "n2": 169, "n3": 24, "n4": 169} {
 		at := `instance="` + node + `:9100"`
 		failed, drops, mounted := always(0), always(1), hours
 		switch node {
@@ -92,6 +93,18 @@ func TestLabAWeekOfMountsAndLinks(t *testing.T) {
 			drops = func(ago int) float64 { return map[bool]float64{true: 3, false: 1}[ago < 48] }
 		case "n3":
 			mounted = 3
+		case "n4":
+			failed = always(1)
+			then := func(before, since float64) func(int) float64 {
+				return func(ago int) float64 { return map[bool]float64{true: since, false: before}[ago < 48] }
+			}
+			for device, link := range map[string][3]func(int) float64{
+				"eno2": {then(1, 0), then(1.25e9, -125000), then(1, 2)}, "eno3": {always(0), always(-125000), then(1, 9)}, "ens8np0": {then(1, 0), then(50e9, -125000), then(1, 9)},
+			} {
+				for i, name := range []string{"carrier", "speed_bytes", "carrier_down_changes_total"} {
+					series("node_network_"+name, at+`,device="`+device+`"`, hours, link[i])
+				}
+			}
 		}
 		series("node_memory_MemTotal_bytes", at, hours, always(1e12))
 		series("node_filesystem_device_error", at+`,mountpoint="/scratch",fstype="lustre"`, mounted, failed)
@@ -111,6 +124,7 @@ func TestLabAWeekOfMountsAndLinks(t *testing.T) {
 		"n1": {Whole: true, Mounts: 1, Links: 1},
 		"n2": {Whole: true, Mounts: 1, FailedMount: "/scratch", Links: 1, DroppedLink: "eno1", Drops: 2},
 		"n3": {Mounts: 1, PartialMount: "/scratch", Links: 1},
+		"n4": {Whole: true, Mounts: 1, UnreadMount: "/scratch", Links: 2, DroppedLink: "eno2", Drops: 1},
 	})
 }
 

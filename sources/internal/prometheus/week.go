@@ -16,8 +16,10 @@ func (s *Source) weeks(ctx context.Context, names *names) map[string]cluster.Wee
 	shared := s.selector([]string{deviceErrorSeries}, fmt.Sprintf("fstype=~%q", strings.Join(cluster.SharedTypes(), "|")))
 	wired := func(name string) string { return s.selector([]string{name}, `device=~"(en|eth|em|bond).*"`) }
 	byNode, byMount, byLink, host := s.by(), s.by("mountpoint"), s.by("device"), s.selector([]string{memorySeries})
-	// Faster links are the fabric's, which has criteria of its own.
-	links := fmt.Sprintf("(%[1]s (%[2]s) == 1 unless %[1]s (%[3]s) > 12.5e9)", byLink, wired("node_network_carrier"), wired("node_network_speed_bytes"))
+	// Faster links are the fabric's, which has criteria of its own. One that is down shows no speed, so both go by the whole week.
+	links := fmt.Sprintf("(%[1]s (max_over_time(%[2]s[7d])) == 1 unless %[1]s (max_over_time(%[3]s[7d])) > 12.5e9)", byLink, wired("node_network_carrier"), wired("node_network_speed_bytes"))
+	// Newer releases of node_exporter put the error in a label, so a mount may have several series.
+	leastError := fmt.Sprintf("%s (min_over_time(%s[7d]))", strings.Replace(byMount, "max", "min", 1), shared)
 	drops := wired("node_network_carrier_down_changes_total")
 
 	weeks := map[string]cluster.Week{}
@@ -35,9 +37,10 @@ func (s *Source) weeks(ctx context.Context, names *names) map[string]cluster.Wee
 			},
 		},
 		{
-			fmt.Sprintf("%[1]s (max_over_time(%[2]s[7d])) == 1 and %[1]s (min_over_time(%[2]s[7d])) == 0", byMount, shared),
+			fmt.Sprintf("%s (max_over_time(%s[7d])) == 1 and %s == 0", byMount, shared, leastError),
 			func(w *cluster.Week, labels model.Metric, _ float64) { w.FailedMount = string(labels["mountpoint"]) },
 		},
+		{leastError + " == 1", func(w *cluster.Week, labels model.Metric, _ float64) { w.UnreadMount = string(labels["mountpoint"]) }},
 		{
 			fmt.Sprintf("%s (increase(%s[7d])) and %s", byLink, drops, links),
 			func(w *cluster.Week, labels model.Metric, v float64) {
