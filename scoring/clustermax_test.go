@@ -278,3 +278,9 @@ func TestAMountThatNeverAnsweredDoesNotPass(t *testing.T) {
 	w.weeks["n2"] = cluster.Week{Whole: true, Mounts: 1, UnreadMount: "/scratch"}
 	expect.Equal(t, result(w.look(10*time.Second), "storage.mount-stability"), "unknown")
 }
+
+func TestAGPUThatIsListedButSilentIsNotShownToBePresent(t *testing.T) {
+	w := busyWorld()
+	w.alter["n2"] = func(gpus, _ *cluster.Report) { clear(gpus.GPUs[3].Readings[:]) }
+	expect.Equal(t, result(w.look(0), "reliability.missing-gpu"), "unknown")
+}

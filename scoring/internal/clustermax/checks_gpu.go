@@ -60,7 +60,14 @@ func (a *assessor) missingGPU() judge.Outcome {
 		if !n.Scheduled || n.Sliced() {
 			return unknown("nothing says how many GPUs it should have")
 		}
-		return a.collected(n, "")
+		o := a.collected(n, "")
+		if i := slices.IndexFunc(n.Devices, func(g *fleet.GPU) bool {
+			temp, power := g.Readings[cluster.TempCelsius], g.Readings[cluster.PowerWatts]
+			return !a.recent(temp.Origin) && !a.recent(power.Origin)
+		}); i >= 0 && o.Result == judge.Pass {
+			return unknown(n.Devices[i].Label() + " is listed, but gives no temperature or power")
+		}
+		return o
 	})
 }
 
