@@ -284,3 +284,12 @@ func TestAGPUThatIsListedButSilentIsNotShownToBePresent(t *testing.T) {
 	w.alter["n2"] = func(gpus, _ *cluster.Report) { clear(gpus.GPUs[3].Readings[:]) }
 	expect.Equal(t, result(w.look(0), "reliability.missing-gpu"), "unknown")
 }
+
+func TestAYoungClusterHasNoMonthToShow(t *testing.T) {
+	w := exemplary()
+	w.recordFrom = w.now.Add(-48 * time.Hour)
+	a := w.look(10 * time.Second)
+	expect.Equal(t, []string{result(a, "reliability.measured-uptime"), result(a, "availability.free-capacity")}, []string{"unknown", "unknown"})
+	w.outages = outage(3*time.Hour, "Not responding")
+	expect.Equal(t, result(w.look(10*time.Second), "reliability.measured-uptime"), "fail")
+}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 
 	"gpuctl/internal/expect"
@@ -29,6 +30,12 @@ func testScore(t *testing.T, l *lab.Lab) {
 		"reliability.network-steady": "unknown", "monitoring.scheduler-health-hook": "fail", "monitoring.dashboards": "unknown", "availability.modern-gpus": "pass",
 	} {
 		expect.Equal(t, fmt.Sprint(id, " ", got[id]), id+" "+want)
+	}
+
+	// The cluster registered minutes ago, and slurmdbd says so.
+	uptime := u.report("score", "--criteria", "--filter", "measured-uptime").Items[0]["evidence"]
+	if !regexp.MustCompile(`reach back only [1-9]`).MatchString(fmt.Sprint(uptime)) {
+		t.Errorf("measured-uptime: %s", uptime)
 	}
 
 	// A change shows only once the probes are asked again.

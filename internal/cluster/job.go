@@ -107,7 +107,7 @@ type Accounting struct {
 
 // Outages are the periods since From that nodes spent out of service.
 type Outages struct {
-	From time.Time
+	From time.Time // as far back as the record is shown to reach
 	List []Outage
 }
 

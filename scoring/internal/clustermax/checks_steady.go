@@ -95,6 +95,12 @@ func (a *assessor) chassisSensors() judge.Outcome {
 
 const month = 30 * 24 * time.Hour
 
+// recordedSince reports whether the scheduler's accounting is shown to reach back to a time.
+func (a *assessor) recordedSince(from time.Time) bool {
+	outages := a.Snapshot.Accounting.Outages
+	return outages != nil && !outages.From.After(from.Add(time.Hour))
+}
+
 func (a *assessor) measuredUptime() judge.Outcome {
 	records := a.Snapshot.Accounting
 	if records == nil || records.Outages == nil {
@@ -116,12 +122,16 @@ func (a *assessor) measuredUptime() judge.Outcome {
 	switch {
 	case nodes == 0:
 		return unknown("no GPU node is known")
+	case up < promised && !a.recordedSince(from):
+		return judge.Failed(records.Origin, "the nodes were in service for at most %.2f%% of 30 days, and %v%% is promised", up, promised)
+	case !a.recordedSince(from):
+		return judge.Doubted("the record of outages is shown to reach back only %s, and 30 days are needed", cluster.Brief(max(0, to.Sub(records.Outages.From))))
 	case promised == 0:
 		return judge.Doubted("the nodes were in service for %.2f%% of 30 days; declare references.uptime_percent to judge that", up)
 	case up < promised:
 		return judge.Failed(records.Origin, "the nodes were in service for %.2f%% of 30 days, and %v%% is promised", up, promised)
-	case records.Outages.From.After(from.Add(time.Hour)) || !a.recent(records.Origin):
-		return unknown("the record of outages does not cover the last 30 days")
+	case !a.recent(records.Origin):
+		return unknown("the record of outages is out of date")
 	default:
 		return judge.Passed(records.Origin, "the nodes were in service for %.2f%% of 30 days, and %v%% is promised", up, promised)
 	}
@@ -141,6 +151,8 @@ func (a *assessor) freeCapacity() judge.Outcome {
 	switch {
 	case p90.Known && p90.Wait > a.Wait.Target:
 		return judge.Failed(origin, "one job in ten waits %s or more, and the target is %s", cluster.Brief(p90.Wait), target)
+	case !a.recordedSince(a.Now.Add(-month)):
+		return unknown("the accounting is not shown to reach back 30 days")
 	case !p90.Known || p90.Above || !a.recent(origin):
 		return unknown("too few jobs have started to tell")
 	default:

@@ -126,7 +126,7 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		return cluster.Update{}, skipped
 	}
 	if events := results.Get(showEvents.name); events.Err == nil { // without them, only a few criteria are unknown
-		records.Outages = &cluster.Outages{From: want.Now.Add(-eventSpan), List: parseEvents(events.Stdout)}
+		records.Outages = &cluster.Outages{From: recordedFrom(events.Stdout, want.Now), List: parseEvents(events.Stdout)}
 	}
 	if a.readAt = want.Now; full {
 		a.fullAt = want.Now

@@ -10,13 +10,30 @@ import (
 
 const eventSpan = 30 * 24 * time.Hour
 
-// Slurm records a drain here only once the node is empty.
-var showEvents = command{"events", "sacctmgr -n -P show event event=node start=now-30days format=NodeName,TimeStart,TimeEnd,State,User,Reason"}
+// Slurm records a drain here only once the node is empty. Rows with no node are the cluster's own: one from
+// when it registered, and another each time that its resources change.
+var showEvents = command{"events", "sacctmgr -n -P show event start=now-30days format=NodeName,TimeStart,TimeEnd,State,User,Reason"}
 
 // automaticReasons begin the reasons that Slurm and the Node Health Check set by themselves.
 var automaticReasons = []string{
 	"Not responding", "Kill task failed", "Prolog error", "Epilog error", "Node unexpectedly rebooted",
 	"gres/gpu count", "Low ", "batch job complete failure", "NHC:",
+}
+
+// recordedFrom returns how far back the events are shown to reach. Only the cluster's own show that, since a quiet node has none.
+func recordedFrom(out string, now time.Time) time.Time {
+	from := now
+	for line := range strings.Lines(out) {
+		if r := strings.SplitN(line, "|", 6); len(r) == 6 && r[0] == "" {
+			if start := parseTime(r[1]); !start.IsZero() && start.Before(from) {
+				from = start
+			}
+		}
+	}
+	if asked := now.Add(-eventSpan); from.Before(asked) {
+		return asked
+	}
+	return from
 }
 
 // parseEvents skips what is not a row, which is the rest of a reason of several lines.
