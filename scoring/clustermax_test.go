@@ -140,7 +140,7 @@ func TestWhatPeopleDeclare(t *testing.T) {
 	} {
 		expect.Equal(t, id+" "+result(a, id), id+" "+want)
 	}
-	expect.Equal(t, []int{a.Scorecard.Categories[0].Attested, a.Scorecard.Attested}, []int{1, 1})
+	expect.Equal(t, []int{a.Scorecard.Categories[0].Attested, a.Scorecard.Attested}, []int{1, 2}) // the other is the wait, against the site's own target
 	toFix := func(a *scoring.Assessment) bool {
 		return slices.ContainsFunc(a.Scorecard.Gains(), func(g *scoring.Gain) bool { return g.Rows[0].ID == "storage.backups" })
 	}
@@ -292,4 +292,19 @@ func TestAYoungClusterHasNoMonthToShow(t *testing.T) {
 	expect.Equal(t, []string{result(a, "reliability.measured-uptime"), result(a, "availability.free-capacity")}, []string{"unknown", "unknown"})
 	w.outages = outage(3*time.Hour, "Not responding")
 	expect.Equal(t, result(w.look(10*time.Second), "reliability.measured-uptime"), "fail")
+}
+
+func TestNoDeclarationRaisesTheMeasuredScore(t *testing.T) {
+	w := exemplary()
+	plain := w.look(10 * time.Second).Scorecard
+	d := &w.settings.Declared
+	d.Profile, d.Attestations = scoring.Profile{Operator: "in-house", Tenants: "one"}, map[string]scoring.Attestation{}
+	for _, c := range scoring.Catalogue() {
+		if c.MayBeExempt() {
+			d.Attestations[c.ID] = scoring.Attestation{Statement: statement(1), Result: scoring.ResultNotApplicable}
+		}
+	}
+	if card := w.look(time.Minute).Scorecard; card.Score <= plain.Score || card.MeasuredScore > plain.MeasuredScore || card.Excused == 0 {
+		t.Errorf("%d (%d measured) became %d (%d measured), with %d excused", plain.Score, plain.MeasuredScore, card.Score, card.MeasuredScore, card.Excused)
+	}
 }

@@ -53,6 +53,8 @@ func ScoreText(c *scoring.Category) string {
 func ResultText(c *scoring.Criterion) string {
 	text := c.Result.String()
 	switch {
+	case c.Result == scoring.ResultNotApplicable && c.Attested:
+		return "n/a, attested"
 	case c.Result == scoring.ResultNotApplicable:
 		return "n/a"
 	case c.Waiver != nil:
@@ -168,8 +170,15 @@ func GainAdvice(g *scoring.Gain) string {
 // Basis says what keeps a scorecard from a tier, and tells the points that rest on a person's word from those measured.
 func Basis(card *scoring.Scorecard) string {
 	notes := []string{card.Why}
+	var taken []string
 	if card.Attested > 0 {
-		notes = append(notes, fmt.Sprintf("%d of %d passes are attested, and without them it scores %d", card.Attested, card.Pass, card.MeasuredScore))
+		taken = append(taken, fmt.Sprintf("%d of %d passes are attested", card.Attested, card.Pass))
+	}
+	if card.Excused > 0 {
+		taken = append(taken, cluster.Count(card.Excused, "exemption")+" declared")
+	}
+	if taken != nil {
+		notes = append(notes, fmt.Sprintf("%s, and without them it scores %d", strings.Join(taken, ", "), card.MeasuredScore))
 	}
 	return strings.TrimPrefix(strings.Join(notes, "; "), "; ")
 }

@@ -30,3 +30,7 @@ func TestTheSummaryNamesFilesThatCouldNotBeUsed(t *testing.T) {
 	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot), settings)
 	expect.Equal(t, table.Summarise(a).EvidenceProblems, []string{"slurm-2.out: it is empty"})
 }
+
+func TestTheHeadlineCountsDeclaredExemptions(t *testing.T) {
+	expect.Equal(t, table.Basis(&scoring.Scorecard{Excused: 3, MeasuredScore: 20}), "3 exemptions declared, and without them it scores 20")
+}

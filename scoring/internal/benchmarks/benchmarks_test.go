@@ -259,3 +259,12 @@ func TestAFileOfNoKnownRowKeepsEveryRowFromPassing(t *testing.T) {
 		}
 	}
 }
+
+func TestAPassAgainstADeclaredReferenceIsAttested(t *testing.T) {
+	attested := []string{"lifecycle.cold-start", "networking.collective-speed", "networking.training-run", "orchestration.inference-run", "storage.io-speed"}
+	for id, all := range verdicts(t) {
+		if o := outcome(id, all[0].files); o.Attested != slices.Contains(attested, id) {
+			t.Errorf("%s: attested is %v", id, o.Attested)
+		}
+	}
+}

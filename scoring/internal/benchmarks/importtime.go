@@ -54,5 +54,8 @@ func coldStartSpeed(t *trial) judge.Outcome {
 		tiers[n.subject] = true
 		return n.verdict(n.value <= mostSeconds, "%s, and %d s passes", n.says, mostSeconds)
 	})
+	if o.Result == judge.Pass { // only the site says how many tiers there are
+		o = o.OnTrust()
+	}
 	return covering(o, len(tiers), t.References.StorageTiers, "tier", "storage_tiers")
 }

@@ -148,6 +148,7 @@ func joined(outcomes []judge.Outcome) judge.Outcome {
 		said = append(said, o.Evidence)
 	}
 	o := outcomes[0]
+	o.Attested = o.Result != judge.Unknown && slices.ContainsFunc(outcomes, func(part judge.Outcome) bool { return part.Attested })
 	o.Evidence = brief(slices.Compact(said), "; ")
 	return o
 }
@@ -169,5 +170,6 @@ func covering(o judge.Outcome, tested, of int, noun, key string) judge.Outcome {
 	case tested < of:
 		o.Result, o.Evidence = judge.Unknown, fmt.Sprintf("results cover %d of %s; %s", tested, cluster.Count(of, noun), o.Evidence)
 	}
+	o.Attested = o.Attested && o.Result != judge.Unknown
 	return o
 }

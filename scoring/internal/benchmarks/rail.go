@@ -62,7 +62,13 @@ func railSpeed(t *trial) judge.Outcome {
 		if n.test == n.place+" "+writeLatency {
 			return n.verdict(n.value <= plainlyLowMicroseconds, "%s", n.says)
 		}
-		return n.against(cmp.Or(t.References.RailGbps, lineRates[n.place]), "rail_gbps")
+		if t.References.RailGbps > 0 {
+			return n.against(t.References.RailGbps, "rail_gbps")
+		}
+		return n.reaches(lineRates[n.place], "rail_gbps")
 	}, tests...)
+	if o.Result == judge.Pass && t.References.RailsPerNode > 0 {
+		o = o.OnTrust()
+	}
 	return covering(o, len(devices), cmp.Or(t.References.RailsPerNode, rails), "rail", "rails_per_node")
 }

@@ -96,8 +96,13 @@ func (n *run) doubt(format string, args ...any) judge.Outcome {
 // enough is the share of a reference that passes.
 const enough = 0.9
 
-// against holds a run to a reference, which is declared under a key.
+// against holds a run to a reference that the site has declared under a key.
 func (n *run) against(reference float64, key string) judge.Outcome {
+	return n.reaches(reference, key).OnTrust()
+}
+
+// reaches holds a run to a figure. Where there is none, one may be declared under the key.
+func (n *run) reaches(reference float64, key string) judge.Outcome {
 	if !(reference > 0) {
 		return n.doubt("%s; declare references.%s to judge it", n.says, key)
 	}

@@ -26,9 +26,9 @@ func (c *Criterion) MayBeExempt() bool { return strings.Contains(c.Rule, "N/A") 
 func (a *assessor) attested(c *Criterion) judge.Outcome {
 	switch profile := a.Declared.Profile; {
 	case profile.Operator == "in-house" && (c.Category == "pricing" || c.Category == "partnerships" || slices.Contains(commercial, c.ID)):
-		return judge.Exempt(nil, "it is commercial, and the cluster is declared in-house")
+		return judge.Exempt(nil, "it is commercial, and the cluster is declared in-house").OnTrust()
 	case profile.Tenants == "one" && slices.Contains(betweenTenants, c.ID):
-		return judge.Exempt(nil, "the cluster is declared to have one tenant")
+		return judge.Exempt(nil, "the cluster is declared to have one tenant").OnTrust()
 	}
 	// A pass outranks the exemption and a fail does not, so that losing either piece of evidence never raises a score.
 	said, ok := a.Declared.Attestations[c.ID]

@@ -133,7 +133,7 @@ func (a *assessor) measuredUptime() judge.Outcome {
 	case !a.recent(records.Origin):
 		return unknown("the record of outages is out of date")
 	default:
-		return judge.Passed(records.Origin, "the nodes were in service for %.2f%% of 30 days, and %v%% is promised", up, promised)
+		return judge.Passed(records.Origin, "the nodes were in service for %.2f%% of 30 days, and %v%% is promised", up, promised).OnTrust()
 	}
 }
 
@@ -156,6 +156,6 @@ func (a *assessor) freeCapacity() judge.Outcome {
 	case !p90.Known || p90.Above || !a.recent(origin):
 		return unknown("too few jobs have started to tell")
 	default:
-		return judge.Passed(origin, "nine jobs of ten start within %s, and the target is %s", cluster.Brief(p90.Wait), target)
+		return judge.Passed(origin, "nine jobs of ten start within %s, and the target is %s", cluster.Brief(p90.Wait), target).OnTrust()
 	}
 }

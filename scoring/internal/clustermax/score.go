@@ -39,6 +39,7 @@ type Category struct {
 	Rows                []*Row
 	Pass, Fail, Unknown int  // extras aside
 	Attested            int  // of those that pass
+	Excused             int  // criteria that do not apply on a person's word alone
 	Headline            bool // it is one of the five that are most often quoted
 }
 
@@ -72,7 +73,8 @@ type Scorecard struct {
 	Score, Ceiling int    // means over the categories that apply
 	Judged, Total  int    // criteria
 	Pass, Attested int    // likewise
-	MeasuredScore  int    // were the attested passes unknown
+	Excused        int    // likewise; they are not among the total
+	MeasuredScore  int    // were the attested passes and the excused criteria unknown
 	Why            string // what keeps it from a tier; empty if it has one
 	Label          string
 }
@@ -95,19 +97,25 @@ func tally(rows []*Row, inHouse bool) *Scorecard {
 			c.Fail++
 		case row.Result == judge.Unknown:
 			c.Unknown++
+		case row.Attested:
+			c.Excused++
 		}
 	}
-	applicable := 0
+	applicable, measurable := 0, 0
 	for _, c := range card.Categories {
+		if total := c.Pass + c.Fail + c.Unknown + c.Excused; total > 0 {
+			measurable++
+			card.Excused, card.MeasuredScore = card.Excused+c.Excused, card.MeasuredScore+100*(c.Pass-c.Attested)/total
+		}
 		if c.Applies() {
 			applicable++
 			card.Score, card.Ceiling = card.Score+c.Score(), card.Ceiling+c.Ceiling()
-			card.Pass, card.Attested, card.MeasuredScore = card.Pass+c.Pass, card.Attested+c.Attested, card.MeasuredScore+c.percent(c.Pass-c.Attested)
+			card.Pass, card.Attested = card.Pass+c.Pass, card.Attested+c.Attested
 			card.Judged, card.Total = card.Judged+c.Pass+c.Fail, card.Total+c.Pass+c.Fail+c.Unknown
 		}
 	}
 	card.Score, card.Ceiling = card.Score/max(1, applicable), card.Ceiling/max(1, applicable)
-	card.MeasuredScore /= max(1, applicable)
+	card.MeasuredScore /= max(1, measurable)
 	if card.Label, card.Why = card.label(); inHouse {
 		card.Label += ", technical subset"
 	}

@@ -67,3 +67,9 @@ func (o Outcome) Lapsing(now time.Time, life time.Duration) Outcome {
 	}
 	return o
 }
+
+// OnTrust marks a result as resting on what the site has declared.
+func (o Outcome) OnTrust() Outcome {
+	o.Attested = o.Result != Unknown
+	return o
+}

@@ -37,10 +37,7 @@ func all(parts ...judge.Outcome) judge.Outcome {
 }
 
 // attested marks an outcome as resting on what the site has declared.
-func attested(o judge.Outcome) judge.Outcome {
-	o.Attested = o.Result != judge.Unknown
-	return o
-}
+func attested(o judge.Outcome) judge.Outcome { return o.OnTrust() }
 
 // ofLogin says that an outcome is the login node's, in a rule that covers other nodes too.
 func ofLogin(o judge.Outcome) judge.Outcome {
