@@ -52,7 +52,7 @@ type checker struct {
 }
 
 func (c *checker) complain(line int, format string, args ...any) {
-	c.mistakes = append(c.mistakes, fmt.Errorf("%s line %d: %s", c.path, line, fmt.Sprintf(format, args...)))
+	c.mistakes = append(c.mistakes, &yamlfile.LineError{Path: c.path, Line: line, Text: fmt.Sprintf(format, args...)})
 }
 
 // Load reads a file. components are those that have a version floor. Its error has a line for each mistake.
@@ -62,7 +62,7 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 	if _, unread := errors.AsType[*fs.PathError](shape); unread {
 		return scoring.Declared{}, fmt.Errorf("read the attestations: %w", shape)
 	}
-	c := &checker{path: path, now: now, mistakes: []error{shape}}
+	c := &checker{path: path, now: now}
 	d := scoring.Declared{
 		Profile: f.Profile, References: f.References,
 		Attestations: map[string]scoring.Attestation{}, Waivers: map[string]scoring.Statement{}, Backports: map[string]scoring.Backport{},
@@ -90,10 +90,7 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 		}
 		d.Backports[e.Key] = scoring.Backport{Statement: c.statement(e.Key, e.Line, waiver{v.Name, v.Date, v.Reference, v.Expires}), Version: v.Version}
 	}
-	if f.References.UptimePercent > 100 {
-		c.mistakes = append(c.mistakes, fmt.Errorf("%s: references.uptime_percent must be at most 100", path))
-	}
-	return d, errors.Join(c.mistakes...)
+	return d, yamlfile.InOrder(shape, c.mistakes...)
 }
 
 func (c *checker) criterion(id string, line int) *scoring.CatalogueRow {

@@ -73,6 +73,10 @@ func TestAMistakeHasItsLineAndItsCause(t *testing.T) {
 		{"expires: 2026-12-31", "expires: 2025-12-31", "line 11: monitoring.debug-tools expires before its date"},
 		{"munge:", "mung:", `line 13: no version floor is for "mung"; choose from munge, slurm`},
 		{"waivers:", "  security.pentest: {}\nwaivers:", "line 10: security.pentest is already in attestations, on line 5"},
+		{"waivers:", "references: {uptime_percent: 101}\nwaivers:", "line 10: references.uptime_percent must be a percentage"},
+		{"waivers:", "references: {uptime_percent: 0.999}\nwaivers:", "line 10: references.uptime_percent must be a percentage"},
+		{"waivers:", "references: {training_mfu_percent: 400}\nwaivers:", "line 10: references.training_mfu_percent must be a percentage"},
+		{"operator: in-house", "data_path: data", "line 2: profile.data_path must be a path that begins with /"},
 		{"in-house", "inhouse", "line 2: profile.operator must be one of in-house, provider"},
 	} {
 		_, err := load(t, strings.Replace(good, c[0], c[1], 1))
@@ -88,7 +92,7 @@ func TestTheTemplateDeclaresNothingUntilItIsFilledIn(t *testing.T) {
 
 	filled := strings.NewReplacer("result:\n", "result: pass\n", "name:\n", "name: x\n", "date:\n", "date: 2026-01-01\n", "reference:\n", "reference: x\n", "version:\n", "version: 1\n").
 		Replace(regexp.MustCompile(`(?m)^  # `).ReplaceAllString(template, "  "))
-	d, err = load(t, regexp.MustCompile(`(?m)^  \w+_\w+:$`).ReplaceAllString(filled, "$0 1"))
+	d, err = load(t, regexp.MustCompile(`(?m)^  \w+_\w+:$`).ReplaceAllString(filled, "$0 2"))
 	expect.OK(t, err)
 	expect.Equal(t, len(d.Attestations), 80)
 	for field, value := range reflect.ValueOf(d.References).Fields() {
@@ -96,4 +100,9 @@ func TestTheTemplateDeclaresNothingUntilItIsFilledIn(t *testing.T) {
 			t.Errorf("the template lacks references.%s", field.Tag.Get("yaml"))
 		}
 	}
+}
+
+func TestMistakesComeInTheOrderOfTheirLines(t *testing.T) {
+	_, err := load(t, strings.NewReplacer("in-house", "x", "pentest", "x", "result: pass", "result: x", "munge:", "x:").Replace(good)+"x: 1\n")
+	expect.Equal(t, regexp.MustCompile(`line \d+`).FindAllString(fmt.Sprint(err), -1), []string{"line 2", "line 5", "line 6", "line 13", "line 14"})
 }

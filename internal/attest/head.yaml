@@ -13,13 +13,14 @@ profile:
   # tenants_have_root: no
   ## What serves the NFS mounts: parallel (as VAST does) or plain
   # nfs_backend: plain
-  ## Where shared data is kept
+  ## Where shared data is kept, as an absolute path
   # data_path: /data
   ## Whether BlueField DPUs run in zero-trust mode
   # dpu_zero_trust: no
 
 ## What was sold, or what such hardware is known to reach. Measurements are held against these.
 references:
+  ## Such as 99.9
   # uptime_percent:
   # rails_per_node:
   # rail_gbps:

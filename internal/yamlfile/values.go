@@ -38,7 +38,11 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 		}
 	case *float64:
 		var err error
-		if *p, err = strconv.ParseFloat(n.Value, 64); err != nil || !(*p > 0 && *p < 1e12) {
+		*p, err = strconv.ParseFloat(n.Value, 64)
+		if tag.Get("is") == "percent" && (err != nil || !(*p > 1 && *p <= 100)) { // 1 or less is surely a ratio
+			return "a percentage above 1 and up to 100, without the % sign"
+		}
+		if err != nil || !(*p > 0 && *p < 1e12) {
 			return "a number above 0, without a unit"
 		}
 	case *map[string]string:
@@ -64,6 +68,9 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 		}
 	case *string:
 		*p = strings.TrimSpace(n.Value)
+		if tag.Get("is") == "absolute" && !strings.HasPrefix(*p, "/") {
+			return "a path that begins with /"
+		}
 		return checkText(p, n, choices, tag.Get("required") != "")
 	}
 	return ""

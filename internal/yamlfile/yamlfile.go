@@ -3,7 +3,7 @@
 //
 // A field's "yaml" tag is its key. A "choices" tag lists the values that text may
 // take, a "least" tag lets a number be lower than 1, and a "required" tag says that the key must be given.
-// A section that is "optional" may be left empty.
+// An "is" tag asks for a "percent" or an "absolute" path. A section that is "optional" may be left empty.
 package yamlfile
 
 import (
@@ -71,7 +71,33 @@ type walker struct {
 }
 
 func (d *walker) complain(at *yaml.Node, format string, args ...any) {
-	d.mistakes = append(d.mistakes, fmt.Errorf("%s line %d: %s", d.path, at.Line, fmt.Sprintf(format, args...)))
+	d.mistakes = append(d.mistakes, &LineError{d.path, at.Line, fmt.Sprintf(format, args...)})
+}
+
+// A LineError is a mistake on one line of a file.
+type LineError struct {
+	Path string
+	Line int
+	Text string
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("%s line %d: %s", e.Path, e.Line, e.Text) }
+
+// InOrder joins the mistakes that reading a file gave with some more, in the order of their lines.
+func InOrder(read error, more ...error) error {
+	all := []error{read}
+	if joined, ok := read.(interface{ Unwrap() []error }); ok {
+		all = joined.Unwrap()
+	}
+	line := func(err error) int {
+		if e, ok := errors.AsType[*LineError](err); ok {
+			return e.Line
+		}
+		return 0
+	}
+	all = slices.Concat(all, more)
+	slices.SortStableFunc(all, func(a, b error) int { return line(a) - line(b) })
+	return errors.Join(all...)
 }
 
 func isNull(n *yaml.Node) bool { return n.Tag == "!!null" }

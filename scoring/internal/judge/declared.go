@@ -19,13 +19,13 @@ type Profile struct {
 	TenantsRoot string `yaml:"tenants_have_root" choices:"yes no"`
 
 	NFSBackend   string `yaml:"nfs_backend" choices:"parallel plain"` // what serves its NFS mounts; VAST, for one, is parallel
-	DataPath     string `yaml:"data_path"`                            // where shared data is kept
+	DataPath     string `yaml:"data_path" is:"absolute"`              // where shared data is kept
 	DPUZeroTrust string `yaml:"dpu_zero_trust" choices:"yes no"`
 }
 
 // References are the figures that were sold, or that such hardware is known to reach.
 type References struct {
-	UptimePercent float64 `yaml:"uptime_percent"`
+	UptimePercent float64 `yaml:"uptime_percent" is:"percent"`
 	RailsPerNode  int     `yaml:"rails_per_node"`
 	RailGbps      float64 `yaml:"rail_gbps"`
 
@@ -40,7 +40,7 @@ type References struct {
 
 	StorageTiers int `yaml:"storage_tiers"` // how many kinds of storage Python may be loaded from
 
-	TrainingMFUPercent       float64 `yaml:"training_mfu_percent"`
+	TrainingMFUPercent       float64 `yaml:"training_mfu_percent" is:"percent"`
 	InferenceTokensPerSecond float64 `yaml:"inference_tokens_per_second"` // of output, by the whole deployment
 }
 
