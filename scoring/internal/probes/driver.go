@@ -116,11 +116,11 @@ func gpusListed(n *fleet.Node, r reply) judge.Outcome {
 }
 
 func (s *site) railsListed(r reply) judge.Outcome {
-	switch want, listed := s.declared.References.RailsPerNode, len(r.facts["port"]); {
+	switch want, listed := s.declared.References.RailsPerNode, len(rails(r)); {
 	case want == 0:
-		return r.doubt("declare references.rails_per_node, to hold its %s against", cluster.Count(listed, "RDMA port"))
+		return r.doubt("declare references.rails_per_node, to hold its %s against", cluster.Count(listed, "active RDMA port"))
 	case listed < want:
-		return attested(r.fail("it lists %s, for %s", cluster.Count(listed, "RDMA port"), cluster.Count(want, "rail")))
+		return attested(r.fail("it has %s at its fastest rate, for %s", cluster.Count(listed, "active RDMA port"), cluster.Count(want, "rail")))
 	default:
 		return attested(r.pass("every rail is listed"))
 	}

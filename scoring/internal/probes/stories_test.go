@@ -158,7 +158,9 @@ func stories() map[string][]story {
 		"lifecycle.drivers-ready": {
 			{fail, "1 of its 8", files{"bin/nvidia-smi": "echo GPU 0: H100"}, nil},
 			{fail, "mismatch", files{"bin/nvidia-smi": "echo Failed to initialize NVML: Driver/library version mismatch; exit 18"}, nil},
-			{fail, "1 RDMA port, for 2 rails", files{ib + "mlx5_1": gone}, nil},
+			{fail, "1 active RDMA port at its fastest rate, for 2 rails", files{ib + "mlx5_1": gone}, nil},
+			{fail, "1 active RDMA port", files{ib + "mlx5_1/ports/1/state": "1: DOWN"}, nil},
+			{fail, "1 active RDMA port", files{ib + "mlx5_1/ports/1/rate": "25 Gb/sec (1X EDR)"}, nil},
 			{unknown, "this session", files{"bin/nvidia-smi": "echo GPU 0: H100", "proc/self/cgroup": "0::/slurmstepd.scope/job_7/step_extern"}, nil},
 			{unknown, "references.rails_per_node", nil, undeclared},
 		},
