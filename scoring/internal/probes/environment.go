@@ -13,7 +13,7 @@ const findEverydayTools = `
 for p in python3 git curl wget vim nano apt-get dnf yum zypper; do command -v "$p" >/dev/null && echo "has=$p"; done`
 
 var (
-	// NCCL takes a setting from the environment, then from NCCL_CONF_FILE, then from /etc/nccl.conf.
+	// NCCL takes a setting from the environment, then from NCCL_CONF_FILE or else ~/.nccl.conf, then from /etc/nccl.conf.
 	// Ubuntu's perf is a wrapper that exists without the tool.
 	environment = loginScript("environment", cluster.OnNodes, findEverydayTools+`
 for p in docker apptainer singularity enroot dcgmi; do command -v "$p" >/dev/null && echo "has=$p"; done
@@ -22,7 +22,7 @@ perf --version >/dev/null 2>&1 && echo has=perf
 command -v mpirun >/dev/null && echo "mpirun=$(command -v mpirun) $(mpirun --version 2>&1 | head -n 1)"
 names="^NCCL_(ALGO|PROTO|MIN_NCHANNELS|IB_GID_INDEX|PROFILER_PLUGIN)="
 env | grep -E "$names"
-for f in "${NCCL_CONF_FILE-}" /etc/nccl.conf; do
+for f in "${NCCL_CONF_FILE:-$HOME/.nccl.conf}" /etc/nccl.conf; do
   if [ -r "$f" ]; then grep -E "$names" "$f"; elif [ -e "$f" ]; then echo "unreadable=$f"; fi
 done`)
 

@@ -16,7 +16,7 @@ func ncclRules() []rule {
 		judge:  func(s *site) judge.Outcome { return s.onNodes("NCCL uses a RoCE v2 address", adapters, s.roceGID) },
 	}, {
 		id: "networking.nccl-untouched", probes: []cluster.Probe{environment},
-		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf and from login profiles, your own too.",
+		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf, ~/.nccl.conf and login profiles, your own too.",
 		judge: func(s *site) judge.Outcome {
 			return s.onNodes("nothing overrides NCCL's algorithm, protocol or channels", environment, func(_ *fleet.Node, r reply) judge.Outcome {
 				for _, name := range []string{"NCCL_ALGO", "NCCL_PROTO", "NCCL_MIN_NCHANNELS"} {

@@ -250,6 +250,7 @@ func stories() map[string][]story {
 		},
 		"networking.nccl-untouched": {
 			{fail, "NCCL_PROTO is set to Simple", files{"etc/nccl.conf": "NCCL_PROTO=Simple"}, nil},
+			{fail, "NCCL_ALGO is set to Tree", files{"home/alice/.nccl.conf": "NCCL_ALGO=Tree"}, nil},
 			{fail, "NCCL_ALGO", files{"profile": "export NCCL_ALGO=Ring"}, nil},
 			{unknown, "cut short", files{"bin/bash": "echo Your account has expired"}, nil},
 		},
