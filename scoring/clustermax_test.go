@@ -282,7 +282,14 @@ func TestAMountThatNeverAnsweredDoesNotPass(t *testing.T) {
 func TestAGPUThatIsListedButSilentIsNotShownToBePresent(t *testing.T) {
 	w := busyWorld()
 	w.alter["n2"] = func(gpus, _ *cluster.Report) { clear(gpus.GPUs[3].Readings[:]) }
-	expect.Equal(t, result(w.look(0), "reliability.missing-gpu"), "unknown")
+	a := w.look(0)
+	expect.Equal(t, []string{result(a, "reliability.missing-gpu"), result(a, "reliability.power-tracking")}, []string{"unknown", "unknown"})
+
+	w.alter["n2"] = func(gpus, _ *cluster.Report) {
+		clear(gpus.GPUs[3].Readings[:])
+		gpus.GPUs[3].Readings[cluster.Lost] = gpus.Origin.Read(0)
+	}
+	expect.Equal(t, result(w.look(10*time.Second), "reliability.missing-gpu"), "unknown")
 }
 
 func TestAYoungClusterHasNoMonthToShow(t *testing.T) {

@@ -21,7 +21,8 @@ func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUM
 	if l == nil || l.Count == 0 {
 		return unknown("its GPUs have not been read")
 	}
-	if l.Count < n.GPUsTotal && !n.Sliced() || n.Sliced() && l.Partial {
+	// A GPU that is listed without any reading is in the count, but not among the devices.
+	if (l.Count < n.GPUsTotal || len(n.Devices) < l.Count) && !n.Sliced() || n.Sliced() && l.Partial {
 		return unknown("not all of its GPUs could be read")
 	}
 	oldest := l.Origin
