@@ -218,6 +218,7 @@ func TestFiosStatusReportsAreOneClient(t *testing.T) {
 		{reports[len(reports)-2] + last, "0.021 GB/s from 1 client "},
 		{series + series, "0.043 GB/s from 2 clients"},
 		{last + last, "0.043 GB/s from 2 clients"},
+		{strings.Repeat(strings.Replace(last, `"eta":0`, `"eta":1`, 1), 2), "0.043 GB/s from 2 clients"},
 		{reports[0] + reports[1], "did not finish"},
 		{testdata(t, "fio-status.txt"), "0.021 GB/s from 1 client,"},
 	} {

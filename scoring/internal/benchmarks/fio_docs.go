@@ -3,6 +3,7 @@ package benchmarks
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func finalFioDocs(text string) (docs []*fioDoc, flaw string) {
 		}
 		docs = append(docs, doc)
 	}
-	if slices.ContainsFunc(docs, func(d *fioDoc) bool { return d.underWay() && !d.failed() }) {
+	if slices.ContainsFunc(docs, (*fioDoc).unfinished) {
 		return nil, "the run did not finish"
 	}
 	return docs, ""
@@ -58,24 +59,33 @@ func (d *fioDoc) failed() bool {
 	return slices.ContainsFunc(d.Jobs, func(e fioEntry) bool { return *e.Error != 0 })
 }
 
-// underWay reports whether a job had more to do. The eta is 0 already in a job's last second or so.
-func (d *fioDoc) underWay() bool {
-	return slices.ContainsFunc(d.Jobs, func(e fioEntry) bool { return e.ETA != 0 })
+// given returns the runtime that a job was given, in milliseconds, less some slack; it is negative if there is none.
+func (d *fioDoc) given(e *fioEntry) float64 {
+	const slack = 20
+	seconds, _ := number(strings.TrimSuffix(cmp.Or(e.Options["runtime"], d.Global["runtime"]), "s"))
+	return 1000*seconds - slack
 }
 
-// timeLeft reports whether a job is short of the runtime that it was given.
 func (d *fioDoc) timeLeft() bool {
-	const slackMilliseconds = 20
-	return slices.ContainsFunc(d.Jobs, func(e fioEntry) bool {
-		seconds, _ := number(strings.TrimSuffix(cmp.Or(e.Options["runtime"], d.Global["runtime"]), "s"))
-		return e.milliseconds() < 1000*seconds-slackMilliseconds
-	})
+	return slices.ContainsFunc(d.Jobs, func(e fioEntry) bool { return e.milliseconds() < d.given(&e) })
+}
+
+// mayGoOn reports whether a job seems to have more to do. The eta lags: it may be 0 in a job's last
+// seconds, and 1 in its last report. It is the largest int32 until fio has first worked it out.
+func (d *fioDoc) mayGoOn() bool {
+	return slices.ContainsFunc(d.Jobs, func(e fioEntry) bool { return e.ETA != 0 && (d.given(&e) < 0 || e.milliseconds() < d.given(&e)) })
+}
+
+func (d *fioDoc) unfinished() bool {
+	const lagSeconds = 2
+	return !d.failed() && d.mayGoOn() &&
+		(d.timeLeft() || slices.ContainsFunc(d.Jobs, func(e fioEntry) bool { return e.ETA > lagSeconds && e.ETA < math.MaxInt32 }))
 }
 
 // follows reports whether d is a later report of the same process, and not another client's.
 func (d *fioDoc) follows(earlier *fioDoc) bool {
-	unfinished := earlier.underWay() || earlier.timeLeft() && !d.timeLeft()
-	return (unfinished || earlier.restates) && (d.failed() || !earlier.failed()) && slices.EqualFunc(d.Jobs, earlier.Jobs, func(now, was fioEntry) bool {
-		return now.Name == was.Name && now.Group == was.Group && now.Hostname == was.Hostname && (unfinished || now.milliseconds() >= was.milliseconds())
+	interim := earlier.mayGoOn() || earlier.timeLeft() && !d.timeLeft()
+	return (interim || earlier.restates) && (d.failed() || !earlier.failed()) && slices.EqualFunc(d.Jobs, earlier.Jobs, func(now, was fioEntry) bool {
+		return now.Name == was.Name && now.Group == was.Group && now.Hostname == was.Hostname && (interim || now.milliseconds() >= was.milliseconds())
 	})
 }
