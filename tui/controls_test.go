@@ -88,7 +88,7 @@ func TestShellsAndOwnCommandsGetTheSelection(t *testing.T) {
 		c.press("!").sees("need a live cluster")
 		c.with(Controls{Programs: programs, Launcher: &ran}).press("! B I").sees("That acts on a job").press("3 :").write("info").press("enter")
 		expect.Equal(t, ran, launches{
-			"shell " + faulty, "bmcmap[CLUSTER:demo JOB: NODE:gpu0012 NODES:gpu0012]", "infomap[CLUSTER:demo JOB:87001 NODE: NODES:gpu[0001-0016]]",
+			"shell " + faulty, "bmcmap[CLUSTER:demo JOB: NODE:gpu0012 NODES:gpu0012]", "infomap[CLUSTER:demo JOB:87001 NODE: NODES:gpu[0002-0016,0060]]",
 		})
 	})
 	story(t, setup{readOnly: true}, func(c *cockpit) {

@@ -98,15 +98,15 @@ func lookingBindings() []binding {
 			func(m *model, l filterable) { m.prompt = newPrompt(m.scene, l) }),
 		{name: "palette", keys: []string{":"}, label: ":", help: "go to any view, node or job, or run a command", hint: "go to", do: does((*model).openLine)},
 		{
-			name: "map", keys: []string{"m"}, label: "m", help: "the fleet map, at the selected node or with the selected job lit", hint: "map",
+			name: "map", keys: []string{"m"}, label: "m", help: "the fleet map; a selected job lights its nodes", hint: "map",
 			offered: func(m *model) bool { return !onMap(m) }, do: does((*model).openMap),
 		},
 		{
-			name: "plot", keys: []string{"c"}, label: "c", help: "chart this page's subject, else what is selected, else the cluster", hint: "chart",
+			name: "plot", keys: []string{"c"}, label: "c", help: "chart this page, the selection, or else the cluster", hint: "chart",
 			offered: func(m *model) bool { return m.page().plot == nil }, do: does((*model).openPlot),
 		},
 		{
-			name: "explain", keys: []string{"e"}, label: "e", help: "explain the headline figures: formula, inputs, sources and commands", hint: "explain",
+			name: "explain", keys: []string{"e"}, label: "e", help: "explain the figures: formula, inputs, sources and commands", hint: "explain",
 			offered: func(m *model) bool { return m.view == 0 && len(m.trail) == 1 || m.page().figure != "" }, do: does((*model).explain),
 		},
 		onBlock(binding{name: "sort", keys: []string{"s"}, label: "s", help: "sort by the next column", hint: "sort"}, func(_ *model, l sortable) { l.SortNext() }),

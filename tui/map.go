@@ -17,7 +17,7 @@ func (m *model) openMap() {
 	if onMap(m) {
 		m.back()
 	} else {
-		m.enter(mapPage(m.scene, m.page().selection()))
+		m.enter(mapPage(m.scene, m.page().chosen()))
 	}
 }
 

@@ -189,9 +189,10 @@ func (m *model) freeze() {
 
 // back takes away one thing: the filter, else the page, else the marks.
 func (m *model) back() {
-	switch l, _ := m.page().list().(filterable); {
-	case l != nil && l.Filter() != "":
-		_ = l.SetFilter("") // no filter is a valid one
+	blocks := append([]block{m.page().list()}, m.page().blocks...) // that with the cursor first
+	switch at := slices.IndexFunc(blocks, filtered); {
+	case at >= 0:
+		_ = blocks[at].(filterable).SetFilter("") // no filter is a valid one
 	case len(m.trail) > 1:
 		m.enter(m.trail[len(m.trail)-2])
 	default:

@@ -28,14 +28,14 @@ func overview(s *scene) *page {
 	jobs.least, jobs.fills, jobs.empty = 1, true, s.whyNone(cluster.Scheduling, "The queue is empty.")
 
 	attention, running := newList(s, findings), newList(s, jobs)
-	p := &page{title: "Overview", guide: overviewGuide, home: 2}
+	p := &page{title: "Overview", guide: overviewGuide, home: 2, general: true}
 	bottom := &cards{
 		size: size{least: 5, most: 12},
 		edge: func(width, i int) int { return [...]int{0, width - min(max(41, width/3), 56, width/2+2), width}[i] },
 		cards: []card{
 			{
 				paint: func(width, height int, focused bool) []string {
-					return s.fleetBox(width, height, focused, p.selection().job)
+					return s.fleetBox(width, height, focused, p.chosen().job)
 				},
 				open: func() *page { return mapPage(s, selection{}) },
 			},

@@ -21,7 +21,8 @@ type page struct {
 	plot     func() *cluster.Plot // what it plots; may be nil
 	commands func() []string      // what it has to copy; may be nil
 	blocks   []block
-	home     int // the first block on which the cursor may start
+	home     int  // the first block on which the cursor may start
+	general  bool // it is about the whole cluster, until the user moves the cursor
 
 	focus   int  // the block with the cursor
 	touched bool // the user has moved it
@@ -122,6 +123,15 @@ func (p *page) selection() (s selection) {
 	if p.about != nil {
 		own := p.about()
 		s.job, s.finding = cmp.Or(own.job, s.job), cmp.Or(own.finding, s.finding)
+	}
+	return s
+}
+
+// chosen is the selection, for keys that only look. On a general page a job has not been chosen just by being first.
+func (p *page) chosen() selection {
+	s := p.selection()
+	if p.general && !p.touched {
+		s.job = nil
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -28,7 +29,10 @@ func (b *traceBlock) draw(width, height int, _ bool) ([]string, int) {
 	trace, _ := b.traces.Selected()
 	from := s.now().Add(-s.span)
 	chart := plot.Chart{
-		Points: trace.Points, FromZero: !trace.Floating, From: float64(from.Unix()), To: float64(s.now().Unix()), Y: trace.Format,
+		Points: trace.Points, FromZero: !trace.Floating, From: float64(from.Unix()), To: float64(s.now().Unix()),
+		Y: func(v float64) string {
+			return strings.NewReplacer("~", "", ".0%", "%", ".0 ", " ").Replace(trace.Format(v))
+		},
 		X: func(v float64) string { return table.Clock(time.Unix(int64(v), 0), s.span) },
 	}
 	rows := chart.Draw(inner-2, height-draw.FrameSize-1)

@@ -12,7 +12,7 @@ import (
 // openPlot prefers what the page is about to what is selected on it.
 func (m *model) openPlot() {
 	var of cluster.Subject
-	switch p, s := m.page(), m.page().selection(); {
+	switch p, s := m.page(), m.page().chosen(); {
 	case p.plot != nil:
 		return
 	case p.part != nil:

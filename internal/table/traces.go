@@ -182,7 +182,7 @@ func logTraces(a *scoring.Assessment, j *scoring.Job) (traces []*Trace) {
 		}
 	}
 	if d.MFUBasis != "counters" {
-		of(Trace{Name: "MFU", Format: Estimate}, d.Past.MFU)
+		of(Trace{Name: "MFU", Format: Percent}, d.Past.MFU)
 	}
 	of(Trace{Name: "Step time", Format: significant(" s")}, d.Past.StepSeconds)
 	of(Trace{Name: "Loss", Format: significant(""), Floating: true}, d.Past.Loss)
