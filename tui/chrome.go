@@ -20,6 +20,9 @@ func (m *model) header() string {
 	if m.scene.Snapshot.Mode == cluster.Demo {
 		name = append(name, p.Warning.Of(" SIMULATION"))
 	}
+	if m.scene.Snapshot.Mode == cluster.Replay {
+		name = append(name, p.Warning.Of(" REPLAY"))
+	}
 	if m.scene.frozen {
 		now = m.scene.now()
 		name = append(name, p.Warning.Of(" FROZEN "+cluster.Brief(m.opts.Cluster.Now().Sub(now))+" ago"))

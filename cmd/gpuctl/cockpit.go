@@ -26,7 +26,9 @@ func (a *app) runCockpit(ctx context.Context) error {
 	if opts.Controls, err = controls(cfg); err != nil {
 		return err
 	}
-	c, err := a.connect(ctx, forCockpit)
+	p := forCockpit
+	p.record = a.record
+	c, err := a.connect(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -36,9 +38,17 @@ func (a *app) runCockpit(ctx context.Context) error {
 	defer polling.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	polling.Go(func() { c.engine.Run(ctx) })
 	if opts.Cluster, opts.Executor = c.engine, c.executor; c.sources.Login != nil {
 		opts.Launcher = launch.New(ctx, c.sources.Login)
+	}
+	if c.player != nil {
+		opts.Player, opts.Executor = c.player, onlyWatching{}
+		polling.Go(func() { c.player.Run(ctx) })
+	} else {
+		polling.Go(func() { c.engine.Run(ctx) })
+	}
+	if c.recorder != nil {
+		polling.Go(func() { c.whenRecordingFails(ctx, c.showRecordingFailure) })
 	}
 	a.teach(c, &opts)
 	return tui.Run(ctx, opts)

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"gpuctl/internal/config"
 	"gpuctl/internal/drain"
 	"gpuctl/internal/engine"
+	recordfile "gpuctl/internal/record"
 	"gpuctl/scoring"
 	"gpuctl/sources"
 )
@@ -44,8 +46,11 @@ func (a *app) loadConfig() (*config.Config, error) {
 	return cfg, nil
 }
 
-// journal is kept in memory for the demo.
+// journal is kept in memory for the demo and a replay.
 func (a *app) journal(cfg *config.Config) *drain.Journal {
+	if a.replay != "" {
+		return &drain.Journal{InMemory: true}
+	}
 	return &drain.Journal{Path: cfg.Drain.Journal, InMemory: a.demo}
 }
 
@@ -56,6 +61,10 @@ type connection struct {
 	engine   *engine.Engine
 	journal  *drain.Journal
 	executor *drain.Executor
+
+	recorder  *recordfile.Recorder  // nil unless it is being recorded
+	recording *recordfile.Recording // nil unless it is a replay; likewise the next
+	player    *engine.Player
 }
 
 // A purpose is what a connection is for.
@@ -64,9 +73,11 @@ type purpose struct {
 	into   time.Duration // how far the demo's scenario has run
 	scored bool          // it shows a score. A mistake in the scorecard's files must not stop a drain.
 	log    string        // the open job's, if the user has named it
+	record string        // the file to record to, if any
+	played bool          // a replay is watched from its start, and not read to its end
 }
 
-var forCockpit = purpose{window: scoring.DefaultSettings().Window, scored: true}
+var forCockpit = purpose{window: scoring.DefaultSettings().Window, scored: true, played: true}
 
 // forReport finds the demo's incident under way.
 func forReport(window time.Duration) purpose { return purpose{window: window, into: 3 * time.Minute} }
@@ -86,6 +97,15 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 			tell("warning: %s", problem)
 		}
 	}
+	if a.replay != "" {
+		if err := c.openReplay(ctx, a.replay, p, opts.Settings); err != nil {
+			return nil, err
+		}
+		return c, nil
+	}
+	if err := recordfile.CheckNew(p.record); err != nil { // before anyone is asked for a password
+		return nil, err
+	}
 	if a.demo {
 		opts.Clock = engine.NewClock(a.speed)
 		now := opts.Clock.Now()
@@ -95,6 +115,11 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 		}
 	} else if c.sources, err = openLive(ctx, cfg, p); err != nil {
 		return nil, err
+	}
+	if p.record != "" {
+		if err := c.startRecording(p.record, &opts); err != nil {
+			return nil, errors.Join(err, c.sources.Close())
+		}
 	}
 	c.engine = engine.New(c.sources, opts)
 	c.executor = drain.New(drain.Options{
@@ -121,6 +146,14 @@ func (c *connection) close() {
 	c.executor.Wait()
 	if err := c.sources.Close(); err != nil {
 		tell("warning: %v", err)
+	}
+	if c.recorder != nil {
+		if err := c.recorder.Close(); err != nil {
+			tell("warning: %v", err)
+		}
+	}
+	if c.recording != nil {
+		_ = c.recording.Close() // it was only read
 	}
 }
 

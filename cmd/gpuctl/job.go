@@ -52,7 +52,7 @@ func (a *app) runJob(ctx context.Context, o *jobOptions) error {
 	if err != nil {
 		return err
 	}
-	if a.demo && (o.log != "" || o.srun) {
+	if (a.demo || a.replay != "") && (o.log != "" || o.srun) {
 		return usagef("--log and --srun need a real cluster; for a log alone, use `gpuctl mfu`")
 	}
 	p := forReport(time.Duration(o.since))
@@ -114,6 +114,8 @@ func noSuchJob(s *cluster.Snapshot, id string) error {
 	switch {
 	case s.Record != nil && len(s.Record.Tasks) > 0:
 		return fmt.Errorf("there is no single job %s; name one such as %s", id, strings.Join(s.Record.Tasks, ", "))
+	case s.Mode == cluster.Replay:
+		return fmt.Errorf("the recording has no job %s; `gpuctl jobs` lists those in the queue at its end", id)
 	case s.Site.OwnJobsOnly:
 		return fmt.Errorf("%s shows you no job %s; it hides other users' jobs (PrivateData)", s.Site.Name, id)
 	default:

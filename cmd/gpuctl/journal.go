@@ -18,30 +18,19 @@ func (a *app) journalCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "journal", Short: "List the changes that gpuctl has made, oldest first", Args: cobra.NoArgs}
 	flags := reportFlags{format: addFormat(cmd), filter: addFilter(cmd)}
 	cmd.Flags().Var(&flags.since, "since", "how far back to look, such as 90m or 7d (default all)")
-	cmd.RunE = func(*cobra.Command, []string) error { return a.runJournal(flags) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runJournal(cmd.Context(), flags) }
 	return cmd
 }
 
 // runJournal reads only the file, so it works while the cluster cannot be reached.
-func (a *app) runJournal(flags reportFlags) error {
+func (a *app) runJournal(ctx context.Context, flags reportFlags) error {
 	keep, err := table.Filter(table.Journal(), *flags.filter)
 	if err != nil {
 		return usagef("--filter: %w", err)
 	}
-	cfg, err := a.loadConfig()
+	all, s, err := a.readJournal(ctx)
 	if err != nil {
 		return err
-	}
-	all, warnings, err := a.journal(cfg).Read()
-	if err != nil {
-		return err
-	}
-	for _, warning := range warnings {
-		tell("warning: %s", warning)
-	}
-	s := &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}
-	if a.demo {
-		s.Mode = cluster.Demo
 	}
 	all = slices.DeleteFunc(all, func(r cluster.JournalRecord) bool {
 		return !keep(r) || flags.since > 0 && s.Time.Sub(r.Time) > time.Duration(flags.since)

@@ -106,7 +106,7 @@ func (a *app) read(ctx context.Context, flags *reportFlags, roles ...cluster.Rol
 		c.engine.Focus(flags.focus(c.engine.Once(ctx)))
 	}
 	known := c.engine.Once(ctx, roles...)
-	if flags.watch > 0 {
+	if flags.watch > 0 && c.player == nil { // a replay has been watched to its end
 		known = c.engine.Watch(ctx, time.Duration(flags.watch))
 	}
 	return known, ctx.Err()

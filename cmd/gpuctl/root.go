@@ -18,6 +18,7 @@ type app struct {
 	ssh, sshConfig, hosts, prometheus string
 	attest, evidence                  string
 	config, theme                     string
+	record, replay                    string
 	readOnly                          bool
 
 	demoFlags
@@ -43,7 +44,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.demo = a.demo || cmd.Name() == "demo"
-			err := a.checkFlags()
+			err := a.checkFlags(cmd.Name())
 			a.started = err == nil
 			return err
 		},
@@ -54,7 +55,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.demoCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
-	root.AddCommand(a.mfuCommand())
+	root.AddCommand(a.mfuCommand(), a.recordCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -73,22 +74,25 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
 	f.StringVar(&a.attest, "attest", "", "score with the attestations and the profile in a YAML `FILE`")
 	f.StringVar(&a.evidence, "evidence", "", "score with the benchmarks' results in `DIR`")
+	f.StringVar(&a.record, "record", "", "record to a new `FILE` while the cockpit runs")
+	f.StringVar(&a.replay, "replay", "", "play the recording in `FILE`; a report shows its end")
 	f.BoolVar(&a.readOnly, "read-only", false, "refuse every change to the cluster")
 	a.addLookFlags(f)
 	a.addDemoFlags(f)
 }
 
 // checkFlags fills in the flags that were not given from their variables.
-func (a *app) checkFlags() error {
+func (a *app) checkFlags(command string) error {
 	// A flag that is meant for the other kind of cluster must not be ignored:
 	// the wrong one might be drained. A variable may be, since it stays set.
 	live, simulated := []string{"ssh", "ssh-config", "hosts", "prometheus"}, []string{"scenario", "nodes", "seed", "speed"}
 	liveFlag, demoFlag := a.firstGiven(live), a.firstGiven(simulated)
+	recordFlag, chosen := a.flags.Changed("record"), a.demo || liveFlag != "" || a.flags.Changed("replay")
 
 	var errs []error
 	a.flags.VisitAll(func(f *pflag.Flag) {
 		variable := "GPUCTL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		overruled := f.Changed || f.Name == "demo" && (a.demo || liveFlag != "")
+		overruled := f.Changed || (f.Name == "demo" || f.Name == "replay") && chosen
 		if value := os.Getenv(variable); value != "" && !overruled && a.flags.Set(f.Name, value) != nil {
 			errs = append(errs, fmt.Errorf("%s is %q, which is no value for --%s (%s)", variable, value, f.Name, f.Value.Type()))
 		}
@@ -101,7 +105,7 @@ func (a *app) checkFlags() error {
 	case !(a.speed >= 0.1 && a.speed <= 1000):
 		errs = append(errs, fmt.Errorf("--speed must be from 0.1 to 1000, not %v", a.speed))
 	}
-	return errors.Join(append(errs, checkTheme(a.theme))...)
+	return errors.Join(append(errs, a.checkReplay(command, liveFlag, recordFlag), checkTheme(a.theme))...)
 }
 
 func (a *app) firstGiven(names []string) string {

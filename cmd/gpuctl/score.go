@@ -135,7 +135,7 @@ func (c *connection) readScore(ctx context.Context, reprobe bool) *scoring.Asses
 		c.engine.Once(ctx, cluster.Telemetry)
 	}
 	known = c.engine.Once(ctx, cluster.Probing)
-	for p := known.Snapshot.Probed; p != nil && p.Asked < p.Of && ctx.Err() == nil; p = known.Snapshot.Probed {
+	for p := known.Snapshot.Probed; p != nil && p.Asked < p.Of && ctx.Err() == nil && c.player == nil; p = known.Snapshot.Probed {
 		progress(table.ProbeStatus(known.Snapshot))
 		known = c.engine.Again(ctx, cluster.Probing)
 	}

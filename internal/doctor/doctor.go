@@ -60,6 +60,8 @@ func sourceCheck(s cluster.SourceStatus) Check {
 	switch s.State {
 	case cluster.SourceOK:
 		return Check{Name: s.Name, State: OK, Detail: fmt.Sprintf("read %s in %v", s.Reads, s.Took.Round(time.Millisecond))}
+	case cluster.SourceIdle:
+		return Check{Name: s.Name, State: OK, Detail: "nothing was asked of it"}
 	case cluster.SourceAbsent:
 		c.State = Missing
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -9,6 +10,7 @@ import (
 type Clock struct {
 	began time.Time
 	speed float64
+	held  *atomic.Pointer[time.Time] // a replay's, which sets it
 }
 
 // NewClock returns a clock that starts now and runs speed times as fast as the real one.
@@ -17,6 +19,9 @@ func NewClock(speed float64) Clock { return Clock{began: time.Now(), speed: spee
 // Now has no monotonic reading, which stands still while a laptop sleeps and
 // would let old values pass for fresh.
 func (c Clock) Now() time.Time {
+	if c.held != nil {
+		return *c.held.Load()
+	}
 	if c.speed == 0 {
 		return time.Now().Round(0)
 	}

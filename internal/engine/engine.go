@@ -26,6 +26,9 @@ type Options struct {
 	ProbeEvery time.Duration
 	// Journal, if set, returns the journal whenever it has changed, and otherwise nil.
 	Journal func() *cluster.Journal
+	// Record, if set, is given every update in the order of merging, one at a time.
+	// An update with no time was merged without being scored.
+	Record func(cluster.Update)
 }
 
 const (
@@ -47,6 +50,7 @@ type Engine struct {
 	enter   atomic.Pointer[string]
 	plot    atomic.Pointer[cluster.Plot]
 	changed chan struct{}
+	opened  func() // in a replay, it is told that another job is open
 
 	probes    []cluster.Probe
 	probing   atomic.Bool
@@ -72,7 +76,8 @@ func New(set *sources.Set, opts Options) *Engine {
 	e.probes = scoring.Probes(&opts.Settings.Declared)
 	for _, feed := range set.Feeds {
 		p := newPoller(feed)
-		e.pollers, e.snapshot = append(e.pollers, p), e.snapshot.Merge(cluster.Update{Status: &p.status})
+		e.pollers = append(e.pollers, p)
+		e.merge(cluster.Update{Status: new(p.status)})
 	}
 	first, _ := scoring.Assess(scoring.State{}, e.snapshot.Merge(cluster.Update{At: e.Now()}), opts.Settings)
 	e.latest.Store(first)
@@ -95,6 +100,9 @@ func (e *Engine) Focus(nodes []string) { e.focus.Store(&nodes) }
 func (e *Engine) Open(job string) {
 	if *e.job.Swap(&job) == job {
 		return
+	}
+	if e.opened != nil {
+		e.opened()
 	}
 	for _, p := range e.pollers {
 		if p.Role == cluster.Detail {
@@ -174,7 +182,7 @@ func (e *Engine) Watch(ctx context.Context, d time.Duration) *scoring.Assessment
 func (e *Engine) recall(ctx context.Context) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.snapshot = e.snapshot.Merge(cluster.Update{Journal: e.opts.Journal()})
+	e.merge(cluster.Update{Journal: e.opts.Journal()})
 	past := e.set.Past
 	if e.set.Past = nil; past == nil {
 		return
@@ -204,9 +212,15 @@ func (e *Engine) Observe(u cluster.Update) {
 	}
 }
 
+func (e *Engine) merge(u cluster.Update) {
+	if e.snapshot = e.snapshot.Merge(u); e.opts.Record != nil {
+		e.opts.Record(u)
+	}
+}
+
 func (e *Engine) assess(u cluster.Update) *scoring.Assessment {
 	var a *scoring.Assessment
-	e.snapshot = e.snapshot.Merge(u)
+	e.merge(u)
 	a, e.state = scoring.Assess(e.state, e.snapshot, e.opts.Settings)
 	// More often than the history steps, so that no step is left empty.
 	if u.At.Sub(e.recordedAt) >= cluster.HistoryStep/3 {

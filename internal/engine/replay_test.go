@@ -1,0 +1,52 @@
+package engine_test
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/engine"
+	"gpuctl/internal/expect"
+	"gpuctl/scoring"
+)
+
+// A tape has, each minute, the record of a job; "" cannot be read.
+type tape []string
+
+func (t tape) Len() int             { return len(t) }
+func (t tape) Time(i int) time.Time { return time.Unix(1_790_000_000+60*int64(i), 0) }
+
+func (t tape) Update(i int) (cluster.Update, error) {
+	if t[i] == "" {
+		return cluster.Update{}, errors.New("input/output error")
+	}
+	return cluster.Update{At: t.Time(i), Record: &cluster.JobRecord{ID: t[i], Origin: new(cluster.Origin)}}, nil
+}
+
+func TestAReportHasEveryJobThatWasOpen(t *testing.T) {
+	p := engine.NewPlayer(tape{"1", "2", "3"}, "test", "", scoring.DefaultSettings())
+	expect.OK(t, p.Finish(t.Context()))
+	p.Open("1")
+	expect.Equal(t, p.Once(t.Context(), cluster.Detail).Snapshot.Record.ID, "1")
+}
+
+func TestAReplayKnowsNothingOfLaterAndEndsWhereItCannotBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		recorded := tape{"1", "2", "3", "", "4"}
+		p := engine.NewPlayer(recorded, "test", "", scoring.DefaultSettings())
+		go p.Run(t.Context()) // the bubble waits for it
+		p.Open("2")
+		for _, step := range []struct {
+			to     int
+			record string
+		}{{4, "2"}, {0, "1"}} {
+			p.Seek(recorded.Time(step.to))
+			synctest.Wait()
+			expect.Equal(t, p.Latest().Snapshot.Record.ID, step.record)
+		}
+		expect.Equal(t, p.Playback().End, recorded.Time(2))
+		expect.Contains(t, p.Playback().Warning, "input/output error")
+	})
+}

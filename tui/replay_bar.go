@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"fmt"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/table"
+	"gpuctl/tui/internal/draw"
+)
+
+// playbar returns the lines to show under the page.
+func (m *model) playbar() []string {
+	if m.opts.Player == nil {
+		return nil
+	}
+	p, s := m.scene.palette, m.opts.Player.Playback()
+	state := p.Good.Of("playing")
+	switch {
+	case s.Seeking:
+		state = p.Accent.Of("seeking")
+	case !s.At.Before(s.End):
+		state = p.Text.Of("the end")
+	case s.Paused:
+		state = p.Accent.Of("paused")
+	}
+	// Each part keeps its width, so that the track stays put.
+	const elapsedWidth = len("10h59m")
+	l := draw.NewLine(m.width).Space(1).Left(8, state).Left(6, p.Text.Of(fmt.Sprintf("%gx", s.Speed)))
+	if m.width >= 80 {
+		l.Add(p.Dim.Of(s.At.Format("Jan 02 ")))
+	}
+	l.Add(p.Bright.Of(s.At.Format(time.TimeOnly))).Space(1)
+	length := p.Dim.Of(" of " + cluster.Brief(s.End.Sub(s.Start)) + " ")
+	l.Add(track(p, s, l.Room()-1-elapsedWidth-draw.Width(length))...)
+	lines := []string{l.Right(l.Room(), p.Text.Of(cluster.Brief(s.At.Sub(s.Start))), length).String()}
+
+	if s.Warning != "" {
+		t := p.NewText(m.width)
+		t.Hang(p.Badge(table.Warning), p.Warning.Of(s.Warning))
+		t.Cut(3)
+		lines = append(lines, t.Lines()...)
+	}
+	return lines
+}
+
+// track draws what has been played, what is to come, what is not yet searched, the incidents and the position.
+func track(p *draw.Palette, s cluster.Playback, width int) []draw.Span {
+	if width < 1 {
+		return nil
+	}
+	cell := func(at time.Time) int {
+		if !at.Before(s.End) {
+			return width - 1
+		}
+		return max(0, min(width-1, int(float64(width)*float64(at.Sub(s.Start))/float64(s.End.Sub(s.Start)))))
+	}
+	cells, here := make([]draw.Span, width), cell(s.At)
+	for i := range cells {
+		switch {
+		case i < here:
+			cells[i] = p.Accent.Of(p.Glyphs.Full)
+		case i <= cell(s.Scanned):
+			cells[i] = p.Dim.Of(p.Glyphs.Empty)
+		default:
+			cells[i] = p.Dim.Of(p.Glyphs.Unknown)
+		}
+	}
+	broken := p.Broken.Of(p.Glyphs.Broken)
+	for _, incident := range s.Incidents {
+		if c := &cells[cell(incident.At)]; incident.Grave {
+			*c = broken
+		} else if *c != broken {
+			*c = p.Warning.Of(p.Glyphs.Warning)
+		}
+	}
+	cells[here] = p.Bright.Of(p.Glyphs.Mark)
+	return cells
+}
