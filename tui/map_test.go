@@ -40,7 +40,7 @@ func TestAJobLightsItsNodes(t *testing.T) {
 func TestAFilterNarrowsTheMap(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.press("m /").write("health=drain").press("enter").sees("1 of 64 nodes", faulty)
-		c.press("/").write(" temp>200").press("enter").sees("Nothing matches").press("j l enter esc").sees("gpu0064")
+		c.press("/").write(" temp>200").press("enter").sees("Nothing matches").press("l j esc").sees("gpu0064")
 	})
 }
 

@@ -100,15 +100,13 @@ type bookmark struct {
 	progress
 	snapshot   *cluster.Snapshot
 	state      scoring.State
-	history    *cluster.History
+	history    *cluster.PackedHistory
 	recordedAt time.Time
 }
 
 func (d *deck) bookmark() *bookmark {
 	e := d.engine
-	b := &bookmark{progress: d.progress, snapshot: e.snapshot, state: e.state, history: new(cluster.History), recordedAt: e.recordedAt}
-	b.history.CopyFrom(e.history)
-	return b
+	return &bookmark{progress: d.progress, snapshot: e.snapshot, state: e.state, history: e.history.Pack(), recordedAt: e.recordedAt}
 }
 
 func (d *deck) resume(b *bookmark) {
@@ -116,5 +114,5 @@ func (d *deck) resume(b *bookmark) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	d.progress, e.snapshot, e.state, e.recordedAt = b.progress, b.snapshot, b.state, b.recordedAt
-	e.history.CopyFrom(b.history)
+	e.history.Unpack(b.history)
 }

@@ -18,7 +18,7 @@ const (
 // scan plays the whole tape once, unseen, to leave bookmarks and to find the incidents.
 func (p *Player) scan(ctx context.Context, d *deck) {
 	total, past := p.tape.Len(), due(p.tape, p.tape.Time(0))
-	var marked int
+	var marked, historyBytes int
 	var standing map[string]scoring.Health
 	for d.played < total && ctx.Err() == nil {
 		if err := d.step(); err != nil {
@@ -33,9 +33,10 @@ func (p *Player) scan(ctx context.Context, d *deck) {
 		}
 
 		var b *bookmark
-		room := bookmarkBytes / (1 + bytesPerNode*len(d.engine.snapshot.Nodes) + d.engine.history.Bytes())
+		room := bookmarkBytes / (1 + bytesPerNode*len(d.engine.snapshot.Nodes) + historyBytes)
 		if d.played == past || (d.played-marked)*min(room, mostBookmarks) >= total-past {
 			b, marked = d.bookmark(), d.played
+			historyBytes = b.history.Bytes()
 		}
 		p.change(func() {
 			if p.scanned, p.state.Scanned = d.played, at; b != nil {

@@ -36,17 +36,27 @@ func EveryNode(f *fleet.Fleet, passed string, check func(*fleet.Node) Outcome) O
 	nodes := InService(f)
 	var first [NotApplicable + 1]Outcome
 	var byResult [NotApplicable + 1][]NodeOutcome
+	var counts [NotApplicable + 1]int
 	attested := false
 	for _, n := range nodes {
 		o := check(n)
-		if byResult[o.Result] == nil {
+		if counts[o.Result]++; counts[o.Result] == 1 {
 			first[o.Result] = o
 		}
-		byResult[o.Result], attested = append(byResult[o.Result], NodeOutcome{n.Name, o.Result, o.Evidence}), attested || o.Attested
+		if attested = attested || o.Attested; o.Result == Fail || o.Result == Unknown {
+			if byResult[o.Result] == nil && o.Result == Unknown {
+				byResult[Unknown] = make([]NodeOutcome, 0, len(nodes)) // as a rule all are, if one is
+			}
+			byResult[o.Result] = append(byResult[o.Result], NodeOutcome{n.Name, o.Result, o.Evidence})
+		}
+	}
+	blamed := byResult[Unknown]
+	if byResult[Fail] != nil {
+		blamed = append(byResult[Fail], blamed...)
 	}
 	blame := func(result Result, verb string) Outcome {
 		return Outcome{
-			Result: result, Origin: first[result].Origin, Nodes: append(byResult[Fail], byResult[Unknown]...),
+			Result: result, Origin: first[result].Origin, Nodes: blamed,
 			Evidence: fmt.Sprintf("%d of %s %s; %s: %s", len(byResult[result]), cluster.Count(len(nodes), "node"), verb,
 				byResult[result][0].Node, first[result].Evidence),
 		}
@@ -60,10 +70,10 @@ func EveryNode(f *fleet.Fleet, passed string, check func(*fleet.Node) Outcome) O
 		return Doubted("no GPU node is known to be in service")
 	case !ListCurrent(f):
 		return Doubted("the list of nodes in service is out of date")
-	case byResult[Pass] == nil:
+	case counts[Pass] == 0:
 		return first[NotApplicable]
 	default:
-		o := Passed(first[Pass].Origin, "%s, on %s in service", cmp.Or(passed, first[Pass].Evidence), cluster.Count(len(byResult[Pass]), "node"))
+		o := Passed(first[Pass].Origin, "%s, on %s in service", cmp.Or(passed, first[Pass].Evidence), cluster.Count(counts[Pass], "node"))
 		o.Attested = attested
 		return o
 	}
