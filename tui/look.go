@@ -34,8 +34,8 @@ func (m *model) setTheme(name string) error {
 	if err != nil {
 		return err
 	}
-	// Light text on a light terminal could not be read.
-	if look.terminal != nil && isDark(look.terminal) != isDark(lipgloss.Color(theme.Background)) {
+	// Light text on a light terminal could not be read. One that does not say is taken for dark.
+	if (look.terminal == nil || isDark(look.terminal)) != isDark(lipgloss.Color(theme.Background)) {
 		theme.Paint = true
 	}
 	look.Theme, m.scene.palette = name, draw.NewPaletteIn(theme, look.Depth)

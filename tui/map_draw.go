@@ -40,8 +40,8 @@ func (f *fleetMap) lay(cell, width int) grid.Grid {
 
 // fit returns the layout with the widest cells that needs no more than so many lines, or else that with the narrowest.
 func (f *fleetMap) fit(width, lines int) (layout grid.Grid) {
-	const figure = 14
-	for _, cell := range []int{f.nameWidth() + figure, 6, 4, 3, 2, 1} {
+	const figure = 12
+	for _, cell := range []int{f.nameWidth() + figure, 11, 8, 6, 4, 3, 2, 1} {
 		if cell > 1 && len(f.nodes)*cell > width*lines {
 			continue
 		}

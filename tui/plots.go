@@ -94,7 +94,7 @@ func plotPage(s *scene, of cluster.Subject) *page {
 
 func (s *scene) whyNoPlot() draw.Span {
 	if s.Snapshot.Source(cluster.Plotting) == nil {
-		return s.palette.Dim.Of("Nothing has been read of this in that time. Without Prometheus, plots begin when gpuctl does.")
+		return s.whyNone(cluster.Telemetry, "Nothing has been read of this in that time. Without Prometheus, plots begin when gpuctl does.")()
 	}
 	return s.whyNone(cluster.Plotting, "Neither gpuctl nor Prometheus has a reading of this in that time.")()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
@@ -25,7 +26,7 @@ func scorecardView(s *scene) *page {
 		key:  func(g *scoring.Gain) string { return cmp.Or(g.Missing, g.Rows[0].ID) },
 		open: s.gainPage,
 	}
-	return &page{title: scorecardTitle, guide: scorecardGuide, figure: "score", blocks: []block{s.text("", s.writeOverall), categories, newList(s, gains)}}
+	return &page{title: scorecardTitle, guide: scorecardGuide, figure: "score", blocks: []block{s.text("", s.writeTrouble), s.text("", s.writeOverall), categories, newList(s, gains)}}
 }
 
 const scorecardTitle = "ClusterMAX"
@@ -39,6 +40,9 @@ func (s *scene) writeOverall(t *draw.Text) {
 		if note != "" {
 			spans = append(spans, t.Dim.Of("; "+note))
 		}
+	}
+	if source := s.Snapshot.Source(cluster.Scheduling); source != nil && source.State == cluster.SourceLoading {
+		spans = []draw.Span{s.whyNone(cluster.Scheduling, "")()}
 	}
 	t.Wrap(spans...)
 	t.Wrap(t.Dim.Of(scoring.Disclaimer))

@@ -97,7 +97,7 @@ func (c *nodeChange) write(t *draw.Text, s *sheet) {
 		}
 	}
 	if c.req.Action == cluster.Reboot {
-		writeAfterwards(t, resume, stay)
+		writeAfterwards(t, resume, stay, c.actor.scene.keys["undrain"])
 	}
 	if label := "Replaces"; replaced != nil {
 		if c.req.Action == cluster.Undrain {
@@ -132,13 +132,13 @@ func (c *nodeChange) writeTakingOut(t *draw.Text, s *sheet) {
 	}
 }
 
-func writeAfterwards(t *draw.Text, resume, stay []string) {
+func writeAfterwards(t *draw.Text, resume, stay []string, undrainKey string) {
 	var parts []string
 	if resume != nil {
 		parts = append(parts, cluster.FoldHosts(resume)+" will take jobs again")
 	}
 	if stay != nil {
-		parts = append(parts, cluster.FoldHosts(stay)+" will stay out of service, until U")
+		parts = append(parts, cluster.FoldHosts(stay)+" will stay out of service, until "+undrainKey)
 	}
 	if parts != nil {
 		t.Field("Afterwards", t.Text.Of(strings.Join(parts, "; ")))

@@ -190,3 +190,22 @@ func TestNoKeyActsOnARowThatIsOffTheScreen(t *testing.T) {
 		c.press("j j j d").sees("Drain gpu")
 	})
 }
+
+func TestEveryViewSaysWhyItHasNothing(t *testing.T) {
+	for state, says := range map[cluster.SourceState]string{cluster.SourceLoading: "reading", cluster.SourceFailed: "access denied"} {
+		story(t, setup{unread: true}, func(c *cockpit) {
+			for _, status := range c.engine.Latest().Snapshot.Sources {
+				if status.State = state; state == cluster.SourceFailed {
+					status.Error = "Access denied"
+				}
+				c.observe(cluster.Update{Status: &status})
+			}
+			for _, keys := range []string{"1", "2", "3", "4", "5", "6", "7", "8", "1 m", "c"} {
+				_, page, _ := strings.Cut(strings.ToLower(c.press(keys).screen()), "\n")
+				if !strings.Contains(page, says) {
+					t.Errorf("after %q nothing says %q:\n%s", keys, says, page)
+				}
+			}
+		})
+	}
+}
