@@ -81,7 +81,7 @@ type Set struct {
 	Drainer Drainer // nil without a scheduler
 
 	// Login, if not nil, returns the command line of an interactive shell on a node.
-	Login func(node string) []string
+	Login    func(node string) []string
 	Workshop Workshop // nil unless this is the demo
 
 	// Past, if not nil, yields what happened before now, oldest first. It must

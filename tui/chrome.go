@@ -84,6 +84,9 @@ func (m *model) tabs() string {
 
 func (m *model) marks() []draw.Span {
 	if p, n := m.scene.palette, len(m.scene.marked); n > 0 {
+		if m.width < 100 { // the views' names need the room
+			return []draw.Span{p.Accent.Of(p.Glyphs.Mark + strconv.Itoa(n))}
+		}
 		return []draw.Span{p.Accent.Of(" " + p.Glyphs.Mark + " " + strconv.Itoa(n) + " marked ")}
 	}
 	return nil

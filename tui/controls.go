@@ -32,7 +32,26 @@ func (c Controls) Check() error {
 	return err
 }
 
-func boundKeys(opts Options) ([]binding, error) { return rebind(bindings(opts), opts.Keys) }
+// boundKeys lets the user's keys win over those that only a replay or the demo has by default.
+func boundKeys(opts Options) ([]binding, error) {
+	live, err := rebind(bindings(Options{Controls: opts.Controls}), opts.Keys)
+	if err != nil {
+		return nil, err
+	}
+	theirs := map[string]bool{}
+	for _, keys := range append(slices.Collect(maps.Values(opts.Keys)), names(opts.Programs, func(p Program) string { return p.Keys })...) {
+		for key := range strings.FieldsSeq(keys) {
+			theirs[key] = true
+		}
+	}
+	all := bindings(opts)
+	for i, b := range all {
+		if !slices.ContainsFunc(live, func(usual binding) bool { return usual.name == b.name }) {
+			all[i].keys = slices.DeleteFunc(b.keys, func(key string) bool { return theirs[key] })
+		}
+	}
+	return rebind(all, opts.Keys)
+}
 
 // everyKind has the keys and commands of a replay and of the demo too, so that one config serves them all.
 var everyKind = Options{Player: struct{ Player }{}, Workshop: struct{ Workshop }{}}

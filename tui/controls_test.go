@@ -28,6 +28,38 @@ func TestThePaletteGoesAnywhere(t *testing.T) {
 	})
 }
 
+func TestThePaletteTakesAnArgumentAsTyped(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press(":").write("range 5m").press("enter")
+		expect.Equal(t, c.model.scene.span, 5*time.Minute)
+		c.press(":").write("chart gpu002").press("enter").sees("chart of gpu0020")
+	})
+}
+
+func TestAFilterIsNeverTakenForKeys(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("e /").write("1D").press("enter").sees("no table to filter").drained("")
+		c.press("esc 2 /").write("gpu[01-").press("enter").sees("unbalanced brackets")
+		for _, view := range []string{"2", "3"} {
+			c.press("esc " + view + " /").write("temp>20 user=ana mfu<90").press("enter").sees("87001")
+		}
+	})
+}
+
+func TestTheMapOpensAtTheNodeAtHand(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("m :").write("gpu0020").press("enter m y").copied("gpu0020")
+	})
+}
+
+func TestTheUsersKeysWinOverTheDemos(t *testing.T) {
+	opts := everyKind
+	opts.Keys = map[string]string{"down": "n b"}
+	bound, err := boundKeys(opts)
+	expect.OK(t, err)
+	expect.Equal(t, []string{keyLabels(bound)["down"], keyLabels(bound)["coach"]}, []string{"n", "(no key)"})
+}
+
 func (c *cockpit) with(controls Controls) *cockpit {
 	c.t.Helper()
 	opts := c.model.opts
@@ -90,6 +122,12 @@ func TestShellsAndOwnCommandsGetTheSelection(t *testing.T) {
 		expect.Equal(t, ran, launches{
 			"shell " + faulty, "bmcmap[CLUSTER:demo JOB: NODE:gpu0012 NODES:gpu0012]", "infomap[CLUSTER:demo JOB:87001 NODE: NODES:gpu[0002-0016,0060]]",
 		})
+	})
+	story(t, setup{}, func(c *cockpit) {
+		var ran launches
+		c.with(Controls{Programs: programs, Launcher: &ran}).press("2 :").write("bm").press("enter").sees("needs its whole name")
+		c.press("esc space B space B").sees("2 nodes are marked")
+		expect.Equal(t, ran, launches{"bmcmap[CLUSTER:demo JOB: NODE:gpu0001 NODES:gpu0001]"})
 	})
 	story(t, setup{readOnly: true}, func(c *cockpit) {
 		var ran launches

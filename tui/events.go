@@ -19,7 +19,7 @@ func eventsView(s *scene) *page {
 		empty: s.whyNone(cluster.Scheduling, "Every node is in service."),
 	}
 	events := s.events("Events, newest first", func(scoring.Event) bool { return true })
-	events.fills, events.empty = true, func() draw.Span { return s.palette.Dim.Of("No fault, drain or failed job is on record.") }
+	events.fills, events.empty = true, s.whyNone(cluster.Scheduling, "No fault, drain or failed job is on record.")
 	list := newList(s, events)
 	return &page{title: "Events", guide: eventsGuide, blocks: []block{
 		s.text("Last "+cluster.Brief(s.Settings.Window), s.writeTimeline), list, newList(s, absences),

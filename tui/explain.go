@@ -20,7 +20,7 @@ func (m *model) explain() {
 }
 
 func explainPage(s *scene, figures ...table.Headline) *page {
-	p := &page{title: "Explain", guide: explainGuide, commands: perAssessment(s, func() (commands []string) {
+	p := &page{title: "Explain", guide: explainGuide, fresh: true, commands: perAssessment(s, func() (commands []string) {
 		for _, figure := range figures {
 			for _, command := range figure.Work(s.Assessment).Commands {
 				if !slices.Contains(commands, command) {

@@ -94,8 +94,10 @@ func onBlock[T any](b binding, act func(*model, T)) binding {
 
 func lookingBindings() []binding {
 	return []binding{
-		onBlock(binding{name: "filter", keys: []string{"/"}, label: "/", help: "filter: words, gpu[01-04], temp>80, user=ana", hint: "filter"},
-			func(m *model, l filterable) { m.prompt = newPrompt(m.scene, l) }),
+		{
+			name: "filter", keys: []string{"/"}, label: "/", help: "filter: words, gpu[01-04], temp>80, user=ana", hint: "filter",
+			offered: func(m *model) bool { _, able := m.page().list().(filterable); return able }, do: does((*model).openPrompt),
+		},
 		{name: "palette", keys: []string{":"}, label: ":", help: "go to any view, node or job, or run a command", hint: "go to", do: does((*model).openLine)},
 		{
 			name: "map", keys: []string{"m"}, label: "m", help: "the fleet map; a selected job lights its nodes", hint: "map",

@@ -47,6 +47,7 @@ func TestAThemeThatDoesNotSuitTheTerminalPaintsEveryCell(t *testing.T) {
 		c.choose(faulty).pause().press("d").sees("Drain")
 		for _, depth := range []themes.Depth{themes.TrueColor, themes.Colors16} {
 			c.wear(Look{Theme: "light", Depth: depth})
+			c.model.Update(tea.BackgroundColorMsg{Color: color.White})
 			expect.Equal(t, c.cells().CellAt(0, 0).Style.Bg, nil)
 			c.model.Update(tea.BackgroundColorMsg{Color: color.Black})
 			cells := c.cells()

@@ -29,7 +29,7 @@ func mapPage(s *scene, from selection) *page {
 	jobs.least, jobs.most, jobs.fills = 2, 6, true
 	jobs.prefer = func(j *scoring.Job) bool { return from.job != nil && j.Key == from.job.Key }
 
-	p := &page{title: mapTitle, guide: mapGuide}
+	p := &page{title: mapTitle, guide: mapGuide, fresh: true}
 	fleet := &fleetMap{scene: s, held: from.node, job: func() *scoring.Job { return p.selection().job }}
 	brief := s.text("", func(t *draw.Text) {
 		if j := p.selection().job; j != nil {

@@ -69,7 +69,7 @@ func (f *fleetMap) measure(width int) size {
 	const mostNamed = 32 // lines; beyond this, names crowd out the pattern
 	chrome := draw.FrameSize + 1 + len(f.notes(width))
 	most := f.fit(width-around, mostNamed).Lines
-	return size{least: chrome + min(most, 10), most: chrome + most}
+	return size{least: chrome + min(most, 5), most: chrome + most}
 }
 
 func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {

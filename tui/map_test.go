@@ -19,8 +19,13 @@ func TestEveryColouringGivesItsFigure(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.press("m")
 		for _, want := range [][]string{
-			{"by utilisation", "gpu0002 100%"}, {"by power", " W "}, {"by temperature", "°C"}, {"by fabric errors", "gpu0002 0/h"},
-			{"by health", faulty + " drain"}, {"by job", "gpu0002 87001"}, {"by MFU", "gpu0002 ~"},
+			{"by utilisation", "gpu0002 100%"},
+			{"by power", " W "},
+			{"by temperature", "°C"},
+			{"by fabric errors", "gpu0002 0/h"},
+			{"by health", faulty + " drain"},
+			{"by job", "gpu0002 87001"},
+			{"by MFU", "gpu0002 ~"},
 		} {
 			c.press("v").sees(want...)
 		}

@@ -145,11 +145,12 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (m *model) typeIn(paste tea.PasteMsg) {
-	if m.actor.sheet != nil {
+	switch {
+	case m.actor.sheet != nil:
 		m.actor.sheet.typeIn(paste)
-	} else if m.prompt != nil {
+	case m.prompt != nil:
 		m.prompt.typeIn(paste)
-	} else if m.line != nil {
+	case m.line != nil:
 		m.line.typeIn(m, paste)
 	}
 }
@@ -165,7 +166,9 @@ func (m *model) show(view int) {
 // enter goes on to a page. If the trail has been there before it is cut back, so it never loops.
 func (m *model) enter(p *page) {
 	if at := slices.IndexFunc(m.trail, func(been *page) bool { return been.title == p.title }); at >= 0 {
-		m.trail = m.trail[:at+1]
+		if m.trail = m.trail[:at+1]; p.fresh {
+			m.trail[at] = p
+		}
 	} else {
 		m.trail = append(m.trail, p)
 	}

@@ -22,6 +22,7 @@ type page struct {
 	commands func() []string      // what it has to copy; may be nil
 	blocks   []block
 	home     int  // the first block on which the cursor may start
+	fresh    bool // it takes the place of an earlier page of its title, which may be about something else
 	general  bool // it is about the whole cluster, until the user moves the cursor
 
 	focus   int  // the block with the cursor

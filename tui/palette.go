@@ -16,6 +16,7 @@ import (
 // A command is something that the palette does: its name, a space, and an argument.
 type command struct {
 	name, help string
+	deliberate bool // it runs only when named in full, or picked
 	// choices lists what can be completed as its argument, given what is typed of that; nil if it takes none.
 	choices func(m *model, typed string) []string
 	// do's error is shown to the user, so it points at the mistake and lists the choices.

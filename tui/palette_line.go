@@ -23,6 +23,7 @@ type commandLine struct {
 type suggestion struct {
 	text, help string
 	more       bool // it is a command that takes an argument
+	deliberate bool
 	do         func(*model) (tea.Cmd, error)
 }
 
@@ -65,16 +66,29 @@ func (m *model) pressOnLine(key tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-// runLine takes a command's argument as it was typed, unless a suggestion was picked: its own error says most.
+// runLine takes a command's argument as it was typed, and completes it only if that fails and it begins a suggestion.
 func (m *model) runLine() (tea.Cmd, error) {
 	c, all := m.line, commands(m.opts)
 	word, argument, _ := strings.Cut(c.value(), " ")
+	argument = strings.TrimSpace(argument)
 	at := slices.IndexFunc(all, func(c command) bool { return strings.EqualFold(c.name, word) })
 	switch {
-	case at >= 0 && !c.picked && (argument == "" || len(c.offered) == 0):
-		return all[at].do(m, strings.TrimSpace(argument))
-	case len(c.offered) > 0:
+	case c.picked:
 		return c.offered[c.at].do(m)
+	case c.value() == "":
+		return nil, nil
+	case c.value() == "q": // as in vi and k9s
+		return tea.Quit, nil
+	case at >= 0:
+		cmd, err := all[at].do(m, argument)
+		if err != nil && argument != "" && len(c.offered) > 0 && strings.HasPrefix(strings.ToLower(c.offered[0].text), strings.ToLower(word+" "+argument)) {
+			return c.offered[0].do(m)
+		}
+		return cmd, err
+	case len(c.offered) > 0 && c.offered[0].deliberate:
+		return nil, fmt.Errorf("%s runs a command of yours, so it needs its whole name; tab completes it", c.offered[0].text)
+	case len(c.offered) > 0:
+		return c.offered[0].do(m)
 	default:
 		return nil, fmt.Errorf("no view, node or job is called %q; the commands are %s", c.value(), strings.Join(names(all, func(c command) string { return c.name }), ", "))
 	}
@@ -106,7 +120,7 @@ func (m *model) suggest(typed string) (offered []suggestion) {
 			}
 			return offered
 		}
-		offered = append(offered, suggestion{text: c.name, help: c.help, more: c.choices != nil, do: with("")})
+		offered = append(offered, suggestion{text: c.name, help: c.help, more: c.choices != nil, deliberate: c.deliberate, do: with("")})
 	}
 	if typed = strings.TrimSpace(typed); typed != "" {
 		offered = append(offered, m.places(typed)...)

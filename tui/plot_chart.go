@@ -74,7 +74,7 @@ func markGlyph(p *draw.Palette, kind table.MarkKind) draw.Span {
 func (b *traceBlock) writeMarks(t *draw.Text) {
 	const most = 2
 	if source := b.scene.Snapshot.Source(cluster.Plotting); source != nil && source.Error != "" && b.traces.Len() > 0 {
-		t.Row(t.Badge(table.Warning), t.Warning.Of("Only what gpuctl has seen itself: "+source.Error))
+		t.Hang(t.Badge(table.Warning), t.Warning.Of("Only what gpuctl has seen itself: "+source.Error))
 	}
 	told := 0
 	for _, mark := range b.marks {

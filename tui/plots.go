@@ -75,6 +75,7 @@ func plotPage(s *scene, of cluster.Subject) *page {
 		},
 	})
 	p := &page{
+		fresh: true,
 		title: "chart of " + name, guide: plotGuide, node: of.Node, blocks: []block{chart, s.text("", chart.writeMarks), chart.traces},
 		plot: func() *cluster.Plot { return subject.Request() },
 		commands: func() []string {

@@ -14,7 +14,7 @@ import (
 type Program struct {
 	Name, Keys, Help string
 	Script           string
-	Needs            string // "node" or "job" if one must be selected
+	Needs            string // "node", "nodes" or "job" if one must be selected
 	Safe             bool   // it changes nothing, so read-only mode allows it
 }
 
@@ -29,7 +29,7 @@ type Launcher interface {
 func ownBindings(opts Options) []binding {
 	all := []binding{{
 		name: "shell", keys: []string{"!"}, label: "!", help: "a shell on the selected node", hint: "shell",
-		offered: func(m *model) bool { return m.refusal(false) == "" && m.page().selection().node != "" },
+		offered: func(m *model) bool { return m.refusal(false) == "" && m.lacks("node") == "" },
 		do:      func(m *model, _ string) tea.Cmd { return m.shell() },
 	}}
 	for _, p := range opts.Programs {
@@ -45,7 +45,7 @@ func ownBindings(opts Options) []binding {
 func ownCommands(opts Options) []command {
 	all := []command{{name: "shell", help: "a shell on the selected node", do: func(m *model, _ string) (tea.Cmd, error) { return m.shell(), nil }}}
 	for _, p := range opts.Programs {
-		all = append(all, command{name: p.Name, help: p.Help, do: func(m *model, _ string) (tea.Cmd, error) { return m.launch(p), nil }})
+		all = append(all, command{name: p.Name, help: p.Help, deliberate: true, do: func(m *model, _ string) (tea.Cmd, error) { return m.launch(p), nil }})
 	}
 	return all
 }
@@ -61,11 +61,18 @@ func (m *model) refusal(safe bool) string {
 	}
 }
 
+// lacks goes by the nodes that a drain would: those that are marked, or else the one selected.
 func (m *model) lacks(need string) string {
-	if s := m.page().selection(); need == "node" && m.targets() == nil || need == "job" && s.job == nil {
+	switch nodes := m.targets(); {
+	case need == "job" && m.page().selection().job == nil, need == "node" && nodes == nil:
 		return "That acts on a " + need + ". Select one first."
+	case need == "nodes" && nodes == nil:
+		return "That acts on nodes. Select one, or mark several."
+	case need == "node" && len(nodes) > 1:
+		return "That acts on one node, and " + cluster.Count(len(nodes), "node") + " are marked. Esc clears the marks."
+	default:
+		return ""
 	}
-	return ""
 }
 
 // refuses says the first of the reasons that is not empty.
@@ -81,10 +88,7 @@ func (m *model) shell() tea.Cmd {
 	if m.refuses(m.refusal(false), m.lacks("node")) {
 		return nil
 	}
-	node := m.page().selection().node
-	if node == "" {
-		node = m.targets()[0]
-	}
+	node := m.targets()[0]
 	login, err := m.opts.Launcher.Shell(node)
 	if err != nil {
 		m.actor.fail(err)
@@ -98,7 +102,10 @@ func (m *model) launch(p Program) tea.Cmd {
 		return nil
 	}
 	s := m.page().selection()
-	environment := map[string]string{"CLUSTER": m.scene.site(), "NODE": s.node, "NODES": cluster.FoldHosts(m.targets()), "JOB": ""}
+	environment := map[string]string{"CLUSTER": m.scene.site(), "NODE": "", "NODES": cluster.FoldHosts(m.targets()), "JOB": ""}
+	if nodes := m.targets(); len(nodes) == 1 {
+		environment["NODE"] = nodes[0]
+	}
 	if s.job != nil {
 		if environment["JOB"] = s.job.ID; environment["NODES"] == "" {
 			environment["NODES"] = cluster.FoldHosts(s.job.Nodes)

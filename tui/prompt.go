@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"strings"
 
 	"charm.land/bubbles/v2/textinput"
@@ -48,8 +49,28 @@ type prompt struct {
 	refused bool // Enter was pressed on the mistake; most filters are wrong while half typed
 }
 
-func newPrompt(s *scene, l filterable) *prompt {
-	return &prompt{field: newField(l.Filter()), scene: s, list: l}
+// openPrompt opens one even with nothing to filter, or what is typed next would be taken for keys.
+func (m *model) openPrompt() {
+	var list filterable = noTable{}
+	for _, b := range append([]block{m.page().list()}, m.page().blocks...) {
+		if l, able := b.(filterable); able {
+			list = l
+			break
+		}
+	}
+	m.prompt = &prompt{field: newField(list.Filter()), scene: m.scene, list: list}
+}
+
+type noTable struct{}
+
+func (noTable) Filter() string        { return "" }
+func (noTable) filterNames() []string { return nil }
+
+func (noTable) SetFilter(expression string) error {
+	if expression == "" {
+		return nil
+	}
+	return errors.New("this page has no table to filter")
 }
 
 // press reports whether the key has closed the prompt.

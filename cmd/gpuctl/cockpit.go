@@ -39,7 +39,7 @@ func (a *app) runCockpit(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if opts.Cluster, opts.Executor = c.engine, c.executor; c.sources.Login != nil {
-		opts.Launcher = launch.New(ctx, c.sources.Login)
+		opts.Launcher = launch.New(ctx, c.sources.Login, &a.loan)
 	}
 	if c.player != nil {
 		opts.Player, opts.Executor = c.player, onlyWatching{}

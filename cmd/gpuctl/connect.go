@@ -20,7 +20,7 @@ import (
 	"gpuctl/sources"
 )
 
-// loadConfig lays the flags over the files. The demo reads no file.
+// loadConfig lays the flags over the files. The demo reads only a file that is named, and only how the cockpit looks and is worked.
 func (a *app) loadConfig() (*config.Config, error) {
 	cfg := config.Default()
 	if !a.demo {
@@ -28,6 +28,12 @@ func (a *app) loadConfig() (*config.Config, error) {
 		if cfg, err = config.Load(config.SiteFile, a.config); err != nil {
 			return nil, err
 		}
+	} else if a.config != "" {
+		named, err := config.Load("", a.config)
+		if err != nil {
+			return nil, err
+		}
+		cfg.Theme, cfg.Colors, cfg.ASCII, cfg.Mouse, cfg.Keys, cfg.Commands = named.Theme, named.Colors, named.ASCII, named.Mouse, named.Keys, named.Commands
 	}
 	for flag, setting := range map[string]*string{
 		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,

@@ -32,7 +32,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use: "demo", Short: "Open the cockpit on a simulated cluster", Args: cobra.NoArgs,
 		Long: `Open the cockpit on a simulated cluster, with an incident to solve: by default a GPU fails after 20 seconds.
 Each scenario has a brief, hints and a debrief, and the same seed gives the same run.
-It reads no config, keeps no journal and uses no network. Add --demo to run any other command on it.`,
+It keeps no journal and uses no network, and from --config it takes only the look and the keys.
+Add --demo to run any other command on it.`,
 		Example: `  gpuctl demo --tour
   gpuctl demo --scenario straggler
   gpuctl --demo --scenario leaf-flap findings`,

@@ -26,10 +26,10 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	app := new(app)
+	ctx, stop := app.untilSignalled()
 	defer stop()
 
-	app := new(app)
 	cmd, err := app.rootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return exitOK
@@ -52,6 +52,21 @@ func run() int {
 		return exitUsage
 	}
 	return exitFailure
+}
+
+// untilSignalled overlooks a Ctrl+C that is meant for a program to which the cockpit has lent its terminal.
+func (a *app) untilSignalled() (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 3)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		for s := range signals {
+			if s != os.Interrupt || !a.loan.Out() {
+				stop()
+			}
+		}
+	}()
+	return ctx, stop
 }
 
 // An exitError ends a command that has already said why.

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"gpuctl/internal/launch"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
@@ -15,6 +17,8 @@ import (
 
 // app holds the flags that every command takes.
 type app struct {
+	loan launch.Loan
+
 	ssh, sshConfig, hosts, prometheus string
 	attest, evidence                  string
 	config, theme                     string

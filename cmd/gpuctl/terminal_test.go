@@ -89,6 +89,16 @@ func TestTheDemoInATerminal(t *testing.T) {
 	expect.Equal(t, len(left), 0)
 }
 
+func TestCtrlCEndsAUsersCommandAndNotTheCockpit(t *testing.T) {
+	term := newUser(t).configure("nodes: {via: none}\ncommands:\n  nap: {run: 'echo napping on $NODE; exec sleep 600', key: N, needs: node}").open("--hosts", "n1")
+	term.await("1 node")
+	term.press("2").await("> n1")
+	term.press("N").await("napping on n1")
+	term.press("\x03").await("Press Enter")
+	term.press("\r").await("Nap ended with signal: interrupt")
+	expect.OK(t, term.press("q").cmd.Wait())
+}
+
 func TestALargeDrainAsksForItsCount(t *testing.T) {
 	for answer, code := range map[string]int{"y": 1, "3": 0} {
 		term := newUser(t, "--demo", "--nodes", "8").open("drain", "gpu[0001-0003]", "--reason", "x")

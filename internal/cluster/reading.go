@@ -7,7 +7,7 @@ import "time"
 type Origin struct {
 	Source string        // such as "nvidia-smi" or "prometheus"
 	Via    string        // the command or query, in brief
-	Exact  string        // in full, where that is longer
+	Exact  string        // the same, fit to be run; empty if there is no such text
 	At     time.Time     // when the values were true
 	TTL    time.Duration // how long after At they count as fresh
 

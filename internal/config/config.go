@@ -119,7 +119,7 @@ type Command struct {
 	Run   string `yaml:"run" required:"yes"`
 	Key   string `yaml:"key"`
 	Help  string `yaml:"help"`
-	Needs string `yaml:"needs" choices:"node job"`
+	Needs string `yaml:"needs" choices:"node nodes job"`
 	Safe  bool   `yaml:"safe"`
 }
 

@@ -20,11 +20,12 @@ import (
 type Launcher struct {
 	start func(args ...string) *exec.Cmd
 	login func(node string) []string
+	loan  *Loan
 }
 
 // New takes a function that gives the command line of a shell on a node.
-func New(ctx context.Context, login func(node string) []string) *Launcher {
-	return &Launcher{login: login, start: func(args ...string) *exec.Cmd { return exec.CommandContext(ctx, args[0], args[1:]...) }}
+func New(ctx context.Context, login func(node string) []string, loan *Loan) *Launcher {
+	return &Launcher{login: login, loan: loan, start: func(args ...string) *exec.Cmd { return exec.CommandContext(ctx, args[0], args[1:]...) }}
 }
 
 // Shell logs in to a node. If that fails, the reason stays on the screen until it has been read.
@@ -33,7 +34,7 @@ func (l *Launcher) Shell(node string) (tea.ExecCommand, error) {
 	if cmd.Err != nil {
 		return nil, fmt.Errorf("open a shell on %s: %w", node, cmd.Err)
 	}
-	return &program{cmd: cmd, greeting: "A shell on " + cluster.Printable(node) + ". Leave it to go back to gpuctl."}, nil
+	return &program{cmd: cmd, loan: l.loan, greeting: "A shell on " + cluster.Printable(node) + ". Leave it to go back to gpuctl."}, nil
 }
 
 // Script runs a script in this machine's shell. Text from the cluster reaches it only as variables, and so is never taken for code.
@@ -46,11 +47,12 @@ func (l *Launcher) Script(script string, environment map[string]string) tea.Exec
 	for name, value := range environment {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	return &program{cmd: cmd, lingers: true}
+	return &program{cmd: cmd, loan: l.loan, lingers: true}
 }
 
 type program struct {
 	cmd      *exec.Cmd
+	loan     *Loan
 	greeting string
 	lingers  bool // its output is to be read before the cockpit covers it
 }
@@ -61,6 +63,7 @@ func (p *program) SetStderr(w io.Writer) { p.cmd.Stderr = w }
 
 func (p *program) Run() error {
 	const sshFailed = 255
+	defer p.loan.begin()()
 	if p.greeting != "" {
 		_, _ = fmt.Fprintln(p.cmd.Stdout, p.greeting)
 	}

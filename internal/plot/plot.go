@@ -40,9 +40,13 @@ func (c *Chart) Draw(width, height int) []Row {
 	for ticks < 4 && lines > 6*ticks {
 		ticks *= 2
 	}
+	at := func(i int) string { return c.Y(low.Y + (high.Y-low.Y)*float64(i)/float64(ticks)) }
+	for ticks > 1 && (at(0) == at(1) || at(1) == at(2)) { // the labels are too coarse for so many
+		ticks /= 2
+	}
 	for i := range ticks + 1 {
 		line := ((lines-1)*(ticks-i) + ticks/2) / ticks
-		labels[line] = c.Y(low.Y + (high.Y-low.Y)*float64(i)/float64(ticks))
+		labels[line] = at(i)
 		margin = max(margin, ansi.StringWidth(labels[line]))
 	}
 	columns := max(1, width-margin-1)

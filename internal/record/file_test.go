@@ -85,6 +85,8 @@ func TestCredentialsAreLeftOut(t *testing.T) {
 		`Get "https://ana:hunter@2@prom.example/api?query=up": EOF`: `Get "https://xxxxx@prom.example/api?query=up": EOF`,
 		"http://prom.example/?api_key=abc&x=1":                      "http://prom.example/?api_key=xxxxx&x=1",
 		"export HF_TOKEN=hf_abc; Authorization: Bearer abc.def":     "export HF_TOKEN=xxxxx Authorization: Bearer xxxxx",
+		`{"api_key": "abc", password: def} --hf-token ghi`:          `{"api_key": "xxxxx", password: xxxxx --hf-token xxxxx`,
+		"eos_token=2 ms_per_token=3.5 ms/token: 4":                  "eos_token=2 ms_per_token=3.5 ms/token: 4",
 		"ssh ana@login: tokens=4096 https://example.org/a@b":        "ssh ana@login: tokens=4096 https://example.org/a@b",
 	} {
 		expect.Equal(t, roundTrip(t, cluster.Update{Status: &cluster.SourceStatus{Error: seen}}).Status.Error, kept)

@@ -35,7 +35,11 @@ func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) 
 	if m := comparison.FindStringSubmatch(term); m != nil {
 		return compileComparison(columns, strings.ToLower(m[1]), m[2], m[3])
 	}
-	word, hosts := strings.ToLower(term), hostSet(term)
+	hosts, err := hostSet(term)
+	if err != nil {
+		return nil, err
+	}
+	word := strings.ToLower(term)
 	matches := func(s string) bool { return hosts[s] || strings.Contains(strings.ToLower(s), word) }
 	return func(row T) bool {
 		for i := range columns {
@@ -50,14 +54,20 @@ func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) 
 	}, nil
 }
 
+// meantAsHosts leaves out the brackets of other text, such as an array's 12_[1-9%2].
+var meantAsHosts = regexp.MustCompile(`^[A-Za-z][\w.-]*\[\d`)
+
 // hostSet is empty for a term that is no hostlist.
-func hostSet(term string) map[string]bool {
-	hosts, _ := cluster.ExpandHosts(term)
+func hostSet(term string) (map[string]bool, error) {
+	hosts, err := cluster.ExpandHosts(term)
+	if err != nil && meantAsHosts.MatchString(term) {
+		return nil, fmt.Errorf("%w; write one as gpu[01-04,09]", err)
+	}
 	set := make(map[string]bool, len(hosts))
 	for _, host := range hosts {
 		set[host] = true
 	}
-	return set
+	return set, nil
 }
 
 func (c *Column[T]) name() string {
@@ -89,7 +99,10 @@ func compileComparison[T any](columns []Column[T], name, operator, operand strin
 	if operator != "=" && operator != "!=" {
 		return nil, fmt.Errorf("%s is text, so it takes = or !=, not %s", name, operator)
 	}
-	alternatives := hostSet(operand)
+	alternatives, err := hostSet(operand)
+	if err != nil {
+		return nil, err
+	}
 	equal := func(s string) bool { return alternatives[s] || strings.EqualFold(s, operand) }
 	return func(row T) bool {
 		known, matches := false, false

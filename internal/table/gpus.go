@@ -121,7 +121,7 @@ func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 		{Key: "mig_profiles", Get: func(g row) Value { return list(Slices(g)).when(g.Contents != nil) }},
 		{Key: "model", Title: "MODEL", Spare: 8, Get: func(g row) Value { return Known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) }},
 		{Key: "health", Title: "HEALTH", Get: func(g row) Value { return health(g.Health) }},
-		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return fewJobs(g.Jobs) }},
+		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return firstOf(jobIDs(g.Jobs).List) }},
 		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
 	}, values, provenance, []Column[row]{
 		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem, g.Health) }},

@@ -68,6 +68,7 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 		{Key: "mfu_basis", Title: "BASIS", Spare: 7, Get: func(j row) Value { return Known(j.MFUBasis).in(Quiet) }},
 		{Key: "mfu_gpus", Format: Whole, Get: func(j row) Value { return count(j.MFUGPUs).when(j.MFUPercent.Known) }},
 		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(j row) Value { return figure(j.UtilPercent) }},
+		{Key: "temp_celsius", Title: "TEMP", Spare: 9, Format: celsius, Get: func(j row) Value { return figure(j.TempCelsius) }},
 		{Key: "elapsed_seconds", Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value {
 			return seconds(max(0, cmp.Or(j.End, now()).Sub(j.Start))).outdated(j.Outdated).when(!j.Start.IsZero())
 		}},

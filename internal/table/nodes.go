@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,7 +38,8 @@ func Nodes() []Column[*scoring.Node] {
 		{Key: "temp_celsius", Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
 		{Key: "gpu_model", Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) }},
 		{Key: "partitions", Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
-		{Key: "jobs", Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return fewJobs(n.Jobs) }},
+		{Key: "jobs", Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return firstOf(jobIDs(n.Jobs).List) }},
+		{Key: "users", Title: "USER", Spare: 9, Get: func(n row) Value { return users(n.Jobs) }, Show: func(n row) string { return firstOf(users(n.Jobs).List) }},
 		{Key: "switch", Get: func(n row) Value { return Known(n.Switch) }},
 		{Key: "nvlink_domain", Get: func(n row) Value { return Known(n.Domain) }},
 		host("cpu_percent", "CPU", cluster.CPUPercent), host("iowait_percent", "", cluster.IOWaitPercent),
@@ -95,13 +97,18 @@ func jobIDs(jobs []*scoring.Job) Value {
 	return list(ids)
 }
 
-func fewJobs(jobs []*scoring.Job) string {
-	switch len(jobs) {
-	case 0:
-		return ""
-	case 1:
-		return jobs[0].ID
-	default:
-		return jobs[0].ID + " +" + strconv.Itoa(len(jobs)-1)
+func users(jobs []*scoring.Job) Value {
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.User
 	}
+	slices.Sort(names)
+	return list(slices.Compact(names))
+}
+
+func firstOf(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return names[0] + " +" + strconv.Itoa(len(names)-1)
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,8 +40,8 @@ func working(a *scoring.Assessment, title string, f fields, origins ...*cluster.
 			tone, age = Warning, age+", which is out of date"
 		}
 		f.addIn(tone, "Source", o.Source+": "+o.Via+", "+age)
-		if command := cmp.Or(o.Exact, o.Via); a.Snapshot.Mode != cluster.Demo && !slices.Contains(w.Commands, command) {
-			w.Commands = append(w.Commands, command)
+		if o.Exact != "" && !slices.Contains(w.Commands, o.Exact) {
+			w.Commands = append(w.Commands, o.Exact)
 		}
 	}
 	w.Fields = f

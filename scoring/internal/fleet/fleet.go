@@ -154,6 +154,7 @@ type Job struct {
 	MFUGPUs     int    // how many GPUs that figure covers
 	CountersMFU Figure // whatever the basis
 	UtilPercent Figure
+	TempCelsius Figure // highest
 }
 
 // Unused counts the job's GPUs that hold next to nothing and do nothing, while another of them works.

@@ -51,9 +51,7 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 		if power := FigureOf(g.Readings[cluster.PowerWatts], now); power.Known {
 			n.PowerWatts = Figure{Value: n.PowerWatts.Value + power.Value, Known: true, Stale: n.PowerWatts.Stale || power.Stale}
 		}
-		if temp := FigureOf(g.Readings[cluster.TempCelsius], now); temp.Known && (!n.TempCelsius.Known || temp.Value > n.TempCelsius.Value) {
-			n.TempCelsius = temp
-		}
+		n.TempCelsius = higher(n.TempCelsius, FigureOf(g.Readings[cluster.TempCelsius], now))
 	}
 	n.UtilPercent, _ = util.Result()
 
@@ -83,6 +81,7 @@ func (f *Fleet) place(j *Job) {
 			if whole || g.among(indices) || n.Numbering == Unmatched && g.runs(j.Job) {
 				g.Jobs, g.Allocated, j.Devices = append(g.Jobs, j), true, append(j.Devices, g)
 				util.Add(FigureOf(g.Current(cluster.UtilPercent), f.Now), 1)
+				j.TempCelsius = higher(j.TempCelsius, FigureOf(g.Current(cluster.TempCelsius), f.Now))
 			}
 		}
 	}
@@ -118,4 +117,11 @@ func (f *Fleet) locate() {
 	}
 	each(layout.Switches, func(n *Node, name string) { n.Switch = name })
 	each(layout.Blocks, func(n *Node, name string) { n.Domain = name })
+}
+
+func higher(a, b Figure) Figure {
+	if b.Known && (!a.Known || b.Value > a.Value) {
+		return b
+	}
+	return a
 }

@@ -18,6 +18,9 @@ import (
 
 const source = "agent"
 
+// once is how a person would take the same readings.
+const once = "gpuctl-agent --count 1"
+
 // A Probe reads one node.
 type Probe struct {
 	path    string
@@ -56,7 +59,7 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) []cluster.Repo
 	if r.Err != nil {
 		return nil
 	}
-	stamp.Source, stamp.Via = source, "gpuctl-agent --count 1"
+	stamp.Source, stamp.Via, stamp.Exact = source, once, once
 	line := strings.TrimSpace(r.Stdout)
 	if p.hung = line == ""; p.hung {
 		return []cluster.Report{{Origin: &stamp, Hung: true, Problem: "gpuctl-agent did not answer in " + cluster.Brief(p.timeout) + "; look for driver errors in the node's kernel log"}}
@@ -89,7 +92,7 @@ func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster
 		var sample *stream.Sample
 		if sample, err = stream.Parse(lines.Text()); err == nil {
 			o := stamp()
-			o.Source, o.Via = source, "gpuctl-agent"
+			o.Source, o.Via, o.Exact = source, "gpuctl-agent", once
 			emit(reports(sample, &o))
 		}
 	}

@@ -45,6 +45,7 @@ func (p *Probe) Ran(results shell.Results) bool { return results.Get("amd cgroup
 // Read turns the results into a report. stamp gives the time and the TTL.
 func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report {
 	stamp.Source, stamp.Via = "amd-smi", "amd-smi metric --json"
+	stamp.Exact = stamp.Via
 	report := cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: &stamp}
 	report.Job, report.Partial = linux.JobOf(results.Get("amd cgroup").Stdout)
 	r := results.Get("amd metric")

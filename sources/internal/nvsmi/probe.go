@@ -77,9 +77,10 @@ var driverDown = regexp.MustCompile(`couldn't communicate with the NVIDIA driver
 // Read turns the results into a report. stamp gives the time and the TTL.
 func (p *Probe) Read(results shell.Results, stamp cluster.Origin) cluster.Report {
 	origin := func(args string) *cluster.Origin {
-		return &cluster.Origin{Source: source, Via: "nvidia-smi " + args, At: stamp.At, TTL: stamp.TTL}
+		return &cluster.Origin{Source: source, Via: "nvidia-smi " + args, Exact: "nvidia-smi " + args, At: stamp.At, TTL: stamp.TTL}
 	}
 	report := cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: origin("--query-gpu=… --format=csv")}
+	report.Origin.Exact = "nvidia-smi " + csvArgs("clocks_throttle_reasons")
 	cgroup, csv := results.Get("cgroup"), results.Get("csv")
 	report.Job, report.Partial = linux.JobOf(cgroup.Stdout)
 

@@ -47,6 +47,7 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 		Origin: &cluster.Origin{Source: source, Via: "the past of the GPU exporter's series", At: want.Now, TTL: time.Hour, Monitored: true},
 		From:   to.Truncate(time.Second).Add(-time.Duration(periods) * period), Period: period, Nodes: map[string][]cluster.Period{},
 	}
+	activity.Origin.Exact = a.query(cluster.UtilPercent, "max", period)
 	// node_exporter's series may name only an address, which the GPUs' tie to a node.
 	gpus, err := a.source.query(ctx, a.source.by()+" ("+a.source.selector(a.source.seriesOf(cluster.UtilPercent))+")")
 	if err != nil {

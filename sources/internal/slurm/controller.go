@@ -63,22 +63,21 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	}
 	machines, nodesErr := readNodes(results, showNodes)
 	if nodesErr == nil {
-		u.Inventory = &cluster.Inventory{Origin: c.origin(showNodes.line, want), Machines: machines}
+		u.Inventory = &cluster.Inventory{Origin: c.origin(showNodes.line, showNodes, want), Machines: machines}
 	}
 	out, queueErr := output(results, queue)
 	if queueErr == nil {
 		var jobs []*cluster.Job
 		if jobs, queueErr = parseQueue(out, delimiter); queueErr == nil || len(jobs) > 0 {
 			c.place(ctx, jobs, machines, want.Now)
-			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", want), Jobs: jobs}
-			u.Queue.Origin.Exact = queue.line
+			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", queue, want), Jobs: jobs}
 		}
 	}
 	return u, cmp.Or(nodesErr, queueErr, siteErr, layoutErr)
 }
 
-func (c *Controller) origin(via string, want cluster.Want) *cluster.Origin {
-	return &cluster.Origin{Source: scheduler, Via: via, At: want.Now, TTL: c.ttl}
+func (c *Controller) origin(via string, cmd command, want cluster.Want) *cluster.Origin {
+	return &cluster.Origin{Source: scheduler, Via: via, Exact: cmd.line, At: want.Now, TTL: c.ttl}
 }
 
 // place finds the jobs' GPUs, asking for the detail only when a new job shares a node.
