@@ -42,7 +42,7 @@ func (a *app) runCockpit(ctx context.Context) error {
 		opts.Launcher = launch.New(ctx, c.sources.Login, &a.loan)
 	}
 	if c.player != nil {
-		opts.Player, opts.Executor = c.player, onlyWatching{}
+		opts.Player, opts.Executor, opts.ReadOnly = c.player, onlyWatching{}, true
 		polling.Go(func() { c.player.Run(ctx) })
 	} else {
 		polling.Go(func() { c.engine.Run(ctx) })

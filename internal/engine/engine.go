@@ -169,6 +169,7 @@ func (e *Engine) Again(ctx context.Context, role cluster.Role) *scoring.Assessme
 
 // Watch polls for a time, so that what takes more than one reading can show.
 func (e *Engine) Watch(ctx context.Context, d time.Duration) *scoring.Assessment {
+	e.recall(ctx) // which is no part of that time
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { e.Run(ctx) })
