@@ -3,10 +3,12 @@ package sources
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -25,6 +27,10 @@ import (
 type Config struct {
 	SSH, SSHConfig, SSHClient string
 	Hosts                     []string // nodes that have no scheduler
+
+	SlurmREST  SlurmREST
+	Kubernetes Kubernetes
+	OpenStack  OpenStack
 
 	SlurmBinDir, SlurmConf string
 	Sudo                   bool
@@ -110,31 +116,48 @@ func (o *opener) addLogin(ctx context.Context) error {
 	return err
 }
 
+// addScheduler opens the one system that lists the nodes and takes them out of service.
 func (o *opener) addScheduler(ctx context.Context) error {
-	if len(o.Hosts) > 0 {
+	if err := o.oneScheduler(); err != nil {
+		return err
+	}
+	switch {
+	case len(o.Hosts) > 0:
 		o.add(Feed{Source: hostList(o.Hosts), Name: "hosts", Role: cluster.Scheduling, Reads: "the nodes given", Interval: time.Minute, Timeout: time.Second})
 		return nil
+	case o.OpenStack.Cloud != "":
+		return o.addOpenStack(ctx)
+	case o.Kubernetes.named() && (o.SSH != "" || o.SlurmREST.URL != ""):
+		return o.addSlurmOnKubernetes(ctx)
+	case o.Kubernetes.named():
+		return o.addKubernetes(ctx)
 	}
-	client := slurm.NewClient(o.runner, slurm.Options{BinDir: o.SlurmBinDir, Conf: o.SlurmConf, Sudo: o.Sudo})
-	if o.conn == nil {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		if err := client.Find(ctx); errors.Is(err, cluster.ErrAbsent) || errors.Is(err, exec.ErrNotFound) {
-			return nil
-		}
+	return o.addSlurm(ctx)
+}
+
+// oneScheduler refuses to guess, since a drain would go to whichever system won.
+func (o *opener) oneScheduler() error {
+	var named []string
+	if len(o.Hosts) > 0 {
+		named = append(named, "a list of hosts")
 	}
-	o.set.Drainer, o.slurm = client, client
-	o.add(Feed{
-		Source: slurm.NewController(client, ttl(o.SchedulerInterval)), Name: "slurm", Role: cluster.Scheduling,
-		Reads: "nodes, jobs, partitions, topology", Interval: o.SchedulerInterval, Timeout: time.Minute,
-	})
-	o.add(Feed{
-		Source: slurm.NewAccounting(client, ttl(o.AccountingInterval)), Name: "accounting", Role: cluster.Records,
-		Reads: "past jobs, node outages", Interval: o.AccountingInterval, Timeout: 2 * time.Minute,
-	})
-	o.add(policyFeed("the open job's limits, priority and fair share", client.ReadPolicy))
-	o.addJobs(client)
+	if o.OpenStack.Cloud != "" {
+		named = append(named, "an OpenStack cloud")
+	}
+	if o.Kubernetes.named() {
+		named = append(named, "a Kubernetes cluster")
+	} else if o.SlurmREST.URL != "" {
+		named = append(named, "slurmrestd")
+	}
+	if len(named) > 1 {
+		return fmt.Errorf("the flags and the config name %s; choose one, or give each a name under clusters in the config", strings.Join(named, " and "))
+	}
 	return nil
+}
+
+// overAPI reports whether the scheduler is reached without a shell.
+func (o *opener) overAPI() bool {
+	return o.OpenStack.Cloud != "" || o.Kubernetes.named() || o.SlurmREST.URL != ""
 }
 
 func installed(program string) bool {
@@ -145,6 +168,9 @@ func installed(program string) bool {
 func (o *opener) addNodes(context.Context) error {
 	if o.NodesVia == "none" || o.NodesVia == "srun" {
 		return nil
+	}
+	if o.conn == nil && o.overAPI() && o.NodesVia != "login" {
+		return nil // nothing says that this machine can reach those nodes
 	}
 	if o.conn == nil && len(o.set.Feeds) == 0 {
 		if !slices.ContainsFunc([]string{"nvidia-smi", "amd-smi"}, installed) {

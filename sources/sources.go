@@ -38,6 +38,22 @@ type Drainer interface {
 	May(ctx context.Context, action cluster.Action) error
 }
 
+// A Vetter is a Drainer that cannot make every change, or some of whose changes do more than they say.
+type Vetter interface {
+	// Vet does no I/O, and goes by the latest Read. Its error says why the changes cannot be made here, and what to do instead.
+	Vet(changes []cluster.Change) (warnings []string, err error)
+}
+
+// An Evictor is a Drainer that can also ask what runs on a node to leave.
+type Evictor interface {
+	// Evictions lists what would have to leave the nodes and has not begun to, each with whether it would be refused now. It changes nothing.
+	Evictions(ctx context.Context, nodes []string) ([]cluster.Eviction, error)
+	// EvictCommand returns what Evict would do, for a person to read.
+	EvictCommand(e cluster.Eviction) string
+	// Evict asks once, and never overrides a refusal. As with Apply, only Evictions tells what came of it.
+	Evict(ctx context.Context, e cluster.Eviction) error
+}
+
 // A Requeuer is a Drainer that can also put a running job back in the queue.
 type Requeuer interface {
 	// ReadJob asks the scheduler for one job now, by the id that users write.

@@ -37,6 +37,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	}
 	for flag, setting := range map[string]*string{
 		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,
+		"kubeconfig": &cfg.Kubernetes.Config, "kube-context": &cfg.Kubernetes.Context, "os-cloud": &cfg.OpenStack.Cloud,
 		"attest": &cfg.Score.Attest, "evidence": &cfg.Score.Evidence,
 	} {
 		if a.flags.Changed(flag) {

@@ -45,6 +45,12 @@ func (a *app) rebootCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) evictCommand() *cobra.Command {
+	cmd, _ := a.changeCommand(cluster.Evict)
+	cmd.Use, cmd.Short = "evict NODES", "Ask the pods on drained Kubernetes nodes to leave, as far as their disruption budgets allow"
+	return cmd
+}
+
 func (a *app) requeueCommand() *cobra.Command {
 	cmd, opts := a.changeCommand(cluster.Requeue)
 	cmd.Use, cmd.Short, cmd.Args = "requeue JOB", "Stop a stalled job and put it back in the queue, losing its work since its last checkpoint", cobra.ExactArgs(1)
@@ -155,6 +161,12 @@ func preview(plan cluster.Plan, known *scoring.Assessment) {
 	if slices.SortFunc(jobs, cluster.CompareNames); jobs != nil {
 		tell("these jobs will run on to their end: %s", strings.Join(slices.Compact(jobs), ", "))
 	}
+	for _, line := range table.EvictionNotes(&plan) {
+		tell("%s", line)
+	}
+	for _, warning := range plan.Warnings {
+		tell("warning: %s", warning)
+	}
 	for _, command := range plan.Commands {
 		tell("on %s: %s", plan.Cluster, command)
 	}
@@ -170,7 +182,7 @@ func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, er
 	}
 	question, accepted := "Go ahead (y/N)? ", []string{"y", "yes"}
 	if plan.Large && !plan.Forced {
-		count := strconv.Itoa(len(plan.Changes))
+		count := strconv.Itoa(len(plan.Names()))
 		question, accepted = fmt.Sprintf("That is over a tenth of %s. Type the count, %s, to go ahead: ", plan.Cluster, count), []string{count}
 	}
 	answer, err := ask(ctx, question, true)

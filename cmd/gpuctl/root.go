@@ -20,6 +20,7 @@ type app struct {
 	loan launch.Loan
 
 	ssh, sshConfig, hosts, prometheus string
+	kubeconfig, kubeContext, osCloud  string
 	attest, evidence                  string
 	config, theme                     string
 	record, replay                    string
@@ -60,7 +61,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.mfuCommand(), a.recordCommand())
-	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
+	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println("gpuctl version", version()) },
@@ -75,6 +76,9 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.sshConfig, "ssh-config", "", "use `FILE` in place of ~/.ssh/config")
 	f.StringVar(&a.hosts, "hosts", "", "watch a `LIST` of nodes that have no scheduler, such as gpu[01-08]")
 	f.StringVar(&a.prometheus, "prometheus", "", "read the exporters' series from the Prometheus at `URL`")
+	f.StringVar(&a.kubeconfig, "kubeconfig", "", "read the Kubernetes cluster of a kubeconfig `FILE`")
+	f.StringVar(&a.kubeContext, "kube-context", "", "read the Kubernetes cluster of the context `NAME`")
+	f.StringVar(&a.osCloud, "os-cloud", "", "read the OpenStack cloud `NAME` of clouds.yaml")
 	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
 	f.StringVar(&a.attest, "attest", "", "score with the attestations and the profile in a YAML `FILE`")
 	f.StringVar(&a.evidence, "evidence", "", "score with the benchmarks' results in `DIR`")
@@ -89,7 +93,7 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 func (a *app) checkFlags(command string) error {
 	// A flag that is meant for the other kind of cluster must not be ignored:
 	// the wrong one might be drained. A variable may be, since it stays set.
-	live, simulated := []string{"ssh", "ssh-config", "hosts", "prometheus"}, []string{"scenario", "nodes", "seed", "speed"}
+	live, simulated := []string{"ssh", "ssh-config", "hosts", "prometheus", "kubeconfig", "kube-context", "os-cloud"}, []string{"scenario", "nodes", "seed", "speed"}
 	liveFlag, demoFlag := a.firstGiven(live), a.firstGiven(simulated)
 	recordFlag, chosen := a.flags.Changed("record"), a.demo || liveFlag != "" || a.flags.Changed("replay")
 

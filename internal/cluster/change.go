@@ -12,6 +12,7 @@ const (
 	Undo    Action = "undo"    // go back to the standing before a drain
 	Reboot  Action = "reboot"  // drain, and reboot once empty
 	Requeue Action = "requeue" // stop a job, and put it back in the queue
+	Evict   Action = "evict"   // ask what runs on drained nodes to leave
 
 	// These two change only the journal.
 	Snooze   Action = "snooze"
@@ -41,14 +42,26 @@ type Change struct {
 	Resumes bool     // for Reboot: it is then to take work again
 }
 
+// An Eviction is one workload that is to leave a node.
+type Eviction struct {
+	Name    string // as users write it, such as namespace/pod
+	UID     string // tells it from a later one of the same name
+	Node    string
+	GPUs    int
+	Orphan  bool   // nothing will start it again
+	Refusal string // why the scheduler would not allow it now; empty if it would
+}
+
 // A Plan is a request checked against the cluster, ready to be confirmed.
 type Plan struct {
 	Request
-	Cluster  string
-	Changes  []Change
-	Job      *Job     // for Requeue: as read when it was planned
-	Commands []string // exactly what will run
-	Skipped  []Result // nodes that need no change
+	Cluster   string
+	Changes   []Change
+	Job       *Job       // for Requeue: as read when it was planned
+	Evictions []Eviction // for Evict
+	Warnings  []string   // what the changes would set off besides; a person must see them first
+	Commands  []string   // exactly what will run
+	Skipped   []Result   // nodes that need no change
 
 	// Large is set when several nodes and over a tenth of the fleet would be
 	// drained. Such a plan runs only if Forced is set too.
@@ -70,11 +83,12 @@ const (
 
 // A Result is what became of one node or job, as read back from the scheduler.
 type Result struct {
-	Node   string
-	Job    *Job
-	Effect Effect
-	After  Standing
-	Detail string
+	Node     string
+	Job      *Job
+	Workload string // that was to be evicted from the node
+	Effect   Effect
+	After    Standing
+	Detail   string
 }
 
 // ReasonPrefix begins each reason that gpuctl writes from a finding.
@@ -93,15 +107,18 @@ func (d Diagnosis) Resumes(before Standing) bool {
 }
 
 // Empty reports whether there is nothing to do.
-func (p *Plan) Empty() bool { return len(p.Changes) == 0 && p.Job == nil }
+func (p *Plan) Empty() bool { return len(p.Changes) == 0 && p.Job == nil && len(p.Evictions) == 0 }
 
 // Names returns the nodes that the plan would change.
 func (p *Plan) Names() []string {
-	names := make([]string, len(p.Changes))
+	var names []string
 	for i := range p.Changes {
-		names[i] = p.Changes[i].Node
+		names = append(names, p.Changes[i].Node)
 	}
-	return names
+	for i := range p.Evictions {
+		names = append(names, p.Evictions[i].Node)
+	}
+	return slices.Compact(names)
 }
 
 // DryRun returns the results of not carrying the plan out.
@@ -109,6 +126,9 @@ func (p *Plan) DryRun() []Result {
 	var results []Result
 	if p.Job != nil {
 		results = append(results, Result{Job: p.Job, Effect: Planned})
+	}
+	for _, e := range p.Evictions {
+		results = append(results, Result{Node: e.Node, Workload: e.Name, Effect: Planned})
 	}
 	for _, c := range p.Changes {
 		results = append(results, Result{Node: c.Node, Effect: Planned, After: c.Before})

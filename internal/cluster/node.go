@@ -26,6 +26,7 @@ type Machine struct {
 	GPUType       string // the scheduler's word, such as "h100"
 	GPUsTotal     int    // a MIG slice counts as one
 	GPUsAllocated int
+	TotalUnknown  bool      // the scheduler does not tell this user; GPUsTotal is then 0
 	IndicesInUse  []int     // in the scheduler's numbering; nil if it does not say
 	IdleSince     time.Time // zero while any job runs, or if unknown
 }

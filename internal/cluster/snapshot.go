@@ -85,8 +85,9 @@ type Site struct {
 	User     string // who gpuctl is to the scheduler
 	Operator bool   // that user looks after the cluster, and sees all of it
 
-	OwnJobsOnly     bool // other users' jobs are hidden
-	GPUsUnaccounted bool // accounting does not record GPUs
+	OwnJobsOnly     bool   // other users' jobs are hidden
+	Hidden          string // what else this user cannot see, and whom to ask, as a sentence; empty if nothing
+	GPUsUnaccounted bool   // accounting does not record GPUs
 }
 
 // Layout is how the scheduler divides its nodes.

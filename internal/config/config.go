@@ -39,6 +39,10 @@ type Config struct {
 		Conf         string `yaml:"conf"`
 		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
 	} `yaml:"slurm"`
+	SlurmREST  SlurmREST  `yaml:"slurmrestd"`
+	Kubernetes Kubernetes `yaml:"kubernetes"`
+	OpenStack  OpenStack  `yaml:"openstack"`
+
 	Nodes struct {
 		Via          string        `yaml:"via" choices:"auto login direct srun none"`
 		Visit        string        `yaml:"visit" choices:"auto all mine"`

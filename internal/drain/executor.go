@@ -61,8 +61,11 @@ func (e *Executor) Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Re
 	if plan.Job != nil {
 		return e.requeue(ctx, plan)
 	}
-	if len(plan.Changes) == 0 {
+	if plan.Empty() {
 		return plan.Skipped, failure(plan.Skipped)
+	}
+	if plan.Action == cluster.Evict {
+		return e.evict(ctx, plan)
 	}
 	if err := e.recheck(ctx, plan); err != nil {
 		return nil, err
@@ -103,6 +106,9 @@ func (e *Executor) recheck(ctx context.Context, plan cluster.Plan) error {
 	now, err := e.read(ctx, plan.Names())
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	if _, err := e.vet(plan.Changes); err != nil {
+		return err
 	}
 	for _, c := range plan.Changes {
 		if changed(c.Before, now[c.Node].Standing) {
@@ -192,11 +198,11 @@ func failure(results []cluster.Result) error {
 	var detail string
 	for _, r := range results {
 		if r.Effect == cluster.NotDone || r.Effect == cluster.Unconfirmed {
-			nodes, detail = append(nodes, r.Node), cmp.Or(detail, r.Detail)
+			nodes, detail = append(nodes, r.Node), cmp.Or(detail, strings.TrimPrefix(r.Workload+": "+r.Detail, ": "))
 		}
 	}
 	if nodes == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %s", cluster.FoldHosts(nodes), detail)
+	return fmt.Errorf("%s: %s", cluster.FoldHosts(slices.Compact(nodes)), detail)
 }

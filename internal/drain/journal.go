@@ -46,6 +46,7 @@ type entryFinding struct {
 // An entryNode is a node before the action in an intent, and after it in an outcome.
 type entryNode struct {
 	Name     string    `json:"name"`
+	Workload string    `json:"workload,omitempty"` // that is evicted from it
 	State    string    `json:"state,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	ReasonBy string    `json:"reason_by,omitempty"`
@@ -69,6 +70,9 @@ func newEntry(plan cluster.Plan, user string, at time.Time) entry {
 	for _, c := range plan.Changes {
 		e.Nodes = append(e.Nodes, newEntryNode(c.Node, c.Before))
 	}
+	for _, one := range plan.Evictions {
+		e.Nodes = append(e.Nodes, entryNode{Name: one.Node, Workload: one.Name})
+	}
 	return e
 }
 
@@ -76,7 +80,7 @@ func (e entry) outcome(results []cluster.Result, at time.Time) entry {
 	outcome := entry{Version: journalVersion, ID: e.ID, Phase: "outcome", Time: at.UTC()}
 	for _, r := range results {
 		n := newEntryNode(r.Node, r.After)
-		n.Result, n.Detail = string(r.Effect), r.Detail
+		n.Workload, n.Result, n.Detail = r.Workload, string(r.Effect), r.Detail
 		if r.Job != nil {
 			n.Name, n.State, outcome.Job = r.Job.ID, string(r.Job.State), &n
 		} else {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources"
 )
 
 func (e *Executor) allowed() error {
@@ -15,7 +16,7 @@ func (e *Executor) allowed() error {
 	case e.opts.ReadOnly:
 		return errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
 	case e.opts.Drainer == nil:
-		return errors.New("there is no scheduler to drain nodes with; name a login node with --ssh")
+		return errors.New("there is no scheduler to drain nodes with; name one with --ssh, --kubeconfig or --os-cloud")
 	default:
 		return nil
 	}
@@ -37,6 +38,9 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 	if req.Action == cluster.Undo {
 		return e.planUndo(plan, fleet)
 	}
+	if req.Action == cluster.Evict {
+		return e.planEvictions(ctx, plan, fleet)
+	}
 
 	var unlisted []string
 	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(req.Nodes), cluster.CompareNames)) {
@@ -57,15 +61,29 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 		}
 	}
 	if unlisted != nil {
-		return cluster.Plan{}, fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", plan.Cluster, cluster.FoldHosts(unlisted))
+		return cluster.Plan{}, noSuchNodes(plan.Cluster, unlisted...)
 	}
 	plan.Large = req.Action.TakesOut() && large(plan.Changes, fleet)
+	if _, err := e.vet(plan.Changes); err != nil {
+		return cluster.Plan{}, err
+	}
 	return e.Reword(plan, req.Reason), nil
+}
+
+func (e *Executor) vet(changes []cluster.Change) (warnings []string, err error) {
+	if vetter, ok := e.opts.Drainer.(sources.Vetter); ok && len(changes) > 0 {
+		return vetter.Vet(changes)
+	}
+	return nil, nil
+}
+
+func noSuchNodes(site string, nodes ...string) error {
+	return fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", site, cluster.FoldHosts(nodes))
 }
 
 // Reword returns the plan with another reason. It does no I/O.
 func (e *Executor) Reword(plan cluster.Plan, reason string) cluster.Plan {
-	if plan.Job != nil {
+	if plan.Job != nil || plan.Action == cluster.Evict {
 		return plan
 	}
 	plan.Reason, plan.Changes = reason, slices.Clone(plan.Changes)
@@ -76,6 +94,7 @@ func (e *Executor) Reword(plan cluster.Plan, reason string) cluster.Plan {
 		}
 	}
 	plan.Commands = e.opts.Drainer.Commands(plan.Changes)
+	plan.Warnings, _ = e.vet(plan.Changes) // Execute refuses what a reason has made impossible
 	return plan
 }
 
@@ -123,14 +142,14 @@ func guard(action cluster.Action, m cluster.Machine) error {
 func Check(plan cluster.Plan) error {
 	const longestReason = 1000
 	switch {
+	case plan.Large && !plan.Forced:
+		return fmt.Errorf("%d nodes are over a tenth of %s; to %s them anyway, add --force", len(plan.Names()), plan.Cluster, plan.Action)
 	case !plan.Action.TakesOut():
 		return nil
 	case strings.TrimSpace(plan.Reason) == "":
 		return fmt.Errorf("a %s needs a reason", plan.Action)
 	case len(plan.Reason) > longestReason || strings.ContainsRune(plan.Reason, 0):
 		return fmt.Errorf("a reason may have at most %d bytes, and none of them NUL", longestReason)
-	case plan.Large && !plan.Forced:
-		return fmt.Errorf("%d nodes are over a tenth of %s; to %s them anyway, add --force", len(plan.Changes), plan.Cluster, plan.Action)
 	default:
 		return nil
 	}

@@ -9,6 +9,7 @@ func site(c *coder, v *cluster.Site) {
 	text(c, "user", &v.User)
 	flag(c, "operator", &v.Operator)
 	flag(c, "own_jobs_only", &v.OwnJobsOnly)
+	text(c, "hidden", &v.Hidden)
 	flag(c, "gpus_unaccounted", &v.GPUsUnaccounted)
 }
 
@@ -27,6 +28,7 @@ func machine(c *coder, v *cluster.Machine) {
 	text(c, "gpu_type", &v.GPUType)
 	integer(c, "gpus_total", &v.GPUsTotal)
 	integer(c, "gpus_allocated", &v.GPUsAllocated)
+	flag(c, "total_unknown", &v.TotalUnknown)
 	integers(c, "indices_in_use", &v.IndicesInUse)
 	moment(c, "idle_since", &v.IdleSince)
 }

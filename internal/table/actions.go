@@ -53,3 +53,20 @@ func Journal() []Column[cluster.JournalRecord] {
 		{Key: "commands", Get: func(r row) Value { return list(r.Commands) }},
 	}
 }
+
+// EvictionNotes says what each of a plan's evictions loses, and why any other workload stays.
+func EvictionNotes(plan *cluster.Plan) (notes []string) {
+	for _, e := range plan.Evictions {
+		note := e.Name + " on " + e.Node + " (" + cluster.Count(e.GPUs, "GPU") + ") will stop, and lose what it has not saved"
+		if e.Orphan {
+			note += "; nothing will start it again"
+		}
+		notes = append(notes, note)
+	}
+	for _, r := range plan.Skipped {
+		if r.Workload != "" {
+			notes = append(notes, r.Workload+" on "+r.Node+" stays: "+r.Detail)
+		}
+	}
+	return notes
+}

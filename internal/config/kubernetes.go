@@ -1,0 +1,13 @@
+package config
+
+import "gpuctl/sources"
+
+// Kubernetes holds the settings under that key.
+type Kubernetes struct {
+	Config  string `yaml:"config"`
+	Context string `yaml:"context"`
+}
+
+func (k *Kubernetes) source() sources.Kubernetes {
+	return sources.Kubernetes{Config: expandHome(k.Config), Context: k.Context}
+}

@@ -1,0 +1,69 @@
+package conformance
+
+import (
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/sources"
+)
+
+func standings(t *testing.T, d sources.Drainer, nodes ...string) map[string]cluster.Standing {
+	t.Helper()
+	machines, err := d.Read(t.Context(), nodes)
+	expect.OK(t, err)
+	all := map[string]cluster.Standing{}
+	for _, m := range machines {
+		all[m.Name] = m.Standing
+	}
+	return all
+}
+
+// Drainer takes a node that is in service through each change, and leaves it in service.
+func Drainer(t *testing.T, d sources.Drainer, node string) {
+	t.Helper()
+	const reason = `gpuctl: "GPU 5"; $(id) & 100% 坏`
+	expect.OK(t, d.May(t.Context(), cluster.Drain))
+	before := standings(t, d)
+	expect.Equal(t, before[node].InService() && before[node].State != "" && before[node].Native != "", true)
+	expect.Equal(t, len(standings(t, d, node)), 1)
+
+	apply := func(c cluster.Change) cluster.Standing {
+		t.Helper()
+		c.Node, c.Before = node, standings(t, d, node)[node]
+		if vetter, ok := d.(sources.Vetter); ok {
+			_, err := vetter.Vet([]cluster.Change{c})
+			expect.OK(t, err)
+		}
+		expect.Equal(t, len(d.Commands([]cluster.Change{c})) > 0, true)
+		expect.Equal(t, standings(t, d, node)[node].Drain, c.Before.Drain) // saying what would run has run nothing
+		expect.OK(t, d.Apply(t.Context(), []cluster.Change{c}))
+		all := standings(t, d)
+		for name, s := range all {
+			if name != node && (s.Drain != before[name].Drain || s.Reason != before[name].Reason) {
+				t.Errorf("a change to %s has changed %s", node, name)
+			}
+		}
+		return all[node]
+	}
+	is := func(s cluster.Standing, drained bool, reason string) {
+		t.Helper()
+		expect.Equal(t, []any{s.Drain, s.InService(), s.Reason}, []any{drained, !drained, reason})
+	}
+	first := apply(cluster.Change{Action: cluster.Drain, Reason: reason})
+	is(first, true, reason)
+	is(apply(cluster.Change{Action: cluster.Drain, Reason: "another"}), true, "another")
+	is(apply(cluster.Change{Action: cluster.Undo, Target: first}), true, reason)
+	is(apply(cluster.Change{Action: cluster.Undo, Target: before[node]}), false, "")
+	apply(cluster.Change{Action: cluster.Drain, Reason: reason})
+	is(apply(cluster.Change{Action: cluster.Undrain}), false, "")
+}
+
+// ReadOnly checks the drainer of a user who may see a node, but not change it.
+func ReadOnly(t *testing.T, d sources.Drainer, node, says string) {
+	t.Helper()
+	before := standings(t, d, node)[node]
+	expect.Fails(t, d.May(t.Context(), cluster.Drain), says)
+	expect.Fails(t, d.Apply(t.Context(), []cluster.Change{{Node: node, Action: cluster.Drain, Reason: "no right", Before: before}}), says)
+	expect.Equal(t, standings(t, d, node)[node].Drain, false)
+}

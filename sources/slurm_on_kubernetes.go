@@ -1,0 +1,10 @@
+package sources
+
+import (
+	"context"
+	"errors"
+)
+
+func (o *opener) addSlurmOnKubernetes(context.Context) error {
+	return errors.ErrUnsupported
+}
