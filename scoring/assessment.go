@@ -91,11 +91,23 @@ type GPUCounts struct {
 	OutOfService int // unallocated, on nodes that take no work
 	HeldIdle     int // part of Allocated
 	Read         int // those with a current reading
+
+	// Unsized is set where the scheduler hides capacity from this user. Total, Free and OutOfService are then not known.
+	Unsized bool
 }
 
 func countGPUs(a *Assessment) GPUCounts {
 	var c GPUCounts
+	if len(a.Nodes) == 0 && a.Snapshot.Site.Hidden != "" { // a tenant sees their jobs, and not where they run
+		c.Unsized = true
+		for _, j := range a.Jobs {
+			if j.State == cluster.Running {
+				c.Allocated += j.GPUs
+			}
+		}
+	}
 	for _, n := range a.Nodes {
+		c.Unsized = c.Unsized || n.TotalUnknown
 		c.Total, c.Allocated = c.Total+n.GPUCount(), c.Allocated+n.GPUsAllocated
 		if rest := max(0, n.GPUCount()-n.GPUsAllocated); n.InService() {
 			c.Free += rest

@@ -147,7 +147,9 @@ func (a *actor) openThenPlan(s *sheet, req cluster.Request, planned func(cluster
 			a.sheet = nil
 			a.fail(err)
 		default:
-			planned(plan)
+			if planned(plan); plan.Warnings != nil {
+				s.armedAt = a.wall().Add(reflex)
+			}
 		}
 		return nil
 	})
@@ -200,9 +202,12 @@ func (a *actor) attempt(req cluster.Request, plain func(cluster.Plan) bool) tea.
 		switch {
 		case err != nil:
 			a.fail(err)
-		case len(plan.Changes) == 0 || plain(plan):
+		case len(plan.Changes) == 0 || plan.Warnings == nil && plain(plan):
 			return a.carryOut(plan)
 		default:
+			if req.Action == cluster.Undo {
+				req.Nodes = plan.Names()
+			}
 			s, change := newNodeSheet(a, req)
 			change.setPlan(s, plan)
 			a.sheet, s.armedAt = s, a.wall().Add(reflex)

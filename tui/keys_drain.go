@@ -44,10 +44,19 @@ func drainBindings() []binding {
 		},
 		{
 			name: "requeue", keys: []string{"Q"}, label: "Q", help: "requeue a job that a fault stalls or slows, after showing what it would lose", hint: "requeue…",
-			offered: func(m *model) bool { return !m.opts.ReadOnly && m.stalledJob() != nil },
+			offered: func(m *model) bool {
+				return !m.opts.ReadOnly && m.opts.Executor.Offers(cluster.Requeue) && m.stalledJob() != nil
+			},
 			do: func(m *model, _ string) tea.Cmd {
 				return m.actor.requeue(cmp.Or(m.page().selection().job, m.stalledJob()))
 			},
+		},
+		{
+			name: "evict", keys: []string{"E"}, label: "E", help: "ask the pods on a drained node to leave, after showing them", hint: "evict…", do: act((*actor).evict),
+			offered: when(func(m *model, nodes []string) bool {
+				n := m.scene.Node(nodes[0])
+				return n != nil && n.Drain && n.Busy && m.opts.Executor.Offers(cluster.Evict)
+			}),
 		},
 		{
 			name: "reboot", keys: []string{"R"}, label: "R", help: "reboot a node once it is empty, after showing the command", hint: "reboot…",

@@ -114,7 +114,7 @@ func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
 	if n.Reason != "" {
 		t.Field("Reason", t.Warning.Of(attributed(n.Standing, s.now())))
 	}
-	hardware := []draw.Span{t.Text.Of(cluster.Thousands(n.GPUCount()) + " × " + cmp.Or(table.GPUModel(n), "GPU"))}
+	hardware := []draw.Span{t.Text.Of(table.Capacity(n) + " × " + cmp.Or(table.GPUModel(n), "GPU"))}
 	if n.Scheduled {
 		hardware = append(hardware, t.Dim.Of(", "+cluster.Thousands(n.GPUsAllocated)+" in jobs"))
 	}

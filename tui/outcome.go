@@ -39,6 +39,9 @@ func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
 	if plan.Job != nil {
 		return "Job " + plan.Job.ID + " is back in the queue. It starts again once the scheduler lets it, as a rule after two minutes."
 	}
+	if plan.Action == cluster.Evict {
+		return "Asked " + cluster.Count(len(done), "workload") + " to leave " + cluster.FoldHosts(plan.Names()) + "."
+	}
 	var nodes []string
 	for _, r := range done {
 		nodes = append(nodes, r.Node)
@@ -65,9 +68,16 @@ func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {
 
 func (a *actor) stillStalled(nodes []string) string {
 	for _, f := range a.scene.Findings {
-		if f.Stalls() && f.Node != nil && slices.Contains(nodes, f.Node.Name) {
-			return fmt.Sprintf(" A drain does not free job %s: %s offers to requeue it.", f.Jobs[0].ID, a.scene.keys["requeue"])
+		if !f.Stalls() || f.Node == nil || !slices.Contains(nodes, f.Node.Name) {
+			continue
 		}
+		still := " A drain does not free job " + f.Jobs[0].ID
+		for _, way := range []cluster.Action{cluster.Requeue, cluster.Evict} {
+			if a.executor.Offers(way) {
+				return fmt.Sprintf("%s: %s offers to %s it.", still, a.scene.keys[string(way)], way)
+			}
+		}
+		return still + "."
 	}
 	return ""
 }

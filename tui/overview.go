@@ -73,8 +73,11 @@ func (s *scene) whyNone(role cluster.Role, otherwise string) func() draw.Span {
 	}
 }
 
-// writeTrouble gives a line to the first source that is unwell.
+// writeTrouble says what is hidden from this user, and gives a line to the first source that is unwell.
 func (s *scene) writeTrouble(t *draw.Text) {
+	if hidden := s.Snapshot.Site.Hidden; hidden != "" {
+		t.Hang(t.Badge(table.Quiet), t.Dim.Of(table.Capitalised(hidden)))
+	}
 	var unwell []cluster.SourceStatus
 	for _, source := range s.Snapshot.Sources {
 		if table.SourceTone(source.State) >= table.Warning {

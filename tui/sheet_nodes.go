@@ -41,10 +41,10 @@ func newNodeSheet(a *actor, req cluster.Request) (*sheet, *nodeChange) {
 			}
 		}
 	}
-	subject := req.Nodes[0]
-	if len(req.Nodes) > 1 {
-		subject = cluster.Count(len(req.Nodes), "node")
+	if req.Action == cluster.Undo {
+		return &sheet{content: c, title: "Undo the drain of " + subjectOf(req.Nodes) + "?", verb: "undo"}, c
 	}
+	subject := subjectOf(req.Nodes)
 	s := &sheet{content: c, title: "Return " + subject + " to service?", verb: "return to service"}
 	if req.Action.TakesOut() {
 		s.verb = string(req.Action)
@@ -52,6 +52,13 @@ func newNodeSheet(a *actor, req cluster.Request) (*sheet, *nodeChange) {
 		s.add(c.reason)
 	}
 	return s, c
+}
+
+func subjectOf(nodes []string) string {
+	if len(nodes) == 1 {
+		return nodes[0]
+	}
+	return cluster.Count(len(nodes), "node")
 }
 
 func (c *nodeChange) setPlan(s *sheet, plan cluster.Plan) {
@@ -105,8 +112,11 @@ func (c *nodeChange) write(t *draw.Text, s *sheet) {
 		}
 		t.Field(label, t.Warning.Of(firstFew(replaced)))
 	}
-	commands := c.actor.executor.Reword(*c.plan, c.reason.value()).Commands
-	t.Field("Command", t.Text.Of(cmp.Or(strings.Join(commands, "; "), "none is needed")))
+	plan := c.actor.executor.Reword(*c.plan, c.reason.value())
+	for _, warning := range plan.Warnings {
+		warn(t, warning)
+	}
+	t.Field("Command", t.Text.Of(cmp.Or(strings.Join(plan.Commands, "; "), "none is needed")))
 }
 
 func (c *nodeChange) writeTakingOut(t *draw.Text, s *sheet) {

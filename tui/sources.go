@@ -51,6 +51,13 @@ func (s *scene) writeSite(t *draw.Text) {
 		}
 		t.Field("Seen as", t.Text.Of(site.User), t.Dim.Of(rights))
 	}
-	t.Field("GPUs read", t.Text.Of(cluster.Thousands(s.GPUs.Read)+" of "+cluster.Thousands(s.GPUs.Total)), t.Dim.Of(" have a current reading"))
+	if site.Hidden != "" {
+		t.Field("Hidden", t.Warning.Of(site.Hidden))
+	}
+	read := cluster.Thousands(s.GPUs.Read)
+	if !s.GPUs.Unsized {
+		read += " of " + cluster.Thousands(s.GPUs.Total)
+	}
+	t.Field("GPUs read", t.Text.Of(read), t.Dim.Of(" have a current reading"))
 	t.Field("MFU", t.Text.Of(table.MFUBasis(s.Assessment)))
 }

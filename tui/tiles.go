@@ -44,6 +44,9 @@ func unknownTile(t *draw.Text, why ...string) {
 func (s *scene) gpuTile(t *draw.Text) draw.Frame {
 	c, n := s.GPUs, cluster.Thousands
 	switch {
+	case c.Unsized:
+		t.Row(s.headline(n(c.Allocated), s.Snapshot.Inventory != nil && !s.Snapshot.Inventory.Fresh(s.now())), t.Dim.Of(" in jobs"))
+		caption(t, "capacity is hidden from you", "of unknown")
 	case len(s.Nodes) == 0:
 		unknownTile(t, "no node is known yet", "no node yet")
 	case s.Snapshot.Site.Scheduler == "":

@@ -41,6 +41,8 @@ type Cluster interface {
 
 // An Executor changes nodes, and refuses what may not be done.
 type Executor interface {
+	// Offers reports whether the scheduler has an action at all, without blocking.
+	Offers(action cluster.Action) bool
 	// Plan checks a request against the cluster, and changes nothing.
 	Plan(ctx context.Context, req cluster.Request) (cluster.Plan, error)
 	// Reword returns the plan with another reason, without blocking.

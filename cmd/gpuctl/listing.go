@@ -159,6 +159,9 @@ func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
 			errs = append(errs, errors.New(source.Name+": "+source.Error))
 		}
 	}
+	if met && s.Site.Hidden != "" {
+		tell("%s", s.Site.Hidden)
+	}
 	if !met && !slices.ContainsFunc(s.Sources, needed) {
 		errs = append(errs, errors.New(map[cluster.Role]string{
 			cluster.Scheduling: "there is no scheduler on this machine; name a login node with --ssh",

@@ -32,7 +32,7 @@ func (a *app) checkReplay(command, liveFlag string, recordFlag bool) error {
 		return errors.New("the demo is a simulated cluster, and --replay names a recording; leave out one of them")
 	case recordFlag || command == "record":
 		return errors.New("a replay cannot be recorded; copy the file instead")
-	case slices.Contains([]string{"drain", "undrain", "reboot", "requeue", "snooze", "unsnooze"}, command):
+	case slices.Contains([]string{"drain", "undrain", "reboot", "requeue", "evict", "snooze", "unsnooze"}, command):
 		return fmt.Errorf("%s: %w; leave out --replay", command, errReplay)
 	}
 	return nil
@@ -104,3 +104,5 @@ func (a *app) readJournal(ctx context.Context) ([]cluster.JournalRecord, *cluste
 	}
 	return all, s, err
 }
+
+func (onlyWatching) Offers(cluster.Action) bool { return false }

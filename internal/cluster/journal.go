@@ -13,6 +13,7 @@ type JournalRecord struct {
 	Cluster, User      string
 	Action             Action
 	Node, Job, Finding string // one of them
+	Workload           string // that was evicted from the node
 	Reason             string // or a snooze's note
 	StateBefore        string // or the verdict that was snoozed
 	ReasonBefore       string
@@ -27,6 +28,9 @@ type JournalRecord struct {
 func (r *JournalRecord) Subject() string {
 	if r.Job != "" {
 		return "job " + r.Job
+	}
+	if r.Workload != "" {
+		return r.Workload + " on " + r.Node
 	}
 	return r.Node + r.Finding
 }

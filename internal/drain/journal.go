@@ -187,7 +187,7 @@ func (j *Journal) read() (records []cluster.JournalRecord, warnings []string, er
 			return nil, nil, fmt.Errorf("read the journal: %w", err)
 		}
 	}
-	byNode := map[[2]string]int{}
+	byNode := map[[3]string]int{}
 	for i, line := range slices.Collect(bytes.Lines(text)) {
 		var e entry
 		err := json.Unmarshal(line, &e)
@@ -206,10 +206,10 @@ func (j *Journal) read() (records []cluster.JournalRecord, warnings []string, er
 				e.Nodes = []entryNode{*e.Job}
 			}
 			for _, n := range e.Nodes {
-				if at, ok := byNode[[2]string{e.ID, n.Name}]; ok {
+				if at, ok := byNode[[3]string{e.ID, n.Name, n.Workload}]; ok {
 					records[at].Effect, records[at].StateAfter, records[at].Detail = cluster.Effect(n.Result), n.State, n.Detail
 				} else if e.Phase == "intent" {
-					byNode[[2]string{e.ID, n.Name}], records = len(records), append(records, e.record(n))
+					byNode[[3]string{e.ID, n.Name, n.Workload}], records = len(records), append(records, e.record(n))
 				}
 			}
 		}
@@ -219,7 +219,7 @@ func (j *Journal) read() (records []cluster.JournalRecord, warnings []string, er
 
 func (e entry) record(n entryNode) cluster.JournalRecord {
 	r := cluster.JournalRecord{
-		Time: e.Time, Cluster: e.Cluster, User: e.User, Action: cluster.Action(e.Action), Node: n.Name, Reason: e.Reason,
+		Time: e.Time, Cluster: e.Cluster, User: e.User, Action: cluster.Action(e.Action), Node: n.Name, Workload: n.Workload, Reason: e.Reason,
 		StateBefore: n.State, ReasonBefore: n.Reason, Commands: e.Commands,
 		Effect: cluster.Unconfirmed, Detail: "gpuctl ended before it could read it back",
 	}

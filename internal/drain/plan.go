@@ -22,6 +22,19 @@ func (e *Executor) allowed() error {
 	}
 }
 
+// Offers reports whether the scheduler has an action at all, whatever this user's rights.
+func (e *Executor) Offers(action cluster.Action) (has bool) {
+	switch action {
+	case cluster.Evict:
+		_, has = e.opts.Drainer.(sources.Evictor)
+	case cluster.Requeue:
+		_, has = e.opts.Drainer.(sources.Requeuer)
+	default:
+		has = e.opts.Drainer != nil
+	}
+	return has
+}
+
 // Plan checks a request against the cluster as it is now. It changes nothing.
 func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan, error) {
 	if err := e.allowed(); err != nil {

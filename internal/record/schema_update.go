@@ -78,6 +78,7 @@ func journalRecord(c *coder, v *cluster.JournalRecord) {
 	text(c, "state_after", &v.StateAfter)
 	text(c, "detail", &v.Detail)
 	moment(c, "until", &v.Until)
+	text(c, "workload", &v.Workload)
 }
 
 func probed(c *coder, v *cluster.Probed) {

@@ -19,6 +19,16 @@ func Results(plan *cluster.Plan) []Column[cluster.Result] {
 			{Key: "commands", Get: func(row) Value { return list(plan.Commands) }},
 		}
 	}
+	if plan.Action == cluster.Evict {
+		return []Column[row]{
+			{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
+			{Key: "workload", Title: "WORKLOAD", Get: func(r row) Value { return Known(r.Workload) }},
+			{Key: "action", Title: "ACTION", Get: func(row) Value { return text(string(plan.Action)) }},
+			{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},
+			{Key: "detail", Title: "DETAIL", Get: func(r row) Value { return Known(r.Detail) }},
+			{Key: "commands", Get: func(row) Value { return list(plan.Commands) }},
+		}
+	}
 	return []Column[row]{
 		{Key: "node", Title: "NODE", Get: func(r row) Value { return text(r.Node) }},
 		{Key: "action", Title: "ACTION", Get: func(row) Value { return text(string(plan.Action)) }},
@@ -42,6 +52,7 @@ func Journal() []Column[cluster.JournalRecord] {
 		{Title: "ON", Get: func(r row) Value { return text(r.Subject()) }},
 		{Key: "node", Get: func(r row) Value { return Known(r.Node) }},
 		{Key: "job", Get: func(r row) Value { return Known(r.Job) }},
+		{Key: "workload", Get: func(r row) Value { return Known(r.Workload) }},
 		{Key: "finding", Get: func(r row) Value { return Known(r.Finding) }},
 		{Key: "until_time", Get: func(r row) Value { return moment(r.Until) }},
 		{Key: "result", Title: "RESULT", Get: func(r row) Value { return text(string(r.Effect)) }},

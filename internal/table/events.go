@@ -40,7 +40,7 @@ func Absences() []Column[*scoring.Absence] {
 		{Key: "state", Get: func(a row) Value { return Known(a.State) }},
 		{Key: "drain", Get: func(a row) Value { return text(a.DrainState()) }},
 		{Title: "STATE", Get: func(a row) Value { return NodeState(a.Node) }},
-		{Key: "gpus_total", Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal) }},
+		{Key: "gpus_total", Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal).when(!a.TotalUnknown) }},
 		{Key: "out_seconds", Title: "FOR", Format: brief, Get: func(a row) Value { return seconds(a.Lasted).when(!a.ReasonAt.IsZero()) }},
 		{Key: "lost_gpu_hours", Title: "GPU-H LOST", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(a row) Value { return figure(a.LostGPUHours) }},
 		{Key: "reason_by", Title: "WHO", Get: func(a row) Value { return Known(a.ReasonBy) }},

@@ -119,6 +119,8 @@ func NoFindings(a *scoring.Assessment) string {
 	switch c := a.GPUs; {
 	case c.Read == 0:
 		return "unknown: no GPU has a current reading"
+	case c.Unsized:
+		return "none in the " + cluster.Count(c.Read, "GPU") + " with a current reading"
 	case c.Read < c.Total:
 		return fmt.Sprintf("none in the %s of %s that have a current reading", cluster.Thousands(c.Read), cluster.Count(c.Total, "GPU"))
 	default:

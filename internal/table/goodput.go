@@ -30,7 +30,7 @@ func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 	}, tallyColumns(), []Column[row]{
 		{Key: "cluster_goodput_percent", Title: "OF CLUSTER", Spare: 7, Format: Estimate, Get: func(t row) Value {
 			a := known()
-			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0)
+			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0 && !a.GPUs.Unsized)
 		}},
 		ownJobsOnly[row](known),
 		{Title: "JOB", Spare: 8, Elastic: true, Get: func(t row) Value {

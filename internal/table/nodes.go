@@ -22,14 +22,14 @@ func Nodes() []Column[*scoring.Node] {
 		{Key: "state", Get: func(n row) Value { return Known(n.State) }},
 		{Key: "drain", Get: func(n row) Value { return text(n.DrainState()) }},
 		{Title: "STATE", Get: NodeState},
-		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(n.Scheduled || len(n.GPUs) > 0) }},
+		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(sized(n)) }},
 		{
 			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value { return count(n.GPUsAllocated).outdated(n.Outdated).when(n.Scheduled) },
 			Show: func(n row) string {
 				if !n.Scheduled {
 					return Dash + "/" + strconv.Itoa(n.GPUCount())
 				}
-				return strconv.Itoa(n.GPUsAllocated) + "/" + strconv.Itoa(n.GPUsTotal)
+				return strconv.Itoa(n.GPUsAllocated) + "/" + Capacity(n)
 			},
 		},
 		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(n row) Value { return figure(n.MFUPercent) }},
@@ -48,6 +48,16 @@ func Nodes() []Column[*scoring.Node] {
 		{Key: "reason_by", Get: func(n row) Value { return Known(n.ReasonBy) }},
 		{Key: "reason_time", Get: func(n row) Value { return moment(n.ReasonAt) }},
 	}
+}
+
+func sized(n *scoring.Node) bool { return !n.TotalUnknown && (n.Scheduled || len(n.GPUs) > 0) }
+
+// Capacity writes how many GPUs a node has.
+func Capacity(n *scoring.Node) string {
+	if !sized(n) {
+		return Dash
+	}
+	return strconv.Itoa(n.GPUCount())
 }
 
 // NodeState sums up a node's standing in a word or two.

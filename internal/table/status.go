@@ -18,8 +18,8 @@ func Status() []Column[*scoring.Assessment] {
 	field := func(key string, get func(row) Value) Column[row] {
 		return Column[row]{Key: key, Format: Whole, Get: get}
 	}
-	scheduled := func(key string, get func(scoring.GPUCounts) int) Column[row] {
-		return field(key, func(a row) Value { return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "") })
+	unallocated := func(key string, get func(scoring.GPUCounts) int) Column[row] {
+		return field(key, func(a row) Value { return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.Unsized) })
 	}
 	goodput := func(key string, get func(*scoring.Tally) float64) Column[row] {
 		return field(key, func(a row) Value {
@@ -49,10 +49,10 @@ func Status() []Column[*scoring.Assessment] {
 		line("Findings", findingsLine),
 
 		field("nodes", func(a row) Value { return count(len(a.Nodes)) }),
-		field("gpus_total", func(a row) Value { return count(a.GPUs.Total) }),
-		scheduled("gpus_allocated", func(c scoring.GPUCounts) int { return c.Allocated }),
-		scheduled("gpus_free", func(c scoring.GPUCounts) int { return c.Free }),
-		scheduled("gpus_out_of_service", func(c scoring.GPUCounts) int { return c.OutOfService }),
+		field("gpus_total", func(a row) Value { return count(a.GPUs.Total).when(!a.GPUs.Unsized) }),
+		field("gpus_allocated", func(a row) Value { return count(a.GPUs.Allocated).when(a.Snapshot.Site.Scheduler != "") }),
+		unallocated("gpus_free", func(c scoring.GPUCounts) int { return c.Free }),
+		unallocated("gpus_out_of_service", func(c scoring.GPUCounts) int { return c.OutOfService }),
 		field("gpus_read", func(a row) Value { return count(a.GPUs.Read) }),
 		field("mfu_percent", func(a row) Value { return figure(a.MFU.Percent) }),
 		field("mfu_coverage_percent", func(a row) Value { return count(Coverage(a)).when(a.MFU.Busy > 0) }),
@@ -74,6 +74,9 @@ func Identity(a *scoring.Assessment) []string {
 	parts := []string{a.Snapshot.Site.Name}
 	if len(a.Nodes) == 0 {
 		return parts
+	}
+	if a.GPUs.Unsized {
+		return append(parts, cluster.Count(len(a.Nodes), "node"))
 	}
 	gpus, model := cluster.Count(a.GPUs.Total, "GPU"), ""
 	for _, n := range a.Nodes {
@@ -119,6 +122,9 @@ func gpusLine(a *scoring.Assessment) string {
 	c := a.GPUs
 	if a.Snapshot.Site.Scheduler == "" {
 		return cluster.Thousands(c.Read) + " read"
+	}
+	if c.Unsized {
+		return cluster.Thousands(c.Allocated) + " in jobs, of a capacity that is hidden from you; " + cluster.Thousands(c.Read) + " read"
 	}
 	return fmt.Sprintf("%s in jobs, %s free, %s out of service; %s read",
 		cluster.Thousands(c.Allocated), cluster.Thousands(c.Free), cluster.Thousands(c.OutOfService), cluster.Thousands(c.Read))

@@ -28,7 +28,7 @@ func Absences(f *fleet.Fleet) []*Absence {
 		a := &Absence{Node: n}
 		if all = append(all, a); !n.ReasonAt.IsZero() {
 			a.Lasted, dated[n.Name] = max(0, f.Now.Sub(n.ReasonAt)), a
-			a.LostGPUHours = fleet.Figure{Value: float64(n.GPUsTotal) * a.Lasted.Hours(), Known: true, Stale: n.Outdated}
+			a.LostGPUHours = fleet.Figure{Value: float64(n.GPUsTotal) * a.Lasted.Hours(), Known: !n.TotalUnknown, Stale: n.Outdated}
 		}
 	}
 	jobs := f.Snapshot.Jobs()

@@ -108,6 +108,9 @@ func journalled(s *cluster.Snapshot) (events []Event) {
 		if r.Node != "" {
 			e.Nodes = []string{r.Node}
 		}
+		if r.Workload != "" {
+			e.Subject, e.Summary = r.Node, r.Workload
+		}
 		if r.Effect != cluster.Done {
 			e.Gravity, e.Summary = fleet.Watch, string(r.Effect)+": "+r.Detail
 		}
