@@ -29,6 +29,8 @@ type actor struct {
 	scene    *scene
 	wall     func() time.Time
 
+	amongOthers bool // there are other clusters, so an outcome names its own
+
 	sheet    *sheet
 	notice   notice
 	busy     bool

@@ -100,6 +100,9 @@ func (b *listBlock[T]) selection() (s selection) {
 	if !ok {
 		return s
 	}
+	if m, ok := any(row).(table.Member); ok {
+		s.cluster = m.Name
+	}
 	s.job, _ = any(row).(*scoring.Job)
 	s.finding, _ = any(row).(*scoring.Finding)
 	if s.node = b.node(row); b.open != nil {

@@ -34,6 +34,8 @@ type cockpit struct {
 }
 
 type setup struct {
+	name         string // in place of the demo's own
+	through      func(sources.Drainer) sources.Drainer
 	nodes        int
 	readOnly     bool
 	unread       bool // no source has answered yet
@@ -71,8 +73,11 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 
 func openCockpit(t testing.TB, set *sources.Set, s setup) *cockpit {
 	t.Helper()
+	if s.through != nil {
+		set.Drainer = s.through(set.Drainer)
+	}
 	journal := &drain.Journal{InMemory: true}
-	e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Journal: journal.News})
+	e := engine.New(set, engine.Options{Name: s.name, Settings: scoring.DefaultSettings(), Journal: journal.News})
 	if !s.unread {
 		e.Once(t.Context(), cluster.Records, cluster.Telemetry, cluster.Past, cluster.Probing)
 	}
@@ -116,13 +121,18 @@ func key(name string) tea.KeyPressMsg {
 // press presses the keys, which spaces separate, with no time between them.
 func (c *cockpit) press(keys string) *cockpit {
 	for name := range strings.FieldsSeq(keys) {
-		for _, cmd := c.model.Update(key(name)); cmd != nil; {
+		for cmd := c.send(key(name)); cmd != nil; cmd = c.send(c.last) {
 			c.last = cmd()
-			_, cmd = c.model.Update(c.last)
 		}
 		c.model.View()
 	}
 	return c
+}
+
+func (c *cockpit) send(msg tea.Msg) tea.Cmd {
+	shown, cmd := c.model.Update(msg)
+	c.model = shown.(*model)
+	return cmd
 }
 
 func (c *cockpit) write(text string) *cockpit {
@@ -140,7 +150,7 @@ func (c *cockpit) pause() *cockpit {
 // observe brings news from the cluster.
 func (c *cockpit) observe(u cluster.Update) *cockpit {
 	c.engine.Observe(u)
-	c.model.Update(changedMsg{})
+	c.model.Update(changedMsg{c.model})
 	return c
 }
 

@@ -32,7 +32,7 @@ func (c Controls) Check() error {
 	return err
 }
 
-// boundKeys lets the user's keys win over those that only a replay or the demo has by default.
+// boundKeys lets the user's keys win over those that only a replay, the demo or a fleet has by default.
 func boundKeys(opts Options) ([]binding, error) {
 	live, err := rebind(bindings(Options{Controls: opts.Controls}), opts.Keys)
 	if err != nil {
@@ -53,8 +53,8 @@ func boundKeys(opts Options) ([]binding, error) {
 	return rebind(all, opts.Keys)
 }
 
-// everyKind has the keys and commands of a replay and of the demo too, so that one config serves them all.
-var everyKind = Options{Player: struct{ Player }{}, Workshop: struct{ Workshop }{}}
+// everyKind has the keys and commands of a replay, the demo and a fleet too, so that one config serves them all.
+var everyKind = Options{Player: struct{ Player }{}, Workshop: struct{ Workshop }{}, Fleet: struct{ Fleet }{}}
 
 func actionNames(own []binding) (names []string) {
 	for _, b := range slices.Concat(own, bindings(Options{}), bindings(everyKind)) {

@@ -29,6 +29,8 @@ const (
 		"Go down into the jobs to light up where each runs."
 	plotGuide = "Choose a figure in the table. The past comes from Prometheus where it has it, and otherwise from what gpuctl has seen. " +
 		"A gap is a time without a reading. :range 6h sets any range."
+	fleetGuide = "Every cluster of the config. Enter goes to one, and logs in first if that needs you. A score runs from what has passed to what may yet, " +
+		"and narrows once a cluster's scorecard has been opened."
 	explainGuide = "How each figure was reached, from the values on the screen now."
 )
 

@@ -37,7 +37,7 @@ func (b *binding) applies(m *model) bool {
 
 // bindings are in the order of the footer, which drops the later ones first.
 func bindings(opts Options) []binding {
-	return slices.Concat(movingBindings(), coachBindings(opts), replayBindings(opts), modeBindings(opts), drainBindings(), lookingBindings(), ownBindings(opts), []binding{
+	return slices.Concat(movingBindings(), coachBindings(opts), replayBindings(opts), modeBindings(opts), drainBindings(), clusterBindings(opts), lookingBindings(), ownBindings(opts), []binding{
 		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: does((*model).toggleHelp)},
 		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	})
@@ -69,7 +69,7 @@ func movingBindings() []binding {
 		{name: "left", keys: []string{"h", "left"}, label: "h ←", help: "left, or to the previous table", do: does(func(m *model) { m.page().step(-1) })},
 		{
 			name: "open", keys: []string{"enter"}, label: "enter", help: "open what is selected; on a headline figure, explain it", hint: "open",
-			offered: func(m *model) bool { return m.page().selection().open != nil }, do: does((*model).open),
+			offered: func(m *model) bool { s := m.page().selection(); return s.open != nil || s.cluster != "" }, do: func(m *model, _ string) tea.Cmd { return m.open() },
 		},
 		{
 			name: "back", keys: []string{"esc", "backspace"}, label: "esc", help: "clear the filter, go back, or clear the marks", hint: "back",
@@ -155,11 +155,15 @@ func modeBindings(opts Options) []binding {
 	return all
 }
 
-func (m *model) open() {
-	if open := m.page().selection().open; open != nil {
+func (m *model) open() tea.Cmd {
+	switch s := m.page().selection(); {
+	case s.cluster != "":
+		return m.switchTo(s.cluster)
+	case s.open != nil:
 		m.page().move(0) // the cursor is to be on the same item on coming back
-		m.enter(open())
+		m.enter(s.open())
 	}
+	return nil
 }
 
 // spans are the times that a plot or a sparkline can cover.

@@ -16,7 +16,7 @@ import (
 // views are the top-level pages, in the order of their digits.
 var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView}
 
-// model is the root. It routes messages, and leaves the rest to pages and to the actor.
+// model is the root, for one cluster. It routes messages, and leaves the rest to pages and to the actor.
 type model struct {
 	opts     Options
 	done     <-chan struct{}
@@ -28,6 +28,7 @@ type model struct {
 	steered bool    // the user has pressed a key, or has been shown their jobs
 	trail   []*page // from the view's root to the page shown
 
+	fleet  *fleet // nil unless there are other clusters
 	actor  *actor
 	coach  *coach
 	prompt *prompt      // the filter being typed, if any
@@ -37,12 +38,20 @@ type model struct {
 }
 
 type (
-	changedMsg struct{}
+	changedMsg struct{ of *model }
 	tickMsg    struct{}
 )
 
 // newModel takes the wall clock, which paces keys. The cluster's may run faster.
 func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
+	m, err := newClusterModel(ctx, opts, wall)
+	if err == nil && opts.Fleet != nil {
+		m.fleet = newFleet(m, func(opts Options) (*model, error) { return newClusterModel(ctx, opts, wall) })
+	}
+	return m, err
+}
+
+func newClusterModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
 	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
 	bound, err := boundKeys(opts)
 	if err != nil {
@@ -53,7 +62,7 @@ func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model,
 	if err := m.dress(); err != nil {
 		return nil, err
 	}
-	m.coach = newCoach(opts)
+	m.coach, m.actor.amongOthers = newCoach(opts), opts.Fleet != nil
 	for _, view := range views {
 		m.roots = append(m.roots, view(s))
 	}
@@ -61,12 +70,18 @@ func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model,
 	return m, nil
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.awaitChange, tick(), m.askBackground()) }
+func (m *model) Init() tea.Cmd {
+	cmds := []tea.Cmd{m.awaitChange, tick(), m.askBackground()}
+	if m.opts.FleetFirst {
+		m.steered, cmds = true, append(cmds, m.toggleFleet())
+	}
+	return tea.Batch(cmds...)
+}
 
 func (m *model) awaitChange() tea.Msg {
 	select {
 	case <-m.opts.Cluster.Changed():
-		return changedMsg{}
+		return changedMsg{m}
 	case <-m.done:
 		return nil
 	}
@@ -83,15 +98,19 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BackgroundColorMsg:
 		m.followBackground(msg)
 	case changedMsg:
-		m.reload()
-		cmd = m.awaitChange
+		if msg.of == m || m.page().title == fleetTitle {
+			m.reload()
+		}
+		cmd = msg.of.awaitChange
+	case openedMsg:
+		cmd = m.seat(msg)
 	case tickMsg:
 		m.opts.Cluster.Focus(m.page().nodesInView())
 		cmd = tick()
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
 	case tea.MouseMsg:
-		m.mouse(msg)
+		cmd = m.mouse(msg)
 	case tea.PasteMsg: // it is text for a field, and never keys
 		m.typeIn(msg)
 	case answer:
@@ -99,7 +118,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.scene.frozen = false // or the screen would hide what has changed
 		m.reload()
 	}
-	m.coach.watch(m)
+	if m.coach.watch(m); m.fleet != nil {
+		return m.fleet.shown, cmd
+	}
 	return m, cmd
 }
 

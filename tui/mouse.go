@@ -12,9 +12,9 @@ import (
 const tabsLine, firstPageLine = 1, 2
 
 // mouse only moves about. Nothing that changes the cluster can be clicked.
-func (m *model) mouse(msg tea.MouseMsg) {
+func (m *model) mouse(msg tea.MouseMsg) (cmd tea.Cmd) {
 	if m.actor.sheet != nil || m.prompt != nil || m.line != nil {
-		return
+		return nil
 	}
 	const wheelRows = 3
 	_, click := msg.(tea.MouseClickMsg)
@@ -24,15 +24,16 @@ func (m *model) mouse(msg tea.MouseMsg) {
 	case at.Button == tea.MouseWheelUp:
 		m.page().move(-wheelRows)
 	case !click:
-		return
+		return nil
 	case at.Button == tea.MouseRight, at.Y == tabsLine && len(m.trail) > 1:
 		m.back()
 	case at.Y == tabsLine:
 		m.clickTab(at.X)
 	case at.Y >= firstPageLine && at.Y < firstPageLine+m.page().shown && m.page().point(at.X, at.Y-firstPageLine):
-		m.open()
+		cmd = m.open()
 	}
 	m.steered = true
+	return cmd
 }
 
 func (m *model) clickTab(x int) {

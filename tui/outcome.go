@@ -33,6 +33,9 @@ func (a *actor) report(plan cluster.Plan, results []cluster.Result, err error) {
 	default:
 		a.say(table.Quiet, fmt.Sprintf("%s: nothing to do; %s.", cluster.FoldHosts(plan.Nodes), results[0].Detail))
 	}
+	if a.amongOthers {
+		a.notice.text = plan.Cluster + ": " + a.notice.text
+	}
 }
 
 func (a *actor) describe(plan cluster.Plan, done []cluster.Result) string {

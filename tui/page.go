@@ -82,6 +82,7 @@ func filtered(b block) bool {
 
 // A selection is what the keys act on.
 type selection struct {
+	cluster string
 	node    string
 	job     *scoring.Job
 	finding *scoring.Finding

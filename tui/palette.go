@@ -24,7 +24,7 @@ type command struct {
 }
 
 func commands(opts Options) []command {
-	return slices.Concat(placeCommands(), ownCommands(opts), lookCommands(), replayCommands(opts), coachCommands(opts))
+	return slices.Concat(placeCommands(), clusterCommands(opts), ownCommands(opts), lookCommands(), replayCommands(opts), coachCommands(opts))
 }
 
 func goes(to func(m *model, argument string) error) func(*model, string) (tea.Cmd, error) {

@@ -61,6 +61,9 @@ type Options struct {
 	Look
 	Controls
 
+	Fleet      Fleet // nil unless there are other clusters; Cluster is then the one whose site has its name
+	FleetFirst bool  // the cockpit begins on the page that lists them
+
 	Player   Player   // nil unless this is a replay
 	Workshop Workshop // nil unless this is the demo
 	Tour     bool     // the workshop begins with the tour

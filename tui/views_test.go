@@ -162,7 +162,7 @@ func BenchmarkFrame(b *testing.B) {
 	c := newCockpit(b, setup{nodes: 512, wholePast: true, logged: true}).resize(160, 45)
 	for _, s := range screens {
 		c.press(s.keys)
-		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{}}} {
+		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{c.model}}} {
 			b.Run(s.name+"/"+name, func(b *testing.B) {
 				if s.name == "sheet" && name == "key" {
 					msgs = []tea.Msg{key("j"), key("backspace")}

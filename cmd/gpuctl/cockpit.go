@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 
-	"gpuctl/internal/launch"
 	"gpuctl/tui"
 )
 
@@ -19,36 +17,30 @@ func (a *app) runCockpit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	opts := tui.Options{ReadOnly: cfg.ReadOnly}
+	var opts tui.Options
 	if opts.Look, err = a.look(cfg); err != nil {
 		return err
 	}
 	if opts.Controls, err = controls(cfg); err != nil {
 		return err
 	}
-	p := forCockpit
-	p.record = a.record
-	c, err := a.connect(ctx, p)
+	if a.record != "" {
+		if err := a.undecided(cfg); err != nil {
+			return err
+		}
+	}
+	w := a.newWatch(ctx, cfg.ClusterNames())
+	defer w.close()
+	c, err := w.first(cfg)
 	if err != nil {
 		return err
 	}
-	defer c.close()
-
-	var polling sync.WaitGroup
-	defer polling.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	if opts.Cluster, opts.Executor = c.engine, c.executor; c.sources.Login != nil {
-		opts.Launcher = launch.New(ctx, c.sources.Login, &a.loan)
-	}
+	seat := w.run(c)
+	opts.Cluster, opts.Executor, opts.ReadOnly, opts.Launcher = seat.Cluster, seat.Executor, seat.ReadOnly, seat.Launcher
 	if c.player != nil {
-		opts.Player, opts.Executor, opts.ReadOnly = c.player, onlyWatching{}, true
-		polling.Go(func() { c.player.Run(ctx) })
-	} else {
-		polling.Go(func() { c.engine.Run(ctx) })
-	}
-	if c.recorder != nil {
-		polling.Go(func() { c.whenRecordingFails(ctx, c.showRecordingFailure) })
+		opts.Player = c.player
+	} else if c.config.Cluster != "" && len(w.names) > 1 {
+		opts.Fleet, opts.FleetFirst = w, cfg.Cluster == ""
 	}
 	a.teach(c, &opts)
 	return tui.Run(ctx, opts)

@@ -20,39 +20,6 @@ import (
 	"gpuctl/sources"
 )
 
-// loadConfig lays the flags over the files. The demo reads only a file that is named, and only how the cockpit looks and is worked.
-func (a *app) loadConfig() (*config.Config, error) {
-	cfg := config.Default()
-	if !a.demo {
-		var err error
-		if cfg, err = config.Load(config.SiteFile, a.config); err != nil {
-			return nil, err
-		}
-	} else if a.config != "" {
-		named, err := config.Load("", a.config)
-		if err != nil {
-			return nil, err
-		}
-		cfg.Theme, cfg.Colors, cfg.ASCII, cfg.Mouse, cfg.Keys, cfg.Commands = named.Theme, named.Colors, named.ASCII, named.Mouse, named.Keys, named.Commands
-	}
-	for flag, setting := range map[string]*string{
-		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,
-		"kubeconfig": &cfg.Kubernetes.Config, "kube-context": &cfg.Kubernetes.Context, "os-cloud": &cfg.OpenStack.Cloud,
-		"attest": &cfg.Score.Attest, "evidence": &cfg.Score.Evidence,
-	} {
-		if a.flags.Changed(flag) {
-			*setting = a.flags.Lookup(flag).Value.String()
-		}
-	}
-	if a.flags.Changed("read-only") {
-		cfg.ReadOnly = a.readOnly
-	}
-	if err := checkTheme(cfg.Theme); err != nil {
-		return nil, fmt.Errorf("theme in the config: %w", err)
-	}
-	return cfg, nil
-}
-
 // journal is kept in memory for the demo and a replay.
 func (a *app) journal(cfg *config.Config) *drain.Journal {
 	if a.replay != "" {
@@ -81,6 +48,7 @@ type purpose struct {
 	scored bool          // it shows a score. A mistake in the scorecard's files must not stop a drain.
 	log    string        // the open job's, if the user has named it
 	record string        // the file to record to, if any
+	quiet  bool          // the cockpit has the terminal, so nothing may be asked or said on it
 	played bool          // a replay is watched from its start, and not read to its end
 }
 
@@ -94,14 +62,23 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{config: cfg, journal: a.journal(cfg)}
-	opts := engine.Options{Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, ProbeEvery: cfg.Score.ProbeEvery, Journal: c.journal.News}
+	if err := a.undecided(cfg); err != nil {
+		return nil, err
+	}
+	return a.open(ctx, cfg, p)
+}
+
+func (a *app) open(ctx context.Context, cfg *config.Config, p purpose) (c *connection, err error) {
+	c = &connection{config: cfg, journal: a.journal(cfg)}
+	opts := engine.Options{Name: cfg.Cluster, Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, ProbeEvery: cfg.Score.ProbeEvery, Journal: c.journal.News}
 	if p.scored {
 		if err := cfg.ReadScoreFiles(&opts.Settings); err != nil {
 			return nil, err
 		}
 		for _, problem := range opts.Settings.Benchmarks.Problems() {
-			tell("warning: %s", problem)
+			if !p.quiet { // the scorecard shows it too
+				tell("warning: %s", problem)
+			}
 		}
 	}
 	if a.replay != "" {
@@ -141,7 +118,7 @@ func openLive(ctx context.Context, cfg *config.Config, p purpose) (*sources.Set,
 	if err != nil {
 		return nil, usageError{err}
 	}
-	if wanted.Log = p.log; isTerminal(os.Stdin) {
+	if wanted.Log = p.log; isTerminal(os.Stdin) && !p.quiet {
 		wanted.Notices = os.Stderr
 		wanted.Ask = func(question string, echo bool) (string, error) { return ask(ctx, question, echo) }
 	}

@@ -64,6 +64,7 @@ var (
 	everything = slices.Concat(records, telemetry)
 	ofGoodput  = []cluster.Role{cluster.Records, cluster.Past, cluster.Detail}
 	withPast   = slices.Concat(everything, []cluster.Role{cluster.Past})
+	ofStatus   = slices.Concat(withPast, []cluster.Role{cluster.Probing})
 )
 
 type runner func(context.Context, *app, *reading, *reportFlags) error

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,7 @@ import (
 func (a *app) reportCommands() []*cobra.Command {
 	r := new(reading)
 	status := listing[*scoring.Assessment]{
-		name: "status", short: "Print the headline figures", reads: append(slices.Clip(withPast), cluster.Probing), needs: either, periodic: true, watches: true, record: true,
+		name: "status", short: "Print the headline figures", reads: ofStatus, needs: either, periodic: true, watches: true, record: true,
 		columns: table.Status(), rows: func(a *scoring.Assessment) []*scoring.Assessment { return []*scoring.Assessment{a} },
 	}
 	nodes := listing[*scoring.Node]{

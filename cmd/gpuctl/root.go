@@ -6,13 +6,14 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
-
-	"gpuctl/internal/launch"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
+
+	"gpuctl/internal/launch"
 )
 
 // app holds the flags that every command takes.
@@ -22,14 +23,16 @@ type app struct {
 	ssh, sshConfig, hosts, prometheus string
 	kubeconfig, kubeContext, osCloud  string
 	attest, evidence                  string
+	cluster                           string
 	config, theme                     string
 	record, replay                    string
 	readOnly                          bool
 
 	demoFlags
 
-	flags   *pflag.FlagSet
-	started bool // the command line has been accepted
+	flags     *pflag.FlagSet
+	placeFlag string // one that is on the command line, not in a variable
+	started   bool   // the command line has been accepted
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -59,7 +62,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 
 	root.AddCommand(a.demoCommand())
 	root.AddCommand(a.reportCommands()...)
-	root.AddCommand(a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
+	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.mfuCommand(), a.recordCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
@@ -79,6 +82,7 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&a.kubeconfig, "kubeconfig", "", "read the Kubernetes cluster of a kubeconfig `FILE`")
 	f.StringVar(&a.kubeContext, "kube-context", "", "read the Kubernetes cluster of the context `NAME`")
 	f.StringVar(&a.osCloud, "os-cloud", "", "read the OpenStack cloud `NAME` of clouds.yaml")
+	f.StringVar(&a.cluster, "cluster", "", "use the cluster `NAME` of the config, or else of Slurm, as -M does")
 	f.StringVar(&a.config, "config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
 	f.StringVar(&a.attest, "attest", "", "score with the attestations and the profile in a YAML `FILE`")
 	f.StringVar(&a.evidence, "evidence", "", "score with the benchmarks' results in `DIR`")
@@ -93,8 +97,9 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 func (a *app) checkFlags(command string) error {
 	// A flag that is meant for the other kind of cluster must not be ignored:
 	// the wrong one might be drained. A variable may be, since it stays set.
-	live, simulated := []string{"ssh", "ssh-config", "hosts", "prometheus", "kubeconfig", "kube-context", "os-cloud"}, []string{"scenario", "nodes", "seed", "speed"}
+	live, simulated := append(slices.Clip(placeFlags), "ssh-config", "cluster"), []string{"scenario", "nodes", "seed", "speed"}
 	liveFlag, demoFlag := a.firstGiven(live), a.firstGiven(simulated)
+	a.placeFlag = a.firstGiven(placeFlags)
 	recordFlag, chosen := a.flags.Changed("record"), a.demo || liveFlag != "" || a.flags.Changed("replay")
 
 	var errs []error

@@ -30,11 +30,15 @@ type Config struct {
 	ASCII    string `yaml:"ascii" choices:"auto yes no"`
 	Mouse    bool   `yaml:"mouse"`
 
+	Cluster  string                           `yaml:"cluster"`
+	Clusters []yamlfile.Entry[yamlfile.Layer] `yaml:"clusters"`
+
 	Keys     map[string]string         `yaml:"keys"`
 	Commands []yamlfile.Entry[Command] `yaml:"commands"`
 	Racks    map[string]string         `yaml:"racks"`
 
 	Slurm struct {
+		Cluster      string `yaml:"cluster"`
 		BinDir       string `yaml:"bin_dir"`
 		Conf         string `yaml:"conf"`
 		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
@@ -150,7 +154,10 @@ const SiteFile = "/etc/gpuctl/config.yaml"
 
 // Load reads the site's file and then the user's, which is named or else in
 // its usual place. Only a file that was named has to exist.
-func Load(siteFile, named string) (*Config, error) {
+func Load(siteFile, named string) (*Config, error) { return LoadCluster(siteFile, named, "") }
+
+// LoadCluster is [Load] for one of the clusters that the files name, or with "" for none.
+func LoadCluster(siteFile, named, name string) (*Config, error) {
 	c := Default()
 	if err := c.readFile(siteFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -159,6 +166,14 @@ func Load(siteFile, named string) (*Config, error) {
 	err := c.readFile(cmp.Or(named, userFile("XDG_CONFIG_HOME", ".config", "config.yaml")))
 	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
+	}
+	if err := c.checkClusters(); err != nil {
+		return nil, err
+	}
+	if name != "" {
+		if err := c.become(name); err != nil {
+			return nil, err
+		}
 	}
 	p := &c.Poll
 	p.Minimum = max(p.Minimum, floor)

@@ -4,6 +4,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -19,6 +20,8 @@ import (
 type Options struct {
 	Settings scoring.Settings
 	Clock    Clock
+	// Name, if set, is the user's for the cluster. It replaces the scheduler's, which another cluster may share.
+	Name string
 	// MinInterval is the least time between two polls of the scheduler or its
 	// accounting, however often a refresh is asked for.
 	MinInterval time.Duration
@@ -68,7 +71,7 @@ func New(set *sources.Set, opts Options) *Engine {
 		opts.Journal = func() *cluster.Journal { return nil }
 	}
 	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1)}
-	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: set.Name}}
+	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: cmp.Or(opts.Name, set.Name)}}
 	e.focus.Store(new([]string))
 	e.job.Store(new(string))
 	e.enter.Store(new(string))
@@ -214,6 +217,10 @@ func (e *Engine) Observe(u cluster.Update) {
 }
 
 func (e *Engine) merge(u cluster.Update) {
+	if u.Site != nil && e.opts.Name != "" {
+		u.Site = new(*u.Site)
+		u.Site.Name = e.opts.Name
+	}
 	if e.snapshot = e.snapshot.Merge(u); e.opts.Record != nil {
 		e.opts.Record(u)
 	}

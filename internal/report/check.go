@@ -25,16 +25,14 @@ func Check(a *scoring.Assessment) (output string, code int) {
 	var open []string
 	counts := map[scoring.Health]int{}
 	for _, verdict := range []scoring.Health{scoring.HealthDrain, scoring.HealthWatch} {
-		for _, f := range a.Findings {
-			if f.Verdict == verdict && f.Snooze == nil && (!f.Handled() || f.Stalls()) {
-				counts[verdict]++
-				open = append(open, fmt.Sprintf("%s: %s: %s; %s", verdict, f.Subject(), f.Summary, f.Cost))
-			}
+		for _, f := range table.Outstanding(a, verdict) {
+			counts[verdict]++
+			open = append(open, fmt.Sprintf("%s: %s: %s; %s", verdict, f.Subject(), f.Summary, f.Cost))
 		}
 	}
 	var unread []string
 	for _, n := range a.Nodes {
-		if n.Health == scoring.HealthUnknown && n.InService() && !n.Off && !n.PoweringUp && (n.GPUsTotal > 0 || !n.Scheduled) {
+		if table.Unread(n) {
 			unread = append(unread, n.Name)
 		}
 	}

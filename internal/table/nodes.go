@@ -122,3 +122,8 @@ func firstOf(names []string) string {
 	}
 	return names[0] + " +" + strconv.Itoa(len(names)-1)
 }
+
+// Unread reports whether a node's health is unknown, though it has GPUs and takes work.
+func Unread(n *scoring.Node) bool {
+	return n.Health == scoring.HealthUnknown && n.InService() && !n.Off && !n.PoweringUp && (n.GPUsTotal > 0 || n.TotalUnknown || !n.Scheduled)
+}

@@ -111,6 +111,10 @@ func keysOf(section reflect.Type) []string {
 }
 
 func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
+	if layer, ok := into.Addr().Interface().(*Layer); ok {
+		*layer = Layer{path: d.path, node: n}
+		return
+	}
 	keys := keysOf(into.Type())
 	if n.Kind != yaml.MappingNode {
 		if prefix == "" {

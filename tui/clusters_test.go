@@ -1,0 +1,70 @@
+package tui
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpuctl/internal/expect"
+)
+
+// A pair is atlas and boreas, which have the same fault on a node of the same name, and a third that is down.
+type pair struct{ boreas *cockpit }
+
+func (pair) Names() []string { return []string{"atlas", "boreas", "ceres"} }
+
+func (p pair) Open(name string, _ bool) (Seat, error) {
+	if name != "boreas" {
+		return Seat{}, errors.New("no route to host")
+	}
+	return Seat{Cluster: p.boreas.engine, Executor: p.boreas.model.opts.Executor}, nil
+}
+
+// inFleet leaves the cockpit on the page of clusters, with every login over.
+func inFleet(t *testing.T, tell func(atlas, boreas *cockpit)) {
+	t.Helper()
+	story(t, setup{name: "atlas"}, func(c *cockpit) {
+		boreas, opts := newCockpit(c.t, setup{name: "boreas"}), c.model.opts
+		opts.Fleet = pair{boreas}
+		var err error
+		c.model, err = newModel(c.t.Context(), opts, time.Now)
+		expect.OK(c.t, err)
+		for _, open := range c.resize(120, 40).send(key("F"))().(tea.BatchMsg) {
+			c.send(open())
+		}
+		tell(c, boreas)
+	})
+}
+
+func TestTheFleetPageSetsClustersSideBySide(t *testing.T) {
+	inFleet(t, func(c, _ *cockpit) {
+		c.sees("> atlas", "boreas", "✖ drain", "GOODPUT", "no route to host", "Queue wait")
+		c.press("D").drained("").press(":").write("cluster boreal").press("enter").sees(`no cluster "boreal"; choose from atlas, boreas, ceres`)
+	})
+}
+
+func TestAnActionStaysWithItsCluster(t *testing.T) {
+	inFleet(t, func(c, boreas *cockpit) {
+		c.press("esc").pause().press("D").sees("atlas: " + faulty + " is draining").drained(faulty)
+		c.press("2 space F j enter").sees("This is boreas").press("u").sees("no drain to undo").drained(faulty)
+		expect.Equal(t, len(c.model.scene.marked), 0)
+		boreas.drained("")
+
+		c.pause().press(":").write("cluster atlas").press("enter u").sees("atlas: " + faulty + " is back in service").drained("")
+		c.pause().press(":").write("cluster bor").press("enter D").sees("Drain " + faulty + "?").press("esc").pause().press("D").sees("boreas: " + faulty)
+		boreas.drained(faulty)
+		c.drained("")
+	})
+}
+
+func TestNoSwitchWhileAChangeIsUnderWay(t *testing.T) {
+	inFleet(t, func(c, boreas *cockpit) {
+		planning := c.press("esc").pause().send(key("D"))
+		c.press("F j enter").sees("A change to atlas is under way")
+		c.send(c.send(planning())())
+		c.drained(faulty)
+		boreas.drained("")
+	})
+}

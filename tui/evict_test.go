@@ -1,0 +1,47 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/sources"
+)
+
+// pods is a scheduler that evicts, and warns of every drain.
+type pods struct {
+	sources.Drainer
+	left []cluster.Eviction
+}
+
+func (p *pods) Evictions(context.Context, []string) ([]cluster.Eviction, error) {
+	return slices.Clone(p.left), nil
+}
+
+func (*pods) EvictCommand(e cluster.Eviction) string { return "evict " + e.Name }
+
+func (p *pods) Evict(_ context.Context, e cluster.Eviction) error {
+	p.left = slices.DeleteFunc(p.left, func(other cluster.Eviction) bool { return other.UID == e.UID })
+	return nil
+}
+
+func (*pods) Vet([]cluster.Change) ([]string, error) {
+	return []string{"an operator will restart it"}, nil
+}
+
+func TestAnEvictionIsShownAndConfirmed(t *testing.T) {
+	p := &pods{left: []cluster.Eviction{
+		{Name: "ml/train-0", UID: "1", Node: faulty, GPUs: 8}, {Name: "ml/serve-0", UID: "2", Node: faulty, Refusal: "its budget allows none"},
+	}}
+	story(t, setup{through: func(d sources.Drainer) sources.Drainer { p.Drainer = d; return p }}, func(c *cockpit) {
+		c.press("E").sees("drain it first")
+		c.pause().press("D").sees("an operator will restart it").drained("").pause().press("enter").sees("E offers to evict it").drained(faulty)
+		c.pause().press("E").sees("ml/train-0 on "+faulty+" (8 GPUs) will stop", "stays: its budget allows none").press("enter").sees("Type 1 to go ahead")
+		expect.Equal(t, len(p.left), 2)
+		c.press("1 enter").sees("Asked 1 workload to leave", "its budget allows none")
+		expect.Equal(t, len(p.left), 1)
+		c.press("8").sees("ml/train-0")
+	})
+}
