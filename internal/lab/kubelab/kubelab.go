@@ -1,0 +1,159 @@
+// Package kubelab runs a real Kubernetes control plane on loopback for tests: etcd,
+// kube-apiserver, and the controller that works out disruption budgets.
+//
+// There is no kubelet and no scheduler. A test says where a pod runs and what its
+// status is, and an evicted pod stays Terminating until the test deletes it.
+package kubelab
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+)
+
+// A Lab is a running control plane, empty at first. Any number can run at once.
+type Lab struct {
+	Dir   string // all its state, and its logs
+	Name  string // of the context in each of its kubeconfigs
+	URL   string
+	Admin string // the path of a kubeconfig that may do anything
+	Token string // the administrator's
+
+	client  *http.Client
+	servers []*server
+	created []string // the paths of what Reset removes
+}
+
+type server struct {
+	cmd   *exec.Cmd
+	log   string
+	ended chan struct{}
+}
+
+// Start starts a lab for the length of a test. It skips the test unless
+// GPUCTL_LAB is set, and then fails it if the lab cannot start.
+func Start(t testing.TB, name string) *Lab {
+	t.Helper()
+	if os.Getenv("GPUCTL_LAB") == "" {
+		t.Skip("needs the Kubernetes lab; scripts/test runs it")
+	}
+	l, err := Up(t.Context(), t.TempDir(), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(l.Down)
+	return l
+}
+
+// Up starts a lab in an empty folder, which takes about five seconds.
+func Up(ctx context.Context, dir, name string) (*Lab, error) {
+	l := &Lab{Dir: dir, Name: name, Token: rand.Text()}
+	if err := l.start(ctx); err != nil {
+		l.Down()
+		return nil, fmt.Errorf("start the Kubernetes lab: %w", err)
+	}
+	return l, nil
+}
+
+// Down stops the lab.
+func (l *Lab) Down() {
+	for _, s := range slices.Backward(l.servers) {
+		_ = s.cmd.Process.Kill() // it fails only if the server has ended
+		<-s.ended
+	}
+	l.servers = nil
+}
+
+func (l *Lab) start(ctx context.Context) error {
+	claim, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(claim.Addr().String())
+	l.URL = "https://" + claim.Addr().String()
+	if err := errors.Join(l.writeCredentials(), claim.Close()); err != nil {
+		return err
+	}
+	const client, peer = "unix://etcd:1", "unix://etcd:2" // sockets in Dir, which etcd wants named like addresses
+	err = l.run(ctx, "etcd", "--data-dir=data", "--listen-client-urls="+client, "--advertise-client-urls="+client,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	if err != nil {
+		return err
+	}
+	err = l.run(ctx, "kube-apiserver", "--etcd-servers=unix://"+l.path("etcd:1"), "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
+		"--tls-cert-file=cert.pem", "--tls-private-key-file=key.pem", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+		"--service-account-issuer="+l.URL, "--service-account-key-file=key.pem", "--service-account-signing-key-file=key.pem",
+		"--service-cluster-ip-range=10.96.0.0/24", "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+	if err != nil {
+		return err
+	}
+	if err := l.awaitReady(ctx); err != nil {
+		return err
+	}
+	return l.run(ctx, "kube-controller-manager", "--kubeconfig="+l.Admin, "--controllers=disruption", "--leader-elect=false", "--secure-port=0")
+}
+
+// Program returns the path of one of the lab's programs, such as kubectl: in
+// GPUCTL_KUBE_BIN if that is set, or else where scripts/test installs them.
+func Program(name string) string {
+	if dir := os.Getenv("GPUCTL_KUBE_BIN"); dir != "" {
+		return filepath.Join(dir, name)
+	}
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "../../../bin/kubernetes/bin", name)
+}
+
+func (l *Lab) run(ctx context.Context, name string, args ...string) error {
+	if _, err := os.Stat(Program(name)); err != nil {
+		return fmt.Errorf("%w; scripts/test installs it", err)
+	}
+	log, err := os.Create(l.path(name + ".log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	// Through setpriv, a server ends with a test that is killed.
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "setpriv", append([]string{"--pdeathsig=KILL", Program(name)}, args...)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = l.Dir, log, log, []string{}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s := &server{cmd: cmd, log: log.Name(), ended: make(chan struct{})}
+	l.servers = append(l.servers, s)
+	go func() {
+		_ = cmd.Wait() // its log says why
+		close(s.ended)
+	}()
+	return nil
+}
+
+func (l *Lab) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	for {
+		_, err := l.call(ctx, http.MethodGet, "/readyz", nil)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		for _, s := range l.servers {
+			select {
+			case <-s.ended:
+				log, _ := os.ReadFile(s.log)
+				return fmt.Errorf("%s ends with: %s", filepath.Base(s.log), log[max(0, len(log)-2000):])
+			case <-time.After(100 * time.Millisecond):
+			}
+		}
+	}
+}
+
+func (l *Lab) path(name string) string { return filepath.Join(l.Dir, name) }
