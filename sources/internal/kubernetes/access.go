@@ -1,0 +1,36 @@
+package kubernetes
+
+import (
+	"context"
+	"net/http"
+	"strings"
+)
+
+// Can asks whether this account may do something to a resource, such as "pods/eviction". An empty namespace means all.
+func (c *Client) Can(ctx context.Context, verb string, r Resource, namespace string) (bool, error) {
+	name, part, _ := strings.Cut(r.Name, "/")
+	attributes := map[string]string{"verb": verb, "group": r.Group, "resource": name, "subresource": part, "namespace": namespace}
+	var review struct{ Status struct{ Allowed bool } }
+	err := c.do(ctx, call{
+		method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", what: "review its own rights",
+		body: map[string]any{"spec": map[string]any{"resourceAttributes": attributes}},
+	}, &review)
+	return review.Status.Allowed, err
+}
+
+// user returns who the server takes this account for; empty if it is too old to say.
+func (c *Client) user(ctx context.Context) (string, error) {
+	var review struct {
+		Status struct{ UserInfo struct{ Username string } }
+	}
+	err := c.do(ctx, call{method: http.MethodPost, path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", what: "say who is calling", body: struct{}{}}, &review)
+	if unavailable(err) {
+		return "", nil
+	}
+	return review.Status.UserInfo.Username, err
+}
+
+// unavailable reports whether what was asked for is not there, or not for this account.
+func unavailable(err error) bool {
+	return Code(err) == http.StatusNotFound || Code(err) == http.StatusForbidden
+}

@@ -1,0 +1,84 @@
+package kubernetes
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Code returns the HTTP status with which the server refused a call, or 0.
+func Code(err error) int {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return int(refusal.ErrStatus.Code)
+	}
+	return 0
+}
+
+// A garbledError is a reply that is not what Kubernetes would send.
+type garbledError struct{ error }
+
+// An explainedError reads as its cause and its fix.
+type explainedError struct {
+	text  string
+	cause error
+}
+
+func (e explainedError) Error() string { return e.text }
+func (e explainedError) Unwrap() error { return e.cause }
+
+func (c *Client) explain(err error, what string) error {
+	if err == nil {
+		return nil
+	}
+	config := c.session.Load().config
+	text := withoutPasswords(describe(err, c.Context, config.Host, what))
+	for _, secret := range []string{config.BearerToken, config.Password} {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***") // a proxy may echo the request
+		}
+	}
+	return explainedError{text, err}
+}
+
+func describe(err error, name, host, what string) string {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	garbled, isGarbled := errors.AsType[garbledError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch code := Code(err); {
+	case code == http.StatusUnauthorized:
+		return fmt.Sprintf("%s refused the credentials in the kubeconfig (401): they have expired or are wrong; log in again", name)
+	case code == http.StatusForbidden && strings.Contains(err.Error(), " cannot "): // RBAC's wording; a webhook gives its own reason
+		return fmt.Sprintf("this account may not %s on %s (403); ask the cluster's administrator for that right", what, name)
+	case code == http.StatusTooManyRequests:
+		return fmt.Sprintf("%s is too busy to %s (429); try again later", name, what)
+	case code != 0:
+		return fmt.Sprintf("%s would not %s (%d): %.300s", name, what, code, err)
+	case isGarbled && errors.Is(garbled.error, io.EOF):
+		return fmt.Sprintf("asked to %s, %s sent an empty reply; check any proxy in front of %s", what, name, host)
+	case isGarbled:
+		return fmt.Sprintf("asked to %s, %s sent a broken reply (%v); check that %s is the API server", what, name, err, host)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Sprintf("asked to %s, %s did not answer in time at %s", what, name, host)
+	case untrusted:
+		return fmt.Sprintf("%s is not trusted (%v); check the certificate authority in the kubeconfig", host, err)
+	case strings.HasPrefix(err.Error(), "getting credentials"):
+		return fmt.Sprintf("the kubeconfig's login for %s failed: %v", name, err)
+	default:
+		return fmt.Sprintf("cannot reach %s at %s: %v", name, host, err)
+	}
+}
+
+// withoutPasswords takes the user and the password out of every URL.
+func withoutPasswords(text string) string {
+	return regexp.MustCompile(`://[^/\s"]*@`).ReplaceAllString(text, "://")
+}

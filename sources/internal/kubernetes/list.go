@@ -1,0 +1,103 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"time"
+)
+
+// A Resource is a kind of object, as the API's paths name it.
+type Resource struct {
+	Group   string // empty for the core
+	Version string
+	Name    string // such as "pods"
+}
+
+// Core returns a resource of the core group.
+func Core(name string) Resource { return Resource{Version: "v1", Name: name} }
+
+func (r Resource) path(namespace string, below ...string) string {
+	at := path.Join("/apis", r.Group, r.Version)
+	if r.Group == "" {
+		at = path.Join("/api", r.Version)
+	}
+	if namespace != "" {
+		at = path.Join(at, "namespaces", namespace)
+	}
+	return path.Join(at, r.Name, path.Join(below...))
+}
+
+// A Selection narrows a list. Its zero value is everything.
+type Selection struct {
+	Namespace      string
+	Labels, Fields string // selectors
+}
+
+func (s Selection) call(verb string, r Resource) call {
+	c := call{method: http.MethodGet, path: r.path(s.Namespace), query: url.Values{}, what: verb + " " + r.Name}
+	if s.Namespace != "" {
+		c.what += " in the namespace " + s.Namespace
+	}
+	for key, selector := range map[string]string{"labelSelector": s.Labels, "fieldSelector": s.Fields} {
+		if selector != "" {
+			c.query.Set(key, selector)
+		}
+	}
+	return c
+}
+
+// Meta is the metadata of any object.
+type Meta struct {
+	Name, Namespace, UID string
+	ResourceVersion      string
+	Labels, Annotations  map[string]string
+	OwnerReferences      []Owner
+
+	CreationTimestamp          time.Time
+	DeletionTimestamp          time.Time // by when it is to be gone; zero unless it has been told to go
+	DeletionGracePeriodSeconds int
+}
+
+// An Owner is an object that another belongs to.
+type Owner struct {
+	APIVersion, Kind, Name, UID string
+	Controller                  bool
+}
+
+// List returns all the objects, read in pages, or none.
+func List[T any](ctx context.Context, c *Client, r Resource, s Selection) ([]T, error) {
+	items, _, err := list[T](ctx, c, r, s)
+	return items, err
+}
+
+// list also returns the version from which to watch.
+func list[T any](ctx context.Context, c *Client, r Resource, s Selection) (items []T, version string, err error) {
+	const pageSize, attempts = "500", 3
+	call := s.call("list", r)
+	call.query.Set("limit", pageSize)
+	for attempt := 1; ; {
+		var page struct {
+			Metadata struct{ ResourceVersion, Continue string }
+			Items    []T
+		}
+		switch err := c.do(ctx, call, &page); {
+		case Code(err) == http.StatusGone && attempt < attempts: // the pages so far are of a version that is no longer kept
+			items, attempt = nil, attempt+1
+			call.query.Del("continue")
+			continue
+		case err != nil:
+			return nil, "", err
+		case page.Metadata.ResourceVersion == "":
+			return nil, "", c.explain(garbledError{errors.New("it is not a list")}, call.what)
+		case page.Metadata.Continue == "":
+			return append(items, page.Items...), page.Metadata.ResourceVersion, nil
+		case page.Metadata.Continue == call.query.Get("continue"):
+			return nil, "", c.explain(garbledError{errors.New("the same page came twice")}, call.what)
+		}
+		items = append(items, page.Items...)
+		call.query.Set("continue", page.Metadata.Continue)
+	}
+}
