@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -60,6 +61,11 @@ type Job struct {
 	GPUs   int // of one task, over all its nodes; the request while pending
 	Nodes  []string
 	Placed map[string][]int // by node, the scheduler's indices of the GPUs held; a node may be missing
+	Pods   []string         // as namespace/name, where it runs as pods
+
+	SharesGPUs      bool    // others may run on its GPUs at the same time
+	MeanGPUs        float64 // that it held over its time, with a share as a fraction; 0 for GPUs throughout
+	UndatedRestarts int     // interruptions between Start and End whose times are not known
 
 	Submit    time.Time
 	Eligible  time.Time // zero while held or blocked by a dependency
@@ -74,6 +80,9 @@ type Job struct {
 	Joules      float64 // of its nodes, not just its GPUs
 	GPUType     string  // the scheduler's word
 }
+
+// HeldGPUs is what the job's time is multiplied by to give GPU-hours.
+func (j *Job) HeldGPUs() float64 { return cmp.Or(j.MeanGPUs, float64(j.GPUs)) }
 
 // HasTask reports whether an id names one of the tasks that a folded array stands for, or its list as it once was.
 func (j *Job) HasTask(id string) bool {
@@ -103,6 +112,8 @@ type Accounting struct {
 	From     time.Time // attempts that ended before this are not held
 	Attempts []*Job    // those that started, or ended without starting
 	Outages  *Outages  // nil if they have not been read
+	Restated bool      // Attempts are all that there are, and replace those held
+	Reach    string    // what the record lacks since From, as a clause; empty if nothing
 }
 
 // Outages are the periods since From that nodes spent out of service.

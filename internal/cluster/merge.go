@@ -124,7 +124,7 @@ func (s *Snapshot) mergeStatus(status SourceStatus) {
 
 // mergeAccounting keeps the finished attempts that next does not restate, back to next.From.
 func mergeAccounting(held, next *Accounting) *Accounting {
-	if held == nil {
+	if held == nil || next.Restated {
 		return next
 	}
 	merged := *next

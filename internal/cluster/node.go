@@ -27,6 +27,8 @@ type Machine struct {
 	GPUsTotal     int    // a MIG slice counts as one
 	GPUsAllocated int
 	TotalUnknown  bool      // the scheduler does not tell this user; GPUsTotal is then 0
+	UseUnknown    bool      // others' work is hidden, so GPUsAllocated is only the least that it can be
+	GPUsWithheld  int       // of GPUsTotal, those that the scheduler will not hand out, as unhealthy
 	IndicesInUse  []int     // in the scheduler's numbering; nil if it does not say
 	IdleSince     time.Time // zero while any job runs, or if unknown
 }

@@ -34,6 +34,10 @@ func job(c *coder, v *cluster.Job) {
 	integer(c, "gpus", &v.GPUs)
 	texts(c, "nodes", &v.Nodes)
 	keyed(c, "placed", &v.Placed, integers)
+	texts(c, "pods", &v.Pods)
+	flag(c, "shares_gpus", &v.SharesGPUs)
+	float(c, "mean_gpus", &v.MeanGPUs)
+	integer(c, "undated_restarts", &v.UndatedRestarts)
 	moment(c, "submit", &v.Submit)
 	moment(c, "eligible", &v.Eligible)
 	moment(c, "start", &v.Start)
@@ -51,6 +55,8 @@ func accounting(c *coder, v *cluster.Accounting) {
 	moment(c, "from", &v.From)
 	list(c, "attempts", &v.Attempts, pointed(job))
 	optional(c, "outages", &v.Outages, outages)
+	flag(c, "restated", &v.Restated)
+	text(c, "reach", &v.Reach)
 }
 
 func outages(c *coder, v *cluster.Outages) {

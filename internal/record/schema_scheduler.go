@@ -29,6 +29,8 @@ func machine(c *coder, v *cluster.Machine) {
 	integer(c, "gpus_total", &v.GPUsTotal)
 	integer(c, "gpus_allocated", &v.GPUsAllocated)
 	flag(c, "total_unknown", &v.TotalUnknown)
+	flag(c, "use_unknown", &v.UseUnknown)
+	integer(c, "gpus_withheld", &v.GPUsWithheld)
 	integers(c, "indices_in_use", &v.IndicesInUse)
 	moment(c, "idle_since", &v.IdleSince)
 }
