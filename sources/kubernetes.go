@@ -2,16 +2,35 @@ package sources
 
 import (
 	"context"
-	"errors"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/kubernetes"
 )
 
 // Kubernetes says which cluster to read, and how.
 type Kubernetes struct {
 	Config, Context string
+	Namespaces      []string // to keep to; nil for all that the account may see
 }
 
 func (k *Kubernetes) named() bool { return k.Config != "" || k.Context != "" }
 
 func (o *opener) addKubernetes(context.Context) error {
-	return errors.ErrUnsupported
+	client, err := kubernetes.Open(o.Kubernetes.Config, o.Kubernetes.Context)
+	if err != nil {
+		return err
+	}
+	source := kubernetes.New(client, kubernetes.Options{Namespaces: o.Kubernetes.Namespaces, TTL: ttl(o.SchedulerInterval)})
+	o.set.Name, o.set.Drainer = client.Context, source.Drainer()
+	o.add(Feed{
+		Source: source, Name: "kubernetes", Role: cluster.Scheduling,
+		Reads: "nodes, pods, Jobs, Kueue's Workloads", Interval: o.SchedulerInterval, Timeout: 2 * time.Minute,
+	})
+	every := max(o.SchedulerInterval, min(o.AccountingInterval, time.Minute)) // it reads what the watches already hold
+	o.add(Feed{
+		Source: kubernetes.Accounting{Source: source, TTL: ttl(every)}, Name: "accounting", Role: cluster.Records,
+		Reads: "restarts, evictions and finished pods", Interval: every, Timeout: 2 * time.Minute,
+	})
+	return nil
 }

@@ -18,6 +18,9 @@ import (
 	"k8s.io/klog/v2"
 )
 
+// userAgent is also the name under which the server records what gpuctl has written.
+const userAgent = "gpuctl"
+
 // A Client calls one API server. It is safe for concurrent use.
 type Client struct {
 	Context   string // its name in the kubeconfig, which names the cluster
@@ -46,7 +49,7 @@ func Open(file, contextName string) (*Client, error) {
 
 func (c *Client) connect(config *rest.Config) error {
 	config = dynamic.ConfigFor(config)
-	config.UserAgent, config.WarningHandler, config.QPS, config.Burst = "gpuctl", rest.NoWarnings{}, 50, 100
+	config.UserAgent, config.WarningHandler, config.QPS, config.Burst = userAgent, rest.NoWarnings{}, 50, 100
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return fmt.Errorf("the context %s: %s", c.Context, withoutPasswords(err.Error()))

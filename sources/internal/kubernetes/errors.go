@@ -58,7 +58,7 @@ func describe(err error, name, host, what string) string {
 	case code == http.StatusUnauthorized:
 		return fmt.Sprintf("%s refused the credentials in the kubeconfig (401): they have expired or are wrong; log in again", name)
 	case code == http.StatusForbidden && strings.Contains(err.Error(), " cannot "): // RBAC's wording; a webhook gives its own reason
-		return fmt.Sprintf("this account may not %s on %s (403); ask the cluster's administrator for that right", what, name)
+		return forbidden(what, name)
 	case code == http.StatusTooManyRequests:
 		return fmt.Sprintf("%s is too busy to %s (429); try again later", name, what)
 	case code != 0:
@@ -76,6 +76,10 @@ func describe(err error, name, host, what string) string {
 	default:
 		return fmt.Sprintf("cannot reach %s at %s: %v", name, host, err)
 	}
+}
+
+func forbidden(what, name string) string {
+	return fmt.Sprintf("this account may not %s on %s (403); ask the cluster's administrator for that right", what, name)
 }
 
 // withoutPasswords takes the user and the password out of every URL.

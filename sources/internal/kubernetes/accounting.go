@@ -1,0 +1,39 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Accounting reads the past of a source's jobs.
+type Accounting struct {
+	Source *Source
+	TTL    time.Duration
+}
+
+// Poll implements the Source contract.
+func (a Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	r, err := a.Source.read(ctx, want.Now, want.History)
+	if err != nil {
+		return cluster.Update{}, err
+	} else if len(r.scope.pods.namespaces) == 0 {
+		return cluster.Update{}, r.lacking
+	}
+	records := &cluster.Accounting{Origin: a.Source.origin("the pods and Workloads that the API server has", want.Now), From: want.Now.Add(-want.History), Restated: true}
+	records.Origin.TTL = a.TTL
+	oldest := want.Now
+	for _, j := range r.attempts {
+		if j.End.IsZero() || !j.End.Before(records.From) {
+			records.Attempts, oldest = append(records.Attempts, j), slices.MinFunc([]time.Time{oldest, j.Start}, time.Time.Compare)
+		}
+	}
+	records.Reach = fmt.Sprintf("Kubernetes keeps no accounting: the pods that it still has reach back %s, and deleted ones are missing", cluster.Brief(want.Now.Sub(oldest)))
+	if watched := want.Now.Sub(r.since); watched >= time.Minute {
+		records.Reach += " but for the last " + cluster.Brief(watched)
+	}
+	return cluster.Update{Accounting: records}, r.lacking
+}

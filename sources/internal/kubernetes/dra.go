@@ -1,0 +1,146 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A resourceSlice lists devices that dynamic resource allocation hands out.
+type resourceSlice struct {
+	header
+	Spec struct {
+		Driver, NodeName string
+		Pool             struct {
+			Name       string
+			Generation int
+		}
+		Devices []struct {
+			Name string
+			deviceTraits
+			Basic *deviceTraits // where v1beta1 has them
+		}
+	}
+}
+
+type deviceTraits struct {
+	Attributes       map[string]struct{ String string }
+	ConsumesCounters []struct{ CounterSet string }
+}
+
+type resourceClaim struct {
+	header
+	Spec struct {
+		Devices struct {
+			Requests []struct {
+				deviceRequest // where v1beta1 has it
+				Exactly       *deviceRequest
+			}
+		}
+	}
+	Status struct {
+		ReservedFor []struct{}
+		Allocation  *struct {
+			Devices struct {
+				Results []struct {
+					deviceName
+					AdminAccess bool // to monitor it, which takes nothing from others
+					ShareID     string
+				}
+			}
+		}
+	}
+}
+
+type deviceRequest struct {
+	DeviceClassName string
+	Count           int
+	AdminAccess     bool
+}
+
+type deviceName struct{ Driver, Pool, Device string }
+
+// A device is a GPU, or a slice of one.
+type device struct {
+	node, model string
+	unit        deviceName // what it is counted as: slices that are cut on demand overlap, so they count as their GPU
+	part        bool       // of that unit
+}
+
+func isGPUDriver(name string) bool { return name == "gpu.nvidia.com" || name == "gpu.amd.com" }
+
+// devicesOf reads only the newest generation of each pool.
+func devicesOf(all []resourceSlice) map[deviceName]device {
+	newest, devices := map[deviceName]int{}, map[deviceName]device{}
+	for _, s := range all {
+		pool := deviceName{Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name}
+		newest[pool] = max(newest[pool], s.Spec.Pool.Generation)
+	}
+	for _, s := range all {
+		name := deviceName{Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name}
+		if !isGPUDriver(name.Driver) || s.Spec.Pool.Generation < newest[name] {
+			continue
+		}
+		for _, listed := range s.Spec.Devices {
+			traits := cmp.Or(listed.Basic, &listed.deviceTraits)
+			name.Device = listed.Name
+			d := device{node: s.Spec.NodeName, model: traits.Attributes["productName"].String, unit: name}
+			kind := traits.Attributes["type"].String
+			sliced := kind == "mig" || kind == "amdgpu-partition"
+			if sliced {
+				d.model += " " + cmp.Or(traits.Attributes["profile"].String, "slice")
+			}
+			if len(traits.ConsumesCounters) > 0 {
+				d.unit.Device, d.part = traits.ConsumesCounters[0].CounterSet, sliced
+			}
+			if kind == "" || kind == "gpu" || kind == "amdgpu" || sliced { // vfio lists the same GPU again
+				devices[name] = d
+			}
+		}
+	}
+	return devices
+}
+
+func (v *view) claimsOf(p *Pod) (claims []*resourceClaim) {
+	for _, name := range slices.Concat(p.Spec.ResourceClaims, p.Status.ResourceClaimStatuses) {
+		if c := v.claims[p.Metadata.Namespace+"/"+name.ResourceClaimName]; c != nil && !slices.Contains(claims, c) {
+			claims = append(claims, c)
+		}
+	}
+	return claims
+}
+
+// granted returns the GPUs of a claim, and whether it has only a share of any.
+func (v *view) granted(c *resourceClaim) (devices []device, shared bool) {
+	if c.Status.Allocation == nil {
+		return nil, false
+	}
+	for _, r := range c.Status.Allocation.Devices.Results {
+		d, listed := v.devices[r.deviceName]
+		if !listed { // this account may not read slices
+			d.unit = r.deviceName
+		}
+		if isGPUDriver(r.Driver) && !r.AdminAccess {
+			devices, shared = append(devices, d), shared || d.part || r.ShareID != "" || len(c.Status.ReservedFor) > 1
+		}
+	}
+	return devices, shared
+}
+
+// claimed returns what a pod's claims hold, or ask for.
+func (v *view) claimed(p *Pod) (h holding) {
+	for _, c := range v.claimsOf(p) {
+		devices, shared := v.granted(c)
+		gpus := len(devices)
+		for _, d := range devices {
+			h.model = cmp.Or(h.model, d.model)
+		}
+		for _, request := range c.Spec.Devices.Requests {
+			r := cmp.Or(request.Exactly, &request.deviceRequest)
+			if c.Status.Allocation == nil && !r.AdminAccess && (isGPUDriver(r.DeviceClassName) || r.DeviceClassName == "mig.nvidia.com") {
+				gpus += max(1, r.Count)
+			}
+		}
+		h.gpus, h.worth, h.shared = h.gpus+gpus, h.worth+float64(gpus)/float64(max(1, len(c.Status.ReservedFor))), h.shared || shared
+	}
+	return h
+}

@@ -1,0 +1,121 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// The annotations of a node that gpuctl has cordoned.
+const (
+	reasonAnnotation = "gpuctl/drain-reason"
+	byAnnotation     = "gpuctl/drained-by"
+)
+
+// callsAtOnce bounds the calls that one change has under way.
+const callsAtOnce = 8
+
+var errNoReboot = errors.New("there is no reboot in the Kubernetes API; drain the node, evict its pods, and reboot it through its provider")
+
+// A Drainer cordons nodes and evicts pods.
+type Drainer struct {
+	source *Source
+	client *Client
+	user   atomic.Pointer[string] // as of the latest Read
+}
+
+// Drainer returns a drainer of the source's cluster.
+func (s *Source) Drainer() *Drainer { return &Drainer{source: s, client: s.client} }
+
+// Read implements the Drainer contract. It asks for the nodes afresh, since a watch may not have seen a change yet.
+func (d *Drainer) Read(ctx context.Context, names []string) ([]cluster.Machine, error) {
+	r, err := d.source.read(ctx, time.Now(), 0)
+	if err != nil {
+		return nil, err
+	}
+	d.user.Store(&r.scope.user)
+	var which Selection
+	if len(names) == 1 {
+		which.Fields = "metadata.name=" + fields.EscapeValue(names[0])
+	}
+	nodes, err := List[Node](ctx, d.client, Core("nodes"), which)
+	if err != nil {
+		return nil, err
+	}
+	fresh := *r.view
+	fresh.nodes = byName(nodes)
+	return slices.DeleteFunc(fresh.machines(), func(m cluster.Machine) bool { return names != nil && !slices.Contains(names, m.Name) }), nil
+}
+
+func (d *Drainer) patch(c cluster.Change) map[string]any {
+	to := cluster.Standing{Drain: c.Action == cluster.Drain, Reason: c.Reason, ReasonBy: *cmp.Or(d.user.Load(), new(""))}
+	if c.Action == cluster.Undo {
+		to = c.Target
+	}
+	annotations := map[string]any{reasonAnnotation: nil, byAnnotation: nil}
+	if to.Drain && to.Reason != "" && to.ReasonBy != byKubelet {
+		annotations[reasonAnnotation], annotations[byAnnotation] = to.Reason, to.ReasonBy
+	}
+	return map[string]any{"metadata": map[string]any{"annotations": annotations}, "spec": map[string]any{"unschedulable": to.Drain}}
+}
+
+// Commands implements the Drainer contract, with the kubectl commands that would make the same calls.
+func (d *Drainer) Commands(changes []cluster.Change) (commands []string) {
+	for _, c := range changes {
+		patch, _ := json.Marshal(d.patch(c)) // of strings and flags, it cannot fail
+		commands = append(commands, shell.Join("kubectl", "patch", "node", c.Node, "--type=merge", "-p", string(patch)))
+	}
+	return commands
+}
+
+// Apply implements the Drainer contract.
+func (d *Drainer) Apply(ctx context.Context, changes []cluster.Change) error {
+	if _, err := d.Vet(changes); err != nil {
+		return err
+	}
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for _, c := range changes {
+		calls.Go(func() error { return d.client.Patch(ctx, Core("nodes"), "", c.Node, d.patch(c)) })
+	}
+	return calls.Wait()
+}
+
+// May implements the Drainer contract.
+func (d *Drainer) May(ctx context.Context, action cluster.Action) error {
+	if action == cluster.Reboot {
+		return errNoReboot
+	}
+	allowed, err := d.client.Can(ctx, "patch", Core("nodes"), "")
+	if err == nil && !allowed {
+		return errors.New(forbidden("patch nodes", d.client.Context))
+	}
+	return err
+}
+
+// Vet implements the Vetter contract.
+func (d *Drainer) Vet(changes []cluster.Change) (warnings []string, err error) {
+	for _, c := range changes {
+		switch {
+		case c.Action == cluster.Reboot:
+			return nil, errNoReboot
+		case c.Action != cluster.Undrain || !c.Before.Down:
+		case c.Before.Drain:
+			warnings = append(warnings, c.Node+" is not ready, so it will take no work until its kubelet is")
+		default:
+			return nil, fmt.Errorf("%s is not cordoned, so there is nothing to undrain; it returns to service once its kubelet is ready", c.Node)
+		}
+	}
+	return warnings, nil
+}

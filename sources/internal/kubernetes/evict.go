@@ -1,0 +1,120 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"gpuctl/internal/cluster"
+)
+
+// Evictions implements the Evictor contract. Like `kubectl drain`, it leaves the pods of DaemonSets and static pods.
+func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Eviction, error) {
+	r, err := d.source.read(ctx, time.Now(), 0)
+	if err != nil {
+		return nil, err
+	}
+	var pods []Pod
+	for _, node := range nodes {
+		on, err := List[Pod](ctx, d.client, Core("pods"), Selection{Fields: "spec.nodeName=" + fields.EscapeValue(node)})
+		if err != nil {
+			return nil, err
+		}
+		pods = append(pods, slices.DeleteFunc(on, func(p Pod) bool { return p.finished() || p.resident() || !p.Metadata.DeletionTimestamp.IsZero() })...)
+	}
+	evictions := make([]cluster.Eviction, len(pods))
+	calls, asking := errgroup.WithContext(ctx)
+	calls.SetLimit(callsAtOnce)
+	for i := range pods {
+		p, e := &pods[i], &evictions[i]
+		*e = cluster.Eviction{Name: p.Metadata.id(), UID: p.Metadata.UID, Node: p.Spec.NodeName, GPUs: r.holding(p).gpus, Orphan: p.Metadata.controller().Kind == ""}
+		calls.Go(func() error {
+			err := d.evict(asking, *e, url.Values{"dryRun": {"All"}})
+			if code := Code(err); code == 0 || code == http.StatusUnauthorized || busy(err) {
+				return err
+			}
+			e.Refusal = err.Error()
+			return nil
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return nil, err
+	}
+	return evictions, d.spendBudgets(ctx, pods, evictions)
+}
+
+type budget struct {
+	header
+	Spec   struct{ Selector *metav1.LabelSelector }
+	Status struct{ DisruptionsAllowed int }
+}
+
+// spendBudgets refuses the evictions that pass a dry run alone, but would not after those before them.
+func (d *Drainer) spendBudgets(ctx context.Context, pods []Pod, evictions []cluster.Eviction) error {
+	budgets, err := List[budget](ctx, d.client, Resource{"policy", "v1", "poddisruptionbudgets"}, Selection{})
+	if unavailable(err) {
+		return nil // the server still holds each eviction to them
+	}
+	for _, b := range budgets {
+		selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
+		if err != nil {
+			continue // the server ignores it too
+		}
+		left := b.Status.DisruptionsAllowed
+		for i, p := range pods {
+			counts := p.Metadata.Namespace == b.Metadata.Namespace && selector.Matches(labels.Set(p.Metadata.Labels)) && p.Status.Conditions.of("Ready").holds()
+			if !counts || evictions[i].Refusal != "" {
+				continue
+			}
+			if left--; left < 0 {
+				evictions[i].Refusal = fmt.Sprintf("the disruption budget %s lets only %s go at a time", b.Metadata.Name, cluster.Count(b.Status.DisruptionsAllowed, "pod"))
+			}
+		}
+	}
+	return err
+}
+
+// EvictCommand implements the Evictor contract.
+func (d *Drainer) EvictCommand(e cluster.Eviction) string { return "POST " + evictionPath(e) }
+
+// Evict implements the Evictor contract.
+func (d *Drainer) Evict(ctx context.Context, e cluster.Eviction) error { return d.evict(ctx, e, nil) }
+
+func evictionPath(e cluster.Eviction) string {
+	namespace, name, _ := strings.Cut(e.Name, "/")
+	return Core("pods").path(namespace, name, "eviction")
+}
+
+// evict names the UID, so that it never takes a later pod of the same name.
+func (d *Drainer) evict(ctx context.Context, e cluster.Eviction, query url.Values) error {
+	namespace, name, _ := strings.Cut(e.Name, "/")
+	err := d.client.do(ctx, call{method: http.MethodPost, path: evictionPath(e), query: query, what: "evict pods in the namespace " + namespace, body: map[string]any{
+		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": map[string]string{"namespace": namespace, "name": name},
+		"deleteOptions": map[string]any{"preconditions": map[string]string{"uid": e.UID}},
+	}}, nil)
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && Code(err) == http.StatusTooManyRequests && !busy(err) {
+		cause, _ := apierrors.StatusCause(err, budgetCause)
+		return explainedError{strings.Replace(cmp.Or(cause.Message, refusal.Error()), "The disruption", "the disruption", 1), err}
+	}
+	return err
+}
+
+const budgetCause = "DisruptionBudget"
+
+// busy tells a server that is overloaded from a budget or a webhook that refuses, which have the same status.
+func busy(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && Code(err) == http.StatusTooManyRequests && !apierrors.HasStatusCause(err, budgetCause) && !strings.Contains(refusal.Error(), "denied the request")
+}

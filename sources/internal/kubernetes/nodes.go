@@ -1,0 +1,160 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// byKubelet is who gives the reason of a node that is not ready.
+const byKubelet = "kubelet"
+
+// A load is what is placed on one node.
+type load struct {
+	requests map[string]int
+	claimed  map[deviceName]bool
+	busy     bool
+}
+
+func (v *view) loads() map[string]*load {
+	loads := map[string]*load{}
+	for i := range v.pods {
+		p := &v.pods[i]
+		if !p.placed() {
+			continue
+		}
+		l := loads[p.Spec.NodeName]
+		if l == nil {
+			l = &load{requests: map[string]int{}, claimed: map[deviceName]bool{}}
+			loads[p.Spec.NodeName] = l
+		}
+		l.busy = l.busy || !p.resident()
+		for name, n := range p.Spec.requests() {
+			l.requests[name] += n
+		}
+		for _, c := range v.claimsOf(p) {
+			devices, _ := v.granted(c)
+			for _, d := range devices {
+				l.claimed[d.unit] = true
+			}
+		}
+	}
+	return loads
+}
+
+// machines returns the nodes. To an account that may not list them, they are those that its pods name.
+func (v *view) machines() []cluster.Machine {
+	loads, devices := v.loads(), map[string][]device{}
+	for _, d := range v.devices {
+		devices[d.node] = append(devices[d.node], d)
+	}
+	var machines []cluster.Machine
+	for name, n := range v.nodes {
+		machines = append(machines, v.machine(n, cmp.Or(loads[name], new(load)), devices[name]))
+	}
+	for name, l := range loads {
+		if gpus := l.gpus(new(Node)); !v.scope.nodes && gpus > 0 {
+			standing := cluster.Standing{State: "unknown", Native: "hidden", Busy: l.busy}
+			machines = append(machines, cluster.Machine{Name: name, Standing: standing, GPUsAllocated: gpus, TotalUnknown: true, UseUnknown: !v.scope.everyPod()})
+		}
+	}
+	slices.SortFunc(machines, func(a, b cluster.Machine) int { return cluster.CompareNames(a.Name, b.Name) })
+	return machines
+}
+
+// gpus counts shares as the GPUs that they would fill.
+func (l *load) gpus(n *Node) int {
+	gpus := len(l.claimed)
+	for name, count := range l.requests {
+		gpus += divideUp(count, max(1, n.offer(name).shares))
+	}
+	return gpus
+}
+
+func (v *view) machine(n *Node, l *load, devices []device) cluster.Machine {
+	m := cluster.Machine{Name: n.Metadata.Name, GPUsAllocated: l.gpus(n), UseUnknown: !v.scope.everyPod()}
+	for _, a := range n.Status.Addresses {
+		switch a.Type {
+		case "Hostname":
+			m.Host = a.Address
+		case "InternalIP":
+			m.Addr = cmp.Or(m.Addr, a.Address)
+		}
+	}
+	models := map[string]bool{}
+	for name := range n.Status.Capacity {
+		if isGPU(name) && n.Status.Capacity.count(name) > 0 {
+			o := n.offer(name)
+			m.GPUsTotal, m.GPUsWithheld, m.TotalUnknown = m.GPUsTotal+o.devices, m.GPUsWithheld+max(0, o.devices-o.healthy), m.TotalUnknown || o.shares == 0
+			models[o.model] = true
+		}
+	}
+	switch labelled := n.number("nvidia.com/gpu.count"); {
+	case m.TotalUnknown:
+		m.GPUsTotal = 0
+	case m.GPUsTotal > 0: // a DRA driver beside the plugin lists the same GPUs
+	case len(devices) > 0:
+		units := map[deviceName]bool{}
+		for _, d := range devices {
+			units[d.unit], models[d.model] = true, models[d.model] || !d.part
+		}
+		m.GPUsTotal, m.UseUnknown = len(units), m.UseUnknown || v.scope.claimsHidden
+	case labelled > 0 && v.scope.slicesHidden:
+		m.GPUsTotal, m.UseUnknown, models[n.model("nvidia.com/gpu")] = labelled, true, true
+	case labelled > 0: // its device plugin is down
+		m.GPUsTotal, m.GPUsWithheld, models[n.model("nvidia.com/gpu")] = labelled, labelled, true
+	}
+	if !m.TotalUnknown {
+		m.GPUsTotal = max(m.GPUsTotal, m.GPUsAllocated) // pods keep the GPUs of a plugin that has gone
+	}
+	maps.DeleteFunc(models, func(model string, counts bool) bool { return model == "" || !counts })
+	m.GPUType = strings.Join(slices.Sorted(maps.Keys(models)), ",")
+	m.Standing = standing(n, &m)
+	m.Busy = l.busy
+	return m
+}
+
+func standing(n *Node, m *cluster.Machine) cluster.Standing {
+	s := cluster.Standing{Native: "Ready", Drain: n.Spec.Unschedulable}
+	switch ready := n.Status.Conditions.of("Ready"); {
+	case ready.Status == "False" || ready.Status == "Unknown":
+		s.State, s.Native, s.Down, s.Silent = "down", "NotReady", true, ready.Status == "Unknown"
+		s.Reason, s.ReasonBy, s.ReasonAt = cmp.Or(ready.Message, ready.Reason), byKubelet, ready.LastTransitionTime
+	case m.UseUnknown:
+		s.State = "ready"
+	case m.GPUsAllocated == 0:
+		s.State = "idle"
+	case m.GPUsAllocated < m.GPUsTotal || m.TotalUnknown:
+		s.State = "mixed"
+	default:
+		s.State = "allocated"
+	}
+	if s.Drain {
+		s.Native += ",SchedulingDisabled"
+		n.explainCordon(&s)
+	}
+	if m.GPUsWithheld > 0 {
+		s.Native += ", " + cluster.Count(m.GPUsWithheld, "GPU") + " not allocatable"
+	}
+	return s
+}
+
+// explainCordon ignores a reason that is older than the cordon: `kubectl uncordon` leaves annotations behind.
+func (n *Node) explainCordon(s *cluster.Standing) {
+	var own, cordoner manager
+	for _, m := range n.Metadata.ManagedFields {
+		if m.Manager == userAgent {
+			own = m
+		}
+		if m.FieldsV1.Spec.Cordon != nil {
+			cordoner = m
+		}
+	}
+	outdated := strings.HasPrefix(cordoner.Manager, "kubectl") && !own.Time.IsZero() && cordoner.Time.After(own.Time)
+	if reason := n.Metadata.Annotations[reasonAnnotation]; reason != "" && !outdated {
+		s.Reason, s.ReasonBy, s.ReasonAt = reason, n.Metadata.Annotations[byAnnotation], own.Time
+	}
+}
