@@ -42,7 +42,10 @@ func jobsView(s *scene) *page {
 }
 
 // ownJobsFirst is true for a user who does not look after the cluster.
-func (s *scene) ownJobsFirst() bool { return s.Snapshot.Site.User != "" && !s.Snapshot.Site.Operator }
+func (s *scene) ownJobsFirst() bool {
+	site := &s.Snapshot.Site
+	return site.User != "" && !site.Operator && !site.Ownerless
+}
 
 func (m *model) flipJobs() {
 	if m.page().title == jobsTitle {

@@ -69,6 +69,7 @@ type GPU struct {
 
 	Readings [NumGPUMetrics]Reading
 	Contents *Contents // nil if not known
+	Tenancy  *Tenancy  // likewise
 
 	// The rest is what merging has seen.
 	MostNVLinks float64 // that were ever up at once
@@ -92,6 +93,12 @@ func (g *GPU) Bouts(m GPUMetric, window time.Duration) (n int) {
 		}
 	}
 	return n
+}
+
+// A Tenancy says which pods a GPU has been given to.
+type Tenancy struct {
+	Origin *Origin
+	Pods   []string // as namespace/name
 }
 
 // Contents are what is on a GPU.

@@ -67,6 +67,10 @@ type Job struct {
 	MeanGPUs        float64 // that it held over its time, with a share as a fraction; 0 for GPUs throughout
 	UndatedRestarts int     // interruptions between Start and End whose times are not known
 
+	// A job that is placed piece by piece may run while the rest of it waits.
+	WaitingGPUs  int
+	WaitingSince time.Time
+
 	Submit    time.Time
 	Eligible  time.Time // zero while held or blocked by a dependency
 	Start     time.Time // zero until it has started: never a forecast

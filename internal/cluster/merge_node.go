@@ -125,6 +125,7 @@ func (g *GPU) observe(seen *GPU, origin *Origin, now time.Time) {
 	}
 	g.MostNVLinks = max(g.MostNVLinks, g.Readings[NVLinksUp].Value)
 	g.Contents = cmp.Or(seen.Contents, g.Contents)
+	g.Tenancy = cmp.Or(seen.Tenancy, g.Tenancy)
 	g.VBIOS = cmp.Or(seen.VBIOS, g.VBIOS)
 	g.Domain = cmp.Or(seen.Domain, g.Domain)
 	g.UUID = cmp.Or(seen.UUID, g.UUID)

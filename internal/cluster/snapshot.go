@@ -87,6 +87,7 @@ type Site struct {
 
 	OwnJobsOnly     bool   // other users' jobs are hidden
 	Hidden          string // what else this user cannot see, and whom to ask, as a sentence; empty if nothing
+	Ownerless       bool   // jobs do not say who submitted them, so none is known for this user's own
 	GPUsUnaccounted bool   // accounting does not record GPUs
 }
 

@@ -38,6 +38,8 @@ func job(c *coder, v *cluster.Job) {
 	flag(c, "shares_gpus", &v.SharesGPUs)
 	float(c, "mean_gpus", &v.MeanGPUs)
 	integer(c, "undated_restarts", &v.UndatedRestarts)
+	integer(c, "waiting_gpus", &v.WaitingGPUs)
+	moment(c, "waiting_since", &v.WaitingSince)
 	moment(c, "submit", &v.Submit)
 	moment(c, "eligible", &v.Eligible)
 	moment(c, "start", &v.Start)

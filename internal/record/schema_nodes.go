@@ -32,6 +32,12 @@ func gpu(c *coder, v *cluster.GPU) {
 		fields(switchFabric)(c, "switch_fabric", r)
 	}
 	optional(c, "contents", &v.Contents, contents)
+	optional(c, "tenancy", &v.Tenancy, tenancy)
+}
+
+func tenancy(c *coder, v *cluster.Tenancy) {
+	dated(c, &v.Origin)
+	texts(c, "pods", &v.Pods)
 }
 
 func switchFabric(c *coder, v *cluster.Reading) {
