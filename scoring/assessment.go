@@ -109,9 +109,12 @@ func countGPUs(a *Assessment) GPUCounts {
 	for _, n := range a.Nodes {
 		c.Unsized = c.Unsized || n.TotalUnknown
 		c.Total, c.Allocated = c.Total+n.GPUCount(), c.Allocated+n.GPUsAllocated
-		if rest := max(0, n.GPUCount()-n.GPUsAllocated); n.InService() {
-			c.Free += rest
-		} else {
+		switch rest := max(0, n.GPUCount()-n.GPUsAllocated); {
+		case n.UseUnknown:
+		case n.InService():
+			withheld := min(rest, n.GPUsWithheld)
+			c.Free, c.OutOfService = c.Free+rest-withheld, c.OutOfService+withheld
+		default:
 			c.OutOfService += rest
 		}
 		if l := n.Listing(cluster.GPUSubsystem, a.Snapshot.Time); l != nil && l.Origin.Fresh(a.Snapshot.Time) {

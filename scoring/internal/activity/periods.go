@@ -57,7 +57,7 @@ func holdsWhole(f *fleet.Fleet, j *cluster.Job) bool {
 	installed := 0
 	for _, name := range j.Nodes {
 		n := f.Node(name)
-		if n == nil {
+		if n == nil || n.TotalUnknown || j.SharesGPUs {
 			return false
 		}
 		installed += n.GPUsTotal
@@ -78,7 +78,7 @@ func Own(f *fleet.Fleet, j *cluster.Job) []Period {
 func Energy(f *fleet.Fleet, j *cluster.Job, from, to time.Time) (kWh, gpuHours float64) {
 	for _, p := range Periods(f, j) {
 		if watts := float64(p.Watts); !math.IsNaN(watts) {
-			hours := float64(j.GPUs) * goodput.Span{From: p.From, To: p.To}.HoursWithin(from, to)
+			hours := j.HeldGPUs() * goodput.Span{From: p.From, To: p.To}.HoursWithin(from, to)
 			kWh, gpuHours = kWh+hours*watts/1000, gpuHours+hours
 		}
 	}

@@ -187,7 +187,7 @@ func family(model string) string {
 func (a *assessor) idleBaseline() judge.Outcome {
 	const hottest, cooling = 60, 5 * time.Minute
 	o := a.everyNode("unused GPUs are cool and draw little", func(n *fleet.Node) judge.Outcome {
-		if !n.Scheduled {
+		if !n.Scheduled || n.UseUnknown {
 			return unknown("nothing says which of its GPUs are unused")
 		}
 		if n.GPUsAllocated > 0 && (n.Numbering == fleet.Unmatched || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {

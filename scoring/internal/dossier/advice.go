@@ -144,7 +144,7 @@ func (a advisor) onLastInterruption() {
 			a.say("Unless it was saving or evaluating, it had hung: see its log, and set a timeout on collectives.",
 				"it logged no step in the %s before it ended as %s", cluster.Brief(silent), attempt.State)
 		case warned && !attempt.KeptUntil.IsZero() && unsaved > notable:
-			a.say("Have it save when it is told to end: sbatch --signal=USR1@300 warns it of its time limit, and preemption sends SIGTERM.",
+			a.say("Have it save when it is told to end: preemption sends SIGTERM, and under Slurm sbatch --signal=USR1@300 warns it of its time limit.",
 				"it lost %s of steps to its %s", cluster.Brief(unsaved), attempt.Cause)
 		}
 		return

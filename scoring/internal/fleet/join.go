@@ -76,10 +76,13 @@ func (f *Fleet) place(j *Job) {
 	var util Mean
 	for _, n := range j.On {
 		indices := j.Placed[n.Name]
-		whole := len(indices) == n.GPUsTotal || j.GPUs == installed || f.seenFromInside(n, j)
+		whole := !n.TotalUnknown && !j.SharesGPUs && (len(indices) == n.GPUsTotal || j.GPUs == installed) || f.seenFromInside(n, j)
 		for _, g := range n.Devices {
-			if whole || g.among(indices) || n.Numbering == Unmatched && g.runs(j.Job) {
-				g.Jobs, g.Allocated, j.Devices = append(g.Jobs, j), true, append(j.Devices, g)
+			if !whole && !g.among(indices) && (n.Numbering != Unmatched || !g.runs(j.Job)) && !g.givenTo(j.Job, f.Now) {
+				continue
+			}
+			if g.Jobs, g.Allocated = append(g.Jobs, j), true; !j.SharesGPUs { // a shared GPU's readings are no one job's
+				j.Devices = append(j.Devices, g)
 				util.Add(FigureOf(g.Current(cluster.UtilPercent), f.Now), 1)
 				j.TempCelsius = higher(j.TempCelsius, FigureOf(g.Current(cluster.TempCelsius), f.Now))
 			}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"time"
 
 	"gpuctl/internal/cluster"
 )
@@ -33,6 +34,12 @@ func (g *GPU) among(numbers []int) bool {
 func (g *GPU) runs(j *cluster.Job) bool {
 	return g.Contents != nil && !g.Contents.Origin.At.Before(j.Start) &&
 		slices.ContainsFunc(g.Contents.Processes, func(p cluster.Process) bool { return p.Job == j.Key.ID })
+}
+
+// givenTo reports whether g has been seen in the hands of one of this attempt's pods, and that is still fresh.
+func (g *GPU) givenTo(j *cluster.Job, now time.Time) bool {
+	t := g.Tenancy
+	return t != nil && t.Origin.Fresh(now) && !t.Origin.At.Before(j.Start) && slices.ContainsFunc(t.Pods, func(pod string) bool { return slices.Contains(j.Pods, pod) })
 }
 
 // number sets each node's numbering. Where index and minor differ and the site

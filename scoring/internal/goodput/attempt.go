@@ -2,6 +2,7 @@ package goodput
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -62,7 +63,7 @@ func (a *Attempt) lay(now time.Time, s Settings, log *measured, spells []Span) {
 	if ends.Before(a.Start) {
 		ends = a.Start
 	}
-	a.gpus = float64(a.GPUs)
+	a.gpus = a.HeldGPUs()
 	if a.Suspended > 0 { // accounting does not say when it was
 		a.gpus *= max(0, 1-a.Suspended.Seconds()/ends.Sub(a.Start).Seconds())
 	}
@@ -86,12 +87,28 @@ func (a *Attempt) lay(now time.Time, s Settings, log *measured, spells []Span) {
 	default:
 		a.claim(Span{From: ends.Add(-s.CheckpointInterval / 2), To: ends, Class: Lost, Assumed: true})
 	}
+	for at := range a.undated() {
+		a.claim(Span{From: at.Add(-s.CheckpointInterval / 2), To: at, Class: Lost, Assumed: true})
+		a.claim(Span{From: at, To: at.Add(s.RestartTime), Class: Startup, Assumed: true})
+	}
 	for _, span := range slices.Concat(log.spans, spells) {
 		if a.claim(span); span.Class == Saving {
 			a.Saves = append(a.Saves, span.To.Sub(span.From))
 		}
 	}
 	a.Checkpoints, a.KeptUntil, a.LastStep, a.SaveInterval = log.checkpoints, log.keptUntil, log.lastStep, log.saveInterval
+}
+
+// undated spreads the restarts whose times are not known evenly over the attempt.
+func (a *Attempt) undated() iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		gap := a.Ends().Sub(a.Start) / time.Duration(a.UndatedRestarts+1)
+		for i := range a.UndatedRestarts {
+			if !yield(a.Start.Add(time.Duration(i+1) * gap)) {
+				return
+			}
+		}
+	}
 }
 
 // claim gives c whatever part of it is still productive.
@@ -144,6 +161,11 @@ func (a *Attempt) Tally(from, to time.Time) (t Tally) {
 	}
 	if t.LostTo[a.Cause] = t.Hours[Lost]; !a.End.After(to) {
 		t.Interruptions = 1
+	}
+	for at := range a.undated() {
+		if !at.Before(from) && !at.After(to) {
+			t.Interruptions++
+		}
 	}
 	return t
 }

@@ -44,7 +44,7 @@ var peaks = sync.OnceValue(func() map[string]Peak {
 			peak.dense[precision] = number(precision)
 		}
 		for name := range strings.SplitSeq(row["device_names"], "|") {
-			byName[name], byName[strings.ToLower(name)] = peak, peak
+			byName[name], byName[plainName(name)] = peak, peak
 		}
 	}
 	return byName
@@ -64,14 +64,18 @@ func readTable(tsv string) (rows []map[string]string) {
 	return rows
 }
 
-// PeakOf looks a GPU up by its whole name, in any case. Parts of names collide
+// PeakOf looks a GPU up by its whole name, in any case, and with any of the separators that a label may have. Parts of names collide
 // (H20 and H200, A10 and A100), so an unknown name has no peak, not a near one.
 func PeakOf(model string) (Peak, bool) {
 	peak, ok := peaks()[model]
 	if !ok {
-		peak, ok = peaks()[strings.ToLower(model)]
+		peak, ok = peaks()[plainName(model)]
 	}
 	return peak, ok
+}
+
+func plainName(model string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(model), func(r rune) bool { return r == ' ' || r == '-' || r == '_' }), " ")
 }
 
 // at returns the dense peak at a precision, or at the usual one if that is empty, and which precision that is.

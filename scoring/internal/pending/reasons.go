@@ -14,12 +14,16 @@ const (
 	untilTurn     = "It starts when its turn comes and enough is free."
 
 	adviseBackfill  = "A shorter time limit or a smaller request may let it start in a gap."
+	adviseAsk       = "Ask an administrator if it lasts."
+	adviseEvents    = "If it lasts, `kubectl describe` on it lists what went wrong."
 	adviseNothing   = "Nothing is needed."
 	adviseRelease   = "Release it with `scontrol release {job}`."
 	adviseLookFirst = "Find out why from its log or an administrator, and then run `scontrol release {job}`."
 	adviseMove      = "Move it with `scontrol update jobid={job} partition=NAME`, or ask an administrator."
 	adviseAccount   = "See what you may use with `sacctmgr show assoc user=$USER`, and submit it again with that."
 )
+
+var noImage = words{"It has its nodes, but its image cannot be pulled.", Uncertain, "It holds its GPUs, and starts if a later pull works.", "Check the image's name, and the secret that it is pulled with."}
 
 // reasons are keyed by prefix. Those that name a limit on a QOS or an account are put into words by [limitKind].
 var reasons = map[string]words{
@@ -86,6 +90,22 @@ var reasons = map[string]words{
 	"QOSNotAllowed":               {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
 	"Job's account not permitted": {"Its partition does not admit its account.", Stuck, untilChanged, adviseMove},
 	"Job's QOS not permitted":     {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
+
+	"Unschedulable":     {"No node has room for it, or none matches what it asks for.", Uncertain, "It starts when a node that suits it has enough free.", "Check its requests, selectors and tolerations against the reason."},
+	"SchedulingGated":   {"A gate keeps it from the scheduler.", Uncertain, "It joins the queue when the controller that set the gate lifts it.", adviseAsk},
+	"WaitingForQuota":   {"Its queue has not admitted it yet.", Uncertain, "It starts when its turn comes and its queue has enough quota free.", "A smaller request may fit sooner."},
+	"AdmissionChecks":   {"It has its quota, and waits for its queue's admission checks.", Uncertain, "It starts when they pass.", adviseAsk},
+	"Inadmissible":      {"Its queue is missing, or admits nothing.", Stuck, untilChanged, "Check the name of its queue, or ask an administrator."},
+	"RequeueBackoff":    {"It was evicted, and is kept out of its queue for now.", Uncertain, "It rejoins the queue when the delay or the hold ends.", adviseAsk},
+	"Deactivated":       {"Its workload has been deactivated.", Stuck, untilReleased, "Find out why, and then set its Workload's spec.active to true."},
+	"Suspended":         {"It is suspended.", Uncertain, "It makes its pods once its owner, or a queue, resumes it.", "If no queue manages it, set its spec.suspend to false."},
+	"NoPods":            {"It has made no pods yet.", Uncertain, "A quota or a policy of its namespace may be refusing them.", adviseEvents},
+	"ContainerCreating": {"It has its nodes, and its containers are being prepared.", Clears, "It starts when they are ready.", adviseEvents},
+	"CreateContainer":   {"It has its nodes, but a container cannot be made.", Stuck, untilChanged, adviseEvents},
+	"CrashLoopBackOff":  {"It has its nodes, but an init container keeps failing.", Uncertain, "It starts if that container succeeds.", adviseEvents},
+	"ErrImage":          noImage,
+	"ImagePullBackOff":  noImage,
+	"InvalidImageName":  noImage,
 }
 
 // wordsFor matches the longest prefix, since a reason may go on to name nodes.

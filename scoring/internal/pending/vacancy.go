@@ -104,7 +104,7 @@ func vacanciesOf(s *cluster.Snapshot, p cluster.Partition, reserved map[string]b
 	var open []*cluster.Node
 	for _, name := range p.Nodes {
 		n := s.Node(name)
-		if n == nil || n.GPUsTotal == 0 {
+		if n == nil || n.GPUsTotal == 0 || n.UseUnknown {
 			continue
 		}
 		if byType[n.GPUType] == nil {
@@ -128,4 +128,4 @@ func vacanciesOf(s *cluster.Snapshot, p cluster.Partition, reserved map[string]b
 	return slices.Collect(maps.Values(byType))
 }
 
-func freeGPUs(n *cluster.Node) int { return n.GPUsTotal - n.GPUsAllocated }
+func freeGPUs(n *cluster.Node) int { return n.GPUsTotal - n.GPUsAllocated - n.GPUsWithheld }

@@ -102,6 +102,9 @@ func Assess(queue, attempts []*cluster.Job, from, to time.Time, target time.Dura
 		if !recorded[j.Key] && (j.State == cluster.Pending || !j.Eligible.Before(from)) {
 			count(j)
 		}
+		if j.WaitingGPUs > 0 {
+			count(&cluster.Job{ID: j.ID, Partition: j.Partition, QOS: j.QOS, State: cluster.Pending, Tasks: 1, GPUs: j.WaitingGPUs, Eligible: j.WaitingSince})
+		}
 	}
 
 	r.Groups = slices.SortedFunc(maps.Values(groups), compareGroups)
