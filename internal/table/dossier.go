@@ -74,6 +74,9 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 	if d.Restarts > 0 {
 		text += ", after " + cluster.Count(d.Restarts, "restart")
 	}
+	if d.State == cluster.Running && d.Reason != "" {
+		text += "; " + d.Reason
+	}
 	return text
 }
 

@@ -30,7 +30,7 @@ func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 	}, tallyColumns(), []Column[row]{
 		{Key: "cluster_goodput_percent", Title: "OF CLUSTER", Spare: 7, Format: Estimate, Get: func(t row) Value {
 			a := known()
-			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0 && !a.GPUs.Unsized)
+			return number(a.Goodput.ClusterPercent(t, a.GPUs.Total)).when(a.GPUs.Total > 0 && !a.GPUs.Unsized && a.Snapshot.Accounting.Reach == "")
 		}},
 		ownJobsOnly[row](known),
 		{Title: "JOB", Spare: 8, Elastic: true, Get: func(t row) Value {
@@ -158,6 +158,9 @@ func GoodputBasis(a *scoring.Assessment) string {
 		cluster.Brief(a.Goodput.RestartTime) + " to restart; the floor assumes no checkpoints"
 	if a.Snapshot.Activity == nil {
 		basis += "; without Prometheus, idle and stalled GPUs count only while gpuctl watches them"
+	}
+	if reach := a.Snapshot.Accounting.Reach; reach != "" {
+		basis += "; " + reach
 	}
 	if a.Snapshot.Site.OwnJobsOnly {
 		return basis + "; your jobs only"

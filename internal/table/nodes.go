@@ -24,9 +24,11 @@ func Nodes() []Column[*scoring.Node] {
 		{Title: "STATE", Get: NodeState},
 		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(sized(n)) }},
 		{
-			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value { return count(n.GPUsAllocated).outdated(n.Outdated).when(n.Scheduled) },
+			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value {
+				return count(n.GPUsAllocated).outdated(n.Outdated).when(n.Scheduled && !n.UseUnknown)
+			},
 			Show: func(n row) string {
-				if !n.Scheduled {
+				if !n.Scheduled || n.UseUnknown {
 					return Dash + "/" + strconv.Itoa(n.GPUCount())
 				}
 				return strconv.Itoa(n.GPUsAllocated) + "/" + Capacity(n)

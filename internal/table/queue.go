@@ -85,7 +85,7 @@ func WaitCaveat(a *scoring.Assessment) string {
 	case a.Snapshot.Site.OwnJobsOnly:
 		return "your jobs only"
 	default:
-		return ""
+		return a.Snapshot.Accounting.Reach
 	}
 }
 
