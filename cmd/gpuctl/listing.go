@@ -167,7 +167,7 @@ func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
 		errs = append(errs, errors.New(map[cluster.Role]string{
 			cluster.Scheduling: "there is no scheduler on this machine; name a login node with --ssh",
 			cluster.Records:    "there is no scheduler to read accounting from; name a login node with --ssh",
-			cluster.Telemetry:  "no source reads GPUs; use --prometheus, or change nodes.via from none",
+			cluster.Telemetry:  "no source reads GPUs; use --prometheus, or set nodes.via to reach the nodes over SSH",
 		}[needs[0]]))
 	}
 	return errors.Join(errs...)
