@@ -17,8 +17,15 @@ import (
 
 const sliceLabel = "GPU_I_ID"
 
+// podLabels are the names under which an exporter gives the namespace and the name of the pod that holds a GPU.
+// Where Prometheus puts the exporter's own pod under the second pair, it moves those to the first.
+var podLabels = [...][2]model.LabelName{{"exported_namespace", "exported_pod"}, {"namespace", "pod"}, {"pod_namespace", "pod_name"}}
+
 func (s *Source) gpuQuery() string {
 	labels := []model.LabelName{model.MetricNameLabel, sliceLabel, "type"}
+	for _, pair := range podLabels {
+		labels = append(labels, pair[:]...)
+	}
 	for _, f := range s.series {
 		labels = append(labels, f.exporter.labels()...)
 	}
@@ -114,6 +121,7 @@ func (n *gathering) add(f field, sample *model.Sample) {
 	}
 	sliced := sample.Metric[sliceLabel] != ""
 	g.identify(f.exporter, sample.Metric, n.origin)
+	g.notePod(sample.Metric, n.origin)
 	if sliced || !g.Readings[cluster.MIGEnabled].Known() && f.metric == cluster.TempCelsius {
 		g.Readings[cluster.MIGEnabled] = n.origin.Flag(sliced)
 	}
@@ -131,6 +139,21 @@ func (n *gathering) add(f field, sample *model.Sample) {
 		}
 	default: // of two series for one reading, as of two sensors, the higher
 		g.Readings[f.metric] = n.origin.Read(max(v, g.Readings[f.metric].Value))
+	}
+}
+
+func (g *gathered) notePod(labels model.Metric, o *cluster.Origin) {
+	for _, pair := range podLabels {
+		if labels[pair[1]] == "" {
+			continue
+		}
+		if g.Tenancy == nil {
+			g.Tenancy = &cluster.Tenancy{Origin: o}
+		}
+		if pod := string(labels[pair[0]] + "/" + labels[pair[1]]); !slices.Contains(g.Tenancy.Pods, pod) {
+			g.Tenancy.Pods = append(g.Tenancy.Pods, pod)
+		}
+		return
 	}
 }
 
