@@ -77,3 +77,20 @@ func (l *Lab) AddBudget(t testing.TB, namespace, name string, keep int) {
 		return l.Get(t, "/apis/policy/v1/namespaces/"+namespace+"/poddisruptionbudgets/"+name).Text("status", "observedGeneration") != ""
 	})
 }
+
+// A Workload is Kueue's record of a job in the namespace ml and the queue research, whose pods have eight GPUs each.
+type Workload struct {
+	Name       string
+	Owner      Object
+	Pods       int
+	Conditions string // the inside of YAML's brackets
+}
+
+// AddWorkload creates a workload. Kueue itself does not run.
+func (l *Lab) AddWorkload(t testing.TB, w Workload) {
+	t.Helper()
+	l.Define(t, "kueue.x-k8s.io/v1beta2", "Workload")
+	l.Create(t, fmt.Sprintf(`{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: %s, namespace: ml, ownerReferences: [%s]},
+ spec: {queueName: research, podSets: [{count: %d, template: {spec: {containers: [{resources: {limits: {nvidia.com/gpu: 8}}}]}}}]},
+ status: {conditions: [%s]}}`, w.Name, w.Owner.Reference(), w.Pods, w.Conditions))
+}
