@@ -1,10 +1,13 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/trainlog"
+	"gpuctl/sources/internal/joblog"
 	"gpuctl/sources/internal/kubernetes"
 )
 
@@ -32,5 +35,15 @@ func (o *opener) addKubernetes(context.Context) error {
 		Source: kubernetes.Accounting{Source: source, TTL: ttl(every)}, Name: "accounting", Role: cluster.Records,
 		Reads: "restarts, evictions and finished pods", Interval: every, Timeout: 2 * time.Minute,
 	})
+	o.add(Feed{Source: o.podLogs(source), Name: "logs", Role: cluster.Detail, Reads: "the open job, and the largest jobs' logs", Interval: time.Second, Timeout: time.Minute})
 	return nil
+}
+
+// podLogs reads the pods' logs, unless the user has named a file here.
+func (o *opener) podLogs(source *kubernetes.Source) Source {
+	formats := cmp.Or(o.LogFormats, new(trainlog.Formats))
+	if o.Log != "" {
+		return joblog.New(joblog.Options{Scheduler: source, Runner: o.runner, Formats: formats, Named: o.Log, Interval: o.LogsInterval, OpenInterval: o.FocusInterval})
+	}
+	return &kubernetes.Logs{Source: source, Formats: formats, Interval: o.LogsInterval, OpenInterval: o.FocusInterval}
 }

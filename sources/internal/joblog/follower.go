@@ -43,8 +43,8 @@ func (f *follower) open(formats *trainlog.Formats) {
 	f.thorough = true
 }
 
-// worth ranks a job's two files: the one with the rates is its training log.
-func worth(log *cluster.TrainingLog) int {
+// Worth ranks a job's outputs: the one with the rates is its training log.
+func Worth(log *cluster.TrainingLog) int {
 	switch {
 	case len(log.Steps) > 0 && log.Hint == "":
 		return 3
@@ -63,7 +63,7 @@ func (f *follower) report(origin cluster.Origin, zone time.Duration, named bool)
 		if !f.job.End.IsZero() {
 			file.parser.Flush()
 		}
-		if read := file.parser.Log(); chosen == nil || worth(read) > worth(&log.TrainingLog) {
+		if read := file.parser.Log(); chosen == nil || Worth(read) > Worth(&log.TrainingLog) {
 			chosen, log.TrainingLog = file, *read
 		}
 	}

@@ -2,20 +2,25 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 )
 
 // Can asks whether this account may do something to a resource, such as "pods/eviction". An empty namespace means all.
 func (c *Client) Can(ctx context.Context, verb string, r Resource, namespace string) (bool, error) {
+	const what = "review this account's rights"
 	name, part, _ := strings.Cut(r.Name, "/")
 	attributes := map[string]string{"verb": verb, "group": r.Group, "resource": name, "subresource": part, "namespace": namespace}
-	var review struct{ Status struct{ Allowed bool } }
+	var review struct{ Status struct{ Allowed *bool } }
 	err := c.do(ctx, call{
-		method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", what: "review its own rights",
+		method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", what: what,
 		body: map[string]any{"spec": map[string]any{"resourceAttributes": attributes}},
 	}, &review)
-	return review.Status.Allowed, err
+	if err == nil && review.Status.Allowed == nil {
+		err = c.explain(garbledError{errors.New("it gives no verdict")}, what)
+	}
+	return err == nil && *review.Status.Allowed, err
 }
 
 // user returns who the server takes this account for; empty if it is too old to say.

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -28,7 +27,7 @@ func (a Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Update
 	oldest := want.Now
 	for _, j := range r.attempts {
 		if j.End.IsZero() || !j.End.Before(records.From) {
-			records.Attempts, oldest = append(records.Attempts, j), slices.MinFunc([]time.Time{oldest, j.Start}, time.Time.Compare)
+			records.Attempts, oldest = append(records.Attempts, j), earlier(oldest, j.Start)
 		}
 	}
 	records.Reach = fmt.Sprintf("Kubernetes keeps no accounting: the pods that it still has reach back %s, and deleted ones are missing", cluster.Brief(want.Now.Sub(oldest)))

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -40,14 +41,6 @@ func attemptsOf(stints []stint, together bool) (attempts []attempt) {
 	return attempts
 }
 
-// compareEnds puts the zero time, which is no end yet, last.
-func compareEnds(a, b time.Time) int {
-	if a.IsZero() || b.IsZero() {
-		return b.Compare(a)
-	}
-	return a.Compare(b)
-}
-
 // An incident is an interruption of one pod, with those of the peers that it brought down.
 type incident struct {
 	at    time.Time
@@ -71,7 +64,7 @@ func (a attempt) incidents() (incidents []incident) {
 func (a attempt) cut() (parts []attempt) {
 	lastStart := a.stints[len(a.stints)-1].start
 	for _, i := range a.incidents() {
-		if !a.end.IsZero() && !i.at.Before(a.end) || !a.end.IsZero() && lastStart.Before(i.at) && a.end.Sub(i.at) <= fallout { // nothing went on after it
+		if wentOn := a.end.IsZero() || a.end.Sub(i.at) > fallout || a.end.After(i.at) && !lastStart.Before(i.at); !wentOn {
 			a.state = i.state
 			break
 		}
@@ -79,6 +72,19 @@ func (a attempt) cut() (parts []attempt) {
 		a.start, a.stints = i.at, slices.DeleteFunc(slices.Clone(a.stints), func(s stint) bool { return compareEnds(s.end, i.at) <= 0 })
 	}
 	return append(parts, a)
+}
+
+// queued returns when the first of its pods was made; zero if it follows no wait, since some pod ran on or restarted in place.
+func (a attempt) queued() (at time.Time) {
+	for _, s := range a.stints {
+		switch {
+		case s.start.Before(a.start), s.start.Equal(a.start) && !s.first:
+			return time.Time{}
+		case s.first:
+			at = earlier(at, s.Metadata.CreationTimestamp)
+		}
+	}
+	return at
 }
 
 // describe fills in what the attempt held: now if it runs, and otherwise at its largest.
@@ -92,12 +98,12 @@ func (a attempt) describe(j *cluster.Job, now time.Time) {
 	var changes []change
 	var gpuSeconds float64
 	for _, s := range a.stints {
-		from, to := later(s.start, a.start), slices.MinFunc([]time.Time{s.end, end}, compareEnds)
+		from, to := later(s.start, a.start), earlier(s.end, end)
 		gpuSeconds += s.worth * max(0, to.Sub(from).Seconds())
 		changes = append(changes, change{from, s.gpus}, change{later(to, from.Add(1)), -s.gpus})
 		if s.end.IsZero() {
 			j.GPUs += s.gpus
-		} else if compareEnds(s.end, a.end) <= 0 && !a.end.IsZero() {
+		} else if !a.end.IsZero() && !s.end.After(a.end) {
 			j.UndatedRestarts = max(j.UndatedRestarts, s.undated)
 		}
 		if s.end.IsZero() || !a.end.IsZero() {
@@ -114,7 +120,7 @@ func (a attempt) describe(j *cluster.Job, now time.Time) {
 			j.GPUs = max(j.GPUs, held)
 		}
 	}
-	if seconds := end.Sub(a.start).Seconds(); seconds > 0 {
+	if seconds := end.Sub(a.start).Seconds(); seconds > 0 && math.Abs(gpuSeconds-seconds*float64(j.GPUs)) >= 1 {
 		j.MeanGPUs = gpuSeconds / seconds
 	}
 	j.Nodes, j.Pods = distinct(j.Nodes), distinct(j.Pods)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -26,8 +27,9 @@ type Client struct {
 	Context   string // its name in the kubeconfig, which names the cluster
 	Namespace string // the context's
 
-	file    string
-	session atomic.Pointer[session]
+	file      string
+	watchTerm time.Duration
+	session   atomic.Pointer[session]
 }
 
 // A session is a connection with one reading of the credentials.
@@ -43,7 +45,7 @@ func Open(file, contextName string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Context: loaded.name, Namespace: loaded.namespace, file: file}
+	c := &Client{Context: loaded.name, Namespace: loaded.namespace, file: file, watchTerm: watchTerm}
 	return c, c.connect(loaded.config)
 }
 

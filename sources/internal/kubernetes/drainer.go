@@ -74,7 +74,7 @@ func (d *Drainer) patch(c cluster.Change) map[string]any {
 func (d *Drainer) Commands(changes []cluster.Change) (commands []string) {
 	for _, c := range changes {
 		patch, _ := json.Marshal(d.patch(c)) // of strings and flags, it cannot fail
-		commands = append(commands, shell.Join("kubectl", "patch", "node", c.Node, "--type=merge", "-p", string(patch)))
+		commands = append(commands, shell.Join("kubectl", "--context", d.client.Context, "patch", "node", c.Node, "--type=merge", "-p", string(patch)))
 	}
 	return commands
 }

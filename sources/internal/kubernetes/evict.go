@@ -42,8 +42,11 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 		*e = cluster.Eviction{Name: p.Metadata.id(), UID: p.Metadata.UID, Node: p.Spec.NodeName, GPUs: r.holding(p).gpus, Orphan: p.Metadata.controller().Kind == ""}
 		calls.Go(func() error {
 			err := d.evict(asking, *e, url.Values{"dryRun": {"All"}})
-			if code := Code(err); code == 0 || code == http.StatusUnauthorized || busy(err) {
+			switch code := Code(err); {
+			case code == 0, code == http.StatusUnauthorized, busy(err):
 				return err
+			case code == http.StatusNotFound: // it has left since it was listed
+				e.UID = ""
 			}
 			e.Refusal = err.Error()
 			return nil
@@ -52,7 +55,8 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 	if err := calls.Wait(); err != nil {
 		return nil, err
 	}
-	return evictions, d.spendBudgets(ctx, pods, evictions)
+	err = d.spendBudgets(ctx, pods, evictions)
+	return slices.DeleteFunc(evictions, func(e cluster.Eviction) bool { return e.UID == "" }), err
 }
 
 type budget struct {

@@ -17,7 +17,25 @@ func TestLab(t *testing.T) {
 	l := kubelab.Start(t, "lab")
 	l.Define(t, "kueue.x-k8s.io/v1beta2", "Workload")
 	l.Each(t, map[string]func(*testing.T, *kubelab.Lab){
-		"conformance": testConformance,
+		"conformance":                 testConformance,
+		"GPUs are counted rightly":    testCounting,
+		"DRA":                         testDRA,
+		"a node's standing":           testStanding,
+		"pods are grouped":            testGrouping,
+		"why a pod waits":             testWaiting,
+		"Kueue":                       testKueue,
+		"restarts":                    testRestarts,
+		"a gang fails once":           testGang,
+		"a deleted pod is remembered": testDeleted,
+		"a confined account":          testConfined,
+		"pages, and then a watch":     testPages,
+		"a broken watch":              testBrokenWatch,
+		"a watch ends, or stalls":     testWatchTerm,
+		"bad replies":                 testBadReplies,
+		"a renewed token":             testRenewal,
+		"Kueue fails alone":           testKueueFails,
+		"an eviction names its pod":   testEvictionUID,
+		"logs":                        testLogs,
 	})
 }
 
@@ -63,7 +81,7 @@ func (r *reader) read() *cluster.Snapshot {
 func (r *reader) await(describe func(*cluster.Snapshot) []string, want ...string) {
 	r.t.Helper()
 	var got []string
-	defer func() { expect.Equal(r.t, got, want) }()
+	defer func() { expect.Equal(r.t, got, want) }() // to say how they differ, should it give up
 	lab.Await(r.t, "the source to catch up", func() bool {
 		got = describe(r.read())
 		return fmt.Sprint(got) == fmt.Sprint(want)
@@ -94,7 +112,7 @@ func testConformance(t *testing.T, l *kubelab.Lab) {
 
 	admin := open(t, l.Admin)
 	s := conformance.Sources(t, admin.Set, l.Token)
-	expect.Equal(t, s.Site, cluster.Site{Name: "lab", Scheduler: "kubernetes", Version: l.Get(t, "/version").Text("gitVersion")[1:], User: "admin", Operator: true})
+	expect.Equal(t, s.Site, cluster.Site{Name: "lab", Scheduler: "kubernetes", Version: l.Get(t, "/version").Text("gitVersion")[1:], User: "admin", Operator: true, Ownerless: true})
 	admin.await(nodes, "gpu-1 mixed 4/8", "gpu-2 idle 0/8")
 	admin.await(jobs, "ml/train running 4 [gpu-1]", "ml/wait pending 8 []")
 	conformance.Drainer(t, admin.Drainer, "gpu-1")

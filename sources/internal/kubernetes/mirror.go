@@ -12,11 +12,11 @@ import (
 	"time"
 )
 
-const (
-	// watchTerm is how long the server is asked to keep one watch open. That it ends on time shows that it was alive.
-	watchTerm  = 30 * time.Second
-	watchGrace = 10 * time.Second
-)
+// watchTerm is how long the server is asked to keep one watch open. That it ends on time shows that it was alive.
+const watchTerm = 30 * time.Second
+
+// watchDeadline is when a watch that has not ended is taken to have stalled.
+func (c *Client) watchDeadline() time.Duration { return c.watchTerm * 4 / 3 }
 
 type object interface{ meta() *Meta }
 
@@ -68,11 +68,11 @@ func (m *mirror[T]) relist(ctx context.Context) error {
 		}
 	}
 	m.objects = objects
-	m.trustFor(watchTerm + watchGrace)
+	m.trustFor(m.client.watchDeadline())
 	ctx, m.stop = context.WithCancel(context.WithoutCancel(ctx))
 	m.watching.Go(func() {
 		for m.watch(ctx, &version) {
-			m.trustFor(watchTerm + watchGrace)
+			m.trustFor(m.client.watchDeadline())
 		}
 		m.trustFor(0)
 	})
@@ -88,13 +88,13 @@ func (m *mirror[T]) trustFor(d time.Duration) {
 // watch applies the changes after a version, which it moves on, and reports whether it ran to its term.
 // It keeps no error: if the cause lasts, the next list reports it.
 func (m *mirror[T]) watch(ctx context.Context, version *string) bool {
-	ctx, cancel := context.WithTimeout(ctx, watchTerm+watchGrace)
+	ctx, cancel := context.WithTimeout(ctx, m.client.watchDeadline())
 	defer cancel()
 	call, began := m.selection.call("watch", m.resource), time.Now()
 	call.query.Set("watch", "true")
 	call.query.Set("allowWatchBookmarks", "true")
 	call.query.Set("resourceVersion", *version)
-	call.query.Set("timeoutSeconds", strconv.Itoa(int(watchTerm.Seconds())))
+	call.query.Set("timeoutSeconds", strconv.Itoa(int(m.client.watchTerm.Seconds())))
 	body, err := m.client.open(ctx, call)
 	if err != nil {
 		return false
@@ -106,7 +106,7 @@ func (m *mirror[T]) watch(ctx context.Context, version *string) bool {
 			Object json.RawMessage
 		}
 		if err := events.Decode(&event); err != nil {
-			return errors.Is(err, io.EOF) && time.Since(began) > watchTerm/2
+			return errors.Is(err, io.EOF) && time.Since(began) > m.client.watchTerm/2
 		}
 		var item T
 		if event.Type == "ERROR" || json.Unmarshal(event.Object, &item) != nil || item.meta().ResourceVersion == "" { // mostly 410: the version is too old

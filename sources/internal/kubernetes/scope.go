@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 const (
@@ -77,6 +79,11 @@ func (s *surveyor) version(ctx context.Context, into *scope, group string, known
 
 // survey keeps to the namespaces given, if there are any.
 func survey(ctx context.Context, c *Client, namespaces []string, now time.Time) (*scope, error) {
+	for _, name := range namespaces {
+		if validation.IsDNS1123Label(name) != nil {
+			return nil, fmt.Errorf("kubernetes.namespaces: %q is not the name of a namespace", name)
+		}
+	}
 	s, ask, everywhere := &scope{at: now}, surveyor{Client: c}, []string{""}
 	s.user, ask.err = c.user(ctx)
 	s.nodes = ask.can(ctx, "list", Core("nodes"), "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -22,6 +23,8 @@ type Source struct {
 	client *Client
 	opts   Options
 
+	latest atomic.Pointer[reading]
+
 	turn    chan struct{} // held while what follows is used: a lock that a deadline can give up on
 	watcher *watcher
 	ledger  ledger
@@ -36,6 +39,8 @@ func New(c *Client, opts Options) *Source {
 
 // Close ends the watches.
 func (s *Source) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
 	s.watcher.close()
 	return nil
 }
@@ -43,10 +48,10 @@ func (s *Source) Close() error {
 // A reading is the cluster at one time. Nothing in it changes.
 type reading struct {
 	*view
-	since    time.Time
-	queue    []*cluster.Job
-	attempts []*cluster.Job
-	outputs  map[string][]*Pod // by the id in a job's key, the pods that may print its steps
+	at, since time.Time
+	queue     []*cluster.Job
+	attempts  []*cluster.Job
+	outputs   map[string][]*Pod // by the id in a job's key, the pods that may print its steps
 }
 
 func (s *Source) read(ctx context.Context, now time.Time, history time.Duration) (*reading, error) {
@@ -63,9 +68,14 @@ func (s *Source) read(ctx context.Context, now time.Time, history time.Duration)
 	s.since, s.keep = cmp.Or(s.since, now), max(s.keep, history)
 	s.ledger.note(v, s.watcher.deleted, now, now.Add(-s.keep))
 	s.watcher.deleted = nil
+	r := newReading(v, s.ledger, now, s.since)
+	s.latest.Store(r)
+	return r, nil
+}
 
-	r := &reading{view: v, since: s.since, outputs: map[string][]*Pod{}}
-	for _, g := range v.groups(s.ledger) {
+func newReading(v *view, l ledger, now, since time.Time) *reading {
+	r := &reading{view: v, at: now, since: since, outputs: map[string][]*Pod{}}
+	for _, g := range v.groups(l) {
 		past, current := g.history(now)
 		if r.attempts, r.outputs[g.key()] = append(r.attempts, past...), g.outputs(); current != nil {
 			r.queue = append(r.queue, current)
@@ -76,7 +86,7 @@ func (s *Source) read(ctx context.Context, now time.Time, history time.Duration)
 			return cmp.Or(cluster.CompareNames(a.Key.ID, b.Key.ID), cmp.Compare(a.Key.Submit, b.Key.Submit))
 		})
 	}
-	return r, nil
+	return r
 }
 
 func (s *Source) origin(via string, at time.Time) *cluster.Origin {
@@ -90,7 +100,7 @@ func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 		return cluster.Update{}, err
 	}
 	u := cluster.Update{
-		Site:      &cluster.Site{Name: s.client.Context, Scheduler: scheduler, Version: r.version, User: r.scope.user, Operator: r.scope.operator, Hidden: r.hidden()},
+		Site:      &cluster.Site{Name: s.client.Context, Scheduler: scheduler, Version: r.version, User: r.scope.user, Operator: r.scope.operator, Ownerless: true, Hidden: r.hidden()},
 		Inventory: &cluster.Inventory{Origin: s.origin("a watch of nodes and pods", want.Now), Machines: r.machines()},
 	}
 	u.Layout = r.layout(u.Inventory.Machines)

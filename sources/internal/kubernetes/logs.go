@@ -1,0 +1,185 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/trainlog"
+	"gpuctl/sources/internal/joblog"
+)
+
+const (
+	// mostFollowed bounds the jobs whose logs are read unasked.
+	mostFollowed = 16
+	// commentAnnotation on a pod describes its model, as a Slurm job's comment does.
+	commentAnnotation = "gpuctl/model"
+)
+
+// Logs reads the job that is open, and follows the logs of the largest that run. It is meant to
+// be polled every second or two, and paces its readings itself.
+type Logs struct {
+	Source                 *Source
+	Formats                *trainlog.Formats
+	Interval, OpenInterval time.Duration // between readings of a log, and of the open job's
+
+	followers map[string]*follower
+	record    *cluster.JobRecord
+}
+
+type follower struct {
+	logs      []*podLog // in the order of the job's outputs
+	readAt    time.Time
+	lastStep  cluster.Step
+	steppedAt time.Time
+}
+
+// Poll implements the Source contract. A log that cannot be read is no failure of the source.
+func (l *Logs) Poll(ctx context.Context, want cluster.Want) (u cluster.Update, err error) {
+	r := l.Source.latest.Load()
+	if r == nil {
+		return u, nil // the source says why
+	}
+	if want.Job != "" && (l.record == nil || l.record.ID != want.Job || !l.record.Origin.At.Equal(r.at)) {
+		l.record = l.Source.record(r, want.Job)
+		u.Record = l.record
+	}
+	open, wanted := l.wanted(r, want)
+	if l.followers == nil {
+		l.followers = map[string]*follower{}
+	}
+	maps.DeleteFunc(l.followers, func(id string, _ *follower) bool {
+		return !slices.Contains(wanted, id) && !slices.ContainsFunc(r.queue, func(j *cluster.Job) bool { return j.Key.ID == id })
+	})
+
+	logs := make([]*cluster.JobLog, len(wanted))
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for i, id := range wanted {
+		f, interval := cmp.Or(l.followers[id], new(follower)), l.Interval
+		if l.followers[id] = f; id == open {
+			interval = min(interval, l.OpenInterval)
+		}
+		// What was read from pods that are gone is all that there will be.
+		if kept := r.outputs[id] == nil && want.Known.Logs[id] != nil; !kept && want.Now.Sub(f.readAt) >= interval {
+			f.readAt = want.Now
+			calls.Go(func() error {
+				logs[i] = l.read(ctx, f, r.outputs[id], want.Now)
+				return nil
+			})
+		}
+	}
+	err = calls.Wait()
+	u.Logs = map[string]*cluster.JobLog{}
+	for i, log := range logs {
+		if log != nil {
+			u.Logs[wanted[i]] = log
+		}
+	}
+	return u, err
+}
+
+// wanted returns the ids in the keys of the open job, and of all whose logs are to be read. Those in the context's namespace come first.
+func (l *Logs) wanted(r *reading, want cluster.Want) (open string, all []string) {
+	if want.Job != "" && len(l.record.Attempts) > 0 {
+		open = l.record.Attempts[0].Key.ID
+		all = append(all, open)
+	}
+	if want.Complete && want.Job != "" {
+		return open, all
+	}
+	var own, others []*cluster.Job
+	for _, j := range r.queue {
+		switch pods := r.outputs[j.Key.ID]; {
+		case j.State != cluster.Running || len(pods) == 0 || j.Key.ID == open:
+		case pods[0].Metadata.Namespace == l.Source.client.Namespace:
+			own = append(own, j)
+		default:
+			others = append(others, j)
+		}
+	}
+	for _, jobs := range [][]*cluster.Job{own, others} {
+		slices.SortStableFunc(jobs, func(a, b *cluster.Job) int { return b.GPUs - a.GPUs })
+		for _, j := range jobs[:min(len(jobs), mostFollowed-len(all))] {
+			all = append(all, j.Key.ID)
+		}
+	}
+	return open, all
+}
+
+func (l *Logs) read(ctx context.Context, f *follower, pods []*Pod, now time.Time) *cluster.JobLog {
+	const patience = 15 * time.Second // a kubelet that has gone does not refuse
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	log := &cluster.JobLog{Origin: &cluster.Origin{Source: "log", Via: "the pods' logs", At: now, TTL: 2*l.Interval + 15*time.Second}, Comment: comment(pods)}
+	for i, p := range pods {
+		if i == len(f.logs) {
+			f.logs = append(f.logs, &podLog{parser: l.Formats.NewParser()})
+		}
+		f.logs[i].problem = ""
+		if err := f.logs[i].read(ctx, l.Source.client, p); err != nil {
+			f.logs[i].problem = err.Error()
+		}
+	}
+	if f.logs == nil {
+		log.Problem = "it has no pods now, and a log goes with its pod; name a copy with --log FILE"
+	}
+	for i, candidate := range f.logs {
+		if read := candidate.parser.Log(); i == 0 || joblog.Worth(read) > joblog.Worth(&log.TrainingLog) {
+			log.TrainingLog, log.Path, log.Problem, log.Bytes, log.ModifiedAt = *read, candidate.path, candidate.problem, candidate.bytes, candidate.last
+		}
+	}
+	if len(log.Steps) > 0 {
+		if last := log.Steps[len(log.Steps)-1]; f.steppedAt.IsZero() || last.Start != f.lastStep.Start || last.Number != f.lastStep.Number {
+			f.lastStep, f.steppedAt = last, log.ModifiedAt
+		}
+		log.SteppedAt = f.steppedAt
+	}
+	return log
+}
+
+func (s *Source) record(r *reading, id string) *cluster.JobRecord {
+	record := &cluster.JobRecord{ID: id, Origin: s.origin("the pods that the API server has", r.at)}
+	for _, j := range slices.Concat(r.attempts, r.queue) {
+		switch {
+		case j.ID == id && !j.Start.IsZero() && !slices.Contains(record.Attempts, j):
+			record.Attempts = append(record.Attempts, j)
+		case j.ID != id && (j.Name == id || slices.Contains(j.Pods, id)):
+			record.Tasks = append(record.Tasks, j.ID)
+		}
+	}
+	record.Tasks = distinct(record.Tasks)
+	return record
+}
+
+// ReadRecord implements [joblog.Scheduler], for a log that the user names.
+func (s *Source) ReadRecord(ctx context.Context, id string, now time.Time) (*cluster.JobRecord, error) {
+	r, err := s.read(ctx, now, 0)
+	if err != nil {
+		return nil, err
+	}
+	return s.record(r, id), nil
+}
+
+// ReadOutputs implements [joblog.Scheduler]. A pod writes to no file that gpuctl could open.
+func (s *Source) ReadOutputs(_ context.Context, _ *cluster.Snapshot, jobs []*cluster.Job) (map[string]cluster.Output, error) {
+	outputs := map[string]cluster.Output{}
+	for _, j := range jobs {
+		outputs[j.Key.ID] = cluster.Output{Comment: comment(s.latest.Load().outputs[j.Key.ID])}
+	}
+	return outputs, nil
+}
+
+func comment(pods []*Pod) string {
+	for _, p := range pods {
+		if model := p.Metadata.Annotations[commentAnnotation]; model != "" {
+			return "gpuctl: " + model
+		}
+	}
+	return ""
+}

@@ -1,0 +1,80 @@
+package kubernetes
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"gpuctl/internal/trainlog"
+)
+
+// A reading of a log takes its start, where a run's settings are, and then its end.
+const (
+	headBytes = 512 << 10
+	tailLines = 2000
+	tailBytes = 4 << 20
+)
+
+// A podLog is the output of one rank of a job, through all its pods and their restarts.
+type podLog struct {
+	parser  *trainlog.Parser
+	run     string    // the pod's UID and its count of restarts
+	last    time.Time // the kubelet's stamp on the last line read
+	bytes   int64
+	path    string
+	problem string
+}
+
+func (l *podLog) read(ctx context.Context, c *Client, p *Pod) error {
+	status := p.main()
+	if run := p.Metadata.UID + strconv.Itoa(status.RestartCount); run != l.run {
+		l.run, l.last = run, time.Time{}
+	}
+	l.path = "pod " + p.Metadata.id()
+	fetch := func(limit int, query url.Values) ([]byte, error) {
+		query.Set("container", status.Name)
+		query.Set("timestamps", "true")
+		query.Set("limitBytes", strconv.Itoa(limit))
+		what := "read pods' logs in the namespace " + p.Metadata.Namespace
+		body, err := c.open(ctx, call{method: http.MethodGet, path: Core("pods").path(p.Metadata.Namespace, p.Metadata.Name, "log"), query: query, what: what})
+		if err != nil {
+			return nil, err
+		}
+		defer body.Close()
+		text, err := io.ReadAll(io.LimitReader(body, int64(limit)))
+		return text, c.explain(err, what)
+	}
+	if l.last.IsZero() {
+		head, err := fetch(headBytes, url.Values{})
+		if l.take(head); err != nil || len(head) < headBytes {
+			return err
+		}
+	}
+	tail, err := fetch(tailBytes, url.Values{"tailLines": {strconv.Itoa(tailLines)}, "sinceTime": {l.last.UTC().Format(time.RFC3339)}})
+	l.take(tail)
+	return err
+}
+
+// take passes on the whole lines that are new. sinceTime is inclusive, so unless lines were missed, the first is one that was read before.
+func (l *podLog) take(text []byte) {
+	seen, joined := l.last, l.last.IsZero()
+	for line := range bytes.Lines(text) {
+		stamp, said, _ := bytes.Cut(line, []byte(" "))
+		at, err := time.Parse(time.RFC3339Nano, string(stamp))
+		if err != nil || !bytes.HasSuffix(said, []byte("\n")) {
+			continue
+		}
+		if !joined && at.After(seen) {
+			l.parser.Skip()
+			_, _ = l.parser.Write([]byte("\n")) // a parser never fails, and drops the line that follows a gap
+		}
+		if joined = true; at.After(seen) {
+			_, _ = l.parser.Write(said)
+			l.last, l.bytes = later(l.last, at), l.bytes+int64(len(said))
+		}
+	}
+}
