@@ -35,9 +35,12 @@ type Lab struct {
 	SlurmConf  string
 	Prometheus string // its URL
 
-	claim net.Listener
-	cmd   *exec.Cmd
-	stdin io.Closer // the lab ends when this closes, and so with the process that started it
+	claim   net.Listener
+	cmd     *exec.Cmd
+	stdin   io.WriteCloser // the lab ends when this closes, and so with the process that started it
+	stdout  *bufio.Reader
+	stderr  bytes.Buffer
+	started map[string]bool // the parts that start on demand
 }
 
 // Up starts a lab, which takes about ten seconds.
@@ -78,9 +81,8 @@ func claimPorts(ctx context.Context) (first int, claim net.Listener, err error) 
 }
 
 func (l *Lab) start(ctx context.Context) (err error) {
-	var stderr bytes.Buffer
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), "bash", l.Path("slurm-lab"), l.Dir, strconv.Itoa(l.SSHPort), strconv.Itoa(len(l.Nodes)))
-	cmd.Stderr = &stderr
+	cmd.Stderr = &l.stderr
 	if l.stdin, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
@@ -91,12 +93,39 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	if line, _ := bufio.NewReader(stdout).ReadString('\n'); line != "ready\n" { // the script gives up by itself
-		return fmt.Errorf("%w: %s", cmd.Wait(), &stderr)
-	}
-	l.cmd = cmd
-	return nil
+	l.cmd, l.stdout, l.started = cmd, bufio.NewReader(stdout), map[string]bool{}
+	return l.ready()
 }
+
+// ready waits for the script, which gives up by itself.
+func (l *Lab) ready() error {
+	if line, _ := l.stdout.ReadString('\n'); line == "ready\n" {
+		return nil
+	}
+	err := l.cmd.Wait()
+	l.cmd = nil
+	return fmt.Errorf("%w: %s", err, &l.stderr)
+}
+
+func (l *Lab) startOnce(part string) error {
+	if l.started[part] {
+		return nil
+	}
+	l.started[part] = true
+	if _, err := fmt.Fprintln(l.stdin, part); err != nil {
+		return err
+	}
+	return l.ready()
+}
+
+// StartREST starts slurmrestd unless it runs, and returns its URL.
+func (l *Lab) StartREST() (string, error) {
+	return "http://127.0.0.1:" + strconv.Itoa(l.SSHPort+7), l.startOnce("slurmrestd")
+}
+
+// StartWest starts a second cluster on the same slurmdbd, unless it runs. That is called west, and
+// has the nodes gpu0001 and west0002, with four GPUs each. They have no sshd, and Reset leaves them alone.
+func (l *Lab) StartWest() error { return l.startOnce("west") }
 
 func (l *Lab) stop() error {
 	var errs []error

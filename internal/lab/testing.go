@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -67,6 +68,12 @@ func (l *Lab) Run(t testing.TB, user string, args ...string) string {
 func (l *Lab) Submit(t testing.TB, user string, options ...string) string {
 	t.Helper()
 	return l.Run(t, user, append([]string{"sbatch", "--parsable", "--output=/dev/null", "--wrap=sleep 3000"}, options...)...)
+}
+
+// Token returns a JWT of the user's that lasts so long.
+func (l *Lab) Token(t testing.TB, user string, lasts time.Duration) string {
+	t.Helper()
+	return strings.TrimSpace(strings.TrimPrefix(l.Run(t, user, "scontrol", "token", fmt.Sprint("lifespan=", int(lasts.Seconds()))), "SLURM_JWT="))
 }
 
 // AwaitJob waits until a job is in a state, as squeue spells it.
