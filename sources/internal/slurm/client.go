@@ -3,6 +3,8 @@
 // It reads text, because --json is missing from 20.11, changes shape with most
 // releases and costs about 7 kB a job. The number of commands in a poll does not
 // depend on the number of jobs or nodes.
+//
+// It also lends its reading of Slurm's spellings to the package that reads slurmrestd.
 package slurm
 
 import (
@@ -17,13 +19,16 @@ import (
 	"gpuctl/sources/internal/shell"
 )
 
-const scheduler = "slurm"
+// Scheduler is Slurm's name in a site and in the key of a job.
+const Scheduler = "slurm"
 
 // Options locate Slurm where it cannot be found by itself.
 type Options struct {
 	BinDir string // the folder that holds scontrol
 	Conf   string // for SLURM_CONF
 	Sudo   bool   // change nodes through sudo
+
+	Cluster string // as for -M; empty for the machine's own
 }
 
 // A Client runs Slurm's commands on one machine. It is safe for concurrent use.
@@ -39,6 +44,9 @@ type Client struct {
 type install struct {
 	env      string // shell code that makes its commands work
 	scontrol string // the full path, which sudo needs
+
+	remote    string            // the cluster to ask; empty for the machine's own
+	namesakes map[string]string // with remote: the names that other clusters give their nodes, and one such cluster for each
 }
 
 // NewClient returns a client. It runs nothing until it is used.
@@ -47,9 +55,11 @@ func NewClient(runner shell.Runner, opts Options) *Client {
 }
 
 // prelude pins the formats, and removes the variables with which a user's own
-// set-up would silently filter or reshape the output.
+// set-up would silently filter or reshape the output, or cut its lines. The last line
+// overrides fed_display, under which a cluster would show its whole federation.
 const prelude = `export TZ=UTC SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
-unset SLURM_CLUSTERS $(env | sed -nE 's/^((SQUEUE|SINFO|SACCT|SCONTROL)_[A-Za-z0-9_]*)=.*/\1/p')`
+unset SLURM_CLUSTERS SLURM_TOPO_LEN $(env | sed -nE 's/^((SQUEUE|SINFO|SACCT|SCONTROL|SPRIO)_[A-Za-z0-9_]*)=.*/\1/p')
+export SQUEUE_LOCAL=1 SINFO_LOCAL=1 SACCT_LOCAL=1 SCONTROL_LOCAL=1 SPRIO_LOCAL=1`
 
 var errNotInstalled = cluster.Absent("scontrol is not on the PATH, even of a login shell; if Slurm is installed there, set slurm.bin_dir")
 
@@ -92,6 +102,11 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	if conf := cmp.Or(c.opts.Conf, told[3]); conf != "" {
 		found.env += " SLURM_CONF=" + shell.Quote(conf)
 	}
+	if c.opts.Cluster != "" {
+		if err := c.findCluster(ctx, found); err != nil {
+			return nil, err
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.install = found
@@ -99,23 +114,37 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 }
 
 // Environment returns shell code that makes Slurm's commands work, and print what they do by default.
+// For a remote cluster it sets SLURM_CLUSTERS, which sacct, sacctmgr and sshare ignore: they must be told.
 func (c *Client) Environment(ctx context.Context) (string, error) {
 	found, err := c.find(ctx)
 	if err != nil {
 		return "", err
 	}
-	return found.env + "\n" + prelude, nil
+	env := found.env + "\n" + prelude
+	if found.remote != "" {
+		env += "\nexport SLURM_CLUSTERS=" + shell.Quote(found.remote)
+	}
+	return env, nil
 }
 
 // A command is one line of shell, under a name to find its result by.
 type command struct{ name, line string }
 
-// run runs the commands in one session.
+// run puts the commands to the client's cluster, in one session.
 func (c *Client) run(ctx context.Context, commands ...command) (shell.Results, error) {
 	found, err := c.find(ctx)
 	if err != nil {
 		return shell.Results{}, err
 	}
+	aimed := make([]command, len(commands))
+	for i, cmd := range commands {
+		aimed[i] = command{cmd.name, found.aim(cmd.line)}
+	}
+	return c.runIn(ctx, found, aimed...)
+}
+
+// runIn runs the commands just as they are written.
+func (c *Client) runIn(ctx context.Context, found *install, commands ...command) (shell.Results, error) {
 	s := shell.NewScript()
 	s.Line(found.env)
 	s.Line(prelude)
@@ -149,6 +178,8 @@ func output(results shell.Results, cmd command) (string, error) {
 		return "", fmt.Errorf("%s: slurmctld does not answer; check it with `scontrol ping`", name)
 	case strings.Contains(said, "persistent connection"), strings.Contains(said, "talking to the database"):
 		return "", fmt.Errorf("%s: slurmdbd does not answer; check that it is running", name)
+	case strings.Contains(said, "can't be reached now"):
+		return "", fmt.Errorf("%s: that cluster's slurmctld is not registered with slurmdbd; check it with `sacctmgr show cluster`", name)
 	case strings.Contains(said, "Access/permission denied"):
 		return "", fmt.Errorf("%s: PrivateData hides this from you; ask for AdminLevel=Operator", name)
 	case strings.Contains(said, "configuration source"):
@@ -188,7 +219,7 @@ func parseSite(config, user, rights string) *cluster.Site {
 	values, user := configValues(config), strings.TrimSpace(user)
 	operator := ownsSlurm(values, user) || adminLevel.MatchString(rights)
 	return &cluster.Site{
-		Name: values["ClusterName"], Scheduler: scheduler, Version: values["SLURM_VERSION"],
+		Name: values["ClusterName"], Scheduler: Scheduler, Version: values["SLURM_VERSION"],
 		User: user, Operator: operator,
 		OwnJobsOnly:     !operator && strings.Contains(values["PrivateData"], "jobs"),
 		GPUsUnaccounted: !strings.Contains(values["AccountingStorageTRES"]+",", "gres/gpu,") && !strings.Contains(values["AccountingStorageTRES"], "gres/gpu:"),

@@ -77,7 +77,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 }
 
 func (c *Controller) origin(via string, cmd command, want cluster.Want) *cluster.Origin {
-	return &cluster.Origin{Source: scheduler, Via: via, Exact: cmd.line, At: want.Now, TTL: c.ttl}
+	return &cluster.Origin{Source: Scheduler, Via: via, Exact: c.client.found().aim(cmd.line), At: want.Now, TTL: c.ttl}
 }
 
 // place finds the jobs' GPUs, asking for the detail only when a new job shares a node.

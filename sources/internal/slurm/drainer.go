@@ -30,14 +30,16 @@ func (c *Client) Commands(changes []cluster.Change) []string {
 	return Commands(changes, c.scontrol()...)
 }
 
-// scontrol returns how to call that program for a change.
+// scontrol returns how to call that program for a change. The cluster is an argument, since sudo drops variables.
 func (c *Client) scontrol() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.opts.Sudo && c.install != nil {
-		return []string{"sudo", "-n", c.install.scontrol}
+	found, words := c.found(), []string{"scontrol"}
+	if c.opts.Sudo && found.scontrol != "" {
+		words = []string{"sudo", "-n", found.scontrol}
 	}
-	return []string{"scontrol"}
+	if found.remote != "" {
+		words = append(words, "-M", found.remote)
+	}
+	return words
 }
 
 // Commands returns the command lines that make the changes, one for all the
@@ -68,28 +70,49 @@ func Commands(changes []cluster.Change, scontrol ...string) []string {
 
 // updates returns the quoted arguments of each "scontrol update", or the "reboot", that a change needs.
 func updates(c cluster.Change) []string {
+	if c.Action == cluster.Reboot {
+		next := "down" // always given, since Slurm keeps that of a reboot that was called off
+		if c.Resumes {
+			next = "resume"
+		}
+		return []string{"reboot ASAP nextstate=" + next + " reason=" + shell.Quote(c.Reason)}
+	}
+	var all []string
+	for _, u := range NodeUpdates(c) {
+		var args []string
+		if u.State != "" {
+			args = append(args, "state="+u.State)
+		}
+		if u.Reason != "" || u.State == "drain" { // a plan is shown before its reason is typed
+			args = append(args, reasonArg(u.Reason))
+		}
+		all = append(all, strings.Join(args, " "))
+	}
+	return all
+}
+
+// A NodeUpdate is one request to change a node. A field that is empty is left out.
+type NodeUpdate struct{ State, Reason string }
+
+// NodeUpdates returns the requests that make any change but a reboot, in order.
+func NodeUpdates(c cluster.Change) []NodeUpdate {
 	was := c.Target
 	was.Reason = cmp.Or(was.Reason, "unknown") // Slurm insists on one
 	switch {
 	case c.Action == cluster.Drain:
-		return []string{"state=drain " + reasonArg(c.Reason)}
-	// The next state is always given, since Slurm keeps that of a reboot that was called off.
-	case c.Action == cluster.Reboot && c.Resumes:
-		return []string{"reboot ASAP nextstate=resume reason=" + shell.Quote(c.Reason)}
-	case c.Action == cluster.Reboot:
-		return []string{"reboot ASAP nextstate=down reason=" + shell.Quote(c.Reason)}
+		return []NodeUpdate{{"drain", c.Reason}}
 	case c.Action == cluster.Undrain && (c.Before.Down || c.Before.Failing || c.Before.Reboot): // undrain would leave a reboot pending
-		return []string{"state=resume"}
+		return []NodeUpdate{{State: "resume"}}
 	case c.Action == cluster.Undrain:
-		return []string{"state=undrain"}
+		return []NodeUpdate{{State: "undrain"}}
 	case was.Drain:
-		return []string{"state=drain " + reasonArg(was.Reason)}
+		return []NodeUpdate{{"drain", was.Reason}}
 	case was.Failing: // the drain cleared FAIL, so an undrain would put the node in service
-		return []string{"state=fail " + reasonArg(was.Reason)}
+		return []NodeUpdate{{"fail", was.Reason}}
 	case was.Down: // it stays DOWN, but would keep the drain's reason
-		return []string{"state=undrain", reasonArg(was.Reason)}
+		return []NodeUpdate{{State: "undrain"}, {Reason: was.Reason}}
 	default:
-		return []string{"state=undrain"}
+		return []NodeUpdate{{State: "undrain"}}
 	}
 }
 
@@ -103,14 +126,15 @@ func reasonArg(reason string) string {
 
 // Apply implements the Drainer contract.
 func (c *Client) Apply(ctx context.Context, changes []cluster.Change) error {
-	if err := c.Find(ctx); err != nil {
+	found, err := c.find(ctx)
+	if err != nil {
 		return err
 	}
 	var commands []command
 	for i, line := range c.Commands(changes) {
 		commands = append(commands, command{fmt.Sprint(i), line})
 	}
-	results, err := c.run(ctx, commands...)
+	results, err := c.runIn(ctx, found, commands...)
 	for _, cmd := range commands {
 		err = cmp.Or(err, updateError(results, cmd))
 	}

@@ -9,8 +9,7 @@ import (
 var (
 	showPartitions   = command{"partitions", "scontrol -a -o show partition"}
 	showReservations = command{"reservations", "scontrol -o show reservation"}
-	// SLURM_TOPO_LEN would cut its lines.
-	showTopology = command{"topology", "env -u SLURM_TOPO_LEN scontrol show topology"}
+	showTopology     = command{"topology", "scontrol show topology"}
 )
 
 // eachLine calls read with the fields and nodes of every line that starts with the key.

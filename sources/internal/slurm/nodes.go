@@ -57,32 +57,23 @@ func parseNode(record string, values map[string]string) cluster.Machine {
 	}
 	own := func(key string) string { return strings.Clone(text(values[key])) } // let go of the reply
 
-	installed, used := parseGres(values["Gres"]), parseGres(values["GresUsed"])
-	if _, ok := values["GresUsed"]; !ok {
-		used.count = gpusInTRES(values["AllocTRES"])
-	}
-	m := cluster.Machine{
-		Name: strings.Clone(values["NodeName"]), Host: own("NodeHostName"), Addr: own("NodeAddr"),
-		Standing:  parseNodeState(own("State")),
-		GPUType:   strings.Clone(strings.Join(installed.types, ",")),
-		GPUsTotal: installed.count, GPUsAllocated: used.count, IndicesInUse: used.indices,
+	f := NodeFacts{
+		Name: strings.Clone(values["NodeName"]), Host: own("NodeHostName"), Addr: own("NodeAddr"), State: own("State"),
+		Gres: values["Gres"], GresUsed: values["GresUsed"], Features: strings.Split(values["AvailableFeatures"], ","),
+		CPUsAllocated: number(values["CPUAlloc"]), LastBusy: parseTime(values["LastBusyTime"]),
 	}
 	if partitions := own("Partitions"); partitions != "" {
-		m.Partitions = strings.Split(partitions, ",")
-	}
-	for feature := range strings.SplitSeq(values["AvailableFeatures"], ",") {
-		if rackFeature.MatchString(feature) {
-			m.Rack = strings.Clone(feature)
-		}
-	}
-	if m.Busy = m.Busy || number(values["CPUAlloc"]) > 0; !m.Busy {
-		m.IdleSince = parseTime(values["LastBusyTime"])
+		f.Partitions = strings.Split(partitions, ",")
 	}
 	if reason != nil {
 		if stamp := reasonStamp.FindStringSubmatch(reason[0]); stamp != nil {
-			reason[0], m.ReasonBy, m.ReasonAt = stamp[1], strings.Clone(stamp[2]), parseTime(stamp[3])
+			reason[0], f.ReasonBy, f.ReasonAt = stamp[1], strings.Clone(stamp[2]), parseTime(stamp[3])
 		}
-		m.Reason = strings.Clone(strings.Join(reason, "\n"))
+		f.Reason = strings.Clone(strings.Join(reason, "\n"))
+	}
+	m := f.Machine()
+	if _, ok := values["GresUsed"]; !ok {
+		m.GPUsAllocated = gpusInTRES(values["AllocTRES"])
 	}
 	return m
 }

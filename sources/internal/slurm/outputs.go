@@ -55,8 +55,8 @@ func (c *Client) ReadOutputs(ctx context.Context, known *cluster.Snapshot, jobs 
 
 	outputs := map[string]cluster.Output{}
 	for id, j := range byID {
-		if !j.Interactive && j.WorkDir != "" {
-			outputs[id] = cluster.Output{Paths: []string{expand(path.Join(j.WorkDir, defaultOutput(j)), j, "")}, Guessed: true}
+		if o := GuessOutput(j); o.Guessed {
+			outputs[id] = o
 		}
 	}
 	// A row that cannot be read leaves its job with the guess.
@@ -84,19 +84,38 @@ func defaultOutput(j *cluster.Job) string {
 	return "slurm-%j.out"
 }
 
+// GuessOutput returns where a job that Slurm has forgotten wrote, unless it was told otherwise; nothing if there is no telling.
+func GuessOutput(j *cluster.Job) cluster.Output {
+	if j.Interactive || j.WorkDir == "" {
+		return cluster.Output{}
+	}
+	return cluster.Output{Paths: []string{expand(path.Join(j.WorkDir, defaultOutput(j)), j, "")}, Guessed: true}
+}
+
 func parseOutput(r []string, j *cluster.Job, known *cluster.Snapshot) cluster.Output {
-	o, dir := cluster.Output{Comment: text(r[oComment])}, r[oWorkDir]
-	out := text(r[oStdOut])
+	return OutputFacts{StdOut: r[oStdOut], StdErr: r[oStdErr], WorkDir: r[oWorkDir], Hosts: r[oHost], Comment: r[oComment]}.Output(j, known)
+}
+
+// OutputFacts are what Slurm says of where a batch job writes.
+type OutputFacts struct {
+	StdOut, StdErr, WorkDir, Comment string
+	Hosts                            string // the first runs the script
+}
+
+// Output fills in the patterns.
+func (f OutputFacts) Output(j *cluster.Job, known *cluster.Snapshot) cluster.Output {
+	o, dir := cluster.Output{Comment: text(f.Comment)}, f.WorkDir
+	out := text(f.StdOut)
 	// For the default, old releases print a plain job's name even of an array's task.
 	if out == "" || j.InArray && out == path.Join(dir, "slurm-"+j.Key.ID+".out") {
 		out = defaultOutput(j)
 	}
-	errs := text(r[oStdErr])
-	if errs == r[oStdOut] || errs == path.Join(dir, "slurm-"+j.Key.ID+".out") {
+	errs := text(f.StdErr)
+	if errs == f.StdOut || errs == path.Join(dir, "slurm-"+j.Key.ID+".out") {
 		errs = ""
 	}
 	host := ""
-	if hosts, _ := parseHosts(r[oHost]); len(hosts) > 0 {
+	if hosts, _ := parseHosts(f.Hosts); len(hosts) > 0 {
 		if host = hosts[0]; known.Node(host) != nil {
 			host, _, _ = strings.Cut(cmp.Or(known.Node(host).Host, host), ".")
 		}

@@ -76,6 +76,28 @@ func parseGroups(record string, nodes []string) placement {
 	return p
 }
 
+// PlaceAsListed gives a running job the GPUs of a list that has an entry for each of its nodes. The entries follow
+// slurmctld's order of nodes, which need not be the job's, so ones that differ must agree with what each node has in use.
+func PlaceAsListed(j *cluster.Job, detail []string, inUse map[string][]int) {
+	if j.State != cluster.Running || len(detail) != len(j.Nodes) {
+		return
+	}
+	alike := !slices.ContainsFunc(detail, func(entry string) bool { return entry != detail[0] })
+	p, count, placed := placement{}, 0, true
+	for i, node := range j.Nodes {
+		gres := parseGres(detail[i])
+		unused := func(index int) bool { return !slices.Contains(inUse[node], index) }
+		p[node], count = gres.indices, count+gres.count
+		placed = placed && len(gres.indices) == gres.count && (alike || !slices.ContainsFunc(gres.indices, unused))
+	}
+	if count == 0 {
+		return
+	}
+	if j.GPUs = count; placed { // the detail beats a count that was worked out from the request
+		j.Placed = p
+	}
+}
+
 // place sets Placed on the running GPU jobs, and returns those that it could
 // not place. What known does not tell is found by elimination: the last
 // unplaced job on a node holds the GPUs in use that no other job does, provided

@@ -31,7 +31,7 @@ func (c *Client) ReadPolicy(ctx context.Context, j *cluster.Job, now time.Time) 
 	}
 	r := &policyReading{job: j, Policy: &cluster.Policy{
 		Job:    j.Key,
-		Origin: &cluster.Origin{Source: scheduler, Via: "squeue, sprio, sshare, scontrol show assoc_mgr", At: now, TTL: policyTTL},
+		Origin: &cluster.Origin{Source: Scheduler, Via: "squeue, sprio, sshare, scontrol show assoc_mgr", At: now, TTL: policyTTL},
 	}}
 	if waits, err := r.addRequest(out, delimiter); !waits {
 		return nil, err

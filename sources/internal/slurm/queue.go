@@ -1,9 +1,7 @@
 package slurm
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"unique"
 
@@ -38,6 +36,9 @@ const (
 	qRestarts
 	qBatch
 	qRequeue
+	qCluster
+	qOrigin
+	qSiblings
 	qReason
 	qName
 	queueColumns
@@ -49,7 +50,8 @@ var queueFields = [queueColumns]string{
 	qNumNodes: "NumNodes", qNumTasks: "NumTasks", qNodeList: "NodeList",
 	qTRES: "tres-alloc", qPerJob: "tres-per-job", qPerNode: "tres-per-node", qPerTask: "tres-per-task",
 	qSubmit: "SubmitTime", qEligible: "EligibleTime", qStart: "StartTime", qTimeLimit: "TimeLimit",
-	qRestarts: "RestartCnt", qBatch: "BatchFlag", qRequeue: "Requeue", qReason: "Reason", qName: "Name",
+	qRestarts: "RestartCnt", qBatch: "BatchFlag", qRequeue: "Requeue",
+	qCluster: "Cluster", qOrigin: "Origin", qSiblings: "SiblingsViable", qReason: "Reason", qName: "Name",
 }
 
 // showQueue gives every field a suffix, without which squeue cuts it at 20 characters.
@@ -58,11 +60,24 @@ func showQueue(delimiter string) command {
 	return command{"queue", shell.Join("squeue", "-a", "-h", "-O", format)}
 }
 
-// parseQueue returns the jobs that it could read, with an error if there were others.
+// parseQueue returns the cluster's own jobs that it could read, with an error if there were others.
 func parseQueue(out, delimiter string) ([]*cluster.Job, error) {
+	return parseJobs(out, delimiter, (*QueuedFacts).Elsewhere)
+}
+
+// parseHeld is parseQueue for a job that was asked for by its id, which may be a copy of one that waits on other clusters too.
+func parseHeld(out, delimiter string) ([]*cluster.Job, error) {
+	return parseJobs(out, delimiter, func(*QueuedFacts) bool { return false })
+}
+
+func parseJobs(out, delimiter string, skip func(*QueuedFacts) bool) ([]*cluster.Job, error) {
 	var jobs []*cluster.Job
+	var f QueuedFacts
 	err := eachRecord(out, delimiter, queueColumns, func(r []string) error {
-		job, err := parseQueued(r)
+		if f = parseQueued(r); skip(&f) {
+			return nil
+		}
+		job, err := f.Job()
 		if err == nil {
 			jobs = append(jobs, job)
 		}
@@ -77,45 +92,17 @@ func parseQueue(out, delimiter string) ([]*cluster.Job, error) {
 // shared returns a field as a string that many jobs share and that does not hold on to the reply.
 func shared(field string) string { return unique.Make(text(field)).Value() }
 
-func jobKey(id, submit string) (cluster.JobKey, error) {
-	if _, err := strconv.ParseUint(id, 10, 32); err != nil {
-		return cluster.JobKey{}, fmt.Errorf("%.40q is not a job id", id)
+func parseQueued(r []string) QueuedFacts {
+	return QueuedFacts{
+		JobFacts: JobFacts{
+			RawID: r[qID], ID: JobID(r[qID], number(r[qArrayID]), text(r[qArrayTasks]), number(r[qHetID]), number(r[qHetOffset])),
+			Name: r[qName], User: r[qUser], Account: r[qAccount], Partition: r[qPartition], QOS: r[qQOS],
+			State: r[qState], NodeList: r[qNodeList], Allocated: r[qTRES],
+			Submit: parseTime(r[qSubmit]), Eligible: parseTime(r[qEligible]), Start: parseTime(r[qStart]),
+		},
+		Reason: r[qReason], PerJob: r[qPerJob], PerNode: r[qPerNode], PerTask: r[qPerTask],
+		NumNodes: number(r[qNumNodes]), NumTasks: number(r[qNumTasks]), Priority: int64(number(r[qPriority])),
+		Restarts: number(r[qRestarts]), TimeLimit: parseDuration(r[qTimeLimit]), Interactive: r[qBatch] == "0", NoRequeue: r[qRequeue] == "0",
+		Cluster: r[qCluster], Origin: r[qOrigin], Siblings: r[qSiblings],
 	}
-	return cluster.JobKey{Scheduler: scheduler, ID: strings.Clone(id), Submit: parseTime(submit).Unix()}, nil
-}
-
-func parseQueued(r []string) (*cluster.Job, error) {
-	key, err := jobKey(r[qID], r[qSubmit])
-	if err != nil {
-		return nil, err
-	}
-	j := &cluster.Job{
-		Key: key, ID: key.ID, Name: strings.Clone(r[qName]), Tasks: 1,
-		User: shared(r[qUser]), Account: shared(r[qAccount]), Partition: shared(r[qPartition]), QOS: shared(r[qQOS]),
-		Reason: shared(r[qReason]), Priority: int64(number(r[qPriority])), Restarts: number(r[qRestarts]),
-		Submit: parseTime(r[qSubmit]), Eligible: parseTime(r[qEligible]), TimeLimit: parseDuration(r[qTimeLimit]),
-		GPUs: gpusInTRES(r[qTRES]), Interactive: r[qBatch] == "0", NoRequeue: r[qRequeue] == "0",
-	}
-	addResources(j, r[qTRES])
-	if j.GPUs == 0 { // TRES shows GPUs only where accounting tracks them
-		j.GPUs = cmp.Or(
-			parseGres(r[qPerJob]).count,
-			parseGres(r[qPerNode]).count*number(r[qNumNodes]),
-			parseGres(r[qPerTask]).count*number(r[qNumTasks]))
-	}
-	switch tasks := text(r[qArrayTasks]); {
-	case strings.ContainsAny(tasks, ",-%"):
-		j.ID, j.InArray, j.Tasks = r[qArrayID]+"_["+tasks+"]", true, countTasks(tasks)
-	case tasks != "":
-		j.ID, j.InArray = r[qArrayID]+"_"+tasks, true
-	case number(r[qHetID]) > 0:
-		j.ID = r[qHetID] + "+" + r[qHetOffset]
-	}
-	if j.State, _ = parseJobState(r[qState]); j.State == cluster.Pending || j.State == cluster.Requeued {
-		j.State = cluster.Pending
-		return j, nil // its start time is a forecast
-	}
-	j.Start = parseTime(r[qStart])
-	j.Nodes, err = parseHosts(strings.Clone(r[qNodeList]))
-	return j, err
 }

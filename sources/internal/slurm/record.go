@@ -30,13 +30,13 @@ func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*clu
 	if err != nil {
 		return nil, err
 	}
-	held, _ := parseQueue(results.Get(queue.name).Stdout, delimiter) // it complains of an id that it has forgotten
+	held, _ := parseHeld(results.Get(queue.name).Stdout, delimiter) // it complains of an id that it has forgotten
 	out, err := output(results, past)
 	attempts, _ := parseAttempts(out, delimiter)
 	if errors.Is(err, cluster.ErrAbsent) {
 		err = nil
 	}
-	for _, j := range held {
+	for _, j := range slices.DeleteFunc(held, func(j *cluster.Job) bool { return j.State == revoked }) {
 		if j.End.IsZero() && !j.Start.IsZero() && !slices.Contains([]cluster.JobState{cluster.Running, "suspended", "configuring", "stopped"}, j.State) {
 			j.End = parseTime(strings.TrimSpace(results.Get(ended.name).Stdout))
 		}
@@ -44,7 +44,7 @@ func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*clu
 			attempts = append(attempts, j)
 		}
 	}
-	record.Attempts, record.Tasks = latestJob(attempts, id)
+	record.Attempts, record.Tasks = LatestJob(attempts, id)
 	if len(record.Attempts) > 0 {
 		c.readUsage(ctx, record)
 	}
@@ -53,8 +53,8 @@ func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*clu
 
 var firstTask = regexp.MustCompile(`\[(\d+).*`)
 
-// latestJob picks the attempts that an id names. Ids wrap around, so it goes back only as far as they were requeued.
-func latestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []string) {
+// LatestJob picks the attempts that an id names. Ids wrap around, so it goes back only as far as they were requeued.
+func LatestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []string) {
 	const listed = 5
 	slices.SortStableFunc(all, func(a, b *cluster.Job) int { return a.Submit.Compare(b.Submit) })
 	for _, j := range all {
@@ -85,6 +85,8 @@ func (c *Client) readUsage(ctx context.Context, record *cluster.JobRecord) {
 		return
 	case !j.End.IsZero():
 		commands = commands[:1]
+	case c.found().remote != "": // sstat has no -M, and would tell of the login node's own job of that id
+		return
 	}
 	results, err := c.run(ctx, commands...)
 	if err != nil || j.End.IsZero() && strings.TrimSpace(results.Get(running.name).Stdout) == "" {

@@ -14,15 +14,24 @@ import (
 
 var oneJob = regexp.MustCompile(`^(\d{1,10})([_+]\d{1,10})?$`)
 
-// ReadJob implements the Requeuer contract.
-func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
+// ParentID returns the number of the job, array or heterogeneous job that an id such as 123 or 123_7 belongs to.
+func ParentID(id string) (string, error) {
 	m := oneJob.FindStringSubmatch(id)
 	if m == nil {
-		return nil, fmt.Errorf("%q is not the id of one job, such as 123 or 123_7", id)
+		return "", fmt.Errorf("%q is not the id of one job, such as 123 or 123_7", id)
+	}
+	return m[1], nil
+}
+
+// ReadJob implements the Requeuer contract.
+func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
+	parent, err := ParentID(id)
+	if err != nil {
+		return nil, err
 	}
 	delimiter := newDelimiter()
 	show := showQueue(delimiter)
-	show.line += " -t all -j " + m[1]
+	show.line += " -t all -j " + parent
 	results, err := c.run(ctx, show)
 	if err != nil {
 		return nil, err
@@ -31,14 +40,21 @@ func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
 	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
 		return nil, err
 	}
-	jobs, err := parseQueue(out, delimiter)
+	jobs, err := parseHeld(out, delimiter)
+	if err != nil && !slices.ContainsFunc(jobs, func(j *cluster.Job) bool { return j.ID == id }) {
+		return nil, err
+	}
+	return ToRequeue(jobs, id)
+}
+
+// ToRequeue picks the job that an id names from those of its parent.
+func ToRequeue(jobs []*cluster.Job, id string) (*cluster.Job, error) {
+	parent, _, isPart := strings.Cut(id, "+")
 	switch at := slices.IndexFunc(jobs, func(j *cluster.Job) bool { return j.ID == id }); {
-	case at >= 0 && strings.Contains(id, "+"):
-		return nil, fmt.Errorf("job %s is part of a heterogeneous job, which Slurm requeues as a whole; do that with `scontrol requeue %s`", id, m[1])
+	case at >= 0 && isPart:
+		return nil, fmt.Errorf("job %s is part of a heterogeneous job, which Slurm requeues as a whole; do that with `scontrol requeue %s`", id, parent)
 	case at >= 0:
 		return jobs[at], nil
-	case err != nil:
-		return nil, err
 	case len(jobs) > 0:
 		return nil, fmt.Errorf("there is no job %s; name one such as %s", id, jobs[len(jobs)-1].ID)
 	default:
@@ -54,8 +70,12 @@ func (c *Client) RequeueCommand(j *cluster.Job) string {
 
 // Requeue implements the Requeuer contract.
 func (c *Client) Requeue(ctx context.Context, j *cluster.Job) error {
+	found, err := c.find(ctx)
+	if err != nil {
+		return err
+	}
 	cmd := command{"requeue", c.RequeueCommand(j)}
-	results, err := c.run(ctx, cmd)
+	results, err := c.runIn(ctx, found, cmd)
 	switch {
 	case err != nil:
 		return err

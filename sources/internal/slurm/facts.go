@@ -1,0 +1,172 @@
+package slurm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// The types in this file hold what Slurm says, in its own spellings, whether
+// its commands or slurmrestd said it. Each has the one reading of those facts.
+
+// NodeFacts describe a node.
+type NodeFacts struct {
+	Name, Host, Addr     string
+	State                string // BASE+FLAG
+	Gres, GresUsed       string
+	Partitions, Features []string
+	CPUsAllocated        int
+	LastBusy             time.Time
+
+	Reason, ReasonBy string
+	ReasonAt         time.Time
+}
+
+// Machine returns the node.
+func (f *NodeFacts) Machine() cluster.Machine {
+	installed, used := parseGres(f.Gres), parseGres(f.GresUsed)
+	m := cluster.Machine{
+		Name: f.Name, Host: f.Host, Addr: f.Addr, Partitions: f.Partitions, Standing: parseNodeState(f.State),
+		GPUType:   strings.Clone(strings.Join(installed.types, ",")),
+		GPUsTotal: installed.count, GPUsAllocated: used.count, IndicesInUse: used.indices,
+	}
+	for _, feature := range f.Features {
+		if rackFeature.MatchString(feature) {
+			m.Rack = strings.Clone(feature)
+		}
+	}
+	if m.Busy = m.Busy || f.CPUsAllocated > 0; !m.Busy {
+		m.IdleSince = f.LastBusy
+	}
+	if f.Reason != "" {
+		m.Reason, m.ReasonBy, m.ReasonAt = f.Reason, f.ReasonBy, f.ReasonAt
+	}
+	return m
+}
+
+// JobFacts are what slurmctld and slurmdbd both know of a job.
+type JobFacts struct {
+	RawID, ID                           string // ID is as [JobID] gives it
+	Name, User, Account, Partition, QOS string
+	State                               string // one word, a flag in place of the state where there is one
+	NodeList                            string
+	Allocated, Requested                string // lists of TRES
+	Submit, Eligible, Start             time.Time
+}
+
+// JobID returns the id by which users know a job. tasks is an array's one task or a list of them; the others are 0 or empty where they do not apply.
+func JobID(raw string, array int, tasks string, het, hetOffset int) string {
+	switch {
+	case strings.ContainsAny(tasks, ",-%"):
+		return fmt.Sprintf("%d_[%s]", array, tasks)
+	case tasks != "":
+		return fmt.Sprintf("%d_%s", array, tasks)
+	case het > 0:
+		return fmt.Sprintf("%d+%d", het, hetOffset)
+	default:
+		return raw
+	}
+}
+
+// job leaves out Start, and holds on to none of the strings, which may be parts of a large reply.
+func (f *JobFacts) job() (*cluster.Job, error) {
+	if _, err := strconv.ParseUint(f.RawID, 10, 32); err != nil {
+		return nil, fmt.Errorf("%.40q is not a job id", f.RawID)
+	}
+	state, by := parseJobState(f.State)
+	j := &cluster.Job{
+		Key: cluster.JobKey{Scheduler: Scheduler, ID: strings.Clone(f.RawID), Submit: f.Submit.Unix()},
+		ID:  strings.Clone(f.ID), Name: strings.Clone(f.Name), InArray: strings.Contains(f.ID, "_"), Tasks: 1,
+		User: shared(f.User), Account: shared(f.Account), Partition: shared(f.Partition), QOS: shared(f.QOS),
+		State: cluster.JobState(shared(string(state))), CancelledBy: shared(by), Submit: f.Submit, Eligible: f.Eligible,
+		GPUs: cmp.Or(gpusInTRES(f.Allocated), gpusInTRES(f.Requested)),
+	}
+	if _, tasks, folded := strings.Cut(j.ID, "_["); folded {
+		j.Tasks = countTasks(strings.TrimSuffix(tasks, "]"))
+	}
+	addResources(j, f.Allocated)
+	var err error
+	j.Nodes, err = parseHosts(strings.Clone(f.NodeList))
+	return j, err
+}
+
+// QueuedFacts describe a job that slurmctld holds. While it waits, Allocated is its request.
+type QueuedFacts struct {
+	JobFacts
+	Reason                   string
+	PerJob, PerNode, PerTask string // the generic resources that it asked for
+	NumNodes, NumTasks       int
+	Priority                 int64
+	Restarts                 int
+	TimeLimit                time.Duration
+	Interactive, NoRequeue   bool
+
+	// In a federation: the cluster that answered, the one that the job was submitted to, and those that may run it.
+	Cluster, Origin, Siblings string
+}
+
+// Job returns the job.
+func (f *QueuedFacts) Job() (*cluster.Job, error) {
+	j, err := f.job()
+	if err != nil {
+		return nil, err
+	}
+	j.Reason, j.Priority, j.Restarts, j.TimeLimit = shared(f.Reason), f.Priority, f.Restarts, f.TimeLimit
+	j.Interactive, j.NoRequeue = f.Interactive, f.NoRequeue
+	if j.GPUs == 0 { // TRES shows GPUs only where accounting tracks them
+		j.GPUs = cmp.Or(parseGres(f.PerJob).count, parseGres(f.PerNode).count*f.NumNodes, parseGres(f.PerTask).count*f.NumTasks)
+	}
+	if j.State == cluster.Pending || j.State == cluster.Requeued {
+		j.State, j.Nodes = cluster.Pending, nil // and its start time is a forecast
+	} else {
+		j.Start = f.Start
+	}
+	return j, nil
+}
+
+// revoked is the state of what a cluster of a federation keeps of a job that another has taken.
+const revoked cluster.JobState = "revoked"
+
+// Elsewhere reports whether the job counts on another cluster of a federation. One that has started counts where it runs.
+// One that waits has a copy on each cluster that may run it, and counts at its origin if that is among them, or else at the first.
+func (f *QueuedFacts) Elsewhere() bool {
+	state, _ := parseJobState(f.State)
+	if state != cluster.Pending && state != cluster.Requeued || text(f.Siblings) == "" || f.Siblings == "NA" {
+		return state == revoked
+	}
+	siblings := strings.Split(f.Siblings, ",")
+	if slices.Contains(siblings, f.Origin) {
+		return f.Cluster != f.Origin
+	}
+	return f.Cluster != slices.Min(siblings)
+}
+
+// AttemptFacts describe one of slurmdbd's records.
+type AttemptFacts struct {
+	JobFacts
+	WorkDir   string
+	End       time.Time
+	Suspended time.Duration
+}
+
+// Job returns the attempt, or nil for a record that is not one. slurmdbd loses sight of
+// pending jobs that are held, so the queue is the one authority on those.
+func (f *AttemptFacts) Job() (*cluster.Job, error) {
+	if state, _ := parseJobState(f.State); state == cluster.Pending || state == revoked {
+		return nil, nil
+	}
+	j, err := f.job()
+	if err != nil {
+		return nil, err
+	}
+	j.WorkDir, j.End, j.Suspended = shared(f.WorkDir), f.End, f.Suspended
+	if len(j.Nodes) > 0 { // a job that never ran may have its End as its Start
+		j.Start = f.Start
+	}
+	return j, nil
+}
