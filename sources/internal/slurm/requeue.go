@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/sources/internal/shell"
 )
+
+// ErrMayNotRequeue is what a user is told whom Slurm has refused.
+var ErrMayNotRequeue = errors.New("you lack the right to requeue it: Slurm allows its owner, operators and administrators")
 
 var oneJob = regexp.MustCompile(`^(\d{1,10})([_+]\d{1,10})?$`)
 
@@ -80,8 +85,30 @@ func (c *Client) Requeue(ctx context.Context, j *cluster.Job) error {
 	case err != nil:
 		return err
 	case strings.Contains(results.Get(cmd.name).Stderr, "Access/permission denied"):
-		return errors.New("you lack the right to requeue it: Slurm allows its owner, operators and administrators")
-	default:
+		return ErrMayNotRequeue
+	case results.Get(cmd.name).Err != nil:
 		return updateError(results, cmd)
+	}
+	AwaitRequeue(ctx, j, c.ReadJob)
+	return nil
+}
+
+// AwaitRequeue gives a federation some seconds to requeue a job. Until the cluster
+// that it came from has sent it back, one that ran on another reads as cancelled.
+func AwaitRequeue(ctx context.Context, j *cluster.Job, read func(context.Context, string) (*cluster.Job, error)) {
+	const localBits, patience = 26, 20 * time.Second                      // the bits above those number the job's origin
+	if id, _ := strconv.ParseUint(j.Key.ID, 10, 32); id>>localBits == 0 { // the key's has been checked
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ctx.Err() == nil {
+		if now, err := read(ctx, j.ID); err == nil && now.Restarts != j.Restarts {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 	}
 }
