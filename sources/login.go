@@ -11,6 +11,9 @@ import (
 
 // login takes the way to a node that its readings take.
 func (o *opener) login(node string) []string {
+	if err := o.ambiguous(node); err != nil {
+		return []string{"sh", "-c", `echo "$0" >&2; exit 1`, node + ": " + err.Error()}
+	}
 	onward := []string{"ssh", "-t"}
 	for _, option := range o.NodesSSHOptions {
 		onward = append(onward, "-o", option)

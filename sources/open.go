@@ -33,6 +33,7 @@ type Config struct {
 	OpenStack  OpenStack
 
 	SlurmBinDir, SlurmConf string
+	SlurmCluster           string // as for -M; empty for the login node's own
 	Sudo                   bool
 
 	NodesVia, NodesVisit string
@@ -199,6 +200,9 @@ func (o *opener) probes() []sweep.Probe {
 }
 
 func (o *opener) routes(node string) []shell.Runner {
+	if err := o.ambiguous(node); err != nil {
+		return []shell.Runner{noRoute{err}}
+	}
 	var routes []shell.Runner
 	if o.NodesVia != "direct" {
 		routes = append(routes, shell.Relay{Through: o.runner, Node: node, Options: o.NodesSSHOptions})

@@ -41,6 +41,7 @@ type Config struct {
 		Cluster      string `yaml:"cluster"`
 		BinDir       string `yaml:"bin_dir"`
 		Conf         string `yaml:"conf"`
+		Cluster      string `yaml:"cluster"`
 		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
 	} `yaml:"slurm"`
 	SlurmREST  SlurmREST  `yaml:"slurmrestd"`

@@ -43,7 +43,7 @@ func (c *Config) Sources() (sources.Config, error) {
 		LogFormats: formats, LogPaths: c.Logs.Paths, LogsInterval: c.Poll.Logs, ReadOnly: c.ReadOnly,
 		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
 		SlurmREST: c.SlurmREST.source(), Kubernetes: c.Kubernetes.source(), OpenStack: c.OpenStack.source(),
-		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, Sudo: c.Drain.Sudo,
+		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, SlurmCluster: c.Slurm.Cluster, Sudo: c.Drain.Sudo,
 		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
 		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
 		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,

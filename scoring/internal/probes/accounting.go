@@ -10,7 +10,7 @@ import (
 var (
 	// The window is short to spare the database, and takes in every job that ran in it.
 	jobRecords = script("job-records", cluster.OnLogin, `
-out=$(sacct -anPX -S now-6hours -o AllocTRES) || exit
+out=$(sacct ${SLURM_CLUSTERS:+-M "$SLURM_CLUSTERS"} -anPX -S now-6hours -o AllocTRES) || exit
 echo "gpu-jobs=$(echo "$out" | grep -c 'gres/gpu[=:]')"`)
 
 	gpuTRES = regexp.MustCompile(`gres/gpu([,:]|$)`) // and not gres/gpumem
