@@ -15,18 +15,22 @@ import (
 
 // addJobs adds the sources that read single jobs.
 func (o *opener) addJobs(client *slurm.Client) {
-	logs := joblog.Options{
-		Scheduler: client, Runner: o.runner, Formats: cmp.Or(o.LogFormats, new(trainlog.Formats)), Paths: o.LogPaths, Named: o.Log,
-		Interval: o.LogsInterval, OpenInterval: o.FocusInterval,
-	}
-	if _, err := os.Stat(o.Log); err == nil {
-		logs.Runner = shell.Local{}
-	}
-	o.add(Feed{Source: joblog.New(logs), Name: "logs", Role: cluster.Detail, Reads: "the open job, and your own jobs' logs", Interval: time.Second, Timeout: 3 * time.Minute})
+	o.addJobLogs(client)
 	if !o.ReadOnly {
 		o.add(Feed{
 			Source: jobstep.New(client.RunStep, o.probes, o.NodesVia == "srun"), Name: "srun", Role: cluster.Detail,
 			Reads: "GPUs, from inside your job, once you agree", Interval: time.Second, Timeout: 2 * time.Minute,
 		})
 	}
+}
+
+func (o *opener) addJobLogs(scheduler joblog.Scheduler) {
+	logs := joblog.Options{
+		Scheduler: scheduler, Runner: o.runner, Formats: cmp.Or(o.LogFormats, new(trainlog.Formats)), Paths: o.LogPaths, Named: o.Log,
+		Interval: o.LogsInterval, OpenInterval: o.FocusInterval,
+	}
+	if _, err := os.Stat(o.Log); err == nil {
+		logs.Runner = shell.Local{}
+	}
+	o.add(Feed{Source: joblog.New(logs), Name: "logs", Role: cluster.Detail, Reads: "the open job, and your own jobs' logs", Interval: time.Second, Timeout: 3 * time.Minute})
 }

@@ -1,0 +1,171 @@
+package slurmrest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/big"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+// An attempt is one of slurmdbd's records.
+type attempt struct {
+	ID    number `json:"job_id"`
+	Array struct {
+		ID     number `json:"job_id"`
+		Task   number `json:"task_id"`
+		Tasks  string `json:"task"`
+		Limits struct {
+			Max struct{ Running struct{ Tasks number } }
+		}
+	}
+	Het struct {
+		ID     number `json:"job_id"`
+		Offset number `json:"job_offset"`
+	}
+
+	Name, User, Account, Partition, QOS, Nodes string
+
+	State    struct{ Current words }
+	KilledBy string `json:"kill_request_user"`
+	Time     struct{ Submission, Eligible, Start, End, Suspended number }
+	TRES     struct{ Allocated, Requested tresList }
+
+	WorkDir        string `json:"working_directory"`
+	StdOut, StdErr string // from v0.0.41
+	Comment        struct{ Job string }
+}
+
+type tresList []struct {
+	Type, Name string
+	Count      number
+}
+
+// String spells the list as Slurm's commands do.
+func (l tresList) String() string {
+	var items []string
+	for _, tres := range l {
+		item := strings.TrimSuffix(tres.Type+"/"+tres.Name, "/") + "=" + tres.Count.String()
+		if tres.Type == "mem" {
+			item += "M"
+		}
+		if tres.Count.set {
+			items = append(items, item)
+		}
+	}
+	return strings.Join(items, ",")
+}
+
+// tasks returns an array's task, or the list of those that ended without starting, which slurmdbd keeps as a bit mask.
+func (a *attempt) tasks() string {
+	digits, isMask := strings.CutPrefix(a.Array.Tasks, "0x")
+	mask, ok := new(big.Int).SetString(digits, 16)
+	if !isMask || !ok {
+		return cmp.Or(a.Array.Tasks, a.Array.Task.String())
+	}
+	var ranges []string
+	for i := 0; i < mask.BitLen(); i++ {
+		if low := i; mask.Bit(i) == 1 {
+			for mask.Bit(i+1) == 1 {
+				i++
+			}
+			if ranges = append(ranges, strconv.Itoa(low)); i > low {
+				ranges[len(ranges)-1] += "-" + strconv.Itoa(i)
+			}
+		}
+	}
+	list := strings.Join(ranges, ",")
+	if throttle := a.Array.Limits.Max.Running.Tasks; throttle.value > 0 && list != "" {
+		list += "%" + throttle.String()
+	}
+	return list
+}
+
+// job returns nil for a record that is not of an attempt.
+func (a *attempt) job() (*cluster.Job, error) {
+	raw, state := a.ID.String(), stateWord(a.State.Current)
+	if state == "" || a.Time.Submission.value == 0 {
+		return nil, fmt.Errorf("job %q has no state or no submit time", raw)
+	}
+	if state == "CANCELLED" && a.KilledBy != "" {
+		state += " by " + a.KilledBy
+	}
+	tasks := ""
+	if a.Array.ID.value > 0 {
+		tasks = a.tasks()
+	}
+	f := slurm.AttemptFacts{
+		JobFacts: slurm.JobFacts{
+			RawID: raw, ID: slurm.JobID(raw, a.Array.ID.int(), tasks, a.Het.ID.int(), a.Het.Offset.int()),
+			Name: a.Name, User: a.User, Account: a.Account, Partition: a.Partition, QOS: a.QOS, State: state, NodeList: a.Nodes,
+			Allocated: a.TRES.Allocated.String(), Requested: a.TRES.Requested.String(),
+			Submit: a.Time.Submission.time(), Eligible: a.Time.Eligible.time(), Start: a.Time.Start.time(),
+		},
+		WorkDir: a.WorkDir, End: a.Time.End.time(), Suspended: time.Duration(a.Time.Suspended.value) * time.Second,
+	}
+	return f.Job()
+}
+
+func attempts(all []attempt, bad *skipped) (jobs []*cluster.Job) {
+	for i := range all {
+		if j, err := all[i].job(); bad.note(err) && j != nil {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+// Accounting is the source that reads slurmdbd: every attempt of every job. The API has no nodes' outages.
+type Accounting struct {
+	client *Client
+	ttl    time.Duration
+	cursor slurm.Cursor
+}
+
+// NewAccounting returns a source whose values stay fresh for ttl.
+func NewAccounting(client *Client, ttl time.Duration) *Accounting {
+	return &Accounting{client: client, ttl: ttl}
+}
+
+// pastJobs asks for what sacct -X -D shows. The older versions give every attempt and true times by default, and refuse to be asked.
+func pastJobs(v version, w slurm.Window) request {
+	query := url.Values{"start_time": {w.From}, "end_time": {w.To}, "skip_steps": {"true"}}
+	if v >= firstFlags {
+		query.Set("show_duplicates", "true")
+		query.Set("disable_truncate_usage_time", "true")
+	}
+	return request{path: "jobs", query: query}
+}
+
+// Poll implements the Source contract.
+func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	v, err := a.client.ready(ctx)
+	if err != nil {
+		return cluster.Update{}, err
+	}
+	windows, full := a.cursor.Due(want)
+	var jobs []*cluster.Job
+	var bad skipped
+	for _, w := range windows {
+		read, err := records[attempt](ctx, a.client, pastJobs(v, w), "jobs")
+		if err != nil {
+			return cluster.Update{}, err
+		}
+		jobs = append(jobs, attempts(read, &bad)...)
+	}
+	if bad.count > 0 && len(jobs) == 0 {
+		return cluster.Update{}, bad.err()
+	}
+	a.cursor.Advance(want.Now, full)
+	r := v.at(database, pastJobs(v, slurm.Window{From: windows[0].From, To: "now"}))
+	return cluster.Update{Accounting: &cluster.Accounting{
+		Origin: &cluster.Origin{Source: "accounting", Via: "GET /" + r.path, Exact: a.client.describe(r), At: want.Now, TTL: a.ttl},
+		From:   want.Now.Add(-want.History), Attempts: slurm.Distinct(jobs),
+	}}, bad.err()
+}

@@ -1,0 +1,214 @@
+// Package slurmrest reads Slurm through slurmrestd, from API v0.0.38 to v0.0.45, and drains its nodes.
+//
+// One set of types reads every version: a number may be bare or an object, and
+// a state a word or a list. What the values mean is left to package slurm.
+// The API is described at https://slurm.schedmd.com/rest_api.html.
+package slurmrest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Options say which slurmrestd to read, and how. docs/slurmrestd.md describes each.
+type Options struct {
+	URL     string
+	Version string // such as v0.0.42; empty to negotiate it
+	User    string // empty for the one that the token names
+	CAFile  string
+
+	// At most one of these is set. With none, the token is in SLURM_JWT.
+	TokenEnv, TokenFile, TokenCommand string
+}
+
+// A Client talks to one slurmrestd. It is safe for concurrent use.
+type Client struct {
+	base    *url.URL
+	http    *http.Client
+	tokens  *tokens
+	pinned  version // 0 to negotiate
+	cluster string  // that it must serve; empty for any
+
+	mu        sync.Mutex
+	version   version // 0 until negotiated
+	site      *cluster.Site
+	notBefore time.Time // as the server has asked
+}
+
+// NewClient returns a client that refuses to read any but the named cluster, if one is named. It sends nothing until it is used.
+func NewClient(opts Options, clusterName string) (*Client, error) {
+	base, err := url.Parse(opts.URL) // its error would repeat a password
+	switch {
+	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "":
+		return nil, errors.New("slurmrestd.url must be a URL that begins with http:// or https://")
+	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
+		return nil, errors.New("slurmrestd.url must have no user, password or query; give the token in SLURM_JWT, or set slurmrestd.token_file")
+	}
+	c := &Client{base: base, cluster: clusterName}
+	if c.pinned, err = parseVersion(opts.Version); err != nil {
+		return nil, err
+	}
+	if c.tokens, err = newTokens(opts); err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 15 * time.Second, IdleConnTimeout: 15 * time.Second}
+	if opts.CAFile != "" {
+		text, err := os.ReadFile(opts.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("slurmrestd.ca_file: %w", err)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("slurmrestd.ca_file: %s holds no certificate in PEM form", opts.CAFile)
+		}
+	}
+	// A redirect would take the token with it.
+	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return c, nil
+}
+
+// Host returns the server's host name.
+func (c *Client) Host() string { return c.base.Hostname() }
+
+// Close drops the connections.
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// A request is a GET, or a POST if it has a body.
+type request struct {
+	path  string // escaped, and below the base
+	query url.Values
+	body  []byte
+}
+
+func (r request) method() string {
+	if r.body != nil {
+		return http.MethodPost
+	}
+	return http.MethodGet
+}
+
+func (c *Client) url(r request) string {
+	target := c.base.JoinPath(r.path)
+	target.RawQuery = r.query.Encode()
+	return target.String()
+}
+
+// describe returns the request, for a person to read.
+func (c *Client) describe(r request) string {
+	return strings.TrimSpace(r.method() + " " + c.url(r) + " " + string(r.body))
+}
+
+// do sends a request. A GET is sent once more after a short wait that the server
+// asks for, or with a new token if the first was refused. A change is sent only once.
+func (c *Client) do(ctx context.Context, r request, into *reply) error {
+	const longestWait = 5 * time.Second
+	err := c.send(ctx, r, into)
+	if r.body != nil {
+		return err
+	}
+	switch wait := c.pause(); {
+	case errors.Is(err, errRenewed):
+	case wait > 0 && wait <= longestWait && errors.Is(err, errBusy):
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return err
+		}
+	default:
+		return err
+	}
+	return c.send(ctx, r, into)
+}
+
+// pause returns how much longer the server has asked to be left alone.
+func (c *Client) pause() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Until(c.notBefore)
+}
+
+func (c *Client) busy() error {
+	return cluster.Marked(errBusy, fmt.Sprintf("%s is limiting requests, and asks for a pause of %s; if that lasts, raise poll.scheduler and poll.accounting",
+		c.base, cluster.Brief(max(time.Second, c.pause()))))
+}
+
+func (c *Client) send(ctx context.Context, r request, into *reply) error {
+	if c.pause() > 0 {
+		return c.busy()
+	}
+	token, err := c.tokens.get(ctx)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, r.method(), c.url(r), bytes.NewReader(r.body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("X-SLURM-USER-NAME", token.user)
+	req.Header.Set("X-SLURM-USER-TOKEN", token.text)
+	req.Header.Set("Accept", "application/json")
+	if r.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return c.unreached(ctx, err)
+	}
+	defer resp.Body.Close()
+	if after := resp.Header.Get("Retry-After"); resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusServiceUnavailable && after != "" {
+		c.mu.Lock()
+		c.notBefore = time.Now().Add(retryAfter(after))
+		c.mu.Unlock()
+		return c.busy()
+	}
+	readErr := into.read(resp.Body)
+	if readErr != nil && ctx.Err() != nil {
+		return c.unreached(ctx, readErr)
+	}
+	err = c.judge(resp.StatusCode, into, readErr, token)
+	if errors.Is(err, errToken) && c.tokens.renew(ctx, token) {
+		return cluster.Marked(errRenewed, err.Error())
+	}
+	return err
+}
+
+// retryAfter reads seconds or a date. It bounds the wait, so that one odd reply does not end all reading.
+func retryAfter(header string) time.Duration {
+	seconds, _ := strconv.ParseUint(header, 10, 31) // too large a number reads as the largest
+	wait := time.Duration(seconds) * time.Second
+	if at, err := http.ParseTime(header); err == nil {
+		wait = time.Until(at)
+	}
+	return min(max(wait, time.Second), 5*time.Minute)
+}
+
+func (c *Client) unreached(ctx context.Context, err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch cause := cmp.Or(errors.Unwrap(err), err); {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("%s did not answer in time", c.base)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case untrusted:
+		return fmt.Errorf("the certificate of %s is not trusted (%w); for a private CA, set slurmrestd.ca_file", c.base, cause)
+	default:
+		return fmt.Errorf("cannot reach %s (%w); check that slurmrestd is up and that slurmrestd.url is right", c.base, cause)
+	}
+}

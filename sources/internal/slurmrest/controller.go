@@ -1,0 +1,110 @@
+package slurmrest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+const layoutEvery = 5 * time.Minute
+
+// A Controller is the source that reads slurmctld: nodes, jobs, partitions and reservations.
+type Controller struct {
+	client *Client
+	ttl    time.Duration
+
+	site     cluster.Site
+	layoutAt time.Time
+}
+
+// NewController returns a source whose values stay fresh for ttl.
+func NewController(client *Client, ttl time.Duration) *Controller {
+	return &Controller{client: client, ttl: ttl}
+}
+
+// Poll implements the Source contract. A steady one is two requests.
+func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
+	due := want.Now.Sub(c.layoutAt) >= layoutEvery
+	if due {
+		site, err := c.client.identify(ctx)
+		if err != nil {
+			return cluster.Update{}, err
+		}
+		site.OwnJobsOnly = c.site.OwnJobsOnly && !site.Operator
+		c.site = site
+	}
+	// Nodes come first, so that the job behind every allocation is among those read next.
+	nodes, err := c.client.nodes(ctx)
+	if err != nil {
+		return cluster.Update{}, err
+	}
+	all := machines(nodes)
+	u := cluster.Update{Inventory: &cluster.Inventory{Origin: c.origin("nodes", want), Machines: all}}
+	c.site.GPUsUnaccounted = gpusUnaccounted(nodes, all)
+
+	held, queueErr := list[queued](ctx, c.client, "jobs", "jobs")
+	if queueErr == nil {
+		var jobs []*cluster.Job
+		if jobs, queueErr = queue(held, all); queueErr == nil || len(jobs) > 0 {
+			u.Queue, queueErr = &cluster.Queue{Origin: c.origin("jobs", want), Jobs: jobs}, cmp.Or(queueErr, uncounted(jobs))
+			c.notePrivacy(held, nodes, all, want.Now)
+		}
+	}
+	var layoutErr error
+	if due {
+		if u.Layout, layoutErr = c.client.layout(ctx); layoutErr == nil {
+			c.layoutAt = want.Now
+		}
+	}
+	u.Site = new(c.site)
+	return u, cmp.Or(queueErr, layoutErr)
+}
+
+func (c *Controller) origin(path string, want cluster.Want) *cluster.Origin {
+	r := c.client.known().at(controller, request{path: path})
+	return &cluster.Origin{Source: slurm.Scheduler, Via: "GET /" + r.path, Exact: c.client.describe(r), At: want.Now, TTL: c.ttl}
+}
+
+// gpusUnaccounted goes by the nodes' TRES, which list GPUs only where accounting tracks them.
+func gpusUnaccounted(nodes []node, machines []cluster.Machine) bool {
+	return slices.ContainsFunc(machines, func(m cluster.Machine) bool { return m.GPUsTotal > 0 }) &&
+		!slices.ContainsFunc(nodes, func(n node) bool {
+			return strings.Contains(n.TRES, "gres/gpu=") || strings.Contains(n.TRES, "gres/gpu:")
+		})
+}
+
+// notePrivacy works out whether PrivateData hides other users' jobs, which the API does not
+// say. Another's job proves that it does not, and an allocation that no job explains that it does.
+func (c *Controller) notePrivacy(held []queued, nodes []node, machines []cluster.Machine, now time.Time) {
+	const skew = 5 * time.Second
+	if c.site.Operator || slices.ContainsFunc(held, func(q queued) bool { return q.User != c.site.User }) {
+		c.site.OwnJobsOnly = false
+		return
+	}
+	explained, spareGPUs := map[string]bool{}, 0
+	for i := range held {
+		j, err := held[i].job(nil)
+		if err != nil {
+			return
+		}
+		if !j.End.IsZero() && j.End.Before(now.Add(-skew)) { // one that ended later may have held its nodes when they were read
+			continue
+		}
+		for _, name := range j.Nodes {
+			explained[name] = true
+		}
+		if !j.Start.IsZero() {
+			spareGPUs += j.GPUs
+		}
+	}
+	for i := range nodes {
+		if spareGPUs -= machines[i].GPUsAllocated; spareGPUs < 0 || nodes[i].AllocCPUs.value > 0 && !explained[nodes[i].Name] {
+			c.site.OwnJobsOnly = true
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package slurmrest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// The marks of the errors that callers act on.
+var (
+	errToken   = errors.New("the token may be at fault")
+	errRenewed = errors.New("the token was refused, and there is a new one")
+	errBusy    = errors.New("too many requests")
+	errNoPath  = errors.New("no such path")
+	errNothing = errors.New("nothing found")
+	errNoJob   = errors.New("no such job")
+	errDenied  = errors.New("not allowed")
+)
+
+// Slurm's numbers for its errors, from slurm_errno.h.
+const (
+	codeUnspecified    = -1
+	codeAuthentication = 1007
+	codeAccessDenied   = 2002
+	codeInvalidUser    = 2010
+	codeInvalidJob     = 2017
+	codeFirstAuth      = 6000 // to 6999
+	codeNoDatabase     = 7000
+	codeNothingFound   = 9003
+)
+
+// judge returns why a reply cannot be believed. The status alone does not tell: a wrong
+// token gives 401, 500, 511 or even 200, by version and path, and an empty list beside it.
+func (c *Client) judge(status int, r *reply, readErr error, t token) error {
+	if len(r.errors) > 0 && r.errors[0] != (problem{}) {
+		return c.explain(r.errors[0], t)
+	}
+	said := fmt.Sprint(status, " ", cmp.Or(t.quote(r.text), http.StatusText(status)))
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusNetworkAuthenticationRequired, status >= 500 && strings.HasPrefix(r.text, "Authentication"):
+		return c.refused(t, said)
+	case status == http.StatusForbidden:
+		return cluster.Marked(errToken, fmt.Sprintf("%s forbids this to %s (%s); ask its administrator for access", c.base, t.user, said))
+	case status == http.StatusNotFound:
+		return cluster.Marked(errNoPath, fmt.Sprintf("%s no longer serves this version of the API; gpuctl will look for another", c.base))
+	case status >= 300 && status < 400:
+		return fmt.Errorf("%s answers with a redirect (%d), which a token must not follow; set slurmrestd.url to slurmrestd's own address", c.base, status)
+	case status != http.StatusOK:
+		return fmt.Errorf("%s answers %s; check that slurmrestd is up", c.base, said)
+	case errors.Is(readErr, io.EOF), errors.Is(readErr, io.ErrUnexpectedEOF):
+		return fmt.Errorf("the reply of %s was cut short", c.base)
+	case errors.Is(readErr, errNotJSON), readErr == nil && !r.signed:
+		return fmt.Errorf("%s does not answer as slurmrestd does (%s); check slurmrestd.url", c.base, said)
+	case readErr != nil:
+		return fmt.Errorf("the reply of %s cannot be read: %s", c.base, t.quote(readErr.Error()))
+	default:
+		return nil
+	}
+}
+
+func (c *Client) explain(p problem, t token) error {
+	said := t.quote(p.String())
+	switch code := p.code(); {
+	case code == codeAuthentication, code >= codeFirstAuth && code < codeFirstAuth+1000, (code == codeUnspecified || code == codeNoDatabase) && t.expired():
+		return c.refused(t, said)
+	case code == codeUnspecified: // all that 22.05 says of either
+		return cluster.Marked(errToken, fmt.Sprintf("slurmctld refused the token %s, or does not answer (%s); %s", c.tokens.from, said, c.tokens.advice))
+	case code == codeNoDatabase:
+		return cluster.Marked(errToken, fmt.Sprintf("slurmdbd refused the token %s, or does not answer (%s); if nodes can be read, check slurmdbd", c.tokens.from, said))
+	case code == codeAccessDenied, code == codeInvalidUser:
+		return cluster.Marked(errDenied, fmt.Sprintf("Slurm does not let %s do this (%s); if PrivateData is set, ask for AdminLevel=Operator", t.user, said))
+	case code == codeInvalidJob:
+		return cluster.Marked(errNoJob, "slurmrestd: "+said)
+	case code == codeNothingFound:
+		return cluster.Marked(errNothing, "slurmrestd: "+said)
+	default:
+		return errors.New("slurmrestd: " + said)
+	}
+}
+
+func (c *Client) refused(t token, said string) error {
+	if t.expired() {
+		return cluster.Marked(errToken, fmt.Sprintf("the token %s expired %s ago; %s", c.tokens.from, cluster.Brief(time.Since(t.expires)), c.tokens.advice))
+	}
+	return cluster.Marked(errToken, fmt.Sprintf("Slurm refused the token %s, as %s (%s); %s", c.tokens.from, t.user, said, c.tokens.advice))
+}

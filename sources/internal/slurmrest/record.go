@@ -1,0 +1,89 @@
+package slurmrest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+// held returns what slurmctld has under a job's number, which for an array is every task; nothing if it has forgotten.
+func (c *Client) held(ctx context.Context, number string) ([]queued, error) {
+	if _, err := c.ready(ctx); err != nil {
+		return nil, err
+	}
+	all, err := list[queued](ctx, c, "job/"+number, "jobs")
+	// In a federation, 22.05 says of a job that it has forgotten what it says of a bad token.
+	if errors.Is(err, errNoJob) || errors.Is(err, errToken) && c.known() == oldest && c.ping(ctx, oldest) == nil {
+		return nil, nil
+	}
+	return all, err
+}
+
+// past returns what slurmdbd has under a job's number; nothing where there is no slurmdbd.
+func (c *Client) past(ctx context.Context, number string) ([]attempt, error) {
+	all, err := records[attempt](ctx, c, request{path: "job/" + number}, "jobs")
+	if errors.Is(err, cluster.ErrAbsent) || errors.Is(err, errNoJob) {
+		return nil, nil
+	}
+	return all, err
+}
+
+// ReadRecord asks the controller and accounting for one job, by the id that users write.
+func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*cluster.JobRecord, error) {
+	record := &cluster.JobRecord{ID: id, Origin: &cluster.Origin{Source: "accounting", Via: "slurmrestd", At: now, TTL: 3 * time.Minute}}
+	parent, notAnID := slurm.ParentID(id)
+	if notAnID != nil {
+		return record, nil //nolint:nilerr // there is no such job
+	}
+	held, err := c.held(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	record.Origin.Via = "GET /" + c.known().at(database, request{path: "job/" + parent}).path
+	past, err := c.past(ctx, parent)
+	jobs := attempts(past, new(skipped)) // a bad record costs only itself
+	for i := range held {
+		j, bad := held[i].job(nil)
+		if bad == nil && stateWord(held[i].State) != "REVOKED" && !slices.ContainsFunc(jobs, func(a *cluster.Job) bool { return a.Key == j.Key }) {
+			jobs = append(jobs, j)
+		}
+	}
+	record.Attempts, record.Tasks = slurm.LatestJob(jobs, id)
+	return record, err
+}
+
+// ReadOutputs returns where the jobs write, by the id in their keys.
+func (c *Client) ReadOutputs(ctx context.Context, known *cluster.Snapshot, jobs []*cluster.Job) (map[string]cluster.Output, error) {
+	outputs := map[string]cluster.Output{}
+	for _, j := range jobs {
+		if j.Interactive {
+			continue
+		}
+		held, err := c.held(ctx, j.Key.ID)
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(held, func(q queued) bool { return q.ID.String() == j.Key.ID }); at >= 0 {
+			q := &held[at]
+			outputs[j.Key.ID] = slurm.OutputFacts{StdOut: q.StdOut, StdErr: q.StdErr, WorkDir: q.WorkDir, Hosts: q.Host, Comment: q.Comment}.Output(j, known)
+			continue
+		}
+		o := slurm.GuessOutput(j)
+		past, _ := c.past(ctx, j.Key.ID) // without it, the guess stands
+		for _, a := range past {
+			switch {
+			case a.ID.String() != j.Key.ID:
+			case a.StdOut != "":
+				o = slurm.OutputFacts{StdOut: a.StdOut, StdErr: a.StdErr, WorkDir: a.WorkDir, Hosts: a.Nodes, Comment: a.Comment.Job}.Output(j, known)
+			default:
+				o.Comment = a.Comment.Job
+			}
+		}
+		outputs[j.Key.ID] = o
+	}
+	return outputs, nil
+}

@@ -1,0 +1,140 @@
+package slurmrest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// A reply is the envelope that every version puts around a list.
+type reply struct {
+	key   string                    // of the list
+	item  func(*json.Decoder) error // reads one of its elements
+	reset func()                    // forgets them
+	whole any                       // if not nil, takes what is under the key in one piece
+
+	envelope
+}
+
+type envelope struct {
+	listed bool   // the list is there, even if empty
+	signed bool   // it has a part that marks it as slurmrestd's
+	text   string // of a reply that is not JSON
+
+	meta struct {
+		Slurm struct{ Release, Cluster string }
+	}
+	errors []problem
+}
+
+// A problem is one of a reply's errors.
+type problem struct {
+	Error, Description, Source string
+	Number                     int `json:"error_number"`
+	Errno                      int // as some paths of v0.0.38 have it
+}
+
+func (p problem) code() int { return cmp.Or(p.Number, p.Errno) }
+
+func (p problem) String() string {
+	if p.code() == 0 { // its Error is then "No error"
+		return cmp.Or(p.Description, p.Error)
+	}
+	return strings.TrimPrefix(p.Description+": "+p.Error, ": ")
+}
+
+var errNotJSON = errors.New("it is not a JSON object")
+
+// read takes one element at a time, since a queue costs about 7 kB a job.
+func (r *reply) read(body io.Reader) error {
+	if r.envelope = (envelope{}); r.reset != nil {
+		r.reset()
+	}
+	const mostText = 4096
+	in := bufio.NewReaderSize(body, mostText)
+	if start, _ := in.Peek(mostText); !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) { // a short reply is no error
+		r.text = string(start)
+		return errNotJSON
+	}
+	d := json.NewDecoder(in)
+	_, err := d.Token()
+	for err == nil && d.More() {
+		var key json.Token
+		switch key, err = d.Token(); {
+		case err != nil:
+		case key == "meta":
+			r.signed, err = true, d.Decode(&r.meta)
+		case key == "errors":
+			r.signed, err = true, d.Decode(&r.errors)
+		case key == r.key && r.whole != nil:
+			err = d.Decode(r.whole)
+		case key == r.key && r.item != nil:
+			err = r.readList(d)
+		default:
+			err = d.Decode(new(json.RawMessage))
+		}
+	}
+	if err == nil {
+		_, err = d.Token() // without its last brace it was cut short
+	}
+	return err
+}
+
+func (r *reply) readList(d *json.Decoder) error {
+	switch opening, err := d.Token(); {
+	case err != nil, opening == nil:
+		return err
+	case opening != json.Delim('['):
+		return fmt.Errorf("%s is not a list", r.key)
+	}
+	for r.listed = true; d.More(); {
+		if err := r.item(d); err != nil {
+			return err
+		}
+	}
+	_, err := d.Token()
+	return err
+}
+
+// collect returns a reply whose list is read into items.
+func collect[T any](key string, items *[]T) *reply {
+	return &reply{key: key, reset: func() { *items = nil }, item: func(d *json.Decoder) error {
+		var item T
+		err := d.Decode(&item)
+		*items = append(*items, item)
+		return err
+	}}
+}
+
+// list asks slurmctld for a list, such as "nodes". A reply without it is an error, and not an empty list.
+func list[T any](ctx context.Context, c *Client, path, key string) ([]T, error) {
+	var items []T
+	into := collect(key, &items)
+	if err := c.get(ctx, controller, request{path: path}, into); err != nil {
+		return nil, err
+	}
+	if !into.listed {
+		return nil, fmt.Errorf("the reply of %s has no list of %s", c.base, key)
+	}
+	return items, nil
+}
+
+// records asks slurmdbd for a list. Where there is nothing in it, some versions leave it out, and v0.0.38 calls that an error.
+func records[T any](ctx context.Context, c *Client, r request, key string) ([]T, error) {
+	var items []T
+	into := collect(key, &items)
+	switch err := c.get(ctx, database, r, into); {
+	case err == nil:
+		return items, nil
+	case errors.Is(err, errNothing) && into.errors[0].Source == "slurmdb_"+key+"_get": // and not of a list that it needs for this one
+		return nil, nil
+	default:
+		return nil, err
+	}
+}

@@ -1,0 +1,56 @@
+package slurmrest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurm"
+)
+
+// ReadJob implements the Requeuer contract. It is here that a version which cannot requeue is refused.
+func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
+	v, err := c.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parent, err := slurm.ParentID(id)
+	if err = cmp.Or(v.can(cluster.Requeue), err); err != nil {
+		return nil, err
+	}
+	held, err := c.held(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]*cluster.Job, len(held))
+	for i := range held {
+		if jobs[i], err = held[i].job(nil); err != nil {
+			return nil, err
+		}
+	}
+	return slurm.ToRequeue(jobs, id)
+}
+
+// requeue takes the path for several jobs. That for one is a GET, which any proxy may repeat.
+func (c *Client) requeue(j *cluster.Job) request {
+	return max(c.known(), firstRequeue).at(controller, post("jobs/requeue", map[string][]string{"jobs": {j.ID}}))
+}
+
+// RequeueCommand implements the Requeuer contract.
+func (c *Client) RequeueCommand(j *cluster.Job) string { return c.describe(c.requeue(j)) }
+
+// Requeue implements the Requeuer contract.
+func (c *Client) Requeue(ctx context.Context, j *cluster.Job) error {
+	if _, err := c.readyToChange(ctx); err != nil {
+		return err
+	}
+	switch err := c.do(ctx, c.requeue(j), new(reply)); {
+	case errors.Is(err, errDenied):
+		return slurm.ErrMayNotRequeue
+	case err != nil:
+		return err
+	}
+	slurm.AwaitRequeue(ctx, j, c.ReadJob)
+	return nil
+}

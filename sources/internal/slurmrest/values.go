@@ -1,0 +1,67 @@
+package slurmrest
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A number is bare, null or {set, infinite, number}. One that is unset or infinite reads as 0.
+type number struct {
+	value int64
+	set   bool
+}
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	wrapped := struct {
+		Set, Infinite bool
+		Number        float64
+	}{}
+	var err error
+	if bytes.HasPrefix(text, []byte("{")) {
+		err = json.Unmarshal(text, &wrapped)
+	} else if wrapped.Set = string(text) != "null"; wrapped.Set {
+		err = json.Unmarshal(text, &wrapped.Number)
+	}
+	const noValue, infinite, tooLarge = 1<<32 - 2, 1<<32 - 1, 1 << 62 // older versions pass Slurm's own markers on
+	if v := wrapped.Number; wrapped.Set && !wrapped.Infinite && v >= 0 && v != noValue && v != infinite && v < tooLarge {
+		*n = number{int64(v), true}
+	}
+	return err
+}
+
+func (n number) int() int { return int(n.value) }
+
+// String returns "" for a number that is unset.
+func (n number) String() string {
+	if !n.set {
+		return ""
+	}
+	return strconv.FormatInt(n.value, 10)
+}
+
+func (n number) time() time.Time {
+	if n.value == 0 {
+		return time.Time{}
+	}
+	return time.Unix(n.value, 0)
+}
+
+func (n number) minutes() time.Duration { return time.Duration(n.value) * time.Minute }
+
+// words are a list, or a string with commas.
+type words []string
+
+func (w *words) UnmarshalJSON(text []byte) error {
+	if !bytes.HasPrefix(text, []byte(`"`)) {
+		return json.Unmarshal(text, (*[]string)(w))
+	}
+	var joined string
+	err := json.Unmarshal(text, &joined)
+	if joined != "" {
+		*w = strings.Split(joined, ",")
+	}
+	return err
+}
