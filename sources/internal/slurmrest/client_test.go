@@ -82,6 +82,7 @@ func TestABadReplyIsNeverAnEmptyCluster(t *testing.T) {
 	}{
 		{500, `{"errors": [{"error": "Unspecified error", "errno": -1}], "nodes": []}`, "refused the token in"},
 		{200, fakerest.Failure(1007, "Protocol authentication error"), "refused the token in"},
+		{500, fakerest.Failure(5005, "Zero Bytes were transmitted or received"), "refused the token in"},
 		{500, fakerest.Failure(2002, "Access/permission denied"), "AdminLevel=Operator"},
 		{502, fakerest.Failure(1800, "Unable to contact slurm controller"), "Unable to contact slurm controller"},
 		{500, fakerest.Reply("nodes"), "500 Internal Server Error"},

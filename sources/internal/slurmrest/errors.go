@@ -30,6 +30,7 @@ const (
 	codeAccessDenied   = 2002
 	codeInvalidUser    = 2010
 	codeInvalidJob     = 2017
+	codeHungUp         = 5005
 	codeFirstAuth      = 6000 // to 6999
 	codeNoDatabase     = 7000
 	codeNothingFound   = 9003
@@ -66,10 +67,12 @@ func (c *Client) judge(status int, r *reply, readErr error, t token) error {
 
 func (c *Client) explain(p problem, t token) error {
 	said := t.quote(p.String())
-	switch code := p.code(); {
-	case code == codeAuthentication, code >= codeFirstAuth && code < codeFirstAuth+1000, (code == codeUnspecified || code == codeNoDatabase) && t.expired():
+	code := p.code()
+	unanswered := code == codeUnspecified || code == codeHungUp // all that 22.05 and 24.05 say of a bad token
+	switch {
+	case code == codeAuthentication, code >= codeFirstAuth && code < codeFirstAuth+1000, (unanswered || code == codeNoDatabase) && t.expired():
 		return c.refused(t, said)
-	case code == codeUnspecified: // all that 22.05 says of either
+	case unanswered:
 		return cluster.Marked(errToken, fmt.Sprintf("slurmctld refused the token %s, or does not answer (%s); %s", c.tokens.from, said, c.tokens.advice))
 	case code == codeNoDatabase:
 		return cluster.Marked(errToken, fmt.Sprintf("slurmdbd refused the token %s, or does not answer (%s); if nodes can be read, check slurmdbd", c.tokens.from, said))
