@@ -34,6 +34,7 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	}
 	next.Record, next.Activity, next.Probed = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity), cmp.Or(u.Probed, s.Probed)
 	next.Curves = cmp.Or(u.Curves, s.Curves)
+	next.Stores, next.Managed = mergeStores(s.Stores, u.Stores), cmp.Or(u.Managed, s.Managed)
 	if len(u.Logs) > 0 {
 		next.Logs = mergeLogs(s.Logs, u.Logs, next.Time)
 	}

@@ -29,6 +29,8 @@ type Snapshot struct {
 	Probed     *Probed
 	Journal    *Journal
 	Logs       map[string]*JobLog // by the id in a job's key
+	Stores     map[string][]Store // by source
+	Managed    *Managed           // nil until read
 	Sources    []SourceStatus
 
 	nodeIndex map[string]int

@@ -68,6 +68,8 @@ type Update struct {
 	Activity   *Activity
 	Curves     *Curves
 	Probed     *Probed
+	Stores     map[string][]Store // by source; they replace that source's
+	Managed    *Managed
 	Journal    *Journal
 	Status     *SourceStatus // set by the engine
 }
@@ -78,6 +80,9 @@ func (u *Update) Empty() bool {
 		return false
 	}
 	if u.Policy != nil || u.Record != nil || len(u.Logs) > 0 || u.Activity != nil || u.Curves != nil || u.Probed != nil {
+		return false
+	}
+	if len(u.Stores) > 0 || u.Managed != nil {
 		return false
 	}
 	for i := range u.Reports {
@@ -125,6 +130,8 @@ const (
 	Probing                // answers to the scorecard's probes
 	Past                   // what the GPUs did before now
 	Plotting               // the past of what is being plotted
+	Storing                // storage that belongs to no one node
+	Managing               // the clusters that the site runs for its tenants
 )
 
 // OnDemand reports whether such a source reads only what the user is looking at.

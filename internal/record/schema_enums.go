@@ -28,6 +28,8 @@ var roles = []string{
 	cluster.Probing:    "probing",
 	cluster.Past:       "past",
 	cluster.Plotting:   "plotting",
+	cluster.Storing:    "storing",
+	cluster.Managing:   "managing",
 }
 
 var markKinds = []string{

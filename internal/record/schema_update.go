@@ -34,6 +34,8 @@ func update(c *coder, v *cluster.Update) {
 	keyed(c, "logs", &v.Logs, pointed(jobLog))
 	optional(c, "activity", &v.Activity, activity)
 	optional(c, "probed", &v.Probed, probed)
+	keyed(c, "stores", &v.Stores, stores)
+	optional(c, "managed", &v.Managed, managed)
 	optional(c, "journal", &v.Journal, journal)
 	optional(c, "status", &v.Status, status)
 }
