@@ -20,7 +20,7 @@ func nodesView(s *scene) *page {
 		return s.whyNone(cluster.Scheduling, "The scheduler lists no node.")()
 	}
 	list := newList(s, nodes)
-	return &page{title: "Nodes", guide: nodesGuide, blocks: []block{list, detail(list, "Selected", 2, s.writeNodeBrief)}}
+	return &page{title: "Nodes", guide: nodesGuide, blocks: []block{list, detail(list, "Selected", 2, s.writeNodeBrief), s.stores(), s.managedClusters()}}
 }
 
 func (s *scene) nodes(title string, rows func() []*scoring.Node) listing[*scoring.Node] {

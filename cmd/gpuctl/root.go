@@ -63,6 +63,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.demoCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
+	root.AddCommand(a.serviceCommands()...)
 	root.AddCommand(a.mfuCommand(), a.recordCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{

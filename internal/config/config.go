@@ -38,7 +38,6 @@ type Config struct {
 	Racks    map[string]string         `yaml:"racks"`
 
 	Slurm struct {
-		Cluster      string `yaml:"cluster"`
 		BinDir       string `yaml:"bin_dir"`
 		Conf         string `yaml:"conf"`
 		Cluster      string `yaml:"cluster"`
