@@ -2,14 +2,78 @@ package sources
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/openstack"
 )
 
-// OpenStack says which cloud to read, and how.
+// OpenStack says which cloud to read, and what counts as a GPU there. docs/openstack.md describes each setting.
 type OpenStack struct {
-	Cloud string
+	Cloud, CloudsFile       string
+	GPUClasses, GPUAliases  []string
+	HostGPUs, BareMetalGPUs map[string]float64 // by hostlist; by Ironic's resource class
 }
 
 func (o *opener) addOpenStack(context.Context) error {
-	return errors.ErrUnsupported
+	rules, err := o.OpenStack.rules()
+	if err != nil {
+		return err
+	}
+	cloud, err := openstack.New(openstack.Options{Name: o.OpenStack.Cloud, File: o.OpenStack.CloudsFile, GPUs: rules, Ask: o.Ask})
+	if err != nil {
+		return err
+	}
+	o.set.Name, o.set.Drainer = o.OpenStack.Cloud, cloud
+	o.add(Feed{
+		Source: openstack.NewCompute(cloud, ttl(o.SchedulerInterval)), Name: "openstack", Role: cluster.Scheduling,
+		Reads: "hosts, bare metal, GPU instances", Interval: o.SchedulerInterval, Timeout: 3 * time.Minute,
+	})
+	slowly := func(source Source, name string, role cluster.Role, reads string) {
+		o.add(Feed{Source: source, Name: name, Role: role, Reads: reads, Interval: o.AccountingInterval, Timeout: time.Minute})
+	}
+	fresh := ttl(o.AccountingInterval)
+	slowly(noHistory{}, "accounting", cluster.Records, "past jobs")
+	slowly(openstack.Volumes{Cloud: cloud, TTL: fresh}, "cinder", cluster.Storing, "block storage")
+	slowly(openstack.Objects{Cloud: cloud, TTL: fresh}, "swift", cluster.Storing, "object storage")
+	slowly(openstack.Clusters{Cloud: cloud, TTL: fresh}, "magnum", cluster.Managing, "managed clusters")
+	return nil
+}
+
+// noHistory tells whatever needs accounting why there is none.
+type noHistory struct{}
+
+func (noHistory) Poll(context.Context, cluster.Want) (cluster.Update, error) {
+	return cluster.Update{}, cluster.Absent("OpenStack knows instances, and not the work done in them, so there is no goodput and no past wait")
+}
+
+func (o OpenStack) rules() (openstack.Rules, error) {
+	r := openstack.Rules{Classes: o.GPUClasses, Aliases: o.GPUAliases, Hosts: map[string]int{}, BareMetal: map[string]int{}}
+	for key, counts := range map[string]map[string]float64{"host_gpus": o.HostGPUs, "bare_metal_gpus": o.BareMetalGPUs} {
+		for name, n := range counts {
+			if n != math.Trunc(n) || n > 1000 {
+				return r, fmt.Errorf("openstack.%s: %s must have a whole number of GPUs up to 1000, not %v", key, name, n)
+			}
+		}
+	}
+	for class, n := range o.BareMetalGPUs {
+		r.BareMetal[class] = int(n)
+	}
+	for _, list := range slices.Sorted(maps.Keys(o.HostGPUs)) {
+		hosts, err := cluster.ExpandHosts(list)
+		if err != nil {
+			return r, fmt.Errorf("openstack.host_gpus: %w", err)
+		}
+		for _, host := range hosts {
+			if _, twice := r.Hosts[host]; twice {
+				return r, fmt.Errorf("openstack.host_gpus names %s twice", host)
+			}
+			r.Hosts[host] = int(o.HostGPUs[list])
+		}
+	}
+	return r, nil
 }

@@ -1,0 +1,56 @@
+package openstack
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
+)
+
+// Credentials are one cloud's entry in clouds.yaml and secure.yaml.
+type credentials struct {
+	auth  gophercloud.AuthOptions
+	where gophercloud.EndpointOpts
+	tls   *tls.Config
+}
+
+func (c *credentials) secrets() []string {
+	return []string{c.auth.Password, c.auth.TokenID, c.auth.ApplicationCredentialSecret}
+}
+
+func (c *credentials) hasSecret() bool { return strings.Join(c.secrets(), "") != "" }
+
+var yamlLine = regexp.MustCompile(`line \d+`)
+
+func readCredentials(name, file string) (c credentials, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case runtime.Error: // gophercloud takes it for granted that a cloud has an auth section
+			err = fmt.Errorf("the cloud %q has no auth section in clouds.yaml", name)
+		default:
+			panic(r)
+		}
+	}()
+	options := []clouds.ParseOption{clouds.WithCloudName(name)}
+	if file != "" {
+		options = append(options, clouds.WithLocations(file))
+	}
+	c.auth, c.where, c.tls, err = clouds.Parse(options...)
+	switch {
+	case err != nil && strings.HasPrefix(err.Error(), "yaml:"): // its own words quote the file, where they may find a password
+		return c, errors.New(strings.TrimSuffix("clouds.yaml or secure.yaml is not the YAML that OpenStack expects; see "+yamlLine.FindString(err.Error()), "; see "))
+	case err != nil && err.Error() == "EOF":
+		return c, errors.New("clouds.yaml or secure.yaml is empty")
+	case err != nil:
+		return c, fmt.Errorf("read clouds.yaml: %w", err)
+	case !strings.HasPrefix(c.auth.IdentityEndpoint, "https://") && !strings.HasPrefix(c.auth.IdentityEndpoint, "http://"):
+		return c, fmt.Errorf("the cloud %q needs an auth_url in clouds.yaml, such as https://keystone.example.org:5000/v3", name)
+	}
+	return c, nil
+}

@@ -1,0 +1,149 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+var errNoReboot = errors.New("OpenStack has no reboot that waits for a host to empty; drain it, move its instances, and reboot it yourself")
+
+func noRight(who *session) error {
+	return fmt.Errorf("%s lacks the right to change hosts, which OpenStack by default gives to the role admin", who.User.Name)
+}
+
+// Read implements the Drainer contract. The counts of GPUs are the last poll's, which spares Nova a list of every instance.
+func (c *Cloud) Read(ctx context.Context, nodes []string) ([]cluster.Machine, error) {
+	f, err := c.readFleet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(f.hosts)+len(f.metal) == 0 {
+		who, err := c.keys.session(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		return nil, noRight(who)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if slices.ContainsFunc(nodes, func(name string) bool { return c.targets[name].host == "" }) && f.metalErr != nil {
+		return nil, f.metalErr
+	}
+	return slices.DeleteFunc(f.machines(c.counts), func(m cluster.Machine) bool { return nodes != nil && !slices.Contains(nodes, m.Name) }), nil
+}
+
+func (c *Cloud) target(node string) target {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.targets[node]
+}
+
+// outcome returns whether a change leaves its node out of service, and for what reason.
+func outcome(c cluster.Change) (out bool, reason string) {
+	if c.Action == cluster.Undo && c.Target.Drain {
+		return true, c.Target.Reason
+	}
+	return c.Action == cluster.Drain, c.Reason
+}
+
+// request returns the call that makes a change, and the command of OpenStack's own client that makes the same call.
+func (t target) request(c cluster.Change) (request, []string) {
+	out, reason := outcome(c)
+	if t.host == "" {
+		r := request{service: ironic, method: http.MethodDelete, path: "/nodes/" + url.PathEscape(t.id) + "/maintenance"}
+		if !out {
+			return r, []string{"baremetal", "node", "maintenance", "unset", c.Node}
+		}
+		r.method, r.body = http.MethodPut, map[string]string{"reason": reason}
+		return r, []string{"baremetal", "node", "maintenance", "set", "--reason=" + reason, c.Node}
+	}
+	body, flags := map[string]string{"status": "enabled"}, []string{"--enable"}
+	if out {
+		body["status"], flags = "disabled", []string{"--disable"}
+	}
+	if out && reason != "" {
+		body["disabled_reason"], flags = reason, append(flags, "--disable-reason="+reason)
+	}
+	return request{service: nova, method: http.MethodPut, path: "/os-services/" + url.PathEscape(t.id), body: body},
+		slices.Concat([]string{"compute", "service", "set"}, flags, []string{t.host, "nova-compute"})
+}
+
+// Commands implements the Drainer contract.
+func (c *Cloud) Commands(changes []cluster.Change) []string {
+	lines := make([]string, len(changes))
+	for i, change := range changes {
+		_, args := c.target(change.Node).request(change)
+		lines[i] = shell.Join(append([]string{"openstack", "--os-cloud", c.name}, args...)...)
+	}
+	return lines
+}
+
+// Vet implements the Vetter contract.
+func (c *Cloud) Vet(changes []cluster.Change) (warnings []string, err error) {
+	const longestReason = 255
+	for _, change := range changes {
+		t, before := c.target(change.Node), change.Before
+		switch out, reason := outcome(change); {
+		case change.Action == cluster.Reboot:
+			return nil, errNoReboot
+		case t.id == "":
+			return nil, fmt.Errorf("%s cannot be changed now: %s", change.Node, cmp.Or(before.Reason, "the cloud does not list it"))
+		case change.Action == cluster.Undrain && !before.Drain && before.Down:
+			return nil, fmt.Errorf("%s is not drained, so an undrain would not bring it back: %s", change.Node, before.Reason)
+		case out && t.host != "" && utf8.RuneCountInString(reason) > longestReason:
+			return nil, fmt.Errorf("a reason in Nova may have at most %d characters", longestReason)
+		case out && t.fault == "power failure":
+			warnings = append(warnings, fmt.Sprintf("Ironic put %s in maintenance for a power failure, and will end that once its controller answers, whatever the reason", change.Node))
+		case out && before.State == "cleaning":
+			warnings = append(warnings, change.Node+" is being cleaned, which maintenance will interrupt")
+		}
+	}
+	return warnings, nil
+}
+
+// Apply implements the Drainer contract.
+func (c *Cloud) Apply(ctx context.Context, changes []cluster.Change) error {
+	if _, err := c.Vet(changes); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, change := range changes {
+		group.Go(func() error { return c.apply(ctx, change) })
+	}
+	return group.Wait()
+}
+
+func (c *Cloud) apply(ctx context.Context, change cluster.Change) error {
+	r, _ := c.target(change.Node).request(change)
+	_, err := c.send(ctx, r)
+	if forbidden(err) {
+		if who, loginErr := c.keys.session(ctx, nil); loginErr == nil {
+			return fmt.Errorf("%w: %w", noRight(who), err)
+		}
+	}
+	return err
+}
+
+// May implements the Drainer contract. No service says what its policy allows, so this goes by the default one.
+func (c *Cloud) May(ctx context.Context, action cluster.Action) error {
+	if action == cluster.Reboot {
+		return errNoReboot
+	}
+	who, err := c.keys.session(ctx, nil)
+	if err == nil && !who.admin() {
+		return noRight(who)
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package openstack
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Rules say what is a GPU, where OpenStack does not.
+type Rules struct {
+	Classes   []string       // resource classes, beside the usual ones
+	Aliases   []string       // all the PCI aliases that are GPUs; nil to go by their names
+	Hosts     map[string]int // GPUs by host, for those whose GPUs Placement does not list
+	BareMetal map[string]int // GPUs by Ironic's resource class
+}
+
+// A count is one machine's GPUs.
+type count struct {
+	total, used int
+	model       string
+	unknown     bool // the total is
+}
+
+// The classes that Nova gives NVIDIA's and AMD's PCI devices, less the product's id.
+const (
+	nvidiaClass = "CUSTOM_PCI_10DE_"
+	amdClass    = "CUSTOM_PCI_1002_"
+)
+
+// isGPU reports whether a resource class counts GPUs. provider is who offers it, if known.
+func (r *Rules) isGPU(class, provider string) bool {
+	switch product, nvidia := strings.CutPrefix(class, nvidiaClass); {
+	case class == "VGPU", class == "PGPU", slices.ContainsFunc(r.Classes, func(c string) bool { return className(c) == class }):
+		return true
+	case nvidia && (product == "1AC2" || product == "1AF1" || product == "22A3"): // NVSwitches
+		return false
+	default: // a provider is named for its address, and a card's later functions are its sound and USB
+		_, function, _ := strings.Cut(provider[strings.LastIndex(provider, ":")+1:], ".")
+		return (nvidia || strings.HasPrefix(class, amdClass)) && (function == "" || function == "0")
+	}
+}
+
+// className spells a class as Placement does: Ironic's gpu.h100 is CUSTOM_GPU_H100.
+func className(name string) string {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return (r < 'A' || r > 'Z') && (r < '0' || r > '9') })
+	return "CUSTOM_" + strings.TrimPrefix(strings.Join(words, "_"), "CUSTOM_")
+}
+
+func model(class string) string {
+	known := map[string]string{
+		nvidiaClass + "1EB8": "t4", nvidiaClass + "2236": "a10", nvidiaClass + "27B8": "l4", nvidiaClass + "26B9": "l40s",
+		nvidiaClass + "20B0": "a100", nvidiaClass + "20B2": "a100", nvidiaClass + "20B5": "a100", nvidiaClass + "20F1": "a100",
+		nvidiaClass + "2330": "h100", nvidiaClass + "2331": "h100", nvidiaClass + "2335": "h200", nvidiaClass + "2901": "b200",
+		amdClass + "74A1": "mi300x",
+	}
+	return cmp.Or(known[class], strings.ToLower(strings.TrimPrefix(class, "CUSTOM_")))
+}
+
+func (r *Rules) onBareMetal(class string) (gpus int, known bool) {
+	for name, n := range r.BareMetal {
+		if className(name) == className(class) {
+			return n, true
+		}
+	}
+	return 0, false
+}
+
+var aliasPatterns = sync.OnceValues(func() (gpu, companion *regexp.Regexp) {
+	return regexp.MustCompile(`(?i)gpu|nvidia|tesla|rtx|instinct|(^|[^a-z])(g?[abh]|[ltv]|mi)\d+`),
+		regexp.MustCompile(`(?i)audio|snd|sound|hda|usb|switch|nvlink|nic|mlx|connectx|infiniband`)
+})
+
+// aliasIsGPU judges a PCI alias, whose meaning only nova.conf holds. It is sure unless the name tells nothing.
+func (r *Rules) aliasIsGPU(alias string) (is, sure bool) {
+	if r.Aliases != nil {
+		return slices.Contains(r.Aliases, alias), true
+	}
+	gpu, companion := aliasPatterns()
+	if companion.MatchString(alias) {
+		return false, true
+	}
+	is = gpu.MatchString(alias)
+	return is, is
+}
+
+// A demand is the GPUs that a flavor asks for.
+type demand struct {
+	gpus        int
+	passthrough bool
+	model       string
+	doubtful    []string // PCI aliases that were not counted, and may be GPUs
+}
+
+// demand reads a flavor's extra specs.
+func (r *Rules) demand(specs map[string]string) (d demand) {
+	add := func(amount string, each int, model string) {
+		if n, err := strconv.Atoi(strings.TrimSpace(amount)); err == nil && n > 0 && each > 0 {
+			d.gpus, d.model = d.gpus+n*each, max(d.model, model)
+		}
+	}
+	for key, value := range specs {
+		group, class, _ := strings.Cut(key, ":")
+		if !strings.HasPrefix(group, "resources") { // or resources1, resources_GPU and so on
+			continue
+		}
+		if each, bare := r.onBareMetal(class); bare {
+			add(value, each, model(class))
+		} else if r.isGPU(class, "") {
+			add(value, 1, model(class))
+		}
+	}
+	for request := range strings.SplitSeq(specs["pci_passthrough:alias"], ",") {
+		alias, amount, _ := strings.Cut(strings.TrimSpace(request), ":")
+		if is, sure := r.aliasIsGPU(alias); is {
+			d.passthrough = true
+			add(amount, 1, alias)
+		} else if !sure && alias != "" {
+			d.doubtful = append(d.doubtful, alias)
+		}
+	}
+	return d
+}

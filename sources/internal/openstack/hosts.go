@@ -1,0 +1,79 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// A host is a nova-compute service, with what its hypervisors say.
+type host struct {
+	ID, Host, Zone string
+	Status, State  string
+	Reason         string `json:"disabled_reason"`
+	ForcedDown     bool   `json:"forced_down"`
+
+	hypervisors []hypervisor
+}
+
+type hypervisor struct {
+	ID        string // also that of its provider in Placement
+	Hostname  string `json:"hypervisor_hostname"`
+	Type      string `json:"hypervisor_type"`
+	Addr      string `json:"host_ip"`
+	Instances int    `json:"running_vms"`
+	Service   struct{ Host string }
+}
+
+// cutOff reports whether the host is in a cell that does not answer, of which Nova knows only the names.
+func (h *host) cutOff() bool { return h.Status == "UNKNOWN" }
+
+// readHosts leaves out the services that stand before Ironic: to disable one would drain all its nodes.
+func (c *Cloud) readHosts(ctx context.Context) ([]host, error) {
+	hosts, _, err := list[host](ctx, c, nova, "/os-services", "services", url.Values{"binary": {"nova-compute"}})
+	if err != nil {
+		return nil, err
+	}
+	hypervisors, _, err := list[hypervisor](ctx, c, nova, "/os-hypervisors/detail", "hypervisors", nil)
+	if err != nil {
+		return nil, err
+	}
+	byHost := map[string][]hypervisor{}
+	for _, h := range hypervisors {
+		if h.Type != "ironic" {
+			byHost[h.Service.Host] = append(byHost[h.Service.Host], h)
+		}
+	}
+	for i := range hosts {
+		hosts[i].hypervisors = byHost[hosts[i].Host]
+	}
+	return slices.DeleteFunc(hosts, func(h host) bool { return h.hypervisors == nil && !h.cutOff() }), nil
+}
+
+func (h *host) machine() cluster.Machine {
+	m := cluster.Machine{Name: h.Host}
+	if h.cutOff() {
+		m.Standing = cluster.Standing{State: "unknown", Native: h.Status, Down: true, Silent: true, Reason: "its cell does not answer"}
+		return m
+	}
+	m.Host, m.Addr, m.Partitions = h.hypervisors[0].Hostname, h.hypervisors[0].Addr, []string{cmp.Or(h.Zone, "nova")}
+	m.Standing = cluster.Standing{
+		Native: h.Status + ", " + h.State, Drain: h.Status == "disabled", Down: h.State == "down",
+		Busy: slices.ContainsFunc(h.hypervisors, func(v hypervisor) bool { return v.Instances > 0 }),
+	}
+	switch {
+	case m.Drain:
+		m.Reason = h.Reason
+	case h.ForcedDown:
+		m.Reason = "it has been forced down"
+	case m.Down:
+		m.Reason = "nova-compute has stopped reporting"
+	}
+	if m.Down {
+		m.State, m.Silent = "down", !h.ForcedDown
+	}
+	return m
+}

@@ -1,0 +1,62 @@
+package openstack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// list reads every page of a collection, and returns the server's time at the first; zero if it tells none.
+// Of a link to the next page it takes only the marker: behind a proxy the rest is often wrong, and the token would follow it.
+func list[T any](ctx context.Context, c *Cloud, s service, path, key string, filter url.Values) (all []T, at time.Time, err error) {
+	query, seen := url.Values{}, map[string]bool{}
+	maps.Copy(query, filter)
+	for {
+		var page map[string]json.RawMessage
+		r := request{service: s, method: http.MethodGet, path: path, reply: &page}
+		if len(query) > 0 {
+			r.path += "?" + query.Encode()
+		}
+		header, err := c.send(ctx, r)
+		if err != nil {
+			return nil, at, err
+		}
+		if len(seen) == 0 {
+			at, _ = http.ParseTime(header.Get("Date"))
+		}
+		var items []T
+		if err := json.Unmarshal(page[key], &items); len(page[key]) == 0 || err == nil && items == nil {
+			return nil, at, lacks(s, path, key)
+		} else if err != nil {
+			return nil, at, fmt.Errorf("%s answered GET %s in a form that gpuctl does not know: %w", s.name, path, err)
+		}
+		all = append(all, items...)
+
+		link := nextLink(page, key)
+		if link == "" {
+			return all, at, nil
+		}
+		next, err := url.Parse(link)
+		if err != nil || !next.Query().Has("marker") || seen[next.Query().Get("marker")] {
+			return nil, at, fmt.Errorf("%s has more of %s, but its link to the next page leads nowhere new", s.name, path)
+		}
+		seen[next.Query().Get("marker")] = true
+		query.Set("marker", next.Query().Get("marker"))
+	}
+}
+
+// nextLink reads Ironic's and Magnum's way of linking pages, and Nova's. A key that is missing means that there are no more.
+func nextLink(page map[string]json.RawMessage, key string) (next string) {
+	var links []struct{ Rel, Href string }
+	_, _ = json.Unmarshal(page["next"], &next), json.Unmarshal(page[key+"_links"], &links)
+	for _, link := range links {
+		if link.Rel == "next" {
+			return link.Href
+		}
+	}
+	return next
+}

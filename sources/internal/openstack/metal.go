@@ -1,0 +1,67 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+
+	"gpuctl/internal/cluster"
+)
+
+// A metalNode is one of Ironic's.
+type metalNode struct {
+	UUID, Name  string
+	State       string `json:"provision_state"`
+	Class       string `json:"resource_class"`
+	Instance    string `json:"instance_uuid"`
+	Maintenance bool
+	Reason      string `json:"maintenance_reason"`
+	Fault       string // why Ironic itself began the maintenance
+	LastError   string `json:"last_error"`
+}
+
+// readMetal names its fields, which keeps the credentials of the nodes' controllers out of the reply.
+func (c *Cloud) readMetal(ctx context.Context) ([]metalNode, error) {
+	const fields = "uuid,name,provision_state,resource_class,instance_uuid,maintenance,maintenance_reason,fault,last_error"
+	nodes, _, err := list[metalNode](ctx, c, ironic, "/nodes", "nodes", url.Values{"fields": {fields}})
+	return nodes, err
+}
+
+// machine follows https://docs.openstack.org/ironic/latest/user/states.html.
+func (n *metalNode) machine() cluster.Machine {
+	m := cluster.Machine{Name: cmp.Or(n.Name, n.UUID), Partitions: []string{cmp.Or(n.Class, "baremetal")}}
+	m.Standing = cluster.Standing{Native: n.State, Drain: n.Maintenance, Busy: n.Instance != ""}
+	switch n.State {
+	case "available":
+	case "deploying", "wait call-back": // in maintenance Ironic ignores the node's agent, and the deployment times out
+		m.Busy, m.PoweringUp = true, true
+	case "deleting", "cleaning", "clean wait", "clean hold":
+		m.Busy, m.State = true, "cleaning"
+	case "enroll", "verifying", "manageable", "inspecting", "inspect wait", "adopting":
+		m.Down, m.Off, m.State, m.Reason = true, true, "down", "it is not yet available, and Ironic has it as "+n.State
+	case "error", "deploy failed", "clean failed", "inspect failed", "adopt failed":
+		m.Down, m.State, m.Reason = true, "down", cmp.Or(n.LastError, n.State)
+	default: // active, or being rescued or serviced: it is somebody's
+		m.Busy = true
+	}
+	if n.Maintenance {
+		m.Native, m.Reason = n.State+", maintenance", n.Reason
+	}
+	if n.Fault != "" {
+		m.ReasonBy = "ironic"
+	}
+	return m
+}
+
+// count gives all of a node's GPUs to whoever has the node.
+func (n *metalNode) count(r *Rules) count {
+	gpus, known := r.onBareMetal(n.Class)
+	c := count{total: gpus, unknown: !known}
+	if gpus > 0 {
+		c.model = n.Class
+	}
+	if n.machine().Busy {
+		c.used = gpus
+	}
+	return c
+}

@@ -1,0 +1,124 @@
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+)
+
+// A service is one of OpenStack's APIs.
+type service struct {
+	name     string
+	types    []string // in the catalog, best first
+	prefix   string   // of its paths, which the catalog may leave out
+	header   string   // that asks for a microversion
+	versions []string // the values of that header, best first
+}
+
+func (s service) feed() string { return strings.ToLower(s.name) }
+
+// The microversions are the oldest that have what is read. Nova's 2.69 also owns up to a cell that is down.
+var (
+	keystone  = service{name: "Keystone", types: []string{"identity"}, prefix: "/v3"}
+	nova      = service{name: "Nova", types: []string{"compute"}, header: "X-OpenStack-Nova-API-Version", versions: []string{"2.69", "2.53"}}
+	placement = service{name: "Placement", types: []string{"placement"}, header: "OpenStack-API-Version", versions: []string{"placement 1.29"}}
+	ironic    = service{name: "Ironic", types: []string{"baremetal", "bare-metal"}, prefix: "/v1", header: "X-OpenStack-Ironic-API-Version", versions: []string{"1.42"}}
+	cinder    = service{name: "Cinder", types: []string{"block-storage", "volumev3"}}
+	swift     = service{name: "Swift", types: []string{"object-store"}}
+	magnum    = service{name: "Magnum", types: []string{"container-infra", "container-infrastructure-management"}, prefix: "/v1"}
+)
+
+const (
+	atOnce      = 4 // requests to one service
+	mostRetries = 3
+	longestWait = 10 * time.Second // within one poll
+)
+
+// A request is one call of a service. Its body and its reply may be nil.
+type request struct {
+	service
+	method, path string
+	body, reply  any
+}
+
+func (c *Cloud) get(ctx context.Context, s service, path string, reply any) error {
+	_, err := c.send(ctx, request{service: s, method: http.MethodGet, path: path, reply: reply})
+	return err
+}
+
+// send repeats a request only if it was turned away: with a new token after a 401, with an older
+// microversion after a 406, and after the pause that a 429 or a 503 asks for.
+func (c *Cloud) send(ctx context.Context, r request) (http.Header, error) {
+	s, err := c.keys.session(ctx, nil)
+	renewed := false
+	for retries := 0; err == nil; {
+		c.mu.Lock()
+		version, pause := c.version[r.name], time.Until(c.quietTil[r.name])
+		c.mu.Unlock()
+		if pause > longestWait {
+			return nil, fmt.Errorf("%s limits the rate of requests, and has asked for none in the next %v; consider a longer poll.scheduler", r.name, pause.Round(time.Second))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done(): // which the request reports
+		}
+
+		var header http.Header
+		header, err = s.send(ctx, r, version)
+		switch {
+		case err == nil:
+			return header, nil
+		case refused(err, http.StatusUnauthorized) && !renewed:
+			renewed = true
+			s, err = c.keys.session(ctx, s)
+		case refused(err, http.StatusNotAcceptable) && version+1 < len(r.versions):
+			c.mu.Lock()
+			c.version[r.name], err = version+1, nil
+			c.mu.Unlock()
+		case (refused(err, http.StatusTooManyRequests) || refused(err, http.StatusServiceUnavailable) && r.method == http.MethodGet) && retries < mostRetries:
+			c.mu.Lock()
+			c.quietTil[r.name], err = time.Now().Add(retryAfter(header, retries)), nil
+			c.mu.Unlock()
+			retries++
+		}
+	}
+	return nil, err
+}
+
+func (s *session) send(ctx context.Context, r request, version int) (http.Header, error) {
+	base, err := s.endpoint(r.service)
+	if err != nil {
+		return nil, err
+	}
+	opts := &gophercloud.RequestOpts{JSONBody: r.body, JSONResponse: r.reply, OkCodes: []int{http.StatusOK}}
+	if r.reply == nil {
+		opts.OkCodes = append(opts.OkCodes, http.StatusAccepted, http.StatusNoContent)
+	}
+	if r.header != "" {
+		opts.MoreHeaders = map[string]string{r.header: r.versions[version]}
+	}
+	var header http.Header
+	resp, err := s.client.Request(ctx, r.method, base+r.path, opts) //nolint:bodyclose // gophercloud closes it
+	if resp != nil {
+		header = resp.Header
+	}
+	path, _, _ := strings.Cut(r.path, "?")
+	return header, s.explain(r.service, strings.TrimSpace(r.method+" "+path), err)
+}
+
+// retryAfter is the pause that a reply asks for, or one that doubles.
+func retryAfter(header http.Header, retries int) time.Duration {
+	const longest = time.Hour
+	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 31); err == nil {
+		return min(time.Duration(seconds)*time.Second, longest)
+	}
+	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return min(time.Until(at), longest)
+	}
+	return 500 * time.Millisecond << retries
+}

@@ -1,0 +1,175 @@
+package openstack_test
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/sources"
+	"gpuctl/sources/internal/conformance"
+)
+
+const (
+	logIn       = "POST /identity/v3/auth/tokens"
+	listServers = "GET /compute/servers/detail"
+	listHosts   = "GET /compute/os-services"
+)
+
+func TestWhatIsTurnedAwayIsAskedAgain(t *testing.T) {
+	for status, logins := range map[int]int{401: 2, 429: 1, 503: 1} {
+		w := newWritten(t)
+		w.once(listServers, headers(status, "Retry-After", "0"))
+		shows(t, w.open(), asWritten...)
+		expect.Equal(t, []int{w.count(logIn), w.count(listServers)}, []int{logins, 2})
+	}
+}
+
+func TestAnOlderNovaIsAskedInAnOlderVersion(t *testing.T) {
+	w := newWritten(t)
+	usual := w.handle(listHosts, nil)
+	w.handle(listHosts, func(rw http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-OpenStack-Nova-API-Version") != "2.53" {
+			rw.WriteHeader(http.StatusNotAcceptable)
+			return
+		}
+		usual(rw, r)
+	})
+	set := w.open()
+	shows(t, set, asWritten...)
+	shows(t, set, asWritten...)
+	expect.Equal(t, w.count(listHosts), 3)
+}
+
+func TestABadReplyIsNeverAnEmptyCloud(t *testing.T) {
+	for says, handler := range map[string]http.HandlerFunc{
+		"refuses even a new token":                   answer(401, ""),
+		"429 Too Many Requests":                      headers(429, "Retry-After", "0"),
+		"(Minimum is 2.90); gpuctl speaks":           answer(406, `{"computeFault": {"message": "Minimum is 2.90."}}`),
+		"500 Internal Server Error (xxxxx or xxxxx)": answer(500, `{"errors": [{"detail": "`+token+` or `+password+`"}]}`),
+		"(Locked)":                         answer(409, `{"error_message": "{\"faultstring\": \"Locked\"}"}`),
+		"follows no redirect":              headers(307, "Location", "/elsewhere"),
+		"is not JSON":                      answer(200, "<html>Sign in</html>"),
+		"is cut short":                     answer(200, ""),
+		`without any "servers"`:            answer(200, `{"servers": null}`),
+		"check its address":                answer(200, `{"versions": []}`),
+		"a form that gpuctl does not know": answer(200, `{"servers": [{"id": 7}]}`),
+		"leads nowhere new":                answer(200, `{"servers": [], "servers_links": [{"rel": "next", "href": "/servers?marker=same"}]}`),
+		"403 Forbidden":                    answer(403, ""),
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := newWritten(t)
+			w.handle(listServers, handler)
+			conformance.Refused(t, w.open(), says, password, token)
+		})
+	}
+}
+
+func TestACloudWithNothingInItIsAnError(t *testing.T) {
+	w := newWritten(t)
+	w.hosts()
+	w.reply("GET /baremetal/v1/nodes", `{"nodes": []}`)
+	conformance.Refused(t, w.open(), "lists no compute host and no bare-metal node")
+	w.catalog("identity", "volumev3")
+	conformance.Refused(t, w.open(), "check region_name")
+	w.catalog("compute east", "compute west")
+	conformance.Refused(t, w.open(), "has the regions east, west")
+	w.catalog()
+	conformance.Refused(t, w.open(), "name a project")
+}
+
+func TestALongPauseIsKeptAcrossPolls(t *testing.T) {
+	w := newWritten(t)
+	w.once(listServers, headers(429, "Retry-After", "3000"))
+	set := w.open()
+	conformance.Refused(t, set, "Nova limits the rate of requests")
+	asked := w.count("/compute/")
+	conformance.Refused(t, set, "Nova limits the rate of requests")
+	expect.Equal(t, w.count("/compute/"), asked)
+}
+
+func TestARefusedPasswordIsNotTriedAgainUntilItChanges(t *testing.T) {
+	w := newWritten(t)
+	w.once(logIn, answer(401, ""))
+	set := w.open()
+	conformance.Refused(t, set, "wrong or have expired", password)
+	_, err := poll(t, set, "cinder")
+	expect.Fails(t, err, "wrong or have expired")
+	expect.Equal(t, w.count(logIn), 1)
+	w.credentials("username: ana, password: another")
+	shows(t, set, asWritten...)
+}
+
+func TestOneServiceFailingCostsOnlyItsOwnPart(t *testing.T) {
+	w := newWritten(t)
+	set := w.open()
+	shows(t, set, asWritten...)
+	w.handle("GET /placement/resource_providers", answer(500, ""))
+	w.handle("GET /baremetal/v1/nodes", answer(406, ""))
+	u, err := poll(t, set, "openstack")
+	expect.Fails(t, err, "the hosts' GPUs are unknown: Placement answered", "out of date: Ironic answered", "microversion 1.42")
+	expect.Equal(t, summary(u), []string{"h1 allocated 1/?", "bm idle 0/8", "i1 running 1 [h1]"})
+	expect.Equal(t, u.Inventory.Machines[1].Silent, true)
+
+	_, err = set.Drainer.Read(t.Context(), []string{"h1"})
+	expect.OK(t, err)
+	_, err = set.Drainer.Read(t.Context(), []string{"bm"})
+	expect.Fails(t, err, "Ironic answered")
+}
+
+func TestAServiceThatTheCloudLacksIsAbsent(t *testing.T) {
+	w := newWritten(t)
+	w.catalog("compute")
+	set := w.open()
+	shows(t, set, "h1 allocated 1/?", "i1 running 1 [h1]")
+	for _, feed := range []string{"cinder", "swift", "magnum"} {
+		_, err := poll(t, set, feed)
+		expect.Equal(t, errors.Is(err, cluster.ErrAbsent), true)
+	}
+	w.catalog("baremetal")
+	shows(t, w.open(), "bm idle 0/8")
+}
+
+func TestMistakesInTheFilesAreNamedAndNotQuoted(t *testing.T) {
+	for text, says := range map[string]string{
+		"":                                     "is empty",
+		"clouds: {other: {}}":                  `cloud "c" not found`,
+		"clouds: {c: {region_name: east}}":     "has no auth section",
+		"clouds: {c: {auth: {username: ana}}}": "needs an auth_url",
+		"clouds: {c: {auth: {auth_url: 'http://127.0.0.1:1'}}}": "has no password, token or application credential",
+		"clouds:\n  c:\n    auth: hunter2":                      "see line 3",
+		"clouds: {c: {auth: {password: *hunter2}}}":             "not the YAML that OpenStack expects",
+	} {
+		w := newWritten(t)
+		expect.OK(t, os.WriteFile(w.CloudsFile, []byte(text), 0o600))
+		_, err := sources.Open(t.Context(), settings(w.OpenStack))
+		expect.Fails(t, err, says)
+		expect.Equal(t, strings.Contains(err.Error(), "hunter"), false)
+	}
+}
+
+func TestAMissingPasswordIsAskedFor(t *testing.T) {
+	w := newWritten(t)
+	w.credentials("username: ana")
+	w.handle(listHosts, answer(500, `{"error": {"message": "typed-secret"}}`))
+	cfg := settings(w.OpenStack)
+	cfg.Ask = func(question string, echo bool) (string, error) {
+		expect.Equal(t, []any{question, echo}, []any{"Password of ana on c: ", false})
+		return "typed-secret", nil
+	}
+	set, err := sources.Open(t.Context(), cfg)
+	expect.OK(t, err)
+	conformance.Refused(t, set, "Nova answered", "typed-secret")
+}
+
+func TestMistakesInTheCountsAreNamed(t *testing.T) {
+	for says, counts := range map[string]map[string]float64{
+		"h1 must have a whole number": {"h1": 1.5}, "names h2 twice": {"h[1-2]": 4, "h2": 8}, "openstack.host_gpus: ": {"h[1-": 4},
+	} {
+		_, err := sources.Open(t.Context(), settings(sources.OpenStack{Cloud: "c", CloudsFile: os.DevNull, HostGPUs: counts}))
+		expect.Fails(t, err, says)
+	}
+}
