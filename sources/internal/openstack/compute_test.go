@@ -119,7 +119,8 @@ func TestInstancesFollowTheirChanges(t *testing.T) {
 	set := w.open()
 	shows(t, set, asWritten...)
 	w.servers(server("i2", "SHUTOFF", "h1", one), server("i3", "ERROR", "", one), server("i4", "SHELVED_OFFLOADED", "", one), server("i5", "BUILD", "", one))
-	shows(t, set, "h1 allocated 2/2", "bm idle 0/8", "i1 running 1 [h1]", "i2 stopped 1 [h1]", "i3 failed 1 []", "i5 pending 1 []")
+	u := shows(t, set, "h1 allocated 2/2", "bm idle 0/8", "i1 running 1 [h1]", "i2 stopped 1 [h1]", "i3 failed 1 []", "i5 pending 1 []")
+	expect.Equal(t, u.Queue.Jobs[2].Reason, "No valid host")
 	w.servers(server("i2", "DELETED", "h1", one), server("i3", "DELETED", "", one), server("i5", "DELETED", "", one))
 	shows(t, set, asWritten...)
 }

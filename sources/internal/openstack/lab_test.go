@@ -51,15 +51,21 @@ func TestLab(t *testing.T) {
 	t.Run("conformance", r.testConformance)
 	t.Run("changes are followed", r.testChanges)
 	t.Run("a revoked token is renewed", r.testRenewal)
+	t.Run("an application credential", r.testApplicationCredential)
 	t.Run("a recording", r.testRecording)
 	t.Run("Swift and Magnum, as written", r.testWritten)
+}
+
+func (r *rig) command(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), filepath.Join(r.home, "gpuctl"), args...)
+	cmd.Env = []string{"HOME=" + r.home, "GPUCTL_CONFIG=" + filepath.Join(r.home, "config.yaml"), "OS_CLIENT_CONFIG_FILE=" + r.CloudsFile}
+	return cmd
 }
 
 func (r *rig) run(t *testing.T, code int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errs bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), filepath.Join(r.home, "gpuctl"), args...)
-	cmd.Env = []string{"HOME=" + r.home, "GPUCTL_CONFIG=" + filepath.Join(r.home, "config.yaml"), "OS_CLIENT_CONFIG_FILE=" + r.CloudsFile}
+	cmd := r.command(t, args...)
 	cmd.Stdout, cmd.Stderr = &out, &errs
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code || strings.Contains(out.String()+errs.String(), r.Password) {
 		t.Fatalf("gpuctl %q: %v; want exit code %d, and no password\n%s%s", args, err, code, &out, &errs)
@@ -150,7 +156,7 @@ func (r *rig) testDrainHost(t *testing.T) {
 	id, status, err := r.Boot(t.Context(), "tenant", "late", "h100x2")
 	expect.OK(t, err)
 	expect.Equal(t, status, "ERROR")
-	expect.Contains(t, r.rows(t, "state reason", "--os-cloud=admin", "jobs", "--filter=late")[0], "failed No valid host")
+	expect.Equal(t, r.rows(t, "state nodes", "--os-cloud=admin", "jobs", "--filter=name=late"), []string{"failed []"})
 	r.read(t, openstacklab.Nova, "DELETE /servers/"+id, "")
 
 	_, stderr = r.run(t, 1, "--os-cloud=admin", "reboot", "gpu-1", "--reason=x", "--yes")
@@ -237,21 +243,34 @@ func (r *rig) testRenewal(t *testing.T) {
 	})
 }
 
+func (r *rig) testApplicationCredential(t *testing.T) {
+	user := r.read(t, openstacklab.Keystone, "GET /users?name=admin", "", "users.0.id")[0]
+	made := r.read(t, openstacklab.Keystone, "POST /users/"+user+"/application_credentials", `{"application_credential": {"name": "gpuctl"}}`,
+		"application_credential.id", "application_credential.secret")
+	const entry = "clouds: {app: {auth: {auth_url: %q, application_credential_id: %q, application_credential_secret: %q}}}"
+	path := filepath.Join(t.TempDir(), "clouds.yaml")
+	expect.OK(t, os.WriteFile(path, fmt.Appendf(nil, entry, r.URL(openstacklab.Keystone), made[0], made[1]), 0o600))
+	u, err := poll(t, open(t, sources.OpenStack{Cloud: "app", CloudsFile: path}), "openstack")
+	expect.OK(t, err)
+	expect.Equal(t, []any{u.Site.Operator, len(u.Inventory.Machines)}, []any{true, len(labNodes)})
+}
+
 func (r *rig) testRecording(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cloud.rec")
-	lab.Await(t, "a recording of a whole poll", func() bool {
+	for _, length := range []string{"4s", "15s", "1m"} { // until it holds a poll of each source
 		expect.OK(t, os.RemoveAll(path))
-		r.run(t, 0, "--os-cloud=admin", "record", path, "--for=5s")
-		replayed, err := exec.CommandContext(t.Context(), filepath.Join(r.home, "gpuctl"), "--replay", path, "storage").Output()
-		return err == nil && bytes.Contains(replayed, []byte("flash"))
-	})
+		if r.command(t, "--os-cloud=admin", "record", path, "--for", length).Run() == nil &&
+			r.command(t, "--replay", path, "jobs").Run() == nil && r.command(t, "--replay", path, "storage").Run() == nil {
+			break
+		}
+	}
 	expect.Equal(t, r.rows(t, storeFields, "--replay", path, "storage"), labPools)
 	expect.Equal(t, r.rows(t, jobFields, "--replay", path, "jobs"), labJobs)
 }
 
 func (r *rig) testWritten(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "config.yaml")
-	expect.OK(t, os.WriteFile(config, []byte("openstack: {cloud: c, clouds_file: "+newWritten(t).CloudsFile+"}"), 0o600))
+	expect.OK(t, os.WriteFile(config, fmt.Appendf(nil, "openstack: {cloud: c, clouds_file: %q}", newWritten(t).CloudsFile), 0o600))
 	expect.Equal(t, r.rows(t, storeFields, "--config", config, "storage", "--filter=swift"), []string{"swift vision quota 250 1000"})
 	expect.Equal(t, r.rows(t, "name account health state", "--config", config, "managed"), []string{
 		"new vision unknown create_failed", "serve vision healthy create_complete", "tune speech unhealthy update_complete",

@@ -1,9 +1,12 @@
 package openstack_test
 
 import (
+	"encoding/pem"
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -163,6 +166,22 @@ func TestAMissingPasswordIsAskedFor(t *testing.T) {
 	set, err := sources.Open(t.Context(), cfg)
 	expect.OK(t, err)
 	conformance.Refused(t, set, "Nova answered", "typed-secret")
+}
+
+func TestAPrivateCAMustBeNamed(t *testing.T) {
+	w := newWritten(t)
+	secure := httptest.NewTLSServer(w)
+	defer secure.Close()
+	w.URL = secure.URL
+	w.catalog("compute")
+	w.credentials("username: ana, password: " + password)
+	conformance.Refused(t, w.open(), "give its CA as cacert")
+
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	expect.OK(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
+	text, err := os.ReadFile(w.CloudsFile)
+	expect.OK(t, errors.Join(err, os.WriteFile(w.CloudsFile, append(text, "    cacert: "+ca...), 0o600)))
+	shows(t, w.open(), "h1 allocated 1/?", "i1 running 1 [h1]")
 }
 
 func TestMistakesInTheCountsAreNamed(t *testing.T) {

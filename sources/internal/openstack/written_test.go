@@ -80,7 +80,7 @@ func hypervisor(host, kind string) string {
 func server(id, status, host, specs string) string {
 	return fmt.Sprintf(`{"id": %[1]q, "name": %[1]q, "status": %q, "OS-EXT-SRV-ATTR:host": %q, "tenant_id": "p2", "user_id": "u1",
 		"created": "2026-03-02T11:00:00Z", "updated": "2026-03-02T11:05:00Z", "OS-SRV-USG:launched_at": "2026-03-02T11:01:00.000000",
-		"flavor": {"vcpus": 8, "ram": 1024, "extra_specs": {%s}}}`, id, status, host, specs)
+		"fault": {"message": "No valid host"}, "flavor": {"vcpus": 8, "ram": 1024, "extra_specs": {%s}}}`, id, status, host, specs)
 }
 
 func headers(status int, pairs ...string) http.HandlerFunc {
