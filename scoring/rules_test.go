@@ -142,6 +142,14 @@ func TestANodeWithNoWorkingGPU(t *testing.T) {
 	expect.Equal(t, found(w.look(0)), []string{"drain driver-down/n2", "drain gpu-missing/n1"})
 }
 
+func TestAHypervisorNeedNotSeeItsGPUs(t *testing.T) {
+	w := newWorld()
+	w.site.Operator, w.machines[0].Hypervisor, w.machines[1].Hypervisor = true, true, true
+	w.alter["n1"] = func(gpus, _ *cluster.Report) { gpus.GPUs = gpus.GPUs[:1] }
+	w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.Problem, gpus.DriverDown = "no driver", true }
+	expect.Equal(t, found(w.look(0)), nil)
+}
+
 func TestPortsThatFailTogether(t *testing.T) {
 	down := func(nodes ...string) *scoring.Assessment {
 		w := newWorld()

@@ -29,6 +29,7 @@ type Machine struct {
 	TotalUnknown  bool      // the scheduler does not tell this user; GPUsTotal is then 0
 	UseUnknown    bool      // others' work is hidden, so GPUsAllocated is only the least that it can be
 	GPUsWithheld  int       // of GPUsTotal, those that the scheduler will not hand out, as unhealthy
+	Hypervisor    bool      // it hands its GPUs to guests, whole or in parts, so its own driver need not see them
 	IndicesInUse  []int     // in the scheduler's numbering; nil if it does not say
 	IdleSince     time.Time // zero while any job runs, or if unknown
 }

@@ -32,6 +32,7 @@ func machine(c *coder, v *cluster.Machine) {
 	flag(c, "total_unknown", &v.TotalUnknown)
 	flag(c, "use_unknown", &v.UseUnknown)
 	integer(c, "gpus_withheld", &v.GPUsWithheld)
+	flag(c, "hypervisor", &v.Hypervisor)
 	integers(c, "indices_in_use", &v.IndicesInUse)
 	moment(c, "idle_since", &v.IdleSince)
 }

@@ -144,7 +144,7 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 	l := n.Listing(cluster.GPUSubsystem, a.Now)
 	expected := max(n.GPUsTotal, len(n.GPUs))
 	switch {
-	case l == nil || l.Count >= expected:
+	case l == nil || l.Count >= expected || n.Hypervisor:
 		return
 	case l.Partial: // a job's cgroup hides the others
 		return
@@ -187,7 +187,7 @@ func (a *assessor) judgeDriver(n *fleet.Node) {
 			if l.Hangs >= a.HangsToDrain {
 				f.Verdict = fleet.Drain
 			}
-		case l.DriverDown && n.GPUsTotal > 0 && !a.booting(n):
+		case l.DriverDown && n.GPUsTotal > 0 && !n.Hypervisor && !a.booting(n):
 			f.Rule, f.Summary, f.Verdict, f.Evidence = DriverDown, "the NVIDIA driver is not working", fleet.Drain, []Evidence{{l.Problem, l.Tried}}
 			f.Advice = "No new GPU job can start here. Drain the node and reboot it; if that does not help, install the driver again."
 		default:

@@ -100,6 +100,8 @@ func dmaBuf(r reply) judge.Outcome {
 func gpusListed(n *fleet.Node, r reply) judge.Outcome {
 	listed, err := strconv.Atoi(r.first("gpus"))
 	switch {
+	case n.Hypervisor:
+		return r.doubt("its GPUs belong to its guests")
 	case brokenDriver.MatchString(r.first("error")) && !r.has("confined"):
 		return r.fail("nvidia-smi says %q", excerpt(r.first("error")))
 	case r.has("error") || err != nil:
