@@ -15,6 +15,7 @@ import (
 func TestAWrittenCloudConforms(t *testing.T) {
 	s := conformance.Sources(t, newWritten(t).open(), password, token)
 	expect.Equal(t, s.Site, cluster.Site{Name: "c", Scheduler: "openstack", User: "ana", Operator: true})
+	expect.Equal(t, []bool{s.Node("h1").Hypervisor, s.Node("bm").Hypervisor}, []bool{true, false})
 	j := s.Job("i1")
 	expect.Equal(t, []any{j.User, j.Account, j.Start.Sub(j.Submit).String(), s.Node("h1").GPUType}, []any{"ana", "speech", "1m0s", "h100"})
 

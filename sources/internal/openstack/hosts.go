@@ -54,7 +54,7 @@ func (c *Cloud) readHosts(ctx context.Context) ([]host, error) {
 }
 
 func (h *host) machine() cluster.Machine {
-	m := cluster.Machine{Name: h.Host}
+	m := cluster.Machine{Name: h.Host, Hypervisor: true}
 	if h.cutOff() {
 		m.Standing = cluster.Standing{State: "unknown", Native: h.Status, Down: true, Silent: true, Reason: "its cell does not answer"}
 		return m
