@@ -118,7 +118,8 @@ func testRemoteConforms(t *testing.T, l *lab.Lab) {
 	cfg := overSSH(l, "olga")
 	cfg.SlurmCluster = "west"
 	set := openSlurm(t, cfg)
-	expect.Equal(t, conformance.Sources(t, set).Site.Name, "west")
+	site := conformance.Sources(t, set).Site
+	expect.Equal(t, []string{site.Name, site.Remote}, []string{"west", "west"})
 	conformance.Drainer(t, set.Drainer, "gpu0001")
 	expect.Contains(t, strings.Join(set.Login("gpu0001"), " "), "the cluster lab has a node of that name too")
 }

@@ -83,6 +83,7 @@ type Site struct {
 	Name      string
 	Scheduler string // such as "slurm"; empty if there is none
 	Version   string
+	Remote    string // the name that the scheduler's commands need, if by default they go to another cluster
 
 	User     string // who gpuctl is to the scheduler
 	Operator bool   // that user looks after the cluster, and sees all of it

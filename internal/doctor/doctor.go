@@ -84,8 +84,8 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 	checks := []Check{
 		unless(!site.OwnJobsOnly, "all jobs", "every job can be seen", "PrivateData hides other users' jobs",
 			"goodput and queue wait cover your jobs only, and faults are priced without the rest", "ask for AdminLevel=Operator"),
-		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler knows no topology",
-			"a failing switch is told by its rail, and not named", "under Slurm, set TopologyPlugin=topology/tree, and describe the switches in topology.conf"),
+		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler tells of no topology",
+			"a failing switch is told by its rail, and not named", "under Slurm, set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"),
 	}
 	if a.Snapshot.Accounting != nil {
 		checks = append(checks, unless(!site.GPUsUnaccounted, "gpu accounting", "accounting records GPUs", "accounting does not record GPUs",

@@ -10,6 +10,7 @@ func site(c *coder, v *cluster.Site) {
 	flag(c, "operator", &v.Operator)
 	flag(c, "own_jobs_only", &v.OwnJobsOnly)
 	text(c, "hidden", &v.Hidden)
+	text(c, "remote", &v.Remote)
 	flag(c, "ownerless", &v.Ownerless)
 	flag(c, "gpus_unaccounted", &v.GPUsUnaccounted)
 }

@@ -69,6 +69,9 @@ func Explain(s *cluster.Snapshot, j *cluster.Job) *Explanation {
 		w.outlook, w.until = Uncertain, "This may be true of only one of its partitions, and it can still start in another."
 	}
 	e.Why, e.Outlook, e.Until, e.Advice = w.why, w.outlook, w.until, strings.ReplaceAll(w.advice, "{job}", commandID(j))
+	if s.Site.Remote != "" { // or the command would change another job of the same id
+		e.Advice = strings.ReplaceAll(e.Advice, "`scontrol ", "`scontrol -M "+s.Site.Remote+" ")
+	}
 	if j.Eligible.After(s.Time) {
 		e.Why += " It becomes eligible in " + cluster.Brief(j.Eligible.Sub(s.Time)) + "."
 	}

@@ -128,3 +128,9 @@ func TestAPlaceCountsEligibleTasksOfThePartition(t *testing.T) {
 	s.Site.OwnJobsOnly = true
 	expect.Equal(t, pending.Explain(s, j).Places, nil)
 }
+
+func TestAdviceGoesToTheJobsOwnCluster(t *testing.T) {
+	s := &cluster.Snapshot{Site: cluster.Site{Remote: "west"}}
+	held := &cluster.Job{ID: "7", Key: cluster.JobKey{ID: "7"}, State: cluster.Pending, Reason: "JobHeldUser"}
+	expect.Contains(t, pending.Explain(s, held).Advice, "`scontrol -M west release 7`")
+}

@@ -54,7 +54,9 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	var siteErr, layoutErr error
 	if !c.hasSite {
 		u.Site, siteErr = readSite(results)
-		c.hasSite = siteErr == nil
+		if c.hasSite = siteErr == nil; c.hasSite {
+			u.Site.Remote = c.client.found().remote
+		}
 	}
 	if layoutDue {
 		if u.Layout, layoutErr = readLayout(results); layoutErr == nil {
