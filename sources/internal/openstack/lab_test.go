@@ -102,8 +102,9 @@ func (r *rig) read(t *testing.T, service openstacklab.Service, request, body str
 	return values
 }
 
-func (r *rig) service(t *testing.T, host string) []string {
-	return r.read(t, openstacklab.Nova, "GET /os-services?host="+host, "", "services.0.status", "services.0.disabled_reason")
+// gpuHost returns the status of gpu-1, and its reason, as Nova has them.
+func (r *rig) gpuHost(t *testing.T) []string {
+	return r.read(t, openstacklab.Nova, "GET /os-services?host=gpu-1", "", "services.0.status", "services.0.disabled_reason")
 }
 
 func (r *rig) open(t *testing.T, cloud string) *sources.Set {
@@ -141,16 +142,16 @@ func (r *rig) testTenant(t *testing.T) {
 	expect.Contains(t, site.Hidden, "hides other projects' instances, the bare-metal nodes and the hosts from alice")
 	_, stderr := r.run(t, 1, "--os-cloud=tenant", "drain", "gpu-1", "--reason=no right", "--yes")
 	expect.Contains(t, stderr, "alice lacks the right to change hosts")
-	expect.Equal(t, r.service(t, "gpu-1"), []string{"enabled", ""})
+	expect.Equal(t, r.gpuHost(t), []string{"enabled", ""})
 }
 
 func (r *rig) testDrainHost(t *testing.T) {
 	stdout, stderr := r.run(t, 0, "--os-cloud=admin", "drain", "gpu-1", "--reason=Xid 79", "--dry-run")
 	expect.Contains(t, stdout+stderr, "openstack --os-cloud admin compute service set --disable '--disable-reason=Xid 79' gpu-1 nova-compute")
-	expect.Equal(t, r.service(t, "gpu-1"), []string{"enabled", ""})
+	expect.Equal(t, r.gpuHost(t), []string{"enabled", ""})
 
 	r.run(t, 0, "--os-cloud=admin", "drain", "gpu-1", "--reason=Xid 79", "--yes")
-	expect.Equal(t, r.service(t, "gpu-1"), []string{"disabled", "Xid 79"})
+	expect.Equal(t, r.gpuHost(t), []string{"disabled", "Xid 79"})
 	expect.Equal(t, r.rows(t, "drain reason gpus_allocated gpus_total", "--os-cloud=admin", "nodes", "--filter=name=gpu-1"), []string{"draining Xid 79 2 4"})
 	expect.Equal(t, r.read(t, openstacklab.Nova, "GET /servers/detail?all_tenants=1&name=train", "", "servers.0.status"), []string{"ACTIVE"})
 	id, status, err := r.Boot(t.Context(), "tenant", "late", "h100x2")
@@ -162,7 +163,7 @@ func (r *rig) testDrainHost(t *testing.T) {
 	_, stderr = r.run(t, 1, "--os-cloud=admin", "reboot", "gpu-1", "--reason=x", "--yes")
 	expect.Contains(t, stderr, "OpenStack has no reboot")
 	r.run(t, 0, "--os-cloud=admin", "undrain", "gpu-1", "--yes")
-	expect.Equal(t, r.service(t, "gpu-1"), []string{"enabled", ""})
+	expect.Equal(t, r.gpuHost(t), []string{"enabled", ""})
 }
 
 func (r *rig) testDrainMetal(t *testing.T) {
@@ -179,7 +180,7 @@ func (r *rig) testAuditor(t *testing.T) {
 	expect.Equal(t, r.rows(t, nodeFields, "--os-cloud=auditor", "nodes"), labNodes)
 	_, stderr := r.run(t, 1, "--os-cloud=auditor", "drain", "gpu-1", "--reason=no right", "--yes")
 	expect.Contains(t, stderr, "audrey lacks the right", "403")
-	expect.Equal(t, r.service(t, "gpu-1"), []string{"enabled", ""})
+	expect.Equal(t, r.gpuHost(t), []string{"enabled", ""})
 	conformance.ReadOnly(t, r.open(t, "auditor").Drainer, "bm-1", "lacks the right")
 }
 
