@@ -60,7 +60,7 @@ type Result struct {
 // Check checks the named nodes, or without any every node that has GPUs or no scheduler.
 func (o *Order) Check(a *scoring.Assessment, names []string) (results []Result) {
 	for _, n := range a.Nodes {
-		if names == nil && (n.GPUsTotal > 0 || !n.Scheduled) {
+		if names == nil && n.MayHaveGPUs() {
 			results = append(results, o.checkNode(a, n)...)
 		}
 	}

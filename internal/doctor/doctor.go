@@ -81,9 +81,13 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 	if site.Scheduler == "" {
 		return nil
 	}
+	hidden, remedy := "PrivateData hides other users' jobs", "ask for AdminLevel=Operator"
+	if site.Hidden != "" {
+		hidden, remedy = site.Hidden, ""
+	}
 	checks := []Check{
-		unless(!site.OwnJobsOnly, "all jobs", "every job can be seen", "PrivateData hides other users' jobs",
-			"goodput and queue wait cover your jobs only, and faults are priced without the rest", "ask for AdminLevel=Operator"),
+		unless(!site.OwnJobsOnly && site.Hidden == "", "all jobs", "every job can be seen", hidden,
+			"goodput and queue wait cover only the jobs that you can see, and faults are priced without the rest", remedy),
 		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler tells of no topology",
 			"a failing switch is told by its rail, and not named", "under Slurm, set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"),
 	}

@@ -25,7 +25,7 @@ func everyGPU(m cluster.GPUMetric) func(*scoring.Node) bool {
 func signalChecks(a *scoring.Assessment) (checks []Check) {
 	var all, read []*scoring.Node
 	for _, n := range a.Nodes {
-		if (n.GPUsTotal > 0 || !n.Scheduled) && !n.Off && !n.Down {
+		if n.MayHaveGPUs() && !n.Off && !n.Down {
 			if all = append(all, n); len(n.GPUs) > 0 {
 				read = append(read, n)
 			}

@@ -145,6 +145,8 @@ func (e *Executor) readBack(ctx context.Context, plan cluster.Plan, applyErr err
 			r.Effect = cluster.Unconfirmed
 			r.Detail = fmt.Sprintf("the command was sent, but the node could not be read back (%v); check it before trying again",
 				cmp.Or(readErr, errors.New("it is no longer listed")))
+		case c.Action == cluster.Undrain && c.Before.Drain && !m.Drain && m.Down:
+			r.Effect, r.Detail = cluster.NotDone, "it is no longer drained, but is still down, and takes work again as soon as it is up"
 		case !achieved(c, m.Standing):
 			r.Effect = cluster.NotDone
 			r.Detail = cmp.Or(applyErr, fmt.Errorf("the scheduler accepted the command, but the node is %s", m.Native)).Error()

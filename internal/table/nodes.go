@@ -127,5 +127,5 @@ func firstOf(names []string) string {
 
 // Unread reports whether a node's health is unknown, though it has GPUs and takes work.
 func Unread(n *scoring.Node) bool {
-	return n.Health == scoring.HealthUnknown && n.InService() && !n.Off && !n.PoweringUp && (n.GPUsTotal > 0 || n.TotalUnknown || !n.Scheduled)
+	return n.Health == scoring.HealthUnknown && n.InService() && !n.Off && !n.PoweringUp && n.MayHaveGPUs()
 }

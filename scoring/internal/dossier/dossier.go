@@ -26,7 +26,7 @@ type Dossier struct {
 	Past         Past
 
 	Run     []*goodput.Attempt // oldest first, with those of the jobs that it goes on from or that go on from it
-	Goodput *goodput.Tally     // of the whole run; nil if it has held no GPU time
+	Goodput *goodput.Tally     // of the whole run; nil if it has held no GPU time, or neither a record nor a log tells of that
 	Saves   Saves
 
 	Odd    Odd
@@ -84,6 +84,9 @@ func Compile(in Inputs, id, gpuModel string, given mfu.Description) *Dossier {
 		}
 	}
 	d.Log = logclock.Own(f.Snapshot.Logs[d.Key.ID], append(stretches, logclock.Stretch{From: ran.Start, To: cmp.Or(ran.End, f.Now)}))
+	if f.Snapshot.Accounting == nil && len(record.Attempts) == 0 && (d.Log == nil || len(d.Log.Steps) == 0) {
+		d.Goodput = nil // nothing could have told of a loss
+	}
 	d.MFU = mfu.JobMFU(ran, d.Log, cmp.Or(gpuModel, in.Models.Of(ran)), given, f.Now)
 	d.addPast(f, ran)
 	mfu.Prefer(d.Job, &d.MFU)

@@ -69,6 +69,9 @@ func (n *Node) GPUCount() int {
 	return len(n.GPUs)
 }
 
+// MayHaveGPUs is false only where a scheduler says that the node has none.
+func (n *Node) MayHaveGPUs() bool { return n.GPUsTotal > 0 || n.TotalUnknown || !n.Scheduled }
+
 // HostFigure returns one of the readings of the node's host.
 func (n *Node) HostFigure(m cluster.HostMetric) Figure { return FigureOf(n.System.Readings[m], n.now) }
 

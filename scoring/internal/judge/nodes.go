@@ -16,7 +16,7 @@ const LiveLife = 5 * time.Minute
 func InService(f *fleet.Fleet) []*fleet.Node {
 	var nodes []*fleet.Node
 	for _, n := range f.Nodes {
-		if n.InService() && !n.Off && (n.GPUsTotal > 0 || !n.Scheduled) {
+		if n.InService() && !n.Off && n.MayHaveGPUs() {
 			nodes = append(nodes, n)
 		}
 	}
