@@ -65,11 +65,15 @@ const ExpiredToken = "a-token-that-has-expired"
 
 // Expired returns a kubeconfig whose token the server refuses.
 func (l *Lab) Expired(t testing.TB) string {
+	t.Helper()
 	return writeKubeconfig(t, l.kubeconfig(l.URL, ExpiredToken, ""))
 }
 
 // Viewer returns the kubeconfig of a user who may read everything, and change nothing.
-func (l *Lab) Viewer(t testing.TB) string { return l.User(t, "viewer", Grant{}) }
+func (l *Lab) Viewer(t testing.TB) string {
+	t.Helper()
+	return l.User(t, "viewer", Grant{})
+}
 
 // A Grant is a right. Its lists are comma-separated.
 type Grant struct {

@@ -2,6 +2,7 @@ package kubernetes_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,12 +77,12 @@ func testCounting(t *testing.T, l *kubelab.Lab) {
 func testDRA(t *testing.T, l *kubelab.Lab) {
 	l.AddNode(t, kubelab.Node{Name: "gpu-1", Labels: "pool: dra"})
 	slice := func(name, driver string, generation int, devices ...string) {
-		list := ""
+		var list strings.Builder
 		for _, d := range devices {
-			list += fmt.Sprintf("{name: %s, attributes: {type: {string: %s}, productName: {string: NVIDIA B200}}},", d, d[:len(d)-2])
+			fmt.Fprintf(&list, "{name: %s, attributes: {type: {string: %s}, productName: {string: NVIDIA B200}}},", d, d[:len(d)-2])
 		}
 		l.Create(t, fmt.Sprintf(`{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: %s},
- spec: {driver: %s, nodeName: gpu-1, pool: {name: gpu-1, generation: %d, resourceSliceCount: 1}, devices: [%s]}}`, name, driver, generation, list))
+ spec: {driver: %s, nodeName: gpu-1, pool: {name: gpu-1, generation: %d, resourceSliceCount: 1}, devices: [%s]}}`, name, driver, generation, &list))
 	}
 	slice("old", "gpu.nvidia.com", 1, "gpu-7")
 	slice("new", "gpu.nvidia.com", 2, "gpu-0", "gpu-1", "gpu-2", "gpu-3", "vfio-0")
