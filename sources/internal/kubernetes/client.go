@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,9 +39,12 @@ type session struct {
 	config *rest.Config
 }
 
+// silence keeps client-go from writing over the cockpit. Its logger is global, and may not be set while another client runs.
+var silence = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+
 // Open reads a kubeconfig, and calls nothing. An empty file or context means the one that kubectl would use.
 func Open(file, contextName string) (*Client, error) {
-	klog.SetLogger(klog.Logger{}) // client-go would write over the cockpit
+	silence()
 	loaded, err := loadContext(file, contextName)
 	if err != nil {
 		return nil, err
