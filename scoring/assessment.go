@@ -94,6 +94,8 @@ type GPUCounts struct {
 
 	// Unsized is set where the scheduler hides capacity from this user. Total, Free and OutOfService are then not known.
 	Unsized bool
+	// UseUnknown is set where it hides others' work. Allocated is then only what can be seen, and Free and OutOfService are not known.
+	UseUnknown bool
 }
 
 func countGPUs(a *Assessment) GPUCounts {
@@ -111,6 +113,7 @@ func countGPUs(a *Assessment) GPUCounts {
 		c.Total, c.Allocated = c.Total+n.GPUCount(), c.Allocated+n.GPUsAllocated
 		switch rest := max(0, n.GPUCount()-n.GPUsAllocated); {
 		case n.UseUnknown:
+			c.UseUnknown = true
 		case n.InService():
 			withheld := min(rest, n.GPUsWithheld)
 			c.Free, c.OutOfService = c.Free+rest-withheld, c.OutOfService+withheld

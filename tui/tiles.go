@@ -47,6 +47,9 @@ func (s *scene) gpuTile(t *draw.Text) draw.Frame {
 	case c.Unsized:
 		t.Row(s.headline(n(c.Allocated), s.Snapshot.Inventory != nil && !s.Snapshot.Inventory.Fresh(s.now())), t.Dim.Of(" in jobs"))
 		caption(t, "capacity is hidden from you", "of unknown")
+	case c.UseUnknown:
+		t.Row(s.headline(n(c.Allocated), !s.Snapshot.Inventory.Fresh(s.now())), t.Dim.Of(draw.Fit(t.Room()-6, " of "+n(c.Total)+" in jobs you see", " of "+n(c.Total))))
+		caption(t, "others' jobs are hidden", "rest hidden")
 	case len(s.Nodes) == 0:
 		unknownTile(t, "no node is known yet", "no node yet")
 	case s.Snapshot.Site.Scheduler == "":
@@ -105,6 +108,8 @@ func (s *scene) goodputTile(t *draw.Text) draw.Frame {
 	floor := "floor " + table.Percent(all.FloorPercent())
 	if s.Snapshot.Site.OwnJobsOnly {
 		caption(t, floor+", your jobs only", "your jobs only")
+	} else if s.Snapshot.Accounting.Reach != "" {
+		caption(t, "from a partial record: see Goodput", "partial record")
 	} else if cause, lost := all.Worst(); lost {
 		caption(t, floor+", most lost to "+cause.String(), floor)
 	} else {

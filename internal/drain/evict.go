@@ -74,7 +74,11 @@ func (e *Executor) evict(ctx context.Context, plan cluster.Plan) ([]cluster.Resu
 	evictor, refusals := e.opts.Drainer.(sources.Evictor), map[string]error{} // planEvictions has checked it
 	results, err := e.journalled(ctx, plan, func(ctx context.Context) error {
 		for _, one := range plan.Evictions {
-			refusals[one.UID] = evictor.Evict(ctx, one)
+			asking, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout) // each has its own, since there may be hundreds
+			refusals[one.UID] = evictor.Evict(asking, one)
+			if cancel(); errors.Is(asking.Err(), context.DeadlineExceeded) {
+				break
+			}
 		}
 		return nil
 	}, func(ctx context.Context, _ error) (results []cluster.Result) {
@@ -84,7 +88,7 @@ func (e *Executor) evict(ctx context.Context, plan cluster.Plan) ([]cluster.Resu
 			if err != nil {
 				r.Effect, r.Detail = cluster.Unconfirmed, fmt.Sprintf("it was asked to leave, but could not be read back (%v); check it before trying again", err)
 			} else if slices.ContainsFunc(left, func(still cluster.Eviction) bool { return still.UID == one.UID }) {
-				r.Effect, r.Detail = cluster.NotDone, cmp.Or(refusals[one.UID], errors.New("the scheduler accepted the eviction, but it has not begun to leave")).Error()
+				r.Effect, r.Detail = cluster.NotDone, cmp.Or(refusals[one.UID], errors.New("it has not begun to leave")).Error()
 			}
 			results = append(results, r)
 		}

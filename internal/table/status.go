@@ -19,7 +19,9 @@ func Status() []Column[*scoring.Assessment] {
 		return Column[row]{Key: key, Format: Whole, Get: get}
 	}
 	unallocated := func(key string, get func(scoring.GPUCounts) int) Column[row] {
-		return field(key, func(a row) Value { return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.Unsized) })
+		return field(key, func(a row) Value {
+			return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.Unsized && !a.GPUs.UseUnknown)
+		})
 	}
 	goodput := func(key string, get func(*scoring.Tally) float64) Column[row] {
 		return field(key, func(a row) Value {
@@ -50,7 +52,9 @@ func Status() []Column[*scoring.Assessment] {
 
 		field("nodes", func(a row) Value { return count(len(a.Nodes)) }),
 		field("gpus_total", func(a row) Value { return count(a.GPUs.Total).when(!a.GPUs.Unsized) }),
-		field("gpus_allocated", func(a row) Value { return count(a.GPUs.Allocated).when(a.Snapshot.Site.Scheduler != "") }),
+		field("gpus_allocated", func(a row) Value {
+			return count(a.GPUs.Allocated).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.UseUnknown)
+		}),
 		unallocated("gpus_free", func(c scoring.GPUCounts) int { return c.Free }),
 		unallocated("gpus_out_of_service", func(c scoring.GPUCounts) int { return c.OutOfService }),
 		field("gpus_read", func(a row) Value { return count(a.GPUs.Read) }),
@@ -126,6 +130,9 @@ func gpusLine(a *scoring.Assessment) string {
 	if c.Unsized {
 		return cluster.Thousands(c.Allocated) + " in jobs, of a capacity that is hidden from you; " + cluster.Thousands(c.Read) + " read"
 	}
+	if c.UseUnknown {
+		return fmt.Sprintf("%s of %s in jobs that you can see; %s read", cluster.Thousands(c.Allocated), cluster.Thousands(c.Total), cluster.Thousands(c.Read))
+	}
 	return fmt.Sprintf("%s in jobs, %s free, %s out of service; %s read",
 		cluster.Thousands(c.Allocated), cluster.Thousands(c.Free), cluster.Thousands(c.OutOfService), cluster.Thousands(c.Read))
 }
@@ -143,6 +150,9 @@ func goodputLine(a *scoring.Assessment) string {
 	}
 	t := a.Goodput.Tallies[0]
 	note := strings.TrimSuffix("floor "+Percent(t.FloorPercent())+", "+JobsCaveat(a), ", ")
+	if reach := a.Snapshot.Accounting.Reach; reach != "" {
+		note += "; " + reach
+	}
 	return fmt.Sprintf("%s over %s (%s)", Estimate(t.RuntimePercent()), cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), note)
 }
 

@@ -53,7 +53,7 @@ func gpusWorking(a *scoring.Assessment) Working {
 	c, n := a.GPUs, cluster.Thousands
 	f.add("Figure", gpusLine(a))
 	f.add("Formula", "in jobs + free + out of service = all, by the scheduler's count. A GPU that a job still holds on a draining node is in a job.")
-	if a.Snapshot.Site.Scheduler != "" && !c.Unsized {
+	if a.Snapshot.Site.Scheduler != "" && !c.Unsized && !c.UseUnknown {
 		f.add("Inputs", fmt.Sprintf("%s + %s + %s = %s, on %s", n(c.Allocated), n(c.Free), n(c.OutOfService), n(c.Total), cluster.Count(len(a.Nodes), "node")))
 	}
 	if c.HeldIdle > 0 {
