@@ -19,6 +19,7 @@ type Machine struct {
 	Name       string
 	Host       string // the host name, where the scheduler's name is an alias
 	Addr       string
+	RunsOn     string // where the node is a container with all the GPUs of a machine, that machine's name
 	Partitions []string
 	Rack       string // where the scheduler says
 	Standing

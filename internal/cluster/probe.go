@@ -20,10 +20,13 @@ const (
 	OnLogin              // the login node, with the scheduler's commands on the PATH
 	OnPrometheus
 	OnGrafana
+	// OnKubernetes is its API server. Ask is "get PATH FIELD…", whose answer has only those fields, each
+	// a path with dots, over all pages; or "can-i VERB RESOURCE[.GROUP]", in the user's own namespace.
+	OnKubernetes
 )
 
 func (p Place) String() string {
-	return [...]string{"each node", "the login node", "Prometheus", "Grafana"}[p]
+	return [...]string{"each node", "the login node", "Prometheus", "Grafana", "Kubernetes"}[p]
 }
 
 // An Answer is what one probe said.

@@ -84,6 +84,7 @@ type Site struct {
 	Scheduler string // such as "slurm"; empty if there is none
 	Version   string
 	Remote    string // the name that the scheduler's commands need, if by default they go to another cluster
+	Platform  string // another scheduler, on which this one's nodes run; empty if none is known
 
 	User     string // who gpuctl is to the scheduler
 	Operator bool   // that user looks after the cluster, and sees all of it
@@ -93,6 +94,9 @@ type Site struct {
 	Ownerless       bool   // jobs do not say who submitted them, so none is known for this user's own
 	GPUsUnaccounted bool   // accounting does not record GPUs
 }
+
+// Runs reports whether the cluster is known to run a scheduler, on top or beneath.
+func (s *Site) Runs(scheduler string) bool { return scheduler == s.Scheduler || scheduler == s.Platform }
 
 // Layout is how the scheduler divides its nodes.
 type Layout struct {

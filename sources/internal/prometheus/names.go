@@ -27,6 +27,7 @@ func newNames(known *cluster.Snapshot, labels []model.LabelName, gpus model.Vect
 		for _, node := range known.Nodes {
 			n.alias(node.Host, node.Name)
 			n.alias(node.Addr, node.Name)
+			n.alias(node.RunsOn, node.Name)
 		}
 	}
 	// node_exporter knows only its address. The GPU series from the same address tell whose it is.
