@@ -68,9 +68,8 @@ func Assess(prev State, f *fleet.Fleet, in Inputs) (*Scorecard, State) {
 }
 
 func (a *assessor) evaluate(c *Criterion) judge.Outcome {
-	scheduler := a.Snapshot.Site.Scheduler
-	if c.Applies != "any" && scheduler != "" && c.Applies != scheduler {
-		return judge.Exempt(nil, "it is for %s, and this cluster runs %s", c.Applies, scheduler)
+	if site := &a.Snapshot.Site; c.Applies != "any" && site.Scheduler != "" && !site.Runs(c.Applies) {
+		return judge.Exempt(nil, "it is for %s, and this cluster runs %s", c.Applies, site.Scheduler)
 	}
 	if c.How == "attest" {
 		return a.attested(c)

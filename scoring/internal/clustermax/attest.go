@@ -35,7 +35,12 @@ func (a *assessor) attested(c *Criterion) judge.Outcome {
 	if o := a.lacksHardwareFor(c.ID); o.Result == judge.NotApplicable && (said.Result != judge.Pass || !said.InForce(a.Now)) {
 		return o
 	}
-	switch {
+	switch seen, probed := a.next.settled.outcomes[c.ID]; {
+	case seen.Result == judge.Fail: // a person's word never overrides what is measured
+		return seen
+	case !ok && probed && a.Snapshot.Site.Runs("kubernetes"):
+		seen.Evidence += "; only a person can state the rest, and nobody has"
+		return seen
 	case !ok:
 		return unknown("only a person can state this, and nobody has")
 	case said.Result != judge.Fail && !said.InForce(a.Now):

@@ -29,7 +29,7 @@ var liveRows = map[string]liveRow{
 	"reliability.repair-time":       {(*assessor).repairTime, "Keep spare nodes, and automate the reboot, test and return of a failed one."},
 	"reliability.detection-time":    {(*assessor).detectionTime, "Run a health check at least every two minutes, and let it drain a node that fails."},
 	"reliability.measured-uptime":   {(*assessor).measuredUptime, "`gpuctl nodes --out-of-service` shows which nodes have cost most."},
-	"monitoring.auto-drain":         {(*assessor).autoDrain, "Set HealthCheckProgram to a checker, such as NHC, that drains a node on a hard fault."},
+	"monitoring.auto-drain":         {(*assessor).autoDrain, "Run a checker that drains a node on a hard fault: on Slurm, one such as NHC as HealthCheckProgram."},
 	"monitoring.flops-estimate":     {(*assessor).flopsEstimate, "Export DCGM_FI_PROF_PIPE_TENSOR_ACTIVE from every node."},
 	"monitoring.fresh-metrics":      {(*assessor).freshMetrics, "Scrape a GPU exporter and node_exporter on every node, at least once a minute."},
 	"monitoring.efficiency-metrics": {(*assessor).efficiencyMetrics, "Export DCGM's SM_ACTIVE, SM_OCCUPANCY, PCIE and NVLINK profiling series, and node_exporter's infiniband ones."},

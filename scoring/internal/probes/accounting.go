@@ -19,8 +19,18 @@ echo "gpu-jobs=$(echo "$out" | grep -c 'gres/gpu[=:]')"`)
 func accountingRules() []rule {
 	const remedy = "Run slurmdbd, and add gres/gpu to AccountingStorageTRES."
 	return []rule{{
-		id: "orchestration.chargeback", probes: []cluster.Probe{slurmConfig}, remedy: remedy,
-		judge: func(s *site) judge.Outcome { return s.onLogin(slurmConfig, accountsGPUs) },
+		id: "orchestration.chargeback", probes: []cluster.Probe{slurmConfig, busyGPUs, gpusOfPods},
+		remedy: "On Slurm: " + remedy + " On Kubernetes: " + labelPods,
+		judge: func(s *site) judge.Outcome {
+			switch {
+			case !s.ownImages():
+				return s.onLogin(slurmConfig, accountsGPUs)
+			case s.runsKubernetes():
+				return s.podsLabelled()
+			default:
+				return judge.Doubted("gpuctl does not see how %s totals GPU hours", s.Snapshot.Site.Scheduler)
+			}
+		},
 	}, {
 		id: "monitoring.job-accounting", slurm: true, probes: []cluster.Probe{slurmConfig, jobRecords}, remedy: remedy,
 		judge: func(s *site) judge.Outcome {

@@ -18,7 +18,7 @@ for k in perf_event_paranoid kptr_restrict; do echo "$k=$(cat "/proc/sys/kernel/
 
 func debugRules() []rule {
 	return []rule{{
-		id: "monitoring.gpu-profiling", probes: []cluster.Probe{driver, environment, modules},
+		id: "monitoring.gpu-profiling", ofJobs: true, probes: []cluster.Probe{driver, environment, modules},
 		remedy: "Install Nsight Compute, and load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0.",
 		judge: func(s *site) judge.Outcome {
 			return s.onNodes("ncu is there, and any user may read the counters", environment, func(n *fleet.Node, r reply) judge.Outcome {
@@ -28,7 +28,7 @@ func debugRules() []rule {
 			})
 		},
 	}, {
-		id: "monitoring.debug-tools", probes: []cluster.Probe{sysctls, environment, modules},
+		id: "monitoring.debug-tools", ofJobs: true, probes: []cluster.Probe{sysctls, environment, modules},
 		remedy: "Install DCGM and perf, and set kernel.perf_event_paranoid=1 and kernel.kptr_restrict=0. A hardened site may prefer a waiver.",
 		judge: func(s *site) judge.Outcome {
 			return s.onNodes("dcgmi and perf are there, and the kernel lets users profile", sysctls, func(n *fleet.Node, r reply) judge.Outcome {

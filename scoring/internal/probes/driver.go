@@ -47,7 +47,7 @@ func driverRules() []rule {
 		remedy: "Replace the proprietary kernel module with NVIDIA's open one, on Linux 5.12 or later.",
 		judge:  func(s *site) judge.Outcome { return s.gpuDirect("the open kernel module offers dma-buf", dmaBuf) },
 	}, {
-		id: "lifecycle.drivers-ready", probes: []cluster.Probe{gpuList, adapters},
+		id: "lifecycle.drivers-ready", ofJobs: true, probes: []cluster.Probe{gpuList, adapters},
 		remedy: "Repair the driver, or drain the nodes that list too few GPUs or RDMA ports.",
 		judge: func(s *site) judge.Outcome {
 			return judge.EveryNode(s.Fleet, "every GPU and rail is listed by its driver", func(n *fleet.Node) judge.Outcome {

@@ -101,6 +101,9 @@ func (s *site) watched(n *fleet.Node, r reply) judge.Outcome {
 	if count(watches[0]) > 0 || r.has("running") {
 		return r.pass("")
 	}
+	if s.ownImages() {
+		return r.doubt("it shows no DCGM watch and no health daemon, though a container may hold one")
+	}
 	return s.onLogin(slurmConfig, func(config reply) judge.Outcome {
 		switch program, _, known := hook(config); {
 		case !known:

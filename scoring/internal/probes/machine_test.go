@@ -161,7 +161,7 @@ func (f files) ask(t testing.TB, probes []cluster.Probe) map[string]cluster.Answ
 	expect.OK(t, err)
 	answers := map[string]cluster.Answer{}
 	for _, p := range probes {
-		if p.On == cluster.OnPrometheus || p.On == cluster.OnGrafana {
+		if p.On != cluster.OnNodes && p.On != cluster.OnLogin {
 			answers[p.Name] = cluster.Answer{Out: f["web/"+p.Name], Code: map[bool]int{true: 200, false: 401}[f["web/"+p.Name] != gone]}
 			continue
 		}

@@ -25,10 +25,10 @@ fi`)
 
 func mpiRules() []rule {
 	return []rule{{
-		id: "networking.mpi", probes: []cluster.Probe{environment, modules, launcher},
+		id: "networking.mpi", ofJobs: true, probes: []cluster.Probe{environment, modules, launcher},
 		remedy: "Put HPC-X on the PATH or in a module, and build Slurm with PMIx.",
 		judge: func(s *site) judge.Outcome {
-			return all(s.onNodes("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
+			return s.andLogin(s.onNodes("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
 		},
 	}}
 }

@@ -11,11 +11,11 @@ import (
 
 func ncclRules() []rule {
 	return []rule{{
-		id: "networking.roce-gid", probes: []cluster.Probe{adapters, environment, libraries},
+		id: "networking.roce-gid", ofJobs: true, probes: []cluster.Probe{adapters, environment, libraries},
 		remedy: "With NCCL 2.21 or later, leave NCCL_IB_GID_INDEX unset. With an older one, set it in /etc/nccl.conf to the RoCE v2 entry, usually 3.",
 		judge:  func(s *site) judge.Outcome { return s.onNodes("NCCL uses a RoCE v2 address", adapters, s.roceGID) },
 	}, {
-		id: "networking.nccl-untouched", probes: []cluster.Probe{environment},
+		id: "networking.nccl-untouched", ofJobs: true, probes: []cluster.Probe{environment},
 		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf, ~/.nccl.conf and login profiles, your own too.",
 		judge: func(s *site) judge.Outcome {
 			return s.onNodes("nothing overrides NCCL's algorithm, protocol or channels", environment, func(_ *fleet.Node, r reply) judge.Outcome {

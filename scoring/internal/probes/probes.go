@@ -13,10 +13,12 @@ import (
 // A rule is all that gpuctl knows of one criterion.
 type rule struct {
 	id     string
-	slurm  bool // it means nothing without Slurm
 	probes []cluster.Probe
 	remedy string
 	judge  func(*site) judge.Outcome
+
+	slurm, kubernetes bool // it means nothing without that scheduler
+	ofJobs            bool // it is about what a job finds on its node
 }
 
 func rules(declared *judge.Declared) []rule {
@@ -25,6 +27,7 @@ func rules(declared *judge.Declared) []rule {
 		driverRules(), toolRules(), schedulerRules(), defaultsRules(), accountingRules(),
 		storageRules(declared.Profile.DataPath), scratchRules(), fabricRules(), ncclRules(), mpiRules(),
 		driftRules(), debugRules(), healthRules(), webRules(),
+		kubeServiceRules(), kubeNodeRules(), kubeMetricsRules(), vclusterRules(),
 	)
 }
 
@@ -46,11 +49,19 @@ func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]
 	s := &site{Fleet: f, declared: declared, floors: floors, parsed: map[string]facts{}}
 	outcomes := map[string]judge.Outcome{}
 	for _, r := range rules(declared) {
-		if r.slurm && !s.runsSlurm() {
-			outcomes[r.id] = judge.Doubted("Slurm has not been found")
-			continue
+		var o judge.Outcome
+		switch {
+		case r.slurm && !s.runsSlurm():
+			o = judge.Doubted("Slurm has not been found")
+		case r.kubernetes && !s.runsKubernetes():
+			o = judge.Doubted("Kubernetes has not been found")
+		default:
+			o = s.apply(r)
 		}
-		outcomes[r.id] = s.apply(r)
+		if r.ofJobs && s.ownImages() && o.Result == judge.Fail {
+			o = judge.Doubted("%s; but jobs here run in images of their own, which gpuctl does not see", o.Evidence)
+		}
+		outcomes[r.id] = o
 	}
 	return outcomes
 }

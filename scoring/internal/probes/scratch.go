@@ -26,7 +26,7 @@ done`)
 
 func scratchRules() []rule {
 	return []rule{{
-		id: "storage.local-scratch", probes: []cluster.Probe{scratch},
+		id: "storage.local-scratch", ofJobs: true, probes: []cluster.Probe{scratch},
 		remedy: "Mount each worker's NVMe drives at a path that all users can write to, such as /scratch with mode 1777.",
 		judge: func(s *site) judge.Outcome {
 			return s.onNodes("users can write to local NVMe", scratch, func(_ *fleet.Node, r reply) judge.Outcome {

@@ -25,7 +25,11 @@ type site struct {
 	missed    bool // a rule has asked for an answer that has such a stand-in
 }
 
-func (s *site) runsSlurm() bool { return s.Snapshot.Site.Scheduler == "slurm" }
+func (s *site) runsSlurm() bool      { return s.Snapshot.Site.Runs("slurm") }
+func (s *site) runsKubernetes() bool { return s.Snapshot.Site.Runs("kubernetes") }
+
+// ownImages reports whether jobs are containers or virtual machines. There is then no login node either.
+func (s *site) ownImages() bool { return s.Snapshot.Site.Scheduler != "" && !s.runsSlurm() }
 
 // A reply is evidence from one time. Its passes and exemptions lapse.
 type reply struct {
@@ -121,6 +125,14 @@ func (s *site) ask(n *fleet.Node, p cluster.Probe) reply {
 
 func (s *site) onLogin(p cluster.Probe, check func(reply) judge.Outcome) judge.Outcome {
 	return s.ask(nil, p).then(check)
+}
+
+// andLogin adds what the login node shows to what the nodes do, on a cluster that has one.
+func (s *site) andLogin(nodes, login judge.Outcome) judge.Outcome {
+	if s.ownImages() {
+		return nodes
+	}
+	return all(nodes, login)
 }
 
 // onNodes applies a check to each node's facts, as [judge.EveryNode] does.

@@ -28,7 +28,7 @@ data=`+quote(dataPath)+`
 func storageRules(dataPath string) []rule {
 	onLogin, onNodes := sharedPaths("login-shared-paths", cluster.OnLogin, dataPath), sharedPaths("shared-paths", cluster.OnNodes, dataPath)
 	return []rule{{
-		id: "storage.parallel-fs", probes: []cluster.Probe{mountTypes},
+		id: "storage.parallel-fs", ofJobs: true, probes: []cluster.Probe{mountTypes},
 		remedy: "Mount Lustre, WEKA, GPFS or BeeGFS on every node. If a parallel system such as VAST serves your NFS, declare profile.nfs_backend.",
 		judge:  func(s *site) judge.Outcome { return s.onNodes("", mountTypes, s.parallel) },
 	}, {

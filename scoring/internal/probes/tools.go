@@ -23,7 +23,7 @@ const cudaModules = `cuda(-?toolkit)?|nvhpc.*`
 
 func toolRules() []rule {
 	return []rule{{
-		id: "lifecycle.ml-ready-defaults", probes: []cluster.Probe{environment, loginTools},
+		id: "lifecycle.ml-ready-defaults", ofJobs: true, probes: []cluster.Probe{environment, loginTools},
 		remedy: "Add python3, git, curl, wget, vim and nano to the images of the login node and the workers.",
 		judge: func(s *site) judge.Outcome {
 			login := s.onLogin(loginTools, func(r reply) judge.Outcome {
@@ -33,7 +33,7 @@ func toolRules() []rule {
 				}
 				return o
 			})
-			return all(s.nodesOffer("the everyday tools are installed", everydayTools...), ofLogin(login))
+			return s.andLogin(s.nodesOffer("the everyday tools are installed", everydayTools...), ofLogin(login))
 		},
 	}, {
 		id: "orchestration.modules", slurm: true, probes: []cluster.Probe{modules},
