@@ -96,7 +96,9 @@ type Site struct {
 }
 
 // Runs reports whether the cluster is known to run a scheduler, on top or beneath.
-func (s *Site) Runs(scheduler string) bool { return scheduler == s.Scheduler || scheduler == s.Platform }
+func (s *Site) Runs(scheduler string) bool {
+	return scheduler == s.Scheduler || scheduler == s.Platform
+}
 
 // Layout is how the scheduler divides its nodes.
 type Layout struct {

@@ -17,17 +17,20 @@ const instanceLabel = model.InstanceLabel
 type names struct {
 	labels  []model.LabelName
 	aliases map[string]string // "" for an alias of several nodes
+	hosting map[string]string // from a machine to the node that runs on it, which outranks a node of the machine's name
 	listed  *cluster.Snapshot // nil if nothing lists the nodes
 }
 
 func newNames(known *cluster.Snapshot, labels []model.LabelName, gpus model.Vector) *names {
-	n := &names{labels: labels, aliases: map[string]string{}}
+	n := &names{labels: labels, aliases: map[string]string{}, hosting: map[string]string{}}
 	if known.Inventory != nil {
 		n.listed = known
 		for _, node := range known.Nodes {
 			n.alias(node.Host, node.Name)
 			n.alias(node.Addr, node.Name)
-			n.alias(node.RunsOn, node.Name)
+			if node.RunsOn != "" {
+				n.hosting[node.RunsOn] = node.Name
+			}
 		}
 	}
 	// node_exporter knows only its address. The GPU series from the same address tell whose it is.
@@ -54,6 +57,8 @@ func (n *names) node(metric model.Metric) string {
 		short, _, _ := strings.Cut(host, ".")
 		switch {
 		case host == "":
+		case n.hosting[host] != "":
+			return n.hosting[host]
 		case n.listed == nil && label != instanceLabel:
 			return host
 		case n.listed != nil && n.listed.Node(host) != nil:
@@ -63,6 +68,8 @@ func (n *names) node(metric model.Metric) string {
 		case n.listed == nil:
 			return host
 		case net.ParseIP(host) != nil:
+		case n.hosting[short] != "":
+			return n.hosting[short]
 		case n.listed.Node(short) != nil:
 			return short
 		case n.aliases[short] != "":
