@@ -19,13 +19,19 @@ type Kubernetes struct {
 
 func (k *Kubernetes) named() bool { return k.Config != "" || k.Context != "" }
 
+func (o *opener) openKubernetes() (source *kubernetes.Source, err error) {
+	if o.kube, err = kubernetes.Open(o.Kubernetes.Config, o.Kubernetes.Context); err != nil {
+		return nil, err
+	}
+	return kubernetes.New(o.kube, kubernetes.Options{Namespaces: o.Kubernetes.Namespaces, TTL: ttl(o.SchedulerInterval)}), nil
+}
+
 func (o *opener) addKubernetes(context.Context) error {
-	client, err := kubernetes.Open(o.Kubernetes.Config, o.Kubernetes.Context)
+	source, err := o.openKubernetes()
 	if err != nil {
 		return err
 	}
-	source := kubernetes.New(client, kubernetes.Options{Namespaces: o.Kubernetes.Namespaces, TTL: ttl(o.SchedulerInterval)})
-	o.set.Name, o.set.Drainer = client.Context, source.Drainer()
+	o.set.Name, o.set.Drainer = o.kube.Context, source.Drainer()
 	o.add(Feed{
 		Source: source, Name: "kubernetes", Role: cluster.Scheduling,
 		Reads: "nodes, pods, Jobs, Kueue's Workloads", Interval: o.SchedulerInterval, Timeout: 2 * time.Minute,

@@ -16,6 +16,7 @@ import (
 	"gpuctl/sources/internal/devices"
 	"gpuctl/sources/internal/host"
 	"gpuctl/sources/internal/kernellog"
+	"gpuctl/sources/internal/kubernetes"
 	"gpuctl/sources/internal/prometheus"
 	"gpuctl/sources/internal/shell"
 	"gpuctl/sources/internal/slurm"
@@ -92,6 +93,8 @@ type opener struct {
 	runner shell.Runner  // on the login node, or this machine
 	conn   *sshconn.Conn // nil without SSH
 	slurm  *slurm.Client // nil without it
+
+	kube *kubernetes.Client // likewise
 }
 
 func (o *opener) add(feed Feed) {
