@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/kubernetes"
 	"gpuctl/sources/internal/prober"
 	"gpuctl/sources/internal/prometheus"
 )
@@ -20,6 +21,10 @@ func (o *opener) addProbes(context.Context) error {
 		Login: o.runner, Webs: map[cluster.Place]prober.Web{}, Visit: o.NodesVisit, CacheDir: o.CacheDir,
 		Concurrency: max(1, o.NodesConcurrency/2), // the sweep goes on meanwhile
 		Identity:    fmt.Sprintf("%q", []string{o.SSH, o.SSHConfig, o.SlurmConf, o.SlurmCluster, o.SlurmREST.URL, o.Prometheus, o.Grafana}),
+	}
+	if o.kube != nil {
+		opts.Webs[cluster.OnKubernetes] = kubernetes.Prober{Client: o.kube}
+		opts.Identity += o.kube.Identity()
 	}
 	if o.slurm != nil {
 		opts.Environment = o.slurm.Environment
