@@ -33,6 +33,7 @@ type Drainer struct {
 	source *Source
 	client *Client
 	user   atomic.Pointer[string] // as of the latest Read
+	latest atomic.Pointer[view]   // likewise
 }
 
 // Drainer returns a drainer of the source's cluster.
@@ -55,6 +56,7 @@ func (d *Drainer) Read(ctx context.Context, names []string) ([]cluster.Machine, 
 	}
 	fresh := *r.view
 	fresh.nodes = byName(nodes)
+	d.latest.Store(r.view)
 	return slices.DeleteFunc(fresh.machines(), func(m cluster.Machine) bool { return names != nil && !slices.Contains(names, m.Name) }), nil
 }
 
@@ -106,6 +108,12 @@ func (d *Drainer) May(ctx context.Context, action cluster.Action) error {
 
 // Vet implements the Vetter contract.
 func (d *Drainer) Vet(changes []cluster.Change) (warnings []string, err error) {
+	if v := d.latest.Load(); v != nil {
+		warnings, err = v.vetSlurm(changes)
+		if err := cmp.Or(v.vetHost(changes), err); err != nil {
+			return nil, err
+		}
+	}
 	for _, c := range changes {
 		switch {
 		case c.Action == cluster.Reboot:

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/slurmpods"
 )
 
 // Evictions implements the Evictor contract. Like `kubectl drain`, it leaves the pods of DaemonSets and static pods.
@@ -40,6 +41,10 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 	for i := range pods {
 		p, e := &pods[i], &evictions[i]
 		*e = cluster.Eviction{Name: p.Metadata.id(), UID: p.Metadata.UID, Node: p.Spec.NodeName, GPUs: r.holding(p).gpus, Orphan: p.Metadata.controller().Kind == ""}
+		if _, isSlurmd := r.slurmd(p); isSlurmd {
+			e.Refusal = "it is a node of Slurm, whose jobs would be killed; " + slurmpods.ThroughSlurm
+			continue
+		}
 		calls.Go(func() error {
 			err := d.evict(asking, *e, url.Values{"dryRun": {"All"}})
 			switch code := Code(err); {

@@ -18,6 +18,9 @@ func (v *view) batchJobOf(p *Pod) *batchJob {
 }
 
 func (v *view) jobOf(p *Pod) jobName {
+	if p.Metadata.Labels[vclusterLabel] != "" {
+		return tenantJobOf(&p.Metadata)
+	}
 	if j := v.batchJobOf(p); j != nil && p.Metadata.Labels[jobSetLabel] == "" {
 		return ownerOf(&j.Metadata, "Job")
 	}
@@ -71,7 +74,11 @@ func (v *view) groups(l ledger) map[jobName]*group {
 	}
 	for i := range v.workloads {
 		w := &v.workloads[i]
-		if name := w.job(groups); groups[name] != nil || w.gpus() > 0 {
+		name := w.job(groups)
+		if m := l[w.Metadata.controller().UID]; m != nil { // Kueue takes a vCluster's pods one by one
+			name = m.job
+		}
+		if groups[name] != nil || w.gpus() > 0 {
 			if g := of(name); g.workload == nil || w.Metadata.CreationTimestamp.After(g.workload.Metadata.CreationTimestamp) {
 				g.workload = w
 			}

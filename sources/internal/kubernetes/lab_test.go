@@ -35,6 +35,7 @@ func TestLab(t *testing.T) {
 		"a renewed token":             testRenewal,
 		"Kueue fails alone":           testKueueFails,
 		"an eviction names its pod":   testEvictionUID,
+		"inside a vCluster":           testInsideVCluster,
 		"logs":                        testLogs,
 	})
 }

@@ -34,7 +34,7 @@ func (l ledger) note(v *view, deleted []Pod, now, from time.Time) {
 func (l ledger) add(v *view, p *Pod) bool {
 	m, h := l[p.Metadata.UID], v.holding(p)
 	if m == nil {
-		if h.gpus == 0 || leftOut(p) {
+		if h.gpus == 0 || v.leftOut(p) {
 			return false
 		}
 		m = &member{restarts: map[int]termination{}}

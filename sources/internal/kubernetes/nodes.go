@@ -17,6 +17,7 @@ type load struct {
 	requests map[string]int
 	claimed  map[deviceName]bool
 	busy     bool
+	slurmd   bool // only Slurm knows how many of the GPUs of such a pod are in use
 }
 
 func (v *view) loads() map[string]*load {
@@ -32,6 +33,10 @@ func (v *view) loads() map[string]*load {
 			loads[p.Spec.NodeName] = l
 		}
 		l.busy = l.busy || !p.resident()
+		if _, isSlurmd := v.slurmd(p); isSlurmd {
+			l.slurmd = true
+			continue
+		}
 		for name, n := range p.Spec.requests() {
 			l.requests[name] += n
 		}
@@ -75,7 +80,7 @@ func (l *load) gpus(n *Node) int {
 }
 
 func (v *view) machine(n *Node, l *load, devices []device) cluster.Machine {
-	m := cluster.Machine{Name: n.Metadata.Name, GPUsAllocated: l.gpus(n), UseUnknown: !v.scope.everyPod()}
+	m := cluster.Machine{Name: n.Metadata.Name, GPUsAllocated: l.gpus(n), TotalUnknown: n.fake(), UseUnknown: !v.scope.everyPod() || n.lent()}
 	for _, a := range n.Status.Addresses {
 		switch a.Type {
 		case "Hostname":
@@ -112,6 +117,9 @@ func (v *view) machine(n *Node, l *load, devices []device) cluster.Machine {
 	}
 	maps.DeleteFunc(models, func(model string, counts bool) bool { return model == "" || !counts })
 	m.GPUType = strings.Join(slices.Sorted(maps.Keys(models)), ",")
+	if _, labelled := n.sunkWorker(); labelled || l.slurmd {
+		m.UseUnknown = true
+	}
 	m.Standing = standing(n, &m)
 	m.Busy = l.busy
 	return m

@@ -17,10 +17,11 @@ func (m *Meta) id() string { return m.Namespace + "/" + m.Name }
 
 // controller returns the owner that manages the object, or else its first; the zero Owner if it has none.
 func (m *Meta) controller() Owner {
-	if len(m.OwnerReferences) == 0 {
+	owners := m.owners()
+	if len(owners) == 0 {
 		return Owner{}
 	}
-	return m.OwnerReferences[max(0, slices.IndexFunc(m.OwnerReferences, func(o Owner) bool { return o.Controller }))]
+	return owners[max(0, slices.IndexFunc(owners, func(o Owner) bool { return o.Controller }))]
 }
 
 type quantities map[string]resource.Quantity
@@ -89,7 +90,7 @@ type Pod struct {
 	header
 	Spec   podSpec
 	Status struct {
-		Phase, Reason         string
+		Phase, Reason, PodIP  string
 		StartTime             time.Time
 		Conditions            conditions
 		ContainerStatuses     []containerStatus

@@ -127,5 +127,6 @@ func byName[T object](objects []T) map[string]*T {
 }
 
 func (v *view) hidden() string {
-	return v.scope.hidden(slices.ContainsFunc(v.pods, func(p Pod) bool { return len(p.Spec.ResourceClaims) > 0 }))
+	claimed := slices.ContainsFunc(v.pods, func(p Pod) bool { return len(p.Spec.ResourceClaims) > 0 })
+	return strings.Join(slices.DeleteFunc([]string{v.scope.hidden(claimed), v.hostHidden(), v.slurmHidden()}, func(s string) bool { return s == "" }), " ")
 }

@@ -1,0 +1,170 @@
+package slurmpods
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpuctl/internal/cluster"
+)
+
+// A Worker is a slurmd pod that has been given a machine.
+type Worker struct {
+	Operator  Operator
+	Node      string // Slurm's name for it; empty while the machine waits for its pod
+	Machine   string // Kubernetes's name for what it runs on
+	Namespace string
+	Addr      string
+}
+
+// A Platform is what Kubernetes says, with Slurm's own pods and those that Slurm has placed left out of the jobs and the allocations.
+type Platform struct {
+	Workers  []Worker
+	Machines []cluster.Machine
+	Jobs     []*cluster.Job
+	Hidden   string // as in [cluster.Site]
+}
+
+// A Joined is one cluster made of the two.
+type Joined struct {
+	Machines []cluster.Machine // Slurm's nodes, and then the GPU machines that are not Slurm's
+	Jobs     []*cluster.Job    // those that are not Slurm's
+	Hidden   string
+
+	Workers map[string]Worker // by Slurm's name. One that is no pod has no operator
+	Beside  map[string]bool   // the machines that are not Slurm's
+}
+
+const platform = "kubernetes"
+
+// queuePrefix keeps Kubernetes's queues apart from Slurm's partitions of the same name.
+const queuePrefix = "k8s:"
+
+// Join changes none of its arguments. A node that has lost its pod stays on the machine that it had before.
+// If no node is found on any machine, none is added: any of them might be Slurm's under another name.
+func Join(nodes []cluster.Machine, p *Platform, before map[string]Worker) *Joined {
+	machines := map[string]*cluster.Machine{}
+	for i := range p.Machines {
+		machines[p.Machines[i].Name] = &p.Machines[i]
+	}
+	j := &Joined{Machines: slices.Clone(nodes), Workers: locate(nodes, p.Workers, machines, before), Beside: map[string]bool{}}
+	if len(j.Workers) == 0 {
+		return j
+	}
+	slurms := map[string]int{} // by machine that has a slurmd, the GPUs that this Slurm has of it
+	for _, w := range p.Workers {
+		slurms[w.Machine] = 0
+	}
+	rows := map[string]string{}
+	for i := range j.Machines {
+		n := &j.Machines[i]
+		w, found := j.Workers[n.Name]
+		if !found {
+			continue
+		}
+		slurms[w.Machine] += n.GPUsTotal
+		if m := cmp.Or(machines[w.Machine], &cluster.Machine{TotalUnknown: true}); w.fills(n, m) {
+			n.RunsOn, n.Addr, rows[w.Machine] = w.Machine, cmp.Or(m.Addr, n.Addr), n.Name // node_exporter goes by the machine's address
+			n.GPUsAllocated = min(n.GPUsTotal, n.GPUsAllocated+m.GPUsAllocated)
+		}
+	}
+	j.Hidden = strings.TrimSpace(p.Hidden + " " + j.addMachines(p.Machines, slurms))
+	for _, job := range p.Jobs {
+		j.Jobs = append(j.Jobs, renamed(job, rows))
+	}
+	return j
+}
+
+// Recall returns Slurm's nodes alone, each on the machine where it was last seen.
+func (j *Joined) Recall(nodes []cluster.Machine) *Joined {
+	before := map[string]*cluster.Machine{}
+	for i := range j.Machines {
+		before[j.Machines[i].Name] = &j.Machines[i]
+	}
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		if was := before[nodes[i].Name]; was != nil && was.RunsOn != "" {
+			nodes[i].RunsOn, nodes[i].Addr = was.RunsOn, was.Addr
+		}
+	}
+	return &Joined{Machines: nodes, Workers: j.Workers}
+}
+
+// fills reports whether a node has all of its machine's GPUs, so that what is read of the one holds for the other.
+// Only Slinky puts several nodes on a machine.
+func (w Worker) fills(node, machine *cluster.Machine) bool {
+	if machine.TotalUnknown {
+		return w.Operator != Slinky
+	}
+	return node.GPUsTotal >= machine.GPUsTotal
+}
+
+// addMachines returns a sentence on the GPUs that then have no row.
+func (j *Joined) addMachines(machines []cluster.Machine, slurms map[string]int) string {
+	var unseen int
+	var on []string
+	for _, m := range machines {
+		gpus, hasSlurmd := slurms[m.Name]
+		_, named := j.Workers[m.Name]
+		switch {
+		case !hasSlurmd && !named && m.GPUsTotal+m.GPUsAllocated > 0:
+			m.Partitions = []string{queuePrefix + "default"}
+			j.Machines, j.Beside[m.Name] = append(j.Machines, m), true
+		case gpus < m.GPUsTotal:
+			unseen, on = unseen+m.GPUsTotal-gpus, append(on, m.Name)
+		}
+	}
+	if unseen == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Not counted: %s on %s, where a slurmd runs but this Slurm does not have them. The kubeconfig alone shows every machine.",
+		cluster.Count(unseen, "GPU"), cluster.FoldHosts(on))
+}
+
+func renamed(job *cluster.Job, rows map[string]string) *cluster.Job {
+	j := *job
+	j.Partition, j.Nodes, j.Placed = queuePrefix+job.Partition, nil, nil
+	for _, name := range job.Nodes {
+		j.Nodes = append(j.Nodes, cmp.Or(rows[name], name))
+	}
+	return &j
+}
+
+// locate finds each node's pod, or else a machine of its own name.
+func locate(nodes []cluster.Machine, workers []Worker, machines map[string]*cluster.Machine, before map[string]Worker) map[string]Worker {
+	byNode, occupied := map[string][]Worker{}, map[string]bool{}
+	for _, w := range workers {
+		byNode[w.Node], occupied[w.Machine] = append(byNode[w.Node], w), occupied[w.Machine] || w.Node != ""
+	}
+	found := map[string]Worker{}
+	for _, n := range nodes {
+		pods := byNode[n.Name]
+		if len(pods) > 1 { // several Slurm clusters share the Kubernetes
+			pods = slices.DeleteFunc(slices.Clone(pods), func(w Worker) bool {
+				return (w.Addr == "" || w.Addr != n.Addr) && !slices.Contains(strings.Split(n.Addr, ".")[1:], w.Namespace)
+			})
+		}
+		switch was, own := before[n.Name], cmp.Or(machines[n.Name], machines[n.Host]); {
+		case len(pods) == 1:
+			found[n.Name] = pods[0]
+		case own != nil && !occupied[own.Name]:
+			found[n.Name] = Worker{Operator: was.Operator, Node: n.Name, Machine: own.Name}
+		case machines[was.Machine] != nil && !occupied[was.Machine]:
+			found[n.Name] = was
+		}
+	}
+	return found
+}
+
+// Site returns Slurm's site, with what Kubernetes adds to it.
+func (j *Joined) Site(site cluster.Site) *cluster.Site {
+	if len(j.Workers) > 0 {
+		site.Platform = platform
+	}
+	site.Hidden = strings.TrimSpace(site.Hidden + " " + j.Hidden)
+	return &site
+}
+
+// Foreign reports whether an id is that of a job that Slurm knows nothing of. Kubernetes's begin with a namespace.
+func Foreign(id string) bool { return strings.Contains(id, "/") }

@@ -1,0 +1,78 @@
+// Package slurmpods knows the operators that run Slurm's nodes as pods, and joins
+// what Slurm says of such a cluster to what Kubernetes does. It calls neither itself.
+package slurmpods
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"gpuctl/internal/cluster"
+)
+
+// An Operator is a program that runs slurmd in pods.
+type Operator string
+
+// The operators.
+const (
+	SUNK      Operator = "SUNK"
+	Slinky    Operator = "Slinky"
+	Soperator Operator = "soperator"
+)
+
+// A command is a reason on which an operator acts.
+type command struct {
+	operator Operator
+	in       *regexp.Regexp
+	effect   string
+}
+
+// commands come from SUNK's "Syncer" page, Slinky's slurmcontrol.go, and soperator's consts/slurm.go and slurm_nodes_controller.go.
+var commands = sync.OnceValue(func() []command {
+	const (
+		own      = "take the drain for its own, and lift it unless Kubernetes gives a cause"
+		reboots  = "reboot the machine once its jobs end"
+		replaces = "have the machine replaced once its jobs end, where replacement is enabled"
+	)
+	return []command{
+		{SUNK, regexp.MustCompile(`^k8s:`), own},
+		{SUNK, regexp.MustCompile(`sunk:verify-undrain`), "return the node to service after its next health test"},
+		{Slinky, regexp.MustCompile(`^slurm-operator: `), own},
+		{Soperator, regexp.MustCompile(`Kill task failed`), reboots},
+		{Soperator, regexp.MustCompile(`\[compute_maintenance\] node replacement process`), own},
+		{Soperator, regexp.MustCompile(`\[compute_maintenance\] node reboot process`), reboots},
+		{Soperator, regexp.MustCompile(`\[(node|hardware)_problem\]`), replaces},
+		{Soperator, regexp.MustCompile(`\[user_problem\]`), "return the node to service if the reason names one of its checks, and that passes"},
+	}
+})
+
+// heeds returns what the operator would do on reading a reason, as a sentence; "" if nothing.
+func (o Operator) heeds(reason string) string {
+	for _, c := range commands() {
+		if found := c.in.FindString(reason); found != "" && c.operator == o {
+			return fmt.Sprintf("%s reads %q in the reason as a command: it will %s", o, strings.TrimSpace(found), c.effect)
+		}
+	}
+	return ""
+}
+
+// wrote reports whether a reason is one that the operator sets for a cause in Kubernetes, such as a cordon.
+func (o Operator) wrote(reason string) bool {
+	return o == SUNK && strings.HasPrefix(reason, "k8s:") || o == Slinky && strings.HasPrefix(reason, "slurm-operator: ")
+}
+
+// warning says what a change to a Slurm node would set off, or fail to; "" if nothing.
+func (o Operator) warning(c cluster.Change) string {
+	lifts := c.Action == cluster.Undrain || c.Action == cluster.Undo && c.Target.InService()
+	switch {
+	case lifts && o.wrote(c.Before.Reason):
+		return fmt.Sprintf("%s set this drain for a cause in Kubernetes, and will set it again while that lasts; uncordon the machine, or mend the pod", o)
+	case lifts:
+		return ""
+	case c.Action == cluster.Undo:
+		return o.heeds(c.Target.Reason)
+	default:
+		return o.heeds(c.Reason)
+	}
+}

@@ -1,0 +1,75 @@
+package slurmpods
+
+import (
+	"fmt"
+	"slices"
+
+	"gpuctl/internal/cluster"
+)
+
+// Warnings says what changes to Slurm's nodes would set off besides. A node whose pod is not
+// known is taken to have any operator that runs another, or any at all if none is known to.
+func (j *Joined) Warnings(changes []cluster.Change) []string {
+	var seen []Operator
+	for _, w := range j.Workers {
+		if !slices.Contains(seen, w.Operator) {
+			seen = append(seen, w.Operator)
+		}
+	}
+	var notes Notes
+	for _, c := range changes {
+		for _, o := range []Operator{SUNK, Slinky, Soperator} {
+			switch w, found := j.Workers[c.Node]; {
+			case o.warning(c) == "":
+			case found && w.Operator == o, !found && slices.Contains(seen, o):
+				notes.Add(c.Node, o.warning(c))
+			case seen == nil:
+				notes.Add(c.Node, fmt.Sprintf("gpuctl cannot see what runs its pod, and %s", o.warning(c)))
+			}
+		}
+	}
+	return notes.Lines()
+}
+
+// Cordon says what a cordon, or its lifting, does to the Slurm node on a machine. It refuses one that would only seem to drain it.
+func (o Operator) Cordon(c cluster.Change) (warning string, err error) {
+	lifts := c.Action == cluster.Undrain || c.Action == cluster.Undo && !c.Target.Drain
+	switch {
+	case o == Soperator && !lifts:
+		return "", fmt.Errorf("%s runs a Slurm node of soperator's, which would go on taking jobs after a cordon; %s", c.Node, ThroughSlurm)
+	case o == Soperator:
+		return "a drain that was made in Slurm stays, and soperator may cordon the machine again", nil
+	case lifts:
+		return fmt.Sprintf("%s will return its Slurm node to service too, unless that was drained in Slurm", o), nil
+	default:
+		return fmt.Sprintf("%s will drain its Slurm node too, with a reason of its own; the jobs there run on, and are not shown here", o), nil
+	}
+}
+
+// ThroughSlurm is what to do instead of treating a Slurm node as a pod.
+const ThroughSlurm = "add --ssh LOGIN or slurmrestd.url, and drain it through Slurm"
+
+// Notes gathers the nodes of which the same is to be said.
+type Notes struct {
+	texts []string
+	nodes map[string][]string
+}
+
+// Add notes something of a node.
+func (n *Notes) Add(node, text string) {
+	if n.nodes == nil {
+		n.nodes = map[string][]string{}
+	}
+	if n.nodes[text] == nil {
+		n.texts = append(n.texts, text)
+	}
+	n.nodes[text] = append(n.nodes[text], node)
+}
+
+// Lines returns each text once, after its nodes.
+func (n *Notes) Lines() (lines []string) {
+	for _, text := range n.texts {
+		lines = append(lines, cluster.FoldHosts(n.nodes[text])+": "+text)
+	}
+	return lines
+}
