@@ -3,7 +3,6 @@ package probes
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -64,12 +63,13 @@ type kubeReply struct {
 
 // onKubernetes applies a check to a probe's answer. What the server does not serve has no objects.
 func (s *site) onKubernetes(p cluster.Probe, check func(kubeReply) judge.Outcome) judge.Outcome {
+	const ok, notFound = 200, 404
 	a, r := s.answer(nil, p)
 	k := kubeReply{reply: r}
 	switch {
 	case r.problem != "":
 		return r.doubt("%s", r.problem)
-	case a.Code != http.StatusNotFound && (a.Code != http.StatusOK || json.Unmarshal([]byte(a.Out), &k) != nil):
+	case a.Code != notFound && (a.Code != ok || json.Unmarshal([]byte(a.Out), &k) != nil):
 		return r.doubt("probe %s: its answer cannot be read", p.Name)
 	default:
 		return check(k)

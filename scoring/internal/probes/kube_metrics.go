@@ -1,8 +1,6 @@
 package probes
 
 import (
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -23,7 +21,7 @@ var (
 )
 
 func query(name, promQL string) cluster.Probe {
-	return cluster.Probe{Name: name, On: cluster.OnPrometheus, Ask: "/api/v1/query?query=" + url.QueryEscape(promQL)}
+	return cluster.Probe{Name: name, On: cluster.OnPrometheus, Ask: "/api/v1/query?query=" + promQL}
 }
 
 const labelPods = "Set DCGM_EXPORTER_KUBERNETES=true for dcgm-exporter, which labels each GPU with its pod and namespace."
@@ -52,9 +50,7 @@ func (s *site) onSeries(p cluster.Probe, check func(r reply, ours, others bool) 
 		named := map[string]bool{}
 		for _, series := range answer.Data.Result {
 			for _, name := range series.Metric {
-				if host, _, err := net.SplitHostPort(name); err == nil {
-					name = host
-				}
+				name, _, _ = strings.Cut(name, ":") // less its port
 				short, _, _ := strings.Cut(name, ".")
 				named[name], named[short] = true, true
 			}

@@ -67,9 +67,10 @@ func kubeCluster(edits replies) *cluster.Snapshot {
 	answers := map[string]cluster.Answer{}
 	for name, out := range said {
 		a := cluster.Answer{Out: out, Code: 200}
-		if out == forbidden {
+		switch out {
+		case forbidden:
 			a = cluster.Answer{Problem: "this account may not"}
-		} else if out == notServed {
+		case notServed:
 			a = cluster.Answer{Code: 404}
 		}
 		answers["kube-"+name] = a

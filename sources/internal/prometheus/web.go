@@ -35,7 +35,8 @@ func (w *Web) Get(ctx context.Context, path string) cluster.Answer {
 	defer w.client.CloseIdleConnections()
 	path, query, _ := strings.Cut(path, "?")
 	target := w.base.JoinPath(path)
-	target.RawQuery = query
+	values, _ := url.ParseQuery(query) // the probes' own text, which need not escape PromQL
+	target.RawQuery = values.Encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return cluster.Answer{Problem: err.Error()}
