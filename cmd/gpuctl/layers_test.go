@@ -207,6 +207,8 @@ func testVClusterTenant(t *testing.T, k *kubelab.Lab) {
 	k.AddPod(t, kubelab.Pod{Name: "train", Node: "fake", GPUs: 4})
 	u := newUser(t, "--kubeconfig", k.Admin)
 	expect.Equal(t, column(u.report("nodes"), "gpus_allocated"), []any{nil, nil})
+	expect.Equal(t, column(u.report("nodes"), "gpus_total"), []any{nil, 8.0})
+	expect.Equal(t, column(u.report("status"), "gpus_total"), []any{nil})
 	expect.Equal(t, column(u.report("jobs"), "gpus"), []any{4.0})
 	for _, node := range []string{"fake", "synced"} {
 		_, said := u.run(1, "drain", node, "--reason", "fan", "--yes")
