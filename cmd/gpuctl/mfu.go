@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 )
@@ -126,16 +126,10 @@ func addDescription(cmd *cobra.Command) func() (scoring.Description, error) {
 }
 
 func readModelConfig(path string) (cluster.Model, error) {
-	const largest = 16 << 20 // the weights lie beside it, and may be named by mistake
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, "config.json")
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return cluster.Model{}, fmt.Errorf("read the model's config: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, largest))
+	data, err := limit.ReadFile(path, limit.ModelFile)
 	if err != nil {
 		return cluster.Model{}, fmt.Errorf("read the model's config: %w", err)
 	}

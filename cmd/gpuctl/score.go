@@ -12,6 +12,7 @@ import (
 
 	"gpuctl/internal/attest"
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 	"gpuctl/internal/report"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
@@ -113,7 +114,7 @@ func readSummary(path string) (*table.Summary, error) {
 	if path == "" {
 		return nil, nil //nolint:nilnil // there is nothing to compare with
 	}
-	saved, err := os.ReadFile(path)
+	saved, err := limit.ReadFile(path, limit.File)
 	if err != nil {
 		return nil, fmt.Errorf("--compare: %w", err)
 	}

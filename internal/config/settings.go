@@ -3,13 +3,13 @@ package config
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"gpuctl/internal/attest"
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/evidence"
+	"gpuctl/internal/limit"
 	"gpuctl/internal/trainlog"
 	"gpuctl/scoring"
 	"gpuctl/sources"
@@ -112,7 +112,7 @@ func (c *Config) floors() (*scoring.Floors, error) {
 	if c.Score.Floors == "" {
 		return scoring.DefaultFloors(), nil
 	}
-	text, err := os.ReadFile(c.Score.Floors)
+	text, err := limit.ReadFile(c.Score.Floors, limit.File)
 	if err != nil {
 		return nil, fmt.Errorf("read the version floors: %w", err)
 	}

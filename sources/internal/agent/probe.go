@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 	"gpuctl/internal/stream"
 	"gpuctl/sources/internal/shell"
 )
@@ -74,7 +76,7 @@ func (p *Probe) Read(results shell.Results, stamp cluster.Origin) []cluster.Repo
 
 // Follow runs the agent until ctx ends or it stops, and passes on each reading as it comes.
 func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster.Origin, emit func([]cluster.Report)) error {
-	const longestLine = 4 << 20
+	const longestLine limit.Bytes = 4 << 20
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	out, in := io.Pipe()
@@ -85,7 +87,7 @@ func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster
 	}()
 	var err error
 	lines := bufio.NewScanner(out)
-	for lines.Buffer(nil, longestLine); err == nil && lines.Scan(); {
+	for lines.Buffer(nil, int(longestLine)); err == nil && lines.Scan(); {
 		if !strings.HasPrefix(lines.Text(), stream.Prefix) {
 			continue
 		}
@@ -98,6 +100,9 @@ func (p *Probe) Follow(ctx context.Context, r shell.Runner, stamp func() cluster
 	}
 	cancel()
 	_ = out.Close()
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		err = fmt.Errorf("read a line of gpuctl-agent: %w", longestLine.Err())
+	}
 	return cmp.Or(err, lines.Err(), <-ended)
 }
 

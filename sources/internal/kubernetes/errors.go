@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gpuctl/internal/limit"
 )
 
 // Code returns the HTTP status with which the server refused a call, or 0.
@@ -24,6 +26,8 @@ func Code(err error) int {
 
 // A garbledError is a reply that is not what Kubernetes would send.
 type garbledError struct{ error }
+
+func (e garbledError) Unwrap() error { return e.error }
 
 // An explainedError reads as its cause and its fix.
 type explainedError struct {
@@ -54,7 +58,10 @@ func describe(err error, name, host, what string) string {
 	}
 	garbled, isGarbled := errors.AsType[garbledError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	over, tooLarge := errors.AsType[*limit.Error](err)
 	switch code := Code(err); {
+	case tooLarge:
+		return fmt.Sprintf("asked to %s, %s sent a reply that was given up: %v", what, name, over)
 	case code == http.StatusUnauthorized:
 		return fmt.Sprintf("%s refused the credentials in the kubeconfig (401): they have expired or are wrong; log in again", name)
 	case code == http.StatusForbidden && strings.Contains(err.Error(), " cannot "): // RBAC's wording; a webhook gives its own reason

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"path"
 	"time"
+
+	"gpuctl/internal/limit"
 )
 
 // A Resource is a kind of object, as the API's paths name it.
@@ -98,6 +100,9 @@ func list[T any](ctx context.Context, c *Client, r Resource, s Selection) (items
 			return nil, "", c.explain(garbledError{errors.New("the same page came twice")}, call.what)
 		}
 		items = append(items, page.Items...)
+		if err := limit.CheckItems(len(items) + 1); err != nil { // there is more to come
+			return nil, "", c.explain(err, call.what)
+		}
 		call.query.Set("continue", page.Metadata.Continue)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"gpuctl/internal/limit"
 )
 
 // list reads every page of a collection, and returns the server's time at the first; zero if it tells none.
@@ -35,6 +37,9 @@ func list[T any](ctx context.Context, c *Cloud, s service, path, key string, fil
 			return nil, at, fmt.Errorf("%s answered GET %s in a form that gpuctl does not know: %w", s.name, path, err)
 		}
 		all = append(all, items...)
+		if err := limit.CheckItems(max(len(all), len(seen))); err != nil { // pages may be empty
+			return nil, at, fmt.Errorf("%s's list of %s was given up: %w", s.name, key, err)
+		}
 
 		link := nextLink(page, key)
 		if link == "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 )
 
 // A session is one token, and what Keystone said of it. It does not change.
@@ -142,8 +143,9 @@ func login(ctx context.Context, c credentials) (*session, error) {
 		return nil, errors.New("auth_url in clouds.yaml is not a URL")
 	}
 	client.UserAgent.Prepend("gpuctl")
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: atOnce}
 	client.HTTPClient = http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: atOnce},
+		Transport: limit.Transport(transport, limit.Reply),
 		// A redirect would take the password along.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -17,6 +17,8 @@ import (
 	promapi "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
+
+	"gpuctl/internal/limit"
 )
 
 // Access is what a server may ask of a client. Files are read again when they
@@ -69,7 +71,7 @@ func newHTTPClient(a Access, dial func(context.Context, string, string) (net.Con
 	if err != nil {
 		return nil, fmt.Errorf("the certificates for Prometheus: %w", err)
 	}
-	client.Transport = gzipped{client.Transport}
+	client.Transport = limit.Transport(gzipped{client.Transport}, limit.Reply)
 	return client, nil
 }
 
@@ -110,7 +112,10 @@ func (s *Source) explain(ctx context.Context, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	urlErr, unreached := errors.AsType[*url.Error](err)
 	apiErr, answered := errors.AsType[*promapi.Error](err)
+	_, tooLarge := errors.AsType[*limit.Error](err)
 	switch {
+	case tooLarge:
+		return fmt.Errorf("the reply of %s was given up: %w; if it holds other clusters too, set prometheus.selector", s.where, err)
 	case untrusted:
 		return fmt.Errorf("the certificate of %s is not trusted (%w); for a private CA, set prometheus.ca_file", s.where, urlErr.Err)
 	case unreached && strings.Contains(err.Error(), "remote error: tls"):

@@ -50,7 +50,7 @@ func (w *Web) Get(ctx context.Context, path string) cluster.Answer {
 	case err != nil:
 		return cluster.Answer{Problem: "its reply was cut short: " + err.Error()}
 	case len(body) > most:
-		return cluster.Answer{Problem: "its reply is over 4 MB"}
+		return cluster.Answer{Problem: "its reply is over the limit of 4 MiB"}
 	default:
 		return cluster.Answer{Out: string(body), Code: resp.StatusCode}
 	}

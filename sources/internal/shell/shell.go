@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"gpuctl/internal/limit"
 )
 
 // A Runner runs scripts on one machine. It is safe for concurrent use.
@@ -27,9 +29,15 @@ type Runner interface {
 }
 
 // Capture runs a script and returns its output, with as much as had arrived if there is an error.
+// A script that prints too much is ended.
 func Capture(ctx context.Context, r Runner, script string) (string, error) {
-	var out Output
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	out := Output{overflow: end}
 	err := r.Run(ctx, script, &out)
+	if errors.Is(context.Cause(ctx), errTooMuchOutput) {
+		err = errTooMuchOutput
+	}
 	return out.String(), err
 }
 
@@ -101,14 +109,12 @@ func Remaining(ctx context.Context) time.Duration {
 	return time.Minute
 }
 
-// MaxOutput is the most that a script may print: several times what a queue of
-// 100,000 jobs needs.
-const MaxOutput = 256 << 20
+var errTooMuchOutput = fmt.Errorf("the reply was given up: %w", limit.Reply.Err())
 
-var errTooMuchOutput = errors.New("the reply is larger than 256 MiB")
-
-// An Output collects what a script prints, and refuses more than MaxOutput. It is safe for concurrent use.
+// An Output collects what a script prints, and refuses more than [limit.Reply]. It is safe for concurrent use.
 type Output struct {
+	overflow func(error) // may be nil
+
 	mu   sync.Mutex
 	text strings.Builder
 }
@@ -116,10 +122,13 @@ type Output struct {
 func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.text.Len()+len(p) > MaxOutput {
-		return 0, errTooMuchOutput
+	if limit.Bytes(o.text.Len()+len(p)) <= limit.Reply {
+		return o.text.Write(p)
 	}
-	return o.text.Write(p)
+	if o.overflow != nil {
+		o.overflow(errTooMuchOutput)
+	}
+	return 0, errTooMuchOutput
 }
 
 func (o *Output) String() string {

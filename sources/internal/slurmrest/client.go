@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 )
 
 // Options say which slurmrestd to read, and how. docs/slurmrestd.md describes each.
@@ -77,7 +78,7 @@ func NewClient(opts Options, clusterName string) (*Client, error) {
 		}
 	}
 	// A redirect would take the token with it.
-	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	c.http = &http.Client{Transport: limit.Transport(transport, limit.Stream), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return c, nil
 }
 
@@ -178,7 +179,7 @@ func (c *Client) send(ctx context.Context, r request, into *reply) error {
 		c.mu.Unlock()
 		return c.busy()
 	}
-	readErr := into.read(resp.Body)
+	readErr := into.read(limit.NewReader(resp.Body, limit.Reply))
 	if readErr != nil && ctx.Err() != nil {
 		return c.unreached(ctx, readErr)
 	}

@@ -8,8 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
+
+	"gpuctl/internal/limit"
 )
 
 // A reply is the envelope that every version puts around a list.
@@ -51,19 +52,23 @@ func (p problem) String() string {
 
 var errNotJSON = errors.New("it is not a JSON object")
 
-// read takes one element at a time, since a queue costs about 7 kB a job.
-func (r *reply) read(body io.Reader) error {
+// read takes one element at a time, since a queue costs about 7 kB a job. The body's limit holds for each element.
+func (r *reply) read(body *limit.Reader) error {
 	if r.envelope = (envelope{}); r.reset != nil {
 		r.reset()
 	}
 	const mostText = 4096
 	in := bufio.NewReaderSize(body, mostText)
-	if start, _ := in.Peek(mostText); !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) { // a short reply is no error
+	start, err := in.Peek(mostText) // a short reply is no error
+	if _, tooLarge := errors.AsType[*limit.Error](err); tooLarge {
+		return err
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		r.text = string(start)
 		return errNotJSON
 	}
 	d := json.NewDecoder(in)
-	_, err := d.Token()
+	_, err = d.Token()
 	for err == nil && d.More() {
 		var key json.Token
 		switch key, err = d.Token(); {
@@ -75,7 +80,7 @@ func (r *reply) read(body io.Reader) error {
 		case key == r.key && r.whole != nil:
 			err = d.Decode(r.whole)
 		case key == r.key && r.item != nil:
-			err = r.readList(d)
+			err = r.readList(d, body)
 		default:
 			err = d.Decode(new(json.RawMessage))
 		}
@@ -86,17 +91,19 @@ func (r *reply) read(body io.Reader) error {
 	return err
 }
 
-func (r *reply) readList(d *json.Decoder) error {
+func (r *reply) readList(d *json.Decoder, body *limit.Reader) error {
 	switch opening, err := d.Token(); {
 	case err != nil, opening == nil:
 		return err
 	case opening != json.Delim('['):
 		return fmt.Errorf("%s is not a list", r.key)
 	}
-	for r.listed = true; d.More(); {
-		if err := r.item(d); err != nil {
+	r.listed = true
+	for n := 1; d.More(); n++ {
+		if err := cmp.Or(limit.CheckItems(n), r.item(d)); err != nil {
 			return err
 		}
+		body.Renew()
 	}
 	_, err := d.Token()
 	return err

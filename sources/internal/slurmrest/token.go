@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"gpuctl/internal/limit"
 	"gpuctl/sources/internal/shell"
 )
 
@@ -58,7 +59,7 @@ func newTokens(opts Options) (*tokens, error) {
 	case opts.TokenFile != "":
 		t.from, t.advice = "in "+opts.TokenFile, "write a new one there, as from `scontrol token`"
 		t.fetch = func(context.Context) (string, error) {
-			text, err := os.ReadFile(opts.TokenFile)
+			text, err := limit.ReadFile(opts.TokenFile, limit.File)
 			if err != nil {
 				return "", fmt.Errorf("slurmrestd.token_file: %w", err)
 			}

@@ -9,6 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"gpuctl/internal/limit"
 )
 
 // readConfig adds what the SSH config says of alias to words, for machines that
@@ -42,7 +44,7 @@ func (r *configReader) read(file string, depth int) error {
 	if depth > deepest {
 		return fmt.Errorf("%s: Include leads in a circle", file)
 	}
-	text, err := os.ReadFile(file)
+	text, err := limit.ReadFile(file, limit.File)
 	if err != nil {
 		return err
 	}

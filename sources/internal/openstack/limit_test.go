@@ -1,0 +1,16 @@
+package openstack_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"gpuctl/internal/limit"
+	"gpuctl/sources/internal/conformance"
+)
+
+func TestAReplyOverTheLimitIsGivenUp(t *testing.T) {
+	w := newWritten(t)
+	w.handle(listServers, headers(http.StatusOK, "Content-Length", fmt.Sprintf("%d", limit.Reply+1)))
+	conformance.Refused(t, w.open(), "over the limit of 256 MiB")
+}
