@@ -48,37 +48,45 @@ func SplitOutside(s string, opener, closer byte) []string {
 	return append(parts, s[start:])
 }
 
-var errTooManyHosts = fmt.Errorf("more than %d names", MaxHosts)
+// ErrTooManyHosts is the error of more names than [MaxHosts].
+var ErrTooManyHosts = errors.New("it is over the limit of " + Count(MaxHosts, "name"))
 
+// expandPattern measures the names before it makes any.
 func expandPattern(pattern string, room int) ([]string, error) {
 	const maxName = 255
-	names := []string{""}
+	var parts [][]string // a name is one choice from each
+	count, length := 1, 0
 	for pattern != "" {
 		text, rest, bracket := strings.Cut(pattern, "[")
 		ranges, rest, closed := strings.Cut(rest, "]")
 		if bracket != closed || strings.Contains(text, "]") {
 			return nil, errors.New("unbalanced brackets")
 		}
-		numbers := []string{""}
+		parts, length, pattern = append(parts, []string{text}), length+len(text), rest
 		if bracket {
-			var err error
-			if numbers, err = expandRanges(ranges, room/len(names)); err != nil {
+			numbers, err := expandRanges(ranges, room/count)
+			if err != nil {
 				return nil, err
 			}
+			longest := slices.MaxFunc(numbers, func(a, b string) int { return len(a) - len(b) })
+			parts, count, length = append(parts, numbers), count*len(numbers), length+len(longest)
 		}
-		if len(names[0])+len(text) > maxName {
-			return nil, fmt.Errorf("a name is longer than %d bytes", maxName)
+		if length > maxName {
+			return nil, fmt.Errorf("a name is over the limit of %d bytes", maxName)
 		}
-		longer := make([]string, 0, len(names)*len(numbers))
-		for _, name := range names {
-			for _, number := range numbers {
-				longer = append(longer, name+text+number)
-			}
-		}
-		names, pattern = longer, rest
 	}
-	if len(names) > room {
-		return nil, errTooManyHosts
+	if count > room {
+		return nil, ErrTooManyHosts
+	}
+	names, name := make([]string, count), make([]byte, 0, maxName)
+	for i := range names {
+		name = name[:0]
+		stride := count
+		for _, choices := range parts {
+			stride /= len(choices)
+			name = append(name, choices[i/stride%len(choices)]...)
+		}
+		names[i] = string(name)
 	}
 	return names, nil
 }
@@ -97,7 +105,7 @@ func expandRanges(ranges string, room int) ([]string, error) {
 			return nil, fmt.Errorf("%.20q is not a number or a rising range", part)
 		}
 		if int64(high-low) >= int64(room-len(numbers)) {
-			return nil, errTooManyHosts
+			return nil, ErrTooManyHosts
 		}
 		for n := low; n <= high; n++ {
 			numbers = append(numbers, pad(n, len(lowText)))

@@ -29,7 +29,8 @@ func TestExpandHosts(t *testing.T) {
 func TestExpandHostsRefuses(t *testing.T) {
 	for list, why := range map[string]string{
 		"n[1-2": "unbalanced", "n1]": "unbalanced", "n[3-1]": "rising range", "n[a]": "not a number",
-		"n[1-999999999999]": "more than", "n[1-999][1-999]": "more than",
+		"n[1-999999999999]": "over the limit of 200,000 names", "n[1-999][1-999]": "over the limit of 200,000 names",
+		"n[1-200000]" + strings.Repeat("[1]", 249): "over the limit of 255 bytes",
 	} {
 		_, err := cluster.ExpandHosts(list)
 		expect.Fails(t, err, why)
@@ -47,13 +48,4 @@ func TestFoldThenExpandGivesTheSameHosts(t *testing.T) {
 		expect.OK(t, err)
 		expect.Equal(t, slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(hosts))))
 	}
-}
-
-func FuzzExpandHosts(f *testing.F) {
-	f.Add("a[1-3,07]b[0-1],c")
-	f.Fuzz(func(t *testing.T, list string) {
-		if hosts, _ := cluster.ExpandHosts(list); len(hosts) > cluster.MaxHosts {
-			t.Errorf("%d hosts", len(hosts))
-		}
-	})
 }

@@ -122,7 +122,7 @@ func ParseDuration(s string) (time.Duration, error) {
 		}
 	}
 	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 {
+	if err != nil || d < 0 || total+d < 0 { // the sum may overflow
 		return 0, fmt.Errorf("%q is not a time such as 90m, 24h or 7d", s)
 	}
 	return total + d, nil
