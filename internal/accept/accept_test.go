@@ -1,11 +1,10 @@
 package accept
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"gpuctl/internal/expect"
+	"gpuctl/internal/yamlfile/yamltest"
 )
 
 func TestNamesMatchByWholeParts(t *testing.T) {
@@ -13,13 +12,27 @@ func TestNamesMatchByWholeParts(t *testing.T) {
 	expect.Equal(t, []bool{sameVersion("580", "580.65.06"), sameVersion("580.60", "580.60"), sameVersion("580.6", "580.65.06")}, []bool{true, true, false})
 }
 
+const savedOrder = `nodes: gpu[01-04]
+gpus:
+  model: "H100 80GB"
+  count: 8
+fabric: {rails: 8, rate_gbps: 400}
+versions:
+  driver: 580.60
+`
+
+func loadOrder(path string) (*Order, error) {
+	o, _, err := Load(path)
+	return o, err
+}
+
+func TestAnOrderReadsTheSameHoweverItWasSaved(t *testing.T) {
+	yamltest.HoweverSaved(t, savedOrder, loadOrder)
+	expect.Equal(t, sameModel("H100\u00a080GB", "NVIDIA H100 80GB HBM3"), true)
+}
+
 func TestAnOrderIsReadAsWritten(t *testing.T) {
-	load := func(text string) (*Order, error) {
-		path := filepath.Join(t.TempDir(), "order.yaml")
-		expect.OK(t, os.WriteFile(path, []byte(text), 0o600))
-		o, _, err := Load(path)
-		return o, err
-	}
+	load := func(text string) (*Order, error) { return loadOrder(yamltest.Save(t, text)) }
 	o, err := load("versions: {driver: 580.60}")
 	expect.OK(t, err)
 	expect.Equal(t, o.Versions.Driver, "580.60") // not the number 580.6

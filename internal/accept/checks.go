@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
@@ -52,7 +53,7 @@ func (c *checker) each(check, expected string, matches func(expected, found stri
 // sameModel takes whole words, so that H200 is not an H20, and "H100" is any H100.
 func sameModel(expected, found string) bool {
 	words := func(s string) []string {
-		return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return r == ' ' || r == '-' })
+		return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return unicode.IsSpace(r) || r == '-' })
 	}
 	return !slices.ContainsFunc(words(expected), func(word string) bool { return !slices.Contains(words(found), word) })
 }

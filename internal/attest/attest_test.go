@@ -2,28 +2,27 @@ package attest_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"gpuctl/internal/attest"
 	"gpuctl/internal/expect"
+	"gpuctl/internal/yamlfile/yamltest"
 	"gpuctl/scoring"
 )
 
 var today = time.Date(2026, 12, 1, 9, 0, 0, 0, time.UTC)
 
+func loadFile(path string) (scoring.Declared, error) {
+	return attest.Load(path, []string{"munge", "slurm"}, today)
+}
+
 func load(t *testing.T, text string) (scoring.Declared, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "attest.yaml")
-	expect.OK(t, os.WriteFile(path, []byte(text), 0o600))
-	return attest.Load(path, []string{"munge", "slurm"}, today)
+	return loadFile(yamltest.Save(t, text))
 }
 
 const good = `profile:
@@ -47,15 +46,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	said := want.Attestations["security.pentest"]
 	expect.Equal(t, []any{said.String(), said.Result, want.Profile.TenantsRoot, want.Backports["munge"].Version},
 		[]any{"Security office, 2026-03-04: report #12", scoring.ResultPass, "no", "0.5.15-2"})
-
-	windows := strings.ReplaceAll(good, "\n", "\r\n")
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	expect.OK(t, err)
-	for _, text := range []string{windows, "\ufeff" + windows, wide} {
-		got, err := load(t, text)
-		expect.OK(t, err)
-		expect.Equal(t, got, want)
-	}
+	yamltest.HoweverSaved(t, strings.Replace(good, "report #12", "report 12", 1), loadFile)
 }
 
 func TestAMistakeHasItsLineAndItsCause(t *testing.T) {

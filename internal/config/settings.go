@@ -83,6 +83,9 @@ func (c *Config) rackOfNodes() (map[string]string, error) {
 			}
 			racks[node] = rack
 		}
+		if len(racks) > cluster.MaxHosts {
+			return nil, fmt.Errorf("racks in the config: %w", cluster.ErrTooManyHosts)
+		}
 	}
 	return racks, nil
 }

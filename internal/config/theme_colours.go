@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,21 +18,22 @@ var (
 	bareColour = regexp.MustCompile(`^\s*(?:\w+:|-)\s+(?:\[\s*)?(#(?:[[:xdigit:]]{3}){1,2})\b`)
 )
 
-// checkColours tells the line of each colour in a theme file that is none. The file's shape is left to yamlfile.
-func checkColours(path string) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("read the theme: %w", err)
-	}
+// checkQuotes tells the line of each colour that lacks them.
+func checkQuotes(path, text string) error {
 	c := colourCheck{path: path}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if bare := bareColour.FindStringSubmatch(line); bare != nil {
 			c.complain(i+1, "write %q in quotes, since YAML takes # for a comment", bare[1])
 		}
 	}
-	var document yaml.Node
-	if len(c.mistakes) == 0 && yaml.Unmarshal(text, &document) == nil && len(document.Content) > 0 {
-		c.section(document.Content[0], "")
+	return errors.Join(c.mistakes...)
+}
+
+// checkColours tells the line of each colour that is none. The file's shape is left to yamlfile.
+func checkColours(path string, root *yaml.Node) error {
+	c := colourCheck{path: path}
+	if root != nil {
+		c.section(root, "")
 	}
 	return errors.Join(c.mistakes...)
 }
@@ -52,7 +52,7 @@ func (c *colourCheck) section(n *yaml.Node, prefix string) {
 		return
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		switch key, value := pair[0].Value, unalias(pair[1]); key {
+		switch key, value := pair[0].Value, pair[1]; key {
 		case "ansi":
 			c.section(value, "ansi.")
 		case "scale":
@@ -75,7 +75,7 @@ func (c *colourCheck) list(n *yaml.Node, key string, least int) {
 		c.complain(n.Line, "%s needs at least %d colours, and has %d", key, least, len(n.Content))
 	}
 	for _, item := range n.Content {
-		c.colour(unalias(item), key)
+		c.colour(item, key)
 	}
 }
 
@@ -93,11 +93,4 @@ func (c *colourCheck) colour(n *yaml.Node, key string) {
 	if !slices.Contains(names, n.Value) {
 		c.complain(n.Line, "%s must be one of %s, not %q", key, strings.Join(names, ", "), n.Value)
 	}
-}
-
-func unalias(n *yaml.Node) *yaml.Node {
-	if n.Alias != nil {
-		return n.Alias
-	}
-	return n
 }

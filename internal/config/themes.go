@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -57,17 +56,21 @@ func OwnThemes(chosen string) map[string]themes.File {
 
 // ReadTheme lays a file over the built-in theme that it names as its base, or else over dark.
 func ReadTheme(path string) (themes.Theme, error) {
-	var alone themes.Theme
-	err := yamlfile.Read(path, &alone)
-	if _, unread := errors.AsType[*fs.PathError](err); unread {
+	text, err := yamlfile.Text(path)
+	if err != nil {
 		return themes.Theme{}, fmt.Errorf("read the theme: %w", err)
 	}
-	if err := errors.Join(err, checkColours(path)); err != nil {
+	file, err := yamlfile.Parse(path, text)
+	if err := cmp.Or(checkQuotes(path, text), err); err != nil {
+		return themes.Theme{}, err
+	}
+	var alone themes.Theme
+	if err := errors.Join(file.Over(&alone), checkColours(path, file.Root)); err != nil {
 		return themes.Theme{}, err
 	}
 	theme, err := themes.Load(cmp.Or(alone.Base, "dark"))
 	if err == nil {
-		err = yamlfile.Read(path, &theme)
+		err = file.Over(&theme)
 	}
 	return theme, err
 }

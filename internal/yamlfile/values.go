@@ -3,7 +3,6 @@ package yamlfile
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -45,14 +44,6 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 		if err != nil || !(*p > 0 && *p < 1e12) {
 			return "a number above 0, without a unit"
 		}
-	case *map[string]string:
-		if n.Decode(p) != nil {
-			return "indented lines of `name: value`"
-		}
-	case *map[string]float64:
-		if n.Decode(p) != nil || slices.ContainsFunc(n.Content, isNull) || slices.ContainsFunc(slices.Collect(maps.Values(*p)), func(v float64) bool { return !(v >= 0 && v < 1e12) }) {
-			return "indented lines of `name: number`, each from 0 up and without a unit"
-		}
 	case *bool:
 		switch strings.ToLower(n.Value) {
 		case "true", "yes", "on":
@@ -63,7 +54,7 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 			return "true or false"
 		}
 	case *[]string:
-		if n.Decode(p) != nil {
+		if n.Kind == yaml.MappingNode || slices.ContainsFunc(n.Content, nested) || n.Decode(p) != nil {
 			return "a list, such as [a, b]"
 		}
 	case *string:
@@ -72,6 +63,24 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 			return "a path that begins with /"
 		}
 		return checkText(p, n, choices, tag.Get("required") != "")
+	}
+	return ""
+}
+
+func nested(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }
+
+// setPaired is [set] for the value of a map, where text is kept as it is and a number may be 0.
+func setPaired(value reflect.Value, n *yaml.Node) (want string) {
+	switch p := value.Addr().Interface().(type) {
+	case *float64:
+		var err error
+		if *p, err = strconv.ParseFloat(n.Value, 64); err != nil || !(*p >= 0 && *p < 1e12) {
+			return "a number from 0 up, without a unit"
+		}
+	case *string:
+		if n.Kind != yaml.ScalarNode || n.Decode(p) != nil {
+			return "one piece of text"
+		}
 	}
 	return ""
 }

@@ -1,0 +1,73 @@
+package config_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"gpuctl/internal/config"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/yamlfile/yamltest"
+)
+
+const savedConfig = `ssh:
+  host: "ana@login"
+read_only: true
+nodes:
+  concurrency: 4
+  ssh_options:
+    - ConnectTimeout=5
+poll:
+  scheduler: 45s
+racks:
+  Zürich-1: gpu[01-04]
+usage:
+  prices:
+    h100: 2.5
+findings:
+  full_percent: 97.5
+logs:
+  formats:
+    mine: step (?P<step>\d+)
+clusters:
+  west:
+    ssh:
+      host: west
+`
+
+const savedTheme = `base: light
+accent: "#8700af"
+scale: ["#000", "#555", "#aaa", "#fff"]
+ansi:
+  accent: cyan
+`
+
+// loadWest reads a user's file alone, for its cluster west.
+func loadWest(path string) (*config.Config, error) {
+	c, err := config.LoadCluster(filepath.Join(filepath.Dir(path), "none.yaml"), path, "west")
+	if err == nil {
+		c.Clusters = nil // they hold the file's path and lines
+	}
+	return c, err
+}
+
+func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
+	yamltest.HoweverSaved(t, savedConfig, loadWest)
+}
+
+func TestAThemeReadsTheSameHoweverItWasSaved(t *testing.T) {
+	yamltest.HoweverSaved(t, savedTheme, config.ReadTheme)
+}
+
+func TestAColourWithoutQuotesIsFoundInUTF16(t *testing.T) {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("accent: #ff00ff\r\n")
+	expect.OK(t, err)
+	_, err = config.ReadTheme(yamltest.Save(t, wide))
+	expect.Fails(t, err, "line 1", "in quotes")
+}
+
+func TestRacksTogetherKeepToTheLimitOfAHostlist(t *testing.T) {
+	_, err := load(t, "", "racks:\n  a: a[1-2]\n  b: b[1-199999]")
+	expect.Fails(t, err, "racks", "over the limit of 200,000 names")
+}

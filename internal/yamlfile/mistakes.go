@@ -1,0 +1,67 @@
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// A LineError is a mistake on one line of a file.
+type LineError struct {
+	Path string
+	Line int
+	Text string
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("%s line %d: %s", e.Path, e.Line, e.Text) }
+
+// InOrder joins the mistakes that reading a file gave with some more, in the order of their lines.
+func InOrder(read error, more ...error) error {
+	all := []error{read}
+	if joined, ok := read.(interface{ Unwrap() []error }); ok {
+		all = joined.Unwrap()
+	}
+	line := func(err error) int {
+		if e, ok := errors.AsType[*LineError](err); ok {
+			return e.Line
+		}
+		return 0
+	}
+	all = slices.Concat(all, more)
+	slices.SortStableFunc(all, func(a, b error) int { return line(a) - line(b) })
+	return errors.Join(all...)
+}
+
+func spell(n *yaml.Node) string {
+	switch n.Kind {
+	case yaml.SequenceNode:
+		return "a list"
+	case yaml.MappingNode:
+		return "a section"
+	default:
+		return fmt.Sprintf("%.100q", n.Value)
+	}
+}
+
+func suggest(key string, keys []string, prefix string) string {
+	if section, rest, dotted := strings.Cut(key, "."); dotted && slices.Contains(keys, section) {
+		return fmt.Sprintf("write `%s:` and then `%s:` on an indented line below it", section, rest)
+	}
+	if nearest, edits := Nearest(key, keys); edits <= 2 {
+		return "did you mean " + prefix + nearest + "?"
+	}
+	return "the keys here are " + strings.Join(keys, ", ")
+}
+
+// Nearest returns the candidate that is most like a word, and how many edits apart they are.
+func Nearest(word string, candidates []string) (nearest string, edits int) {
+	const longest = 100 // no candidate comes near that, and the time grows with it
+	word = strings.ToLower(word[:min(len(word), longest)])
+	distance := func(known string) int { return levenshtein.ComputeDistance(word, known) }
+	nearest = slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	return nearest, distance(nearest)
+}
