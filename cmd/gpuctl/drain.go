@@ -103,7 +103,7 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 		if err := drain.Check(plan); err != nil {
 			tell("warning: %v", err)
 		}
-		results = plan.DryRun()
+		results, err = plan.DryRun(), drain.Refusal(plan)
 	} else if plan, err = confirm(ctx, plan, opts.yes); err == nil {
 		results, err = c.executor.Execute(ctx, plan)
 	}

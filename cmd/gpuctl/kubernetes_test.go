@@ -137,7 +137,7 @@ func testKubeEvict(t *testing.T, l *kubelab.Lab) {
 	expect.Contains(t, said, "drain it first")
 	u.run(0, "drain", "gpu-1", "--reason", "fan", "--yes")
 
-	out, said := u.run(0, "evict", "gpu-1", "--dry-run")
+	out, said := u.run(1, "evict", "gpu-1", "--dry-run")
 	expect.Contains(t, out+said, "ml/train", "the disruption budget db needs 1 healthy pods", "the disruption budget serve lets only 1 pod go at a time")
 	_, said = u.run(1, "evict", "gpu-1")
 	expect.Contains(t, said, "add --yes")
@@ -151,8 +151,10 @@ func testKubeEvict(t *testing.T, l *kubelab.Lab) {
 
 	l.Delete(t, "/apis/policy/v1/namespaces/ml/poddisruptionbudgets/db")
 	l.Delete(t, "/apis/policy/v1/namespaces/ml/poddisruptionbudgets/serve")
+	u.run(0, "evict", "gpu-1", "--dry-run")
 	u.run(0, "evict", "gpu-1", "--yes")
 	expect.Equal(t, leaving(), []string{"db", "serve-0", "serve-1", "train"})
+	expect.Equal(t, cells(u.report("journal"), "workload state_before state_after")[1], "ml/serve-0 ready,schedulingdisabled ready,schedulingdisabled")
 }
 
 func testKubeAccounts(t *testing.T, l *kubelab.Lab) {

@@ -50,6 +50,8 @@ type Eviction struct {
 	GPUs    int
 	Orphan  bool   // nothing will start it again
 	Refusal string // why the scheduler would not allow it now; empty if it would
+
+	NodeState string // in the scheduler's words, as read when it was planned
 }
 
 // A Plan is a request checked against the cluster, ready to be confirmed.

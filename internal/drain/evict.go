@@ -39,6 +39,7 @@ func (e *Executor) planEvictions(ctx context.Context, plan cluster.Plan, fleet m
 			case one.Refusal != "":
 				plan.Skipped = append(plan.Skipped, cluster.Result{Node: name, Workload: one.Name, Effect: cluster.NotDone, Detail: one.Refusal})
 			default:
+				one.NodeState = fleet[name].Native
 				plan.Evictions, plan.Commands = append(plan.Evictions, one), append(plan.Commands, evictor.EvictCommand(one))
 			}
 			found = true
@@ -53,6 +54,9 @@ func (e *Executor) planEvictions(ctx context.Context, plan cluster.Plan, fleet m
 	plan.Large = large(emptied, fleet)
 	return plan, nil
 }
+
+// Refusal says why a workload would stay if the plan ran; nil if none would.
+func Refusal(plan cluster.Plan) error { return failure(plan.Skipped) }
 
 func readEvictions(ctx context.Context, evictor sources.Evictor, nodes []string) ([]cluster.Eviction, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)

@@ -71,7 +71,7 @@ func newEntry(plan cluster.Plan, user string, at time.Time) entry {
 		e.Nodes = append(e.Nodes, newEntryNode(c.Node, c.Before))
 	}
 	for _, one := range plan.Evictions {
-		e.Nodes = append(e.Nodes, entryNode{Name: one.Node, Workload: one.Name})
+		e.Nodes = append(e.Nodes, entryNode{Name: one.Node, Workload: one.Name, State: one.NodeState})
 	}
 	return e
 }
