@@ -22,9 +22,17 @@ func (v *view) jobOf(p *Pod) jobName {
 		return tenantJobOf(&p.Metadata)
 	}
 	if j := v.batchJobOf(p); j != nil && p.Metadata.Labels[jobSetLabel] == "" {
-		return ownerOf(&j.Metadata, "Job")
+		return v.queued.above(&p.Metadata, v.jobOfBatch(j))
 	}
-	return ownerOf(&p.Metadata, "Pod")
+	return v.queued.above(&p.Metadata, ownerOf(&p.Metadata, "Pod"))
+}
+
+// jobOfBatch takes a Job that Kueue queues by itself for a job, whatever made it.
+func (v *view) jobOfBatch(j *batchJob) jobName {
+	if own := (jobName{j.Metadata.Namespace, "Job", j.Metadata.Name}); v.queued.jobs[own] {
+		return own
+	}
+	return ownerOf(&j.Metadata, "Job")
 }
 
 const (
@@ -68,7 +76,7 @@ func (v *view) groups(l ledger) map[jobName]*group {
 		of(m.job).members = append(of(m.job).members, m)
 	}
 	for _, j := range v.jobs {
-		if name := ownerOf(&j.Metadata, "Job"); groups[name] != nil || j.Spec.Template.Spec.gpusAskedFor() > 0 {
+		if name := v.jobOfBatch(j); groups[name] != nil || j.Spec.Template.Spec.gpusAskedFor() > 0 {
 			of(name).jobs = append(of(name).jobs, j)
 		}
 	}
@@ -106,16 +114,12 @@ func (v *view) groups(l ledger) map[jobName]*group {
 
 func (n jobName) key() string { return n.namespace + "/" + n.kind + "/" + n.name }
 
-// job finds the group of a workload, whose owner may be a step above the one that its pods name.
+// job finds the group of a workload.
 func (w *workload) job(groups map[jobName]*group) jobName {
-	owner, own := w.Metadata.controller(), jobName{w.Metadata.Namespace, "Workload", w.Metadata.Name}
-	if owner.Kind == "" || groups[own] != nil {
+	if own := (jobName{w.Metadata.Namespace, "Workload", w.Metadata.Name}); w.owner().kind == "" || groups[own] != nil {
 		return own
 	}
-	if owner.Kind == "TrainJob" { // it runs as a JobSet of the same name
-		owner.Kind = "JobSet"
-	}
-	return jobName{own.namespace, owner.Kind, owner.Name}
+	return w.owner()
 }
 
 // together reports whether the pods depend on each other. Those of a Job that works through more than it runs at once do not.

@@ -2,6 +2,7 @@ package kubernetes_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -124,6 +125,22 @@ func testKueue(t *testing.T, l *kubelab.Lab) {
 	r.await(func(s *cluster.Snapshot) []string {
 		return []string{string(s.Accounting.Attempts[0].State), fmt.Sprint(s.Job("ml/tune") != nil && s.Job("ml/tune").State == cluster.Pending)}
 	}, "preempted", "true")
+}
+
+func testQueuedOnce(t *testing.T, l *kubelab.Lab) {
+	admitted := fmt.Sprintf(`{type: Admitted, status: "True", lastTransitionTime: %q}`, kubelab.Ago(time.Hour))
+	for name, c := range map[string]struct {
+		queued, named kubelab.Object
+		annotations   string
+	}{
+		"ray":     {queued: owner("ray.io/v1", "RayJob", "ray"), named: owner("ray.io/v1", "RayCluster", "ray-raycluster-x7k2p")},
+		"wrapped": {owner("workload.codeflare.dev/v1beta2", "AppWrapper", "wrapped"), owner("kubeflow.org/v1", "PyTorchJob", "inner"), "kueue.x-k8s.io/workload: of-wrapped"},
+	} {
+		l.AddWorkload(t, kubelab.Workload{Name: "of-" + name, Owner: c.queued, Pods: 1, Conditions: admitted})
+		l.AddPod(t, kubelab.Pod{Name: name + "-0", Node: "gpu-1", GPUs: 8, Owner: c.named, Annotations: c.annotations, Age: time.Hour})
+	}
+	l.AddWorkload(t, kubelab.Workload{Name: "of-step", Owner: addJob(t, l, "step", owner("example.com/v1", "Pipeline", "nightly"), "parallelism: 2, suspend: true"), Pods: 1})
+	expect.Equal(t, slices.Sorted(slices.Values(jobs(open(t, l.Admin).read()))), []string{"ml/ray running 8 [gpu-1]", "ml/step pending 8 []", "ml/wrapped running 8 [gpu-1]"})
 }
 
 func testRestarts(t *testing.T, l *kubelab.Lab) {

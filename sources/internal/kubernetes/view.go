@@ -23,6 +23,7 @@ type view struct {
 	claims    map[string]*resourceClaim
 	devices   map[deviceName]device
 	workloads []workload
+	queued    queued
 
 	lacking error // why part of the queue is missing
 }
@@ -112,6 +113,7 @@ func (w *watcher) fill(ctx context.Context, c *Client, v *view) error {
 
 	w.deleted = append(w.deleted, deleted...)
 	v.nodes, v.jobs, v.claims, v.devices = byName(nodes), byName(jobs), byName(claims), devicesOf(offered)
+	v.queued = newQueued(v.workloads)
 	if v.lacking != nil {
 		v.lacking = fmt.Errorf("what waits in Kueue is missing: %w", v.lacking)
 	}
