@@ -89,10 +89,10 @@ func testKubeDrain(t *testing.T, l *kubelab.Lab) {
 	expect.Contains(t, said, "will run on to their end: ml/train")
 	expect.Equal(t, cordon(), "|")
 
-	// The command that it shows does what it would.
+	// The command that it shows does what it would, though kubectl's own file has a context of that name.
 	_, shown, _ := strings.Cut(said, "on atlas: ")
 	kubectl := exec.CommandContext(t.Context(), "sh", "-c", strings.SplitN(shown, "\n", 2)[0])
-	kubectl.Env = []string{"PATH=" + filepath.Dir(kubelab.Program("kubectl")), "KUBECONFIG=" + l.Admin, "HOME=" + t.TempDir()}
+	kubectl.Env = []string{"PATH=" + filepath.Dir(kubelab.Program("kubectl")), "KUBECONFIG=" + l.Expired(t), "HOME=" + t.TempDir()}
 	expect.OK(t, kubectl.Run())
 	expect.Equal(t, cordon(), "true|it's hot")
 

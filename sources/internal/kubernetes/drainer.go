@@ -74,9 +74,13 @@ func (d *Drainer) patch(c cluster.Change) map[string]any {
 
 // Commands implements the Drainer contract, with the kubectl commands that would make the same calls.
 func (d *Drainer) Commands(changes []cluster.Change) (commands []string) {
+	kubectl := shell.Join("kubectl", "--context", d.client.Context)
+	if d.client.file != "" { // kubectl's own file may have a context of that name, on another cluster
+		kubectl += " " + shell.Join("--kubeconfig", d.client.file)
+	}
 	for _, c := range changes {
 		patch, _ := json.Marshal(d.patch(c)) // of strings and flags, it cannot fail
-		commands = append(commands, shell.Join("kubectl", "--context", d.client.Context, "patch", "node", c.Node, "--type=merge", "-p", string(patch)))
+		commands = append(commands, kubectl+" "+shell.Join("patch", "node", c.Node, "--type=merge", "-p", string(patch)))
 	}
 	return commands
 }
