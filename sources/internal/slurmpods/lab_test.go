@@ -5,6 +5,8 @@ package slurmpods_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/expect"
 	"gpuctl/internal/lab"
+	"gpuctl/internal/lab/fakerest"
 	"gpuctl/internal/lab/kubelab"
 	"gpuctl/sources"
 	"gpuctl/sources/internal/conformance"
@@ -63,13 +66,24 @@ func (l labs) seed(t *testing.T, o operator) {
 
 func (l labs) open(t *testing.T, user, kubeconfig string) *sources.Set {
 	t.Helper()
-	cfg := sources.Config{
-		Kubernetes: sources.Kubernetes{Config: kubeconfig}, NodesVia: "none",
-		SchedulerInterval: time.Second, AccountingInterval: time.Second, LogsInterval: time.Second, FocusInterval: time.Second,
-	}
+	cfg := sources.Config{Kubernetes: sources.Kubernetes{Config: kubeconfig}}
 	if user != "" {
 		cfg.SSH, cfg.SSHConfig = user+"@login", l.slurm.SSHConfig
 	}
+	return openSet(t, cfg)
+}
+
+func (l labs) openREST(t *testing.T, url, token string) *sources.Set {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "token")
+	expect.OK(t, os.WriteFile(file, []byte(token), 0o600))
+	return openSet(t, sources.Config{Kubernetes: sources.Kubernetes{Config: l.kube.Admin}, SlurmREST: sources.SlurmREST{URL: url, TokenFile: file}})
+}
+
+func openSet(t *testing.T, cfg sources.Config) *sources.Set {
+	t.Helper()
+	cfg.NodesVia = "none"
+	cfg.SchedulerInterval, cfg.AccountingInterval, cfg.LogsInterval, cfg.FocusInterval = time.Second, time.Second, time.Second, time.Second
 	set, err := sources.Open(t.Context(), cfg)
 	expect.OK(t, err)
 	t.Cleanup(func() { expect.OK(t, set.Close()) })
@@ -133,6 +147,35 @@ func TestLab(t *testing.T) {
 		conformance.Drainer(t, l.open(t, "root", l.kube.Viewer(t)).Drainer, "gpu0002")
 		conformance.Drainer(t, l.open(t, "root", l.kube.Admin).Drainer, "m5")
 		conformance.ReadOnly(t, l.open(t, "alice", l.kube.Admin).Drainer, "gpu0002", "you lack the right")
+	})
+
+	t.Run("over slurmrestd", func(t *testing.T) {
+		l.seed(t, operators()["soperator"])
+		url, err := l.slurm.StartREST()
+		expect.OK(t, err)
+		token := l.slurm.Token(t, "root", time.Hour)
+		set := l.openREST(t, url, token)
+		s := conformance.Sources(t, set, token, l.kube.Token)
+		expect.Equal(t, rows(s), "gpu0001@m1:3/8 gpu0002@m2:0/8 gpu0003@m3:0/8 gpu0004@m4:0/8 m5@:2/8")
+		expect.Equal(t, []any{ids(s), s.Site.Scheduler, s.Site.Platform}, []any{[]string{job, "ml/serve"}, "slurm", "kubernetes"})
+		expect.Contains(t, vet(t, set, "gpu0002", "fan"), "changes nodes from v0.0.39")
+		expect.Equal(t, vet(t, set, "m5", "fan"), "[] <nil>")
+		expect.OK(t, set.Drainer.Apply(t.Context(), []cluster.Change{{Node: "m5", Action: cluster.Drain, Reason: "fan"}}))
+		expect.Equal(t, l.kube.Get(t, "/api/v1/nodes/m5").Text("spec", "unschedulable"), "true")
+	})
+
+	t.Run("a drain over slurmrestd", func(t *testing.T) { // the lab's is too old for one
+		defer l.kube.Reset(t)
+		rest := fakerest.Start(t, "v0.0.45")
+		set := l.openREST(t, rest.URL, fakerest.Token("olga", time.Now().Add(time.Hour)))
+		nodes, err := set.Drainer.Read(t.Context(), nil)
+		expect.OK(t, err)
+		operators()["soperator"].place(t, l.kube, nodes[0].Name, "m1")
+		lab.Await(t, "the pod to be seen", func() bool {
+			return strings.Contains(vet(t, set, nodes[0].Name, "Kill task failed"), ": soperator reads")
+		})
+		conformance.Drainer(t, set.Drainer, nodes[0].Name)
+		expect.Equal(t, l.kube.Get(t, "/api/v1/nodes/m1").Text("spec", "unschedulable"), "")
 	})
 
 	t.Run("pods on Slurm's machines", func(t *testing.T) {
