@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -43,5 +44,17 @@ func TestAnEvictionIsShownAndConfirmed(t *testing.T) {
 		c.press("1 enter").sees("Asked 1 workload to leave", "its budget allows none")
 		expect.Equal(t, len(p.left), 1)
 		c.press("8").sees("ml/train-0")
+	})
+}
+
+func TestALongEvictionStillShowsWhatMatters(t *testing.T) {
+	p := new(pods)
+	for i := range 80 {
+		p.left = append(p.left, cluster.Eviction{Name: fmt.Sprint("ml/api-", i), UID: fmt.Sprint(i), Node: faulty})
+	}
+	p.left = append(p.left, cluster.Eviction{Name: "ml/db", UID: "db", Node: faulty, Refusal: "its budget allows none"}, cluster.Eviction{Name: "ml/train", UID: "train", Node: faulty, GPUs: 8})
+	story(t, setup{through: func(d sources.Drainer) sources.Drainer { p.Drainer = d; return p }}, func(c *cockpit) {
+		c.pause().press("D").pause().press("enter").drained(faulty)
+		c.pause().press("E").sees("81 will stop, with 8 GPUs; 1 must stay: ml/db", "ml/train on "+faulty+" (8 GPUs) will stop")
 	})
 }

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
 	tea "charm.land/bubbletea/v2"
@@ -43,7 +45,7 @@ func (e *eviction) confirm(s *sheet) (tea.Cmd, bool) {
 	return e.actor.carryOut(*e.plan), true
 }
 
-// write begins with the count, which a long list must not push off the sheet.
+// write begins with the count and the summary, which a long list must not push off the sheet. Those with most GPUs head the list.
 func (e *eviction) write(t *draw.Text, s *sheet) {
 	switch {
 	case e.plan == nil:
@@ -54,12 +56,33 @@ func (e *eviction) write(t *draw.Text, s *sheet) {
 	default:
 		t.Field("Confirm", t.Dim.Of("by typing how many will stop, "+strconv.Itoa(len(e.plan.Evictions))))
 		s.input(t, "", e.count)
+		t.Field("Workloads", t.Text.Of(e.summary()))
 		if e.plan.Large {
 			warn(t, "these nodes are over a tenth of the cluster")
 		}
 		t.Field("Command", t.Text.Of(firstFew(e.plan.Commands)))
 	}
-	for _, note := range table.EvictionNotes(e.plan) {
+	listed := *e.plan
+	listed.Evictions = slices.SortedStableFunc(slices.Values(listed.Evictions), func(a, b cluster.Eviction) int { return b.GPUs - a.GPUs })
+	for _, note := range table.EvictionNotes(&listed) {
 		t.Hang(t.Badge(table.Warning), t.Text.Of(note))
 	}
+}
+
+func (e *eviction) summary() string {
+	var gpus int
+	for _, one := range e.plan.Evictions {
+		gpus += one.GPUs
+	}
+	var staying []string
+	for _, r := range e.plan.Skipped {
+		if r.Workload != "" {
+			staying = append(staying, r.Workload)
+		}
+	}
+	text := fmt.Sprintf("%d will stop, with %s", len(e.plan.Evictions), cluster.Count(gpus, "GPU"))
+	if staying == nil {
+		return text
+	}
+	return fmt.Sprintf("%s; %d must stay: %s", text, len(staying), firstFew(staying))
 }
