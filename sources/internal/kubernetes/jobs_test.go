@@ -86,7 +86,7 @@ func testWaiting(t *testing.T, l *kubelab.Lab) {
 	half := addJob(t, l, "half", nil, "parallelism: 2")
 	l.AddPod(t, kubelab.Pod{Name: "half-0", Node: "gpu-1", GPUs: 4, Owner: half})
 	l.AddPod(t, kubelab.Pod{Name: "half-1", GPUs: 4, Owner: half, Status: noRoom})
-	addJob(t, l, "held", nil, "parallelism: 3, suspend: true")
+	addJob(t, l, "held", nil, "parallelism: 5, completions: 3, suspend: true")
 	s := open(t, l.Admin).read()
 	expect.Equal(t, s.Job("ml/half").WaitingGPUs, 4)
 	expect.Equal(t, reasons(s), []string{
