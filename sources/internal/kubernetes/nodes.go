@@ -131,6 +131,9 @@ func standing(n *Node, m *cluster.Machine) cluster.Standing {
 	case ready.Status == "False" || ready.Status == "Unknown":
 		s.State, s.Native, s.Down, s.Silent = "down", "NotReady", true, ready.Status == "Unknown"
 		s.Reason, s.ReasonBy, s.ReasonAt = cmp.Or(ready.Message, ready.Reason), byKubelet, ready.LastTransitionTime
+	case !ready.holds(): // it has been registered, and no more
+		s.State, s.Native, s.Down, s.Silent = "down", "Unknown", true, true
+		s.Reason, s.ReasonBy = "Its kubelet has not reported yet.", byKubelet
 	case m.UseUnknown:
 		s.State = "ready"
 	case m.GPUsAllocated == 0:

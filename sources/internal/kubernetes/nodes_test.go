@@ -117,7 +117,9 @@ func testStanding(t *testing.T, l *kubelab.Lab) {
 	l.Patch(t, "/api/v1/nodes/gpu-2/status", "status: {conditions: [{type: Ready, status: Unknown, message: Kubelet stopped posting node status.}]}")
 	daemons := kubelab.Object{"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": map[string]any{"name": "agent", "uid": "1"}}
 	l.AddPod(t, kubelab.Pod{Name: "agent", Node: "gpu-1", Owner: daemons})
+	l.Create(t, "{apiVersion: v1, kind: Node, metadata: {name: new}}")
 	r := open(t, l.Admin)
+	expect.Equal(t, r.read().Node("new").InService(), false)
 	down := r.read().Node("gpu-2").Standing
 	expect.Equal(t, down, cluster.Standing{State: "down", Native: "NotReady", Down: true, Silent: true, Reason: "Kubelet stopped posting node status.", ReasonBy: "kubelet"})
 	expect.Fails(t, r.Drainer.Apply(t.Context(), []cluster.Change{{Node: "gpu-2", Action: cluster.Undrain, Before: down}}), "is not cordoned")
@@ -151,6 +153,7 @@ func testConfined(t *testing.T, l *kubelab.Lab) {
 	expect.Equal(t, []any{nodes(s), s.Nodes[0].TotalUnknown}, []any{[]string{"gpu-1 unknown 2/0"}, true})
 	expect.Contains(t, s.Site.Hidden, "the nodes", "pods outside ml.", "kubernetes.namespaces")
 	expect.Equal(t, len(open(t, member, "ml", "vision").read().Jobs()), 2)
+	expect.Equal(t, open(t, l.Admin, "ml").read().Site.Hidden, "kubernetes.namespaces in the config leaves out the pods outside ml.")
 	_, err := open(t, member, "ml", "others").poll(cluster.Scheduling)
 	expect.Fails(t, err, "may not list pods in the namespace others")
 	_, err = open(t, member, "ml", "").poll(cluster.Scheduling)

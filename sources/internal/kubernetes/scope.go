@@ -23,6 +23,7 @@ type scope struct {
 	user     string
 	operator bool
 	nodes    bool
+	chosen   bool // the config names the namespaces, whatever else the account may see
 
 	pods, jobs, workloads, claims, slices reach
 
@@ -84,10 +85,10 @@ func survey(ctx context.Context, c *Client, namespaces []string, now time.Time) 
 			return nil, fmt.Errorf("kubernetes.namespaces: %q is not the name of a namespace", name)
 		}
 	}
-	s, ask, everywhere := &scope{at: now}, surveyor{Client: c}, []string{""}
+	s, ask, everywhere := &scope{at: now, chosen: len(namespaces) > 0}, surveyor{Client: c}, []string{""}
 	s.user, ask.err = c.user(ctx)
 	s.nodes = ask.can(ctx, "list", Core("nodes"), "")
-	if len(namespaces) > 0 {
+	if s.chosen {
 		s.pods = reach{Core("pods"), slices.Compact(slices.Sorted(slices.Values(namespaces)))} // a refusal is then an error
 	} else if s.pods = ask.reach(ctx, Core("pods"), everywhere); !s.everyPod() {
 		s.pods = ask.reach(ctx, Core("pods"), ask.candidates(ctx))
@@ -129,17 +130,22 @@ func (s *scope) hidden(claimed bool) string {
 			parts = append(parts, what)
 		}
 	}
+	outside := "pods outside " + strings.Join(s.pods.namespaces, ", ")
 	add(!s.nodes, "the nodes")
 	add(len(s.pods.namespaces) == 0, "any pod")
-	add(len(s.pods.namespaces) > 0 && !s.everyPod(), "pods outside "+strings.Join(s.pods.namespaces, ", "))
+	add(len(s.pods.namespaces) > 0 && !s.everyPod() && !s.chosen, outside)
 	add(s.lacks(s.jobs), "Jobs that have no pods yet")
 	add(s.lacks(s.workloads), "what waits in Kueue")
 	add(claimed && (s.slicesHidden || s.claimsHidden), "GPUs that are claimed through DRA")
-	if parts == nil {
-		return ""
+	var text string
+	if s.chosen {
+		text = "kubernetes.namespaces in the config leaves out the " + outside + ". "
 	}
-	text := fmt.Sprintf("This account does not see %s. The cluster's administrator can let it list them", strings.Join(parts, "; nor "))
-	if !s.everyPod() {
+	if parts == nil {
+		return strings.TrimSpace(text)
+	}
+	text += fmt.Sprintf("This account does not see %s. The cluster's administrator can let it list them", strings.Join(parts, "; nor "))
+	if !s.everyPod() && !s.chosen {
 		return text + ", and kubernetes.namespaces in the config names the namespaces to read."
 	}
 	return text + "."
