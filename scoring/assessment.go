@@ -16,8 +16,9 @@ type Assessment struct {
 	Snapshot *cluster.Snapshot
 	Settings Settings
 
-	Nodes []*Node // in the snapshot's order
-	Jobs  []*Job
+	Nodes  []*Node // in the snapshot's order
+	Jobs   []*Job
+	Placed []*Job // those of Jobs that do more than wait
 
 	GPUs      GPUCounts
 	MFU       mfu.Summary
@@ -74,6 +75,9 @@ const (
 	HealthWatch   = fleet.Watch
 	HealthDrain   = fleet.Drain
 )
+
+// NewJob returns a job that holds nothing.
+func NewJob(j *cluster.Job) *Job { return fleet.NewJob(j) }
 
 // Node returns the named node, or nil.
 func (a *Assessment) Node(name string) *Node {

@@ -10,6 +10,7 @@ import (
 )
 
 // periods keeps goodput and queue wait, whose inputs change far less often than readings do.
+// Each is taken as of when its data was read, so that stale data does not go on accruing time.
 type periods struct {
 	goodput *goodput.Report
 	wait    *queuewait.Report
@@ -38,8 +39,7 @@ func (s *Settings) assumed() goodput.Settings {
 	return goodput.Settings{CheckpointInterval: s.CheckpointInterval, RestartTime: s.RestartTime, SaveTime: s.SaveTime, InferLinks: s.InferLinks}
 }
 
-// updated takes each as of when its data was read, so that stale data does not go on accruing time.
-func (p periods) updated(a *Assessment) periods {
+func (p *periods) updateGoodput(a *Assessment) {
 	s, window := a.Snapshot, a.Settings.Window
 	ofGoodput := goodputInputs{records: s.Accounting, activity: s.Activity, site: s.Site, window: window, assumed: a.Settings.assumed(), logs: len(s.Logs)}
 	for _, n := range s.Nodes {
@@ -49,11 +49,14 @@ func (p periods) updated(a *Assessment) periods {
 		at := s.Accounting.Origin.At
 		p.goodput, p.ofGoodput = goodput.Assess(attempts(s), at.Add(-window), at, ofGoodput.assumed, a.evidence()), ofGoodput
 	}
-	if ofWait := (waitInputs{s.Accounting, s.Queue, window, a.Settings.QueueTarget}); ofWait != p.ofWait && s.Queue != nil {
+}
+
+func (p *periods) updateWait(s *cluster.Snapshot, settings *Settings) {
+	window := settings.Window
+	if ofWait := (waitInputs{s.Accounting, s.Queue, window, settings.QueueTarget}); ofWait != p.ofWait && s.Queue != nil {
 		at := s.Queue.Origin.At
 		p.wait, p.ofWait = queuewait.Assess(s.Queue.Jobs, attempts(s), at.Add(-window), at, ofWait.target), ofWait
 	}
-	return p
 }
 
 // attempts leaves out other users' where the scheduler hides their jobs. Accounting may

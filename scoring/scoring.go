@@ -67,18 +67,24 @@ type State struct {
 
 // Assess scores a snapshot, as of its own time.
 func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessment, State) {
+	next := State{periods: prev.periods}
+	var aside sync.WaitGroup // the queue needs nothing of the fleet
+	aside.Go(func() { next.periods.updateWait(snapshot, &settings) })
+
 	f := fleet.Join(snapshot, map[string]fleet.Numbering{"index": fleet.ByIndex, "minor": fleet.ByMinor}[settings.GPUNumbering])
-	a := &Assessment{Snapshot: snapshot, Settings: settings, Nodes: f.Nodes, Jobs: f.Jobs, fleet: f, models: f.Models(settings.GPUModels)}
+	a := &Assessment{Snapshot: snapshot, Settings: settings, Nodes: f.Nodes, Jobs: f.Jobs, Placed: f.Placed, fleet: f, models: f.Models(settings.GPUModels)}
 	a.MFU = mfu.Assess(f, a.models)
 
-	next := State{watched: prev.watched.With(f, settings.Window)}
+	next.watched = prev.watched.With(f, settings.Window)
+	watched := next.watched
 	a.evidence = sync.OnceValue(func() goodput.Evidence {
-		return goodput.Evidence{Logs: snapshot.Logs, Faults: goodput.Faults(f), Spells: func(j *cluster.Job) []goodput.Span { return next.watched.Spells(f, j) }}
+		return goodput.Evidence{Logs: snapshot.Logs, Faults: goodput.Faults(f), Spells: func(j *cluster.Job) []goodput.Span { return watched.Spells(f, j) }}
 	})
-	next.periods = prev.periods.updated(a)
+	next.periods.updateGoodput(a)
+	a.Findings, next.findings = findings.Assess(prev.findings, f, settings.Thresholds)
+	aside.Wait()
 	a.Goodput, a.Wait = next.periods.goodput, next.periods.wait
 
-	a.Findings, next.findings = findings.Assess(prev.findings, f, settings.Thresholds)
 	log := prev.log.With(a.Findings, f.Now)
 	next.log = log
 	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, log, f.Now.Add(-settings.Window)) })

@@ -13,6 +13,7 @@ import (
 type DemoConfig struct {
 	Scenario string
 	Nodes    int
+	Backlog  int // jobs that wait throughout, beside those of the scenario
 	Seed     uint64
 	Start    time.Time     // when the scenario begins
 	Now      time.Time     // up to when the Set's Past runs; not before Start
@@ -29,6 +30,14 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := sim.Backlog(cfg.Backlog); err != nil {
+		return nil, err
+	}
+	// A small cluster is read more often than a real one, to look alive.
+	scheduling, monitoring := 5*time.Second, 2*time.Second
+	if cfg.Nodes > demo.Instalment {
+		scheduling, monitoring = 30*time.Second, 5*time.Second
+	}
 	feed := func(name string, role cluster.Role, reads string, interval time.Duration, read simulated) Feed {
 		return Feed{Source: read, Name: name, Role: role, Reads: reads, Interval: interval, Timeout: time.Minute}
 	}
@@ -38,9 +47,9 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 	return &Set{
 		Mode: cluster.Demo, Name: "demo", Drainer: sim, Workshop: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
 		Feeds: []Feed{
-			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", 5*time.Second, now(sim.Scheduler)),
+			feed("scheduler", cluster.Scheduling, "simulated nodes and jobs", scheduling, now(sim.Scheduler)),
 			feed("accounting", cluster.Records, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),
-			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", 2*time.Second, now(sim.Telemetry)),
+			feed("telemetry", cluster.Telemetry, "simulated GPUs and fabric", monitoring, sim.Monitor),
 			feed("history", cluster.Past, "what the simulated GPUs did", 15*time.Minute, func(want cluster.Want) cluster.Update { return sim.Activity(want.Now, want.Window) }),
 			feed("probes", cluster.Probing, "simulated answers to the scorecard's probes", 10*time.Minute, now(sim.Probed)),
 			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),

@@ -101,7 +101,7 @@ type Set struct {
 	Workshop Workshop // nil unless this is the demo
 
 	// Past, if not nil, yields what happened before now, oldest first. It must
-	// be run to its end before any feed is polled.
+	// be run to its end before any feed is polled. An update with no time is a part of the next.
 	Past iter.Seq[cluster.Update]
 
 	closers []io.Closer

@@ -34,14 +34,14 @@ type cockpit struct {
 }
 
 type setup struct {
-	name         string // in place of the demo's own
-	through      func(sources.Drainer) sources.Drainer
-	nodes        int
-	readOnly     bool
-	unread       bool // no source has answered yet
-	logged       bool // the log of the job that the fault stalls has been read
-	wholePast    bool // otherwise just enough is played for the findings, which is far quicker
-	taught, tour bool // the workshop is on, and begins with the tour
+	name           string // in place of the demo's own
+	through        func(sources.Drainer) sources.Drainer
+	nodes, backlog int
+	readOnly       bool
+	unread         bool // no source has answered yet
+	logged         bool // the log of the job that the fault stalls has been read
+	wholePast      bool // otherwise just enough is played for the findings, which is far quicker
+	taught, tour   bool // the workshop is on, and begins with the tour
 }
 
 // The demo's fault at 64 nodes, and a node that its operator has drained.
@@ -57,7 +57,7 @@ func newCockpit(t testing.TB, s setup) *cockpit {
 	if s.wholePast {
 		history = 24 * time.Hour
 	}
-	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Seed: 1, Start: now.Add(-time.Minute), Now: now, History: history})
+	set, err := sources.OpenDemo(sources.DemoConfig{Scenario: "xid", Nodes: max(64, s.nodes), Backlog: s.backlog, Seed: 1, Start: now.Add(-time.Minute), Now: now, History: history})
 	expect.OK(t, err)
 	if past := set.Past; !s.wholePast {
 		set.Past = func(yield func(cluster.Update) bool) {
@@ -156,7 +156,14 @@ func (c *cockpit) observe(u cluster.Update) *cockpit {
 
 // lose makes a node's first GPU read as lost.
 func (c *cockpit) lose(node string) *cockpit {
-	gpus := append([]cluster.GPU(nil), c.engine.Latest().Node(node).GPUs...)
+	var gpus []cluster.GPU
+	for _, known := range c.engine.Latest().Node(node).GPUs {
+		g := cluster.GPU{Index: known.Index, UUID: known.UUID}
+		for m := range cluster.NumGPUMetrics {
+			g.Readings[m] = known.Readings.Of(m)
+		}
+		gpus = append(gpus, g)
+	}
 	origin := *gpus[0].Readings[cluster.TempCelsius].Origin
 	origin.At = time.Now()
 	gpus[0].Readings[cluster.Lost] = origin.Flag(true)

@@ -19,7 +19,7 @@ func criterionPage(s *scene, id string) *page {
 		s.text(id, func(t *draw.Text) { s.writeCriterion(t, criterion()) }),
 		newList(s, listing[scoring.CriterionNode]{
 			title: "Nodes that keep it from passing", columns: table.CriterionNodes(), key: name, node: name, most: 12,
-			rows: func() []scoring.CriterionNode { return criterion().Nodes },
+			rows: func() []scoring.CriterionNode { return criterion().Nodes() },
 			open: func(n scoring.CriterionNode) *page { return nodePage(s, n.Node) },
 		}),
 		s.text("To measure it, run this, and then pass --evidence evidence", func(t *draw.Text) { writeCode(t, criterion().Recipe()) }),

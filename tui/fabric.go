@@ -75,15 +75,15 @@ func (s *scene) railCells(b *table.Bundle, rails []string, width int) (spans []d
 			spans = append(spans, draw.Span{Text: strings.Repeat(" ", cell)})
 			continue
 		}
-		switch port, sent := b.Ports[at], b.Ports[at].Readings[cluster.TxBytesPerSecond]; {
+		switch port, sent := b.Ports[at], b.Ports[at].Readings.Of(cluster.TxBytesPerSecond); {
 		case port.Health != scoring.HealthOK:
 			mark = glyph(p, table.HealthTone(port.Health))
 		case table.Saturated(port):
 			mark = p.Warning.Of(saturatedGlyph)
-		case !sent.Fresh(s.now()) || !port.Readings[cluster.RateGbps].Set():
+		case !sent.Fresh(s.now()) || !port.Readings.Of(cluster.RateGbps).Set():
 			mark = glyph(p, table.Good)
 		default:
-			mark, repeat = p.Level(sent.Value*8/1e9/port.Readings[cluster.RateGbps].Value), max(1, cell-1)
+			mark, repeat = p.Level(sent.Value*8/1e9/port.Readings.Of(cluster.RateGbps).Value), max(1, cell-1)
 		}
 		spans = append(spans, mark.Style.Of(strings.Repeat(mark.Text, repeat)+strings.Repeat(" ", cell-repeat)))
 	}

@@ -16,7 +16,7 @@ import (
 // jobPage follows a job through its requeues and past its end. If the cluster forgets it, the page keeps what it last knew.
 func jobPage(s *scene, id string) *page {
 	var seenIn *scoring.Assessment
-	d := &scoring.Dossier{Job: &scoring.Job{Job: &cluster.Job{ID: id}}}
+	d := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
 	job := func() *scoring.Dossier {
 		if seenIn != s.Assessment {
 			seenIn, d = s.Assessment, cmp.Or(s.Dossier(id, "", scoring.Description{}), d.Forgotten())

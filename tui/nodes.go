@@ -118,7 +118,7 @@ func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
 	if n.Scheduled {
 		hardware = append(hardware, t.Dim.Of(", "+cluster.Thousands(n.GPUsAllocated)+" in jobs"))
 	}
-	if at := slices.IndexFunc(n.GPUs, func(g cluster.GPU) bool { return g.Driver != "" }); at >= 0 {
+	if at := slices.IndexFunc(n.GPUs, func(g cluster.KnownGPU) bool { return g.Driver != "" }); at >= 0 {
 		hardware = append(hardware, t.Dim.Of(", driver "+n.GPUs[at].Driver))
 	}
 	t.Field("GPUs", hardware...)

@@ -93,7 +93,7 @@ func (a *app) open(ctx context.Context, cfg *config.Config, p purpose) (c *conne
 	if a.demo {
 		opts.Clock = engine.NewClock(a.speed)
 		now := opts.Clock.Now()
-		c.sources, err = sources.OpenDemo(sources.DemoConfig{Scenario: a.scenario, Nodes: a.nodes, Seed: a.seed, Start: now.Add(-p.into), Now: now})
+		c.sources, err = sources.OpenDemo(sources.DemoConfig{Scenario: a.scenario, Nodes: a.nodes, Backlog: a.backlog, Seed: a.seed, Start: now.Add(-p.into), Now: now})
 		if err != nil {
 			return nil, usageError{err}
 		}

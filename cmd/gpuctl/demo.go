@@ -14,6 +14,7 @@ type demoFlags struct {
 	demo     bool
 	scenario string
 	nodes    int
+	backlog  int
 	seed     uint64
 	speed    float64
 	tour     bool
@@ -23,6 +24,7 @@ func (a *app) addDemoFlags(f *pflag.FlagSet) {
 	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")
 	f.StringVar(&a.scenario, "scenario", "xid", "the demo's story, by `NAME`: "+strings.Join(sources.DemoScenarios(), ", "))
 	f.IntVar(&a.nodes, "nodes", 64, "the demo's size, `N` nodes")
+	f.IntVar(&a.backlog, "backlog", 0, "add `N` jobs to the demo's queue, which wait throughout")
 	f.Uint64Var(&a.seed, "seed", 1, "the demo's seed; the same `N` gives the same run")
 	f.Float64Var(&a.speed, "speed", 1, "run the demo's clock `X` times as fast")
 }

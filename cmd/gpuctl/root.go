@@ -98,7 +98,7 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 func (a *app) checkFlags(command string) error {
 	// A flag that is meant for the other kind of cluster must not be ignored:
 	// the wrong one might be drained. A variable may be, since it stays set.
-	live, simulated := append(slices.Clip(placeFlags), "ssh-config", "cluster"), []string{"scenario", "nodes", "seed", "speed"}
+	live, simulated := append(slices.Clip(placeFlags), "ssh-config", "cluster"), []string{"scenario", "nodes", "backlog", "seed", "speed"}
 	liveFlag, demoFlag := a.firstGiven(live), a.firstGiven(simulated)
 	a.placeFlag = a.firstGiven(placeFlags)
 	recordFlag, chosen := a.flags.Changed("record"), a.demo || liveFlag != "" || a.flags.Changed("replay")

@@ -81,12 +81,12 @@ func (o *Order) checkNode(a *scoring.Assessment, n *scoring.Node) []Result {
 	}
 	var count []sighting
 	if l := n.Listing(cluster.GPUSubsystem, now); l != nil && !l.Partial {
-		count = []sighting{{value: fmt.Sprint(len(slices.DeleteFunc(slices.Clone(n.Devices), func(g *scoring.GPU) bool { return g.Vanished() || g.Readings[cluster.Lost].Set() })))}}
+		count = []sighting{{value: fmt.Sprint(len(slices.DeleteFunc(slices.Clone(n.Devices), func(g *scoring.GPU) bool { return g.Vanished() || g.Readings.Of(cluster.Lost).Set() })))}}
 	}
 	c.each("gpu-count", fmt.Sprint(o.GPUs.Count), strings.EqualFold, count)
 	c.each("gpu-model", o.GPUs.Model, sameModel, gpus(func(g *scoring.GPU) string { return g.Model }))
-	c.each("nvlinks", fmt.Sprint(o.GPUs.NVLinks), strings.EqualFold, gpus(func(g *scoring.GPU) string { return number(g.Readings[cluster.NVLinksUp]) }))
-	c.each("pcie-lanes", fmt.Sprint(o.GPUs.PCIeLanes), strings.EqualFold, gpus(func(g *scoring.GPU) string { return number(g.Readings[cluster.PCIeWidth]) }))
+	c.each("nvlinks", fmt.Sprint(o.GPUs.NVLinks), strings.EqualFold, gpus(func(g *scoring.GPU) string { return number(g.Readings.Of(cluster.NVLinksUp)) }))
+	c.each("pcie-lanes", fmt.Sprint(o.GPUs.PCIeLanes), strings.EqualFold, gpus(func(g *scoring.GPU) string { return number(g.Readings.Of(cluster.PCIeWidth)) }))
 
 	rails := n.Rails()
 	if f := o.Fabric; f.Rails > 0 || f.RateGbps > 0 {
@@ -108,7 +108,7 @@ func (o *Order) checkNode(a *scoring.Assessment, n *scoring.Node) []Result {
 func (o *Order) checkRails(c *checker, read bool) (rails []*scoring.Port) {
 	var others []string
 	for _, p := range c.node.Links {
-		switch rate := p.Readings[cluster.RateGbps]; {
+		switch rate := p.Readings.Of(cluster.RateGbps); {
 		case !p.Active():
 			others = append(others, p.Name()+" is "+cmp.Or(p.State(), "not read"))
 		case rate.Value < o.Fabric.RateGbps:

@@ -12,7 +12,7 @@ const RiseWindow = 24 * time.Hour
 // judged by that, since its total may be years old.
 type Counters struct {
 	WatchedSince time.Time // since when Rises is complete
-	Rises        []Rise    // oldest first. A source that has the past may give it, for a device that is new.
+	Rises        []Rise    // oldest first
 }
 
 // A Rise is an increase of an error counter, at some time between two others.
@@ -52,7 +52,7 @@ func pooled(rises []Rise, now time.Time) []Rise {
 // bounds meet once it has been watched that long; until then all of its total
 // may have come within the window.
 func (c *Counters) growth(metric uint8, r Reading, window time.Duration) (atLeast, atMost float64) {
-	if !r.Known() {
+	if !r.Known() || len(c.Rises) == 0 && r.Value == 0 {
 		return 0, 0
 	}
 	from := r.Origin.At.Add(-window)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -54,8 +53,8 @@ const (
 // PeakWindow is the span that [PeakUtilPercent] covers.
 const PeakWindow = 15 * time.Minute
 
-// A GPU is one physical device. Its identity is its UUID: indices shift when a
-// device disappears, and inside a job's cgroup.
+// A GPU is one physical device, as one report shows it. Its identity is its UUID:
+// indices shift when a device disappears, and inside a job's cgroup.
 type GPU struct {
 	Index  int // PCI order, as nvidia-smi counts; -1 for a lost GPU that does not tell
 	Minor  Reading
@@ -70,30 +69,10 @@ type GPU struct {
 	Readings [NumGPUMetrics]Reading
 	Contents *Contents // nil if not known
 	Tenancy  *Tenancy  // likewise
-
-	// The rest is what merging has seen.
-	MostNVLinks float64 // that were ever up at once
-	Counters
 }
 
-// gpuCounters are the readings whose growth is watched.
-var gpuCounters = []GPUMetric{PCIeReplays, NVLinkRetries, NVLinkCRCErrors, ECCCorrected}
-
-// Growth returns how much a counter is known to have risen in the window that ends at its latest reading.
-func (g *GPU) Growth(m GPUMetric, window time.Duration) float64 {
-	atLeast, _ := g.growth(uint8(m), g.Readings[m], window)
-	return atLeast
-}
-
-// Bouts returns in how many separate minutes of that window a counter rose.
-func (g *GPU) Bouts(m GPUMetric, window time.Duration) (n int) {
-	for _, r := range g.Rises {
-		if r.Metric == uint8(m) && g.Readings[m].Known() && g.Readings[m].Origin.At.Sub(r.From) <= window {
-			n++
-		}
-	}
-	return n
-}
+// Vanished reports whether the GPU has no reading at all.
+func (g *GPU) Vanished() bool { return !anyKnown(g.Readings[:]) }
 
 // A Tenancy says which pods a GPU has been given to.
 type Tenancy struct {
@@ -152,14 +131,6 @@ func NVLinkDomain(clusterUUID, clique string) string {
 	return clusterUUID + "." + clique
 }
 
-// Label names the GPU within its node: "GPU 5", or by address if it has no index.
-func (g *GPU) Label() string {
-	if g.Index < 0 {
-		return "GPU " + g.BusID
-	}
-	return "GPU " + strconv.Itoa(g.Index)
-}
-
 // BusID returns a PCI address as sysfs spells it, or "" if s is not one. NVML
 // pads the domain to eight digits and writes capitals.
 func BusID(s string) string {
@@ -169,12 +140,6 @@ func BusID(s string) string {
 	}
 	return fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, device, function)
 }
-
-// Vanished reports whether the GPU was listed earlier and no source lists it now.
-func (g *GPU) Vanished() bool { return !anyKnown(g.Readings[:]) }
-
-// Reasons returns why the GPU's clock is held down; none if that is unknown.
-func (g *GPU) Reasons() Reasons { return Reasons(g.Readings[ClockReasons].Value) }
 
 // Reasons is NVML's mask of clock event reasons.
 type Reasons uint64

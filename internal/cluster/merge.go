@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
+	"sync"
 )
 
 // Merge returns the snapshot that results from u. It leaves s as it was.
@@ -79,7 +81,10 @@ func (s *Snapshot) mergeStandings(standings map[string]Standing) {
 
 func (s *Snapshot) setNodes(nodes []*Node) {
 	slices.SortFunc(nodes, func(a, b *Node) int { return CompareNames(a.Name, b.Name) })
-	s.Nodes = nodes
+	same := slices.EqualFunc(nodes, s.Nodes, func(a, b *Node) bool { return a.Name == b.Name })
+	if s.Nodes = nodes; same {
+		return
+	}
 	s.nodeIndex = make(map[string]int, len(nodes))
 	for i, n := range nodes {
 		s.nodeIndex[n.Name] = i
@@ -93,15 +98,35 @@ func (s *Snapshot) mergeReports(reports []Report) {
 	if s.Inventory == nil {
 		s.discoverNodes(reports)
 	}
+	const worthAGoroutine = 1000 // reports
+	parts := min(runtime.GOMAXPROCS(0), 1+len(reports)/worthAGoroutine)
+	var merging sync.WaitGroup
+	for part := 1; part < parts; part++ {
+		merging.Go(func() { s.mergeInto(len(s.Nodes)*part/parts, len(s.Nodes)*(part+1)/parts, reports) })
+	}
+	s.mergeInto(0, len(s.Nodes)/parts, reports)
+	merging.Wait()
+}
+
+// mergeInto applies those reports that are of the nodes from one place up to another.
+func (s *Snapshot) mergeInto(from, to int, reports []Report) {
+	m, copied := merger{now: s.Time}, make([]bool, to-from)
 	for i := range reports {
-		if at, ok := s.nodeIndex[reports[i].Node]; ok {
-			s.Nodes[at] = s.Nodes[at].with(&reports[i], s.Time)
+		at, ok := s.nodeIndex[reports[i].Node]
+		if !ok || at < from || at >= to {
+			continue
 		}
+		if !copied[at-from] {
+			n := *s.Nodes[at]
+			n.Listings = slices.Clone(n.Listings)
+			s.Nodes[at], copied[at-from] = &n, true
+		}
+		m.apply(s.Nodes[at], &reports[i])
 	}
 }
 
 func (s *Snapshot) discoverNodes(reports []Report) {
-	nodes, added := s.Nodes, map[string]bool{}
+	nodes, added := slices.Clone(s.Nodes), map[string]bool{}
 	for i := range reports {
 		r := &reports[i]
 		if (len(r.GPUs) > 0 || r.Hung) && s.Node(r.Node) == nil && !added[r.Node] {

@@ -28,17 +28,17 @@ func TestEachValueHasOneSource(t *testing.T) {
 	s := merge(new(cluster.Snapshot), direct, gpus("prometheus", time.Second))
 	readings := s.Node("n1").GPUs[0].Readings
 	expect.Equal(t, len(s.Node("n1").GPUs), 8)
-	expect.Equal(t, readings[cluster.TempCelsius].Origin.Source, "nvidia-smi")
-	expect.Equal(t, readings[cluster.TensorRatio].Origin.Source, "prometheus")
+	expect.Equal(t, readings.Of(cluster.TempCelsius).Origin.Source, "nvidia-smi")
+	expect.Equal(t, readings.Of(cluster.TensorRatio).Origin.Source, "prometheus")
 
 	s = merge(s, gpus("prometheus", 2*time.Minute))
-	expect.Equal(t, s.Node("n1").GPUs[0].Readings[cluster.TempCelsius].Origin.Source, "prometheus")
+	expect.Equal(t, s.Node("n1").GPUs[0].Readings.Of(cluster.TempCelsius).Origin.Source, "prometheus")
 }
 
 func TestAFailedReadKeepsTheValuesToAge(t *testing.T) {
 	s := merge(new(cluster.Snapshot), gpus("nvidia-smi", 0),
 		cluster.Report{Node: "n1", Origin: clustertest.Origin("nvidia-smi", noon.Add(2*time.Minute)), Problem: "no route"})
-	r := s.Node("n1").GPUs[0].Readings[cluster.TempCelsius]
+	r := s.Node("n1").GPUs[0].Readings.Of(cluster.TempCelsius)
 	expect.Equal(t, []bool{r.Known(), r.Fresh(s.Time)}, []bool{true, false})
 }
 
@@ -62,7 +62,7 @@ func TestTrafficIsUnknownAcrossAReset(t *testing.T) {
 		r := clustertest.Ports("n1", clustertest.Origin("sysfs", noon.Add(time.Duration(second)*time.Second)))
 		r.Ports[0].Readings[cluster.TxBytes].Value = bytes
 		s = merge(s, gpus("nvidia-smi", 0), r)
-		return s.Node("n1").Ports[0].Readings[cluster.TxBytesPerSecond]
+		return s.Node("n1").Ports[0].Readings.Of(cluster.TxBytesPerSecond)
 	}
 	expect.Equal(t, sent(0, 1000).Known(), false)
 	expect.Equal(t, sent(10, 6000).Value, 500)

@@ -5,8 +5,8 @@ import "time"
 // A Node is one machine: what its scheduler says of it, and what was read from it.
 type Node struct {
 	Machine
-	GPUs     []GPU  // by index
-	Ports    []Port // by device and number
+	GPUs     []KnownGPU  // by index
+	Ports    []KnownPort // by device and number
 	System   System
 	Xids     []Xid     // oldest first
 	Listings []Listing // one for each source and subsystem
@@ -125,7 +125,7 @@ func (n *Node) Listing(sub Subsystem, now time.Time) *Listing {
 // scheduler counts slices and its numbers do not name physical GPUs.
 func (n *Node) Sliced() bool {
 	for i := range n.GPUs {
-		if n.GPUs[i].Readings[MIGEnabled].Set() {
+		if n.GPUs[i].Readings.Of(MIGEnabled).Set() {
 			return true
 		}
 	}

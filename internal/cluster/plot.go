@@ -32,9 +32,9 @@ func (g Gauge) Series(of Subject) SeriesKey { return SeriesKey{gaugeNames[g], of
 type Plot struct {
 	Subject
 	Span  time.Duration
-	Nodes []string          // nil for all
-	GPUs  map[string][]*GPU // by node; nil for all that those nodes have, and their ports
-	Port  *Port             // set for one port alone
+	Nodes []string               // nil for all
+	GPUs  map[string][]*KnownGPU // by node; nil for all that those nodes have, and their ports
+	Port  *KnownPort             // set for one port alone
 }
 
 // Curves answer a [Plot] from a site's monitoring.

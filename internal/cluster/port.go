@@ -33,7 +33,7 @@ const (
 // PortActive is the [PortState] of a port that carries traffic.
 const PortActive = 4
 
-// A Port is one InfiniBand or RoCE port.
+// A Port is one InfiniBand or RoCE port, as one report shows it.
 type Port struct {
 	Device    string // such as "mlx5_0"
 	Number    int
@@ -42,29 +42,47 @@ type Port struct {
 	Firmware  string
 
 	Readings [NumPortMetrics]Reading
+	Rises    []Rise // of its error counters, oldest first, from a source that has the past
+}
 
-	// The rest is what merging has seen.
+// A KnownPort is what all the reports of a [Port] add up to.
+type KnownPort struct {
+	Device string
+	Number int
+	*Card  // never nil
+
+	Readings     Readings[PortMetric]
 	BestRateGbps float64 // highest rate while active; 0 if never seen active
 	Counters
 }
 
+// A Card is what a port usually has in common with its neighbours, which then share one.
+type Card struct {
+	LinkLayer string
+	Adapter   string
+	Firmware  string
+}
+
 // Name returns the port's usual spelling, such as "mlx5_0/1".
-func (p *Port) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
+func (p *KnownPort) Name() string { return p.Device + "/" + strconv.Itoa(p.Number) }
 
 // Active reports whether the port is known to be up.
-func (p *Port) Active() bool { return p.Readings[PortState].Value == PortActive }
+func (p *KnownPort) Active() bool { return p.Readings.Of(PortState).Value == PortActive }
 
 // Vanished reports whether the port was listed earlier and no source lists it now.
-func (p *Port) Vanished() bool { return !anyKnown(p.Readings[:]) }
+func (p *KnownPort) Vanished() bool { return !p.Readings.Any() }
 
 // State returns the logical state in words, or "" if it is unknown.
-func (p *Port) State() string {
-	return stateName(p.Readings[PortState], "down", "init", "armed", "active", "active-defer")
+func (p *KnownPort) State() string { return PortStateName(p.Readings.Of(PortState)) }
+
+// PortStateName returns a reading of [PortState] in words, or "" if it is unknown.
+func PortStateName(r Reading) string {
+	return stateName(r, "down", "init", "armed", "active", "active-defer")
 }
 
 // PhysicalState returns the physical state in words, or "" if it is unknown.
-func (p *Port) PhysicalState() string {
-	return stateName(p.Readings[PhysState], "sleep", "polling", "disabled", "training", "link-up", "error-recovery", "phy-test")
+func (p *KnownPort) PhysicalState() string {
+	return stateName(p.Readings.Of(PhysState), "sleep", "polling", "disabled", "training", "link-up", "error-recovery", "phy-test")
 }
 
 func stateName(r Reading, names ...string) string {
@@ -76,8 +94,8 @@ func stateName(r Reading, names ...string) string {
 
 // Saturated reports whether an error counter has stopped at its maximum, where
 // a lack of growth proves nothing. The widths are the InfiniBand PortCounters'.
-func (p *Port) Saturated(m PortMetric) bool {
-	v := p.Readings[m].Value
+func (p *KnownPort) Saturated(m PortMetric) bool {
+	v := p.Readings.Of(m).Value
 	switch m {
 	case IntegrityErrors, BufferOverruns:
 		return v == 1<<4-1
@@ -91,6 +109,6 @@ func (p *Port) Saturated(m PortMetric) bool {
 }
 
 // Growth bounds how much an error counter rose in the window that ends at its latest reading.
-func (p *Port) Growth(m PortMetric, window time.Duration) (atLeast, atMost float64) {
-	return p.growth(uint8(m), p.Readings[m], window)
+func (p *KnownPort) Growth(m PortMetric, window time.Duration) (atLeast, atMost float64) {
+	return p.growth(uint8(m), p.Readings.Of(m), window)
 }

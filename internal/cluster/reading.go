@@ -18,7 +18,14 @@ type Origin struct {
 
 // Fresh reports whether o's values can still be trusted. A nil Origin is never fresh.
 func (o *Origin) Fresh(now time.Time) bool {
-	return o != nil && now.Sub(o.At) <= o.TTL
+	return o != nil && o.Age(now) <= o.TTL
+}
+
+// Age is now.Sub(o.At) by the wall clock, at a fraction of the cost: scoring asks it of every reading.
+func (o *Origin) Age(now time.Time) time.Duration {
+	const century = 100 * 365 * 24 * 60 * 60 // in seconds; a Duration holds under three
+	seconds := min(max(now.Unix()-o.At.Unix(), -century), century)
+	return time.Duration(seconds)*time.Second + time.Duration(now.Nanosecond()-o.At.Nanosecond())
 }
 
 // Read returns a known reading of v.
@@ -52,12 +59,17 @@ func (r Reading) Set() bool { return r.Known() && r.Value > 0 }
 // two sources, a fresh value read from the node beats the monitoring system's,
 // which lags by a scrape; otherwise the newer one wins.
 func mergeReadings(held, next []Reading, from *Origin, now time.Time) {
+	var last *Origin // as a rule they all have the same
+	var replaces bool
 	for i, old := range held {
 		var r Reading
 		if next != nil {
 			r = next[i]
 		}
-		if !old.Known() || from.replaces(old.Origin) || r.Known() && outranks(r.Origin, old.Origin, now) {
+		if old.Known() && old.Origin != last {
+			last, replaces = old.Origin, from.replaces(old.Origin)
+		}
+		if !old.Known() || replaces || r.Known() && outranks(r.Origin, old.Origin, now) {
 			held[i] = r
 		}
 	}

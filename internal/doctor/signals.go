@@ -17,7 +17,7 @@ type signal struct {
 func everyGPU(m cluster.GPUMetric) func(*scoring.Node) bool {
 	return func(n *scoring.Node) bool {
 		return !slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool {
-			return !g.Readings[m].Known() && g.Health <= scoring.HealthOK && !g.Readings[cluster.MIGEnabled].Set()
+			return !g.Readings.Of(m).Known() && g.Health <= scoring.HealthOK && !g.Readings.Of(cluster.MIGEnabled).Set()
 		})
 	}
 }

@@ -35,7 +35,7 @@ type Options struct {
 }
 
 const (
-	historyBytes = 32 << 20
+	historyBytes = 16 << 20
 	// rescoreEvery bounds how long after going stale a value is still shown as fresh.
 	rescoreEvery = 5 * time.Second
 )
@@ -192,7 +192,12 @@ func (e *Engine) recall(ctx context.Context) {
 		return
 	}
 	for u := range past {
-		if e.assess(u); ctx.Err() != nil {
+		if u.At.IsZero() {
+			e.merge(u)
+		} else {
+			e.assess(u)
+		}
+		if ctx.Err() != nil {
 			return
 		}
 	}

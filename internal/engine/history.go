@@ -42,33 +42,45 @@ func (r recorder) all(of cluster.Subject, g *scoring.Gauges) {
 	}
 }
 
-// record goes from the broadest figures to the narrowest, since on a large cluster the budget runs out before the last.
+// everyNodeUpTo is the size of fleet up to which the history has room for all nodes.
+const everyNodeUpTo = 1024
+
+// record goes from the broadest figures to the narrowest, since the budget may run out before the last.
 // Single devices are many, so all their gauges are kept only on a node that is open or has a finding.
+// In a large fleet, only such a node has a history at all.
 func record(h *cluster.History, a *scoring.Assessment, inView []string) {
 	r := recorder{h, a.Snapshot.Time}
 	r.cluster(a)
-	for _, j := range a.Jobs {
+	for _, j := range a.Placed {
 		r.figure(cluster.MFUSeries("", j.Key.ID), j.MFUPercent)
 	}
-	for _, n := range a.Nodes {
-		r.figure(cluster.MFUSeries(n.Name, ""), n.MFUPercent)
-	}
+	var watched []*scoring.Node
 	for _, n := range a.Nodes {
 		if n.Health > scoring.HealthOK || len(inView) == 1 && inView[0] == n.Name {
-			r.devices(n)
+			watched = append(watched, n)
 		}
 	}
-	for _, j := range a.Jobs {
+	nodes := a.Nodes
+	if len(nodes) > everyNodeUpTo {
+		nodes = watched
+	}
+	for _, n := range nodes {
+		r.figure(cluster.MFUSeries(n.Name, ""), n.MFUPercent)
+	}
+	for _, n := range watched {
+		r.devices(n)
+	}
+	for _, j := range a.Placed {
 		if j.HoldsWholeNodes() {
 			r.gauges(cluster.Subject{Part: j.Key.ID}, j.Devices, j.On...)
 		} else if len(j.Devices) > 0 {
 			r.gauges(cluster.Subject{Part: j.Key.ID}, j.Devices)
 		}
 	}
-	for _, n := range a.Nodes {
+	for _, n := range nodes {
 		r.gauges(cluster.Subject{Node: n.Name}, n.Devices, n)
 	}
-	for _, n := range a.Nodes {
+	for _, n := range nodes {
 		for _, g := range n.Devices {
 			r.figure(cluster.MFUSeries(n.Name, g.UUID), g.MFUPercent)
 		}

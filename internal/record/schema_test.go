@@ -22,11 +22,7 @@ import (
 
 // leftOut are the fields that are not recorded on purpose, and why.
 var leftOut = map[string]string{
-	"GPU.MostNVLinks":       "merging works it out",
-	"Update.Curves":         "they serve one chart, and no figure rests on them",
-	"GPU.Counters":          "merging works them out",
-	"Port.BestRateGbps":     "merging works it out",
-	"Counters.WatchedSince": "merging works it out",
+	"Update.Curves": "they serve one chart, and no figure rests on them",
 }
 
 // fill gives everything that is reachable from v a value of its own.

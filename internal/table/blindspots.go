@@ -16,7 +16,7 @@ var blindSpots = []struct {
 	{"Xids (the kernel log)", func(n *scoring.Node, now time.Time) bool { return n.Listing(cluster.KernelSubsystem, now) == nil }},
 	{"GPU memory errors", func(n *scoring.Node, _ time.Time) bool { return !n.MemoryHealthRead() }},
 	{"a port's state", func(n *scoring.Node, _ time.Time) bool {
-		return slices.ContainsFunc(n.Links, func(p *scoring.Port) bool { return !p.Readings[cluster.PortState].Known() })
+		return slices.ContainsFunc(n.Links, func(p *scoring.Port) bool { return !p.Readings.Of(cluster.PortState).Known() })
 	}},
 }
 

@@ -65,7 +65,7 @@ func BundleColumns(now func() time.Time) []Column[*Bundle] {
 	// sum is of the ports whose metric is known.
 	sum := func(b row, m cluster.PortMetric, of func(*scoring.Port) float64) (v Value) {
 		for _, p := range b.Ports {
-			if r := p.Readings[m]; r.Known() {
+			if r := p.Readings.Of(m); r.Known() {
 				v = Value{Kind: Number, Number: v.Number + of(p), Stale: v.Stale || !r.Fresh(now())}
 			}
 		}
@@ -73,7 +73,7 @@ func BundleColumns(now func() time.Time) []Column[*Bundle] {
 	}
 	flow := func(title string, m cluster.PortMetric, spare int) Column[row] {
 		return Column[row]{Title: title, Spare: spare, Unit: gigabit, Format: func(v float64) string { return Whole(v/gigabit) + " Gb/s" }, Get: func(b row) Value {
-			return sum(b, m, func(p *scoring.Port) float64 { return p.Readings[m].Value })
+			return sum(b, m, func(p *scoring.Port) float64 { return p.Readings.Of(m).Value })
 		}}
 	}
 	errors := func(title string, m cluster.PortMetric, spare int, of func(*scoring.Port) float64) Column[row] {

@@ -48,8 +48,8 @@ func Colourings() []Colouring {
 func shareOfPowerLimit(n *scoring.Node, watts float64) float64 {
 	var limit float64
 	for _, g := range n.Devices {
-		if g.Readings[cluster.PowerWatts].Known() {
-			limit += cmp.Or(g.Readings[cluster.PowerLimitWatts].Value, scoring.WattsOf(g.Model), math.NaN())
+		if g.Readings.Of(cluster.PowerWatts).Known() {
+			limit += cmp.Or(g.Readings.Of(cluster.PowerLimitWatts).Value, scoring.WattsOf(g.Model), math.NaN())
 		}
 	}
 	return watts / limit
@@ -57,7 +57,7 @@ func shareOfPowerLimit(n *scoring.Node, watts float64) float64 {
 
 func fabricErrors(n *scoring.Node) (v Value) {
 	for _, p := range n.Links {
-		if p.Readings[cluster.SymbolErrors].Known() {
+		if p.Readings.Of(cluster.SymbolErrors).Known() {
 			v = number(v.Number + p.ErrorsLastHour())
 		}
 	}

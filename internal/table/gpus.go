@@ -109,7 +109,7 @@ func GPURows(a *scoring.Assessment) (gpus []*scoring.GPU) {
 // GPUs returns the columns of a GPU. now tells which readings are stale.
 func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 	type row = *scoring.GPU
-	values, provenance := gaugeColumns(gpuGauges, func(g row, m cluster.GPUMetric) cluster.Reading { return g.Readings[m] }, now)
+	values, provenance := gaugeColumns(gpuGauges, func(g row, m cluster.GPUMetric) cluster.Reading { return g.Readings.Of(m) }, now)
 	return slices.Concat([]Column[row]{
 		{Key: "node", Title: "NODE", Get: func(g row) Value { return text(g.Node.Name) }},
 		{Key: "index", Title: "GPU", Format: Whole, Get: func(g row) Value { return count(g.Index).when(g.Index >= 0) }},
@@ -153,7 +153,7 @@ func Processes(now func() time.Time) []Column[cluster.Process] {
 
 // MFUFormula shows how a GPU's MFU was worked out, or why it could not be.
 func MFUFormula(g *scoring.GPU) string {
-	tensor, clock := g.Readings[cluster.TensorRatio], g.Readings[cluster.ClockMHz]
+	tensor, clock := g.Readings.Of(cluster.TensorRatio), g.Readings.Of(cluster.ClockMHz)
 	switch {
 	case g.MFUPercent.Known:
 		return fmt.Sprintf("%s = tensor activity %s × clock %s ÷ %s, at which the peak is %v TFLOP/s",
@@ -196,7 +196,7 @@ func readingRows[M any](gauges []gauge[M], get func(M) cluster.Reading) []Readin
 
 // GPUReadings lists all that can be read of a GPU.
 func GPUReadings(g *scoring.GPU) []Reading {
-	return readingRows(gpuGauges, func(m cluster.GPUMetric) cluster.Reading { return g.Readings[m] })
+	return readingRows(gpuGauges, func(m cluster.GPUMetric) cluster.Reading { return g.Readings.Of(m) })
 }
 
 // Readings returns the columns of a Reading.

@@ -31,7 +31,7 @@ func portReading(p *scoring.Port, m cluster.PortMetric) cluster.Reading {
 	if m == cluster.RateGbps && !p.Active() {
 		return cluster.Reading{}
 	}
-	return p.Readings[m]
+	return p.Readings.Of(m)
 }
 
 // PortRows returns every node's ports.
@@ -52,7 +52,7 @@ func Ports(now func() time.Time) []Column[*scoring.Port] {
 		{Key: "port", Title: "PORT", Format: Whole, Get: func(p row) Value { return count(p.Number) }},
 		{Key: "state", Title: "STATE", Get: func(p row) Value {
 			v := verdict(p.State(), HealthTone(p.Health))
-			v.Stale = !p.Readings[cluster.PortState].Fresh(now())
+			v.Stale = !p.Readings.Of(cluster.PortState).Fresh(now())
 			return v.when(p.State() != "")
 		}},
 		{Key: "physical_state", Get: func(p row) Value { return Known(p.PhysicalState()) }},

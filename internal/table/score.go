@@ -119,9 +119,9 @@ func Open(c *scoring.Criterion) bool {
 
 // FailingNodes names the nodes that fail a criterion.
 func FailingNodes(c *scoring.Criterion) (names []string) {
-	for _, n := range c.Nodes {
-		if n.Result == scoring.ResultFail {
-			names = append(names, n.Node)
+	for _, b := range c.Blamed {
+		if b.Result == scoring.ResultFail {
+			names = append(names, b.Nodes...)
 		}
 	}
 	return slices.Compact(names)

@@ -16,7 +16,8 @@ import (
 
 func jobs() []*scoring.Job {
 	job := func(id, user string, mfu scoring.Figure, nodes ...string) *scoring.Job {
-		j := &scoring.Job{Job: clustertest.Job(id, nodes...), MFUPercent: mfu}
+		j := scoring.NewJob(clustertest.Job(id, nodes...))
+		j.MFUPercent = mfu
 		j.User = user
 		return j
 	}

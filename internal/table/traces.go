@@ -58,13 +58,13 @@ func (p *Plotted) Request() *cluster.Plot {
 		request.Nodes = append(request.Nodes, n.Name)
 	}
 	if p.Port != nil {
-		request.Port = p.Port.Port
+		request.Port = p.Port.KnownPort
 	}
 	if p.GPUs != nil {
-		request.GPUs = map[string][]*cluster.GPU{}
+		request.GPUs = map[string][]*cluster.KnownGPU{}
 	}
 	for _, g := range p.GPUs {
-		request.GPUs[g.Node.Name] = append(request.GPUs[g.Node.Name], g.GPU)
+		request.GPUs[g.Node.Name] = append(request.GPUs[g.Node.Name], g.KnownGPU)
 	}
 	return request
 }

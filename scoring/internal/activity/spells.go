@@ -74,7 +74,7 @@ func (w Watched) With(f *fleet.Fleet, keep time.Duration) Watched {
 			next[key] = t
 		}
 	}
-	for _, j := range f.Jobs {
+	for _, j := range f.Placed {
 		if t, tracked := w.byAttempt[j.Key]; len(j.Devices) > 0 || tracked {
 			next[j.Key] = t.see(sight(j, f.Now))
 		}
@@ -89,7 +89,7 @@ func sight(j *fleet.Job, now time.Time) sighting {
 	for _, g := range j.Devices {
 		util, tensor := g.Current(cluster.UtilPercent), g.Current(cluster.TensorRatio)
 		switch {
-		case g.Readings[cluster.Lost].Set() || g.Vanished():
+		case g.Readings.Of(cluster.Lost).Set() || g.Vanished():
 			continue
 		case !util.Fresh(now):
 			return unknown

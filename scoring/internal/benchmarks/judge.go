@@ -34,7 +34,7 @@ func rows() []row {
 
 // Judge returns the outcome of every active criterion, by its id. r and declared may be nil.
 func Judge(r *Results, f *fleet.Fleet, declared *judge.Declared) map[string]judge.Outcome {
-	t := &trial{Results: cmp.Or(r, &Results{}), Declared: cmp.Or(declared, &judge.Declared{}), fleet: f, nodes: judge.InService(f)}
+	t := &trial{Results: cmp.Or(r, &Results{}), Declared: cmp.Or(declared, &judge.Declared{}), fleet: f, nodes: f.Serving}
 	for _, n := range t.nodes {
 		if gpus := n.GPUCount(); gpus > 0 && !n.Sliced() {
 			t.fewestGPUs, t.mostGPUs = min(cmp.Or(t.fewestGPUs, gpus), gpus), max(t.mostGPUs, gpus)

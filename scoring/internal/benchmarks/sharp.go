@@ -85,7 +85,7 @@ func (t *trial) withoutInfiniBand() (origin *cluster.Origin) {
 	for _, n := range t.nodes {
 		l := n.Listing(cluster.FabricSubsystem, t.fleet.Now)
 		if l == nil || t.fleet.Now.Sub(l.Origin.At) > judge.LiveLife ||
-			slices.ContainsFunc(n.Ports, func(p cluster.Port) bool { return p.LinkLayer != "Ethernet" }) {
+			slices.ContainsFunc(n.Ports, func(p cluster.KnownPort) bool { return p.LinkLayer != "Ethernet" }) {
 			return nil
 		}
 		origin = l.Origin

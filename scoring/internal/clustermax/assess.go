@@ -2,6 +2,7 @@ package clustermax
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -40,6 +41,7 @@ type assessor struct {
 	Inputs
 	faults     map[*fleet.Node][]*findings.Finding
 	prev, next State
+	mu         sync.Mutex // of next.since, as the live rows are judged side by side
 }
 
 // Assess evaluates the catalogue.
@@ -52,16 +54,26 @@ func Assess(prev State, f *fleet.Fleet, in Inputs) (*Scorecard, State) {
 			}
 		}
 	}
+	var judging sync.WaitGroup
+	judging.Go(func() { a.next.settled = prev.settled.updated(f, in) })
 	a.trackIncidents(in.Findings)
-	a.next.settled = prev.settled.updated(f, in)
 
 	criteria := Catalogue()
 	rows := make([]*Row, len(criteria))
 	for i := range criteria {
 		c := &criteria[i]
-		rows[i] = &Row{Criterion: c, Outcome: a.evaluate(c), declared: in.Declared}
-		if waiver, ok := in.Declared.Waivers[c.ID]; ok && rows[i].Result == judge.Fail && waiver.InForce(f.Now) {
-			rows[i].Waiver = &waiver
+		rows[i] = &Row{Criterion: c, declared: in.Declared}
+		if _, live := liveRows[c.ID]; live { // each reads the whole fleet
+			judging.Go(func() { rows[i].Outcome = a.evaluate(c) })
+		}
+	}
+	judging.Wait()
+	for _, row := range rows {
+		if _, live := liveRows[row.ID]; !live {
+			row.Outcome = a.evaluate(row.Criterion)
+		}
+		if waiver, ok := in.Declared.Waivers[row.ID]; ok && row.Result == judge.Fail && waiver.InForce(f.Now) {
+			row.Waiver = &waiver
 		}
 	}
 	return tally(rows, in.Declared.Profile.Operator == "in-house"), a.next
@@ -90,7 +102,7 @@ func pass(origin *cluster.Origin) judge.Outcome {
 }
 
 func (a *assessor) recent(o *cluster.Origin) bool {
-	return o != nil && a.Now.Sub(o.At) <= judge.LiveLife
+	return o != nil && o.Age(a.Now) <= judge.LiveLife
 }
 
 // lasted returns for how long a condition that holds at the given time has held.
@@ -99,6 +111,8 @@ func (a *assessor) lasted(c condition, at time.Time) time.Duration {
 	if !ok {
 		began = at
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.next.since[c] = began
 	return at.Sub(began)
 }

@@ -54,21 +54,23 @@ func (a *assessor) attested(c *Criterion) judge.Outcome {
 // lacksHardwareFor exempts a row once every node in service is seen to lack what it is about.
 func (a *assessor) lacksHardwareFor(id string) judge.Outcome {
 	none := func(what string, sub cluster.Subsystem, may func(*fleet.Node) bool) judge.Outcome {
-		return judge.EveryNode(a.Fleet, "", func(n *fleet.Node) judge.Outcome {
-			if l := n.Listing(sub, a.Now); l != nil && a.recent(l.Origin) && !may(n) {
-				return judge.Exempt(l.Origin, "no node in service has %s", what)
-			}
+		unsure := func(n *fleet.Node) bool {
+			l := n.Listing(sub, a.Now)
+			return l == nil || !a.recent(l.Origin) || may(n)
+		}
+		if len(a.Serving) == 0 || !judge.ListCurrent(a.Fleet) || slices.ContainsFunc(a.Serving, unsure) {
 			return judge.Outcome{}
-		})
+		}
+		return judge.Exempt(a.Serving[0].Listing(sub, a.Now).Origin, "no node in service has %s", what)
 	}
 	portsOtherThan := func(layer string) func(*fleet.Node) bool {
 		return func(n *fleet.Node) bool {
-			return slices.ContainsFunc(n.Ports, func(p cluster.Port) bool { return p.LinkLayer != layer })
+			return slices.ContainsFunc(n.Ports, func(p cluster.KnownPort) bool { return p.LinkLayer != layer })
 		}
 	}
 	gpusOtherThan := func(vendor string) func(*fleet.Node) bool {
 		return func(n *fleet.Node) bool {
-			return len(n.GPUs) == 0 || slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool { return !strings.HasPrefix(g.Model, vendor) })
+			return len(n.GPUs) == 0 || slices.ContainsFunc(n.GPUs, func(g cluster.KnownGPU) bool { return !strings.HasPrefix(g.Model, vendor) })
 		}
 	}
 	switch id {

@@ -39,7 +39,7 @@ func (a *assessor) linkState() judge.Outcome {
 func (a *assessor) linkRate() judge.Outcome {
 	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
 		for _, p := range n.Rails() {
-			if rate, declared := p.Readings[cluster.RateGbps], a.Declared.References.RailGbps; p.Active() && rate.Known() && rate.Value < declared {
+			if rate, declared := p.Readings.Of(cluster.RateGbps), a.Declared.References.RailGbps; p.Active() && rate.Known() && rate.Value < declared {
 				return judge.Failed(rate.Origin, "%s runs at %v Gb/s, and %v is declared", p.Name(), rate.Value, declared)
 			}
 		}
@@ -83,9 +83,9 @@ func withinLimits(limits ...limit) func(*fleet.Node, judge.Outcome) judge.Outcom
 			for _, l := range limits {
 				switch atLeast, atMost := p.Growth(l.metric, l.window); {
 				case atLeast > l.most:
-					return judge.Failed(p.Readings[l.metric].Origin, "%s had %v %s in %s", p.Name(), atLeast, l.name, cluster.Brief(l.window))
+					return judge.Failed(p.Readings.Of(l.metric).Origin, "%s had %v %s in %s", p.Name(), atLeast, l.name, cluster.Brief(l.window))
 				case o.Result != judge.Pass:
-				case !p.Readings[l.metric].Known():
+				case !p.Readings.Of(l.metric).Known():
 					o = unknown(p.Name() + " does not count " + l.name)
 				case p.Saturated(l.metric):
 					o = unknown("the count of " + l.name + " on " + p.Name() + " is stuck at its maximum")

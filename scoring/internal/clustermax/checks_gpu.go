@@ -26,10 +26,12 @@ func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUM
 		return unknown("not all of its GPUs could be read")
 	}
 	oldest := l.Origin
-	for _, g := range n.Devices {
+	for i, g := range n.Devices {
+		if i > 0 && g.Readings.ReadWith(&n.Devices[i-1].Readings) {
+			continue
+		}
 		for _, m := range metrics {
-			r, monitoring := g.Readings[m], a.monitored(n, cluster.GPUSubsystem)
-			switch {
+			switch r, monitoring := g.Readings.Of(m), a.monitored(n, cluster.GPUSubsystem); {
 			case r.Known() && r.Origin.At.Before(oldest.At):
 				oldest = r.Origin
 			case r.Known():
@@ -63,7 +65,7 @@ func (a *assessor) missingGPU() judge.Outcome {
 		}
 		o := a.collected(n, "")
 		if i := slices.IndexFunc(n.Devices, func(g *fleet.GPU) bool {
-			temp, power := g.Readings[cluster.TempCelsius], g.Readings[cluster.PowerWatts]
+			temp, power := g.Readings.Of(cluster.TempCelsius), g.Readings.Of(cluster.PowerWatts)
 			return !a.recent(temp.Origin) && !a.recent(power.Origin)
 		}); i >= 0 && o.Result == judge.Pass {
 			return unknown(n.Devices[i].Label() + " is listed, but gives no temperature or power")
@@ -79,9 +81,13 @@ func (a *assessor) powerTracking() judge.Outcome {
 // pcieHealth compares with a GPU's siblings, since healthy cloud machines run all theirs at half width.
 func (a *assessor) pcieHealth() judge.Outcome {
 	return a.everyNode("replays are counted and no link is narrowed", func(n *fleet.Node) judge.Outcome {
+		lanes := fleet.Best{Metric: cluster.PCIeWidth}
 		for _, g := range n.Devices {
+			if widest, _ := lanes.Beside(g); g.Readings.Of(cluster.PCIeWidth).Value == widest {
+				continue
+			}
 			for _, sibling := range n.Devices {
-				width, other := g.Readings[cluster.PCIeWidth], sibling.Readings[cluster.PCIeWidth]
+				width, other := g.Readings.Of(cluster.PCIeWidth), sibling.Readings.Of(cluster.PCIeWidth)
 				if width.Known() && width.Value < other.Value && g.Model == sibling.Model {
 					return judge.Failed(width.Origin, "%s runs at x%v and %s at x%v", g.Label(), width.Value, sibling.Label(), other.Value)
 				}
@@ -99,7 +105,7 @@ func (a *assessor) thermals() judge.Outcome {
 			if g.Reasons()&cluster.ReasonsThermal == 0 {
 				continue
 			}
-			origin := g.Readings[cluster.ClockReasons].Origin
+			origin := g.Readings.Of(cluster.ClockReasons).Origin
 			if lasted := a.lasted(condition{"hot", n.Name, g.Index}, origin.At); lasted >= tolerated {
 				o = judge.Failed(origin, "%s has been slowed by heat for %s", g.Label(), cluster.Brief(lasted))
 			} else if o.Result == judge.Pass {
@@ -136,7 +142,7 @@ func (a *assessor) xidCapture() judge.Outcome {
 		}
 		for _, i := range xids.Of(n) {
 			reset := len(i.GPUs) > 0 && !slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool {
-				return !g.Readings[cluster.NeedsReset].Known() || g.Readings[cluster.NeedsReset].Set()
+				return !g.Readings.Of(cluster.NeedsReset).Known() || g.Readings.Of(cluster.NeedsReset).Set()
 			})
 			switch {
 			case i.Over || i.Action < xids.ResetGPU:
@@ -161,8 +167,8 @@ func (a *assessor) nvlinkHealth() judge.Outcome {
 		if l := n.Listing(cluster.GPUSubsystem, a.Now); len(n.GPUs) > 0 && slices.Contains(withoutNVLink, family(n.GPUs[0].Model)) {
 			return judge.Exempt(l.Origin, "%s has no NVLink", n.GPUs[0].Model)
 		}
-		if slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool {
-			return g.Readings[cluster.NVLinksUp].Known() && !g.Readings[cluster.NVLinksUp].Set()
+		if slices.ContainsFunc(n.GPUs, func(g cluster.KnownGPU) bool {
+			return g.Readings.Of(cluster.NVLinksUp).Known() && !g.Readings.Of(cluster.NVLinksUp).Set()
 		}) {
 			return unknown("a GPU has no NVLink up, which for a card without a bridge is by design")
 		}
@@ -195,16 +201,18 @@ func (a *assessor) idleBaseline() judge.Outcome {
 		}
 		o := a.collected(n, "the temperature or power", cluster.TempCelsius, cluster.PowerWatts)
 		for _, g := range n.Devices {
-			temp, power := g.Readings[cluster.TempCelsius], g.Readings[cluster.PowerWatts]
-			limit, limited := idleWatts[family(g.Model)]
-			if g.Allocated || !temp.Known() || temp.Value <= hottest && (!limited || power.Value <= limit) {
+			temp, power := g.Readings.Of(cluster.TempCelsius), g.Readings.Of(cluster.PowerWatts)
+			if g.Allocated || !temp.Known() {
+				continue
+			}
+			if limit, limited := idleWatts[family(g.Model)]; temp.Value <= hottest && (!limited || power.Value <= limit) {
 				continue
 			}
 			unused := a.lasted(condition{"unused", n.Name, g.Index}, temp.Origin.At)
 			if !n.IdleSince.IsZero() {
 				unused = temp.Origin.At.Sub(n.IdleSince)
 			}
-			if util := g.Readings[cluster.UtilPercent]; unused >= cooling && util.Known() && util.Value < findings.IdlePercent {
+			if util := g.Readings.Of(cluster.UtilPercent); unused >= cooling && util.Known() && util.Value < findings.IdlePercent {
 				o = judge.Failed(temp.Origin, "unused %s is at %.0f °C and %.0f W", g.Label(), temp.Value, power.Value)
 			} else if o.Result == judge.Pass {
 				o = unknown(g.Label() + " is warm, but was in use a moment ago")

@@ -36,7 +36,7 @@ func (a *assessor) newestGPUs() judge.Outcome { return a.anyGPU(newest, "the B20
 
 // anyGPU passes on one GPU, and fails only once every node has been read.
 func (a *assessor) anyGPU(least int, name string) judge.Outcome {
-	nodes := judge.InService(a.Fleet)
+	nodes := a.Serving
 	o := unknown("no GPU node is known to be in service")
 	var doubt string
 	for _, n := range nodes {

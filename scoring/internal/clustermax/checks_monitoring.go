@@ -44,7 +44,7 @@ func (a *assessor) freshMetrics() judge.Outcome {
 			return judge.Failed(gpus.Origin, "the monitoring has no host series for it")
 		}
 		for _, l := range []*cluster.Listing{gpus, host} {
-			if age := a.Now.Sub(l.Origin.At); age > oldest {
+			if age := l.Origin.Age(a.Now); age > oldest {
 				return judge.Failed(l.Origin, "its series are %s old", cluster.Brief(age))
 			}
 		}

@@ -74,8 +74,8 @@ func (a *assessor) trackIncidents(found []*findings.Finding) {
 // oldestReading is a time at which all that is read of a healthy node was well.
 func oldestReading(n *fleet.Node, now time.Time) time.Time {
 	oldest := now
-	for _, r := range &n.GPUs[0].Readings {
-		if r.Fresh(now) && r.Origin.At.Before(oldest) {
+	for m := range cluster.NumGPUMetrics {
+		if r := n.GPUs[0].Readings.Of(m); r.Known() && r.Origin.At.Before(oldest) && r.Fresh(now) {
 			oldest = r.Origin.At
 		}
 	}
@@ -125,16 +125,16 @@ func (a *assessor) repairTime() judge.Outcome {
 			continue
 		}
 		if took := cmp.Or(outage.End, origin.At).Sub(outage.Start); took > repairWithin {
-			o.Nodes = append(o.Nodes, judge.NodeOutcome{Node: outage.Node, Result: judge.Fail, Evidence: "out for " + cluster.Brief(took) + ": " + outage.Reason})
+			o.Blamed = append(o.Blamed, judge.Blame{Nodes: []string{outage.Node}, Result: judge.Fail, Evidence: "out for " + cluster.Brief(took) + ": " + outage.Reason})
 		} else if !outage.End.IsZero() {
 			repaired++
 		}
 	}
 	switch {
-	case o.Nodes != nil:
+	case o.Blamed != nil:
 		o.Result, o.Origin = judge.Fail, origin
 		o.Evidence = fmt.Sprintf("%d of %s in 30 days lasted over an hour; %s was %s",
-			len(o.Nodes), cluster.Count(len(outages), "failure"), o.Nodes[0].Node, o.Nodes[0].Evidence)
+			len(o.Blamed), cluster.Count(len(outages), "failure"), o.Blamed[0].Nodes[0], o.Blamed[0].Evidence)
 		return o
 	case repaired == 0 || repaired < len(outages) || !a.recent(origin):
 		return unknown("no failure, or not every one, is on record as repaired in the last 30 days")

@@ -21,7 +21,7 @@ type Row struct {
 
 // Remedy says how to make the row pass.
 func (r *Row) Remedy() string {
-	if r.How == "attest" && r.Nodes == nil { // with nodes to blame, a probe has failed it
+	if r.How == "attest" && r.Blamed == nil { // with nodes to blame, a probe has failed it
 		return "Meet the rule, and then record it in the attestation file with a name, a date and a reference. `gpuctl score --template` writes one."
 	}
 	return cmp.Or(liveRows[r.ID].remedy, probes.Remedy(r.ID), benchmarks.Remedy(r.ID))

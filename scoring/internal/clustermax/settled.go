@@ -32,7 +32,7 @@ type settledInputs struct {
 func (s settled) updated(f *fleet.Fleet, in Inputs) settled {
 	of := settledInputs{probed: f.Snapshot.Probed, layout: f.Snapshot.Layout, site: f.Snapshot.Site, minute: f.Now.Truncate(time.Minute)}
 	names := fnv.New64a()
-	for _, n := range judge.InService(f) {
+	for _, n := range f.Serving {
 		_, _ = io.WriteString(names, n.Name+" ") // a hash never fails
 		of.read += len(n.Listings)
 	}

@@ -102,7 +102,7 @@ func (a advisor) onMFU() {
 	}
 	var fullest float64
 	for _, g := range a.Devices {
-		if used, total := g.Current(cluster.MemoryUsedBytes), g.Readings[cluster.MemoryTotalBytes]; used.Known() && total.Set() {
+		if used, total := g.Current(cluster.MemoryUsedBytes), g.Readings.Of(cluster.MemoryTotalBytes); used.Known() && total.Set() {
 			fullest = max(fullest, 100*used.Value/total.Value)
 		}
 	}

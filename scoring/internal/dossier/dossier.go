@@ -99,7 +99,7 @@ func Compile(in Inputs, id, gpuModel string, given mfu.Description) *Dossier {
 // Forgotten returns what still holds of a job once the cluster no longer tells of it.
 func (d *Dossier) Forgotten() *Dossier {
 	kept := *d
-	kept.Job = &fleet.Job{Job: d.Job.Job}
+	kept.Job = fleet.NewJob(d.Job.Job)
 	kept.Queued, kept.Findings, kept.Advice, kept.Odd, kept.Fabric = false, nil, nil, Odd{}, Fabric{}
 	mfu.Prefer(kept.Job, &kept.MFU)
 	return &kept

@@ -46,10 +46,12 @@ func oddOneOut(j *fleet.Job, now time.Time) (odd Odd) {
 		if len(read) < fewest {
 			continue
 		}
-		slices.SortStableFunc(read, func(a, b *fleet.GPU) int { return cmp.Compare(a.Readings[o.metric].Value, b.Readings[o.metric].Value) })
-		median := read[len(read)/2].Readings[o.metric].Value
+		slices.SortStableFunc(read, func(a, b *fleet.GPU) int {
+			return cmp.Compare(a.Readings.Of(o.metric).Value, b.Readings.Of(o.metric).Value)
+		})
+		median := read[len(read)/2].Readings.Of(o.metric).Value
 		for _, g := range []*fleet.GPU{read[0], read[len(read)-1]} {
-			v := g.Readings[o.metric].Value
+			v := g.Readings.Of(o.metric).Value
 			if far := (v - median) / (o.amount + o.share*median); far > furthest && !math.IsInf(far, 0) {
 				furthest, odd = far, Odd{g, fmt.Sprintf("its %s is %.0f%s, and the job's median %.0f%[3]s", o.what, v, o.unit, median)}
 			}
@@ -73,7 +75,7 @@ func fabricOf(j *fleet.Job, now time.Time) (f Fabric) {
 	for _, n := range j.On {
 		node, gbps := fleet.Figure{}, 0.0
 		for _, p := range n.Rails() {
-			if tx := fleet.FigureOf(p.Readings[cluster.TxBytesPerSecond], now); tx.Known {
+			if tx := fleet.FigureOf(p.Readings.Of(cluster.TxBytesPerSecond), now); tx.Known {
 				node, gbps = fleet.Figure{Value: node.Value + tx.Value, Known: true, Stale: node.Stale || tx.Stale}, gbps+p.BestRateGbps
 			}
 		}

@@ -25,10 +25,10 @@ func (a *assessor) findLags() {
 	a.lags = map[*fleet.GPU]lag{}
 	var gpus []*fleet.GPU
 	var clocks []float64
-	for _, j := range a.Jobs {
+	for _, j := range a.Placed {
 		gpus, clocks = gpus[:0], clocks[:0]
 		for _, g := range j.Devices {
-			if clock := g.Current(cluster.ClockMHz); clock.Fresh(a.Now) && g.Readings[cluster.UtilPercent].Value >= busyPercent && g.Model == j.Devices[0].Model {
+			if clock := g.Current(cluster.ClockMHz); clock.Fresh(a.Now) && g.Readings.Of(cluster.UtilPercent).Value >= busyPercent && g.Model == j.Devices[0].Model {
 				gpus, clocks = append(gpus, g), append(clocks, clock.Value)
 			}
 		}
@@ -44,7 +44,7 @@ func (a *assessor) findLags() {
 
 // findLag goes by a moving average, since a clock under its power cap jumps about.
 func (a *assessor) findLag(j *fleet.Job, g *fleet.GPU, median float64) {
-	clock, c := g.Readings[cluster.ClockMHz], condition{"trailing", g.Node.Name, g.Index}
+	clock, c := g.Readings.Of(cluster.ClockMHz), condition{"trailing", g.Node.Name, g.Index}
 	under := 100 * (1 - clock.Value/median)
 	if !(under >= a.StragglerPercent/2) && a.prev[c].value < a.StragglerPercent/2 {
 		return
@@ -56,12 +56,11 @@ func (a *assessor) findLag(j *fleet.Job, g *fleet.GPU, median float64) {
 
 // judgeClocks leaves the software power cap alone: a fully loaded GPU sits at it.
 func (a *assessor) judgeClocks(n *fleet.Node) {
-	a.judgeEach(n, &Finding{
-		Rule: Slowdown, effect: slows, wavers: true,
-		Advice: "Check the node's cooling and power supplies. Drain it if this lasts " + cluster.Brief(a.SlowdownDrainAfter) + ".",
-	}, func(g *fleet.GPU) (s symptom) {
+	slowdown := &Finding{Rule: Slowdown, effect: slows, wavers: true}
+	a.judgeEach(n, slowdown, func(g *fleet.GPU) (s symptom) {
 		if reasons := g.Reasons() & cluster.ReasonsHardware; reasons != 0 {
-			origin := g.Readings[cluster.ClockReasons].Origin
+			slowdown.Advice = "Check the node's cooling and power supplies. Drain it if this lasts " + cluster.Brief(a.SlowdownDrainAfter) + "."
+			origin := g.Readings.Of(cluster.ClockReasons).Origin
 			lasted := a.recurred(condition{Slowdown, n.Name, g.Index}, origin.At, a.ClearAfter/2)
 			s = symptom{drainIf(lasted >= a.SlowdownDrainAfter), reasons.String(), fmt.Sprintf("%s for %s, %s", g.Reasons(), cluster.Brief(lasted), a.pace(g)), origin}
 		}
@@ -71,11 +70,11 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 	const cooling = "Check its fans, its heat sink or cold plate, and the air at the inlet."
 	f := &Finding{Rule: Hot, wavers: true, Advice: cooling + " To free the job of it, drain the node and requeue."}
 	a.judgeEach(n, f, func(g *fleet.GPU) symptom {
-		headroom := g.Readings[cluster.HeadroomCelsius]
+		headroom := g.Readings.Of(cluster.HeadroomCelsius)
 		s := symptom{verdict: fleet.Watch, problem: "hot"}
 		switch {
-		case g.Reasons()&cluster.ReasonSWThermal != 0 && g.Readings[cluster.UtilPercent].Value >= IdlePercent:
-			s.evidence, s.origin = "held at its thermal limit, "+a.pace(g), g.Readings[cluster.ClockReasons].Origin
+		case g.Reasons()&cluster.ReasonSWThermal != 0 && g.Readings.Of(cluster.UtilPercent).Value >= IdlePercent:
+			s.evidence, s.origin = "held at its thermal limit, "+a.pace(g), g.Readings.Of(cluster.ClockReasons).Origin
 		case headroom.Set() && headroom.Value <= a.HotHeadroomCelsius: // some healthy GPUs report 0 or less
 			s.evidence, s.origin = fmt.Sprintf("%.0f °C from slowing down, %s", headroom.Value, a.pace(g)), headroom.Origin
 		default:
@@ -92,7 +91,7 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 		Advice: "A job goes at the pace of its slowest GPU, though pipeline stages may differ by design. Check this one's power limit, locked clocks and cooling.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if l, lags := a.lags[g]; lags && l.lasted >= a.StragglerAfter {
-			s = symptom{fleet.Watch, "suspected straggler, " + a.trailing(g), "slower than the rest of its job for " + cluster.Brief(l.lasted) + ", " + a.pace(g), g.Readings[cluster.ClockMHz].Origin}
+			s = symptom{fleet.Watch, "suspected straggler, " + a.trailing(g), "slower than the rest of its job for " + cluster.Brief(l.lasted) + ", " + a.pace(g), g.Readings.Of(cluster.ClockMHz).Origin}
 		}
 		return s
 	})
@@ -111,8 +110,8 @@ func (a *assessor) pace(g *fleet.GPU) string {
 }
 
 func value(g *fleet.GPU, m cluster.GPUMetric) string {
-	if !g.Readings[m].Known() {
+	if !g.Readings.Of(m).Known() {
 		return "–"
 	}
-	return strconv.FormatFloat(g.Readings[m].Value, 'f', 0, 64)
+	return strconv.FormatFloat(g.Readings.Of(m).Value, 'f', 0, 64)
 }

@@ -43,7 +43,7 @@ func Assess(prev State, f *fleet.Fleet, settings Settings) ([]*Finding, State) {
 	}
 	a.gatherShared()
 	a.findCauses()
-	for _, j := range f.Jobs {
+	for _, j := range f.Placed {
 		a.judgeJob(j)
 	}
 	a.judgeRepeats()
@@ -89,7 +89,7 @@ func (a *assessor) markRead(n *fleet.Node) {
 	}
 	read := 0
 	for _, g := range n.Devices {
-		if g.Readings[cluster.TempCelsius].Fresh(a.Now) || g.Readings[cluster.PowerWatts].Fresh(a.Now) {
+		if g.Readings.Of(cluster.TempCelsius).Fresh(a.Now) || g.Readings.Of(cluster.PowerWatts).Fresh(a.Now) {
 			g.Health, read = fleet.OK, read+1
 		}
 	}

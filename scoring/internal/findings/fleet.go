@@ -72,13 +72,13 @@ func (a *assessor) judgeDrift() {
 			}
 		}
 		for i, g := range n.Devices {
-			if i == 0 || g.VBIOS != n.Devices[i-1].VBIOS || g.Driver != n.Devices[i-1].Driver {
+			if i == 0 || g.Make != n.Devices[i-1].Make {
 				note(component{"driver", g.Model}, g.Driver, cluster.GPUSubsystem)
 				note(component{"VBIOS", g.Model}, g.VBIOS, cluster.GPUSubsystem)
 			}
 		}
 		for i, p := range n.Links {
-			if i == 0 || p.Firmware != n.Links[i-1].Firmware || p.Adapter != n.Links[i-1].Adapter {
+			if i == 0 || p.Card != n.Links[i-1].Card {
 				note(component{"firmware", p.Adapter}, p.Firmware, cluster.FabricSubsystem)
 			}
 		}

@@ -52,8 +52,11 @@ var gpuRules = []gpuRule{
 
 func (a *assessor) judgeGPUs(n *fleet.Node) {
 	for _, rule := range gpuRules {
+		if !slices.ContainsFunc(n.Devices, func(g *fleet.GPU) bool { return g.Readings.Of(rule.metric).Set() }) {
+			continue
+		}
 		a.judgeEach(n, &Finding{Rule: rule.name, effect: rule.effect, Advice: rule.advice}, func(g *fleet.GPU) (s symptom) {
-			if r := g.Readings[rule.metric]; r.Set() {
+			if r := g.Readings.Of(rule.metric); r.Set() {
 				s = symptom{fleet.Drain, rule.problem, strings.Replace(rule.evidence, "%v", fmt.Sprint(r.Value), 1), r.Origin}
 			}
 			return s
@@ -152,7 +155,7 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 		return
 	case len(n.GPUs) == 0 && (!a.Snapshot.Site.Operator || a.booting(n)): // none ever seen: more likely a login that may not use them
 		return
-	case slices.ContainsFunc(n.Devices, func(g *fleet.GPU) bool { return g.Readings[cluster.Lost].Set() }):
+	case slices.ContainsFunc(n.Devices, func(g *fleet.GPU) bool { return g.Readings.Of(cluster.Lost).Set() }):
 		return
 	}
 	f := &Finding{
@@ -179,6 +182,9 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 func (a *assessor) judgeDriver(n *fleet.Node) {
 	const advice = "Look for Xid errors in the node's kernel log. If it keeps hanging, drain the node and reboot it."
 	for _, l := range n.Listings {
+		if l.Hangs == 0 && !l.DriverDown {
+			continue
+		}
 		f := &Finding{Node: n, Verdict: fleet.Watch, Jobs: gpuJobs(n, nil), effect: endangers, part: gpuPart}
 		switch {
 		case l.Hangs > 0:
@@ -204,7 +210,7 @@ func (a *assessor) judgeDriver(n *fleet.Node) {
 	}
 	a.judgeEach(n, &Finding{Rule: DriverHung, effect: endangers, Advice: advice, wavers: true}, func(g *fleet.GPU) (s symptom) {
 		const each = 20 * time.Second // about what one timeout of nvidia-smi takes
-		if r := g.Readings[cluster.Hung]; r.Set() {
+		if r := g.Readings.Of(cluster.Hung); r.Set() {
 			lasted := a.lasted(condition{DriverHung, n.Name, g.Index}, r.Origin.At)
 			s = symptom{drainIf(lasted >= time.Duration(a.HangsToDrain)*each), "does not answer", "calls to the driver have hung for " + cluster.Brief(lasted), r.Origin}
 		}
@@ -225,7 +231,7 @@ func (a *assessor) judgeCorrected(n *fleet.Node) {
 		Advice: "The errors are being corrected, so results are sound. Such a rate often comes before an uncorrectable one: test the GPU when the node is next empty.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if grown := g.Growth(cluster.ECCCorrected, time.Hour); grown > a.CorrectedPerHour {
-			s = symptom{fleet.Watch, "corrected memory errors rising", fmt.Sprintf("%.0f corrected errors within an hour", grown), g.Readings[cluster.ECCCorrected].Origin}
+			s = symptom{fleet.Watch, "corrected memory errors rising", fmt.Sprintf("%.0f corrected errors within an hour", grown), g.Readings.Of(cluster.ECCCorrected).Origin}
 		}
 		return s
 	})

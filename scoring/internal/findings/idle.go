@@ -44,14 +44,14 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 		Advice:  "Ask " + j.User + " whether the job still needs these GPUs. The nodes are not at fault.",
 		Evidence: []Evidence{{
 			fmt.Sprintf("under %d%% utilisation at every reading, on %s", IdlePercent, cluster.FoldHosts(nodes)),
-			idle[0].Readings[cluster.UtilPercent].Origin,
+			idle[0].Readings.Of(cluster.UtilPercent).Origin,
 		}},
 	})
 }
 
 // idleFor returns for how long a GPU has been seen idle in this job.
 func (a *assessor) idleFor(j *fleet.Job, g *fleet.GPU) (time.Duration, bool) {
-	util, peak := g.Current(cluster.UtilPercent), g.Readings[cluster.PeakUtilPercent]
+	util, peak := g.Current(cluster.UtilPercent), g.Readings.Of(cluster.PeakUtilPercent)
 	if !util.Fresh(a.Now) || util.Value >= IdlePercent { // a gap in the readings is not idleness
 		return 0, false
 	}

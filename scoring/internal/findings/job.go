@@ -50,15 +50,16 @@ func (a *assessor) judgeJob(j *fleet.Job) {
 func (a *assessor) spinning(g *fleet.GPU) bool {
 	const fullPercent, noTensor, noTraffic, mostSMs = 95, 0.005, 50e6, 0.5
 	r := &g.Readings
-	if util := g.Current(cluster.UtilPercent); !util.Fresh(a.Now) || util.Value < fullPercent || !r[cluster.PowerWatts].Known() ||
-		r[cluster.TensorRatio].Value > noTensor || r[cluster.NVLinkBytesPerSecond].Value > noTraffic || r[cluster.SMActiveRatio].Value > mostSMs {
+	if util := g.Current(cluster.UtilPercent); !util.Fresh(a.Now) || util.Value < fullPercent || !r.Of(cluster.PowerWatts).Known() ||
+		r.Of(cluster.TensorRatio).Value > noTensor || r.Of(cluster.NVLinkBytesPerSecond).Value > noTraffic || r.Of(cluster.SMActiveRatio).Value > mostSMs {
 		return false
 	}
-	limit := r[cluster.PowerLimitWatts].Value
-	if peak, _ := mfu.PeakOf(g.Model); limit == 0 {
+	limit := r.Of(cluster.PowerLimitWatts).Value
+	if limit == 0 {
+		peak, _ := mfu.PeakOf(g.Model)
 		limit = peak.Watts
 	}
-	return 100*r[cluster.PowerWatts].Value < a.HangPowerPercent*limit
+	return 100*r.Of(cluster.PowerWatts).Value < a.HangPowerPercent*limit
 }
 
 func (a *assessor) hung(j *fleet.Job) *Finding {
@@ -66,9 +67,9 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 	var odd []*fleet.GPU
 	var origin *cluster.Origin
 	for _, g := range j.Devices {
-		switch util := g.Readings[cluster.UtilPercent]; {
+		switch util := g.Readings.Of(cluster.UtilPercent); {
 		case a.spinning(g):
-			watts, memory, origin = watts+g.Readings[cluster.PowerWatts].Value, memory+g.Readings[cluster.MemoryUsedBytes].Value, util.Origin
+			watts, memory, origin = watts+g.Readings.Of(cluster.PowerWatts).Value, memory+g.Readings.Of(cluster.MemoryUsedBytes).Value, util.Origin
 		case util.Value < IdlePercent || g.Health == fleet.Drain: // the one that the rest wait for
 			odd = append(odd, g)
 		default:
@@ -89,7 +90,7 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 	}
 	lasted := a.steady(condition{JobHung, j.Key.ID, int(j.Start.Unix())}, memory, 0.01, origin.At)
 	for _, g := range j.Devices {
-		if power := g.Readings[cluster.PowerWatts]; !slices.Contains(odd, g) { // light work draws little too, but unevenly
+		if power := g.Readings.Of(cluster.PowerWatts); !slices.Contains(odd, g) { // light work draws little too, but unevenly
 			lasted = min(lasted, a.steady(condition{"flat", g.Node.Name, g.Index}, power.Value, 0.15, power.Origin.At))
 		}
 	}
@@ -102,7 +103,7 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 		Advice:   "No node is at fault that gpuctl can see. Look for the first rank that stopped in the job's log, and requeue the job if it is stuck.",
 	}
 	for _, g := range odd {
-		if util := g.Readings[cluster.UtilPercent]; util.Fresh(a.Now) && len(f.Evidence) < 3 {
+		if util := g.Readings.Of(cluster.UtilPercent); util.Fresh(a.Now) && len(f.Evidence) < 3 {
 			f.Evidence = append(f.Evidence, Evidence{g.Node.Name + " " + g.Label() + " is idle, and may be the rank that the others wait for", util.Origin})
 		}
 	}
@@ -129,7 +130,7 @@ func (a *assessor) movingData(j *fleet.Job) (moving, seen bool) {
 	for _, n := range j.On {
 		var traffic float64
 		for _, p := range n.Links {
-			traffic += p.Readings[cluster.TxBytesPerSecond].Value + p.Readings[cluster.RxBytesPerSecond].Value
+			traffic += p.Readings.Of(cluster.TxBytesPerSecond).Value + p.Readings.Of(cluster.RxBytesPerSecond).Value
 		}
 		measured := false
 		for i := range n.System.Mounts {

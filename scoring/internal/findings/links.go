@@ -12,20 +12,6 @@ import (
 	"gpuctl/scoring/internal/mfu"
 )
 
-// best returns the highest of a reading among a GPU's siblings of the same model, and how many have it.
-func best(g *fleet.GPU, m cluster.GPUMetric) (highest float64, have int) {
-	for _, sibling := range g.Node.Devices {
-		switch v := sibling.Readings[m].Value; {
-		case sibling.Model != g.Model || v < highest:
-		case v > highest:
-			highest, have = v, 1
-		default:
-			have++
-		}
-	}
-	return highest, have
-}
-
 // onBaseboard reports whether every GPU of this model in a node is wired alike.
 // PCIe cards are not: each has a bridge or none, and links that are never used.
 func onBaseboard(model string) bool {
@@ -43,14 +29,14 @@ type board struct {
 func surveyNVLinks(f *fleet.Fleet) map[board]map[float64]int {
 	surveys := map[board]map[float64]int{}
 	for _, n := range f.Nodes {
-		if len(n.Devices) == 0 || !n.Devices[0].Readings[cluster.NVLinksUp].Known() || n.Sliced() {
+		if len(n.Devices) == 0 || !n.Devices[0].Readings.Of(cluster.NVLinksUp).Known() || n.Sliced() {
 			continue
 		}
 		b := board{n.Devices[0].Model, len(n.Devices)}
 		if surveys[b] == nil {
 			surveys[b] = map[float64]int{}
 		}
-		most, _ := best(n.Devices[0], cluster.NVLinksUp)
+		most, _ := (&fleet.Best{Metric: cluster.NVLinksUp}).Beside(n.Devices[0])
 		surveys[b][most]++
 	}
 	return surveys
@@ -75,19 +61,25 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 	if a.booting(n) {
 		return
 	}
+	links := fleet.Best{Metric: cluster.NVLinksUp}
+	var model string
+	var usual float64
 	down := a.judgeEach(n, &Finding{
 		Rule: NVLinkDown, effect: slows,
 		Advice: "Drain the node and reboot it. If the links stay down, have the GPU or its baseboard reseated.",
 	}, func(g *fleet.GPU) (s symptom) {
-		up := g.Readings[cluster.NVLinksUp]
-		if !up.Known() || g.Readings[cluster.MIGEnabled].Set() { // MIG turns NVLink off
+		up := g.Readings.Of(cluster.NVLinksUp)
+		if !up.Known() || g.Readings.Of(cluster.MIGEnabled).Set() { // MIG turns NVLink off
 			return s
 		}
 		expected, why := g.MostNVLinks, "as it had earlier"
-		if most, _ := best(g, cluster.NVLinksUp); most > up.Value && onBaseboard(g.Model) {
+		if most, _ := links.Beside(g); most > up.Value && onBaseboard(g.Model) {
 			expected, why = most, "as its siblings have"
 		}
-		if usual := a.usualNVLinks(g); usual > max(expected, up.Value) && onBaseboard(g.Model) {
+		if g.Model != model {
+			model, usual = g.Model, a.usualNVLinks(g)
+		}
+		if usual > max(expected, up.Value) && onBaseboard(g.Model) {
 			expected, why = usual, "as on other such nodes"
 		}
 		if up.Value < expected {
@@ -102,8 +94,8 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 		Rule: SwitchFabric, effect: endangers,
 		Advice: "CUDA cannot start on these GPUs, or NVLink cannot be trusted. Drain the node, and read the fabric manager's log.",
 	}, func(g *fleet.GPU) (s symptom) {
-		r := g.Readings[cluster.SwitchFabric]
-		if state := cluster.FabricState(r.Value); r.Known() && state != cluster.FabricJoined && !g.Readings[cluster.MIGEnabled].Set() {
+		r := g.Readings.Of(cluster.SwitchFabric)
+		if state := cluster.FabricState(r.Value); r.Known() && state != cluster.FabricJoined && !g.Readings.Of(cluster.MIGEnabled).Set() {
 			// Without the uptime, only lasting shows that it is not just starting.
 			lasted := a.lasted(condition{SwitchFabric, n.Name, g.Index}, r.Origin.At)
 			grave := state > cluster.FabricJoined || !n.System.BootedAt.IsZero() || lasted >= a.BootGrace
@@ -126,7 +118,7 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 		}
 		return symptom{
 			drainIf(bouts >= a.NVLinkBoutsToDrain), "NVLink errors",
-			fmt.Sprintf("%.0f %s, in %d of the last 10 minutes", g.Growth(m, rateWindow), what, bouts), g.Readings[m].Origin,
+			fmt.Sprintf("%.0f %s, in %d of the last 10 minutes", g.Growth(m, rateWindow), what, bouts), g.Readings.Of(m).Origin,
 		}
 	})
 }
@@ -135,24 +127,28 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 // all theirs at half, and generation only under load, since idle cards drop to the first.
 func (a *assessor) judgePCIe(n *fleet.Node) {
 	const advice = "Copies to and from the host are slower. When the node is next empty, reboot it, and have the GPU or its riser reseated if that does not help."
+	lanes := fleet.Best{Metric: cluster.PCIeWidth}
 	a.judgeEach(n, &Finding{Rule: PCIeDegraded, effect: spares, wavers: true, Advice: advice}, func(g *fleet.GPU) (s symptom) {
-		width, gen, most := g.Readings[cluster.PCIeWidth], g.Readings[cluster.PCIeGen], g.Readings[cluster.PCIeMaxGen]
-		if widest, have := best(g, cluster.PCIeWidth); width.Set() && width.Value < widest && have >= 2 {
+		width, gen, most := g.Readings.Of(cluster.PCIeWidth), g.Readings.Of(cluster.PCIeGen), g.Readings.Of(cluster.PCIeMaxGen)
+		if widest, have := lanes.Beside(g); width.Set() && width.Value < widest && have >= 2 {
 			return symptom{fleet.Watch, fmt.Sprintf("PCIe at x%v, not x%v", width.Value, widest), fmt.Sprintf("%d of its siblings have %v lanes, and it has %v", have, widest, width.Value), width.Origin}
 		}
-		if gen.Set() && gen.Value < most.Value && g.Readings[cluster.UtilPercent].Value >= busyPercent && a.lasted(condition{PCIeDegraded, n.Name, g.Index}, gen.Origin.At) >= time.Minute {
+		if gen.Set() && gen.Value < most.Value && g.Readings.Of(cluster.UtilPercent).Value >= busyPercent && a.lasted(condition{PCIeDegraded, n.Name, g.Index}, gen.Origin.At) >= time.Minute {
 			s = symptom{fleet.Watch, fmt.Sprintf("PCIe at gen %v, not %v", gen.Value, most.Value), fmt.Sprintf("under load its link stays at generation %v of %v", gen.Value, most.Value), gen.Origin}
 		}
 		return s
 	})
 	a.judgeEach(n, &Finding{Rule: PCIeReplays, wavers: true, Advice: "The PCIe link's signal is poor. When the node is next empty, have the GPU or its riser reseated."}, func(g *fleet.GPU) (s symptom) {
 		const statedFor = 5
+		if len(g.Rises) == 0 {
+			return s
+		}
 		limit := a.PCIeReplaysPerMinute
-		if gen := g.Readings[cluster.PCIeMaxGen]; gen.Set() {
+		if gen := g.Readings.Of(cluster.PCIeMaxGen); gen.Set() {
 			limit = math.Ceil(limit * math.Pow(2, gen.Value-statedFor))
 		}
 		if grown := g.Growth(cluster.PCIeReplays, rateWindow); grown > limit*rateWindow.Minutes() {
-			s = symptom{fleet.Watch, "PCIe replays rising", fmt.Sprintf("%.0f replays within 10 minutes", grown), g.Readings[cluster.PCIeReplays].Origin}
+			s = symptom{fleet.Watch, "PCIe replays rising", fmt.Sprintf("%.0f replays within 10 minutes", grown), g.Readings.Of(cluster.PCIeReplays).Origin}
 		}
 		return s
 	})

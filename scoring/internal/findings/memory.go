@@ -116,7 +116,7 @@ func (a *assessor) relink(old *Finding) *Finding {
 			f.Members = append(f.Members, n)
 		}
 	}
-	for _, j := range a.Jobs {
+	for _, j := range a.Placed {
 		if j.State == cluster.Running && slices.ContainsFunc(old.Jobs, func(was *fleet.Job) bool { return was.Key == j.Key }) {
 			f.Jobs = append(f.Jobs, j)
 		}

@@ -9,69 +9,6 @@ import (
 	"gpuctl/scoring/internal/fleet"
 )
 
-// An unused port and a dead rail read alike. Only a port's own past, or the
-// same port on nodes of the same build, tells them apart.
-
-// A build is one port on one kind of node.
-type build struct {
-	gpuType, gpuModel string
-	gpus              int
-	device, adapter   string
-	port              int
-}
-
-func buildOf(p *fleet.Port) build {
-	b := build{gpuType: p.Node.GPUType, gpus: p.Node.GPUCount(), device: p.Device, adapter: p.Adapter, port: p.Number}
-	if b.gpuType == "" && len(p.Node.GPUs) > 0 {
-		b.gpuModel = p.Node.GPUs[0].Model
-	}
-	return b
-}
-
-// A survey counts the ports of one build by rate, with those that are not active at 0.
-type survey struct {
-	total  int
-	byRate map[float64]int
-}
-
-func rate(p *fleet.Port) (gbps float64, known bool) {
-	if !p.Active() {
-		return 0, p.Readings[cluster.PortState].Known()
-	}
-	return p.Readings[cluster.RateGbps].Value, p.Readings[cluster.RateGbps].Known()
-}
-
-func surveyPorts(f *fleet.Fleet) map[build]*survey {
-	surveys := map[build]*survey{}
-	for _, n := range f.Nodes {
-		for _, p := range n.Links {
-			gbps, known := rate(p)
-			if !known {
-				continue
-			}
-			s := surveys[buildOf(p)]
-			if s == nil {
-				s = &survey{byRate: map[float64]int{}}
-				surveys[buildOf(p)] = s
-			}
-			s.total++
-			s.byRate[gbps]++
-		}
-	}
-	return surveys
-}
-
-// usual returns the rate that most of the working peers run at, if at least two
-// do, and a third of all. It is certain if three quarters do.
-func (s *survey) usual() (gbps float64, agreeing int, certain bool) {
-	for rate, n := range s.byRate {
-		if rate > 0 && n >= 2 && 3*n >= s.total && (n > agreeing || n == agreeing && rate > gbps) {
-			gbps, agreeing = rate, n
-		}
-	}
-	return gbps, agreeing, 4*agreeing >= 3*(s.total-1)
-}
-
 // A portSymptom is what is wrong with one port. The zero one is nothing.
 type portSymptom struct {
 	rule string
@@ -91,16 +28,16 @@ var portRules = []struct {
 	{PortErrors, slows, "Damaged packets are sent again, which slows every collective. Clean or replace the cable; discards and timeouts alone may be congestion."},
 }
 
-func (a *assessor) judgePorts(n *fleet.Node, surveys map[build]*survey) {
+func (a *assessor) judgePorts(n *fleet.Node, surveys *portSurveys) {
 	var fastest float64
 	for _, p := range n.Links {
 		fastest = max(fastest, p.BestRateGbps)
 	}
 	var found map[string]*Finding
-	for _, p := range n.Links {
-		s := a.judgePort(p, surveys[buildOf(p)])
+	for place, p := range n.Links {
+		s := a.judgePort(p, surveys.of(n, place))
 		if s.rule == "" {
-			if p.Active() && p.Readings[cluster.PortState].Fresh(a.Now) {
+			if p.Active() && p.Readings.Of(cluster.PortState).Fresh(a.Now) {
 				p.Health = fleet.OK
 			}
 			continue
@@ -139,24 +76,25 @@ func (a *assessor) judgePorts(n *fleet.Node, surveys map[build]*survey) {
 
 func (a *assessor) judgePort(p *fleet.Port, peers *survey) portSymptom {
 	p.ExpectedGbps = p.BestRateGbps
-	if l := p.Node.Listing(cluster.FabricSubsystem, a.Now); p.Vanished() {
+	if p.Vanished() {
+		l := p.Node.Listing(cluster.FabricSubsystem, a.Now)
 		return portSymptom{rule: PortDown, symptom: symptom{fleet.Drain, "gone", fmt.Sprintf("is no longer listed; it ran at %v Gb/s earlier", p.BestRateGbps), l.Origin}}
 	}
 	gbps, known := rate(p)
 	if !known {
 		return portSymptom{}
 	}
-	usual, agreeing, certain := peers.usual()
-	if !certain && p.Active() { // nodes may well have been bought with two speeds
+	usual := peers.usual
+	if !peers.certain && p.Active() { // nodes may well have been bought with two speeds
 		usual = 0
 	}
 	if p.ExpectedGbps = max(usual, p.BestRateGbps); gbps >= p.ExpectedGbps {
 		return a.judgePortErrors(p)
 	}
 
-	origin, why := p.Readings[cluster.PortState].Origin, fmt.Sprintf("it ran at %v Gb/s earlier", p.BestRateGbps)
+	origin, why := p.Readings.Of(cluster.PortState).Origin, fmt.Sprintf("it ran at %v Gb/s earlier", p.BestRateGbps)
 	if usual > gbps {
-		why = fmt.Sprintf("%d of its %d peers run at %v Gb/s", agreeing, peers.total-1, usual)
+		why = fmt.Sprintf("%d of its %d peers run at %v Gb/s", peers.agreeing, peers.total-1, usual)
 	}
 	// Many nodes that were always alike may have been built that way.
 	worsened := p.BestRateGbps > gbps

@@ -38,7 +38,7 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 			continue
 		}
 		what := cluster.Count(int(grown), limit.noun) + " within " + cluster.Brief(limit.window)
-		worst = portSymptom{rule: PortErrors, symptom: symptom{verdict, what, "has had " + what, p.Readings[limit.metric].Origin}}
+		worst = portSymptom{rule: PortErrors, symptom: symptom{verdict, what, "has had " + what, p.Readings.Of(limit.metric).Origin}}
 		if limit.metric == cluster.LinkDowned {
 			worst.rule = PortFlapping
 		}

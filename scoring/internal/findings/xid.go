@@ -42,7 +42,7 @@ func (a *assessor) judgeXids(n *fleet.Node) {
 		case age > a.XidRecent || a.already(brokenGPU) != nil:
 		case i.Action == xids.RestartJob:
 			a.reportJobXid(i)
-		case i.Action == xids.Watch && (i.Cause.Code != rowMarked || len(i.GPUs) == 0 || !i.GPUs[0].Readings[cluster.RemapPending].Known()):
+		case i.Action == xids.Watch && (i.Cause.Code != rowMarked || len(i.GPUs) == 0 || !i.GPUs[0].Readings.Of(cluster.RemapPending).Known()):
 			a.reportXid(i, true)
 		}
 	}
@@ -90,7 +90,7 @@ func (a *assessor) spent(i *xids.Incident) bool {
 		gpus = i.Node.Devices
 	}
 	return a.Now.Sub(i.Latest) > a.XidRecent && len(gpus) > 0 && !slices.ContainsFunc(gpus, func(g *fleet.GPU) bool {
-		return !g.Readings[cluster.NeedsReset].Fresh(a.Now) || g.Readings[cluster.NeedsReset].Set()
+		return !g.Readings.Of(cluster.NeedsReset).Fresh(a.Now) || g.Readings.Of(cluster.NeedsReset).Set()
 	})
 }
 

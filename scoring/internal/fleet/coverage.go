@@ -10,6 +10,6 @@ import (
 func (n *Node) MemoryHealthRead() bool {
 	return !slices.ContainsFunc(n.Devices, func(g *GPU) bool {
 		r := &g.Readings
-		return !r[cluster.Lost].Set() && !r[cluster.ECCUncorrected].Known() && !r[cluster.RemapFailed].Known() && !r[cluster.NeedsReset].Known()
+		return !r.Of(cluster.Lost).Set() && !r.Of(cluster.ECCUncorrected).Known() && !r.Of(cluster.RemapFailed).Known() && !r.Of(cluster.NeedsReset).Known()
 	})
 }

@@ -16,6 +16,11 @@ type Fleet struct {
 	Now      time.Time
 	Nodes    []*Node // in the snapshot's order
 	Jobs     []*Job  // likewise
+
+	Placed  []*Job  // those of Jobs that do more than wait
+	Serving []*Node // the GPU nodes that take work
+	// ServingNames are their names. Unlike the nodes, they can be kept without keeping the snapshot.
+	ServingNames []string
 }
 
 // Node returns the named node, or nil.
@@ -110,7 +115,7 @@ func Labels(gpus []*GPU) string {
 
 // A GPU is a device with the jobs that hold it.
 type GPU struct {
-	*cluster.GPU
+	*cluster.KnownGPU
 	Node      *Node
 	Jobs      []*Job
 	Allocated bool // by any job, even one that is hidden
@@ -125,7 +130,7 @@ type GPU struct {
 // Current returns a reading unless it was taken before the GPU's job started,
 // when it describes some other job.
 func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
-	r := g.Readings[m]
+	r := g.Readings.Of(m)
 	for _, j := range g.Jobs {
 		if r.Known() && r.Origin.At.Before(j.Start) {
 			return cluster.Reading{}
@@ -136,7 +141,7 @@ func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
 
 // A Port is a fabric port with its node.
 type Port struct {
-	*cluster.Port
+	*cluster.KnownPort
 	Node         *Node
 	Health       Health
 	Problem      string
@@ -146,6 +151,14 @@ type Port struct {
 // A Job is a job with the hardware that it holds.
 type Job struct {
 	*cluster.Job
+	*Holding // never nil
+}
+
+// NewJob returns a job that holds nothing.
+func NewJob(j *cluster.Job) *Job { return &Job{j, new(Holding)} }
+
+// A Holding is a job's hardware, and how the job is doing on it. The jobs that wait share an empty one.
+type Holding struct {
 	On      []*Node
 	Devices []*GPU // those that are known; may be fewer than GPUs
 
@@ -166,7 +179,7 @@ func (j *Job) Unused() (n int) {
 	working := false
 	for _, g := range j.Devices {
 		util, memory := g.Current(cluster.UtilPercent), g.Current(cluster.MemoryUsedBytes)
-		if working = working || util.Value >= busyPercent; util.Known() && util.Value < idlePercent && memory.Known() && memory.Value < emptyShare*g.Readings[cluster.MemoryTotalBytes].Value {
+		if working = working || util.Value >= busyPercent; util.Known() && util.Value < idlePercent && memory.Known() && memory.Value < emptyShare*g.Readings.Of(cluster.MemoryTotalBytes).Value {
 			n++
 		}
 	}

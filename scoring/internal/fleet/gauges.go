@@ -34,7 +34,7 @@ func (g *Gauges) AddGPUs(now time.Time, gpus ...*GPU) {
 			g.add(cluster.GaugeMFU, gpu.MFUPercent.Value)
 		}
 		for _, of := range gaugeOf {
-			if r := gpu.Readings[of.metric]; r.Fresh(now) {
+			if r := gpu.Readings.Of(of.metric); r.Fresh(now) {
 				g.add(of.gauge, r.Value)
 			}
 		}
@@ -44,10 +44,10 @@ func (g *Gauges) AddGPUs(now time.Time, gpus ...*GPU) {
 // AddPorts includes the ports' readings that are fresh.
 func (g *Gauges) AddPorts(now time.Time, ports ...*Port) {
 	for _, p := range ports {
-		if r := p.Readings[cluster.TxBytesPerSecond]; r.Fresh(now) {
+		if r := p.Readings.Of(cluster.TxBytesPerSecond); r.Fresh(now) {
 			g.add(cluster.GaugeTraffic, r.Value)
 		}
-		if p.Readings[cluster.SymbolErrors].Fresh(now) {
+		if p.Readings.Of(cluster.SymbolErrors).Fresh(now) {
 			g.add(cluster.GaugeErrors, p.ErrorsLastHour())
 		}
 	}

@@ -14,21 +14,25 @@ func Join(s *cluster.Snapshot, numbering Numbering) *Fleet {
 	for i, n := range s.Nodes {
 		f.Nodes[i] = newNode(n, f.Now)
 		f.Nodes[i].Outdated = s.Inventory != nil && !s.Inventory.Fresh(f.Now)
+		if n.InService() && !n.Off && f.Nodes[i].MayHaveGPUs() {
+			f.Serving, f.ServingNames = append(f.Serving, f.Nodes[i]), append(f.ServingNames, n.Name)
+		}
 	}
 	f.locate()
 	f.number(numbering)
-	jobs := make([]Job, len(f.Jobs))
+	jobs, nothing := make([]Job, len(f.Jobs)), &Holding{Outdated: s.Queue != nil && !s.Queue.Origin.Fresh(f.Now)}
 	for i, j := range s.Jobs() {
-		jobs[i].Job, f.Jobs[i] = j, &jobs[i]
-		jobs[i].Outdated = !s.Queue.Origin.Fresh(f.Now)
-		f.place(&jobs[i])
+		if jobs[i], f.Jobs[i] = (Job{j, nothing}), &jobs[i]; j.State != cluster.Pending || len(j.Nodes) > 0 {
+			jobs[i].Holding, f.Placed = new(*nothing), append(f.Placed, &jobs[i])
+			f.place(&jobs[i])
+		}
 	}
 	return f
 }
 
 // Outside returns a job that is not in the queue, with its nodes but none of their GPUs, which now serve others.
 func (f *Fleet) Outside(j *cluster.Job) *Job {
-	job := &Job{Job: j}
+	job := NewJob(j)
 	for _, name := range j.Nodes {
 		if n := f.Node(name); n != nil {
 			job.On = append(job.On, n)
@@ -45,19 +49,19 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 	gpus := make([]GPU, len(source.GPUs))
 	for i := range gpus {
 		g := &gpus[i]
-		g.GPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
+		g.KnownGPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
 		g.Allocated = full
-		util.Add(FigureOf(g.Readings[cluster.UtilPercent], now), 1)
-		if power := FigureOf(g.Readings[cluster.PowerWatts], now); power.Known {
+		util.Add(FigureOf(g.Readings.Of(cluster.UtilPercent), now), 1)
+		if power := FigureOf(g.Readings.Of(cluster.PowerWatts), now); power.Known {
 			n.PowerWatts = Figure{Value: n.PowerWatts.Value + power.Value, Known: true, Stale: n.PowerWatts.Stale || power.Stale}
 		}
-		n.TempCelsius = higher(n.TempCelsius, FigureOf(g.Readings[cluster.TempCelsius], now))
+		n.TempCelsius = higher(n.TempCelsius, FigureOf(g.Readings.Of(cluster.TempCelsius), now))
 	}
 	n.UtilPercent, _ = util.Result()
 
 	ports := make([]Port, len(source.Ports))
 	for i := range ports {
-		ports[i].Port, ports[i].Node, n.Links[i] = &source.Ports[i], n, &ports[i]
+		ports[i].KnownPort, ports[i].Node, n.Links[i] = &source.Ports[i], n, &ports[i]
 	}
 	return n
 }
@@ -74,6 +78,7 @@ func (f *Fleet) place(j *Job) {
 		return
 	}
 	var util Mean
+	alone := []*Job{j} // which all its GPUs share
 	for _, n := range j.On {
 		indices := j.Placed[n.Name]
 		whole := !n.TotalUnknown && !j.SharesGPUs && (len(indices) == n.GPUsTotal || j.GPUs == installed) || f.seenFromInside(n, j)
@@ -81,7 +86,12 @@ func (f *Fleet) place(j *Job) {
 			if !whole && !g.among(indices) && (n.Numbering != Unmatched || !g.runs(j.Job)) && !g.givenTo(j.Job, f.Now) {
 				continue
 			}
-			if g.Jobs, g.Allocated = append(g.Jobs, j), true; !j.SharesGPUs { // a shared GPU's readings are no one job's
+			if g.Allocated = true; g.Jobs == nil {
+				g.Jobs = alone
+			} else {
+				g.Jobs = append(g.Jobs, j)
+			}
+			if !j.SharesGPUs { // a shared GPU's readings are no one job's
 				j.Devices = append(j.Devices, g)
 				util.Add(FigureOf(g.Current(cluster.UtilPercent), f.Now), 1)
 				j.TempCelsius = higher(j.TempCelsius, FigureOf(g.Current(cluster.TempCelsius), f.Now))
@@ -101,8 +111,8 @@ func (f *Fleet) seenFromInside(n *Node, j *Job) bool {
 // locate takes NVLink domains from the scheduler's blocks where it has them, since those have names.
 func (f *Fleet) locate() {
 	for _, n := range f.Nodes {
-		for _, g := range n.Devices {
-			n.Domain = cmp.Or(n.Domain, g.Domain)
+		for i := range n.GPUs {
+			n.Domain = cmp.Or(n.Domain, n.GPUs[i].Domain)
 		}
 	}
 	layout := f.Snapshot.Layout

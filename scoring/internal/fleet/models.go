@@ -50,7 +50,7 @@ func (m Models) Of(j *cluster.Job) (model string) {
 			return SlicedModels
 		}
 		own := m.byType[n.GPUType]
-		if len(n.GPUs) > 0 && !slices.ContainsFunc(n.GPUs, func(g cluster.GPU) bool { return g.Model != n.GPUs[0].Model }) {
+		if len(n.GPUs) > 0 && !slices.ContainsFunc(n.GPUs, func(g cluster.KnownGPU) bool { return g.Model != n.GPUs[0].Model }) {
 			own = cmp.Or(n.GPUs[0].Model, own)
 		}
 		if model != "" && own != "" && !strings.EqualFold(own, model) {

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -11,17 +12,6 @@ import (
 
 // LiveLife is how long a pass holds on telemetry, or on the scheduler's list of nodes, without being seen again.
 const LiveLife = 5 * time.Minute
-
-// InService returns the GPU nodes that take work.
-func InService(f *fleet.Fleet) []*fleet.Node {
-	var nodes []*fleet.Node
-	for _, n := range f.Nodes {
-		if n.InService() && !n.Off && n.MayHaveGPUs() {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
-}
 
 // ListCurrent reports whether it is known, now, which nodes are in service.
 func ListCurrent(f *fleet.Fleet) bool {
@@ -33,40 +23,39 @@ func ListCurrent(f *fleet.Fleet) bool {
 // pass needs every node to pass or be exempt, and an exemption needs them all to be. passed
 // says what a pass shows; if it is empty, the first passing node's evidence does.
 func EveryNode(f *fleet.Fleet, passed string, check func(*fleet.Node) Outcome) Outcome {
-	nodes := InService(f)
 	var first [NotApplicable + 1]Outcome
-	var byResult [NotApplicable + 1][]NodeOutcome
+	var blamed [NotApplicable + 1][]Blame
 	var counts [NotApplicable + 1]int
+	var last Outcome
 	attested := false
-	for _, n := range nodes {
+	for i, n := range f.Serving {
 		o := check(n)
 		if counts[o.Result]++; counts[o.Result] == 1 {
 			first[o.Result] = o
 		}
-		if attested = attested || o.Attested; o.Result == Fail || o.Result == Unknown {
-			if byResult[o.Result] == nil && o.Result == Unknown {
-				byResult[Unknown] = make([]NodeOutcome, 0, len(nodes)) // as a rule all are, if one is
-			}
-			byResult[o.Result] = append(byResult[o.Result], NodeOutcome{n.Name, o.Result, o.Evidence})
+		switch runs := blamed[o.Result]; {
+		case o.Result != Fail && o.Result != Unknown:
+		case i > 0 && o.Result == last.Result && o.Evidence == last.Evidence:
+			run := &runs[len(runs)-1]
+			run.Nodes = f.ServingNames[i-len(run.Nodes) : i+1 : i+1]
+		default:
+			blamed[o.Result] = append(runs, Blame{f.ServingNames[i : i+1 : i+1], o.Result, o.Evidence})
 		}
-	}
-	blamed := byResult[Unknown]
-	if byResult[Fail] != nil {
-		blamed = append(byResult[Fail], blamed...)
+		last, attested = o, attested || o.Attested
 	}
 	blame := func(result Result, verb string) Outcome {
 		return Outcome{
-			Result: result, Origin: first[result].Origin, Nodes: blamed,
-			Evidence: fmt.Sprintf("%d of %s %s; %s: %s", len(byResult[result]), cluster.Count(len(nodes), "node"), verb,
-				byResult[result][0].Node, first[result].Evidence),
+			Result: result, Origin: first[result].Origin, Blamed: slices.Concat(blamed[Fail], blamed[Unknown]),
+			Evidence: fmt.Sprintf("%d of %s %s; %s: %s", counts[result], cluster.Count(len(f.Serving), "node"), verb,
+				blamed[result][0].Nodes[0], first[result].Evidence),
 		}
 	}
 	switch {
-	case byResult[Fail] != nil:
+	case counts[Fail] > 0:
 		return blame(Fail, "failed")
-	case byResult[Unknown] != nil:
+	case counts[Unknown] > 0:
 		return blame(Unknown, "could not be judged")
-	case len(nodes) == 0:
+	case len(f.Serving) == 0:
 		return Doubted("no GPU node is known to be in service")
 	case !ListCurrent(f):
 		return Doubted("the list of nodes in service is out of date")

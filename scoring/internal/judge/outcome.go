@@ -27,10 +27,27 @@ type Outcome struct {
 	Result   Result
 	Evidence string
 	Origin   *cluster.Origin // of the evidence, where there is one
-	Nodes    []NodeOutcome   // those that fail, then those that could not be judged
+	Blamed   []Blame         // the nodes that fail, then those that could not be judged
 
 	// Attested is set where the result rests on a person's word, in whole or in part.
 	Attested bool
+}
+
+// A Blame is why some nodes keep a criterion from passing. As a rule, thousands have the same reason.
+type Blame struct {
+	Nodes    []string
+	Result   Result
+	Evidence string
+}
+
+// Nodes lists the nodes that are blamed, one by one.
+func (o *Outcome) Nodes() (nodes []NodeOutcome) {
+	for _, b := range o.Blamed {
+		for _, name := range b.Nodes {
+			nodes = append(nodes, NodeOutcome{name, b.Result, b.Evidence})
+		}
+	}
+	return nodes
 }
 
 // A NodeOutcome is why one node keeps a criterion from passing.

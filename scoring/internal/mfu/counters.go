@@ -11,6 +11,7 @@ package mfu
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring/internal/fleet"
@@ -29,10 +30,18 @@ type Summary struct {
 func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 	var summary Summary
 	var all fleet.Mean
+	var model string
+	peak, known := PeakOf(model)
 	for _, n := range f.Nodes {
 		var node fleet.Mean
 		for _, g := range n.Devices {
-			estimate(g, f)
+			if g.Model != model {
+				model = g.Model
+				peak, known = PeakOf(model)
+			}
+			if known {
+				estimate(g, &peak, f.Now)
+			}
 			node.Add(g.MFUPercent, g.PeakTFLOPS)
 			if g.Allocated || !n.Scheduled {
 				all.Add(g.MFUPercent, g.PeakTFLOPS)
@@ -45,7 +54,7 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 			summary.Busy += len(n.Devices)
 		}
 	}
-	for _, j := range f.Jobs {
+	for _, j := range f.Placed {
 		var job fleet.Mean
 		for _, g := range j.Devices {
 			job.Add(g.MFUPercent, g.PeakTFLOPS)
@@ -69,19 +78,15 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 	return summary
 }
 
-func estimate(g *fleet.GPU, f *fleet.Fleet) {
-	peak, known := PeakOf(g.Model)
-	if !known {
-		return
-	}
+func estimate(g *fleet.GPU, peak *Peak, now time.Time) {
 	// An H100 boosts to 1,980 MHz but its peak is rated at 1,830.
-	g.PeakTFLOPS, g.RatedMHz = peak.TFLOPS, cmp.Or(peak.RatedMHz, g.Readings[cluster.MaxClockMHz].Value)
+	g.PeakTFLOPS, g.RatedMHz = peak.TFLOPS, cmp.Or(peak.RatedMHz, g.Readings.Of(cluster.MaxClockMHz).Value)
 	tensor, clock := g.Current(cluster.TensorRatio), g.Current(cluster.ClockMHz)
-	if !tensor.Known() || !clock.Known() || g.RatedMHz == 0 || g.Readings[cluster.Lost].Set() {
+	if !tensor.Known() || !clock.Known() || g.RatedMHz == 0 || g.Readings.Of(cluster.Lost).Set() {
 		return
 	}
 	g.MFUPercent = fleet.Figure{
 		Value: 100 * tensor.Value * clock.Value / g.RatedMHz,
-		Known: true, Stale: !tensor.Fresh(f.Now) || !clock.Fresh(f.Now),
+		Known: true, Stale: !tensor.Fresh(now) || !clock.Fresh(now),
 	}
 }

@@ -56,21 +56,22 @@ func (s *site) alike(passed string, p cluster.Probe, check func(*fleet.Node, rep
 		trait
 		judge.Outcome
 	}
-	read, count, usual := map[*fleet.Node]reading{}, map[trait]int{}, map[string]trait{}
-	for _, n := range judge.InService(s.Fleet) {
+	read, count, usual := make([]reading, len(s.Serving)), map[trait]int{}, map[string]trait{}
+	for i, n := range s.Serving {
 		var t trait
 		o := s.ask(n, p).then(func(r reply) (o judge.Outcome) {
 			t, o = check(n, r)
 			return o
 		})
-		if read[n] = (reading{t, o}); t.value != "" {
+		if read[i] = (reading{t, o}); t.value != "" {
 			if count[t]++; count[t] > count[usual[t.class]] {
 				usual[t.class] = t
 			}
 		}
 	}
 	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
-		r := read[n]
+		r := read[0] // they are asked in the same order
+		read = read[1:]
 		if u := usual[r.class]; r.value != "" && r.trait != u {
 			return s.ask(n, p).fail("it has %s, against %s on %s", r.value, u.value, cluster.Count(count[u], "node"))
 		}

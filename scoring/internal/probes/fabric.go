@@ -65,7 +65,7 @@ func fabricRules() []rule {
 			return judge.EveryNode(s.Fleet, "InfiniBand or RoCE v2 is active", func(n *fleet.Node) judge.Outcome {
 				for _, p := range n.Rails() {
 					if p.Active() && p.LinkLayer == "InfiniBand" {
-						return s.seen(p.Readings[cluster.PortState].Origin).pass("InfiniBand is active")
+						return s.seen(p.Readings.Of(cluster.PortState).Origin).pass("InfiniBand is active")
 					}
 				}
 				return s.ask(n, adapters).then(rdmaActive)

@@ -61,6 +61,11 @@ func (s *site) eachVersion(
 	passed string, sub cluster.Subsystem, seen func(*fleet.Node) []string,
 	check func(reply, string) judge.Outcome, probed func(*fleet.Node) judge.Outcome,
 ) judge.Outcome {
+	type sighting struct {
+		version string
+		origin  *cluster.Origin
+	}
+	judged := map[sighting]judge.Outcome{}
 	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
 		l, versions := n.Listing(sub, s.Now), seen(n)
 		if l == nil || versions == nil || slices.Contains(versions, "") {
@@ -68,7 +73,12 @@ func (s *site) eachVersion(
 		}
 		var parts []judge.Outcome
 		for _, v := range versions {
-			parts = append(parts, check(s.seen(l.Origin), v))
+			o, ok := judged[sighting{v, l.Origin}]
+			if !ok {
+				o = check(s.seen(l.Origin), v)
+				judged[sighting{v, l.Origin}] = o
+			}
+			parts = append(parts, o)
 		}
 		return all(parts...)
 	})

@@ -55,7 +55,7 @@ func (s *site) onSeries(p cluster.Probe, check func(r reply, ours, others bool) 
 				named[name], named[short] = true, true
 			}
 		}
-		ours := slices.ContainsFunc(judge.InService(s.Fleet), func(n *fleet.Node) bool { return named[machineOf(n)] || named[n.Addr] })
+		ours := slices.ContainsFunc(s.Serving, func(n *fleet.Node) bool { return named[machineOf(n)] || named[n.Addr] })
 		return check(r, ours, len(answer.Data.Result) > 0)
 	})
 }

@@ -60,7 +60,7 @@ func (r reply) doubt(format string, args ...any) judge.Outcome {
 // then applies a check to the reply's facts, if it has any.
 func (r reply) then(check func(reply) judge.Outcome) judge.Outcome {
 	if r.problem != "" {
-		return r.doubt("%s", r.problem)
+		return judge.Outcome{Evidence: r.problem, Origin: r.origin}
 	}
 	return check(r)
 }
@@ -71,9 +71,9 @@ func (s *site) seen(origin *cluster.Origin) reply { return reply{origin: origin,
 // answer returns what a probe said on a node, or for a nil node on the login node or a web server.
 func (s *site) answer(n *fleet.Node, p cluster.Probe) (cluster.Answer, reply) {
 	var answers *cluster.Answers
-	who := "it"
+	who, unprobed := "it", "it has not been probed"
 	if n == nil {
-		who = "the login node"
+		who, unprobed = "the login node", "the login node has not been probed"
 	}
 	if probed := s.Snapshot.Probed; probed != nil && n == nil {
 		answers = probed.Login
@@ -81,7 +81,7 @@ func (s *site) answer(n *fleet.Node, p cluster.Probe) (cluster.Answer, reply) {
 		answers = probed.Nodes[n.Name]
 	}
 	if answers == nil {
-		return cluster.Answer{}, reply{problem: who + " has not been probed"}
+		return cluster.Answer{}, reply{problem: unprobed}
 	}
 	if earlier, ok := answers.Unconfirmed[p.Name]; ok {
 		if s.missed = true; s.recalling {

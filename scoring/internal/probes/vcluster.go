@@ -76,7 +76,7 @@ func (s *site) keptApart(k kubeReply) judge.Outcome {
 		return k.doubt("%s, which fails if profile.tenants is many", o.Evidence)
 	}
 	for _, node := range shared {
-		o.Nodes = append(o.Nodes, judge.NodeOutcome{Node: node, Result: judge.Fail, Evidence: "it runs the pods of " + strings.Join(byNode[node], " and ")})
+		o.Blamed = append(o.Blamed, judge.Blame{Nodes: []string{node}, Result: judge.Fail, Evidence: "it runs the pods of " + strings.Join(byNode[node], " and ")})
 	}
 	return attested(o)
 }

@@ -42,13 +42,16 @@ func (r *Report) sliceOf(t time.Time) uint8 {
 }
 
 func (r *Report) trend(sorted []wait) []Point {
-	var bySlice [trendSlices][]wait
+	var medians [trendSlices]estimate
 	for _, w := range sorted {
-		bySlice[w.slice] = append(bySlice[w.slice], w)
+		medians[w.slice].waiting += w.jobs
+	}
+	for _, w := range sorted {
+		medians[w.slice].add(w, 0.5)
 	}
 	points := make([]Point, trendSlices)
 	for i, from := 0, r.From; i < trendSlices; i, from = i+1, from.Add(r.sliceLength()) {
-		points[i] = Point{From: from, P50: quantile(bySlice[i], 0.5)}
+		points[i] = Point{From: from, P50: medians[i].Quantile}
 	}
 	return points
 }

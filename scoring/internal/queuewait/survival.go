@@ -11,6 +11,7 @@ import (
 type wait struct {
 	length   time.Duration
 	jobs     int
+	kind     int32 // of job
 	censored bool
 	slice    uint8 // of the window, in which it began
 }
@@ -24,27 +25,39 @@ type Quantile struct {
 	Above bool
 }
 
-// quantile is the Kaplan–Meier estimate, which counts the jobs that are still
-// waiting. Leaving them out would make a jammed queue look fast.
-func quantile(sorted []wait, q float64) Quantile {
-	if len(sorted) == 0 {
-		return Quantile{}
-	}
+// An estimate is the Kaplan–Meier estimate of a percentile, which counts the jobs that
+// are still waiting. Leaving them out would make a jammed queue look fast.
+type estimate struct {
+	Quantile
+	waiting  int     // before the first wait is added, all the jobs
+	survival float64 // the share that wait longer than the last
+}
+
+// add takes the waits from the shortest to the longest.
+func (e *estimate) add(w wait, q float64) {
 	const rounding = 1e-9
-	waiting := 0
-	for _, w := range sorted {
-		waiting += w.jobs
+	if !e.Known {
+		e.Known, e.Above, e.survival = true, true, 1
 	}
-	survival := 1.0
-	for _, w := range sorted {
-		if !w.censored {
-			if survival *= 1 - float64(w.jobs)/float64(waiting); survival <= 1-q+rounding {
-				return Quantile{Wait: w.length, Known: true}
-			}
-		}
-		waiting -= w.jobs
+	if !e.Above {
+		return
 	}
-	return Quantile{Wait: sorted[len(sorted)-1].length, Known: true, Above: true}
+	if e.Wait = w.length; !w.censored {
+		e.survival *= 1 - float64(w.jobs)/float64(e.waiting)
+		e.Above = !(e.survival <= 1-q+rounding)
+	}
+	e.waiting -= w.jobs
+}
+
+func quantile(sorted []wait, q float64) Quantile {
+	var e estimate
+	for _, w := range sorted {
+		e.waiting += w.jobs
+	}
+	for _, w := range sorted {
+		e.add(w, q)
+	}
+	return e.Quantile
 }
 
 // sortWaits puts starts before censored waits of the same length, which were still at risk.

@@ -3,7 +3,6 @@ package demo
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
@@ -17,39 +16,6 @@ const (
 	saveEvery      = 40 * time.Minute
 	hottestCelsius = 87 // at which it slows itself
 )
-
-// Telemetry reports every GPU, port, host and kernel log, as a site's monitoring would.
-func (s *Sim) Telemetry(now time.Time) cluster.Update {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.advance(now)
-	o := origin("telemetry", now, 30*time.Second)
-	o.Monitored = true
-	var u cluster.Update
-	for _, n := range s.nodes {
-		if n.standing.Down {
-			continue
-		}
-		gpus, ports := make([]cluster.GPU, gpusPerNode), make([]cluster.Port, gpusPerNode+1)
-		for i := range gpus {
-			s.readGPU(&gpus[i], n, i, o)
-		}
-		for i := range ports {
-			s.readPort(&ports[i], n, i, o)
-		}
-		log := cluster.Report{Node: n.name, Subsystem: cluster.KernelSubsystem, Origin: origin("kernel log", now, o.TTL)}
-		for _, x := range n.xids {
-			if x.Origin = log.Origin; !x.At.After(now) && x.At.After(n.bootedAt) {
-				log.Xids = append(log.Xids, x)
-			}
-		}
-		u.Reports = append(u.Reports, log,
-			cluster.Report{Node: n.name, Subsystem: cluster.GPUSubsystem, Origin: o, GPUs: slices.DeleteFunc(gpus, func(g cluster.GPU) bool { return g.Vanished() })},
-			cluster.Report{Node: n.name, Subsystem: cluster.FabricSubsystem, Origin: o, Ports: ports},
-			cluster.Report{Node: n.name, Subsystem: cluster.HostSubsystem, Origin: o, System: s.readSystem(n, o)})
-	}
-	return u
-}
 
 // hash mixes the seed with its arguments (the finaliser of SplitMix64). Noise
 // comes from here, not from the generator, so that looking changes nothing.

@@ -168,6 +168,9 @@ func (j *job) rank() int {
 	return 0
 }
 
+// wholeNode is shared by all the holdings of one.
+var wholeNode = []int{0, 1, 2, 3, 4, 5, 6, 7}
+
 func (s *Sim) launch(j *job, nodes []*node) {
 	j.State, j.Reason, j.Start, j.Placed = cluster.Running, "", s.now, map[string][]int{}
 	for _, n := range nodes {
@@ -177,7 +180,9 @@ func (s *Sim) launch(j *job, nodes []*node) {
 				n.holders[i], h.gpus = j, append(h.gpus, i)
 			}
 		}
-		n.used += len(h.gpus)
+		if n.used += len(h.gpus); len(h.gpus) == gpusPerNode {
+			h.gpus = wholeNode
+		}
 		j.held, j.Nodes, j.Placed[n.name] = append(j.held, h), append(j.Nodes, n.name), h.gpus
 	}
 	s.running = append(s.running, j)
@@ -210,7 +215,8 @@ func (s *Sim) end(j *job, state cluster.JobState) {
 	}
 	j.State, j.End = state, s.now
 	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
-	s.ended = append(slices.DeleteFunc(s.ended, func(old *job) bool { return s.now.Sub(old.End) > 2*warmUp }), new(*j))
+	j.Placed = nil // which accounting does not keep
+	s.ended = append(slices.DeleteFunc(s.ended, func(old *job) bool { return s.now.Sub(old.End) > warmUp }), new(*j))
 	j.held = nil
 }
 

@@ -89,9 +89,10 @@ func (s *Sim) hardwareAnswers(n *node, o *cluster.Origin) map[string]cluster.Ans
 	for i := range gpusPerNode + 1 {
 		var p cluster.Port
 		s.readPort(&p, n, i, o)
-		fmt.Fprintf(&adapters, "device=%s %s\nport=%s %s %s %g\n", p.Device, p.Firmware, p.Name(), p.LinkLayer, strings.ToUpper(p.State()), p.Readings[cluster.RateGbps].Value)
-		if p.Active() {
-			fmt.Fprintf(&keys, "%s=0x8012 0x7fff\n", p.Name())
+		name, state := fmt.Sprintf("%s/%d", p.Device, p.Number), p.Readings[cluster.PortState]
+		fmt.Fprintf(&adapters, "device=%s %s\nport=%s %s %s %g\n", p.Device, p.Firmware, name, p.LinkLayer, strings.ToUpper(cluster.PortStateName(state)), p.Readings[cluster.RateGbps].Value)
+		if state.Value == cluster.PortActive {
+			fmt.Fprintf(&keys, "%s=0x8012 0x7fff\n", name)
 		}
 	}
 	kernels := "running=" + kernel + "\ninstalled=" + kernel + "\n"

@@ -28,7 +28,7 @@ func (s *Sim) Scheduler(now time.Time) cluster.Update {
 	u := cluster.Update{
 		Site:      &cluster.Site{Name: "demo", Scheduler: "slurm", Version: "simulated", User: operator, Operator: true},
 		Inventory: &cluster.Inventory{Origin: o, Machines: s.machines()},
-		Queue:     &cluster.Queue{Origin: o, Jobs: snapshotOf(s.running, s.pending)},
+		Queue:     &cluster.Queue{Origin: o, Jobs: slices.Concat(snapshotOf(s.running, s.pending), s.backlog)},
 	}
 	names := make([]string, len(s.nodes))
 	for i, n := range s.nodes {
@@ -106,14 +106,21 @@ func (s *Sim) Accounting(now time.Time) cluster.Update {
 }
 
 // Past yields the span before now as it would have been seen, ever more closely.
-// A large cluster is looked at less often, to keep its start quick.
+// A large cluster is looked at less often, to keep its start quick, and in
+// instalments, of which only the last has a time.
 func (s *Sim) Past(now time.Time, span time.Duration) iter.Seq[cluster.Update] {
 	return func(yield func(cluster.Update) bool) {
 		stride := time.Duration(1+len(s.nodes)/256) * cluster.HistoryStep
 		for at := now.Add(-span); at.Before(now); {
 			u := s.Scheduler(at)
-			if u.At, u.Reports = at, s.Telemetry(at).Reports; !yield(u) {
-				return
+			for turn := range s.instalments() {
+				if u.Reports = s.readNodes(at, func(n *node) bool { return n.index/Instalment == turn }).Reports; turn == s.instalments()-1 {
+					u.At = at
+				}
+				if !yield(u) {
+					return
+				}
+				u = cluster.Update{}
 			}
 			switch left := now.Sub(at); {
 			case left > 150*time.Minute:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -31,6 +32,8 @@ type Sim struct {
 	seed     uint64
 	start    time.Time
 	desk     desk
+	backlog  []*cluster.Job
+	polls    atomic.Int64 // of its telemetry
 
 	mu      sync.Mutex
 	random  *rand.Rand

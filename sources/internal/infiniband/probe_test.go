@@ -3,6 +3,7 @@ package infiniband
 import (
 	"testing"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
 	"gpuctl/sources/internal/shell"
@@ -19,7 +20,7 @@ echo 'grep: irdma0/ports/1/counters/symbol_error: Invalid argument' >&2; echo 'g
 			s.Line("cd() { :; }")
 			p.Ask(s, origin.At)
 		}), *origin)
-		expect.Equal(t, []any{r.Problem, r.Ports[0].Active()}, []any{"", true})
+		expect.Equal(t, []any{r.Problem, r.Ports[0].Readings[cluster.PortState].Value == cluster.PortActive}, []any{"", true})
 		arguments = r.Ports[0].Adapter
 	}
 	expect.Contains(t, arguments, "--exclude=irdma0/ports/1/counters/symbol_error -- ")

@@ -92,7 +92,7 @@ func TestAHungDriverIsGivenUpOn(t *testing.T) {
 
 func TestTheNewNameOfTheReasonsFieldIsTried(t *testing.T) {
 	r := visit(t, NewProbe(time.Minute), "case $1 in *clocks_throttle_reasons*) exit 2 ;; esac\n"+answers(csvRow(0, healthy), "", ""))
-	expect.Equal(t, r.GPUs[0].Reasons(), cluster.ReasonPowerCap)
+	expect.Equal(t, cluster.Reasons(r.GPUs[0].Readings[cluster.ClockReasons].Value), cluster.ReasonPowerCap)
 }
 
 func FuzzParsers(f *testing.F) {

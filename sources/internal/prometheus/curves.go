@@ -129,7 +129,7 @@ func (t *tracing) read(ctx context.Context, gauge cluster.Gauge, query string) (
 	}
 	if t.plot.GPUs != nil {
 		matrix = slices.DeleteFunc(matrix, func(s *model.SampleStream) bool {
-			return !slices.ContainsFunc(t.plot.GPUs[t.names.node(s.Metric)], func(g *cluster.GPU) bool { return isOf(s.Metric, g) })
+			return !slices.ContainsFunc(t.plot.GPUs[t.names.node(s.Metric)], func(g *cluster.KnownGPU) bool { return isOf(s.Metric, g) })
 		})
 	}
 	if len(matrix) == 0 {
@@ -155,7 +155,7 @@ func (t *tracing) read(ctx context.Context, gauge cluster.Gauge, query string) (
 }
 
 // isOf goes by UUID where the series has one, since indices shift when a GPU is lost.
-func isOf(series model.Metric, g *cluster.GPU) bool {
+func isOf(series model.Metric, g *cluster.KnownGPU) bool {
 	if uuid := series["UUID"] + series["uuid"]; uuid != "" {
 		return strings.HasSuffix(strings.ToLower(g.UUID), strings.ToLower(string(uuid)))
 	}

@@ -52,6 +52,6 @@ func TestLabCurves(t *testing.T) {
 	expect.Equal(t, read(cluster.Plot{}, early), "80°C 300W 900MHz 2000B/s 0 errors")
 	expect.Equal(t, read(cluster.Plot{Nodes: node}, early), "60°C 200W 900MHz 1000B/s 0 errors")
 	expect.Equal(t, read(cluster.Plot{Nodes: node}, late), "NaN°C NaNW NaNMHz NaNB/s NaN errors")
-	expect.Equal(t, read(cluster.Plot{Nodes: node, GPUs: map[string][]*cluster.GPU{"n.1": {{Index: 1}}}}, early), "60°C 300W 1800MHz NaNB/s NaN errors")
-	expect.Equal(t, read(cluster.Plot{Nodes: node, Port: &cluster.Port{Device: "mlx5_0", Number: 1}}, early), "NaN°C NaNW NaNMHz 1000B/s 0 errors")
+	expect.Equal(t, read(cluster.Plot{Nodes: node, GPUs: map[string][]*cluster.KnownGPU{"n.1": {{Index: 1}}}}, early), "60°C 300W 1800MHz NaNB/s NaN errors")
+	expect.Equal(t, read(cluster.Plot{Nodes: node, Port: &cluster.KnownPort{Device: "mlx5_0", Number: 1}}, early), "NaN°C NaNW NaNMHz 1000B/s 0 errors")
 }

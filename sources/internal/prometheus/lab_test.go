@@ -50,14 +50,14 @@ func testReadings(t *testing.T, l *lab.Lab) {
 	lab.Await(t, "a scrape of the new values", func() bool {
 		snapshot, _ := read(t, s)
 		n = snapshot.Node("gpu0002")
-		return n != nil && len(n.Ports) == 2 && n.Ports[1].Readings[cluster.TxBytes].Set() && n.Ports[1].Readings[cluster.TxBytesPerSecond].Known() &&
+		return n != nil && len(n.Ports) == 2 && n.Ports[1].Readings.Of(cluster.TxBytes).Set() && n.Ports[1].Readings.Of(cluster.TxBytesPerSecond).Known() &&
 			n.System.Readings[cluster.CPUPercent].Known()
 	})
 	g, p := n.GPUs[7], n.Ports[1]
-	expect.Equal(t, []any{g.Model, g.Readings[cluster.TensorRatio].Value, g.Readings[cluster.ClockMHz].Value}, []any{"NVIDIA H100 80GB HBM3", 0.47, 1755.0})
-	expect.Equal(t, g.Readings[cluster.MemoryTotalBytes].Value, 81559<<20)
-	expect.Equal(t, g.Readings[cluster.PeakUtilPercent].Known(), false) // the samples do not reach back far enough
-	expect.Equal(t, []any{p.Name(), p.State(), p.Readings[cluster.RateGbps].Value, p.Readings[cluster.TxBytes].Value, p.Firmware}, []any{"mlx5_1/1", "active", 200.0, 4000.0, "28.39.1002"})
+	expect.Equal(t, []any{g.Model, g.Readings.Of(cluster.TensorRatio).Value, g.Readings.Of(cluster.ClockMHz).Value}, []any{"NVIDIA H100 80GB HBM3", 0.47, 1755.0})
+	expect.Equal(t, g.Readings.Of(cluster.MemoryTotalBytes).Value, 81559<<20)
+	expect.Equal(t, g.Readings.Of(cluster.PeakUtilPercent).Known(), false) // the samples do not reach back far enough
+	expect.Equal(t, []any{p.Name(), p.State(), p.Readings.Of(cluster.RateGbps).Value, p.Readings.Of(cluster.TxBytes).Value, p.Firmware}, []any{"mlx5_1/1", "active", 200.0, 4000.0, "28.39.1002"})
 	expect.Equal(t, []bool{n.System.Kernel != "", n.System.BootedAt.IsZero(), n.System.Readings[cluster.RAMAvailableBytes].Set()}, []bool{true, false, true})
 
 	// The lab is too young for the real offsets.
