@@ -1,9 +1,11 @@
 package openstack
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime"
 	"strings"
@@ -37,11 +39,13 @@ func readCredentials(name, file string) (c credentials, err error) {
 			panic(r)
 		}
 	}()
-	options := []clouds.ParseOption{clouds.WithCloudName(name)}
+	// gophercloud lets OS_REGION_NAME override the file, which would send the drains of a cloud named for one region to another.
+	options := []clouds.ParseOption{clouds.WithCloudName(name), clouds.WithRegion("")}
 	if file != "" {
 		options = append(options, clouds.WithLocations(file))
 	}
 	c.auth, c.where, c.tls, err = clouds.Parse(options...)
+	c.where.Region = cmp.Or(c.where.Region, os.Getenv("OS_REGION_NAME"))
 	switch {
 	case err != nil && strings.HasPrefix(err.Error(), "yaml:"): // its own words quote the file, where they may find a password
 		return c, errors.New(strings.TrimSuffix("clouds.yaml or secure.yaml is not the YAML that OpenStack expects; see "+yamlLine.FindString(err.Error()), "; see "))

@@ -192,3 +192,14 @@ func TestMistakesInTheCountsAreNamed(t *testing.T) {
 		expect.Fails(t, err, says)
 	}
 }
+
+func TestTheRegionInTheFileWinsOverTheShells(t *testing.T) {
+	w := newWritten(t)
+	w.catalog("compute east", "baremetal west")
+	t.Setenv("OS_REGION_NAME", "west")
+	shows(t, w.open(), "bm idle 0/8")
+
+	text, err := os.ReadFile(w.CloudsFile)
+	expect.OK(t, errors.Join(err, os.WriteFile(w.CloudsFile, append(text, "    region_name: east"...), 0o600)))
+	shows(t, w.open(), "h1 allocated 1/?", "i1 running 1 [h1]")
+}
