@@ -176,3 +176,20 @@ func TestAChangeThatMayHaveWorkedIsNotSentTwice(t *testing.T) {
 	expect.Fails(t, set.Drainer.Apply(t.Context(), []cluster.Change{{Node: "h1", Action: cluster.Drain, Reason: "r"}}), "503")
 	expect.Equal(t, w.count("PUT"), 1)
 }
+
+func TestVGPUsDoNotProveThatPassthroughIsReported(t *testing.T) {
+	for _, c := range []struct{ provider, class, other string }{
+		{"h1_pci_0000_18_00_0", "VGPU", "h2 idle 0/?"},
+		{"h1_0000:18:00.0", "CUSTOM_PCI_10DE_2330", "h2 idle 0/0"},
+		{"h1_0000:18:00.0", "CUSTOM_RENAMED", "h2 idle 0/0"},
+	} {
+		w := newWritten(t)
+		w.GPUClasses = []string{"CUSTOM_RENAMED"}
+		w.hosts(`{"id": "s1", "host": "h1", "status": "enabled", "state": "up"}`, `{"id": "s2", "host": "h2", "status": "enabled", "state": "up"}`)
+		w.reply("GET /compute/os-hypervisors/detail", `{"hypervisors": [%s, %s]}`, hypervisor("h1", "QEMU"), hypervisor("h2", "QEMU"))
+		w.reply("GET /placement/resource_providers", `{"resource_providers": [{"uuid": "g", "name": %q, "root_provider_uuid": "h1"}, {"uuid": "h2", "root_provider_uuid": "h2"}]}`, c.provider)
+		w.reply("GET /placement/allocation_candidates", `{"provider_summaries": {"g": {"resources": {%q: {"capacity": 1}}}, "h2": {"resources": {}}}}`, c.class)
+		w.servers()
+		shows(t, w.open(), "h1 idle 0/1", c.other, "bm idle 0/8")
+	}
+}

@@ -11,6 +11,7 @@ import (
 //
 // Nova tells Placement of passthrough devices only if it is asked to, and by default it is not. So
 // a host with no GPU there has none only on a cloud that is seen to report them, on every host that uses them.
+// vGPUs prove nothing: Placement always has those.
 func (v *survey) counts(r *Rules) map[string]count {
 	asked, passthrough := map[string]count{}, map[string]bool{}
 	for _, i := range v.sorted {
@@ -25,9 +26,9 @@ func (v *survey) counts(r *Rules) map[string]count {
 		c := count{unknown: h.cutOff()}
 		for _, hypervisor := range h.hypervisors {
 			stocked, listed := v.stocked[hypervisor.ID]
-			c = count{c.total + stocked.total, c.used + stocked.used, max(c.model, stocked.model), c.unknown || stocked.unknown || !listed}
+			c.total, c.used, c.model = c.total+stocked.total, c.used+stocked.used, max(c.model, stocked.model)
+			c.unknown, reported = c.unknown || stocked.unknown || !listed, reported || stocked.passthrough
 		}
-		reported = reported || c.total > 0
 		if declared, ok := r.Hosts[h.Host]; ok && (c.total == 0 || c.unknown) {
 			c.total, c.unknown = declared, false
 		}

@@ -22,6 +22,7 @@ type count struct {
 	total, used int
 	model       string
 	unknown     bool // the total is
+	passthrough bool // Placement has some of them as whole PCI devices
 }
 
 // The classes that Nova gives NVIDIA's and AMD's PCI devices, less the product's id.
@@ -41,6 +42,11 @@ func (r *Rules) isGPU(class, provider string) bool {
 		_, function, _ := strings.Cut(provider[strings.LastIndex(provider, ":")+1:], ".")
 		return (nvidia || strings.HasPrefix(class, amdClass)) && (function == "" || function == "0")
 	}
+}
+
+// isDevice reports whether a provider is a PCI device for passthrough. Nova names those HOST_0000:82:00.0, and the parents of vGPUs HOST_pci_0000_82_00_0.
+func isDevice(class, provider string) bool {
+	return strings.HasPrefix(class, "CUSTOM_PCI_") || class == "PGPU" || strings.Contains(provider, ":")
 }
 
 // className spells a class as Placement does: Ironic's gpu.h100 is CUSTOM_GPU_H100.

@@ -83,6 +83,7 @@ func (c count) with(r *Rules, p provider, s stock) count {
 	for class, amount := range s {
 		if r.isGPU(class, p.Name) { // a device may be reserved while it is in use
 			c.total, c.used, c.model = c.total+max(amount.Capacity, amount.Used), c.used+amount.Used, max(c.model, model(class))
+			c.passthrough = c.passthrough || isDevice(class, p.Name)
 		}
 	}
 	return c
