@@ -107,6 +107,8 @@ func (v *survey) trouble() error {
 	}
 	if cutOff != nil {
 		problems = append(problems, fmt.Sprintf("a cell of Nova does not answer, so %s and their instances are unknown", cluster.FoldHosts(cutOff)))
+	} else if v.cutOff > 0 { // all that a tenant is told
+		problems = append(problems, fmt.Sprintf("a cell of Nova does not answer, so the GPUs of %s are unknown", cluster.Count(v.cutOff, "instance")))
 	}
 	if problems == nil {
 		return nil

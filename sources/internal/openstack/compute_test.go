@@ -193,3 +193,15 @@ func TestVGPUsDoNotProveThatPassthroughIsReported(t *testing.T) {
 		shows(t, w.open(), "h1 idle 0/1", c.other, "bm idle 0/8")
 	}
 }
+
+func TestATenantIsToldOfACellThatIsDown(t *testing.T) {
+	w := newWritten(t)
+	w.handle(listHosts, answer(http.StatusForbidden, ""))
+	w.servers(`{"id": "i1", "status": "UNKNOWN", "tenant_id": "p1"}`)
+	set := w.open()
+	for range 2 {
+		_, err := poll(t, set, "openstack")
+		expect.Fails(t, err, "a cell of Nova does not answer, so the GPUs of 1 instance are unknown")
+	}
+	expect.Equal(t, w.count("changes-since"), 0)
+}

@@ -37,6 +37,7 @@ type census struct {
 	instances   map[string]*instance
 	ownOnly     bool // Nova lists only those of this user's project
 	specsHidden bool
+	cutOff      int       // instances in a cell that is down, of which Nova knows only the ids
 	since       time.Time // on Nova's clock, from when changes are yet to be read
 	retakeAt    time.Time
 }
@@ -65,7 +66,13 @@ func (held *census) next(ctx context.Context, c *Cloud) (*census, error) {
 		next.since = at.Add(-overlap)
 	}
 	for _, i := range changed {
-		if i == nil || i.Flavor.VCPUs == 0 { // of one in a cell that is down, Nova knows only the id
+		if i == nil {
+			continue
+		}
+		if i.Flavor.VCPUs == 0 {
+			if i.Status == "UNKNOWN" { // a list of changes leaves such a cell out, without a word
+				next.cutOff, next.since = next.cutOff+1, time.Time{}
+			}
 			continue
 		}
 		i.demand, next.specsHidden = c.gpus.demand(i.Flavor.Specs), next.specsHidden || i.Flavor.Specs == nil
