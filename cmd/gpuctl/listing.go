@@ -142,7 +142,7 @@ func (p listing[T]) run(ctx context.Context, a *app, r *reading, flags *reportFl
 }
 
 // checkSources gives each source's trouble once: as the error if no source that
-// is needed could be read, and otherwise as a warning.
+// is needed could be read, and otherwise as a warning. What is absent is no trouble, and gets a plain note.
 func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
 	needed := func(source cluster.SourceStatus) bool { return slices.Contains(needs, source.Role) }
 	met := slices.ContainsFunc(s.Sources, func(source cluster.SourceStatus) bool { return needed(source) && source.Working() })
@@ -151,13 +151,17 @@ func checkSources(s *cluster.Snapshot, needs []cluster.Role) error {
 	scheduler := s.Source(cluster.Scheduling)
 	for _, source := range s.Sources {
 		followsOn := scheduler != nil && scheduler.State == cluster.SourceFailed && (source.Role == cluster.Records || source.State == cluster.SourceAbsent)
-		if source.Error == "" || followsOn || slices.Contains(said, source.Error) {
+		beside := !met && !needed(source) && source.Role == cluster.Records && source.State == cluster.SourceAbsent // it is not why the report fails
+		if source.Error == "" || followsOn || beside || slices.Contains(said, source.Error) {
 			continue
 		}
-		if said = append(said, source.Error); met {
-			tell("warning: %s: %s", source.Name, source.Error)
-		} else {
+		switch said = append(said, source.Error); {
+		case !met:
 			errs = append(errs, errors.New(source.Name+": "+source.Error))
+		case source.State == cluster.SourceAbsent:
+			tell("%s: %s", source.Name, source.Error)
+		default:
+			tell("warning: %s: %s", source.Name, source.Error)
 		}
 	}
 	if met && s.Site.Hidden != "" {

@@ -132,6 +132,13 @@ func (r *rig) testAdministrator(t *testing.T) {
 	expect.Equal(t, r.rows(t, storeFields, "--os-cloud=admin", "storage"), labPools)
 	_, stderr := r.run(t, 1, "--os-cloud=admin", "managed")
 	expect.Contains(t, stderr, "the cloud has no Magnum")
+	for report, absent := range map[string]string{"storage": "gpuctl: swift: the cloud has no Swift", "status": "gpuctl: accounting: "} {
+		_, stderr = r.run(t, 0, "--os-cloud=admin", report)
+		expect.Contains(t, stderr, absent)
+		expect.Equal(t, strings.Contains(stderr, "warning"), false)
+	}
+	_, stderr = r.run(t, 1, "--os-cloud=admin", "findings")
+	expect.Equal(t, strings.Contains(stderr, "accounting"), false)
 }
 
 func (r *rig) testTenant(t *testing.T) {
