@@ -139,6 +139,8 @@ func (r *rig) testAdministrator(t *testing.T) {
 	}
 	_, stderr = r.run(t, 1, "--os-cloud=admin", "findings")
 	expect.Equal(t, strings.Contains(stderr, "accounting"), false)
+	checks, _ := r.command(t, "--os-cloud=admin", "doctor").Output() // its exit code is for the GPUs, which nothing reads here
+	expect.Contains(t, string(checks), "read block storage", "the cloud has no Magnum")
 }
 
 func (r *rig) testTenant(t *testing.T) {
