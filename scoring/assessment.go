@@ -103,7 +103,7 @@ type GPUCounts struct {
 }
 
 func countGPUs(a *Assessment) GPUCounts {
-	var c GPUCounts
+	c := GPUCounts{Unsized: a.Snapshot.Site.CapacityHidden}
 	if len(a.Nodes) == 0 && a.Snapshot.Site.Hidden != "" { // a tenant sees their jobs, and not where they run
 		c.Unsized = true
 		for _, j := range a.Jobs {

@@ -14,6 +14,7 @@ func site(c *coder, v *cluster.Site) {
 	text(c, "remote", &v.Remote)
 	flag(c, "ownerless", &v.Ownerless)
 	flag(c, "gpus_unaccounted", &v.GPUsUnaccounted)
+	flag(c, "capacity_hidden", &v.CapacityHidden)
 }
 
 func inventory(c *coder, v *cluster.Inventory) {

@@ -56,6 +56,8 @@ func WhyNoVacancies(a *scoring.Assessment) string {
 func VacancyCaveat(a *scoring.Assessment, gpus int) string {
 	all := a.Vacancies()
 	switch none := "no partition has " + cluster.Count(gpus, "GPU") + " free now"; {
+	case (a.GPUs.Unsized || a.GPUs.UseUnknown) && (len(all) == 0 || all[0].GPUs < gpus):
+		return "it is not known whether a partition has " + cluster.Count(gpus, "GPU") + " free now"
 	case len(all) == 0 || all[0].GPUs == 0:
 		return none
 	case all[0].GPUs < gpus:

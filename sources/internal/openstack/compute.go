@@ -58,7 +58,7 @@ func (s *Compute) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 	return cluster.Update{
 		Site: &cluster.Site{
 			Name: s.cloud.name, Scheduler: scheduler, User: user, Operator: who.admin() && !v.hostsHidden,
-			OwnJobsOnly: v.ownOnly, Hidden: v.hidden(who, counts),
+			CapacityHidden: v.hostsHidden, Hidden: v.hidden(who, counts),
 		},
 		Inventory: &cluster.Inventory{Origin: from, Machines: machines}, Queue: &cluster.Queue{Origin: from, Jobs: jobs}, Layout: layout(machines),
 	}, v.trouble()

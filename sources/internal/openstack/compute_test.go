@@ -205,3 +205,16 @@ func TestATenantIsToldOfACellThatIsDown(t *testing.T) {
 	}
 	expect.Equal(t, w.count("changes-since"), 0)
 }
+
+func TestDeclaredGPUsAreNotFreeWhereInstancesAreHidden(t *testing.T) {
+	w := newWritten(t)
+	w.catalog("compute")
+	w.HostGPUs = map[string]float64{"h1": 4}
+	for _, hidden := range []bool{false, true} {
+		if hidden {
+			w.once(listServers, answer(http.StatusForbidden, ""))
+		}
+		u := shows(t, w.open(), "h1 mixed 1/4", "i1 running 1 [h1]")
+		expect.Equal(t, u.Inventory.Machines[0].UseUnknown, hidden)
+	}
+}

@@ -30,7 +30,7 @@ func (v *survey) counts(r *Rules) map[string]count {
 			c.unknown, reported = c.unknown || stocked.unknown || !listed, reported || stocked.passthrough
 		}
 		if declared, ok := r.Hosts[h.Host]; ok && (c.total == 0 || c.unknown) {
-			c.total, c.unknown = declared, false
+			c.total, c.unknown, c.useUnknown = declared, false, declared > 0 && (v.ownOnly || v.specsHidden)
 		}
 		c.used, c.model = max(c.used, asked[h.Host].used), cmp.Or(c.model, asked[h.Host].model)
 		if c.used > c.total && !c.unknown {

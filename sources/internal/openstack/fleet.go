@@ -98,7 +98,7 @@ func (f *fleet) machines(counts map[string]count) []cluster.Machine {
 func (c count) apply(m *cluster.Machine) {
 	m.GPUType, m.GPUsAllocated, m.TotalUnknown, m.Busy = c.model, c.used, c.unknown, m.Busy || c.used > 0
 	if !c.unknown {
-		m.GPUsTotal = c.total
+		m.GPUsTotal, m.UseUnknown = c.total, c.useUnknown
 	}
 	switch {
 	case m.State != "":

@@ -22,6 +22,7 @@ type count struct {
 	total, used int
 	model       string
 	unknown     bool // the total is
+	useUnknown  bool // used is only that of the instances that this user sees
 	passthrough bool // Placement has some of them as whole PCI devices
 }
 

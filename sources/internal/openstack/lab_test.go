@@ -147,7 +147,10 @@ func (r *rig) testTenant(t *testing.T) {
 	expect.Equal(t, r.rows(t, jobFields, "--os-cloud=tenant", "jobs"), []string{"desktop ml alice running 1 [desktop]", "train ml alice running 2 [train]"})
 	expect.Equal(t, r.rows(t, storeFields, "--os-cloud=tenant", "storage"), []string{fmt.Sprint("cinder ml quota 0 ", int64(1000<<30))})
 	site := conformance.Sources(t, r.open(t, "tenant"), r.Password).Site
-	expect.Equal(t, []bool{site.Operator, site.OwnJobsOnly}, []bool{false, true})
+	expect.Equal(t, []bool{site.Operator, site.OwnJobsOnly}, []bool{false, false}) // the whole project's instances are shown
+	expect.Equal(t, r.rows(t, "gpus_allocated gpus_total gpus_free", "--os-cloud=tenant", "status"), []string{"3 <nil> <nil>"})
+	_, note := r.run(t, 0, "--os-cloud=tenant", "queue", "--free=1")
+	expect.Contains(t, note, "it is not known whether a partition has 1 GPU free")
 	expect.Contains(t, site.Hidden, "hides other projects' instances, the bare-metal nodes and the hosts from alice")
 	_, stderr := r.run(t, 1, "--os-cloud=tenant", "drain", "gpu-1", "--reason=no right", "--yes")
 	expect.Contains(t, stderr, "alice lacks the right to change hosts")
