@@ -56,5 +56,24 @@ func readCredentials(name, file string) (c credentials, err error) {
 	case !strings.HasPrefix(c.auth.IdentityEndpoint, "https://") && !strings.HasPrefix(c.auth.IdentityEndpoint, "http://"):
 		return c, fmt.Errorf("the cloud %q needs an auth_url in clouds.yaml, such as https://keystone.example.org:5000/v3", name)
 	}
-	return c, nil
+	return c, settleDomains(&c.auth)
+}
+
+// settleDomains drops what OpenStack's own clients ignore and gophercloud refuses, and names what is missing as clouds.yaml does.
+func settleDomains(auth *gophercloud.AuthOptions) error {
+	if auth.TokenID != "" && auth.Password == "" {
+		auth.Username, auth.UserID, auth.DomainID, auth.DomainName = "", "", "", ""
+	}
+	if auth.DomainID != "" {
+		auth.DomainName = ""
+	}
+	if scope := auth.Scope; scope != nil && scope.DomainID != "" {
+		scope.DomainName = ""
+	} else if scope != nil && scope.ProjectName != "" && scope.DomainName == "" && auth.ApplicationCredentialSecret == "" {
+		return errors.New("project_name in clouds.yaml needs project_domain_name beside it, which is often Default")
+	}
+	if auth.Username != "" && auth.DomainID+auth.DomainName == "" && auth.ApplicationCredentialID == "" && auth.Password != "" {
+		return errors.New("username in clouds.yaml needs user_domain_name beside it, which is often Default")
+	}
+	return nil
 }

@@ -142,9 +142,11 @@ func TestMistakesInTheFilesAreNamedAndNotQuoted(t *testing.T) {
 		"clouds: {other: {}}":                  `cloud "c" not found`,
 		"clouds: {c: {region_name: east}}":     "has no auth section",
 		"clouds: {c: {auth: {username: ana}}}": "needs an auth_url",
-		"clouds: {c: {auth: {auth_url: 'http://127.0.0.1:1'}}}": "has no password, token or application credential",
-		"clouds:\n  c:\n    auth: hunter2":                      "see line 3",
-		"clouds: {c: {auth: {password: *hunter2}}}":             "not the YAML that OpenStack expects",
+		"clouds: {c: {auth: {auth_url: 'http://127.0.0.1:1'}}}":                                 "has no password, token or application credential",
+		"clouds: {c: {auth: {auth_url: 'http://127.0.0.1:1', project_name: p}}}":                "needs project_domain_name",
+		"clouds: {c: {auth: {auth_url: 'http://127.0.0.1:1', username: u, password: hunter2}}}": "needs user_domain_name",
+		"clouds:\n  c:\n    auth: hunter2":                                                      "see line 3",
+		"clouds: {c: {auth: {password: *hunter2}}}":                                             "not the YAML that OpenStack expects",
 	} {
 		w := newWritten(t)
 		expect.OK(t, os.WriteFile(w.CloudsFile, []byte(text), 0o600))
@@ -202,4 +204,12 @@ func TestTheRegionInTheFileWinsOverTheShells(t *testing.T) {
 	text, err := os.ReadFile(w.CloudsFile)
 	expect.OK(t, errors.Join(err, os.WriteFile(w.CloudsFile, append(text, "    region_name: east"...), 0o600)))
 	shows(t, w.open(), "h1 allocated 1/?", "i1 running 1 [h1]")
+}
+
+func TestADomainThatIsNotNeededIsIgnored(t *testing.T) {
+	w := newWritten(t)
+	for _, auth := range []string{"username: ana, password: p, user_domain_id: default, project_domain_id: default", "token: " + token} {
+		w.credentials(auth)
+		shows(t, w.open(), asWritten...)
+	}
 }
