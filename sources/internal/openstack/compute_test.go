@@ -35,6 +35,7 @@ func TestWhatAFlavorAsksFor(t *testing.T) {
 	for specs, gpus := range map[string]int{
 		`"pci_passthrough:alias": "a100-80g:2, a100-audio:2,mlx5:2"`:  2,
 		`"pci_passthrough:alias": "nvswitch:4,nvme:1"`:                0,
+		`"pci_passthrough:alias": "nvme-a1:2,fpga-v80:1,qat-v2:1"`:    0,
 		`"resources1:VGPU": "1", "resources_B:VGPU": "1"`:             2,
 		`"resources:CUSTOM_PCI_1002_74A1": "4"`:                       4,
 		`"resources:CUSTOM_GPU_BIG": "1", "resources:VCPU": "0"`:      8,
@@ -58,6 +59,8 @@ func TestAnAliasThatSaysNothingIsPointedOut(t *testing.T) {
 	w := newWritten(t)
 	w.servers(server("i1", "ACTIVE", "h1", `"pci_passthrough:alias": "big:1"`))
 	expect.Contains(t, shows(t, w.open(), asWritten[:2]...).Site.Hidden, "named big are not counted", "openstack.gpu_aliases")
+	w.servers(server("i1", "ACTIVE", "h1", `"pci_passthrough:alias": "big:1,a100-nvlink:1,a100-audio:1"`))
+	expect.Contains(t, shows(t, w.open(), asWritten[:2]...).Site.Hidden, "named a100-nvlink and big are not counted")
 	w.GPUAliases = []string{"big"}
 	expect.Equal(t, shows(t, w.open(), asWritten...).Site.Hidden, "")
 }

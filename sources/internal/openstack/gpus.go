@@ -77,7 +77,7 @@ func (r *Rules) onBareMetal(class string) (gpus int, known bool) {
 
 var aliasPatterns = sync.OnceValues(func() (gpu, companion *regexp.Regexp) {
 	return regexp.MustCompile(`(?i)gpu|nvidia|tesla|rtx|instinct|(^|[^a-z])(g?[abh]|[ltv]|mi)\d+`),
-		regexp.MustCompile(`(?i)audio|snd|sound|hda|usb|switch|nvlink|nic|mlx|connectx|infiniband`)
+		regexp.MustCompile(`(?i)audio|snd|sound|hda|usb|switch|nvlink|nic|mlx|connectx|infiniband|nvme|fpga|qat`)
 })
 
 // aliasIsGPU judges a PCI alias, whose meaning only nova.conf holds. It is sure unless the name tells nothing.
@@ -86,8 +86,8 @@ func (r *Rules) aliasIsGPU(alias string) (is, sure bool) {
 		return slices.Contains(r.Aliases, alias), true
 	}
 	gpu, companion := aliasPatterns()
-	if companion.MatchString(alias) {
-		return false, true
+	if companion.MatchString(alias) { // a100-nvlink may be the card or its bridge
+		return false, !gpu.MatchString(alias) || !strings.Contains(strings.ToLower(alias), "nvlink")
 	}
 	is = gpu.MatchString(alias)
 	return is, is
