@@ -84,7 +84,7 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	if c.opts.BinDir != "" {
 		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+":$PATH; test -x "+shell.Quote(c.opts.BinDir+"/scontrol")+" && "+tell)
 	} else {
-		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell))
+		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell)+" || "+inOwnShell(tell))
 	}
 	results, err := s.Run(ctx, c.runner)
 	if err != nil {
@@ -111,6 +111,11 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	defer c.mu.Unlock()
 	c.install = found
 	return found, nil
+}
+
+// inOwnShell runs one line of sh under the user's own login shell, which may be tcsh, zsh or fish. tcsh cannot take -l with -c.
+func inOwnShell(line string) string {
+	return `echo 'sh -c "$GPUCTL_LINE"' | GPUCTL_LINE=` + shell.Quote(line) + ` "${SHELL:-sh}" -l`
 }
 
 // Environment returns shell code that makes Slurm's commands work, and print what they do by default.

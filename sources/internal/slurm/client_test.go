@@ -54,7 +54,7 @@ func (run runnerFunc) Run(ctx context.Context, script string, out io.Writer) err
 
 func TestMissingCommandsNameTheSetting(t *testing.T) {
 	bare := runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
-		return shell.Local{}.Run(ctx, "PATH=/nowhere\n"+script, out)
+		return shell.Local{}.Run(ctx, "PATH=/nowhere SHELL=sh\n"+script, out)
 	})
 	err := NewClient(bare, Options{}).Find(t.Context())
 	expect.Fails(t, err, "slurm.bin_dir")
