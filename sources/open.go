@@ -27,6 +27,7 @@ import (
 // Config says which systems to read, and how. docs/configuration.md describes each setting.
 type Config struct {
 	SSH, SSHConfig, SSHClient string
+	SSHPersist                time.Duration
 	Hosts                     []string // nodes that have no scheduler
 
 	SlurmREST  SlurmREST
@@ -52,7 +53,7 @@ type Config struct {
 	PrometheusAccess                                                   PrometheusAccess
 
 	Grafana, GrafanaTokenFile string
-	CacheDir                  string // for the answers to probes; empty for none
+	CacheDir                  string // for the answers to probes, and a kept SSH socket; empty for none
 
 	LogFormats *trainlog.Formats // nil for those that are built in
 	LogPaths   string            // the file in which they are remembered
@@ -111,7 +112,9 @@ func (o *opener) addLogin(ctx context.Context) error {
 	if o.SSH == "" {
 		return nil
 	}
-	o.conn = sshconn.New(sshconn.Options{Target: o.SSH, ConfigFile: o.SSHConfig, Client: o.SSHClient, Ask: o.Ask, Notices: o.Notices})
+	o.conn = sshconn.New(sshconn.Options{
+		Target: o.SSH, ConfigFile: o.SSHConfig, Client: o.SSHClient, Persist: o.SSHPersist, PersistDir: o.CacheDir, Ask: o.Ask, Notices: o.Notices,
+	})
 	o.runner, o.set.Name, o.set.closers = o.conn, o.SSH, append(o.set.closers, o.conn)
 	err := o.conn.Login(ctx)
 	if o.Prometheus != "" && o.PrometheusVia != "ssh" && ctx.Err() == nil {

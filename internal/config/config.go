@@ -19,9 +19,10 @@ import (
 // Config is every setting. docs/configuration.md describes them.
 type Config struct {
 	SSH struct {
-		Host   string `yaml:"host"`
-		Config string `yaml:"config"`
-		Client string `yaml:"client" choices:"auto openssh native"`
+		Host    string        `yaml:"host"`
+		Config  string        `yaml:"config"`
+		Client  string        `yaml:"client" choices:"auto openssh native"`
+		Persist time.Duration `yaml:"persist"`
 	} `yaml:"ssh"`
 	Hosts    string `yaml:"hosts"`
 	ReadOnly bool   `yaml:"read_only"`

@@ -41,7 +41,7 @@ func (c *Config) Sources() (sources.Config, error) {
 	return sources.Config{
 		Grafana: c.Grafana.URL, GrafanaTokenFile: c.Grafana.TokenFile, CacheDir: userFile("XDG_CACHE_HOME", ".cache", ""),
 		LogFormats: formats, LogPaths: c.Logs.Paths, LogsInterval: c.Poll.Logs, ReadOnly: c.ReadOnly,
-		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, Hosts: hosts,
+		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, SSHPersist: c.SSH.Persist, Hosts: hosts,
 		SlurmREST: c.SlurmREST.source(), Kubernetes: c.Kubernetes.source(), OpenStack: c.OpenStack.source(),
 		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, SlurmCluster: c.Slurm.Cluster, Sudo: c.Drain.Sudo,
 		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,

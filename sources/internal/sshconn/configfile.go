@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gpuctl/internal/limit"
@@ -18,25 +19,37 @@ import (
 // it cannot evaluate. See ssh_config(5).
 func readConfig(file, alias string, words keywords) (warnings []string, err error) {
 	home, _ := os.UserHomeDir() // without one, the user's config is not found
-	r := configReader{alias: strings.ToLower(alias), words: words, home: home, base: filepath.Join(home, ".ssh")}
-	if file != "" {
-		err = r.read(file, 0)
+	r := configReader{alias: strings.ToLower(alias), name: strings.ToLower(alias), words: words, home: home}
+	if err = r.readAll(file); err != nil || !r.wantsFinal {
 		return r.warnings, err
+	}
+	// `Match final` asks for a second pass, in which Host lines see the host's real name.
+	r.name, r.final, r.warnings = r.hostName(), true, nil
+	err = r.readAll(file)
+	return r.warnings, err
+}
+
+type configReader struct {
+	alias, name string // name is what Host lines match
+	words       keywords
+	home, base  string // base is what a relative Include is relative to
+	warnings    []string
+
+	wantsFinal, final bool
+}
+
+// readAll reads file, or without one the user's config and then the system's.
+func (r *configReader) readAll(file string) error {
+	if r.base = filepath.Join(r.home, ".ssh"); file != "" {
+		return r.read(file, 0)
 	}
 	for _, file := range []string{filepath.Join(r.base, "config"), "/etc/ssh/ssh_config"} {
 		r.base = filepath.Dir(file)
 		if err := r.read(file, 0); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+			return err
 		}
 	}
-	return r.warnings, nil
-}
-
-type configReader struct {
-	alias      string
-	words      keywords
-	home, base string // base is what a relative Include is relative to
-	warnings   []string
+	return nil
 }
 
 func (r *configReader) read(file string, depth int) error {
@@ -53,7 +66,7 @@ func (r *configReader) read(file string, depth int) error {
 		keyword, value := splitLine(line)
 		switch {
 		case keyword == "host":
-			applies = matchHost(splitArgs(value), r.alias)
+			applies = matchHost(splitArgs(value), r.name)
 		case keyword == "match":
 			var known bool
 			if applies, known = r.match(splitArgs(strings.ToLower(value))); !known {
@@ -80,7 +93,7 @@ func (r *configReader) set(keyword, value string) {
 	case "userknownhostsfile", "globalknownhostsfile":
 		r.words.add(keyword, value)
 	default:
-		if args := splitArgs(value); len(args) > 0 {
+		if args := splitArgs(value); len(args) > 0 && !slices.Contains(r.words[keyword], args[0]) {
 			r.words.add(keyword, args[0])
 		}
 	}
@@ -106,16 +119,23 @@ func (r *configReader) include(patterns []string, depth int) error {
 // match evaluates the Match lines that depend on the host's name alone.
 func (r *configReader) match(criteria []string) (applies, known bool) {
 	switch {
-	case len(criteria) == 1 && criteria[0] == "all":
+	case len(criteria) > 0 && criteria[0] == "final":
+		r.wantsFinal = true
+		applies, known = r.match(criteria[1:])
+		return applies && r.final, known
+	case len(criteria) == 0, len(criteria) == 1 && criteria[0] == "all":
 		return true, true
 	case len(criteria) == 2 && criteria[0] == "originalhost":
 		return matchHost(strings.Split(criteria[1], ","), r.alias), true
 	case len(criteria) == 2 && criteria[0] == "host":
-		name := strings.ReplaceAll(cmp.Or(r.words.first("hostname"), r.alias), "%h", r.alias)
-		return matchHost(strings.Split(criteria[1], ","), strings.ToLower(name)), true
+		return matchHost(strings.Split(criteria[1], ","), r.hostName()), true
 	default:
 		return false, false
 	}
+}
+
+func (r *configReader) hostName() string {
+	return strings.ToLower(strings.ReplaceAll(cmp.Or(r.words.first("hostname"), r.alias), "%h", r.alias))
 }
 
 func matchHost(patterns []string, name string) bool {

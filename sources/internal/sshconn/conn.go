@@ -30,6 +30,11 @@ type Options struct {
 	ConfigFile string // as for ssh -F
 	Client     string // "openssh" or "native"; anything else picks the better one
 
+	// Persist keeps a ControlMaster open for so long after its last use, so that the
+	// next run need not log in. Its socket goes under PersistDir. Zero keeps none.
+	Persist    time.Duration
+	PersistDir string
+
 	// Ask puts a question to the user, and Notices shows what the server has to
 	// say. Both are used only during Login, and may be nil.
 	Ask     func(question string, echo bool) (string, error)

@@ -2,18 +2,34 @@ package sshconn
 
 import (
 	"fmt"
+	"strings"
 
 	"gpuctl/sources/internal/shell"
 )
 
 // Both ways of connecting fail in these words, each with the cause and the fix.
 
-func unreachable(target, cause string) error {
-	return fmt.Errorf("cannot reach %s (%s); check the name, the network and that `ssh %[1]s` works", target, cause)
+type unreachableError struct{ target, cause string }
+
+func (e *unreachableError) Error() string {
+	return fmt.Sprintf("cannot reach %s (%s); check the name, the network and that `ssh %[1]s` works", e.target, e.cause)
 }
+
+func unreachable(target, cause string) error { return &unreachableError{target, cause} }
+
+// hungUpCause is all that sshd tells of an account that PAM turns down.
+const hungUpCause = "it hung up while logging in, as on an account that is locked or has expired"
 
 func loginRefused(target, cause string) error {
 	return shell.Refused(fmt.Sprintf("%s refused the login (%s); check the user and keys with `ssh %[1]s`", target, cause))
+}
+
+func nobodyAnswers(target, question string) error {
+	return loginRefused(target, fmt.Sprintf("it asks %q, and nobody can answer", strings.TrimSpace(question)))
+}
+
+func keyRevoked(target string) error {
+	return shell.Refused(fmt.Sprintf("the host key of %s is revoked in known_hosts, which may be an attack; tell its administrators", target))
 }
 
 func keyUnknown(target string) error {

@@ -2,51 +2,55 @@ package sshconn
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
-	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
-
-	"gpuctl/sources/internal/shell"
+	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 // checkHostKey returns the check of host's key, and the algorithms to ask for.
 // Without those a server may present a type of key that known_hosts has no
 // record of, which looks like a changed key.
 func checkHostKey(host *settings, ask func(string, bool) (string, error)) (ssh.HostKeyCallback, []string, error) {
-	files := slices.DeleteFunc(slices.Concat(host.userKnownHostsFiles, host.globalKnownHostsFiles), func(file string) bool {
-		_, err := os.Stat(file)
-		return err != nil
-	})
-	db, err := knownhosts.NewDB(files...)
+	files := slices.Concat(host.userKnownHostsFiles, host.globalKnownHostsFiles)
+	exact, err := readRecords(host.knownAs(), files)
 	if err != nil {
-		return nil, nil, fmt.Errorf("read known_hosts: %w", err)
+		return nil, nil, err
 	}
-	addr := host.keyAddr()
+	// As for ssh, records without the port count where there are no keys with it, but only in a key's favour.
+	var portless records
+	if len(exact.keys) == 0 && host.knownAs() != host.keyName() {
+		if portless, err = readRecords(host.keyName(), files); err != nil {
+			return nil, nil, err
+		}
+	}
 	check := func(_ string, _ net.Addr, key ssh.PublicKey) error {
-		// Only the name counts: a tunnel or a proxy has no address to check.
-		err := db.HostKeyCallback()(addr, &net.TCPAddr{}, key)
-		mismatch, _ := errors.AsType[*xknownhosts.KeyError](err)
 		switch {
-		case err == nil:
+		case exact.bans(key), portless.bans(key):
+			return keyRevoked(host.alias)
+		case exact.vouches(host.keyName(), key), portless.vouches(host.keyName(), key):
 			return nil
-		case mismatch == nil:
-			return shell.Refused(fmt.Sprintf("the host key of %s is not accepted (%v); check known_hosts", host.alias, err))
-		case len(mismatch.Want) > 0:
-			return keyChanged(host.knownAs(), mismatch.Want[0].Filename)
-		case host.acceptNew || !host.strict && userTrusts(host, key, ask):
-			return rememberKey(host, key)
+		case len(exact.keys) > 0:
+			return keyChanged(host.knownAs(), exact.file)
+		case host.acceptNew || !host.strict && userTrusts(host, bare(key), ask):
+			return rememberKey(host, bare(key))
 		default:
 			return keyUnknown(host.alias)
 		}
 	}
-	return check, db.HostKeyAlgorithms(addr), nil
+	var preferred, others []string
+	for _, algorithm := range ssh.SupportedAlgorithms().HostKeys { // certificates come first
+		if exact.prefers(algorithm) || portless.prefers(algorithm) {
+			preferred = append(preferred, algorithm)
+		} else {
+			others = append(others, algorithm)
+		}
+	}
+	return check, append(preferred, others...), nil
 }
 
 func userTrusts(host *settings, key ssh.PublicKey, ask func(string, bool) (string, error)) bool {
@@ -67,8 +71,12 @@ func rememberKey(host *settings, key ssh.PublicKey) error {
 	if err != nil {
 		return fmt.Errorf("save the host key: %w", err)
 	}
+	name := host.knownAs()
+	if host.hashKnownHosts {
+		name = knownhosts.HashHostname(name)
+	}
 	// The leading newline is for a file that lacks its last.
-	_, err = fmt.Fprintf(f, "\n%s\n", knownhosts.Line([]string{host.keyAddr()}, key))
+	_, err = fmt.Fprintf(f, "\n%s %s", name, ssh.MarshalAuthorizedKey(key))
 	if err = cmp.Or(err, f.Close()); err != nil {
 		return fmt.Errorf("save the host key: %w", err)
 	}

@@ -1,11 +1,8 @@
 package sshconn
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"os"
 	"slices"
@@ -44,7 +41,7 @@ func (k *keyring) methods(ctx context.Context, host *settings, ask func(string, 
 			answers := make([]string, len(questions)) // a round may have no questions
 			for i, question := range questions {
 				if ask == nil {
-					return nil, loginRefused(host.alias, fmt.Sprintf("it asks %q, and nobody can answer", strings.TrimSpace(question)))
+					return nil, nobodyAnswers(host.alias, question)
 				}
 				if question = cluster.Printable(question); i == 0 && instruction != "" {
 					question = cluster.Printable(instruction) + "\n" + question
@@ -65,31 +62,55 @@ func (k *keyring) methods(ctx context.Context, host *settings, ask func(string, 
 	return methods
 }
 
-// signers lists the configured keys, each after its certificate, and then the agent's others.
+// signers lists the keys in ssh's order, each after its certificates: the configured
+// ones that the agent holds, the agent's others, and last the files, which may need a passphrase.
 func (k *keyring) signers(ctx context.Context, host *settings, ask func(string, bool) (string, error)) []ssh.Signer {
 	fromAgent := k.agentSigners(ctx, host.identityAgent)
-	var signers []ssh.Signer
+	certificateFiles := slices.Clone(host.certificateFiles)
+	var held, files []ssh.Signer
+	var sealed []*lockedKey // in an old format, which hides the public key too
 	for _, file := range host.identityFiles {
-		signer := k.fileSigner(file, ask)
-		if signer == nil {
-			continue
-		}
-		public := signer.PublicKey().Marshal()
-		if i := slices.IndexFunc(fromAgent, func(s ssh.Signer) bool { return bytes.Equal(s.PublicKey().Marshal(), public) }); i >= 0 {
-			signer = fromAgent[i]
+		certificateFiles = append(certificateFiles, strings.TrimSuffix(file, ".pub")+"-cert.pub")
+		signer, public := k.readIdentity(file, ask)
+		i := slices.IndexFunc(fromAgent, func(s ssh.Signer) bool { return public != nil && sameKey(s.PublicKey(), public) })
+		switch locked, isLocked := signer.(*lockedKey); {
+		case i >= 0:
+			held = append(held, fromAgent[i])
 			fromAgent = slices.Delete(fromAgent, i, i+1)
+		case isLocked && public == nil:
+			sealed = append(sealed, locked)
+		case signer != nil:
+			files = append(files, signer)
 		}
-		if cert, ok := readPublicKey(file + "-cert.pub").(*ssh.Certificate); ok {
-			if certified, err := ssh.NewCertSigner(cert, signer); err == nil {
+	}
+	if host.identitiesOnly {
+		fromAgent = nil
+	}
+	signers := slices.Concat(held, fromAgent, files)
+	if len(signers) == 0 && len(sealed) > 0 { // worth a question only if there is nothing else
+		if signer, err := sealed[0].unlock(); err == nil {
+			signers = append(signers, signer)
+		}
+	}
+	return withCertificates(signers, certificateFiles)
+}
+
+func withCertificates(keys []ssh.Signer, files []string) (signers []ssh.Signer) {
+	var certificates []*ssh.Certificate
+	for _, file := range files {
+		if cert, ok := readPublicKey(file).(*ssh.Certificate); ok {
+			certificates = append(certificates, cert)
+		}
+	}
+	for _, key := range keys {
+		for _, cert := range certificates {
+			if certified, err := ssh.NewCertSigner(cert, key); err == nil { // it fails for another key's
 				signers = append(signers, certified)
 			}
 		}
-		signers = append(signers, signer)
+		signers = append(signers, key)
 	}
-	if host.identitiesOnly {
-		return signers
-	}
-	return append(signers, fromAgent...)
+	return signers
 }
 
 // agentSigners returns the agent's keys; none if there is no agent, as with ssh.
@@ -113,25 +134,23 @@ func (k *keyring) agentSigners(ctx context.Context, socket string) []ssh.Signer 
 	return signers
 }
 
-// fileSigner returns the key in file, or nil if there is no usable one.
-func (k *keyring) fileSigner(file string, ask func(string, bool) (string, error)) ssh.Signer {
-	pem, err := os.ReadFile(file)
-	if err != nil {
-		return nil
-	}
+// readIdentity returns the halves of an IdentityFile that can be read. Only the
+// public one can where the key lives in the agent or on a token.
+func (k *keyring) readIdentity(file string, ask func(string, bool) (string, error)) (ssh.Signer, ssh.PublicKey) {
+	pem, _ := os.ReadFile(file) // what is missing is no key
 	signer, err := ssh.ParsePrivateKey(pem)
+	if err == nil {
+		return signer, signer.PublicKey()
+	}
+	public := readPublicKey(strings.TrimSuffix(file, ".pub") + ".pub")
 	missing, locked := errors.AsType[*ssh.PassphraseMissingError](err)
 	if !locked {
-		return signer
+		return nil, public
 	}
-	key := &lockedKey{ring: k, file: file, pem: pem, public: missing.PublicKey, ask: ask}
-	if key.public == nil {
-		key.public = readPublicKey(file + ".pub")
+	if missing.PublicKey != nil {
+		public = missing.PublicKey
 	}
-	if key.public == nil {
-		return nil
-	}
-	return key
+	return &lockedKey{ring: k, file: file, pem: pem, public: public, ask: ask}, public
 }
 
 func readPublicKey(file string) ssh.PublicKey {
@@ -141,54 +160,4 @@ func readPublicKey(file string) ssh.PublicKey {
 	}
 	key, _, _, _, _ := ssh.ParseAuthorizedKey(text) // nil if it is no key
 	return key
-}
-
-// A lockedKey asks for its passphrase only once a server has accepted it.
-type lockedKey struct {
-	ring   *keyring
-	file   string
-	pem    []byte
-	public ssh.PublicKey
-	ask    func(string, bool) (string, error)
-}
-
-func (l *lockedKey) PublicKey() ssh.PublicKey { return l.public }
-
-func (l *lockedKey) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
-	return l.SignWithAlgorithm(random, data, "")
-}
-
-func (l *lockedKey) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	signer, err := l.unlock()
-	if err != nil {
-		return nil, err
-	}
-	if s, ok := signer.(ssh.AlgorithmSigner); ok {
-		return s.SignWithAlgorithm(random, data, algorithm)
-	}
-	return signer.Sign(random, data)
-}
-
-func (l *lockedKey) unlock() (ssh.Signer, error) {
-	l.ring.mu.Lock()
-	defer l.ring.mu.Unlock()
-	if signer := l.ring.unlocked[l.file]; signer != nil {
-		return signer, nil
-	}
-	if l.ask == nil {
-		return nil, keyLocked(l.file, "it needs a passphrase")
-	}
-	passphrase, err := l.ask("Passphrase for "+l.file+": ", false)
-	if err != nil {
-		return nil, err
-	}
-	signer, err := ssh.ParsePrivateKeyWithPassphrase(l.pem, []byte(passphrase))
-	if err != nil {
-		return nil, keyLocked(l.file, "wrong passphrase")
-	}
-	if l.ring.unlocked == nil {
-		l.ring.unlocked = map[string]ssh.Signer{}
-	}
-	l.ring.unlocked[l.file] = signer
-	return signer, nil
 }

@@ -2,15 +2,12 @@ package sshconn
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -18,39 +15,66 @@ import (
 	"gpuctl/sources/internal/shell"
 )
 
-// dialMaster rides the user's own ControlMaster if one is up, and otherwise starts one.
+// dialMaster rides a ControlMaster that is up, the user's own or one that was kept, and otherwise starts one.
 func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error) {
-	if host.controlPath != "" {
-		if client, err := ride(ctx, host.controlPath); err == nil {
-			return &link{Client: client, stop: func() {}, socket: host.controlPath}, nil
+	kept := keptSocket(opts, host)
+	for _, socket := range []string{host.controlPath, kept} {
+		if socket == "" {
+			continue
+		}
+		if client, err := ride(ctx, socket); err == nil {
+			return &link{Client: client, stop: func() {}, socket: socket}, nil
 		}
 	}
-	dir, err := socketDir()
+	dir, err := socketDir(kept)
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for ssh's control socket: %w", err)
 	}
 	socket := filepath.Join(dir, "master")
+	said, err := startMaster(ctx, opts, host, socket)
+	if err != nil {
+		_ = os.RemoveAll(dir)
+		return nil, err
+	}
 	stop := func() {
 		// If this fails the master is gone, or leaves by itself within seconds.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		_ = exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", socket, "-O", "exit", "gpuctl").Run()
 		_ = os.RemoveAll(dir)
-	}
-	if err := startMaster(ctx, opts, host, socket); err != nil {
-		_ = os.RemoveAll(dir)
-		return nil, err
+		said.close()
 	}
 	client, err := ride(ctx, socket)
 	if err != nil {
 		stop()
 		return nil, fmt.Errorf("use ssh's control socket (set ssh.client to native to do without): %w", err)
 	}
+	// Moving the socket into place replaces that of a master which has gone, and lets two runs start at once.
+	if kept != "" && os.Rename(socket, kept) == nil {
+		_ = os.RemoveAll(dir)
+		return &link{Client: client, stop: said.close, socket: kept}, nil
+	}
 	return &link{Client: client, stop: stop, socket: socket}, nil
 }
 
-// socketDir makes a private folder whose path leaves room in a socket address.
-func socketDir() (string, error) {
+// keptSocket returns where a master that outlives gpuctl listens, or "" if none is to.
+func keptSocket(opts Options, host *settings) string {
+	if opts.Persist <= 0 || opts.PersistDir == "" {
+		return ""
+	}
+	here, _ := os.Hostname() // machines may share a home, but not a socket
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{here, opts.ConfigFile, host.user, host.addr(), host.proxyJump, host.proxyCommand}))
+	return filepath.Join(opts.PersistDir, "ssh", fmt.Sprintf("%x", sum[:8]))
+}
+
+// socketDir makes a private folder: beside the kept socket, or else where its path leaves room in a socket address.
+func socketDir(kept string) (string, error) {
+	if kept != "" {
+		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
+			return "", err
+		}
+		return os.MkdirTemp(filepath.Dir(kept), "")
+	}
 	const longest = 50
 	parent := os.TempDir()
 	if len(parent) > longest {
@@ -60,66 +84,60 @@ func socketDir() (string, error) {
 }
 
 // startMaster returns once ssh has logged in and gone into the background.
-// ControlPersist then ends it shortly after gpuctl lets go, however gpuctl ends.
-func startMaster(ctx context.Context, opts Options, host *settings, socket string) error {
-	args := []string{"-f", "-N", "-T", "-S", socket}
+// ControlPersist then ends it after gpuctl lets go, however gpuctl ends.
+func startMaster(ctx context.Context, opts Options, host *settings, socket string) (*transcript, error) {
+	attended := opts.Notices != nil
+	cmd := exec.CommandContext(ctx, "ssh", masterArgs(opts, host, socket, attended)...)
+	if !attended {
+		shell.Detach(cmd)
+	}
+	if !attended && host.proxied() {
+		done, err := refuseQuestions(cmd)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
+	said, err := startTranscribed(cmd, opts.Notices)
+	if err != nil {
+		return nil, fmt.Errorf("run ssh (install OpenSSH, or set ssh.client to native): %w", err)
+	}
+	if err = cmd.Wait(); err == nil {
+		said.finish()
+		return said, nil
+	}
+	defer said.close()
+	if ctx.Err() != nil {
+		return nil, unreachable(opts.Target, shell.NoAnswer(ctx).Error())
+	}
+	return nil, said.failure(opts.Target, host, "ssh: "+err.Error())
+}
+
+func masterArgs(opts Options, host *settings, socket string, attended bool) []string {
+	// Without -v, ControlPersist discards what a jump host says, and its refusal would pass for an outage.
+	args := []string{"-v", "-f", "-N", "-T", "-S", socket}
 	if opts.ConfigFile != "" {
 		args = append(args, "-F", opts.ConfigFile)
 	}
+	linger := 5 * time.Second
+	if keptSocket(opts, host) != "" {
+		linger = max(linger, opts.Persist)
+	}
 	options := []string{
-		"ControlMaster=yes", "ControlPersist=5", "ClearAllForwardings=yes", "ConnectTimeout=" + shell.Seconds(host.connectTimeout),
+		"ControlMaster=yes", "ControlPersist=" + shell.Seconds(linger), "ClearAllForwardings=yes", "ConnectTimeout=" + shell.Seconds(host.patience(attended)),
 		// A keepalive sent through the control socket would close it, so the master sends them.
 		"ServerAliveInterval=" + shell.Seconds(keepaliveEvery), "ServerAliveCountMax=3",
 	}
 	if host.acceptNew {
 		options = append(options, "StrictHostKeyChecking=accept-new") // "no" would accept a changed key too
 	}
-	if opts.Notices == nil {
+	if !attended {
 		options = append(options, "BatchMode=yes")
 	}
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-
-	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", opts.Target)...)
-	stderr := newTranscript(opts.Notices)
-	defer stderr.close()
-	cmd.Stderr = stderr
-	cmd.WaitDelay = 50 * time.Millisecond // a jump host's ssh keeps standard error open
-	if opts.Notices == nil {
-		shell.Detach(cmd) // BatchMode does not reach that ssh
-		cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never")
-	}
-	err := cmd.Run()
-	switch {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay):
-		return nil
-	case ctx.Err() != nil:
-		return unreachable(opts.Target, shell.NoAnswer(ctx).Error())
-	case cmd.ProcessState == nil:
-		return fmt.Errorf("run ssh (install OpenSSH, or set ssh.client to native): %w", err)
-	default:
-		return masterError(opts.Target, host, stderr.String())
-	}
-}
-
-func masterError(target string, host *settings, stderr string) error {
-	switch {
-	case strings.Contains(stderr, "IDENTIFICATION HAS CHANGED"):
-		name, file := host.knownAs(), host.userKnownHosts()
-		// The culprit may be a jump host, so prefer what ssh itself names.
-		if _, rest, ok := strings.Cut(stderr, "Host key for "); ok {
-			name, _, _ = strings.Cut(rest, " ")
-		}
-		return keyChanged(name, file)
-	case strings.Contains(stderr, "Host key verification failed"):
-		return keyUnknown(target)
-	case strings.Contains(stderr, "Permission denied"), strings.Contains(stderr, "Too many authentication failures"):
-		lines := strings.Split(strings.TrimSpace(stderr), "\n")
-		return loginRefused(target, shell.Summary(lines[len(lines)-1]))
-	default:
-		return unreachable(target, strings.TrimPrefix(shell.Summary(stderr), "ssh: "))
-	}
+	return append(args, "--", opts.Target)
 }
 
 func ride(ctx context.Context, socket string) (*ssh.Client, error) {
@@ -136,44 +154,3 @@ func ride(ctx context.Context, socket string) (*ssh.Client, error) {
 	}
 	return ssh.NewClient(conn, channels, requests), nil
 }
-
-// A transcript keeps what ssh prints. A quick failure is then reported once, in
-// gpuctl's words. A login that takes longer is probably waiting for the user,
-// who may need to read a banner or an MFA instruction, so from then on the text
-// is shown as well.
-type transcript struct {
-	timer *time.Timer
-
-	mu   sync.Mutex
-	text strings.Builder
-	live io.Writer
-}
-
-func newTranscript(show io.Writer) *transcript {
-	t := &transcript{}
-	t.timer = time.AfterFunc(2*time.Second, func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.live = show; show != nil {
-			_, _ = io.WriteString(show, t.text.String())
-		}
-	})
-	return t
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.live != nil {
-		_, _ = t.live.Write(p)
-	}
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
-}
-
-func (t *transcript) close() { t.timer.Stop() }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os/exec"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -41,6 +39,9 @@ func (d *nativeDialer) dial(ctx context.Context, host *settings) (*link, error) 
 
 // hop connects to host, through whatever its settings put in between.
 func (d *nativeDialer) hop(ctx context.Context, host *settings, depth int) (*link, error) {
+	if host.proxyJump == "" && host.proxyCommand != "" {
+		return d.viaCommand(ctx, host)
+	}
 	wire, stop, err := d.reach(ctx, host, depth)
 	if err != nil {
 		return nil, err
@@ -57,15 +58,12 @@ func (d *nativeDialer) hop(ctx context.Context, host *settings, depth int) (*lin
 func (d *nativeDialer) reach(ctx context.Context, host *settings, depth int) (wire net.Conn, stop func(), err error) {
 	dial := new(net.Dialer).DialContext
 	stop = func() {}
-	switch {
-	case host.proxyJump != "":
+	if host.proxyJump != "" {
 		jump, err := d.jump(ctx, host.proxyJump, depth)
 		if err != nil {
 			return nil, nil, err
 		}
 		dial, stop = jump.DialContext, jump.close
-	case host.proxyCommand != "":
-		return startProxy(ctx, host.proxyCommand)
 	}
 	ctx, cancel := context.WithTimeout(ctx, host.connectTimeout)
 	defer cancel()
@@ -113,6 +111,11 @@ func (d *nativeDialer) handshake(ctx context.Context, wire net.Conn, host *setti
 		}
 	}
 	config := &ssh.ClientConfig{User: host.user, Auth: d.keys.methods(ctx, host, ask), BannerCallback: d.showBanner}
+	var midway, secondFactor bool // how far logging in has got
+	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+		midway, secondFactor = true, len(state.PartialSuccessMethods) > 0
+		return nil, nil // go on with config.Auth
+	}
 	var err error
 	if config.HostKeyCallback, config.HostKeyAlgorithms, err = checkHostKey(host, ask); err != nil {
 		_ = wire.Close()
@@ -125,10 +128,14 @@ func (d *nativeDialer) handshake(ctx context.Context, wire net.Conn, host *setti
 		return ssh.NewClient(conn, channels, requests), nil
 	case errors.Is(err, shell.ErrRefused):
 		return nil, errors.Unwrap(err)
+	case silent.Load() && secondFactor: // each try may ring a phone
+		return nil, loginRefused(host.alias, "the second factor was not approved in time")
 	case silent.Load():
 		return nil, unreachable(host.alias, "it accepted the connection but did not answer")
 	case strings.Contains(err.Error(), "unable to authenticate"), strings.Contains(err.Error(), "authentication failures"):
 		return nil, loginRefused(host.alias, "nothing that gpuctl could offer as "+host.user+" was accepted")
+	case midway:
+		return nil, loginRefused(host.alias, hungUpCause)
 	default:
 		return nil, unreachable(host.alias, err.Error())
 	}
@@ -155,31 +162,4 @@ func keepAlive(client *ssh.Client, done <-chan struct{}) {
 		_, _, _ = client.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
 		silent.Stop()
 	}
-}
-
-// startProxy runs a ProxyCommand, and returns its standard input and output as a connection.
-func startProxy(ctx context.Context, command string) (net.Conn, func(), error) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	cmd := exec.CommandContext(ctx, "sh", "-c", "exec "+command)
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(ctx, "cmd", "/C", command)
-	}
-	near, far := net.Pipe()
-	cmd.Stdout = far
-	stdin, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		cancel()
-		return nil, nil, fmt.Errorf("run ProxyCommand %q: %w", command, err)
-	}
-	ended := make(chan struct{})
-	go func() { _, _ = io.Copy(stdin, far) }()
-	go func() {
-		_ = cmd.Wait() // the SSH client reports the closed connection
-		_ = far.Close()
-		close(ended)
-	}()
-	return near, func() { _ = near.Close(); cancel(); <-ended }, nil
 }

@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skeema/knownhosts"
-
 	"gpuctl/sources/internal/shell"
 )
 
@@ -26,13 +24,15 @@ import (
 type settings struct {
 	alias, hostName, port, user string
 
-	identityFiles  []string
-	identitiesOnly bool
-	identityAgent  string
-	batchMode      bool
+	identityFiles    []string
+	certificateFiles []string
+	identitiesOnly   bool
+	identityAgent    string
+	batchMode        bool
 
 	userKnownHostsFiles   []string
 	globalKnownHostsFiles []string
+	hashKnownHosts        bool
 	hostKeyAlias          string
 	strict, acceptNew     bool // what to do with an unknown key; neither means ask
 
@@ -45,16 +45,28 @@ type settings struct {
 
 func (s *settings) addr() string { return net.JoinHostPort(s.hostName, s.port) }
 
-// keyAddr is the address to look up in known_hosts.
-func (s *settings) keyAddr() string {
-	if s.hostKeyAlias != "" {
-		return net.JoinHostPort(s.hostKeyAlias, "22")
+// keyName is the name that the host's key must be good for.
+func (s *settings) keyName() string { return strings.ToLower(cmp.Or(s.hostKeyAlias, s.hostName)) }
+
+// knownAs is the host as known_hosts spells it.
+func (s *settings) knownAs() string {
+	if s.hostKeyAlias != "" || s.port == "22" {
+		return s.keyName()
 	}
-	return s.addr()
+	return "[" + s.keyName() + "]:" + s.port
 }
 
-// knownAs is keyAddr as known_hosts spells it.
-func (s *settings) knownAs() string { return knownhosts.Normalize(s.keyAddr()) }
+func (s *settings) proxied() bool { return s.proxyJump != "" || s.proxyCommand != "" }
+
+// patience is how long to wait for the host to greet, where another program logs in
+// to its proxy. That may be waiting for the user, who gets as long as sshd gives.
+func (s *settings) patience(attended bool) time.Duration {
+	const loginGraceTime = 2 * time.Minute
+	if attended && s.proxied() {
+		return max(s.connectTimeout, loginGraceTime)
+	}
+	return s.connectTimeout
+}
 
 func (s *settings) userKnownHosts() string {
 	if len(s.userKnownHostsFiles) == 0 {
@@ -167,6 +179,7 @@ func newSettings(alias string, words keywords) *settings {
 		user:           cmp.Or(words.first("user"), localUser),
 		identitiesOnly: is("identitiesonly", "yes"),
 		batchMode:      is("batchmode", "yes"),
+		hashKnownHosts: is("hashknownhosts", "yes"),
 		hostKeyAlias:   words.first("hostkeyalias"),
 		strict:         is("stricthostkeychecking", "yes", "true"),
 		acceptNew:      is("stricthostkeychecking", "accept-new", "no", "off", "false"),
@@ -198,6 +211,7 @@ func newSettings(alias string, words keywords) *settings {
 		return files
 	}
 	s.identityFiles = paths(words["identityfile"], "~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
+	s.certificateFiles = paths(words["certificatefile"])
 	s.userKnownHostsFiles = paths(splitArgs(words.first("userknownhostsfile")), "~/.ssh/known_hosts")
 	s.globalKnownHostsFiles = paths(splitArgs(words.first("globalknownhostsfile")), "/etc/ssh/ssh_known_hosts")
 	s.proxyJump, s.proxyCommand = expand(words.first("proxyjump")), expand(words.first("proxycommand"))

@@ -20,7 +20,7 @@ func TestTheOwnParserAgreesWithOpenSSH(t *testing.T) {
 		t.Skip("needs ssh")
 	}
 	dir := t.TempDir()
-	writeFile(t, filepath.Join(dir, "site.conf"), "Match final all\n  Compression yes\nHost *\n  User fallback\n")
+	writeFile(t, filepath.Join(dir, "site.conf"), "Match final all\n  Port 2200\nMatch exec false\n  User never\nHost *\n  User fallback\n")
 	config := writeFile(t, filepath.Join(dir, "config"), `Host login !other
   HostName=127.0.0.5
   Port 2222
@@ -31,6 +31,8 @@ Host gpu*
   IdentityFile "/keys/with space"
 Match host 127.0.0.5
   User ana
+Host 127.0.0.5
+  CertificateFile /keys/cert
 Host *
   UserKnownHostsFile /a /b
   IdentityFile /keys/id
@@ -40,12 +42,12 @@ Host *
 		expect.OK(t, err)
 		warnings, err := readConfig(config, alias, own)
 		expect.OK(t, err)
-		expect.Contains(t, warnings[0], "Match final all")
+		expect.Contains(t, warnings[0], "Match exec false")
 		theirs, err := newResolver(config).resolve(t.Context(), target)
 		expect.OK(t, err)
 
 		essence := func(s *settings) []any {
-			return []any{s.addr(), s.user, s.proxyJump, s.proxyCommand, s.identityFiles, s.userKnownHostsFiles}
+			return []any{s.addr(), s.user, s.proxyJump, s.proxyCommand, s.identityFiles, s.certificateFiles, s.userKnownHostsFiles}
 		}
 		expect.Equal(t, essence(newSettings(alias, own)), essence(theirs))
 	}

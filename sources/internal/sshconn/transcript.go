@@ -1,0 +1,139 @@
+package sshconn
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// A transcript keeps what ssh or a ProxyCommand prints while logging in. A quick
+// failure is then reported once, in gpuctl's words. A login that takes longer is
+// probably waiting for the user, who may need to read a banner or an MFA
+// instruction, so from then on the text is shown as well.
+type transcript struct {
+	pipe  *os.File
+	ended chan struct{}
+	timer *time.Timer
+
+	mu     sync.Mutex
+	text   strings.Builder
+	live   io.Writer
+	over   bool // the login is, so that the rest is of no interest
+	midway bool // ssh has offered credentials that have not been accepted
+}
+
+// startTranscribed starts cmd. The transcript must be closed, but not before
+// cmd's children have ended, since a write to a closed pipe would kill them.
+func startTranscribed(cmd *exec.Cmd, show io.Writer) (*transcript, error) {
+	near, far, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer far.Close()
+	cmd.Stderr = far
+	if err := cmd.Start(); err != nil {
+		_ = near.Close()
+		return nil, err
+	}
+	t := &transcript{pipe: near, ended: make(chan struct{})}
+	t.timer = time.AfterFunc(2*time.Second, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if show != nil && !t.over {
+			t.live = show
+			fmt.Fprint(show, &t.text)
+		}
+	})
+	go func() {
+		defer close(t.ended)
+		for lines := bufio.NewScanner(near); lines.Scan(); {
+			t.add(lines.Text())
+		}
+		_, _ = io.Copy(io.Discard, near) // what follows an endless line
+	}()
+	return t, nil
+}
+
+// chatter is what -v adds.
+var chatter = regexp.MustCompile(`^(debug\d: |OpenSSH_|Authenticated |Transferred: |Bytes per second: )`)
+
+func (t *transcript) add(line string) {
+	const most = 64 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.over:
+	case strings.HasPrefix(line, "debug1: Next authentication method"):
+		t.midway = true
+	case strings.HasPrefix(line, "Authenticated to "):
+		t.midway = false
+	case !chatter.MatchString(line) && t.text.Len() < most:
+		line = cluster.Printable(strings.TrimRight(line, "\r")) + "\n"
+		if t.text.WriteString(line); t.live != nil {
+			fmt.Fprint(t.live, line)
+		}
+	}
+}
+
+// finish ends the login's part of the transcript, and with it the showing.
+func (t *transcript) finish() {
+	t.timer.Stop()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.over = true
+}
+
+func (t *transcript) close() {
+	t.finish()
+	_ = t.pipe.Close()
+	<-t.ended
+}
+
+var (
+	changedName = regexp.MustCompile(`Host key for (\S+) has changed`)
+	denial      = regexp.MustCompile(`.*(Permission denied|Too many authentication failures).*`)
+	unanswered  = regexp.MustCompile(unansweredMark + `(.*)`)
+	hungUp      = regexp.MustCompile(`(Connection closed|Received disconnect) .*`)
+)
+
+// failure says why the command, which has ended, did not reach host. fallback is the cause if it printed none.
+func (t *transcript) failure(target string, host *settings, fallback string) error {
+	select {
+	case <-t.ended:
+	case <-time.After(2 * time.Second): // a child has kept the pipe open
+	}
+	t.finish()
+	text := t.text.String() // nothing writes after finish
+	switch {
+	case strings.Contains(text, "REVOKED HOST KEY"):
+		return keyRevoked(target)
+	case strings.Contains(text, "IDENTIFICATION HAS CHANGED"):
+		name := host.knownAs()
+		if named := changedName.FindStringSubmatch(text); named != nil { // the culprit may be a jump host
+			name = named[1]
+		}
+		return keyChanged(name, host.userKnownHosts())
+	case strings.Contains(text, "Host key verification failed"):
+		return keyUnknown(target)
+	case unanswered.MatchString(text):
+		return nobodyAnswers(target, unanswered.FindStringSubmatch(text)[1])
+	case denial.MatchString(text):
+		denials := denial.FindAllString(text, -1)
+		return loginRefused(target, shell.Summary(denials[len(denials)-1]))
+	case t.midway && hungUp.MatchString(text):
+		return loginRefused(target, hungUpCause)
+	case strings.TrimSpace(text) == "":
+		return unreachable(target, fallback)
+	default:
+		return unreachable(target, strings.TrimPrefix(shell.Summary(text), "ssh: "))
+	}
+}
