@@ -41,6 +41,7 @@ type Config struct {
 	NodesVia, NodesVisit string
 	NodesSSHOptions      []string
 	NodesConcurrency     int
+	NodesRate            int
 	NodesTimeout         time.Duration
 
 	UseAgent     bool
@@ -189,7 +190,8 @@ func (o *opener) addNodes(context.Context) error {
 	}
 	o.add(Feed{
 		Source: sweep.New(sweep.Options{
-			Probes: o.probes, Routes: o.routes, Self: o.runner, Visit: o.NodesVisit, Concurrency: o.NodesConcurrency, Streams: o.AgentStreams,
+			Probes: o.probes, Routes: o.routes, Self: o.runner, Visit: o.NodesVisit, Concurrency: o.NodesConcurrency, Rate: o.NodesRate,
+			Streams: o.AgentStreams, Backed: o.Prometheus != "",
 			Interval: o.NodesInterval, FocusInterval: o.FocusInterval, Deadline: 3*o.NodesTimeout + 2*o.MountTimeout + 15*time.Second,
 		}),
 		Name: "nodes", Role: cluster.Telemetry, Reads: "GPUs, fabric, kernel log, hosts", Interval: time.Second, Timeout: time.Hour,
@@ -209,9 +211,13 @@ func (o *opener) routes(node string) []shell.Runner {
 	if err := o.ambiguous(node); err != nil {
 		return []shell.Runner{noRoute{err}}
 	}
+	through := o.runner
+	if o.conn != nil {
+		through = o.conn.Shared()
+	}
 	var routes []shell.Runner
 	if o.NodesVia != "direct" {
-		routes = append(routes, shell.Relay{Through: o.runner, Node: node, Options: o.NodesSSHOptions})
+		routes = append(routes, shell.Relay{Through: through, Node: node, Options: o.NodesSSHOptions})
 	}
 	if o.NodesVia != "login" && o.conn != nil {
 		routes = append(routes, o.conn.Node(node))

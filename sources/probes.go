@@ -19,7 +19,7 @@ func (o *opener) addProbes(context.Context) error {
 	}
 	opts := prober.Options{
 		Login: o.runner, Webs: map[cluster.Place]prober.Web{}, Visit: o.NodesVisit, CacheDir: o.CacheDir,
-		Concurrency: max(1, o.NodesConcurrency/2), // the sweep goes on meanwhile
+		Concurrency: max(1, o.NodesRate/2), // the sweep goes on meanwhile
 		Identity:    fmt.Sprintf("%q", []string{o.SSH, o.SSHConfig, o.SlurmConf, o.SlurmCluster, o.SlurmREST.URL, o.Prometheus, o.Grafana}),
 	}
 	if o.kube != nil {

@@ -26,6 +26,7 @@ func openSlurm(t *testing.T, cfg sources.Config) *sources.Set {
 	const often = time.Minute
 	cfg.SchedulerInterval, cfg.AccountingInterval, cfg.PrometheusInterval, cfg.NodesInterval, cfg.FocusInterval, cfg.LogsInterval = often, often, often, often, often, often
 	cfg.NodesVia, cfg.NodesConcurrency, cfg.NodesTimeout, cfg.MountTimeout = cmp.Or(cfg.NodesVia, "none"), 4, often, often
+	cfg.NodesRate = 4
 	set, err := sources.Open(t.Context(), cfg)
 	expect.OK(t, err)
 	t.Cleanup(func() { expect.OK(t, set.Close()) })

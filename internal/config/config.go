@@ -53,6 +53,7 @@ type Config struct {
 		Visit        string        `yaml:"visit" choices:"auto all mine"`
 		SSHOptions   []string      `yaml:"ssh_options"`
 		Concurrency  int           `yaml:"concurrency"`
+		Rate         int           `yaml:"rate"`
 		Timeout      time.Duration `yaml:"timeout"`
 		MountTimeout time.Duration `yaml:"mount_timeout"`
 	} `yaml:"nodes"`
@@ -136,8 +137,8 @@ type Command struct {
 func Default() *Config {
 	c := &Config{Mouse: true, Theme: "auto"}
 	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
-	// sshd allows ten sessions on a connection. The scheduler, accounting and a drain need one each.
-	c.Nodes.Concurrency, c.Nodes.Timeout = 6, 15*time.Second
+	// 512 nodes in two minutes, if a visit takes up to four seconds.
+	c.Nodes.Rate, c.Nodes.Concurrency, c.Nodes.Timeout = 6, 32, 15*time.Second
 	c.Nodes.MountTimeout, c.Slurm.GPUNumbering, c.Agent.Use, c.Agent.Streams = 5*time.Second, "auto", true, 2
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
 	c.Poll.Nodes, c.Poll.Focus, c.Poll.Minimum = 10*time.Second, 5*time.Second, time.Second

@@ -45,7 +45,7 @@ func (c *Config) Sources() (sources.Config, error) {
 		SlurmREST: c.SlurmREST.source(), Kubernetes: c.Kubernetes.source(), OpenStack: c.OpenStack.source(),
 		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, SlurmCluster: c.Slurm.Cluster, Sudo: c.Drain.Sudo,
 		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
-		NodesConcurrency: c.Nodes.Concurrency, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
+		NodesConcurrency: c.Nodes.Concurrency, NodesRate: c.Nodes.Rate, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
 		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,
 		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
 		PrometheusSelector: c.Prometheus.Selector, PrometheusAliases: c.Prometheus.Aliases,

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gpuctl/internal/expect"
 )
@@ -38,6 +39,8 @@ type Server struct {
 
 	mu    sync.Mutex
 	wires []*net.TCPConn
+	ended int
+	cpu   time.Duration
 }
 
 // Start starts a server for the length of a test, with lines of sshd_config in
@@ -120,7 +123,11 @@ func (s *Server) serve(ctx context.Context, wire *net.TCPConn) {
 	cmd := exec.CommandContext(ctx, "unshare", "--pid", "--fork", "--kill-child", "--mount", "sh", "-ec", inetd, s.Dir)
 	cmd.Stdin, cmd.Stdout, cmd.Env = socket, socket, []string{"PATH=/usr/bin:/bin"}
 	cmd.Cancel = func() error { cut(wire); return cmd.Process.Kill() }
-	_ = cmd.Run()
+	if _ = cmd.Run(); cmd.ProcessState != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.ended, s.cpu = s.ended+1, s.cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+	}
 }
 
 func cut(wire *net.TCPConn) { _, _ = wire.CloseRead(), wire.CloseWrite() } // it may be closed already
@@ -139,6 +146,13 @@ func (s *Server) Connections() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.wires)
+}
+
+// CPU returns what sshd and all that ran under it have used, which is known once every connection has ended.
+func (s *Server) CPU() (used time.Duration, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cpu, s.ended == len(s.wires)
 }
 
 // Host returns the part of a client's config that reaches the server under a name. The lines given beat the rest.

@@ -43,6 +43,12 @@ printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)), stdou
 	return err
 }
 
+// Streaming implements [Streamer].
+func (r Relay) Streaming() Runner {
+	r.Through = Streaming(r.Through)
+	return r
+}
+
 func relayError(stderr string) error {
 	switch {
 	case strings.Contains(stderr, "IDENTIFICATION HAS CHANGED"):

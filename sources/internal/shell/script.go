@@ -8,6 +8,8 @@ import (
 	"strings"
 )
 
+var errCutShort = errors.New("the reply was cut short")
+
 // A Script is a list of named commands that run in one shell, in order, and
 // whose results come back apart. One failing does not stop the next.
 type Script struct {
@@ -46,7 +48,7 @@ func (s *Script) String() string { return s.text.String() }
 // Results takes apart what a run of the script printed, before it ended with err.
 func (s *Script) Results(out string, err error) (Results, error) {
 	if err == nil {
-		err = errors.New("the reply was cut short")
+		err = errCutShort
 	}
 	results := Results{byName: s.parse(out), unfinished: err}
 	if len(results.byName) == 0 {

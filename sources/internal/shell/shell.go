@@ -28,6 +28,20 @@ type Runner interface {
 	Run(ctx context.Context, script string, stdout io.Writer) error
 }
 
+// A Streamer is a Runner that has a better one for a script that goes on and on,
+// and whose output is wanted as it comes.
+type Streamer interface {
+	Streaming() Runner
+}
+
+// Streaming returns the runner to use in r's place for such a script.
+func Streaming(r Runner) Runner {
+	if s, ok := r.(Streamer); ok {
+		return s.Streaming()
+	}
+	return r
+}
+
 // Capture runs a script and returns its output, with as much as had arrived if there is an error.
 // A script that prints too much is ended.
 func Capture(ctx context.Context, r Runner, script string) (string, error) {

@@ -28,7 +28,7 @@ func (c *Client) RunStep(ctx context.Context, j *cluster.Job, script string, std
 		"--cpus-per-task=1", "--mem=0", "--mpi=none", "--kill-on-bad-exit=0", "--wait=0", "--immediate=30", "--chdir=/", "--quiet", "/bin/sh", "-c", script)
 	// Inside a job, its variables would steer srun.
 	const unset = `unset $(env | sed -nE '/^SLURM_CONF(_SERVER)?=/d; s/^((SLURM|SRUN)_[A-Za-z0-9_]*)=.*/\1/p')`
-	if err := c.runner.Run(ctx, found.env+"\n"+unset+"\n"+fmt.Sprintf(step, found.aim(srun)), stdout); err != nil {
+	if err := shell.Streaming(c.runner).Run(ctx, found.env+"\n"+unset+"\n"+fmt.Sprintf(step, found.aim(srun)), stdout); err != nil {
 		return fmt.Errorf("srun: %w", err)
 	}
 	return nil

@@ -60,6 +60,8 @@ type Conn struct {
 	keys     *keyring
 	turn     chan struct{} // held while dialling
 	watchers sync.WaitGroup
+	queue    *queue
+	shared   shared
 
 	mu      sync.Mutex
 	link    *link
@@ -70,7 +72,9 @@ type Conn struct {
 
 // New returns a Conn that has not yet logged in.
 func New(opts Options) *Conn {
-	return &Conn{opts: opts, settings: newResolver(opts.ConfigFile), keys: &keyring{}, turn: make(chan struct{}, 1)}
+	c := &Conn{opts: opts, settings: newResolver(opts.ConfigFile), keys: &keyring{}, turn: make(chan struct{}, 1), queue: newQueue()}
+	c.shared.conn = c
+	return c
 }
 
 // Login connects, asking the user whatever the server wants to know.
@@ -90,6 +94,7 @@ func (c *Conn) Close() error {
 	}
 	c.mu.Unlock()
 	c.watchers.Wait()
+	c.shared.sessions.Wait()
 	c.keys.close()
 	return nil
 }
@@ -100,7 +105,7 @@ func (c *Conn) Run(ctx context.Context, script string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return run(ctx, client, script, stdout)
+	return run(ctx, c.queue, client, script, stdout)
 }
 
 // DialContext opens a connection from the login node.
@@ -153,7 +158,7 @@ func (t tunnelled) Run(ctx context.Context, script string, stdout io.Writer) err
 		return err
 	}
 	defer client.Close()
-	return run(ctx, client, script, stdout)
+	return run(ctx, newQueue(), client, script, stdout)
 }
 
 func (c *Conn) client(ctx context.Context, interactive bool) (*ssh.Client, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -22,11 +23,16 @@ wait $p; r=$?; kill $w 2>/dev/null; exit $r; }
 `
 
 // run runs a script in a session of its own.
-func run(ctx context.Context, client *ssh.Client, script string, stdout io.Writer) error {
+func run(ctx context.Context, q *queue, client *ssh.Client, script string, stdout io.Writer) error {
+	feed := func(ctx context.Context, stdin io.Writer) {
+		// The deadline here comes first; the far side's is for when this side has gone.
+		const margin = 2 * time.Second
+		_, _ = fmt.Fprintf(stdin, leash, shell.Seconds(shell.Remaining(ctx)+margin), shell.Quote(script)) // the session's end says why it failed
+	}
 	// On a link that has gone silent no SSH call returns until the keepalive
 	// closes the connection, which is then what ends this goroutine.
 	ended := make(chan error, 1)
-	go func() { ended <- runSession(ctx, client, script, stdout) }()
+	go func() { ended <- converse(ctx, q, client, "sh -s", feed, stdout) }()
 	select {
 	case err := <-ended:
 		return err
@@ -41,8 +47,10 @@ func run(ctx context.Context, client *ssh.Client, script string, stdout io.Write
 	}
 }
 
-func runSession(ctx context.Context, client *ssh.Client, script string, stdout io.Writer) error {
-	session, err := openSession(ctx, client)
+// converse runs a command, which any login shell must be able to parse. feed writes
+// its input, which then stays open, and must return when its context ends.
+func converse(ctx context.Context, q *queue, client *ssh.Client, command string, feed func(context.Context, io.Writer), stdout io.Writer) error {
+	session, err := q.open(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -55,11 +63,13 @@ func runSession(ctx context.Context, client *ssh.Client, script string, stdout i
 
 	var stderr shell.Output
 	session.Stdout, session.Stderr = stdout, &stderr
-	if err = session.Start("sh -s"); err == nil {
-		// The deadline here comes first; the far side's is for when this side has gone.
-		const margin = 2 * time.Second
-		_, _ = fmt.Fprintf(stdin, leash, shell.Seconds(shell.Remaining(ctx)+margin), shell.Quote(script)) // Wait says why it failed
+	if err = session.Start(command); err == nil {
+		feeding, stop := context.WithCancel(ctx)
+		var feeder sync.WaitGroup
+		feeder.Go(func() { feed(feeding, stdin) })
 		err = session.Wait()
+		stop()
+		feeder.Wait()
 	}
 
 	_, dropped := errors.AsType[*ssh.ExitMissingError](err)
@@ -77,22 +87,3 @@ func runSession(ctx context.Context, client *ssh.Client, script string, stdout i
 }
 
 var errDropped = errors.New("the SSH connection dropped; gpuctl will reconnect")
-
-// openSession waits its turn where sshd's MaxSessions is used up.
-func openSession(ctx context.Context, client *ssh.Client) (*ssh.Session, error) {
-	const pause = 100 * time.Millisecond
-	for {
-		session, err := client.NewSession()
-		if err == nil {
-			return session, nil
-		}
-		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
-			return nil, errDropped
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("sshd allows no more sessions (MaxSessions); lower nodes.concurrency: %w", err)
-		}
-	}
-}

@@ -71,7 +71,7 @@ func (s *Sweep) startFollowing(ctx context.Context, n *node, probe Follower, sta
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), followFor)
 	f := &following{probe: probe, stop: stop, ended: make(chan error, 1)}
 	s.following[n] = f
-	name, route, began := n.reportsAs, n.routes[0], time.Now().Round(0)
+	name, route, began := n.reportsAs, shell.Streaming(n.routes[0]), time.Now().Round(0)
 	s.visitors.Go(func() {
 		defer stop()
 		quiet := time.AfterFunc(followSilence, stop)

@@ -4,11 +4,9 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -35,10 +33,12 @@ type Options struct {
 
 	Visit         string // "all" nodes, or those of "mine" jobs; otherwise all for an operator
 	Concurrency   int
+	Rate          int           // visits begun each second
 	Streams       int           // the most nodes to follow at once
 	Interval      time.Duration // least time between visits to a node
 	FocusInterval time.Duration // the same for a node on screen
 	Deadline      time.Duration // of one visit
+	Backed        bool          // Prometheus reads the nodes too, so a slow round is no loss
 }
 
 // A Sweep is a source. Visits outlast the poll that starts them, and a later
@@ -48,6 +48,10 @@ type Sweep struct {
 
 	nodes     map[string]*node
 	visiting  int
+	spentTo   time.Time // the visits begun have used up the Rate until then
+	polls     int
+	queue     *cluster.Queue          // as last seen
+	mine      map[cluster.JobKey]bool // the user's running jobs in it
 	finished  chan visit
 	streamed  chan []cluster.Report
 	following map[*node]*following
@@ -75,32 +79,33 @@ func (s *Sweep) Close() error {
 }
 
 // Poll implements the Source contract. It is meant to be called every second
-// or so: each call starts at most Concurrency visits, which paces the sweep.
+// or so. Only a complete poll may go faster than the Rate.
 func (s *Sweep) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
 	names, err := Targets(want.Known, s.opts.Visit)
-	if len(names) == 0 {
+	if s.admit(names, want.Known); len(names) == 0 {
 		return cluster.Update{}, err
 	}
 	if want.Complete && want.Focus != nil {
 		names = slices.DeleteFunc(names, func(name string) bool { return name != self && !slices.Contains(want.Focus, name) })
 	}
-	due := s.due(names, want)
-	began := time.Now()
-	stamp := cluster.Origin{At: want.Now, TTL: s.ttl(len(names))}
 	var u cluster.Update
-	u.Reports = s.follow(ctx, want, stamp)
-	due = s.start(ctx, due, stamp)
+	for len(s.finished) > 0 { // first, so that their places are free
+		u.Reports = append(u.Reports, s.settle(<-s.finished, want.Now)...)
+	}
+	due, round := s.due(names, want), s.round(names)
+	began := time.Now()
+	stamp := cluster.Origin{At: want.Now, TTL: s.ttl(round)}
+	u.Reports = append(u.Reports, s.follow(ctx, want, stamp)...)
 
 	var patience <-chan time.Time
 	if !want.Complete {
-		patience = time.After(500 * time.Millisecond)
+		due, patience = s.paced(due, want.Now), time.After(500*time.Millisecond)
 	}
+	due = s.start(ctx, due, stamp)
 	for waiting := true; waiting && s.visiting > 0; {
 		select {
 		case v := <-s.finished:
-			s.visiting--
-			v.node.settle(v)
-			u.Reports = append(u.Reports, v.reports...)
+			u.Reports = append(u.Reports, s.settle(v, want.Now.Add(time.Since(began)))...)
 			if want.Complete {
 				stamp.At = want.Now.Add(time.Since(began))
 				due = s.start(ctx, due, stamp)
@@ -111,34 +116,22 @@ func (s *Sweep) Poll(ctx context.Context, want cluster.Want) (cluster.Update, er
 			waiting = false
 		}
 	}
-	return u, s.trouble(names)
-}
-
-// ttl lets readings stay fresh through two rounds, at about three seconds a visit.
-func (s *Sweep) ttl(nodes int) time.Duration {
-	round := max(s.opts.Interval, time.Duration(nodes)*3*time.Second/time.Duration(s.opts.Concurrency))
-	return max(min(2*round, 5*time.Minute), 2*s.opts.Interval) + 30*time.Second
-}
-
-// due returns the nodes that are ready for a visit, the most overdue first.
-func (s *Sweep) due(names []string, want cluster.Want) []*node {
-	var due []*node
-	overdue := map[*node]float64{}
-	for _, name := range names {
-		n := s.node(name)
-		interval := s.opts.Interval
-		if slices.Contains(want.Focus, name) {
-			interval = min(interval, s.opts.FocusInterval)
-		}
-		if n.refused {
-			interval = max(interval, refusedInterval)
-		}
-		if since := want.Now.Sub(n.visitedAt); !n.busy && (since >= interval || want.Complete && !n.refused) {
-			due, overdue[n] = append(due, n), math.Min(since.Seconds(), 1e6)/interval.Seconds()
-		}
+	err = s.trouble(names)
+	switch behind := s.behind(len(names), round); {
+	case behind == "" || want.Complete:
+	case err == nil:
+		err = cluster.Marked(cluster.ErrPartial, behind)
+	default:
+		err = fmt.Errorf("%w. Also, %s", err, behind)
 	}
-	slices.SortStableFunc(due, func(a, b *node) int { return cmp.Compare(overdue[b], overdue[a]) })
-	return due
+	return u, err
+}
+
+func (s *Sweep) settle(v visit, now time.Time) []cluster.Report {
+	s.visiting--
+	v.node.settle(v)
+	v.node.took = now.Sub(v.node.visitedAt)
+	return v.reports
 }
 
 func (s *Sweep) node(name string) *node {

@@ -52,7 +52,7 @@ func visits(t *testing.T, site cluster.Site, focus []string, names ...string) (c
 		s := sweep.New(sweep.Options{
 			Probes:      func() []sweep.Probe { return []sweep.Probe{probe{}} },
 			Routes:      func(node string) []shell.Runner { return []shell.Runner{route(node)} },
-			Concurrency: 2, Interval: 30 * time.Second, FocusInterval: 10 * time.Second, Deadline: time.Hour,
+			Concurrency: 2, Rate: 2, Interval: 30 * time.Second, FocusInterval: 10 * time.Second, Deadline: time.Hour,
 		})
 		defer s.Close()
 		u := cluster.Update{Site: &site, Inventory: &cluster.Inventory{Origin: new(cluster.Origin)}, Queue: &cluster.Queue{Jobs: []*cluster.Job{clustertest.Job("1", "mine")}}}

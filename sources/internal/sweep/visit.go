@@ -11,10 +11,6 @@ import (
 	"gpuctl/sources/internal/shell"
 )
 
-// refusedInterval spaces out logins to a node that turned one down. Access
-// changes with the user's jobs, but frequent failures look like an attack.
-const refusedInterval = 10 * time.Minute
-
 // A node's probes and routes belong to its visit while it is busy, and the rest to Poll.
 type node struct {
 	name   string
@@ -25,6 +21,10 @@ type node struct {
 	followAt  time.Time // not before then
 	busy      bool
 	visitedAt time.Time
+	took      time.Duration // how long its last visit held a place
+	listedIn  int           // the last poll that was to visit it
+	onScreen  bool
+	overdue   float64 // in intervals
 	refused   bool
 	readable  bool   // the last visit read something
 	problem   string // what it could not

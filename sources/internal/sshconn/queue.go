@@ -1,0 +1,85 @@
+package sshconn
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+var (
+	errNoSession = errors.New("sshd allows no more sessions (MaxSessions), and none ended in time")
+	errGaveWay   = errors.New("its SSH session was needed for other work, since sshd allows so few (MaxSessions)")
+)
+
+// A queue hands out a connection's sessions in the order asked, once sshd's
+// MaxSessions is used up. sshd does not tell its limit, and a ControlMaster
+// may have other users, so the only way to find room is to ask.
+type queue struct {
+	front   chan struct{} // held by the one waiter that asks
+	waiting atomic.Int32
+	streams sync.Map // the keys are *context.CancelCauseFunc
+}
+
+func newQueue() *queue { return &queue{front: make(chan struct{}, 1)} }
+
+// crowded reports whether anyone is waiting for a session.
+func (q *queue) crowded() bool { return q.waiting.Load() > 0 }
+
+func (q *queue) open(ctx context.Context, client *ssh.Client) (*ssh.Session, error) {
+	if !q.crowded() {
+		if session, err := newSession(client); !errors.Is(err, errNoSession) {
+			return session, err
+		}
+	}
+	q.waiting.Add(1)
+	defer q.waiting.Add(-1)
+	select {
+	case q.front <- struct{}{}:
+		defer func() { <-q.front }()
+	case <-ctx.Done():
+		return nil, errNoSession
+	}
+	const patience, longestPause = 2 * time.Second, 500 * time.Millisecond // sshd logs each refusal
+	began := time.Now()
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, errNoSession
+		}
+		if session, err := newSession(client); !errors.Is(err, errNoSession) {
+			return session, err
+		}
+		if time.Since(began) > patience {
+			q.endStreams()
+		}
+	}
+}
+
+func newSession(client *ssh.Client) (*ssh.Session, error) {
+	session, err := client.NewSession()
+	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
+		return nil, errNoSession
+	}
+	if err != nil {
+		return nil, errDropped
+	}
+	return session, nil
+}
+
+// giveWay returns a context that ends, with errGaveWay as its cause, when the queue has stood still for a while.
+func (q *queue) giveWay(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, end := context.WithCancelCause(ctx)
+	q.streams.Store(&end, nil)
+	return ctx, func() { q.streams.Delete(&end); end(nil) }
+}
+
+func (q *queue) endStreams() {
+	for end := range q.streams.Range {
+		(*end.(*context.CancelCauseFunc))(errGaveWay)
+	}
+}

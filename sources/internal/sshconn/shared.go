@@ -1,0 +1,113 @@
+package sshconn
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"gpuctl/sources/internal/shell"
+)
+
+// Shared returns a runner whose scripts, however many run at once, take one or
+// two of sshd's sessions between them, and spare the login shell's start. Their
+// output comes when they end.
+func (c *Conn) Shared() shell.Runner { return &c.shared }
+
+const (
+	// batchAdmits is how long a batch takes new scripts, and batchLasts how long
+	// its shell can outlive a gpuctl that has lost its connection.
+	batchAdmits = time.Minute
+	batchLasts  = 10 * time.Minute
+)
+
+// shared runs scripts in batches. A batch is a session, which ends with its last script.
+type shared struct {
+	conn     *Conn
+	sessions sync.WaitGroup
+
+	mu     sync.Mutex // guards each batch's users and openedAt too
+	latest *batch
+}
+
+type batch struct {
+	*shell.Batch
+	client   *ssh.Client
+	end      context.CancelFunc
+	users    int
+	openedAt time.Time // zero while it waits for its session
+}
+
+func (s *shared) Run(ctx context.Context, script string, stdout io.Writer) error {
+	if shell.Remaining(ctx) > batchLasts-batchAdmits {
+		return s.conn.Run(ctx, script, stdout)
+	}
+	client, err := s.conn.client(ctx, false)
+	if err != nil {
+		return err
+	}
+	b := s.join(ctx, client)
+	defer s.leave(b)
+	return b.Run(ctx, script, stdout)
+}
+
+func (s *shared) Streaming() shell.Runner { return s.conn.Streaming() }
+
+func (s *shared) join(ctx context.Context, client *ssh.Client) *batch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.latest
+	// A batch runs dry when others want its session.
+	if b == nil || b.users == 0 || b.client != client || !b.openedAt.IsZero() && (time.Since(b.openedAt) > batchAdmits || s.conn.queue.crowded()) {
+		b = s.start(ctx, client)
+		s.latest = b
+	}
+	b.users++
+	return b
+}
+
+func (s *shared) leave(b *batch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if b.users--; b.users == 0 {
+		b.end()
+	}
+}
+
+func (s *shared) start(ctx context.Context, client *ssh.Client) *batch {
+	ctx, end := context.WithCancel(context.WithoutCancel(ctx))
+	b := &batch{Batch: shell.NewBatch(), client: client, end: end}
+	feed := func(ctx context.Context, stdin io.Writer) {
+		s.mu.Lock()
+		b.openedAt = time.Now()
+		s.mu.Unlock()
+		b.Feed(ctx, stdin)
+	}
+	s.sessions.Go(func() {
+		b.End(converse(ctx, s.conn.queue, client, "timeout "+shell.Seconds(batchLasts)+" sh -s", feed, b))
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.latest == b {
+			s.latest = nil
+		}
+	})
+	return b
+}
+
+// Streaming implements [shell.Streamer]. Where sshd has too few sessions, a stream is ended for whatever waits.
+func (c *Conn) Streaming() shell.Runner { return streaming{c} }
+
+type streaming struct{ conn *Conn }
+
+func (s streaming) Run(ctx context.Context, script string, stdout io.Writer) error {
+	ctx, done := s.conn.queue.giveWay(ctx)
+	defer done()
+	err := s.conn.Run(ctx, script, stdout)
+	if errors.Is(context.Cause(ctx), errGaveWay) {
+		return errGaveWay
+	}
+	return err
+}
