@@ -166,7 +166,7 @@ IdentityFile DIR/id
 IdentityAgent none
 UserKnownHostsFile DIR/known_hosts
 GlobalKnownHostsFile none
-KexAlgorithms curve25519-sha256
+KexAlgorithms ecdh-sha2-nistp256
 `, name, strings.Join(lines, "\n"), s.Port))
 }
 
