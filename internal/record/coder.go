@@ -13,6 +13,7 @@ type coder struct {
 	tokens  []token
 
 	first, next, end int // of the parts of the group being read
+	room             budget
 
 	origins  []*cluster.Origin
 	numbered map[*cluster.Origin]int32
@@ -89,6 +90,9 @@ func optional[T any](c *coder, name string, v **T, each func(*coder, *T)) {
 func pointed[T any](each func(*coder, *T)) schema[*T] {
 	return func(c *coder, name string, v **T) {
 		if c.reading {
+			if !afford[T](&c.room, 1) {
+				return // and the whole entry is refused
+			}
 			*v = new(T)
 		}
 		fields(each)(c, name, *v)
@@ -100,7 +104,9 @@ func list[T any](c *coder, name string, v *[]T, item schema[T]) {
 	if c.reading || *v != nil {
 		c.group(name, func() {
 			if c.reading {
-				*v = make([]T, c.count())
+				if n := c.count(); afford[T](&c.room, n) {
+					*v = make([]T, n)
+				}
 			}
 			for i := range *v {
 				item(c, "", &(*v)[i])

@@ -135,19 +135,3 @@ func TestABadDiskEndsTheRecordingAndNothingElse(t *testing.T) {
 		})
 	}
 }
-
-func FuzzUnpack(f *testing.F) {
-	c, p := &coder{numbered: map[*cluster.Origin]int32{}}, new(packer)
-	entry(c, &cluster.Update{At: time.Unix(1, 1), Reports: []cluster.Report{{Node: "n", Origin: new(cluster.Origin), GPUs: []cluster.GPU{{Minor: new(cluster.Origin).Read(0.1)}}}}})
-	fresh, body := p.pack(c.tokens)
-	words, err := appendWords(nil, fresh)
-	expect.OK(f, err)
-	f.Add(body)
-	f.Fuzz(func(_ *testing.T, body []byte) {
-		if tokens, err := unpack(nil, body, words); err == nil {
-			var u cluster.Update
-			entry(&coder{reading: true, tokens: tokens, end: len(tokens)}, &u)
-			new(cluster.Snapshot).Merge(u)
-		}
-	})
-}

@@ -13,11 +13,7 @@ const (
 	frameEnd    = 'E' // the recording was closed
 )
 
-const (
-	frameHeadBytes = 21
-	// mostBytes bounds what one part of a frame unpacks to.
-	mostBytes = 512 << 20
-)
+const frameHeadBytes = 21
 
 // A frame is a checksum of the rest, a type, a time, and the lengths of its two
 // compressed parts: its new texts and its tree. The parts follow.

@@ -11,9 +11,12 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 )
 
 var errCutShort = errors.New("was cut short, by a crash or a full disk, or is still being written")
+
+func errOver(most any) error { return fmt.Errorf("has a part that is over the limit of %v", most) }
 
 // index reads the frames up to the first that is not whole.
 func (r *Recording) index(size int64) error {
@@ -31,7 +34,10 @@ func (r *Recording) index(size int64) error {
 		if f.what == frameEnd {
 			break
 		}
-		if r.take(f, b, offset) != nil {
+		err = r.take(f, b, offset)
+		if over, ok := errors.AsType[*limit.Error](err); ok {
+			err = errOver(over.Limit)
+		} else if err != nil {
 			err = errors.New("is damaged")
 		}
 		offset += f.size()
@@ -69,6 +75,9 @@ func readFrame(in *bufio.Reader, b []byte, left int64) ([]byte, error) {
 		if size > left {
 			return nil, errCutShort
 		}
+		if size > int64(mostBytes) {
+			return nil, errOver(mostBytes)
+		}
 		b = slices.Grow(b[:0], int(size))[:size]
 		_, err = io.ReadFull(in, b)
 	}
@@ -86,9 +95,9 @@ func readFrame(in *bufio.Reader, b []byte, left int64) ([]byte, error) {
 // take adds a whole frame to the index.
 func (r *Recording) take(f frame, b []byte, offset int64) error {
 	body := frameHeadBytes + int64(f.words)
-	words, err := r.zstd.DecodeAll(b[frameHeadBytes:body], nil)
+	words, err := r.decompress(b[frameHeadBytes:body])
 	if err == nil {
-		r.words, err = appendWords(r.words, words)
+		r.words, err = appendWords(r.words, words, &r.room)
 	}
 	switch {
 	case err != nil:

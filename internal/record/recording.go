@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -20,6 +21,7 @@ type Recording struct {
 	file    *os.File
 	zstd    *zstd.Decoder
 	words   []string
+	room    budget // of the words
 	entries []place
 	trees   chan []token // to use again. They are too large to grow anew after each collection, as a pool's would.
 }
@@ -41,7 +43,7 @@ func Open(path string) (*Recording, error) {
 		return nil, fmt.Errorf("%s is not a gpuctl recording: it is not a plain file", path)
 	}
 	r := &Recording{path: path, trees: make(chan []token, 2)}
-	if r.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(mostBytes)); err != nil {
+	if r.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(uint64(mostBytes))); err != nil {
 		return nil, err
 	}
 	if r.file, err = os.Open(path); err != nil {
@@ -78,8 +80,16 @@ func (r *Recording) Update(i int) (u cluster.Update, err error) {
 	return u, nil
 }
 
+func (r *Recording) decompress(packed []byte) ([]byte, error) {
+	plain, err := r.zstd.DecodeAll(packed, nil)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+		return nil, mostBytes.Err()
+	}
+	return plain, err
+}
+
 func (r *Recording) decode(packed []byte, tree func(*coder)) error {
-	body, err := r.zstd.DecodeAll(packed, nil)
+	body, err := r.decompress(packed)
 	if err != nil {
 		return err
 	}
@@ -88,13 +98,14 @@ func (r *Recording) decode(packed []byte, tree func(*coder)) error {
 	case tokens = <-r.trees:
 	default:
 	}
-	if tokens, err = unpack(tokens[:0], body, r.words); err != nil {
+	if tokens, err = unpack(tokens[:0], body, r.words, budget{}); err != nil {
 		return err
 	}
-	tree(&coder{reading: true, tokens: tokens, end: len(tokens)})
+	c := &coder{reading: true, tokens: tokens, end: len(tokens)}
+	tree(c)
 	select {
 	case r.trees <- tokens:
 	default:
 	}
-	return nil
+	return c.room.err()
 }

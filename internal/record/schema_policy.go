@@ -6,7 +6,7 @@ func policy(c *coder, v *cluster.Policy) {
 	dated(c, &v.Origin)
 	fields(jobKey)(c, "job", &v.Job)
 	keyed(c, "request", &v.Request, float)
-	list(c, "limits", &v.Limits, fields(limit))
+	list(c, "limits", &v.Limits, fields(policyLimit))
 	list(c, "dependencies", &v.Dependencies, fields(dependency))
 	flag(c, "any_dependency", &v.AnyDependency)
 	optional(c, "priority", &v.Priority, priority)
@@ -15,7 +15,7 @@ func policy(c *coder, v *cluster.Policy) {
 	list(c, "unread", &v.Unread, fields(gap))
 }
 
-func limit(c *coder, v *cluster.Limit) {
+func policyLimit(c *coder, v *cluster.Limit) {
 	enum(c, "level", &v.Level, limitLevels)
 	text(c, "holder", &v.Holder)
 	text(c, "name", &v.Name)

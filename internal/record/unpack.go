@@ -51,8 +51,12 @@ func (c *cursor) float() float64 {
 }
 
 // appendWords adds a frame's new texts to a file's.
-func appendWords(words []string, data []byte) ([]string, error) {
+func appendWords(words []string, data []byte, room *budget) ([]string, error) {
+	afford[byte](room, len(data))
 	for c := (cursor{data: data}); len(c.data) > 0; {
+		if !afford[string](room, 1) {
+			return words, room.err()
+		}
 		if words = append(words, string(c.take(c.unsigned()))); c.bad {
 			return words, errMalformed
 		}
@@ -72,7 +76,7 @@ func (c *readColumn) step() int64 {
 }
 
 // unpack undoes [packer.pack], and appends the tree to an empty slice.
-func unpack(tokens []token, body []byte, words []string) ([]token, error) {
+func unpack(tokens []token, body []byte, words []string, room budget) ([]token, error) {
 	shape := cursor{data: body}
 	word := func(n uint64) string {
 		if n >= uint64(len(words)) {
@@ -82,7 +86,7 @@ func unpack(tokens []token, body []byte, words []string) ([]token, error) {
 		return words[n]
 	}
 	var columns []readColumn
-	for n := shape.unsigned(); n > 0 && !shape.bad; n-- {
+	for n := shape.unsigned(); n > 0 && !shape.bad && afford[readColumn](&room, 1); n-- {
 		name := word(shape.unsigned())
 		columns = append(columns, readColumn{name: name, cursor: cursor{data: shape.take(shape.unsigned())}})
 	}
@@ -92,6 +96,8 @@ func unpack(tokens []token, body []byte, words []string) ([]token, error) {
 	for {
 		t := token{kind: kind(shape.take(1)[0])}
 		switch last := len(open) - 1; {
+		case !afford[token](&room, 1):
+			return nil, room.err()
 		case shape.bad:
 			return nil, errMalformed
 		case t.kind == kindEnd && last < 0:
