@@ -10,19 +10,20 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/internal/limit"
 )
 
 const (
-	mostFiles = 2000
-	mostBytes = 64 << 20 // of one file
-	mostInAll = 512 << 20
+	mostFiles             = 2000
+	mostBytes limit.Bytes = 64 << 20 // of one file
+	mostInAll limit.Bytes = 512 << 20
 )
 
 // Read returns the files in a folder and those below it, but for hidden ones. One that cannot be read has its Problem set.
 func Read(dir string) ([]cluster.ResultFile, error) {
 	root := os.DirFS(dir)
 	var files []cluster.ResultFile
-	total := 0
+	var total limit.Bytes
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case name == "." && err == nil && !entry.IsDir():
@@ -34,10 +35,10 @@ func Read(dir string) ([]cluster.ResultFile, error) {
 		case err != nil:
 			files = append(files, cluster.ResultFile{Name: name, Problem: cause(err)})
 		case len(files) == mostFiles || total > mostInAll:
-			return fmt.Errorf("it holds over %d files or 512 MB; name a folder of results alone", mostFiles)
+			return fmt.Errorf("it is over the limit of %s or %v; name a folder of results alone", cluster.Count(mostFiles, "file"), mostInAll)
 		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), "."):
 			files = append(files, read(root, name))
-			total += len(files[len(files)-1].Text)
+			total += limit.Bytes(len(files[len(files)-1].Text))
 		}
 		return nil
 	})
@@ -54,8 +55,8 @@ func read(root fs.FS, name string) cluster.ResultFile {
 		f.Problem = cause(err)
 	case !info.Mode().IsRegular():
 		f.Problem = "it is not a regular file"
-	case info.Size() > mostBytes:
-		f.Problem = "it is over 64 MB"
+	case limit.Bytes(info.Size()) > mostBytes:
+		f.Problem = mostBytes.Err().Error()
 	default:
 		text, err := fs.ReadFile(root, name)
 		if f.ModifiedAt, f.Text = info.ModTime(), string(text); err != nil {

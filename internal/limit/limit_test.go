@@ -3,6 +3,7 @@ package limit_test
 import (
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/expect"
 	"gpuctl/internal/limit"
 )
@@ -91,4 +93,12 @@ func TestAReplyThatIsTooLargeIsNotWaitedFor(t *testing.T) {
 func TestAListMayHaveAMillionItems(t *testing.T) {
 	expect.OK(t, limit.CheckItems(limit.Items))
 	expect.Fails(t, limit.CheckItems(limit.Items+1), "over the limit of 1,000,000 items")
+}
+
+func TestTheLimitsAreDocumented(t *testing.T) {
+	doc, err := os.ReadFile("../../docs/limits.md")
+	expect.OK(t, err)
+	for _, most := range []any{limit.Reply, limit.Stream, limit.File, limit.ModelFile, cluster.Count(limit.Items, "item"), cluster.Count(cluster.MaxHosts, "name")} {
+		expect.Contains(t, string(doc), fmt.Sprint("| ", most))
+	}
 }

@@ -2,6 +2,7 @@ package mfu
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
 	"unicode/utf16"
 
@@ -55,6 +56,13 @@ func TestConfigsAsWindowsSavesThem(t *testing.T) {
 	}
 }
 
+func TestASizeLeftBlankIsNamed(t *testing.T) {
+	m, err := ParseModelConfig([]byte(strings.Replace(llamaConfig, `layers": 32`, `layers": null`, 1)))
+	expect.OK(t, err)
+	_, err = weights(m)
+	expect.Fails(t, err, "layers")
+}
+
 func TestConfigsOfOtherThings(t *testing.T) {
 	for json, want := range map[string]string{
 		`{"model_type": "deepseek_v3", "kv_lora_rank": 512}`:                              "latent attention",
@@ -80,6 +88,8 @@ func TestMistakenConfigs(t *testing.T) {
 		"[1]":                              "no JSON object",
 		"null":                             "no JSON object",
 		"{\n\"a\": 1,\n}":                  "line 3 is not JSON",
+		"```json\n{}\n```":                 "line 1 is not JSON",
+		"{\n// a note\n}":                  "line 2 is not JSON",
 		`{"tokenizer_class": "LlamaFast"}`: "no model_type",
 		`{"model_type": "llama", "hidden_size": "4096"}`: `hidden_size is "4096"`,
 		`{"model_type": " Llama", "head_dim": NaN}`:      `head_dim is "NaN"`,
