@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // An Origin says where a set of values came from and how long to trust them.
 // All the values that one command or query returned share one Origin.
@@ -28,8 +31,13 @@ func (o *Origin) Age(now time.Time) time.Duration {
 	return time.Duration(seconds)*time.Second + time.Duration(now.Nanosecond()-o.At.Nanosecond())
 }
 
-// Read returns a known reading of v.
-func (o *Origin) Read(v float64) Reading { return Reading{Value: v, Origin: o} }
+// Read returns a known reading of v, unless v is NaN or infinite, which would spoil every sum that it entered.
+func (o *Origin) Read(v float64) Reading {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return Reading{}
+	}
+	return Reading{Value: v, Origin: o}
+}
 
 // Flag returns a known reading of a yes or a no.
 func (o *Origin) Flag(set bool) Reading {

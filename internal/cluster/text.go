@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -126,4 +127,12 @@ func ParseDuration(s string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a time such as 90m, 24h or 7d", s)
 	}
 	return total + d, nil
+}
+
+// WholeSeconds returns so many seconds, or 0, which as a limit is none, if they are negative or more than a Duration holds.
+func WholeSeconds(n float64) time.Duration {
+	if !(n >= 0 && n <= float64(math.MaxInt64/time.Second)) {
+		return 0
+	}
+	return time.Duration(n) * time.Second
 }

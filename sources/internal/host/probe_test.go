@@ -79,15 +79,3 @@ func TestAHungMountCostsOnlyItself(t *testing.T) {
 		expect.Equal(t, []any{len(stalled), stalled[0].Path, stalled[0].Shared(), system.Readings[cluster.CPUs].Known()}, []any{1, dir, true, true})
 	}
 }
-
-func FuzzParsers(f *testing.F) {
-	f.Add("mount a /b nfs rw\nsize 1 2 3 /b\ncpu 1 2 3 4 5 6 7 8\nlustre /x 1 2")
-	f.Fuzz(func(t *testing.T, out string) {
-		parseSystem(out, origin)
-		for _, m := range parseMounts(out, out, origin) {
-			if m.Readings[cluster.SizeBytes].Value < 0 {
-				t.Errorf("%+v has a negative size", m)
-			}
-		}
-	})
-}

@@ -74,6 +74,9 @@ func (f *file) read(r shell.Result) (replaced bool) {
 	var size, modified int64
 	var taken portion
 	_, err := fmt.Sscan(about, &size, &modified, &taken.head, &taken.tail)
+	if err == nil && (taken.head < int64(len(f.seam)) || taken.tail < 0) {
+		err = fmt.Errorf("%.60q names no portion", about)
+	}
 	var text []byte
 	if err == nil {
 		text, err = unpack(packed)

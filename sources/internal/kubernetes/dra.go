@@ -137,7 +137,7 @@ func (v *view) claimed(p *Pod) (h holding) {
 		for _, request := range c.Spec.Devices.Requests {
 			r := cmp.Or(request.Exactly, &request.deviceRequest)
 			if c.Status.Allocation == nil && !r.AdminAccess && (isGPUDriver(r.DeviceClassName) || r.DeviceClassName == "mig.nvidia.com") {
-				gpus += max(1, r.Count)
+				gpus += max(1, bounded(r.Count))
 			}
 		}
 		h.gpus, h.worth, h.shared = h.gpus+gpus, h.worth+float64(gpus)/float64(max(1, len(c.Status.ReservedFor))), h.shared || shared

@@ -52,7 +52,7 @@ type offer struct {
 
 func (n *Node) number(label string) int {
 	value, _ := strconv.Atoi(n.Metadata.Labels[label]) // 0 if it is missing
-	return max(0, value)
+	return bounded(value)
 }
 
 // offer goes by the labels of NVIDIA's feature discovery, AMD's node labeller and GKE.

@@ -19,12 +19,12 @@ func (g *group) template() cluster.Job {
 	}
 	var m *Meta
 	for _, batch := range g.jobs {
-		m, j.TimeLimit = &batch.Metadata, max(j.TimeLimit, time.Duration(batch.Spec.ActiveDeadlineSeconds)*time.Second)
+		m, j.TimeLimit = &batch.Metadata, max(j.TimeLimit, cluster.WholeSeconds(float64(batch.Spec.ActiveDeadlineSeconds)))
 	}
 	if len(g.members) > 0 {
 		p := g.members[0]
 		m, j.Priority, j.QOS = &p.Metadata, p.Spec.Priority, p.Spec.PriorityClassName
-		j.TimeLimit = cmp.Or(j.TimeLimit, time.Duration(p.Spec.ActiveDeadlineSeconds)*time.Second)
+		j.TimeLimit = cmp.Or(j.TimeLimit, cluster.WholeSeconds(float64(p.Spec.ActiveDeadlineSeconds)))
 	}
 	if w := g.workload; w != nil {
 		m, j.Partition, j.Priority = cmp.Or(m, &w.Metadata), cmp.Or(w.Spec.QueueName, defaultQueue), w.Spec.Priority

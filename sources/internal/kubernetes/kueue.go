@@ -29,7 +29,7 @@ type workload struct {
 
 func (w *workload) gpus() (gpus int) {
 	for _, set := range w.Spec.PodSets {
-		gpus += set.Count * set.Template.Spec.gpusAskedFor()
+		gpus += bounded(set.Count) * set.Template.Spec.gpusAskedFor()
 	}
 	return gpus
 }

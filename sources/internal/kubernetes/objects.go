@@ -28,8 +28,11 @@ type quantities map[string]resource.Quantity
 
 func (q quantities) count(name string) int {
 	value := q[name]
-	return int(value.Value())
+	return bounded(int(value.Value()))
 }
+
+// bounded keeps a count that a tenant chooses from overflowing a sum or a product. It stays far more than any cluster has.
+func bounded(n int) int { return min(max(n, 0), 1<<24) }
 
 type condition struct {
 	Type, Status, Reason, Message string

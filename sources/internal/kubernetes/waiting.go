@@ -53,7 +53,7 @@ func (g *group) awaitsPods(j *cluster.Job) bool {
 		if batch.finished() || batch.Status.Active > 0 || !batch.Spec.Suspend && g.members != nil {
 			continue
 		}
-		pods := min(batch.Spec.Parallelism, cmp.Or(batch.Spec.Completions, batch.Spec.Parallelism))
+		pods := bounded(min(batch.Spec.Parallelism, cmp.Or(batch.Spec.Completions, batch.Spec.Parallelism)))
 		j.GPUs, j.Submit = j.GPUs+pods*batch.Spec.Template.Spec.gpusAskedFor(), later(j.Submit, batch.Metadata.CreationTimestamp)
 		if j.Reason = "NoPods"; batch.Spec.Suspend {
 			j.Reason = "Suspended"

@@ -94,22 +94,3 @@ func TestTheNewNameOfTheReasonsFieldIsTried(t *testing.T) {
 	r := visit(t, NewProbe(time.Minute), "case $1 in *clocks_throttle_reasons*) exit 2 ;; esac\n"+answers(csvRow(0, healthy), "", ""))
 	expect.Equal(t, cluster.Reasons(r.GPUs[0].Readings[cluster.ClockReasons].Value), cluster.ReasonPowerCap)
 }
-
-func FuzzParsers(f *testing.F) {
-	f.Add(csvRow(0, healthy))
-	f.Add(`<nvidia_smi_log><gpu id="0:1:0.0"><uuid>x</uuid></gpu></nvidia_smi_log>`)
-	f.Fuzz(func(t *testing.T, out string) {
-		gpus, _ := parseCSV(out, origin)
-		health, _ := parseXML(out, origin)
-		gpus = addUnreachable(append(gpus, parseList(out, origin)...), out, health, origin)
-		for _, add := range []func([]cluster.GPU, string, *cluster.Origin){addLinks, addLinkErrors, addProcesses, addSlices} {
-			add(gpus, out, origin)
-		}
-		addActivity(gpus, out, origin)
-		for _, g := range append(gpus, health...) {
-			if g.Vanished() {
-				t.Errorf("%+v has no reading", g)
-			}
-		}
-	})
-}

@@ -104,8 +104,8 @@ type demand struct {
 // demand reads a flavor's extra specs.
 func (r *Rules) demand(specs map[string]string) (d demand) {
 	add := func(amount string, each int, model string) {
-		if n, err := strconv.Atoi(strings.TrimSpace(amount)); err == nil && n > 0 && each > 0 {
-			d.gpus, d.model = d.gpus+n*each, max(d.model, model)
+		if n, err := strconv.ParseInt(strings.TrimSpace(amount), 10, 32); err == nil && n > 0 && each > 0 {
+			d.gpus, d.model = d.gpus+int(n)*each, max(d.model, model)
 		}
 	}
 	for key, value := range specs {

@@ -25,7 +25,7 @@ type instance struct {
 	Fault            struct{ Message string }
 	Flavor           struct {
 		VCPUs int
-		RAM   float64           // MiB
+		RAM   int               // MiB
 		Specs map[string]string `json:"extra_specs"` // nil where the policy hides them
 	}
 
@@ -95,7 +95,7 @@ func (i *instance) job() *cluster.Job {
 	}
 	j := &cluster.Job{
 		Key: cluster.JobKey{Scheduler: scheduler, ID: i.ID, Submit: i.Created.Unix()}, ID: i.ID, Name: i.Name, Partition: i.Zone,
-		Tasks: 1, GPUs: i.gpus, GPUType: i.model, CPUs: i.Flavor.VCPUs, MemoryBytes: i.Flavor.RAM * (1 << 20), NoRequeue: true,
+		Tasks: 1, GPUs: i.gpus, GPUType: i.model, CPUs: i.Flavor.VCPUs, MemoryBytes: float64(i.Flavor.RAM) * (1 << 20), NoRequeue: true,
 		Submit: i.Created,
 	}
 	j.Start, _ = time.Parse("2006-01-02T15:04:05", i.Launched) // zero if it never was

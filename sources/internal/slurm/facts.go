@@ -119,7 +119,7 @@ func (f *QueuedFacts) Job() (*cluster.Job, error) {
 	j.Reason, j.Priority, j.Restarts, j.TimeLimit = shared(f.Reason), f.Priority, f.Restarts, f.TimeLimit
 	j.Interactive, j.NoRequeue = f.Interactive, f.NoRequeue
 	if j.GPUs == 0 { // TRES shows GPUs only where accounting tracks them
-		j.GPUs = cmp.Or(parseGres(f.PerJob).count, parseGres(f.PerNode).count*f.NumNodes, parseGres(f.PerTask).count*f.NumTasks)
+		j.GPUs = cmp.Or(parseGres(f.PerJob).count, product(parseGres(f.PerNode).count, f.NumNodes), product(parseGres(f.PerTask).count, f.NumTasks))
 	}
 	if j.State == cluster.Pending || j.State == cluster.Requeued {
 		j.State, j.Nodes = cluster.Pending, nil // and its start time is a forecast

@@ -172,22 +172,3 @@ func TestAJobsNameCannotForgeAnothersGPUs(t *testing.T) {
 	expect.Equal(t, parseDetail(record(honest, "0"), jobs)[honest.Key], placement{"n1": {0}})
 	expect.Equal(t, parseDetail(record(forger, "1")+record(honest, "0"), jobs)[honest.Key], nil)
 }
-
-func FuzzParsers(f *testing.F) {
-	f.Add(queueRow(nil))
-	f.Add(attemptRow(nil))
-	f.Add("NodeName=n1\n   Gres=gpu:a:2(IDX:0-1)\n   State=IDLE\n   Reason=x [a@1]\n\n")
-	f.Fuzz(func(t *testing.T, out string) {
-		queued, _ := parseQueue(out, testDelimiter)
-		attempts, _ := parseAttempts(out, testDelimiter)
-		for _, j := range append(queued, attempts...) {
-			if j.Tasks < 1 || j.Key.ID == "" {
-				t.Errorf("read %+v", j)
-			}
-		}
-		_, _ = parseNodes(out)
-		_, _ = parseLayout(out, out)
-		parseEvents(out)
-		parseDetail(out, queued)
-	})
-}

@@ -39,10 +39,13 @@ func parseRequest(list string) map[cluster.Resource]float64 {
 	return request
 }
 
-// amount reads a number that is finite and not negative.
+// amount reads a number that is not negative, and within the 64 bits that Slurm counts resources in.
 func amount(s string) (float64, bool) {
 	n, err := strconv.ParseFloat(s, 64)
-	return n, err == nil && n >= 0 && !math.IsInf(n, 0)
+	if err != nil || !(n >= 0 && n <= math.MaxUint64) {
+		return 0, false
+	}
+	return n, true
 }
 
 // A bound is assoc_mgr's LIMIT(USE), in which the limit is N or nothing if it is not set, and the use may be missing.

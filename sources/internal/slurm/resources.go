@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"math"
-	"strconv"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -18,7 +17,7 @@ func addResources(j *cluster.Job, list string) {
 		case "mem":
 			j.MemoryBytes = parseBytes(value)
 		case "energy":
-			if joules := float64(number(value)); joules < 1e15 { // a failed counter gives NO_VAL64
+			if joules, ok := amount(value); ok && joules < 1e15 { // a failed counter gives NO_VAL64
 				j.Joules = joules
 			}
 		default:
@@ -35,8 +34,8 @@ func addResources(j *cluster.Job, list string) {
 // parseBytes reads a size such as 2.50G or 1024; 0 if it is none.
 func parseBytes(s string) float64 {
 	digits := strings.TrimRight(s, "KMGTP")
-	v, err := strconv.ParseFloat(digits, 64)
-	if err != nil || !(v >= 0) || math.IsInf(v, 0) {
+	v, ok := amount(digits)
+	if !ok {
 		return 0
 	}
 	return v * math.Pow(1024, float64(max(0, strings.Index(" KMGTP", s[len(digits):]))))

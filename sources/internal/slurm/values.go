@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -17,11 +18,17 @@ func text(s string) string {
 	return s
 }
 
-// number returns the integer that s starts with, as in "2-4"; 0 if none.
+// number returns the integer that s starts with, as in "2-4"; 0 if none, or if it has over the 32 bits that Slurm counts in.
 func number(s string) int {
-	n, _ := strconv.Atoi(s[:len(s)-len(strings.TrimLeft(s, "0123456789"))])
-	return n
+	n, err := strconv.ParseUint(s[:len(s)-len(strings.TrimLeft(s, "0123456789"))], 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(n)
 }
+
+// product multiplies two counts, and stops at the largest that is a count.
+func product(a, b int) int { return int(min(float64(a)*float64(b), math.MaxInt32)) }
 
 // parseTime reads an epoch, or the default form that a site's wrapper script
 // may print instead. Anything else is the zero time.
@@ -40,17 +47,17 @@ func parseTime(s string) time.Time {
 	return t
 }
 
-// parseDuration reads [D-][H:]M:SS. A word such as UNLIMITED is 0.
+// parseDuration reads [D-][H:]M:SS. A word such as UNLIMITED is 0, and so is more than a Duration holds.
 func parseDuration(s string) time.Duration {
 	days, clock, ok := strings.Cut(s, "-")
 	if !ok {
 		days, clock = "", s
 	}
-	seconds := 0
+	seconds := 0.0
 	for part := range strings.SplitSeq(clock, ":") {
-		seconds = seconds*60 + number(part)
+		seconds = seconds*60 + float64(number(part))
 	}
-	return time.Duration(number(days)*86400+seconds) * time.Second
+	return cluster.WholeSeconds(float64(number(days))*86400 + seconds)
 }
 
 func parseHosts(s string) ([]string, error) { return cluster.ExpandHosts(text(s)) }

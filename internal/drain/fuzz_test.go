@@ -1,0 +1,26 @@
+package drain_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/drain"
+	"gpuctl/internal/expect"
+)
+
+// No damage to a journal costs what is written after it.
+func FuzzJournal(f *testing.F) {
+	const intent = `{"version":1,"id":"last","phase":"intent","time":"2026-03-02T12:00:00Z","action":"drain","nodes":[{"name":"n1","state":"IDLE"}]}` + "\n"
+	f.Add(strings.ReplaceAll(intent, "last", "a") + `{"version":1,"id":"a","phase":"outcome","job":{"name":"7","result":"done"}}` + "\n" + `{"version":1,"finding":{"id":"x"`)
+	path := filepath.Join(f.TempDir(), "journal.jsonl")
+	f.Fuzz(func(t *testing.T, before string) {
+		expect.OK(t, os.WriteFile(path, []byte(before+"\n"+intent), 0o600))
+		records, _, err := (&drain.Journal{Path: path}).Read()
+		expect.OK(t, err)
+		expect.Equal(t, slices.ContainsFunc(records, func(r cluster.JournalRecord) bool { return r.Node == "n1" }), true)
+	})
+}

@@ -1,0 +1,76 @@
+package kubernetes
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/trainlog"
+)
+
+const fuzzedCreation = `"creationTimestamp": "2026-03-02T11:00:00Z"`
+
+const fuzzedPod = `{"metadata": {"name": "train-0", "namespace": "ml", "uid": "p", ` + fuzzedCreation + `,
+		"ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": "train", "uid": "j", "controller": true}]},
+	"spec": {"nodeName": "n1", "activeDeadlineSeconds": 600, "containers": [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": "2"}}}]},
+	"status": {"phase": "Running", "startTime": "2026-03-02T11:01:00Z", "containerStatuses": [{"name": "main", "restartCount": 1}]}}`
+
+const fuzzedTemplate = `"template": {"spec": {"containers": [{"resources": {"limits": {"nvidia.com/gpu": "8"}}}]}}`
+
+// The server checks an object's shape, but any tenant chooses its numbers and labels.
+func FuzzObjects(f *testing.F) {
+	clustertest.FuzzText(f, func(t *testing.T, text string) {
+		var all struct {
+			Nodes     []Node
+			Pods      []Pod
+			Jobs      []batchJob
+			Workloads []workload
+			Claims    []resourceClaim
+			Slices    []resourceSlice
+		}
+		if longExponent.MatchString(text) || json.Unmarshal([]byte(text), &all) != nil {
+			return
+		}
+		v := &view{
+			scope: &scope{nodes: true, pods: reach{namespaces: []string{""}}}, nodes: byName(all.Nodes), pods: all.Pods,
+			jobs: byName(all.Jobs), workloads: all.Workloads, claims: byName(all.Claims), devices: devicesOf(all.Slices),
+		}
+		now, l := clustertest.Noon(), ledger{}
+		l.note(v, nil, now, now.Add(-time.Hour))
+		r, o := newReading(v, l, now, now), clustertest.Origin(scheduler, now)
+		clustertest.Sound(t, cluster.Update{
+			Inventory: &cluster.Inventory{Origin: o, Machines: r.machines()}, Queue: &cluster.Queue{Origin: o, Jobs: r.queue},
+			Accounting: &cluster.Accounting{Origin: o, Attempts: r.attempts},
+		})
+	},
+		`{"pods": [`+fuzzedPod+`], "nodes": [{"metadata": {"name": "n1", "labels": {"nvidia.com/gpu.count": "8", "nvidia.com/gpu.replicas": "4"}},
+			"status": {"capacity": {"nvidia.com/gpu": "32"}, "allocatable": {"nvidia.com/gpu": "28"}, "conditions": [{"type": "Ready", "status": "True"}]}}]}`,
+		`{"jobs": [{"metadata": {"name": "train", "uid": "j", `+fuzzedCreation+`},
+			"spec": {"parallelism": 4, "completions": 4, "activeDeadlineSeconds": 600, "suspend": true, `+fuzzedTemplate+`}}]}`,
+		`{"workloads": [{"metadata": {"name": "w", "uid": "w", `+fuzzedCreation+`},
+			"spec": {"queueName": "q", "podSets": [{"count": 2, `+fuzzedTemplate+`}]}}]}`,
+		`{"pods": [`+strings.Replace(fuzzedPod, `"2"`, `"9223372036854775807"`, 1)+`, `+strings.Replace(fuzzedPod, `"p"`, `"q"`, 1)+`]}`,
+		`{"pods": [`+strings.Replace(fuzzedPod, "600", "9223372036854775807", 1)+`]}`)
+}
+
+// The library's parser of quantities, which the server runs first, takes minutes over 1e-999999999.
+var longExponent = regexp.MustCompile(`\d\.?[eE][-+]?\d{4}`)
+
+// A log that is sent again, as the kubelet does from sinceTime, adds nothing.
+func FuzzPodLog(f *testing.F) {
+	formats, err := trainlog.Compile(nil)
+	expect.OK(f, err)
+	f.Add([]byte("2026-03-02T11:00:00.1Z starting\n2026-03-02T11:00:01.2Z step 1\nno stamp\n2026-03-02T11:00:02Z half"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		l := &podLog{parser: formats.NewParser()}
+		l.take(text)
+		once := l.bytes
+		l.take(text)
+		expect.Equal(t, l.bytes, once)
+	})
+}
