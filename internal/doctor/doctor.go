@@ -88,8 +88,10 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 	checks := []Check{
 		unless(!site.OwnJobsOnly && site.Hidden == "", "all jobs", "every job can be seen", hidden,
 			"goodput and queue wait cover only the jobs that you can see, and faults are priced without the rest", remedy),
-		unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler tells of no topology",
-			"a failing switch is told by its rail, and not named", "under Slurm, set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"),
+	}
+	if site.Runs("slurm") {
+		checks = append(checks, unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler tells of no topology",
+			"a failing switch is told by its rail, and not named", "set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"))
 	}
 	if a.Snapshot.Accounting != nil {
 		checks = append(checks, unless(!site.GPUsUnaccounted, "gpu accounting", "accounting records GPUs", "accounting does not record GPUs",

@@ -36,7 +36,11 @@ func signalChecks(a *scoring.Assessment) (checks []Check) {
 		"no MFU and no faults there", "use --prometheus, or get SSH to the nodes and set nodes.visit to all",
 	}.check(all)
 	if len(read) == 0 {
-		gpus.State = Failed
+		if slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool {
+			return s.Role == cluster.Telemetry && s.State != cluster.SourceAbsent
+		}) {
+			gpus.State = Failed
+		}
 		return []Check{gpus}
 	}
 	listed := func(sub cluster.Subsystem) func(*scoring.Node) bool {

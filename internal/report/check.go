@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -69,8 +70,14 @@ func Check(a *scoring.Assessment) (output string, code int) {
 	if a.Snapshot.Mode == cluster.Demo {
 		lines[0] += " (a simulation)"
 	}
-	lines[0] = fmt.Sprintf("%s | drain=%d watch=%d gpus_read=%d;;;0;%d gpus_out_of_service=%d",
-		CheckHeadline(code, lines[0]), counts[scoring.HealthDrain], counts[scoring.HealthWatch], a.GPUs.Read, a.GPUs.Total, a.GPUs.OutOfService)
+	total, out := strconv.Itoa(a.GPUs.Total), strconv.Itoa(a.GPUs.OutOfService)
+	if scheduler := a.Snapshot.Source(cluster.Scheduling); scheduler != nil && scheduler.State != cluster.SourceAbsent && a.Snapshot.Inventory == nil || a.GPUs.Unsized {
+		total, out = "", "U" // as plugins write what they could not determine
+	} else if a.GPUs.UseUnknown {
+		out = "U"
+	}
+	lines[0] = fmt.Sprintf("%s | drain=%d watch=%d gpus_read=%d;;;0;%s gpus_out_of_service=%s",
+		CheckHeadline(code, lines[0]), counts[scoring.HealthDrain], counts[scoring.HealthWatch], a.GPUs.Read, total, out)
 	return strings.Join(lines, "\n"), code
 }
 
