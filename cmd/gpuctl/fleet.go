@@ -30,6 +30,9 @@ func (a *app) runFleet(ctx context.Context, flags *reportFlags) error {
 	if a.demo || a.replay != "" || a.placeFlag != "" {
 		return usagef("fleet reads the clusters that the config names; for any other, use `gpuctl status`")
 	}
+	if a.flags.Changed("cluster") {
+		return usagef("fleet reads every cluster; for one, use `gpuctl status --cluster %s`", a.cluster)
+	}
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err

@@ -36,6 +36,9 @@ func (m Member) Trouble() string {
 			return source.Name + ": " + source.Error
 		}
 	}
+	if m.Read() && m.Known.GPUs.Read == 0 && m.Known.Snapshot.Site.Hidden == "" {
+		return "no GPU has been read"
+	}
 	return m.Known.Snapshot.Site.Hidden
 }
 
