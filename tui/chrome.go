@@ -11,11 +11,13 @@ import (
 	"gpuctl/tui/internal/draw"
 )
 
+var identities = &derived[[]string]{func(d *digest) []string { return table.Identity(d.Assessment) }}
+
 // header names the cluster, and gives each source's age. As room runs out it
 // drops the clock, the cluster's size, and then the sources that are well.
 func (m *model) header() string {
 	p, now := m.scene.palette, m.opts.Cluster.Now()
-	identity := table.Identity(m.scene.Assessment)
+	identity := identities.of(m.scene)
 	name := []draw.Span{p.Bright.Of(identity[0])}
 	if m.scene.Snapshot.Mode == cluster.Demo {
 		name = append(name, p.Warning.Of(" SIMULATION"))

@@ -110,7 +110,7 @@ func (m *model) switchTo(name string) tea.Cmd {
 }
 
 func (m *model) giveWayTo(next *model) {
-	if m.page().title == fleetTitle {
+	if m.leave(); m.page().title == fleetTitle {
 		m.trail = m.trail[:len(m.trail)-1]
 	}
 	clear(m.scene.marked)

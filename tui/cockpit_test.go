@@ -150,7 +150,7 @@ func (c *cockpit) pause() *cockpit {
 // observe brings news from the cluster.
 func (c *cockpit) observe(u cluster.Update) *cockpit {
 	c.engine.Observe(u)
-	c.model.Update(changedMsg{c.model})
+	c.model.Update(changedMsg{of: c.model})
 	return c
 }
 

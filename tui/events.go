@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -14,7 +13,7 @@ func eventsView(s *scene) *page {
 	name := func(a *scoring.Absence) string { return a.Name }
 	absences := listing[*scoring.Absence]{
 		title: "Out of service, most lost first", columns: table.Absences(), key: name, node: name, least: 2, most: 10,
-		rows:  func() []*scoring.Absence { return s.OutOfService() },
+		rows:  derive(s, (*digest).OutOfService),
 		open:  func(a *scoring.Absence) *page { return nodePage(s, a.Name) },
 		empty: s.whyNone(cluster.Scheduling, "Every node is in service."),
 	}
@@ -35,10 +34,8 @@ func (s *scene) events(title string, keep func(scoring.Event) bool) listing[scor
 	}
 	return listing[scoring.Event]{
 		title: title, columns: table.Events(s.now), node: node,
-		rows: func() []scoring.Event {
-			return slices.DeleteFunc(slices.Clone(s.Events()), func(e scoring.Event) bool { return !keep(e) })
-		},
-		key: func(e scoring.Event) string { return e.At.String() + e.Kind + e.Subject },
+		rows: derive(s, func(d *digest) []scoring.Event { return table.Keep(d.Events(), keep) }),
+		key:  func(e scoring.Event) string { return e.At.String() + e.Kind + e.Subject },
 		open: func(e scoring.Event) *page {
 			if node(e) != "" {
 				return nodePage(s, e.Subject)

@@ -20,18 +20,20 @@ func (m *model) explain() {
 }
 
 func explainPage(s *scene, figures ...table.Headline) *page {
-	p := &page{title: "Explain", guide: explainGuide, fresh: true, commands: perAssessment(s, func() (commands []string) {
-		for _, figure := range figures {
-			for _, command := range figure.Work(s.Assessment).Commands {
+	var workings []func() table.Working
+	p := &page{title: "Explain", guide: explainGuide, fresh: true, commands: func() (commands []string) {
+		for _, working := range workings {
+			for _, command := range working().Commands {
 				if !slices.Contains(commands, command) {
 					commands = append(commands, command)
 				}
 			}
 		}
 		return commands
-	})}
+	}}
 	for _, figure := range figures {
-		working := perAssessment(s, func() table.Working { return figure.Work(s.Assessment) })
+		working := derive(s, func(d *digest) table.Working { return figure.Work(d.Assessment) })
+		workings = append(workings, working)
 		p.blocks = append(p.blocks, s.text(working().Title, func(t *draw.Text) {
 			writeFields(t, working().Fields)
 			for _, command := range working().Commands {

@@ -13,40 +13,35 @@ import (
 
 // fabricView sets nodes against rails, so that a bad node is a row and a bad switch a column.
 func fabricView(s *scene) *page {
-	var from *scoring.Assessment
-	var nodes, shared []*table.Bundle
-	var rails []string
-	refresh := func() {
-		if from == s.Assessment {
-			return
-		}
-		nodes, shared = table.Bundles(s.Assessment)
-		from, rails = s.Assessment, nil
+	type fabric struct {
+		nodes, shared []*table.Bundle
+		rails         []string
+	}
+	current := derive(s, func(d *digest) (f fabric) {
+		nodes, shared := table.Bundles(d.Assessment)
 		for _, b := range shared {
 			if b.Kind == "rail" {
-				rails = append(rails, b.Name)
+				f.rails = append(f.rails, b.Name)
 			}
 		}
-	}
-	bundles := func(title string, rows *[]*table.Bundle, without ...string) listing[*table.Bundle] {
+		f.nodes, f.shared = faultsFirst(nodes, (*table.Bundle).Health), faultsFirst(shared, (*table.Bundle).Health)
+		return f
+	})
+	bundles := func(title string, rows func() []*table.Bundle, without ...string) listing[*table.Bundle] {
 		return listing[*table.Bundle]{
-			title: title, columns: table.Without(table.BundleColumns(s.now), without...),
+			title: title, columns: table.Without(table.BundleColumns(s.now), without...), rows: rows,
 			key:  func(b *table.Bundle) string { return b.Kind + " " + b.Name },
 			open: func(b *table.Bundle) *page { return bundlePage(s, b) },
-			rows: func() []*table.Bundle {
-				refresh()
-				return faultsFirst(*rows, (*table.Bundle).Health)
-			},
 		}
 	}
-	byNode := bundles("Nodes by rail, faults first", &nodes, "KIND", "NODES")
+	byNode := bundles("Nodes by rail, faults first", func() []*table.Bundle { return current().nodes }, "KIND", "NODES")
 	byNode.node, byNode.least = func(b *table.Bundle) string { return b.Name }, 8
 	byNode.fills, byNode.empty = true, s.whyNone(cluster.Telemetry, "No node that was read has an InfiniBand or RoCE port.")
 	matrix := newList(s, byNode)
-	matrix.Meter = func(b *table.Bundle, width int) []draw.Span { return s.railCells(b, rails, width) }
-	matrix.MeterHeading = func(width int) string { return railHeading(rails, width) }
-	matrix.MeterLeast = func() int { return 2 * len(rails) }
-	byPart := bundles("Switches, rails and NVLink domains", &shared, "SWITCH")
+	matrix.Meter = func(b *table.Bundle, width int) []draw.Span { return s.railCells(b, current().rails, width) }
+	matrix.MeterHeading = func(width int) string { return railHeading(current().rails, width) }
+	matrix.MeterLeast = func() int { return 2 * len(current().rails) }
+	byPart := bundles("Switches, rails and NVLink domains", func() []*table.Bundle { return current().shared }, "SWITCH")
 	byPart.most = 12
 	return &page{title: "Fabric", guide: fabricGuide, blocks: []block{matrix, s.text("", writeRailLegend), newList(s, byPart)}}
 }
@@ -103,12 +98,12 @@ func bundlePage(s *scene, b *table.Bundle) *page {
 	for _, n := range b.Nodes {
 		names = append(names, n.Name)
 	}
-	title, rail := "ports of "+b.Name, b.Kind == "rail"
+	bundle, title, rail := b.Name, "ports of "+b.Name, b.Kind == "rail"
 	ports := s.ports(table.Capitalised(title)+", faults first", func() (ports []*scoring.Port) {
 		for _, name := range names {
 			ports = append(ports, ofNode(s, name, func(n *scoring.Node) []*scoring.Port { return n.Links })()...)
 		}
-		ports = slices.DeleteFunc(ports, func(p *scoring.Port) bool { return rail && p.Name() != b.Name })
+		ports = slices.DeleteFunc(ports, func(p *scoring.Port) bool { return rail && p.Name() != bundle })
 		return faultsFirst(ports, func(p *scoring.Port) scoring.Health { return p.Health })
 	})
 	ports.fills, ports.empty = true, s.whyNone(cluster.Telemetry, "No port is listed.")
@@ -117,13 +112,10 @@ func bundlePage(s *scene, b *table.Bundle) *page {
 
 // faultsFirst returns the rows with those at fault ahead, and otherwise in the order given.
 func faultsFirst[T any](rows []T, health func(T) scoring.Health) []T {
-	sorted := make([]T, 0, len(rows))
-	for _, verdict := range []scoring.Health{scoring.HealthDrain, scoring.HealthWatch, scoring.HealthOK} {
-		for _, row := range rows {
-			if max(health(row), scoring.HealthOK) == verdict {
-				sorted = append(sorted, row)
-			}
-		}
+	var byHealth [scoring.HealthDrain + 1][]T
+	for _, row := range rows {
+		h := max(health(row), scoring.HealthOK)
+		byHealth[h] = append(byHealth[h], row)
 	}
-	return sorted
+	return slices.Concat(byHealth[scoring.HealthDrain], byHealth[scoring.HealthWatch], byHealth[scoring.HealthOK])
 }

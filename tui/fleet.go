@@ -30,13 +30,19 @@ func (s *scene) fleetBox(width, height int, focused bool, job *scoring.Job) []st
 	if perCell > 1 {
 		frame.Title += ", " + cluster.Count(perCell, "node") + " a cell"
 	}
-	for row := range slices.Chunk(s.Nodes, perRow*perCell) {
-		l := t.Line().Left(label-1, t.Dim.Of(row[0].Name)).Space(1)
+	first, litCells := 0, map[int]bool{}
+	for name := range lit {
+		at, _ := s.Snapshot.NodeIndex(name)
+		litCells[at/perCell] = true
+	}
+	for row := range slices.Chunk(glances.of(s), perRow*perCell) {
+		l := t.Line().Left(label-1, t.Dim.Of(s.Nodes[first].Name)).Space(1)
 		for nodes := range slices.Chunk(row, perCell) {
 			glyph := s.fleetGlyph(nodes)
-			if lit != nil && !slices.ContainsFunc(nodes, func(n *scoring.Node) bool { return lit[n.Name] }) {
+			if lit != nil && !litCells[first/perCell] {
 				glyph = p.Border.Of(unlitGlyph)
 			}
+			first += len(nodes)
 			glyph.Text = strings.Repeat(glyph.Text, max(1, cell-1))
 			l.Left(cell, glyph)
 		}
@@ -69,15 +75,30 @@ func nodesLitBy(job *scoring.Job) map[string]bool {
 	return lit
 }
 
-func (s *scene) fleetGlyph(nodes []*scoring.Node) draw.Span {
+// A glance is all that the box shows of a node. They lie together in memory, as the nodes do not.
+type glance struct {
+	mfu    scoring.Figure
+	health scoring.Health
+	out    bool
+}
+
+var glances = &derived[[]glance]{func(d *digest) []glance {
+	all := make([]glance, len(d.Nodes))
+	for i, n := range d.Nodes {
+		all[i] = glance{n.MFUPercent, n.Health, !n.InService()}
+	}
+	return all
+}}
+
+func (s *scene) fleetGlyph(nodes []glance) draw.Span {
 	p := s.palette
 	var worst scoring.Health
 	var sum, known float64
 	out := true
 	for _, n := range nodes {
-		worst, out = max(worst, n.Health), out && !n.InService()
-		if n.MFUPercent.Known && !n.MFUPercent.Stale {
-			sum, known = sum+n.MFUPercent.Value, known+1
+		worst, out = max(worst, n.health), out && n.out
+		if n.mfu.Known && !n.mfu.Stale {
+			sum, known = sum+n.mfu.Value, known+1
 		}
 	}
 	switch {

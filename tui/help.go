@@ -55,8 +55,9 @@ func (m *model) toggleHelp() {
 		t.Row()
 		writeKeys(t, here)
 	})
+	l, filters := of.list().(filterable)
 	filter := m.scene.text("Filter", func(t *draw.Text) {
-		if l, ok := of.list().(filterable); ok {
+		if filters {
 			t.Wrap(t.Text.Of("Words, hostlists and comparisons (= != < <= > >=), all of which must hold. Here you can compare "), t.Accent.Of(strings.Join(l.filterNames(), " ")))
 		}
 	})

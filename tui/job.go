@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -15,13 +14,15 @@ import (
 
 // jobPage follows a job through its requeues and past its end. If the cluster forgets it, the page keeps what it last knew.
 func jobPage(s *scene, id string) *page {
-	var seenIn *scoring.Assessment
-	d := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
+	current := derive(s, func(d *digest) *scoring.Dossier { return d.Dossier(id, "", scoring.Description{}) })
+	last := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
 	job := func() *scoring.Dossier {
-		if seenIn != s.Assessment {
-			seenIn, d = s.Assessment, cmp.Or(s.Dossier(id, "", scoring.Description{}), d.Forgotten())
+		if d := current(); d != nil {
+			last = d
+		} else {
+			last = last.Forgotten()
 		}
-		return d
+		return last
 	}
 	text := func(title string, write func(*draw.Text, *scoring.Dossier)) block {
 		return s.text(title, func(t *draw.Text) { write(t, job()) })
@@ -31,7 +32,7 @@ func jobPage(s *scene, id string) *page {
 	attempts.least, attempts.most = 2, 5
 	attempts.open = func(a *scoring.Attempt) *page { return s.nodesOf("nodes of job "+a.ID, a.Nodes) }
 	faulty := s.gpus(func() []*scoring.GPU {
-		return slices.DeleteFunc(slices.Clone(job().Devices), func(g *scoring.GPU) bool { return g.Health <= scoring.HealthOK })
+		return table.Keep(job().Devices, func(g *scoring.GPU) bool { return g.Health > scoring.HealthOK })
 	}, "JOB", "MODEL")
 	faulty.title, faulty.least, faulty.most = "GPUs at fault", 1, 8
 	gpus := s.gpus(func() []*scoring.GPU { return job().Devices }, "JOB", "MODEL")

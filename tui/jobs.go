@@ -13,13 +13,22 @@ import (
 
 const jobsTitle = "Jobs"
 
+var jobsInOrder = &derived[[]*scoring.Job]{func(d *digest) []*scoring.Job { return table.JobRows(d.Assessment) }}
+
+func jobsWhere(s *scene, keep func(*digest, *scoring.Job) bool) func() []*scoring.Job {
+	return derive(s, func(d *digest) []*scoring.Job {
+		return table.Keep(jobsInOrder.in(d), func(j *scoring.Job) bool { return keep(d, j) })
+	})
+}
+
 func jobsView(s *scene) *page {
 	own := func() bool { return s.ownJobsFirst() != s.flipped }
+	mine := jobsWhere(s, func(d *digest, j *scoring.Job) bool { return j.User == d.Snapshot.Site.User })
 	jobs := s.jobs(jobsTitle, func() []*scoring.Job {
 		if own() {
-			return table.Own(s.Assessment, table.JobRows(s.Assessment))
+			return mine()
 		}
-		return table.JobRows(s.Assessment)
+		return jobsInOrder.of(s)
 	})
 	jobs.retitle = func() string {
 		switch {

@@ -23,14 +23,15 @@ func (m *model) openMap() {
 
 // mapPage starts at the node that was selected, or with the job lit.
 func mapPage(s *scene, from selection) *page {
-	jobs := s.jobs("Jobs: the selected one lights its nodes", func() []*scoring.Job {
-		return slices.DeleteFunc(table.JobRows(s.Assessment), func(j *scoring.Job) bool { return len(j.On) == 0 })
-	}, "ACCOUNT", "WAIT", "STATE")
+	jobs := s.jobs("Jobs: the selected one lights its nodes", jobsWhere(s, func(_ *digest, j *scoring.Job) bool { return len(j.On) > 0 }), "ACCOUNT", "WAIT", "STATE")
 	jobs.least, jobs.most, jobs.fills = 2, 6, true
 	jobs.prefer = func(j *scoring.Job) bool { return from.job != nil && j.Key == from.job.Key }
 
 	p := &page{title: mapTitle, guide: mapGuide, fresh: true}
 	fleet := &fleetMap{scene: s, held: from.node, job: func() *scoring.Job { return p.selection().job }}
+	for _, g := range table.Groupings() {
+		fleet.divided = append(fleet.divided, derive(s, func(d *digest) []table.NodeGroup { return g.Divide(d.Assessment, d.Nodes) }))
+	}
 	brief := s.text("", func(t *draw.Text) {
 		if j := p.selection().job; j != nil {
 			s.writeJobBrief(t, j)
@@ -51,6 +52,8 @@ func mapPage(s *scene, from selection) *page {
 type fleetMap struct {
 	scene *scene
 	job   func() *scoring.Job // that is lit; nil for none
+
+	divided []func() []table.NodeGroup // the whole fleet, by each grouping
 
 	filter string
 	keep   func(*scoring.Node) bool
@@ -74,7 +77,11 @@ func (f *fleetMap) load() {
 	if f.keep != nil {
 		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *scoring.Node) bool { return !f.keep(n) })
 	}
-	f.groups, f.nodes = f.grouping().Divide(f.scene.Assessment, nodes), nil
+	if f.nodes = nil; f.keep != nil {
+		f.groups = f.grouping().Divide(f.scene.Assessment, nodes)
+	} else {
+		f.groups = f.divided[f.scene.mapLook.group%len(f.divided)]()
+	}
 	for _, g := range f.groups {
 		f.nodes = append(f.nodes, g.Nodes...)
 	}
@@ -84,6 +91,8 @@ func (f *fleetMap) load() {
 	f.at = max(0, min(f.at, len(f.nodes)-1))
 	f.layout = f.lay(1, 80) // for a key that comes before the next frame
 }
+
+func (f *fleetMap) Unload() { f.groups, f.nodes = nil, nil }
 
 func (f *fleetMap) selected() *scoring.Node {
 	if f.at >= len(f.nodes) {

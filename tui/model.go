@@ -38,8 +38,11 @@ type model struct {
 }
 
 type (
-	changedMsg struct{ of *model }
-	tickMsg    struct{}
+	changedMsg struct {
+		of     *model
+		digest *digest // may be nil
+	}
+	tickMsg struct{}
 )
 
 // newModel takes the wall clock, which paces keys. The cluster's may run faster.
@@ -52,7 +55,8 @@ func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model,
 }
 
 func newClusterModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
-	s := &scene{Assessment: opts.Cluster.Latest(), cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
+	s := &scene{cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
+	s.adopt(newDigest(opts.Cluster.Latest()))
 	bound, err := boundKeys(opts)
 	if err != nil {
 		return nil, err
@@ -81,7 +85,7 @@ func (m *model) Init() tea.Cmd {
 func (m *model) awaitChange() tea.Msg {
 	select {
 	case <-m.opts.Cluster.Changed():
-		return changedMsg{m}
+		return changedMsg{m, newDigest(m.scene.cluster.Latest(), *m.scene.wanted.Load()...)}
 	case <-m.done:
 		return nil
 	}
@@ -98,13 +102,16 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BackgroundColorMsg:
 		m.followBackground(msg)
 	case changedMsg:
-		if msg.of == m || m.page().title == fleetTitle {
+		if msg.of == m {
+			m.load(msg.digest)
+		} else if m.page().title == fleetTitle {
 			m.reload()
 		}
 		cmd = msg.of.awaitChange
 	case openedMsg:
 		cmd = m.seat(msg)
 	case tickMsg:
+		jobsInOrder.of(m.scene) // three views list them, and each is to open at once
 		m.opts.Cluster.Focus(m.page().nodesInView())
 		cmd = tick()
 	case tea.KeyPressMsg:
@@ -124,12 +131,19 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
-func (m *model) reload() {
+func (m *model) reload() { m.load(nil) }
+
+// load shows the latest assessment, through a digest if that is still of it.
+func (m *model) load(d *digest) {
 	if m.scene.frozen {
 		return
 	}
 	before := m.page().selection().node
-	m.scene.Assessment = m.opts.Cluster.Latest()
+	if latest := m.opts.Cluster.Latest(); d != nil && d.Assessment == latest {
+		m.scene.adopt(d)
+	} else if m.scene.Assessment != latest {
+		m.scene.adopt(newDigest(latest))
+	}
 	if !m.steered && m.scene.ownJobsFirst() {
 		m.steered = true
 		m.show(slices.IndexFunc(m.roots, func(p *page) bool { return p.title == jobsTitle }))
@@ -180,12 +194,21 @@ func (m *model) page() *page { return m.trail[len(m.trail)-1] }
 
 func (m *model) show(view int) {
 	m.view = (view + len(m.roots)) % len(m.roots)
+	m.leave()
 	m.trail = nil
 	m.enter(m.roots[m.view])
 }
 
+// leave lets go of the rows of the page shown, which would keep their whole assessment in memory.
+func (m *model) leave() {
+	if len(m.trail) > 0 {
+		m.page().unload()
+	}
+}
+
 // enter goes on to a page. If the trail has been there before it is cut back, so it never loops.
 func (m *model) enter(p *page) {
+	m.leave()
 	if at := slices.IndexFunc(m.trail, func(been *page) bool { return been.title == p.title }); at >= 0 {
 		if m.trail = m.trail[:at+1]; p.fresh {
 			m.trail[at] = p

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -11,6 +12,9 @@ import (
 )
 
 func overview(s *scene) *page {
+	blindSpots := derive(s, func(d *digest) []string {
+		return append([]string{table.NoFindings(d.Assessment)}, table.BlindSpots(d.Assessment)...)
+	})
 	findings := listing[*scoring.Finding]{
 		title: "Needs attention, costliest first", columns: table.Findings(), most: 8, least: 2,
 		rows: func() []*scoring.Finding { return s.Findings },
@@ -22,9 +26,9 @@ func overview(s *scene) *page {
 			return f.Node.Name
 		},
 		open:  func(f *scoring.Finding) *page { return findingPage(s, f) },
-		empty: s.noFindings,
+		empty: func() draw.Span { return s.noFindings(blindSpots) },
 	}
-	jobs := s.jobs("Jobs, largest first", func() []*scoring.Job { return table.JobRows(s.Assessment) }, "ACCOUNT", "WAIT")
+	jobs := s.jobs("Jobs, largest first", func() []*scoring.Job { return jobsInOrder.of(s) }, "ACCOUNT", "WAIT")
 	jobs.least, jobs.fills, jobs.empty = 1, true, s.whyNone(cluster.Scheduling, "The queue is empty.")
 
 	attention, running := newList(s, findings), newList(s, jobs)
@@ -46,11 +50,11 @@ func overview(s *scene) *page {
 	return p
 }
 
-func (s *scene) noFindings() draw.Span {
+func (s *scene) noFindings(blindSpots func() []string) draw.Span {
 	if s.GPUs.Read == 0 {
 		return s.whyNone(cluster.Telemetry, "Unknown: no GPU has a current reading.")()
 	}
-	sentences := append([]string{table.NoFindings(s.Assessment)}, table.BlindSpots(s.Assessment)...)
+	sentences := slices.Clone(blindSpots())
 	for i := range sentences {
 		sentences[i] = table.Capitalised(sentences[i]) + "."
 	}

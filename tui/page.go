@@ -100,6 +100,15 @@ func (p *page) load() {
 	}
 }
 
+// unload empties the page until its next load. Each table remembers its cursor.
+func (p *page) unload() {
+	for _, b := range p.blocks {
+		if l, ok := b.(interface{ Unload() }); ok {
+			l.Unload()
+		}
+	}
+}
+
 // takesCursor is true of a table that its filter has emptied, so that the filter can be changed.
 func takesCursor(b block) bool {
 	l, ok := b.(walkable)

@@ -7,6 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
 )
 
@@ -131,8 +133,9 @@ func (m *model) suggest(typed string) (offered []suggestion) {
 // places returns the first few nodes and jobs that hold the text, and any that it names exactly.
 func (m *model) places(typed string) (found []suggestion) {
 	typed = strings.ToLower(typed)
+	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), typed) }
 	offer := func(room *int, name, also string, help func() string, open func() *page) {
-		if strings.EqualFold(name, typed) || *room > 0 && (strings.Contains(strings.ToLower(name), typed) || strings.Contains(strings.ToLower(also), typed)) {
+		if strings.EqualFold(name, typed) || *room > 0 && (holds(name) || holds(also)) {
 			*room--
 			found = append(found, suggestion{text: name, help: help(), do: func(m *model) (tea.Cmd, error) {
 				m.enter(open())
@@ -144,7 +147,7 @@ func (m *model) places(typed string) (found []suggestion) {
 	for _, n := range m.scene.Nodes {
 		offer(&nodes, n.Name, "", func() string { return "node, " + n.Health.String() }, func() *page { return nodePage(m.scene, n.Name) })
 	}
-	for _, j := range m.scene.Jobs {
+	for _, j := range table.Keep(m.scene.Jobs, func(j *scoring.Job) bool { return holds(j.ID) || holds(j.Name) }) {
 		offer(&jobs, j.ID, j.Name, func() string { return "job " + j.Name + " of " + j.User }, func() *page { return jobPage(m.scene, j.ID) })
 	}
 	return found

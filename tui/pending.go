@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"gpuctl/internal/cluster"
@@ -12,9 +11,7 @@ import (
 
 // pendingBlocks are the jobs that wait, and beneath them why the selected one does.
 func (s *scene) pendingBlocks(keep func(*cluster.Job) bool) []block {
-	jobs := s.jobs("Pending, by priority", func() []*scoring.Job {
-		return slices.DeleteFunc(table.JobRows(s.Assessment), func(j *scoring.Job) bool { return j.State != cluster.Pending || !keep(j.Job) })
-	}, "STATE", "MFU", "UTIL", "TIME", "NODES")
+	jobs := s.jobs("Pending, by priority", jobsWhere(s, func(_ *digest, j *scoring.Job) bool { return j.State == cluster.Pending && keep(j.Job) }), "STATE", "MFU", "UTIL", "TIME", "NODES")
 	jobs.fills, jobs.least, jobs.empty = true, 2, s.whyNone(cluster.Scheduling, "No job is waiting.")
 	list := newList(s, jobs)
 	return []block{list, s.text("", func(t *draw.Text) {
@@ -40,17 +37,13 @@ func (s *scene) writeWhy(t *draw.Text, j *scoring.Job) {
 	t.Cut(lines)
 }
 
-// vacancies keeps its rows in loaded, so that drawing need not work them out again.
-func (s *scene) vacancies(loaded *[]*scoring.Vacancy) listing[*scoring.Vacancy] {
+func (s *scene) vacancies(rows func() []*scoring.Vacancy) listing[*scoring.Vacancy] {
 	return listing[*scoring.Vacancy]{
 		title: "Free now; jobs already waiting come first", least: 2,
 		columns: table.Vacancies(func() *cluster.Snapshot { return s.Snapshot }),
-		rows: func() []*scoring.Vacancy {
-			*loaded = s.Vacancies()
-			return slices.Clone(*loaded)
-		},
-		key:  func(v *scoring.Vacancy) string { return v.Partition + " " + v.GPUType },
-		open: func(v *scoring.Vacancy) *page { return s.nodesOf("free in "+v.Partition, v.Nodes) },
+		rows:    rows,
+		key:     func(v *scoring.Vacancy) string { return v.Partition + " " + v.GPUType },
+		open:    func(v *scoring.Vacancy) *page { return s.nodesOf("free in "+v.Partition, v.Nodes) },
 	}
 }
 

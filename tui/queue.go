@@ -40,12 +40,12 @@ func queueView(s *scene) *page {
 		key:  func(r cluster.Reservation) string { return r.Name },
 		open: func(r cluster.Reservation) *page { return s.nodesOf("reservation "+r.Name, r.Nodes) },
 	}
-	var free []*scoring.Vacancy
-	summary := func(t *draw.Text) { s.writeQueueSummary(t, free) }
+	free := derive(s, (*digest).Vacancies)
+	summary := func(t *draw.Text) { s.writeQueueSummary(t, free()) }
 	return &page{title: "Queue", guide: queueGuide, figure: "wait", blocks: slices.Concat(
 		[]block{s.text("Queue wait "+cluster.Brief(s.Settings.Window), summary), newList(s, queues)},
 		s.pendingBlocks(func(*cluster.Job) bool { return true }),
-		[]block{newList(s, s.vacancies(&free)), newList(s, partitions), newList(s, reservations)},
+		[]block{newList(s, s.vacancies(free)), newList(s, partitions), newList(s, reservations)},
 	)}
 }
 

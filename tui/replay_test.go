@@ -33,7 +33,7 @@ func replaying(t *testing.T, warning string, tell func(*cockpit)) {
 func (c *cockpit) playFor(d time.Duration) *cockpit {
 	time.Sleep(d)
 	synctest.Wait()
-	c.model.Update(changedMsg{c.model})
+	c.model.Update(changedMsg{of: c.model})
 	return c
 }
 

@@ -39,7 +39,7 @@ func (c *cockpit) wait(d time.Duration) *cockpit {
 		c.engine.Again(c.t.Context(), cluster.Telemetry)
 	}
 	c.engine.Again(c.t.Context(), cluster.Records)
-	c.model.Update(changedMsg{c.model})
+	c.model.Update(changedMsg{of: c.model})
 	return c
 }
 

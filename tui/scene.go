@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"sync/atomic"
 	"time"
 
 	"gpuctl/scoring"
@@ -9,7 +10,9 @@ import (
 
 // A scene is what every page draws from.
 type scene struct {
-	*scoring.Assessment
+	*digest
+	wanted atomic.Pointer[[]derivation] // what has been derived since the digest came
+
 	palette  *draw.Palette
 	cluster  Cluster
 	marked   map[string]bool             // by node
@@ -26,14 +29,8 @@ func (s *scene) now() time.Time             { return s.Snapshot.Time }
 func (s *scene) known() *scoring.Assessment { return s.Assessment }
 func (s *scene) site() string               { return s.Snapshot.Site.Name }
 
-// perAssessment returns a function that does some work once for each assessment, however often the page is drawn.
-func perAssessment[T any](s *scene, work func() T) func() T {
-	var of *scoring.Assessment
-	var result T
-	return func() T {
-		if of != s.Assessment {
-			of, result = s.Assessment, work()
-		}
-		return result
-	}
+// adopt puts another assessment on screen.
+func (s *scene) adopt(d *digest) {
+	s.digest = d
+	s.wanted.Store(new([]derivation))
 }

@@ -6,8 +6,10 @@ import (
 	"image/color"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -157,25 +159,6 @@ func TestTheThemeFollowsTheTerminal(t *testing.T) {
 	})
 }
 
-// BenchmarkFrame measures Update and View at 160×45 on 512 nodes, for a key and for a new assessment.
-func BenchmarkFrame(b *testing.B) {
-	c := newCockpit(b, setup{nodes: 512, wholePast: true, logged: true}).resize(160, 45)
-	for _, s := range screens {
-		c.press(s.keys)
-		for name, msgs := range map[string][]tea.Msg{"key": {key("j"), key("k")}, "data": {changedMsg{c.model}}} {
-			b.Run(s.name+"/"+name, func(b *testing.B) {
-				if s.name == "sheet" && name == "key" {
-					msgs = []tea.Msg{key("j"), key("backspace")}
-				}
-				for i := 0; b.Loop(); i++ {
-					c.model.Update(msgs[i%len(msgs)])
-					c.model.View()
-				}
-			})
-		}
-	}
-}
-
 func TestAnOrdinaryUserStartsOnTheirOwnJobs(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.observe(cluster.Update{Site: &cluster.Site{Name: "demo", Scheduler: "slurm", User: "kai"}}).sees("Your jobs", "notebook")
@@ -208,4 +191,15 @@ func TestEveryViewSaysWhyItHasNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAViewThatIsLeftKeepsItsCursorButNoAssessment(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		chosen := c.press("3 j j j").model.page().selection().job.ID
+		earlier := weak.Make(c.engine.Latest().Jobs[0])
+		c.press("2 5 1 m 9").observe(cluster.Update{})
+		runtime.GC()
+		expect.Equal(t, earlier.Value() == nil, true)
+		expect.Equal(t, c.press("3").model.page().selection().job.ID, chosen)
+	})
 }

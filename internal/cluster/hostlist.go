@@ -121,7 +121,9 @@ func pad(n uint64, width int) string {
 
 // FoldHosts writes names as a hostlist, sorted and without repeats.
 func FoldHosts(names []string) string {
-	names = slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames))
+	names = slices.Clone(names)
+	slices.SortFunc(names, CompareNames)
+	names = slices.Compact(names)
 	var patterns []string
 	for len(names) > 0 {
 		prefix, digits := splitNumber(names[0])

@@ -13,7 +13,13 @@ import (
 
 // CompareNames orders names as people do, with runs of digits as numbers: n2 before n10.
 func CompareNames(a, b string) int {
-	x, y := a, b
+	same := 0 // whole numbers and other text that both begin with
+	for i := 0; i < len(a) && i < len(b) && a[i] == b[i]; i++ {
+		if !isDigit(a[i]) {
+			same = i + 1
+		}
+	}
+	x, y := a[same:], b[same:]
 	for x != "" && y != "" {
 		if !isDigit(x[0]) || !isDigit(y[0]) {
 			if x[0] != y[0] {
@@ -30,6 +36,21 @@ func CompareNames(a, b string) int {
 		}
 	}
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(a, b))
+}
+
+// AppendNameKey appends a key to b. Keys compare byte by byte as [CompareNames] does
+// their names, except that names which differ only in the padding of a number are equal.
+func AppendNameKey(b []byte, name string) []byte {
+	for name != "" {
+		if !isDigit(name[0]) {
+			b, name = append(b, name[0]), name[1:]
+			continue
+		}
+		var number string
+		number, name = cutNumber(name)
+		b = append(append(b, '0', byte(min(len(number), 255))), number...) //nolint:gosec // it is held to a byte
+	}
+	return b
 }
 
 // cutNumber splits s after its leading digits, which it returns without their padding.

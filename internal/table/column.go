@@ -4,7 +4,6 @@
 package table
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,31 +170,6 @@ func (v Value) String() string {
 		return strings.Join(pairs, ",")
 	default:
 		return v.Text
-	}
-}
-
-// Sort orders rows by a column. Missing values go last either way.
-func Sort[T any](rows []T, c *Column[T], descending bool) {
-	values, order := make([]Value, len(rows)), make([]int, len(rows))
-	for i, row := range rows {
-		values[i], order[i] = c.Get(row), i
-		if values[i].Kind == List {
-			values[i].Text = values[i].String()
-		}
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		a, b := &values[i], &values[j]
-		if (a.Kind == Missing) != (b.Kind == Missing) {
-			return cmp.Compare(b.Kind, a.Kind)
-		}
-		if descending {
-			a, b = b, a
-		}
-		return cmp.Or(cmp.Compare(a.Number, b.Number), cluster.CompareNames(a.Text, b.Text), cmp.Compare(i, j))
-	})
-	unsorted := slices.Clone(rows)
-	for i, from := range order {
-		rows[i] = unsorted[from]
 	}
 }
 

@@ -40,12 +40,15 @@ func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) 
 		return nil, err
 	}
 	word := strings.ToLower(term)
-	matches := func(s string) bool { return hosts[s] || strings.Contains(strings.ToLower(s), word) }
+	if delete(hosts, term); len(hosts) == 0 {
+		hosts = nil // which is quicker to look in
+	}
+	matches := func(s string) bool {
+		return hosts[s] || len(s) >= len(word) && strings.Contains(strings.ToLower(s), word)
+	}
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Title == "" || c.Format != nil })
 	return func(row T) bool {
 		for i := range columns {
-			if columns[i].Title == "" {
-				continue
-			}
 			if v := columns[i].Get(row); v.Kind == Text && matches(v.Text) || v.Kind == List && slices.ContainsFunc(v.List, matches) {
 				return true
 			}

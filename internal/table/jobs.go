@@ -12,22 +12,12 @@ import (
 
 // JobRows returns the jobs in their usual order: those that run, largest first, and then the queue.
 func JobRows(a *scoring.Assessment) []*scoring.Job {
-	rank := func(j *scoring.Job) (waits int, weight int64) {
+	return sortedBy(a.Jobs, false, func(j *scoring.Job) (int32, float64, string) {
 		if j.State == cluster.Pending {
-			return 1, j.Priority
+			return 1, -float64(j.Priority), j.ID
 		}
-		return 0, int64(j.GPUs)
-	}
-	jobs := slices.Clone(a.Jobs)
-	slices.SortFunc(jobs, func(a, b *scoring.Job) int {
-		aWaits, aWeight := rank(a)
-		bWaits, bWeight := rank(b)
-		if c := cmp.Or(cmp.Compare(aWaits, bWaits), cmp.Compare(bWeight, aWeight)); c != 0 {
-			return c
-		}
-		return cluster.CompareNames(a.ID, b.ID)
+		return 0, -float64(j.GPUs), j.ID
 	})
-	return jobs
 }
 
 // JobsCaveat says so if other users' jobs are hidden.

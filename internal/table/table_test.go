@@ -56,9 +56,7 @@ func TestFilter(t *testing.T) {
 func TestUnknownSortsLastEitherWay(t *testing.T) {
 	mfu := &columns[slices.IndexFunc(columns, func(c table.Column[*scoring.Job]) bool { return c.Title == "MFU" })]
 	for descending, want := range map[bool]string{false: "11 10 9", true: "10 11 9"} {
-		rows := jobs()
-		table.Sort(rows, mfu, descending)
-		expect.Equal(t, ids(rows), want)
+		expect.Equal(t, ids(table.Sorted(jobs(), mfu, descending)), want)
 	}
 }
 

@@ -55,9 +55,14 @@ type Look[T any] struct {
 func (l *List[T]) Draw(p *draw.Palette, look Look[T]) []string {
 	visible, cursor := l.Scroll(look.Rows)
 	rows := make([][]cell, len(visible))
+	drawn := make(map[int][]cell, len(visible))
 	for i, row := range visible {
-		rows[i] = l.cells(row)
+		if rows[i] = l.drawn[l.top+i]; rows[i] == nil {
+			rows[i] = l.cells(row)
+		}
+		drawn[l.top+i] = rows[i]
 	}
+	l.drawn = drawn
 	room := look.Width - gutter - 1
 	if l.MeterLeast != nil {
 		room -= min(room/2, l.MeterLeast()+gap)

@@ -30,8 +30,10 @@ type List[T any] struct {
 	descending   bool
 
 	cursor, top int
-	held        bool  // the user has chosen the item under the cursor
-	widths      []int // never shrink, so that columns hold still
+	held        bool           // the user has chosen the item under the cursor
+	left        string         // the key of that item, while the list is unloaded
+	drawn       map[int][]cell // the rows in view, until they are next arranged
+	widths      []int          // never shrink, so that columns hold still
 }
 
 // New returns an empty list. key tells an item from the others, from one load to the next.
@@ -43,7 +45,7 @@ func New[T any](columns []table.Column[T], key func(T) string) *List[T] {
 
 // Load replaces the rows, which it does not modify.
 func (l *List[T]) Load(rows []T) {
-	first := len(l.source) == 0
+	first := len(l.source) == 0 && l.left == ""
 	l.source = rows
 	l.arrange()
 	if first {
@@ -54,21 +56,28 @@ func (l *List[T]) Load(rows []T) {
 	}
 }
 
-func (l *List[T]) arrange() {
-	was, hadOne := l.Selected()
-	l.rows = l.source
-	if l.keep != nil || l.sortBy >= 0 {
-		l.rows = slices.Clone(l.source)
+// Unload lets go of the rows. The next Load finds the cursor's item again.
+func (l *List[T]) Unload() {
+	if row, ok := l.Selected(); ok {
+		l.left = l.key(row)
 	}
-	if l.keep != nil {
-		l.rows = slices.DeleteFunc(l.rows, func(row T) bool { return !l.keep(row) })
+	l.source, l.rows, l.drawn = nil, nil, nil
+}
+
+func (l *List[T]) arrange() {
+	was, hadOne := l.left, l.left != ""
+	if row, ok := l.Selected(); ok {
+		was, hadOne = l.key(row), true
+	}
+	if l.rows, l.left, l.drawn = l.source, "", nil; l.keep != nil {
+		l.rows = table.Keep(l.rows, l.keep)
 	}
 	if l.sortBy >= 0 {
-		table.Sort(l.rows, &l.columns[l.sortBy], l.descending)
+		l.rows = table.Sorted(l.rows, &l.columns[l.sortBy], l.descending)
 	}
 	switch {
 	case l.held && hadOne:
-		l.follow(l.key(was))
+		l.follow(was)
 	case l.Prefer != nil:
 		l.cursor = max(0, slices.IndexFunc(l.rows, l.Prefer))
 	default:
@@ -81,10 +90,22 @@ func (l *List[T]) follow(key string) {
 	if l.cursor < len(l.rows) && l.key(l.rows[l.cursor]) == key {
 		return
 	}
-	if at := slices.IndexFunc(l.rows, func(row T) bool { return l.key(row) == key }); at >= 0 {
-		l.top, l.cursor = max(0, l.top+at-l.cursor), at
+	for away := 1; away <= max(l.cursor, len(l.rows)); away++ { // as a rule it has not gone far
+		if at, ok := l.eitherSide(away, key); ok {
+			l.top, l.cursor = max(0, l.top+at-l.cursor), at
+			return
+		}
 	}
 	l.cursor = max(0, min(l.cursor, len(l.rows)-1))
+}
+
+func (l *List[T]) eitherSide(away int, key string) (at int, ok bool) {
+	for _, at := range [...]int{l.cursor - away, l.cursor + away} {
+		if at >= 0 && at < len(l.rows) && l.key(l.rows[at]) == key {
+			return at, true
+		}
+	}
+	return 0, false
 }
 
 // Len returns how many rows pass the filter.

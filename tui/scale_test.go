@@ -1,0 +1,62 @@
+package tui
+
+import (
+	"testing"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/expect"
+	"gpuctl/internal/table"
+	"gpuctl/scoring"
+)
+
+// largest is 100,000 GPUs and as many jobs.
+var largest = setup{nodes: 12_500, backlog: 100_000, wholePast: true, logged: true}
+
+// BenchmarkFrame is Update plus View on each page, for a key and for a new assessment.
+func BenchmarkFrame(b *testing.B) {
+	c := newCockpit(b, largest).resize(160, 45)
+	for _, s := range screens {
+		c.press(s.keys)
+		b.Run(s.name+"/key", func(b *testing.B) {
+			keys := []string{"j", "k"}
+			if s.name == "sheet" {
+				keys[1] = "backspace"
+			}
+			for i := 0; b.Loop(); i++ {
+				c.model.Update(key(keys[i%2]))
+				c.model.View()
+			}
+		})
+		b.Run(s.name+"/data", func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				c.engine.Observe(cluster.Update{})
+				changed := c.model.awaitChange()
+				b.StartTimer()
+				c.model.Update(changed)
+				c.model.View()
+			}
+		})
+	}
+}
+
+// BenchmarkArrange filters 100,000 jobs in each way, and sorts them by each column.
+func BenchmarkArrange(b *testing.B) {
+	c := newCockpit(b, largest).resize(160, 45).press("3")
+	jobs := c.model.page().list().(*listBlock[*scoring.Job])
+	for _, filter := range []string{"sweep-99", "user=ana", "gpus>8", "gpu[0100-0200]", "nothing", ""} {
+		b.Run("filter/"+filter, func(b *testing.B) {
+			for b.Loop() {
+				expect.OK(b, jobs.SetFilter(filter))
+			}
+		})
+	}
+	for _, column := range table.Without(jobs.columns, "") {
+		jobs.SortNext()
+		b.Run("sort/"+column.Title, func(b *testing.B) {
+			for b.Loop() {
+				jobs.Reverse()
+			}
+		})
+	}
+}
