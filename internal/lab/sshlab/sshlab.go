@@ -79,6 +79,7 @@ func Start(t testing.TB, config ...string) *Server {
 }
 
 func (s *Server) setUp(t testing.TB, config []string) {
+	t.Helper()
 	s.Keygen(t, "-t", "ed25519", "-N", "", "-f", "host_ed25519")
 	s.Keygen(t, "-t", "ecdsa", "-N", "", "-f", "host_ecdsa")
 	s.Keygen(t, "-t", "ed25519", "-N", "", "-f", "id")

@@ -17,6 +17,9 @@ var ErrRefused = errors.New("login refused")
 // Refused returns an error that reads as why and matches [ErrRefused].
 func Refused(why string) error { return cluster.Marked(ErrRefused, why) }
 
+// AccessDenied is in the banner with which PAM, as with pam_slurm_adopt, keeps a user off a node.
+const AccessDenied = "Access denied"
+
 // A Relay runs scripts on a node through another machine's own ssh, and so
 // uses the trust that the cluster already has.
 type Relay struct {
@@ -31,9 +34,11 @@ func (r Relay) Run(ctx context.Context, script string, stdout io.Writer) error {
 	for _, option := range r.Options {
 		ssh = append(ssh, "-o", option)
 	}
-	ssh = append(ssh, "-o", "BatchMode=yes", "-o", "ConnectTimeout=8", "-o", "LogLevel=ERROR", "--", r.Node, "sh -s")
+	// Below INFO, ssh hides the banner in which PAM says why it hangs up.
+	ssh = append(ssh, "-o", "BatchMode=yes", "-o", "ConnectTimeout=8", "-o", "LogLevel=INFO", "--", r.Node, "sh -s")
 	onNode := "exec timeout -k 1 " + Seconds(Remaining(ctx)) + " sh -c " + Quote(script) + " </dev/null"
-	err := r.Through.Run(ctx, fmt.Sprintf(`case $(uname -n) in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
+	err := r.Through.Run(ctx, fmt.Sprintf(`{ read -r here </proc/sys/kernel/hostname; } 2>/dev/null || here=$(uname -n)
+case $here in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
 printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)), stdout)
 
 	const sshFailed = 255
@@ -55,9 +60,10 @@ func relayError(stderr string) error {
 		return Refused("its host key has changed; check it, then correct known_hosts on the login node")
 	case strings.Contains(stderr, "Host key verification failed"):
 		return Refused("the login node does not know its host key; add it to known_hosts there, or set nodes.ssh_options")
-	case strings.Contains(stderr, "Permission denied"), strings.Contains(stderr, "Access denied"):
+	case strings.Contains(stderr, "Permission denied"), strings.Contains(stderr, AccessDenied):
 		return Refused("it refuses SSH from the login node; ask for access, or read GPUs with --prometheus")
 	default:
-		return errors.New(Summary(stderr))
+		stderr = strings.TrimSpace(stderr)
+		return errors.New(Summary(stderr[strings.LastIndexByte(stderr, '\n')+1:])) // what comes before may be a banner
 	}
 }

@@ -153,7 +153,7 @@ func (t tunnelled) Run(ctx context.Context, script string, stdout io.Writer) err
 	if err != nil {
 		return fmt.Errorf("tunnel to %s: %w", host.addr(), err)
 	}
-	client, err := (&nativeDialer{keys: t.login.keys}).handshake(ctx, wire, host)
+	client, err := (&nativeDialer{keys: t.login.keys, toNode: true}).handshake(ctx, wire, host)
 	if err != nil {
 		return err
 	}

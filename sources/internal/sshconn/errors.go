@@ -18,7 +18,7 @@ func (e *unreachableError) Error() string {
 func unreachable(target, cause string) error { return &unreachableError{target, cause} }
 
 // hungUpCause is all that sshd tells of an account that PAM turns down.
-const hungUpCause = "it hung up while logging in, as on an account that is locked or has expired"
+const hungUpCause = "it hung up while logging in, as on an account that is locked, has expired or is not allowed there"
 
 func loginRefused(target, cause string) error {
 	return shell.Refused(fmt.Sprintf("%s refused the login (%s); check the user and keys with `ssh %[1]s`", target, cause))

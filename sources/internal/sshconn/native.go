@@ -24,6 +24,7 @@ type nativeDialer struct {
 	keys     *keyring
 	ask      func(question string, echo bool) (string, error) // nil if nobody can answer
 	notices  io.Writer
+	toNode   bool // which may hang up because it is booting, or the tunnel has dropped
 }
 
 func (d *nativeDialer) dial(ctx context.Context, host *settings) (*link, error) {
@@ -110,7 +111,13 @@ func (d *nativeDialer) handshake(ctx context.Context, wire net.Conn, host *setti
 			return d.ask(question, echo)
 		}
 	}
-	config := &ssh.ClientConfig{User: host.user, Auth: d.keys.methods(ctx, host, ask), BannerCallback: d.showBanner}
+	config := &ssh.ClientConfig{User: host.user, Auth: d.keys.methods(ctx, host, ask)}
+	hangUpIsFinal := !d.toNode
+	config.BannerCallback = func(text string) error {
+		hangUpIsFinal = hangUpIsFinal || strings.Contains(text, shell.AccessDenied)
+		d.showBanner(text)
+		return nil
+	}
 	var midway, secondFactor bool // how far logging in has got
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		midway, secondFactor = true, len(state.PartialSuccessMethods) > 0
@@ -134,20 +141,19 @@ func (d *nativeDialer) handshake(ctx context.Context, wire net.Conn, host *setti
 		return nil, unreachable(host.alias, "it accepted the connection but did not answer")
 	case strings.Contains(err.Error(), "unable to authenticate"), strings.Contains(err.Error(), "authentication failures"):
 		return nil, loginRefused(host.alias, "nothing that gpuctl could offer as "+host.user+" was accepted")
-	case midway:
+	case midway && hangUpIsFinal:
 		return nil, loginRefused(host.alias, hungUpCause)
 	default:
 		return nil, unreachable(host.alias, err.Error())
 	}
 }
 
-func (d *nativeDialer) showBanner(text string) error {
+func (d *nativeDialer) showBanner(text string) {
 	if d.notices != nil {
 		for line := range strings.Lines(text) {
 			fmt.Fprintln(d.notices, cluster.Printable(strings.TrimRight(line, "\r\n")))
 		}
 	}
-	return nil
 }
 
 // keepAlive closes a connection whose far end has stopped answering.
