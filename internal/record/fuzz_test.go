@@ -13,6 +13,7 @@ import (
 )
 
 func packed(t testing.TB, u cluster.Update) (words []string, body []byte) {
+	t.Helper()
 	c := &coder{numbered: map[*cluster.Origin]int32{}}
 	entry(c, &u)
 	fresh, body := new(packer).pack(c.tokens)

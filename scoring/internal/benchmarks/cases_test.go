@@ -36,6 +36,7 @@ const pass, fail, unknown = judge.Pass, judge.Fail, judge.Unknown
 func one(text string) files { return files{"result": text} }
 
 func verdicts(t testing.TB) map[string][]verdict {
+	t.Helper()
 	const big = 16 << 30
 	raw := files{"a": nccl("all_reduce_perf", 4, big, 360), "old_allgather.log": nccl("", 4, big, 400), "c": nccl("alltoall_perf", 4, big, 80)}
 	torch := raw.with("d", deepspeed("all_reduce", "GBps", big/4, 350)).with("e", deepspeed("all_gather", "Gbps", big/4/32, 3000)).with("f", deepspeed("all_to_all", "GBps", big/4, 90))

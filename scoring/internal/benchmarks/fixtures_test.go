@@ -10,6 +10,7 @@ import (
 // The numbers here are invented. The files in testdata are fio's own.
 
 func testdata(t testing.TB, name string) string {
+	t.Helper()
 	b, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
