@@ -23,7 +23,10 @@ const (
 	exitUnmet   = 3 // accept's expectations, or --fail-under
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	spareMemory()
+	os.Exit(run())
+}
 
 func run() int {
 	app := new(app)

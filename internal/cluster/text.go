@@ -48,7 +48,7 @@ func AppendNameKey(b []byte, name string) []byte {
 		}
 		var number string
 		number, name = cutNumber(name)
-		b = append(append(b, '0', byte(min(len(number), 255))), number...) //nolint:gosec // it is held to a byte
+		b = append(append(b, '0', byte(min(len(number), 255))), number...)
 	}
 	return b
 }

@@ -85,7 +85,7 @@ func sortedBy[T any](rows []T, descending bool, keyOf func(T) (class int32, numb
 				texts.Grow(min(64<<10, len(buffer)*(len(part)-i)))
 			}
 			texts.Write(buffer)
-			keys[i] = sortKey{number, texts.String()[texts.Len()-len(buffer):], int32(first + i), class} //nolint:gosec // no table has 2³¹ rows
+			keys[i] = sortKey{number, texts.String()[texts.Len()-len(buffer):], int32(first + i), class}
 		}
 		slices.SortFunc(keys, compare)
 		return keys

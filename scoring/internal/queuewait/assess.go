@@ -66,7 +66,7 @@ func (t *tally) kindOf(j *cluster.Job) int32 {
 			groups = append(groups, t.groups[key])
 		}
 	}
-	at = int32(len(t.byKind)) //nolint:gosec // there are fewer kinds than jobs
+	at = int32(len(t.byKind))
 	t.kinds[k], t.byKind = at, append(t.byKind, groups)
 	return at
 }
