@@ -34,11 +34,7 @@ type Options struct {
 	Record func(cluster.Update)
 }
 
-const (
-	historyBytes = 16 << 20
-	// rescoreEvery bounds how long after going stale a value is still shown as fresh.
-	rescoreEvery = 5 * time.Second
-)
+const historyBytes = 16 << 20
 
 // An Engine is safe for concurrent use.
 type Engine struct {
@@ -52,6 +48,7 @@ type Engine struct {
 	job     atomic.Pointer[string]
 	enter   atomic.Pointer[string]
 	plot    atomic.Pointer[cluster.Plot]
+	took    atomic.Int64 // by the last merge and assessment, as a time.Duration
 	changed chan struct{}
 	opened  func() // in a replay, it is told that another job is open
 
@@ -132,7 +129,7 @@ func (e *Engine) Run(ctx context.Context) {
 		pollers.Go(func() { e.keepPolling(ctx, p) })
 	}
 	for e.opts.Clock.sleep(ctx, rescoreEvery, nil) {
-		if news := e.opts.Journal(); news != nil || e.Now().Sub(e.Latest().Snapshot.Time) >= rescoreEvery {
+		if news := e.opts.Journal(); news != nil || e.rescoreDue() {
 			e.Observe(cluster.Update{Journal: news})
 		}
 	}
@@ -209,7 +206,9 @@ func (e *Engine) Observe(u cluster.Update) {
 	defer e.mu.Unlock()
 	u.At = e.Now()
 	firstList := u.Inventory != nil && e.snapshot.Inventory == nil
+	began := time.Now()
 	e.latest.Store(e.assess(u))
+	e.took.Store(int64(time.Since(began)))
 	select {
 	case e.changed <- struct{}{}:
 	default:

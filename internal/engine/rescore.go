@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// rescoreEvery bounds how long after going stale a value is still shown as fresh.
+const rescoreEvery = 5 * time.Second
+
+// rescoreDue reports whether to score the same snapshot as of a later time. Where
+// that is costly it is put off, to at most a minute, unless something has gone stale.
+func (e *Engine) rescoreDue() bool {
+	const restPerWork = 500 // a fifth of a percent of a core
+	s, now := e.Latest().Snapshot, e.Now()
+	rested := now.Sub(s.Time)
+	return rested >= rescoreEvery && (rested >= min(time.Minute, restPerWork*time.Duration(e.took.Load())) || goneStale(s, now))
+}
+
+// goneStale reports whether anything that was fresh at the snapshot's time no longer is.
+func goneStale(s *cluster.Snapshot, now time.Time) bool {
+	lapsed := func(o *cluster.Origin) bool { return !o.Fresh(now) && o.Fresh(s.Time) }
+	if lapsed(s.Inventory) || s.Queue != nil && lapsed(s.Queue.Origin) || s.Accounting != nil && lapsed(s.Accounting.Origin) {
+		return true
+	}
+	for _, log := range s.Logs {
+		if lapsed(log.Origin) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
+		return slices.ContainsFunc(n.Listings, func(l cluster.Listing) bool { return lapsed(l.Origin) })
+	})
+}
