@@ -80,7 +80,7 @@ linters:
           list-mode: strict
           allow: [$gostd, gpuctl/internal/cluster$, gpuctl/internal/trainlog$, gpuctl/scoring]
         sources:
-          files: ["**/sources/**", "!$test", "!**/shelltest/**"]
+          files: ["**/sources/**", "!$test", "!**/shelltest/**", "!**/conformance/**"]
           list-mode: lax
           allow: [gpuctl/internal/cluster$, gpuctl/internal/limit$, gpuctl/internal/linux$, gpuctl/internal/stream$, gpuctl/internal/trainlog$, gpuctl/sources]
           deny:
