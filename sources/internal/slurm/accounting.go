@@ -52,10 +52,14 @@ func NewAccounting(client *Client, ttl time.Duration) *Accounting {
 	return &Accounting{client: client, ttl: ttl}
 }
 
+// notPending has slurmdbd leave out the jobs that wait, which may be most of them, and which the queue gives.
+// R matches whatever ran within the window, S whatever was suspended in it, and the rest whatever ended so in it.
+const notPending = "R,S,BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO"
+
 // showAttempts uses -D, without which a requeued job shows only its last
 // attempt, and no -T, which would falsify its times.
 func showAttempts(delimiter string, w Window) command {
-	return command{w.From, sacct(delimiter, attemptFields[:], "-a", "-X", "-D", "-S", w.From, "-E", w.To)}
+	return command{w.From, sacct(delimiter, attemptFields[:], "-a", "-X", "-D", "-s", notPending, "-S", w.From, "-E", w.To)}
 }
 
 func sacct(delimiter string, fields []string, options ...string) string {

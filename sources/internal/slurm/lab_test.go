@@ -55,16 +55,17 @@ func attemptsOf(t *testing.T, l *lab.Lab, id string) []*cluster.Job {
 
 func TestLab(t *testing.T) {
 	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
-		"site and layout":                  testSite,
-		"shared nodes, arrays, het jobs":   testJobs,
-		"the user's variables":             testVariables,
-		"finished jobs are not listed":     testFinishedJobs,
-		"calls do not grow with the queue": testCallCount,
-		"every attempt of a requeued job":  testRequeue,
-		"without accounting":               testWithoutAccounting,
-		"rights":                           testRights,
-		"reasons arrive whole":             testReasons,
-		"undo restores any standing":       testUndo,
+		"site and layout":                   testSite,
+		"shared nodes, arrays, het jobs":    testJobs,
+		"the user's variables":              testVariables,
+		"finished jobs are not listed":      testFinishedJobs,
+		"accounting leaves out the pending": testAccountingLeavesOutPending,
+		"calls do not grow with the queue":  testCallCount,
+		"every attempt of a requeued job":   testRequeue,
+		"without accounting":                testWithoutAccounting,
+		"rights":                            testRights,
+		"reasons arrive whole":              testReasons,
+		"undo restores any standing":        testUndo,
 	})
 }
 
@@ -118,6 +119,28 @@ func testFinishedJobs(t *testing.T, l *lab.Lab) {
 		l.Submit(t, "bob", "--hold")
 	}
 	expect.Equal(t, len(poll(t, as(l, "root")).Queue.Jobs), 4)
+}
+
+func testAccountingLeavesOutPending(t *testing.T, l *lab.Lab) {
+	suspended := l.Submit(t, "alice", "--gres=gpu:1")
+	l.AwaitJob(t, suspended, "RUNNING")
+	l.Submit(t, "alice", "--nodes=5") // more than there are, so it waits
+	cancelled := l.Submit(t, "alice", "--nodes=5")
+	l.Run(t, "root", "scontrol", "suspend", suspended)
+	l.Run(t, "alice", "scancel", cancelled)
+	lab.Await(t, "both jobs to reach accounting", func() bool {
+		var reply strings.Builder
+		watched := runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
+			return as(l, "root").Run(ctx, script, io.MultiWriter(out, &reply))
+		})
+		u, err := NewAccounting(NewClient(watched, Options{}), time.Minute).Poll(t.Context(), want())
+		expect.OK(t, err)
+		expect.Equal(t, strings.Contains(reply.String(), "PENDING"), false)
+		has := func(id string, state cluster.JobState) bool {
+			return slices.ContainsFunc(u.Accounting.Attempts, func(j *cluster.Job) bool { return j.ID == id && j.State == state })
+		}
+		return has(suspended, "suspended") && has(cancelled, cluster.Cancelled)
+	})
 }
 
 func testCallCount(t *testing.T, l *lab.Lab) {
