@@ -41,6 +41,7 @@ type Lab struct {
 	stdout  *bufio.Reader
 	stderr  bytes.Buffer
 	started map[string]bool // the parts that start on demand
+	broken  bool            // a daemon is stopped or frozen
 }
 
 // Up starts a lab, which takes about ten seconds.
@@ -112,7 +113,12 @@ func (l *Lab) startOnce(part string) error {
 		return nil
 	}
 	l.started[part] = true
-	if _, err := fmt.Fprintln(l.stdin, part); err != nil {
+	return l.order("start_" + part)
+}
+
+// order has the script run one of its functions.
+func (l *Lab) order(line string) error {
+	if _, err := fmt.Fprintln(l.stdin, line); err != nil {
 		return err
 	}
 	return l.ready()
@@ -157,15 +163,21 @@ func (l *Lab) write(name, text string, mode os.FileMode) error {
 	return os.Rename(temporary, path)
 }
 
+// pid returns the id, on this machine, of the lab's first process.
+func (l *Lab) pid() (string, error) {
+	pid, err := os.ReadFile(l.Path("pid"))
+	return strings.TrimSpace(string(pid)), err
+}
+
 // Command returns a command that runs on the lab's login node as the user.
 func (l *Lab) Command(ctx context.Context, user string, args ...string) (*exec.Cmd, error) {
-	pid, err := os.ReadFile(l.Path("pid"))
+	pid, err := l.pid()
 	if err != nil {
 		return nil, err
 	}
 	home := l.Path("home/" + user)
 	cmd := exec.CommandContext(ctx, "nsenter", append([]string{
-		"--target", strings.TrimSpace(string(pid)), "--pid", "--mount", "--uts", "--wdns=" + home,
+		"--target", pid, "--pid", "--mount", "--uts", "--wdns=" + home,
 		"setpriv", "--reuid=" + user, "--regid=lab", "--clear-groups",
 	}, args...)...)
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=" + home, "SLURM_CONF=" + l.SlurmConf, "SLURM_TIME_FORMAT=%s"}

@@ -105,9 +105,10 @@ func (l *Lab) Configure(t testing.TB, line string) {
 	t.Cleanup(func() { write(string(conf)) })
 }
 
-// Reset cancels every job, returns every node to service and mends the hardware.
+// Reset cancels every job, returns every node to service and mends the daemons and the hardware.
 func (l *Lab) Reset(t testing.TB) {
 	t.Helper()
+	l.Mend(t)
 	if err := l.ResetHardware(); err != nil {
 		t.Fatal(err)
 	}
