@@ -32,7 +32,8 @@ type Drainer interface {
 	// Commands returns what Apply would run, for a person to read.
 	Commands(changes []cluster.Change) []string
 	// Apply makes the changes, once. It need not be atomic, and an error does
-	// not prove that nothing changed: only a Read does.
+	// not prove that nothing changed: only a Read does. Not even that is
+	// proof after a timeout, or an error that matches [cluster.ErrUnanswered].
 	Apply(ctx context.Context, changes []cluster.Change) error
 	// May says why this user's Drain or Reboot would be refused; nil if it would not. It changes nothing.
 	May(ctx context.Context, action cluster.Action) error

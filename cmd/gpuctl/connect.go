@@ -90,6 +90,7 @@ func (a *app) open(ctx context.Context, cfg *config.Config, p purpose) (c *conne
 	if err := recordfile.CheckNew(p.record); err != nil { // before anyone is asked for a password
 		return nil, err
 	}
+	opts.Clock = engine.NewWallClock(time.Now)
 	if a.demo {
 		opts.Clock = engine.NewClock(a.speed)
 		now := opts.Clock.Now()
@@ -127,7 +128,7 @@ func openLive(ctx context.Context, cfg *config.Config, p purpose) (*sources.Set,
 
 // close lets a change that is under way reach the journal first.
 func (c *connection) close() {
-	c.executor.Wait()
+	c.executor.Wait(func() {})
 	if err := c.sources.Close(); err != nil {
 		tell("warning: %v", err)
 	}

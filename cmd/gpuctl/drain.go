@@ -113,6 +113,30 @@ func (a *app) runChange(ctx context.Context, opts *changeOptions) error {
 	return cmp.Or(write(*opts.format, known.Snapshot, table.Results(&plan), results), err)
 }
 
+// finishChange sees to its end a change during which the cockpit was closed, and says what came of it.
+func (c *connection) finishChange() {
+	o := c.executor.Wait(func() { tell("waiting for the change that is under way") })
+	if o == nil {
+		return
+	}
+	var done []string
+	for _, r := range o.Results {
+		switch {
+		case r.Effect != cluster.Done && r.Effect != cluster.Unchanged:
+		case r.Job != nil:
+			done = append(done, r.Job.ID)
+		default:
+			done = append(done, r.Node)
+		}
+	}
+	if done != nil {
+		tell("on %s, the %s of %s is done", o.Plan.Cluster, o.Plan.Action, cluster.FoldHosts(slices.Compact(done)))
+	}
+	if o.Err != nil {
+		tell("on %s, of the %s: %v", o.Plan.Cluster, o.Plan.Action, o.Err)
+	}
+}
+
 // readBefore reads what bears on a change. A node's findings decide whether it resumes
 // after a reboot, and a job's findings and its log say what a requeue would gain and lose.
 func (c *connection) readBefore(ctx context.Context, req cluster.Request) *scoring.Assessment {
@@ -131,7 +155,7 @@ func (c *connection) readBefore(ctx context.Context, req cluster.Request) *scori
 }
 
 func preview(plan cluster.Plan, known *scoring.Assessment) {
-	if j := plan.Job; j != nil {
+	if j := known.Snapshot.Site.OnOurClock(plan.Job); j != nil {
 		tell("job %s is %s of %s, on %s", j.ID, j.Name, j.User, cluster.FoldHosts(j.Nodes))
 		tell("it will lose %s", table.WorkAtRisk(known, j))
 		tell("its output file will be written over, unless it was opened to append")

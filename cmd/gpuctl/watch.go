@@ -27,9 +27,12 @@ type watch struct {
 
 func (a *app) newWatch(ctx context.Context, names []string) *watch {
 	w := &watch{names: names, app: a}
-	ctx, w.stop = context.WithCancel(ctx)
+	// Polling outlasts a signal until close, so that what a connection has to say at its end comes after the cockpit's screen has gone.
+	polls, stopPolls := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(ctx)
+	w.stop = func() { stop(); stopPolls() }
 	w.connect = func(cfg *config.Config, p purpose) (*connection, error) { return a.open(ctx, cfg, p) }
-	w.poll = func(run func(context.Context)) { w.polling.Go(func() { run(ctx) }) }
+	w.poll = func(run func(context.Context)) { w.polling.Go(func() { run(polls) }) }
 	w.launcher = func(login func(string) []string) tui.Launcher { return launch.New(ctx, login, &a.loan) }
 	return w
 }
@@ -73,6 +76,7 @@ func (w *watch) run(c *connection) tui.Seat {
 	}
 	w.poll(func(ctx context.Context) {
 		defer c.close()
+		defer c.finishChange()
 		var recording sync.WaitGroup
 		if c.recorder != nil {
 			recording.Go(func() { c.whenRecordingFails(ctx, c.showRecordingFailure) })

@@ -1,6 +1,13 @@
 package cluster
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
+
+// ErrUnanswered marks the error of a change that may have reached the
+// scheduler, which then may still make it.
+var ErrUnanswered = errors.New("unanswered")
 
 // An Action is something that a person has gpuctl do.
 type Action string
@@ -79,7 +86,7 @@ const (
 	Done        Effect = "done"
 	Unchanged   Effect = "unchanged" // it was already as asked
 	NotDone     Effect = "failed"
-	Unconfirmed Effect = "unknown" // the command was sent, and the node could not be read back
+	Unconfirmed Effect = "unknown" // the command was sent, and what came of it is not known
 	Planned     Effect = "planned" // a dry run
 )
 

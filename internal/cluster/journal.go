@@ -18,7 +18,7 @@ type JournalRecord struct {
 	StateBefore        string // or the verdict that was snoozed
 	ReasonBefore       string
 	Commands           []string
-	Effect             Effect // Unconfirmed if gpuctl ended before it could tell
+	Effect             Effect // Unconfirmed if no outcome was recorded
 	StateAfter         string
 	Detail             string
 	Until              time.Time // when a snooze ends

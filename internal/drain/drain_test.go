@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
@@ -23,6 +24,9 @@ type fleet struct {
 	refuses  string // a node that it will not change
 	applyErr error
 	readErr  error // once it has applied something
+
+	beforeRead, beforeApply func()
+	afterApply              func(context.Context) error
 }
 
 func (f *fleet) node(name string) *cluster.Machine {
@@ -30,6 +34,9 @@ func (f *fleet) node(name string) *cluster.Machine {
 }
 
 func (f *fleet) Read(context.Context, []string) ([]cluster.Machine, error) {
+	if f.beforeRead != nil {
+		f.beforeRead()
+	}
 	if f.applied > 0 && f.readErr != nil {
 		return nil, f.readErr
 	}
@@ -40,7 +47,10 @@ func (f *fleet) Commands(changes []cluster.Change) []string {
 	return []string{fmt.Sprint("change ", len(changes))}
 }
 
-func (f *fleet) Apply(_ context.Context, changes []cluster.Change) error {
+func (f *fleet) Apply(ctx context.Context, changes []cluster.Change) error {
+	if f.beforeApply != nil {
+		f.beforeApply()
+	}
 	f.applied++
 	for _, c := range changes {
 		switch m := f.node(c.Node); {
@@ -50,6 +60,9 @@ func (f *fleet) Apply(_ context.Context, changes []cluster.Change) error {
 		default:
 			m.Drain, m.Reason = c.Target.Drain, c.Target.Reason
 		}
+	}
+	if f.afterApply != nil {
+		return f.afterApply(ctx)
 	}
 	return f.applyErr
 }
@@ -140,10 +153,12 @@ func TestTheNodesAreBelievedAndNotTheCommand(t *testing.T) {
 	expect.Fails(t, r.do(cluster.Drain, "x", "n1", "n2"), "n2: invalid node")
 	expect.Equal(t, r.journalled(), []string{"drain n1 done", "drain n2 failed"})
 
-	r = newRig(t, false)
-	r.readErr = errors.New("the connection dropped")
-	expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "could not be read back", "dropped")
-	expect.Equal(t, r.journalled(), []string{"drain n1 unknown"})
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, false)
+		r.readErr = errors.New("the connection dropped")
+		expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "could not be read back", "dropped")
+		expect.Equal(t, r.journalled(), []string{"drain n1 unknown"})
+	})
 }
 
 func TestNothingIsDoneThatCannotBeJournalled(t *testing.T) {

@@ -37,17 +37,33 @@ type Options struct {
 type Executor struct {
 	opts Options
 
-	mu   sync.Mutex
-	last []cluster.Change // would undo the last drain
+	mu      sync.Mutex
+	last    []cluster.Change // would undo the last drain
+	unheard *Outcome         // of a change whose caller had gone
 }
 
 // New returns an executor.
 func New(opts Options) *Executor { return &Executor{opts: opts} }
 
-// Wait returns once no change is under way, and so none is missing its outcome in the journal.
-func (e *Executor) Wait() {
-	e.mu.Lock()
+// An Outcome is a plan, and what [Executor.Execute] returned for it.
+type Outcome struct {
+	Plan    cluster.Plan
+	Results []cluster.Result
+	Err     error
+}
+
+// Wait returns once no change is under way, and so none is missing its outcome
+// in the journal. If there is one, it calls waiting first. It returns the outcome of
+// a change whose context ended before it did, which its caller may not have told; or nil.
+func (e *Executor) Wait(waiting func()) *Outcome {
+	if !e.mu.TryLock() {
+		waiting()
+		e.mu.Lock()
+	}
 	defer e.mu.Unlock()
+	unheard := e.unheard
+	e.unheard = nil
+	return unheard
 }
 
 // Execute carries out a plan. An error with no results means that nothing was
@@ -55,14 +71,23 @@ func (e *Executor) Wait() {
 func (e *Executor) Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Result, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	results, err := e.execute(ctx, plan)
+	if ctx.Err() != nil {
+		e.unheard = &Outcome{plan, results, err}
+	}
+	return results, err
+}
+
+func (e *Executor) execute(ctx context.Context, plan cluster.Plan) ([]cluster.Result, error) {
 	if err := cmp.Or(e.allowed(), Check(plan)); err != nil {
 		return nil, err
 	}
-	if plan.Job != nil {
-		return e.requeue(ctx, plan)
-	}
 	if plan.Empty() {
 		return plan.Skipped, failure(plan.Skipped)
+	}
+	defer e.opts.Journal.takeTurn(ctx)()
+	if plan.Job != nil {
+		return e.requeue(ctx, plan)
 	}
 	if plan.Action == cluster.Evict {
 		return e.evict(ctx, plan)
@@ -92,12 +117,16 @@ func (e *Executor) journalled(
 	ctx = context.WithoutCancel(ctx)
 	applying, cancel := context.WithTimeout(ctx, stepTimeout)
 	applyErr := apply(applying)
+	if applyErr != nil && applying.Err() != nil || brokeOff(applyErr) {
+		applyErr = cluster.Marked(cluster.ErrUnanswered, applyErr.Error())
+	}
 	cancel()
 	results := readBack(ctx, applyErr)
-	if err := e.opts.Journal.append(entry.outcome(results, e.opts.Now())); err != nil {
+	err := e.opts.Journal.appendOrOwe(entry.outcome(results, e.opts.Now()))
+	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.News()})
+	if err != nil {
 		return results, fmt.Errorf("the outcome is missing from the journal: %w", err)
 	}
-	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.News()})
 	return results, nil
 }
 
@@ -130,52 +159,6 @@ func (e *Executor) read(ctx context.Context, nodes []string) (map[string]cluster
 		byName[m.Name] = m
 	}
 	return byName, err
-}
-
-// readBack believes the nodes, not the command: one that timed out may have
-// worked, and one that failed may have worked for some.
-func (e *Executor) readBack(ctx context.Context, plan cluster.Plan, applyErr error) []cluster.Result {
-	after, readErr := e.read(ctx, plan.Names())
-	results, standings := make([]cluster.Result, len(plan.Changes)), map[string]cluster.Standing{}
-	for i, c := range plan.Changes {
-		m, found := after[c.Node]
-		r := cluster.Result{Node: c.Node, Effect: cluster.Done, After: m.Standing}
-		switch {
-		case !found:
-			r.Effect = cluster.Unconfirmed
-			r.Detail = fmt.Sprintf("the command was sent, but the node could not be read back (%v); check it before trying again",
-				cmp.Or(readErr, errors.New("it is no longer listed")))
-		case c.Action == cluster.Undrain && c.Before.Drain && !m.Drain && m.Down:
-			r.Effect, r.Detail = cluster.NotDone, "it is no longer drained, but is still down, and takes work again as soon as it is up"
-		case !achieved(c, m.Standing):
-			r.Effect = cluster.NotDone
-			r.Detail = cmp.Or(applyErr, fmt.Errorf("the scheduler accepted the command, but the node is %s", m.Native)).Error()
-		case !changed(c.Before, m.Standing):
-			r.Effect, r.Detail = cluster.Unchanged, "it was already drained for that reason"
-		}
-		if results[i] = r; found {
-			standings[c.Node] = m.Standing
-		}
-	}
-	e.opts.Observe(cluster.Update{Standings: standings})
-	return results
-}
-
-func achieved(c cluster.Change, s cluster.Standing) bool {
-	// A scheduler may tidy a reason's white space, or add to it.
-	says := func(reason string) bool {
-		return strings.HasPrefix(strings.Join(strings.Fields(s.Reason), " "), strings.Join(strings.Fields(reason), " "))
-	}
-	switch c.Action {
-	case cluster.Drain:
-		return s.Drain && says(c.Reason)
-	case cluster.Reboot:
-		return s.Reboot
-	case cluster.Undo:
-		return s.Drain == c.Target.Drain && s.Failing == c.Target.Failing && says(c.Target.Reason)
-	default:
-		return s.InService() && !s.Reboot
-	}
 }
 
 // remember keeps what is needed to undo a drain, until that has been done.

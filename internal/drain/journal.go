@@ -3,7 +3,6 @@ package drain
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,83 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"gpuctl/internal/cluster"
 )
-
-// journalVersion is the format's. docs/draining.md describes it.
-const journalVersion = 1
-
-// An entry is one line of the journal. Each action has an intent, written
-// before anything is sent, and then an outcome with the same id. A snooze is one note.
-type entry struct {
-	Version  int           `json:"version"`
-	ID       string        `json:"id"`
-	Phase    string        `json:"phase"`
-	Time     time.Time     `json:"time"`
-	Cluster  string        `json:"cluster,omitempty"`
-	User     string        `json:"user,omitempty"`
-	Action   string        `json:"action,omitempty"`
-	Reason   string        `json:"reason,omitempty"`
-	Commands []string      `json:"commands,omitempty"`
-	Nodes    []entryNode   `json:"nodes,omitempty"`
-	Job      *entryNode    `json:"job,omitempty"` // its name is the job's id
-	Finding  *entryFinding `json:"finding,omitempty"`
-}
-
-type entryFinding struct {
-	ID      string    `json:"id"`
-	Verdict string    `json:"verdict,omitempty"`
-	Until   time.Time `json:"until,omitzero"`
-}
-
-// An entryNode is a node before the action in an intent, and after it in an outcome.
-type entryNode struct {
-	Name     string    `json:"name"`
-	Workload string    `json:"workload,omitempty"` // that is evicted from it
-	State    string    `json:"state,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	ReasonBy string    `json:"reason_by,omitempty"`
-	ReasonAt time.Time `json:"reason_at,omitzero"`
-	Result   string    `json:"result,omitempty"`
-	Detail   string    `json:"detail,omitempty"`
-}
-
-func newEntryNode(name string, s cluster.Standing) entryNode {
-	return entryNode{Name: name, State: s.Native, Reason: s.Reason, ReasonBy: s.ReasonBy, ReasonAt: s.ReasonAt.UTC()}
-}
-
-func newEntry(plan cluster.Plan, user string, at time.Time) entry {
-	e := entry{
-		Version: journalVersion, ID: rand.Text()[:16], Phase: "intent", Time: at.UTC(),
-		Cluster: plan.Cluster, User: user, Action: string(plan.Action), Reason: plan.Reason, Commands: plan.Commands,
-	}
-	if plan.Job != nil {
-		e.Job = &entryNode{Name: plan.Job.ID, State: string(plan.Job.State)}
-	}
-	for _, c := range plan.Changes {
-		e.Nodes = append(e.Nodes, newEntryNode(c.Node, c.Before))
-	}
-	for _, one := range plan.Evictions {
-		e.Nodes = append(e.Nodes, entryNode{Name: one.Node, Workload: one.Name, State: one.NodeState})
-	}
-	return e
-}
-
-func (e entry) outcome(results []cluster.Result, at time.Time) entry {
-	outcome := entry{Version: journalVersion, ID: e.ID, Phase: "outcome", Time: at.UTC()}
-	for _, r := range results {
-		n := newEntryNode(r.Node, r.After)
-		n.Workload, n.Result, n.Detail = r.Workload, string(r.Effect), r.Detail
-		if r.Job != nil {
-			n.Name, n.State, outcome.Job = r.Job.ID, string(r.Job.State), &n
-		} else {
-			outcome.Nodes = append(outcome.Nodes, n)
-		}
-	}
-	return outcome
-}
 
 // A Journal is an append-only file of JSON lines, private to its owner.
 // Several gpuctls may share one. It is safe for concurrent use.
@@ -98,24 +23,44 @@ type Journal struct {
 
 	mu     sync.Mutex
 	memory []byte
-	told   int64 // its size when News last had some
+	told   int64   // its size when News last had some
+	owed   []entry // outcomes that there was no room for
 }
 
 func (j *Journal) append(e entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.write(e)
+}
+
+// appendOrOwe keeps an entry that cannot be written, for [Journal.News] to try again.
+func (j *Journal) appendOrOwe(e entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	err := j.write(e)
+	if err != nil {
+		j.owed = append(j.owed, e)
+	}
+	return err
+}
+
+func (j *Journal) open() (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(j.Path), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(j.Path, os.O_APPEND|os.O_CREATE|os.O_RDWR, 0o600)
+}
+
+func (j *Journal) write(e entry) error {
 	line, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	if j.InMemory {
 		j.memory = append(append(j.memory, line...), '\n')
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(j.Path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(j.Path, os.O_APPEND|os.O_CREATE|os.O_RDWR, 0o600)
+	f, err := j.open()
 	if err != nil {
 		return err
 	}
@@ -137,9 +82,11 @@ func endsMidLine(f *os.File) bool {
 }
 
 // News returns the journal if it has grown since the last call, by whoever's hand, and otherwise nil.
+// It first writes any outcome that a full disk has kept out.
 func (j *Journal) News() *cluster.Journal {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.owed = slices.DeleteFunc(j.owed, func(e entry) bool { return j.write(e) == nil })
 	size := int64(len(j.memory))
 	if info, err := os.Stat(j.Path); !j.InMemory && err == nil {
 		size = info.Size()
@@ -215,16 +162,4 @@ func (j *Journal) read() (records []cluster.JournalRecord, warnings []string, er
 		}
 	}
 	return records, warnings, nil
-}
-
-func (e entry) record(n entryNode) cluster.JournalRecord {
-	r := cluster.JournalRecord{
-		Time: e.Time, Cluster: e.Cluster, User: e.User, Action: cluster.Action(e.Action), Node: n.Name, Workload: n.Workload, Reason: e.Reason,
-		StateBefore: n.State, ReasonBefore: n.Reason, Commands: e.Commands,
-		Effect: cluster.Unconfirmed, Detail: "gpuctl ended before it could read it back",
-	}
-	if e.Job != nil {
-		r.Node, r.Job = "", n.Name
-	}
-	return r
 }

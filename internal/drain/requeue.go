@@ -45,19 +45,26 @@ func (e *Executor) requeue(ctx context.Context, plan cluster.Plan) ([]cluster.Re
 	requeuer := e.opts.Drainer.(sources.Requeuer) // planRequeue has checked it
 	results, err := e.journalled(ctx, plan, func(ctx context.Context) error { return requeuer.Requeue(ctx, plan.Job) },
 		func(ctx context.Context, applyErr error) []cluster.Result {
-			switch after, err := readJob(ctx, requeuer, plan.JobID); {
-			case err != nil:
-				unread := &cluster.Job{ID: plan.Job.ID}
-				return []cluster.Result{{Job: unread, Effect: cluster.Unconfirmed, Detail: fmt.Sprintf("the command was sent, but the job could not be read back (%v); check it before trying again", err)}}
-			case after.Restarts == plan.Job.Restarts:
-				why := cmp.Or(applyErr, fmt.Errorf("the scheduler accepted the command, but the job is %s", after.State))
-				return []cluster.Result{{Job: after, Effect: cluster.NotDone, Detail: why.Error()}}
-			default:
-				return []cluster.Result{{Job: after, Effect: cluster.Done}}
-			}
+			return untilSure(ctx, func(ctx context.Context) []cluster.Result {
+				return []cluster.Result{readBackJob(ctx, requeuer, plan.Job, applyErr)}
+			})
 		})
 	if results != nil && results[0].Effect != cluster.Done {
 		err = errors.Join(fmt.Errorf("job %s: %s", plan.Job.ID, results[0].Detail), err)
 	}
 	return results, err
+}
+
+func readBackJob(ctx context.Context, r sources.Requeuer, before *cluster.Job, applyErr error) cluster.Result {
+	switch after, err := readJob(ctx, r, before.ID); {
+	case err != nil:
+		return cluster.Result{Job: &cluster.Job{ID: before.ID}, Effect: cluster.Unconfirmed, Detail: unread("job", err)}
+	case after.Restarts != before.Restarts:
+		return cluster.Result{Job: after, Effect: cluster.Done}
+	case errors.Is(applyErr, cluster.ErrUnanswered):
+		return cluster.Result{Job: after, Effect: cluster.Unconfirmed, Detail: notYet("job", applyErr)}
+	default:
+		why := cmp.Or(applyErr, fmt.Errorf("the scheduler accepted the command, but the job is %s", after.State))
+		return cluster.Result{Job: after, Effect: cluster.NotDone, Detail: why.Error()}
+	}
 }

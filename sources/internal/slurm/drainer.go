@@ -135,10 +135,26 @@ func (c *Client) Apply(ctx context.Context, changes []cluster.Change) error {
 		commands = append(commands, command{fmt.Sprint(i), line})
 	}
 	results, err := c.runIn(ctx, found, commands...)
+	if err != nil {
+		return unanswered(err)
+	}
 	for _, cmd := range commands {
-		err = cmp.Or(err, updateError(results, cmd))
+		// A change that is in doubt matters more than one that was refused.
+		if failure := updateError(results, cmd); err == nil || errors.Is(failure, cluster.ErrUnanswered) {
+			err = failure
+		}
 	}
 	return err
+}
+
+func unanswered(err error) error { return cluster.Marked(cluster.ErrUnanswered, err.Error()) }
+
+// inDoubt reports whether a command may have sent its request, and saw no reply.
+// slurmctld carries out what waits on its socket, even once the sender has gone.
+func inDoubt(r shell.Result) bool {
+	const signalled = 128 // or ssh's own failure
+	return !r.Finished() || r.Code > signalled ||
+		slices.ContainsFunc([]string{"Socket timed out", "Zero Bytes", "receive failure", "Connection reset"}, func(words string) bool { return strings.Contains(r.Stderr, words) })
 }
 
 var (
@@ -192,8 +208,10 @@ func updateError(results shell.Results, cmd command) error {
 		return errNoRight
 	case strings.Contains(r.Stderr, "RebootProgram"):
 		return errNoRebootProgram
-	default:
-		_, err := output(results, cmd)
-		return err
 	}
+	_, err := output(results, cmd)
+	if inDoubt(r) {
+		return unanswered(err)
+	}
+	return err
 }

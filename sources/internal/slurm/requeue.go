@@ -83,7 +83,7 @@ func (c *Client) Requeue(ctx context.Context, j *cluster.Job) error {
 	results, err := c.runIn(ctx, found, cmd)
 	switch {
 	case err != nil:
-		return err
+		return unanswered(err)
 	case strings.Contains(results.Get(cmd.name).Stderr, "Access/permission denied"):
 		return ErrMayNotRequeue
 	case results.Get(cmd.name).Err != nil:

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package drain
+
+import "os"
+
+func lockedOut(*os.File) bool { return false }
