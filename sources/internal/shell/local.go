@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"strings"
 	"time"
 )
 
@@ -17,13 +16,19 @@ type Local struct{}
 func (Local) Run(ctx context.Context, script string, stdout io.Writer) error {
 	var stderr Output
 	cmd := exec.CommandContext(ctx, "sh", "-s")
-	// The braces make sh read all of the script before a command can eat it.
-	cmd.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null\n")
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return fmt.Errorf("run sh: %w", err)
+	}
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	cmd.WaitDelay = time.Second
 	Detach(cmd)
+	cmd.Cancel = stdin.Close // as this process's death does too
 
-	err := cmd.Run()
+	if err = cmd.Start(); err == nil {
+		_, _ = fmt.Fprintf(stdin, leash, "{\n"+script+"\n}") // Wait says why it failed
+		err = cmd.Wait()
+	}
 	if ctx.Err() != nil {
 		return NoAnswer(ctx)
 	}

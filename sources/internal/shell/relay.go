@@ -36,10 +36,10 @@ func (r Relay) Run(ctx context.Context, script string, stdout io.Writer) error {
 	}
 	// Below INFO, ssh hides the banner in which PAM says why it hangs up.
 	ssh = append(ssh, "-o", "BatchMode=yes", "-o", "ConnectTimeout=8", "-o", "LogLevel=INFO", "--", r.Node, "sh -s")
-	onNode := "exec timeout -k 1 " + Seconds(Remaining(ctx)) + " sh -c " + Quote(script) + " </dev/null"
+	// The loop holds the leash for as long as ssh reads, and then ends by itself.
 	err := r.Through.Run(ctx, fmt.Sprintf(`{ read -r here </proc/sys/kernel/hostname; } 2>/dev/null || here=$(uname -n)
 case $here in %[1]s | %[1]s.*) set -- sh -s ;; *) set -- %[2]s ;; esac
-printf '%%s\n' %[3]s | "$@"`, Quote(r.Node), Join(ssh...), Quote(onNode)), stdout)
+{ printf %%s %[3]s; while echo; do sleep 1; done & } 2>/dev/null | "$@"`, Quote(r.Node), Join(ssh...), Quote(Leashed(script, Remaining(ctx)))), stdout)
 
 	const sshFailed = 255
 	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == sshFailed {

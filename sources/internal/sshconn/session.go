@@ -13,21 +13,12 @@ import (
 	"gpuctl/sources/internal/shell"
 )
 
-// leash wraps a script so that it cannot outlive its session. Without a
-// terminal, closing a session or killing the client signals nothing on the far
-// side, but it does close standard input, which the second process waits for.
-const leash = `{ exec 3<&0
-timeout -k 2 %s sh -c %s </dev/null 3<&- & p=$!
-{ read _ <&3; kill $p; } >/dev/null 2>&1 & w=$!
-wait $p; r=$?; kill $w 2>/dev/null; exit $r; }
-`
-
 // run runs a script in a session of its own.
 func run(ctx context.Context, q *queue, client *ssh.Client, script string, stdout io.Writer) error {
 	feed := func(ctx context.Context, stdin io.Writer) {
 		// The deadline here comes first; the far side's is for when this side has gone.
 		const margin = 2 * time.Second
-		_, _ = fmt.Fprintf(stdin, leash, shell.Seconds(shell.Remaining(ctx)+margin), shell.Quote(script)) // the session's end says why it failed
+		_, _ = io.WriteString(stdin, shell.Leashed(script, shell.Remaining(ctx)+margin)) // the session's end says why it failed
 	}
 	// On a link that has gone silent no SSH call returns until the keepalive
 	// closes the connection, which is then what ends this goroutine.
