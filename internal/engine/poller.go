@@ -10,8 +10,14 @@ import (
 	"gpuctl/sources"
 )
 
-// refreshGap is the least time between polls that a refresh key can bring about.
-const refreshGap = 5 * time.Second
+const (
+	// refreshGap is the least time between polls that a refresh key can bring about.
+	refreshGap = 5 * time.Second
+	// firstRetry is how soon a source that is polled seldom is tried again after a failure.
+	firstRetry = time.Minute
+	// overdueBy is how much longer than its interval a poll may take before its source counts as stale.
+	overdueBy = 15 * time.Second
+)
 
 // A poller's status and failures belong to the one goroutine that polls it.
 type poller struct {
@@ -39,11 +45,44 @@ func (p *poller) nudge() {
 func (e *Engine) keepPolling(ctx context.Context, p *poller) {
 	for ctx.Err() == nil {
 		e.poll(ctx, p, false)
-		// Jitter keeps the cockpits of a room from asking in step.
-		pause := p.Interval << min(max(0, p.failures-1), 2)
-		pause += rand.N(pause/10 + 1)
+		pause := p.pause(e.opts.MinInterval)
+		pause += rand.N(pause/10 + 1) // which keeps the cockpits of a room from asking in step
 		gap := min(max(refreshGap, e.opts.MinInterval), pause)
 		_ = e.opts.Clock.sleep(ctx, gap, nil) && e.opts.Clock.sleep(ctx, pause-gap, p.wake)
+	}
+}
+
+// pause doubles with each failure in a row, up to four times the interval.
+func (p *poller) pause(least time.Duration) time.Duration {
+	if p.failures == 0 {
+		return p.Interval
+	}
+	first := p.Interval
+	if p.status.State != cluster.SourceAbsent {
+		first = min(first, max(firstRetry, least))
+	}
+	const mostDoublings = 10
+	return min(first<<min(p.failures-1, mostDoublings), 4*p.Interval)
+}
+
+// whenOverdue marks a source that worked as stale while a poll of it hangs, which a frozen
+// server can make it do for minutes. Its result is to be called as the poll ends, and reports whether that happened.
+func (e *Engine) whenOverdue(p *poller) (ended func() bool) {
+	if !p.status.Working() || p.Role.OnDemand() {
+		return func() bool { return false }
+	}
+	overdue, told, patience := p.status, make(chan struct{}), p.Interval+overdueBy
+	overdue.State, overdue.Error = cluster.SourceStale, "no answer for over "+cluster.Brief(patience)+"; still waiting for one"
+	timer := time.AfterFunc(patience, func() {
+		defer close(told)
+		e.Observe(cluster.Update{Status: &overdue})
+	})
+	return func() bool {
+		if timer.Stop() {
+			return false
+		}
+		<-told
+		return true
 	}
 }
 
@@ -58,14 +97,16 @@ func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
 		// A day more than is shown tells which of the first attempts are restarts.
 		History: e.opts.Settings.Window + 24*time.Hour,
 	}
+	ended := e.whenOverdue(p)
 	u, err := p.Source.Poll(limited, want)
+	wasOverdue := ended()
 	if ctx.Err() != nil {
 		return
 	}
 
 	before := p.status
 	p.settle(&u, err, want.Now)
-	if u.Empty() && len(u.Reports) == 0 && p.status == before {
+	if u.Empty() && len(u.Reports) == 0 && p.status == before && !wasOverdue {
 		return // nothing to merge, score or draw
 	}
 	p.status.Took = time.Since(began)
