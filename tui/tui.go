@@ -67,6 +67,8 @@ type Options struct {
 	Player   Player   // nil unless this is a replay
 	Workshop Workshop // nil unless this is the demo
 	Tour     bool     // the workshop begins with the tour
+
+	Borrowers <-chan tea.ExecCommand // programs to which the terminal is lent as they come; may be nil
 }
 
 // Run shows the cockpit on the terminal until the user quits or ctx ends.
@@ -77,9 +79,21 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	_, err = tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler())...).Run()
-	if err != nil && !errors.Is(err, context.Canceled) {
+	p := tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler())...)
+	go lend(ctx, p, opts.Borrowers)
+	if _, err = p.Run(); err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("run the cockpit: %w", err)
 	}
 	return nil
+}
+
+func lend(ctx context.Context, p *tea.Program, borrowers <-chan tea.ExecCommand) {
+	for {
+		select {
+		case program := <-borrowers:
+			p.Send(tea.Exec(program, nil)())
+		case <-ctx.Done():
+			return
+		}
+	}
 }

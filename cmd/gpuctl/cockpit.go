@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"gpuctl/internal/tty"
 	"gpuctl/tui"
 )
 
@@ -43,5 +44,10 @@ func (a *app) runCockpit(ctx context.Context) error {
 		opts.Fleet, opts.FleetFirst = w, cfg.Cluster == ""
 	}
 	a.teach(c, &opts)
+
+	defer tty.Guard(ctx, os.Stdin, os.Stdout)()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	opts.Borrowers = tty.Suspensions(ctx, a.loan.Out)
 	return tui.Run(ctx, opts)
 }

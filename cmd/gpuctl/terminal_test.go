@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
@@ -26,12 +27,17 @@ type terminal struct {
 
 	mu       sync.Mutex
 	emulator *vt.Emulator
+	modes    map[ansi.Mode]bool // as last set or reset
 }
 
 func (u *user) open(args ...string) *terminal {
 	u.t.Helper()
 	const width, height = 160, 45
 	term := &terminal{t: u.t, cmd: u.command(args...), emulator: vt.NewEmulator(width, height)}
+	term.modes = map[ansi.Mode]bool{}
+	term.emulator.SetCallbacks(vt.Callbacks{
+		EnableMode: func(m ansi.Mode) { term.modes[m] = true }, DisableMode: func(m ansi.Mode) { term.modes[m] = false },
+	})
 	var err error
 	term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: width, Rows: height})
 	expect.OK(u.t, err)

@@ -21,11 +21,12 @@ type Launcher struct {
 	start func(args ...string) *exec.Cmd
 	login func(node string) []string
 	loan  *Loan
+	ended <-chan struct{}
 }
 
 // New takes a function that gives the command line of a shell on a node.
 func New(ctx context.Context, login func(node string) []string, loan *Loan) *Launcher {
-	return &Launcher{login: login, loan: loan, start: func(args ...string) *exec.Cmd { return exec.CommandContext(ctx, args[0], args[1:]...) }}
+	return &Launcher{login: login, loan: loan, ended: ctx.Done(), start: func(args ...string) *exec.Cmd { return exec.CommandContext(ctx, args[0], args[1:]...) }}
 }
 
 // Shell logs in to a node. If that fails, the reason stays on the screen until it has been read.
@@ -34,7 +35,7 @@ func (l *Launcher) Shell(node string) (tea.ExecCommand, error) {
 	if cmd.Err != nil {
 		return nil, fmt.Errorf("open a shell on %s: %w", node, cmd.Err)
 	}
-	return &program{cmd: cmd, loan: l.loan, greeting: "A shell on " + cluster.Printable(node) + ". Leave it to go back to gpuctl."}, nil
+	return &program{cmd: cmd, loan: l.loan, ended: l.ended, greeting: "A shell on " + cluster.Printable(node) + ". Leave it to go back to gpuctl."}, nil
 }
 
 // Script runs a script in this machine's shell. Text from the cluster reaches it only as variables, and so is never taken for code.
@@ -47,12 +48,13 @@ func (l *Launcher) Script(script string, environment map[string]string) tea.Exec
 	for name, value := range environment {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	return &program{cmd: cmd, loan: l.loan, lingers: true}
+	return &program{cmd: cmd, loan: l.loan, ended: l.ended, lingers: true}
 }
 
 type program struct {
 	cmd      *exec.Cmd
 	loan     *Loan
+	ended    <-chan struct{} // gpuctl is ending
 	greeting string
 	lingers  bool // its output is to be read before the cockpit covers it
 }
@@ -72,8 +74,26 @@ func (p *program) Run() error {
 		return nil // a shell ends with the status of whatever was last typed
 	}
 	if p.lingers || err != nil {
-		_, _ = fmt.Fprint(p.cmd.Stdout, "\nPress Enter to go back to gpuctl.")
-		_, _ = bufio.NewReader(p.cmd.Stdin).ReadString('\n')
+		p.awaitEnter()
 	}
 	return err
+}
+
+// awaitEnter gives up if gpuctl is ending, and the read that is left waiting goes with it.
+func (p *program) awaitEnter() {
+	select {
+	case <-p.ended:
+		return
+	default:
+	}
+	_, _ = fmt.Fprint(p.cmd.Stdout, "\nPress Enter to go back to gpuctl.")
+	pressed := make(chan struct{})
+	go func() {
+		defer close(pressed)
+		_, _ = bufio.NewReader(p.cmd.Stdin).ReadString('\n')
+	}()
+	select {
+	case <-pressed:
+	case <-p.ended:
+	}
 }
