@@ -51,6 +51,9 @@ func (s *scene) writeSite(t *draw.Text) {
 		}
 		t.Field("Seen as", t.Text.Of(site.User), t.Dim.Of(rights))
 	}
+	if site.Skew != 0 {
+		t.Field("Clock", t.Warning.Of(site.SkewNote()))
+	}
 	if site.Hidden != "" {
 		t.Field("Hidden", t.Warning.Of(site.Hidden))
 	}

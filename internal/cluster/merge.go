@@ -10,6 +10,7 @@ import (
 // Merge returns the snapshot that results from u. It leaves s as it was.
 func (s *Snapshot) Merge(u Update) *Snapshot {
 	next := *s
+	u = next.alignClocks(u)
 	if u.At.After(next.Time) {
 		next.Time = u.At
 	}
@@ -29,16 +30,16 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 		next.Layout = u.Layout
 	}
 	if u.Accounting != nil {
-		next.Accounting = mergeAccounting(s.Accounting, u.Accounting)
+		next.Accounting = mergeAccounting(next.Accounting, u.Accounting)
 	}
 	if u.Policy != nil {
 		next.Policy = u.Policy
 	}
-	next.Record, next.Activity, next.Probed = cmp.Or(u.Record, s.Record), cmp.Or(u.Activity, s.Activity), cmp.Or(u.Probed, s.Probed)
+	next.Record, next.Activity, next.Probed = cmp.Or(u.Record, next.Record), cmp.Or(u.Activity, s.Activity), cmp.Or(u.Probed, s.Probed)
 	next.Curves = cmp.Or(u.Curves, s.Curves)
 	next.Stores, next.Managed = mergeStores(s.Stores, u.Stores), cmp.Or(u.Managed, s.Managed)
 	if len(u.Logs) > 0 {
-		next.Logs = mergeLogs(s.Logs, u.Logs, next.Time)
+		next.Logs = mergeLogs(next.Logs, u.Logs, next.Time)
 	}
 	if u.Journal != nil {
 		next.Journal = u.Journal

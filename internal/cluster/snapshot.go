@@ -86,6 +86,10 @@ type Site struct {
 	Remote    string // the name that the scheduler's commands need, if by default they go to another cluster
 	Platform  string // another scheduler, on which this one's nodes run; empty if none is known
 
+	// Skew is how far the scheduler's clock is ahead of this machine's. An update
+	// has the scheduler's times as it gave them, and a snapshot has them less this.
+	Skew time.Duration
+
 	User     string // who gpuctl is to the scheduler
 	Operator bool   // that user looks after the cluster, and sees all of it
 

@@ -93,6 +93,9 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 		checks = append(checks, unless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology", "the scheduler knows its switches or blocks", "the scheduler tells of no topology",
 			"a failing switch is told by its rail, and not named", "set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"))
 	}
+	if site.Skew != 0 {
+		checks = append(checks, Check{"clock", Missing, site.SkewNote(), "times differ by that much from those that the scheduler's own commands print", "keep both clocks with NTP"})
+	}
 	if a.Snapshot.Accounting != nil {
 		checks = append(checks, unless(!site.GPUsUnaccounted, "gpu accounting", "accounting records GPUs", "accounting does not record GPUs",
 			"no goodput", "add gres/gpu to AccountingStorageTRES"))

@@ -8,9 +8,10 @@ import (
 
 // A Clock tells a cluster's time. The zero Clock is the real one.
 type Clock struct {
-	began time.Time
-	speed float64
-	held  *atomic.Pointer[time.Time] // a replay's, which sets it
+	began  time.Time
+	speed  float64
+	held   *atomic.Pointer[time.Time] // a replay's, which sets it
+	steady *steady
 }
 
 // NewClock returns a clock that starts now and runs speed times as fast as the real one.
@@ -21,6 +22,9 @@ func NewClock(speed float64) Clock { return Clock{began: time.Now(), speed: spee
 func (c Clock) Now() time.Time {
 	if c.held != nil {
 		return *c.held.Load()
+	}
+	if c.steady != nil {
+		return c.steady.now()
 	}
 	if c.speed == 0 {
 		return time.Now().Round(0)

@@ -15,6 +15,7 @@ func site(c *coder, v *cluster.Site) {
 	flag(c, "ownerless", &v.Ownerless)
 	flag(c, "gpus_unaccounted", &v.GPUsUnaccounted)
 	flag(c, "capacity_hidden", &v.CapacityHidden)
+	integer(c, "skew_ns", &v.Skew)
 }
 
 func inventory(c *coder, v *cluster.Inventory) {

@@ -22,7 +22,7 @@ type Controller struct {
 	client *Client
 	ttl    time.Duration
 
-	hasSite  bool
+	site     *cluster.Site // nil until read
 	layoutAt time.Time
 	detailAt time.Time
 	placed   map[cluster.JobKey]placement // nil for a job that was asked about in vain
@@ -38,13 +38,16 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	delimiter := newDelimiter()
 	queue := showQueue(delimiter)
 	commands := []command{showNodes, queue}
-	if !c.hasSite {
-		commands = append(commands, showConfig, whoAmI, showRights)
-	}
 	layoutDue := want.Now.Sub(c.layoutAt) >= layoutEvery
+	if c.site == nil {
+		commands = append(commands, showConfig, whoAmI, showRights)
+	} else if layoutDue {
+		commands = append(commands, showConfig) // for slurmctld's clock
+	}
 	if layoutDue {
 		commands = append(commands, showPartitions, showReservations, showTopology)
 	}
+	began := time.Now()
 	results, err := c.client.run(ctx, commands...)
 	if err != nil {
 		return cluster.Update{}, err
@@ -52,11 +55,8 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 
 	var u cluster.Update
 	var siteErr, layoutErr error
-	if !c.hasSite {
-		u.Site, siteErr = readSite(results)
-		if c.hasSite = siteErr == nil; c.hasSite {
-			u.Site.Remote = c.client.found().remote
-		}
+	if c.site == nil || layoutDue {
+		u.Site, siteErr = c.readSite(results, want.Now, began)
 	}
 	if layoutDue {
 		if u.Layout, layoutErr = readLayout(results); layoutErr == nil {
@@ -110,12 +110,24 @@ func readNodes(results shell.Results, cmd command) ([]cluster.Machine, error) {
 	return parseNodes(out)
 }
 
-func readSite(results shell.Results) (*cluster.Site, error) {
+// readSite returns the site the first time, and after that whenever its skew has changed.
+func (c *Controller) readSite(results shell.Results, now, began time.Time) (*cluster.Site, error) {
 	config, err := output(results, showConfig)
 	if err != nil {
 		return nil, err
 	}
-	return parseSite(config, results.Get(whoAmI.name).Stdout, results.Get(showRights.name).Stdout), nil
+	var site cluster.Site
+	if c.site != nil {
+		site = *c.site
+	} else {
+		site = *parseSite(config, results.Get(whoAmI.name).Stdout, results.Get(showRights.name).Stdout)
+		site.Remote = c.client.found().remote
+	}
+	if site.Skew = measureSkew(site.Skew, config, now, began); c.site != nil && site == *c.site {
+		return nil, nil
+	}
+	c.site = &site
+	return new(site), nil
 }
 
 func readLayout(results shell.Results) (*cluster.Layout, error) {
