@@ -5,6 +5,8 @@ package drain_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -21,6 +23,7 @@ func TestAnUnansweredCommandIsNeitherRepeatedNorCalledFailed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, stall := range []func(context.Context) error{
 			func(context.Context) error { return errNoAnswer },
+			func(context.Context) error { return fmt.Errorf("cannot reach it (%w)", io.EOF) },
 			func(ctx context.Context) error { <-ctx.Done(); return errors.New("too slow") },
 		} {
 			r := newRig(t, false)

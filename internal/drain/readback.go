@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -48,11 +48,12 @@ func untilSure(ctx context.Context, look func(context.Context) []cluster.Result)
 	}
 }
 
-// brokeOff reports whether an HTTP request failed once it had a connection.
+// brokeOff reports whether a request failed once it had a connection.
 func brokeOff(err error) bool {
-	_, noReply := errors.AsType[*url.Error](err)
-	op, ofNetwork := errors.AsType[*net.OpError](err)
-	return noReply && (!ofNetwork || op.Op != "dial")
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op == "read" || op.Op == "write"
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func judge(c cluster.Change, after cluster.Standing, applyErr error) cluster.Result {

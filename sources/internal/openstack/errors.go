@@ -51,11 +51,11 @@ func (s *session) explain(of service, what string, err error) error {
 		}
 		return refusalError{reply.Actual, text + advice(of, reply.Actual)}
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%s did not answer %s in time", of.name, what)
+		return cluster.Marked(context.DeadlineExceeded, fmt.Sprintf("%s did not answer %s in time", of.name, what))
 	case untrusted:
 		return fmt.Errorf("%s is not trusted (%w); give its CA as cacert in clouds.yaml", of.name, unsent.Err)
 	case unreached:
-		return fmt.Errorf("%s cannot be reached: %s", of.name, s.scrub(unsent.Err.Error()))
+		return cluster.Marked(unsent.Err, fmt.Sprintf("%s cannot be reached: %s", of.name, s.scrub(unsent.Err.Error())))
 	case notJSON, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%s answered %s with something that is not JSON, or is cut short; check for a proxy in between", of.name, what)
 	default:
