@@ -23,6 +23,7 @@ func TestFaults(t *testing.T) {
 		"gpuctl is killed during a drain":   testDrainKilled,
 		"the cockpit closes during a drain": testDrainOutlastsCockpit,
 		"two operators act on one node":     testTwoOperators,
+		"clocks disagree":                   testClocks,
 		"the disk is full":                  testFullDisk,
 		"nothing is left running":           testNothingLeft,
 	})

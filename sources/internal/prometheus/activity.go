@@ -37,6 +37,7 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 	if want.Known.Inventory == nil { // the size of the reply depends on it
 		return cluster.Update{}, nil
 	}
+	a.source.api.align(ctx, want.Now)
 	from, to := want.Now.Add(-want.Window), want.Now
 	if r := want.Known.Record; want.Complete && r != nil && len(r.Attempts) > 0 && !r.Attempts[0].Start.IsZero() {
 		from, to = r.Attempts[0].Start, cmp.Or(r.Attempts[len(r.Attempts)-1].End, to)

@@ -63,6 +63,7 @@ type tracing struct {
 }
 
 func (s *Source) trace(ctx context.Context, want cluster.Want, into *cluster.Curves) error {
+	s.api.align(ctx, want.Now)
 	gpuSeries := s.selector(s.seriesOf(cluster.UtilPercent, cluster.TempCelsius))
 	current, err := s.query(ctx, s.by()+" ("+gpuSeries+")")
 	if err != nil {
@@ -103,7 +104,7 @@ func (t *tracing) nodeMatchers(ctx context.Context, series string) (matchers []s
 		return nil, true, nil
 	}
 	for _, label := range t.nodeLabels {
-		values, _, _, err := t.api.LabelValues(ctx, string(label), []string{series}, t.within.Start, t.within.End)
+		values, _, _, err := t.api.LabelValues(ctx, string(label), []string{series}, t.within.Start.Add(t.api.skew()), t.within.End.Add(t.api.skew()))
 		if err != nil {
 			return nil, false, t.explain(ctx, err)
 		}

@@ -39,7 +39,7 @@ type Options struct {
 
 // A Source reads one Prometheus.
 type Source struct {
-	api        promapi.API
+	api        *alignedAPI
 	http       *http.Client
 	where      string // the URL without a password
 	nodeLabels []model.LabelName
@@ -83,7 +83,7 @@ func New(opts Options) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the client of %s: %w", s.where, err)
 	}
-	s.api = promapi.NewAPI(client)
+	s.api = &alignedAPI{API: promapi.NewAPI(client)}
 	return s, nil
 }
 
@@ -105,6 +105,7 @@ type answers struct {
 // Poll implements the Source contract.
 func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
 	const concurrency = 2
+	s.api.align(ctx, want.Now)
 	var a answers
 	group, querying := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
@@ -153,6 +154,7 @@ func (s *Source) update(ctx context.Context, a *answers, want cluster.Want) (u c
 	u.Reports = slices.Concat(u.Reports,
 		portReports(a, names, origins("the series of node_exporter or gpuctl-agent", a.portAges)),
 		hostReports(a, names, origins("the series of node_exporter", a.hostAges)))
+	s.api.alignBoots(u.Reports)
 	switch {
 	case len(a.gpus) == 0 && s.matchers != "":
 		return u, fmt.Errorf("%s has no current GPU series with {%s}; check prometheus.selector", s.where, s.matchers)

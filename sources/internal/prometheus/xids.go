@@ -36,7 +36,7 @@ func (s *Source) addXids(ctx context.Context, reports []cluster.Report, nodes ma
 		code, _ := strconv.Atoi(string(sample.Metric["xid"]))
 		key, node := xidKey{string(sample.Metric["uuid"]), code, sample.Value}, names.node(sample.Metric)
 		byNode[node] = append(byNode[node], key)
-		if at := time.Unix(int64(sample.Value), 0); at.Before(now) {
+		if at := s.api.ours(time.Unix(int64(sample.Value), 0)); at.Before(now) {
 			dated[key] = cluster.Xid{At: at}
 		} else {
 			dated[key] = cluster.Xid{At: now}
