@@ -14,8 +14,8 @@ import (
 const leash = `{ exec 3<&0
 end() { kill -STOP $1; for c in $(pgrep -s 0 -P $1); do end $c; done; kill $1; kill -CONT $1; }
 %s </dev/null 3<&- & p=$!
-{ while read _ <&3; do :; done; trap '' TERM; end $p; } >/dev/null 2>&1 & w=$!
-wait $p; r=$?; kill $w 2>/dev/null; exit $r; }
+{ trap '' TERM; while read _ <&3; do :; done; end $p; } >/dev/null 2>&1 & w=$!
+wait $p; r=$?; exec 2>/dev/null; kill -KILL $w; exit $r; }
 `
 
 // Leashed returns input for "sh -s" that runs a script until that input is
