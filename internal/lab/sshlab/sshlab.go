@@ -108,10 +108,12 @@ const uid = 61001
 
 var dirWord = regexp.MustCompile(`([ =:])DIR/`)
 
+// inetd is the namespace's first process. sshd does not wait for its child, whose CPU time counts only once this has reaped it.
 const inetd = `mount -t proc proc /proc
 mount -t tmpfs -o mode=755 tmpfs /run; mkdir /run/sshd
 for f in passwd pam.d nsswitch.conf profile; do mount --bind "$0/$f" "/etc/$f"; done
-/usr/sbin/sshd -i -f "$0/sshd_config" -E "$0/log"`
+/usr/sbin/sshd -i -f "$0/sshd_config" -E "$0/log" || :
+for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 -1 || break; sleep 0.05; done`
 
 // serve returns when the connection and all that it started have ended. A failure shows as a closed connection.
 func (s *Server) serve(ctx context.Context, wire *net.TCPConn) {
