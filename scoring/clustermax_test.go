@@ -120,6 +120,24 @@ func TestEachLiveRowPassesFailsAndLapses(t *testing.T) {
 	}
 }
 
+func TestARotationIsNotBlamedOnTheSite(t *testing.T) {
+	const row = "monitoring.fresh-metrics"
+	w, lag := exemplary(), 30*time.Second
+	w.wait(10 * time.Minute) // what was read whole has lapsed
+	w.every = func(gpus, _ *cluster.Report) {
+		gpus.Origin.Lag, gpus.Origin.Round, gpus.Origin.TTL = lag, 7*time.Minute, 10*time.Minute
+	}
+	w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.Node = "not read" }
+	expect.Equal(t, result(w.look(time.Minute), row), "unknown")
+	w.alter["n2"] = func(gpus, _ *cluster.Report) { gpus.Problem = "no series" }
+	expect.Equal(t, result(w.look(time.Minute), row), "fail")
+	delete(w.alter, "n2")
+	expect.Equal(t, result(w.look(time.Minute), row), "pass")
+	expect.Equal(t, result(w.wait(4*time.Minute), row), "pass")
+	lag = 3 * time.Minute
+	expect.Equal(t, result(w.look(time.Minute), row), "fail")
+}
+
 func statement(daysAgo int) scoring.Statement {
 	return scoring.Statement{Name: "Security office", Date: clustertest.Noon().Truncate(24*time.Hour).AddDate(0, 0, -daysAgo), Reference: "a report"}
 }

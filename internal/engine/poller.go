@@ -123,6 +123,11 @@ func (p *poller) settle(u *cluster.Update, err error, at time.Time) {
 	if !u.Empty() {
 		s.LastOK = at
 	}
+	if len(u.Reports) > 0 {
+		if s.Reads = p.Reads; u.Reports[0].Origin.Round > 0 {
+			s.Reads += "; each node within " + cluster.Brief(u.Reports[0].Origin.Round)
+		}
+	}
 	switch everWorked := !s.LastOK.IsZero(); {
 	case err == nil && everWorked:
 		s.State = cluster.SourceOK

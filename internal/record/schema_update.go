@@ -47,6 +47,8 @@ func provenance(c *coder, v *cluster.Origin) {
 	moment(c, "at", &v.At)
 	integer(c, "ttl_ns", &v.TTL)
 	flag(c, "monitored", &v.Monitored)
+	integer(c, "lag_ns", &v.Lag)
+	integer(c, "round_ns", &v.Round)
 }
 
 func status(c *coder, v *cluster.SourceStatus) {

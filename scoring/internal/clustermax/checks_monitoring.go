@@ -1,6 +1,7 @@
 package clustermax
 
 import (
+	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -30,10 +31,20 @@ func (a *assessor) everyMonitored(passed string, check func(n *fleet.Node, gpus,
 	}
 	return a.everyNode(passed, func(n *fleet.Node) judge.Outcome {
 		gpus := a.monitored(n, cluster.GPUSubsystem)
+		if latest.Round > 0 && a.awaitsTurn(n) {
+			return unknown("gpuctl reads this fleet in instalments, and has not got to it")
+		}
 		if gpus == nil {
 			return judge.Failed(latest, "the monitoring has no GPU series for it")
 		}
 		return check(n, gpus, a.monitored(n, cluster.HostSubsystem))
+	})
+}
+
+// awaitsTurn reports whether the monitoring has given no fresh word of a node's GPUs, not even that it lacks them.
+func (a *assessor) awaitsTurn(n *fleet.Node) bool {
+	return !slices.ContainsFunc(n.Listings, func(l cluster.Listing) bool {
+		return l.Subsystem == cluster.GPUSubsystem && l.Tried.Fresh(a.Now) && l.Tried.Monitored
 	})
 }
 
@@ -44,7 +55,11 @@ func (a *assessor) freshMetrics() judge.Outcome {
 			return judge.Failed(gpus.Origin, "the monitoring has no host series for it")
 		}
 		for _, l := range []*cluster.Listing{gpus, host} {
-			if age := l.Origin.Age(a.Now); age > oldest {
+			age := l.Origin.Age(a.Now)
+			if l.Origin.Round > 0 && l.Problem == "" { // the wait for its next turn is gpuctl's doing
+				age = l.Origin.Lag
+			}
+			if age > oldest {
 				return judge.Failed(l.Origin, "its series are %s old", cluster.Brief(age))
 			}
 		}
