@@ -19,7 +19,7 @@ func (o *opener) addPrometheus(context.Context) error {
 	const scrapes = time.Minute // samples are up to a scrape interval old when read
 	opts := prometheus.Options{
 		URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, Selector: o.PrometheusSelector, Aliases: o.PrometheusAliases, Access: o.PrometheusAccess,
-		Dial: o.dialer(), TTL: ttl(o.PrometheusInterval) + scrapes,
+		Dial: o.dialer(), TTL: ttl(o.PrometheusInterval) + scrapes, Interval: o.PrometheusInterval,
 	}
 	if o.PrometheusVia == "ssh" && o.conn == nil {
 		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
@@ -30,11 +30,11 @@ func (o *opener) addPrometheus(context.Context) error {
 	}
 	o.add(Feed{
 		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
-		Interval: o.PrometheusInterval, Timeout: 45 * time.Second,
+		Interval: o.PrometheusInterval, Timeout: 10 * time.Minute, // for a large fleet, whole; each query has its own limit
 	})
 	o.add(Feed{Source: source.Curves(), Name: "plots", Role: cluster.Plotting, Reads: "the past of what is plotted, from Prometheus", Interval: time.Second, Timeout: time.Minute})
 	if o.set.Drainer != nil { // it serves only to judge jobs
-		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 2 * time.Minute})
+		o.add(Feed{Source: source.Activity(), Name: "history", Role: cluster.Past, Reads: "what the GPUs did, from Prometheus", Interval: 15 * time.Minute, Timeout: 10 * time.Minute})
 	}
 	return nil
 }

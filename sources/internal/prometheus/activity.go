@@ -37,6 +37,9 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 	if want.Known.Inventory == nil { // the size of the reply depends on it
 		return cluster.Update{}, nil
 	}
+	if !want.Complete && serves(want.Known.Activity, want) {
+		return cluster.Update{}, nil
+	}
 	a.source.api.align(ctx, want.Now)
 	from, to := want.Now.Add(-want.Window), want.Now
 	if r := want.Known.Record; want.Complete && r != nil && len(r.Attempts) > 0 && !r.Attempts[0].Start.IsZero() {
@@ -45,12 +48,12 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 	period := cluster.ActivityPeriod(to.Sub(from), len(want.Known.Nodes))
 	periods := int(to.Sub(from)/period) + 1
 	activity := &cluster.Activity{
-		Origin: &cluster.Origin{Source: source, Via: "the past of the GPU exporter's series", At: want.Now, TTL: time.Hour, Monitored: true},
+		Origin: &cluster.Origin{Source: source, Via: "the past of the GPU exporter's series", At: want.Now, TTL: time.Hour + period/4, Monitored: true},
 		From:   to.Truncate(time.Second).Add(-time.Duration(periods) * period), Period: period, Nodes: map[string][]cluster.Period{},
 	}
 	activity.Origin.Exact = a.query(cluster.UtilPercent, "max", period)
 	// node_exporter's series may name only an address, which the GPUs' tie to a node.
-	gpus, err := a.source.query(ctx, a.source.by()+" ("+a.source.selector(a.source.seriesOf(cluster.UtilPercent))+")")
+	gpus, err := a.source.queryAt(ctx, a.source.by()+" ("+a.source.selector(a.source.seriesOf(cluster.UtilPercent))+")", time.Time{})
 	if err != nil {
 		return cluster.Update{}, err
 	}
@@ -83,6 +86,13 @@ func (a Activity) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 		}
 	}
 	return cluster.Update{Activity: activity}, nil
+}
+
+// serves reports whether what is held will do. The server goes through every sample in the
+// window, which in a large fleet is much work for a little more of one long period.
+func serves(held *cluster.Activity, want cluster.Want) bool {
+	const long = time.Hour
+	return held != nil && held.Period > long && held.Origin.Age(want.Now) < held.Period/4 && (held.Weeks != nil || want.ProbedSince.IsZero())
 }
 
 // query wants samples from both halves of a period, so that a few beside a gap do not stand for all of it.

@@ -1,9 +1,7 @@
 package prometheus
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,21 +20,14 @@ import (
 // withPast starts a real Prometheus that holds the samples, on loopback.
 func withPast(t *testing.T, samples string) (url string) {
 	t.Helper()
-	if os.Getenv("GPUCTL_LAB") == "" {
-		t.Skip("needs Prometheus; scripts/test installs it")
-	}
+	needPrometheus(t)
 	dir := t.TempDir()
-	data, empty := filepath.Join(dir, "past.txt"), filepath.Join(dir, "empty.yml")
-	expect.OK(t, errors.Join(os.WriteFile(data, []byte(samples+"# EOF\n"), 0o600), os.WriteFile(empty, nil, 0o600)))
+	data := filepath.Join(dir, "past.txt")
+	expect.OK(t, os.WriteFile(data, []byte(samples+"# EOF\n"), 0o600))
 	if out, err := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=1000h", data, dir).CombinedOutput(); err != nil {
 		t.Fatalf("promtool: %v\n%s", err, out)
 	}
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	expect.OK(t, errors.Join(err, free.Close()))
-	server := exec.CommandContext(t.Context(), "prometheus", "--config.file="+empty, "--storage.tsdb.path="+dir, "--web.listen-address="+free.Addr().String())
-	expect.OK(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	return "http://" + free.Addr().String()
+	return serve(t, dir)
 }
 
 func TestLabActivity(t *testing.T) {
@@ -71,6 +62,18 @@ func TestLabActivity(t *testing.T) {
 	expect.Equal(t, u.Activity.At(1), now.Add(-time.Hour))
 	expect.Equal(t, got, slices.Concat([]string{unknown},
 		slices.Repeat([]string{"100 100 0.5 600"}, 3), slices.Repeat([]string{"0 0 0 0"}, 3), slices.Repeat([]string{unknown}, 3), slices.Repeat([]string{"100 50 0.25 300"}, 3)))
+}
+
+func TestLongPeriodsAreAskedForLessOften(t *testing.T) {
+	now := time.Now()
+	held := &cluster.Activity{Origin: &cluster.Origin{At: now}, Period: 4 * time.Hour}
+	asks := func(after time.Duration, probedSince time.Time) bool {
+		want := knowing(cluster.Machine{Name: "n1"})
+		want.Known, want.Now, want.ProbedSince = want.Known.Merge(cluster.Update{Activity: held}), now.Add(after), probedSince
+		_, err := open(t, "http://127.0.0.1:1").Activity().Poll(t.Context(), want)
+		return err != nil
+	}
+	expect.Equal(t, []bool{asks(45*time.Minute, time.Time{}), asks(time.Hour, time.Time{}), asks(time.Minute, now)}, []bool{false, true, true})
 }
 
 func TestLabAWeekOfMountsAndLinks(t *testing.T) {
@@ -132,7 +135,7 @@ func TestSensorsAreTiedToTheirNodes(t *testing.T) {
 	known := new(cluster.Snapshot).Merge(cluster.Update{Inventory: &cluster.Inventory{Origin: new(cluster.Origin), Machines: []cluster.Machine{{Name: "n1"}, {Name: "n2"}}}})
 	for instance, want := range map[model.LabelValue]string{"n1-bmc.example:623": "9 true", "ipmi-n1": "9 true", "10.1.1.1": "0 false"} {
 		reports := []cluster.Report{{Node: "n1", Origin: new(cluster.Origin), System: new(cluster.System)}, {Node: "n2", Origin: new(cluster.Origin), System: new(cluster.System)}}
-		addSensors(reports, model.Vector{{Metric: model.Metric{model.MetricNameLabel: "ipmi_fan_speed_rpm", instanceLabel: instance}, Value: 9}}, newNames(known, []model.LabelName{instanceLabel}, nil))
+		newSensors(model.Vector{{Metric: model.Metric{model.MetricNameLabel: "ipmi_fan_speed_rpm", instanceLabel: instance}, Value: 9}}, newNames(known, []model.LabelName{instanceLabel}, nil)).addTo(reports)
 		expect.Equal(t, fmt.Sprint(reports[0].System.Readings[cluster.FanSensors].Value, reports[1].System.Readings[cluster.FanSensors].Known()), want)
 	}
 }

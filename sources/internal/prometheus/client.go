@@ -100,8 +100,20 @@ func (g gzipped) CloseIdleConnections() {
 	(&http.Client{Transport: g.RoundTripper}).CloseIdleConnections()
 }
 
+// query asks about the server's own present.
 func (s *Source) query(ctx context.Context, query string) (model.Vector, error) {
-	value, _, _, err := s.api.Query(ctx, query, time.Time{}) // at the server's own present
+	return s.evaluate(ctx, query, time.Time{})
+}
+
+// queryAt is for what takes many queries, and so has a long deadline: it soon gives up on a server that has frozen.
+func (s *Source) queryAt(ctx context.Context, query string, at time.Time) (model.Vector, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	return s.evaluate(ctx, query, at)
+}
+
+func (s *Source) evaluate(ctx context.Context, query string, at time.Time) (model.Vector, error) {
+	value, _, _, err := s.api.Query(ctx, query, at)
 	if vector, ok := value.(model.Vector); ok && err == nil {
 		return vector, nil
 	}

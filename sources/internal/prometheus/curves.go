@@ -2,6 +2,7 @@ package prometheus
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -39,6 +40,9 @@ func (c *Curves) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 	if p == nil {
 		return cluster.Update{}, nil
 	}
+	if err := tooLarge(p, want.Known); err != nil {
+		return cluster.Update{}, err
+	}
 	step := max(finestStep, p.Span/curvePoints).Truncate(time.Second)
 	if p.Subject == c.subject && p.Span == c.span && want.Now.Sub(c.askedAt) < max(step, time.Minute) && (c.err != nil || want.Known.Curves != nil) {
 		return cluster.Update{}, c.err
@@ -52,6 +56,27 @@ func (c *Curves) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 		return cluster.Update{}, c.err
 	}
 	return cluster.Update{Curves: curves}, nil
+}
+
+// tooLarge spares the server, which holds every point of every GPU while it aggregates
+// them, and gpuctl, which gets them all where only some of a node's GPUs count.
+func tooLarge(p *cluster.Plot, known *cluster.Snapshot) error {
+	const mostWhole, mostShared = 1024, 128
+	nodes, most := len(p.Nodes), mostWhole
+	if p.Nodes == nil {
+		for _, n := range known.Nodes {
+			if shouldHaveGPUs(n) {
+				nodes++
+			}
+		}
+	}
+	if p.GPUs != nil {
+		most = mostShared
+	}
+	if nodes <= most {
+		return nil
+	}
+	return cluster.Absent(fmt.Sprintf("the past of %s is too much to ask of Prometheus", cluster.Count(nodes, "node")))
 }
 
 // A tracing is one plot being read.

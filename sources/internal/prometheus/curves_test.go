@@ -55,3 +55,9 @@ func TestLabCurves(t *testing.T) {
 	expect.Equal(t, read(cluster.Plot{Nodes: node, GPUs: map[string][]*cluster.KnownGPU{"n.1": {{Index: 1}}}}, early), "60°C 300W 1800MHz NaNB/s NaN errors")
 	expect.Equal(t, read(cluster.Plot{Nodes: node, Port: &cluster.KnownPort{Device: "mlx5_0", Number: 1}}, early), "NaN°C NaNW NaNMHz 1000B/s 0 errors")
 }
+
+func TestThePastOfALargeFleetIsNotAskedFor(t *testing.T) {
+	want := cluster.Want{Now: time.Now(), Known: (&fleet{nodes: 1025}).listed(), Plot: &cluster.Plot{Span: time.Hour}}
+	_, err := open(t, "http://127.0.0.1:1").Curves().Poll(t.Context(), want)
+	expect.Fails(t, err, "too much to ask")
+}

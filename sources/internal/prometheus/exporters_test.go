@@ -19,8 +19,7 @@ func gpusOf(t *testing.T, opts Options, series model.Vector) cluster.Report {
 	for _, sample := range series {
 		sample.Metric[instanceLabel] = "n1:9400"
 	}
-	u, err := s.update(t.Context(), &answers{gpus: series}, knowing())
-	expect.OK(t, err)
+	u := update(t, s, &answers{gpus: series}, knowing())
 	return u.Reports[0]
 }
 

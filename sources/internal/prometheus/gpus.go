@@ -2,8 +2,6 @@ package prometheus
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -14,34 +12,6 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/stream"
 )
-
-const sliceLabel = "GPU_I_ID"
-
-// podLabels are the names under which an exporter gives the namespace and the name of the pod that holds a GPU.
-// Where Prometheus puts the exporter's own pod under the second pair, it moves those to the first.
-var podLabels = [...][2]model.LabelName{{"exported_namespace", "exported_pod"}, {"namespace", "pod"}, {"pod_namespace", "pod_name"}}
-
-func (s *Source) gpuQuery() string {
-	labels := []model.LabelName{model.MetricNameLabel, sliceLabel, "type"}
-	for _, pair := range podLabels {
-		labels = append(labels, pair[:]...)
-	}
-	for _, f := range s.series {
-		labels = append(labels, f.exporter.labels()...)
-	}
-	return s.by(labels...) + " (" + s.selector(slices.Sorted(maps.Keys(s.series))) + ")"
-}
-
-// peakQuery answers only for GPUs whose samples reach back over the whole window.
-func (s *Source) peakQuery() string {
-	var terms []string
-	for _, name := range s.seriesOf(cluster.UtilPercent) {
-		f := s.series[name]
-		terms = append(terms, fmt.Sprintf("(%[1]s (max_over_time(%[2]s[%[3]s])) * %[4]v and %[1]s (%[2]s offset %[3]s))",
-			s.by(f.exporter.key), s.selector([]string{name}), model.Duration(cluster.PeakWindow), f.scale))
-	}
-	return strings.Join(terms, " or ")
-}
 
 // blank reports whether v is one of DCGM's markers for no value, which old exporters pass on.
 func blank(v float64) bool {
@@ -103,6 +73,14 @@ func (s *Source) gather(a *answers, names *names, origins *origins) map[string]*
 			n.add(f, sample)
 		}
 	}
+	for _, sample := range a.identities {
+		if n := nodes[names.node(sample.Metric)]; n != nil && string(sample.Metric[exporterLabel]) == n.exporter.name {
+			if g := n.gpus[sample.Metric[n.exporter.key]]; g != nil {
+				g.identify(n.exporter, sample.Metric, n.origin)
+				g.notePod(sample.Metric, n.origin)
+			}
+		}
+	}
 	for _, sample := range a.peaks {
 		if n := nodes[names.node(sample.Metric)]; n != nil && !blank(float64(sample.Value)) {
 			if g := n.gpus[sample.Metric[n.exporter.key]]; g != nil {
@@ -120,8 +98,6 @@ func (n *gathering) add(f field, sample *model.Sample) {
 		n.gpus[sample.Metric[f.exporter.key]] = g
 	}
 	sliced := sample.Metric[sliceLabel] != ""
-	g.identify(f.exporter, sample.Metric, n.origin)
-	g.notePod(sample.Metric, n.origin)
 	if sliced || !g.Readings[cluster.MIGEnabled].Known() && f.metric == cluster.TempCelsius {
 		g.Readings[cluster.MIGEnabled] = n.origin.Flag(sliced)
 	}

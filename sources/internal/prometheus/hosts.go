@@ -33,19 +33,22 @@ func (s *Source) hostQuery() string {
 }
 
 func (s *Source) cpuQuery() string {
-	return strings.Replace(s.by("mode"), "max", "avg", 1) + " (irate(" + s.selector([]string{"node_cpu_seconds_total"}, `mode=~"idle|iowait"`) + "[5m]))"
+	return s.aggregate("avg", "mode") + " (irate(" + s.selector([]string{"node_cpu_seconds_total"}, `mode=~"idle|iowait"`) + "[5m]))"
 }
 
 func (s *Source) memoryErrorQuery() string {
-	return strings.Replace(s.by(), "max", "sum", 1) + " (" + s.selector([]string{"node_edac_uncorrectable_errors_total"}) + ")"
+	return s.aggregate("sum") + " (" + s.selector([]string{"node_edac_uncorrectable_errors_total"}) + ")"
 }
 
 // stallQuery asks for shared mounts that fail now and did not always. One that
 // always has is more likely closed to node_exporter's account than stalled.
 func (s *Source) stallQuery() string {
-	shared := fmt.Sprintf("fstype=~%q", strings.Join(cluster.SharedTypes(), "|"))
 	return fmt.Sprintf("%[1]s (%[2]s) == 1 and %[1]s (min_over_time(%[2]s[6h])) == 0",
-		s.by("mountpoint", "fstype", "device"), s.selector([]string{deviceErrorSeries}, shared))
+		s.by("mountpoint", "fstype", "device"), s.selector([]string{deviceErrorSeries}, sharedMounts()))
+}
+
+func sharedMounts() string {
+	return fmt.Sprintf("fstype=~%q", strings.Join(cluster.SharedTypes(), "|"))
 }
 
 var systemPath = regexp.MustCompile(linux.SystemPaths)
@@ -79,7 +82,6 @@ func hostReports(a *answers, names *names, origins *origins) []cluster.Report {
 		}
 	})
 	each(a.memoryErrors, func(s *cluster.System, _ model.Metric, r cluster.Reading) { s.Readings[cluster.RAMUncorrected] = r })
-	addSensors(all.list, a.sensors, names)
 	return all.list
 }
 

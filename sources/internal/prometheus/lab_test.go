@@ -70,7 +70,7 @@ func testReadings(t *testing.T, l *lab.Lab) {
 	var err error
 	a.ports, err = s.query(t.Context(), s.portQuery())
 	expect.OK(t, err)
-	u, _ := s.update(t.Context(), &a, knowing())
+	u := update(t, s, &a, knowing())
 	expect.Contains(t, strings.Join(clustertest.Rules(u.Reports...), " "), "port-flapping")
 }
 

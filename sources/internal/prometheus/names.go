@@ -52,31 +52,41 @@ func (n *names) alias(alias, node string) {
 
 // node returns "" for a series of no node of this cluster.
 func (n *names) node(metric model.Metric) string {
+	node, _ := n.find(metric)
+	return node
+}
+
+// find also returns the label that names the node.
+func (n *names) find(metric model.Metric) (node string, by model.LabelName) {
 	for _, label := range n.labels {
-		host := hostOf(metric[label])
-		short, _, _ := strings.Cut(host, ".")
-		switch {
-		case host == "":
-		case n.hosting[host] != "":
-			return n.hosting[host]
-		case n.listed == nil && label != instanceLabel:
-			return host
-		case n.listed != nil && n.listed.Node(host) != nil:
-			return host
-		case n.aliases[host] != "":
-			return n.aliases[host]
-		case n.listed == nil:
-			return host
-		case net.ParseIP(host) != nil:
-		case n.hosting[short] != "":
-			return n.hosting[short]
-		case n.listed.Node(short) != nil:
-			return short
-		case n.aliases[short] != "":
-			return n.aliases[short]
+		if node = n.resolve(label, hostOf(metric[label])); node != "" {
+			return node, label
 		}
 	}
-	return ""
+	return "", ""
+}
+
+func (n *names) resolve(label model.LabelName, host string) string {
+	switch short, _, _ := strings.Cut(host, "."); {
+	case host == "":
+		return ""
+	case n.hosting[host] != "":
+		return n.hosting[host]
+	case n.listed == nil && label != instanceLabel, n.listed != nil && n.listed.Node(host) != nil:
+		return host
+	case n.aliases[host] != "":
+		return n.aliases[host]
+	case n.listed == nil:
+		return host
+	case net.ParseIP(host) != nil:
+		return ""
+	case n.hosting[short] != "":
+		return n.hosting[short]
+	case n.listed.Node(short) != nil:
+		return short
+	default:
+		return n.aliases[short]
+	}
 }
 
 // describe returns the labels of metric that could have named a node.
@@ -109,7 +119,8 @@ func newOrigins(stamp cluster.Origin, ages model.Vector, names *names) *origins 
 	o := &origins{undated: &stamp, byNode: map[string]*cluster.Origin{}}
 	for _, sample := range ages {
 		dated := stamp
-		dated.At = stamp.At.Add(-time.Duration(max(0, float64(sample.Value)) * float64(time.Second)))
+		dated.Lag = time.Duration(max(0, float64(sample.Value)) * float64(time.Second))
+		dated.At = stamp.At.Add(-dated.Lag)
 		if node := names.node(sample.Metric); node != "" && (o.byNode[node] == nil || dated.At.After(o.byNode[node].At)) {
 			o.byNode[node] = &dated
 		}

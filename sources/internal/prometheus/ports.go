@@ -49,8 +49,8 @@ func portSeriesOf(keep func(cluster.PortMetric) bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(portSeries)), func(name string) bool { return !keep(portSeries[name].Metric) })
 }
 
-func portSeriesFor(m cluster.PortMetric) []string {
-	return portSeriesOf(func(other cluster.PortMetric) bool { return other == m })
+func portSeriesFor(metrics ...cluster.PortMetric) []string {
+	return portSeriesOf(func(m cluster.PortMetric) bool { return slices.Contains(metrics, m) })
 }
 
 func (s *Source) portQuery() string {
@@ -63,7 +63,7 @@ func (s *Source) rateQuery(m cluster.PortMetric) string {
 	return s.by("device", "port") + " (" + s.each("irate(%s[5m])", portSeriesFor(m)) + ")"
 }
 
-// pasts are how far back the first poll looks at the error counters, so that
+// pasts are how far back a node's first reading looks at the error counters, so that
 // a link that has been failing is seen at once. Each is a little under a rule's window.
 var pasts = [...]time.Duration{11 * time.Hour, 55 * time.Minute, 9 * time.Minute}
 

@@ -46,12 +46,18 @@ func (s *Source) each(format string, names []string) string {
 
 // by returns "max by (node labels, more…)", which drops labels that change as
 // jobs come and go, and the repeats of a GPU that two jobs share.
-func (s *Source) by(more ...model.LabelName) string {
+func (s *Source) by(more ...model.LabelName) string { return s.aggregate("max", more...) }
+
+// aggregate is [Source.by] with another operator.
+func (s *Source) aggregate(operator string, more ...model.LabelName) string {
 	labels := slices.Compact(slices.Sorted(slices.Values(slices.Concat(more, s.nodeLabels))))
-	return "max by (" + strings.TrimPrefix(model.LabelNames(labels).String(), ", ") + ")"
+	return operator + " by (" + strings.TrimPrefix(model.LabelNames(labels).String(), ", ") + ")"
 }
 
 // ageQuery asks how old each node's samples are, by the server's clock.
 func (s *Source) ageQuery(series ...string) string {
+	if len(series) == 0 {
+		return ""
+	}
 	return "time() - " + s.by() + " (" + s.each("timestamp(%s)", series) + ")"
 }

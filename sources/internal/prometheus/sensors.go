@@ -1,11 +1,10 @@
 package prometheus
 
 import (
-	"cmp"
+	"context"
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/common/model"
 
@@ -19,30 +18,54 @@ var sensorSeries = map[string]cluster.HostMetric{
 }
 
 func (s *Source) sensorQuery() string {
-	return strings.Replace(s.by(model.MetricNameLabel), "max", "count", 1) + " (" + s.selector(slices.Sorted(maps.Keys(sensorSeries))) + ")"
+	return s.aggregate("count", model.MetricNameLabel) + " (" + s.selector(slices.Sorted(maps.Keys(sensorSeries))) + ")"
 }
 
 // controllerName matches what sites add to a node's name to name its management controller.
 var controllerName = regexp.MustCompile(`^(bmc|ipmi|idrac|ilo)-|[-.](bmc|ipmi|idrac|ilo)\b`)
 
-// addSensors counts each node's. While some series name no node, a node without any may have them, and stays unknown.
-func addSensors(reports []cluster.Report, samples model.Vector, names *names) {
-	counts, strangers := map[string]*[cluster.NumHostMetrics]float64{}, false
+// sensors holds how many each node has. Under "" are those that name no node.
+type sensors map[string]sensorCounts
+
+type sensorCounts struct{ fans, temperatures float64 }
+
+// countSensors asks about the whole fleet, since controllers have names of their own. So in a rotation it asks once a round.
+func (s *Source) countSensors(ctx context.Context, v *survey) error {
+	r := &s.rotation
+	if len(v.nodes) > s.whole && len(r.visits) > 0 && r.polls%r.turns(len(v.nodes)) != 0 {
+		return nil
+	}
+	samples, err := s.queryAt(ctx, s.sensorQuery(), v.at)
+	if err == nil {
+		s.sensors = newSensors(samples, v.names)
+	}
+	return err
+}
+
+func newSensors(samples model.Vector, names *names) sensors {
+	all := sensors{}
 	for _, sample := range samples {
 		labels := sample.Metric.Clone()
 		labels[instanceLabel] = model.LabelValue(controllerName.ReplaceAllString(string(labels[instanceLabel]), ""))
 		node := names.node(labels)
-		if strangers = strangers || node == ""; counts[node] == nil {
-			counts[node] = new([cluster.NumHostMetrics]float64)
+		counts := all[node]
+		switch sensorSeries[string(labels[model.MetricNameLabel])] {
+		case cluster.FanSensors:
+			counts.fans += float64(sample.Value)
+		case cluster.TempSensors:
+			counts.temperatures += float64(sample.Value)
 		}
-		counts[node][sensorSeries[string(labels[model.MetricNameLabel])]] += float64(sample.Value)
+		all[node] = counts
 	}
-	for i := range reports {
-		r := &reports[i]
-		if counted := counts[r.Node]; counted != nil || !strangers {
-			for _, m := range []cluster.HostMetric{cluster.FanSensors, cluster.TempSensors} {
-				r.System.Readings[m] = r.Origin.Read(cmp.Or(counted, new([cluster.NumHostMetrics]float64))[m])
-			}
+	return all
+}
+
+// addTo completes reports of hosts. While some series name no node, a node without any may have them, and stays unknown.
+func (s sensors) addTo(hosts []cluster.Report) {
+	_, strangers := s[""]
+	for _, r := range hosts {
+		if counts, counted := s[r.Node]; counted || !strangers {
+			r.System.Readings[cluster.FanSensors], r.System.Readings[cluster.TempSensors] = r.Origin.Read(counts.fans), r.Origin.Read(counts.temperatures)
 		}
 	}
 }

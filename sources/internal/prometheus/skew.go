@@ -20,6 +20,8 @@ type alignedAPI struct {
 
 // align compares the server's clock with ours, which reads now. If it cannot, the queries that follow will say why.
 func (a *alignedAPI) align(ctx context.Context, now time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second) // a poll's own deadline is long
+	defer cancel()
 	began := time.Now().Round(0) // so that a laptop's sleep counts
 	value, _, _, _ := a.Query(ctx, "time()", time.Time{})
 	if theirs, ok := value.(*model.Scalar); ok {

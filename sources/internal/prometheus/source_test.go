@@ -16,7 +16,7 @@ import (
 	"gpuctl/internal/expect"
 )
 
-func open(t *testing.T, url string) *Source {
+func open(t testing.TB, url string) *Source {
 	t.Helper()
 	s, err := New(Options{URL: url, TTL: time.Minute})
 	expect.OK(t, err)
@@ -45,14 +45,26 @@ func scraped(t *testing.T, text string) (samples model.Vector) {
 	return samples
 }
 
+// update takes series as an exporter writes them, in which each value has its GPU's identity.
+func update(t *testing.T, s *Source, a *answers, want cluster.Want) cluster.Update {
+	t.Helper()
+	for _, sample := range a.gpus {
+		if f, known := s.series[string(sample.Metric[model.MetricNameLabel])]; known {
+			identity := sample.Metric.Clone()
+			identity[exporterLabel] = model.LabelValue(f.exporter.name)
+			a.identities = append(a.identities, &model.Sample{Metric: identity})
+		}
+	}
+	return cluster.Update{Reports: s.reports(t.Context(), a, newNames(want.Known, s.nodeLabels, a.gpus), want.Now)}
+}
+
 func TestSeriesFindTheirNodes(t *testing.T) {
-	u, err := open(t, "http://127.0.0.1:1").update(t.Context(), &answers{gpus: scraped(t, `
+	u := update(t, open(t, "http://127.0.0.1:1"), &answers{gpus: scraped(t, `
 DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="n1.hpc.example"} 41
 DCGM_FI_DEV_GPU_TEMP{gpu="0",hostname="west2"} 42
 DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="exporter-pod",instance="10.0.0.3:9400"} 43
 DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="another-cluster"} 44
 `)}, knowing(cluster.Machine{Name: "n1"}, cluster.Machine{Name: "n2", Host: "west2"}, cluster.Machine{Name: "n3", Addr: "10.0.0.3"}))
-	expect.OK(t, err)
 	got := map[string]float64{}
 	for _, r := range u.Reports {
 		got[r.Node] = r.GPUs[0].Readings[cluster.TempCelsius].Value
@@ -61,12 +73,11 @@ DCGM_FI_DEV_GPU_TEMP{gpu="0",Hostname="another-cluster"} 44
 }
 
 func TestBlanksAndSlicesAreNotReadings(t *testing.T) {
-	u, err := open(t, "http://127.0.0.1:1").update(t.Context(), &answers{gpus: scraped(t, `
+	u := update(t, open(t, "http://127.0.0.1:1"), &answers{gpus: scraped(t, `
 DCGM_FI_DEV_ECC_DBE_VOL_TOTAL{gpu="0",Hostname="n1"} 9223372036854775794
 DCGM_FI_DEV_ROW_REMAP_FAILURE{gpu="0",Hostname="n1"} 2147483634
 DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{gpu="0",Hostname="n1",GPU_I_ID="3"} 0.9
 `)}, knowing())
-	expect.OK(t, err)
 	expect.Equal(t, u.Reports[0].GPUs[0].Readings[cluster.TensorRatio].Known(), false)
 	expect.Equal(t, clustertest.Rules(u.Reports...), nil)
 }
@@ -86,18 +97,16 @@ func TestTroubleNamesItsFix(t *testing.T) {
 	expect.Fails(t, err, "cannot reach", "check that Prometheus is up")
 	expect.Equal(t, strings.Contains(err.Error(), "secret"), false)
 
-	_, err = s.update(t.Context(), new(answers), knowing())
-	expect.Fails(t, err, "dcgm-exporter")
-	_, err = s.update(t.Context(), &answers{gpus: scraped(t, "DCGM_FI_DEV_GPU_TEMP{gpu=\"0\",Hostname=\"pod\"} 1\n")}, knowing(cluster.Machine{Name: "n1"}))
-	expect.Fails(t, err, "prometheus.node_label", "pod")
+	expect.Fails(t, s.explainNoGPUs(new(survey)), "dcgm-exporter")
+	strangers := &survey{gpuTargets: 1, example: model.Metric{"Hostname": "pod"}, names: newNames(new(cluster.Snapshot), s.nodeLabels, nil)}
+	expect.Fails(t, s.explainNoGPUs(strangers), "prometheus.node_label", "pod")
 }
 
 func TestSamples(t *testing.T) {
 	s := open(t, "http://127.0.0.1:1")
 	check := func(t *testing.T, gpus model.Vector) {
 		t.Helper()
-		u, err := s.update(t.Context(), &answers{gpus: gpus}, knowing())
-		expect.OK(t, err)
+		u := update(t, s, &answers{gpus: gpus}, knowing())
 		for _, r := range u.Reports {
 			expect.Equal(t, []bool{len(r.GPUs) <= 8, strings.HasPrefix(r.GPUs[0].UUID, "GPU-")}, []bool{true, true})
 			expect.Equal(t, clustertest.Rules(r), nil)
@@ -114,7 +123,7 @@ func TestSamples(t *testing.T) {
 		for _, series := range ports {
 			series.Metric[instanceLabel] = "n1:9100" // as a scrape would add
 		}
-		u, _ := s.update(t.Context(), &answers{ports: ports}, knowing())
+		u := update(t, s, &answers{ports: ports}, knowing())
 		expect.Equal(t, len(u.Reports[0].Ports), strings.Count(sample.Text, "\n"+"node_infiniband_state_id"))
 		expect.Equal(t, clustertest.Rules(u.Reports...), nil)
 	})

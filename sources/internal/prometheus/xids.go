@@ -46,7 +46,7 @@ func (s *Source) addXids(ctx context.Context, reports []cluster.Report, nodes ma
 	for node, n := range nodes {
 		for _, g := range n.gpus {
 			if key := (xidKey{uuid: g.UUID, code: g.xid}); g.xid > 0 && g.UUID != "" {
-				if byNode[node] = append(byNode[node], key); s.xids[key].At.IsZero() {
+				if byNode[node] = append(byNode[node], key); s.xids[node][key].At.IsZero() {
 					fresh = append(fresh, key)
 				}
 			}
@@ -54,17 +54,19 @@ func (s *Source) addXids(ctx context.Context, reports []cluster.Report, nodes ma
 	}
 	s.date(ctx, fresh, now, dated)
 
-	held := s.xids
-	s.xids = map[xidKey]cluster.Xid{}
 	for i := range reports {
-		for _, key := range byNode[reports[i].Node] {
-			x, ok := held[key]
+		r, kept := &reports[i], map[xidKey]cluster.Xid{}
+		for _, key := range byNode[r.Node] {
+			x, ok := s.xids[r.Node][key]
 			if !ok {
 				x, ok = dated[key]
 			}
-			if x.Code, x.UUID, x.Origin = key.code, key.uuid, reports[i].Origin; ok {
-				s.xids[key], reports[i].Xids = x, append(reports[i].Xids, x)
+			if x.Code, x.UUID, x.Origin = key.code, key.uuid, r.Origin; ok {
+				kept[key], r.Xids = x, append(r.Xids, x)
 			}
+		}
+		if s.xids[r.Node] = kept; len(kept) == 0 {
+			delete(s.xids, r.Node)
 		}
 	}
 }
@@ -94,6 +96,8 @@ func (s *Source) date(ctx context.Context, keys []xidKey, now time.Time, into ma
 			terms = append(terms, fmt.Sprintf(`%d * max by (id) (label_replace(%s, "id", "$1", %q, "(.*)"))`, term.factor, selector, label))
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
 	value, _, _, err := s.api.QueryRange(ctx, strings.Join(terms, " or "), promapi.Range{Start: now.Add(-span), End: now, Step: 30 * time.Second})
 	matrix, _ := value.(model.Matrix)
 	if err != nil {
