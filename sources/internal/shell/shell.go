@@ -137,6 +137,7 @@ func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if limit.Bytes(o.text.Len()+len(p)) <= limit.Reply {
+		o.text.Grow(len(p)) // which doubles it, where Write would copy a long reply many times over
 		return o.text.Write(p)
 	}
 	if o.overflow != nil {

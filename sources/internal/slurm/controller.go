@@ -23,6 +23,7 @@ type Controller struct {
 	ttl    time.Duration
 
 	site     *cluster.Site // nil until read
+	hasQueue bool
 	layoutAt time.Time
 	detailAt time.Time
 	placed   map[cluster.JobKey]placement // nil for a job that was asked about in vain
@@ -71,7 +72,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	if queueErr == nil {
 		var jobs []*cluster.Job
 		if jobs, queueErr = parseQueue(out, delimiter); queueErr == nil || len(jobs) > 0 {
-			c.place(ctx, jobs, machines, want.Now)
+			c.place(ctx, jobs, machines, want)
 			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", queue, want), Jobs: jobs}
 		}
 	}
@@ -83,10 +84,14 @@ func (c *Controller) origin(via string, cmd command, want cluster.Want) *cluster
 }
 
 // place finds the jobs' GPUs, asking for the detail only when a new job shares a node.
-func (c *Controller) place(ctx context.Context, jobs []*cluster.Job, machines []cluster.Machine, now time.Time) {
+// On a long queue that takes longer than all the rest, so the first screen does not wait for it.
+func (c *Controller) place(ctx context.Context, jobs []*cluster.Job, machines []cluster.Machine, want cluster.Want) {
+	const longQueue = 2000
+	now, hurried := want.Now, !c.hasQueue && !want.Complete && len(jobs) > longQueue
+	c.hasQueue = true
 	unplaced := place(jobs, machines, c.placed)
 	isNew := func(j *cluster.Job) bool { _, asked := c.placed[j.Key]; return !asked }
-	if !slices.ContainsFunc(unplaced, isNew) || now.Sub(c.detailAt) < detailEvery {
+	if hurried || !slices.ContainsFunc(unplaced, isNew) || now.Sub(c.detailAt) < detailEvery {
 		return
 	}
 	c.detailAt = now

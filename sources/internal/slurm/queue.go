@@ -90,7 +90,12 @@ func parseJobs(out, delimiter string, skip func(*QueuedFacts) bool) ([]*cluster.
 }
 
 // shared returns a field as a string that many jobs share and that does not hold on to the reply.
-func shared(field string) string { return unique.Make(text(field)).Value() }
+func shared(field string) string {
+	if field = text(field); field == "" {
+		return ""
+	}
+	return unique.Make(field).Value()
+}
 
 func parseQueued(r []string) QueuedFacts {
 	return QueuedFacts{

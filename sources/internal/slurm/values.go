@@ -20,9 +20,11 @@ func text(s string) string {
 
 // number returns the integer that s starts with, as in "2-4"; 0 if none, or if it has over the 32 bits that Slurm counts in.
 func number(s string) int {
-	n, err := strconv.ParseUint(s[:len(s)-len(strings.TrimLeft(s, "0123456789"))], 10, 32)
-	if err != nil {
-		return 0
+	var n int64
+	for i := 0; i < len(s) && '0' <= s[i] && s[i] <= '9'; i++ {
+		if n = 10*n + int64(s[i]-'0'); n > math.MaxUint32 {
+			return 0
+		}
 	}
 	return int(n)
 }
@@ -34,6 +36,9 @@ func product(a, b int) int { return int(min(float64(a)*float64(b), math.MaxInt32
 // may print instead. Anything else is the zero time.
 func parseTime(s string) time.Time {
 	const never = 1<<32 - 2 // NO_VAL and INFINITE
+	if text(s) == "" {      // most jobs have no start, and an error would be allocated for each
+		return time.Time{}
+	}
 	if seconds, err := strconv.ParseInt(s, 10, 64); err == nil {
 		if seconds <= 0 || seconds >= never {
 			return time.Time{}
