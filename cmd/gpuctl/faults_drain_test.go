@@ -30,8 +30,9 @@ hold after; exit $code
 `
 
 // gated returns an administrator whose changes go through a gate.
-func gated(t *testing.T, l *lab.Lab, name, config string) (*user, gate) {
+func gated(t *testing.T, l *lab.Lab, config string) (*user, gate) {
 	t.Helper()
+	const name = "olga"
 	g := gate{t, l.Run(t, name, "mktemp", "-d", "-p", l.Path("home/"+name))}
 	expect.OK(t, os.WriteFile(filepath.Join(g.dir, "scontrol"), []byte(gatedScontrol), 0o755))
 	return loggingIn(t, l, name).configure(fmt.Sprintf("slurm: {bin_dir: %s}\nnodes: {via: none}\n%s", g.dir, config)), g
@@ -42,10 +43,9 @@ func (g gate) arrivals(where string) int {
 	return len(lines)
 }
 
-func (g gate) await(where string) gate {
+func (g gate) await(where string) {
 	g.t.Helper()
 	lab.Await(g.t, "an update to be held "+where+" it is sent", func() bool { return g.arrivals(where) > 0 })
-	return g
 }
 
 func (g gate) pass(where string) gate {
@@ -89,7 +89,7 @@ func standing(t *testing.T, l *lab.Lab) string {
 
 // slurmctld finds the request on its socket when it wakes, after scontrol has given up.
 func testDrainUnanswered(t *testing.T, l *lab.Lab) {
-	u, g := gated(t, l, "olga", "")
+	u, g := gated(t, l, "")
 	d := u.startDrain("fan")
 	g.await("before")
 	l.Freeze(t, lab.Controller)
@@ -102,7 +102,7 @@ func testDrainUnanswered(t *testing.T, l *lab.Lab) {
 }
 
 func testDrainCutOff(t *testing.T, l *lab.Lab) {
-	u, g := gated(t, l, "olga", "")
+	u, g := gated(t, l, "")
 	d := u.startDrain("fan")
 	g.pass("before").await("after")
 	l.Stop(t, lab.LoginSSH)
@@ -112,7 +112,7 @@ func testDrainCutOff(t *testing.T, l *lab.Lab) {
 
 func testDrainKilled(t *testing.T, l *lab.Lab) {
 	for _, c := range []struct{ held, want string }{{"before", "idle: none"}, {"after", "drained: fan"}} {
-		u, g := gated(t, l, "olga", "")
+		u, g := gated(t, l, "")
 		d := u.startDrain("fan")
 		if c.held == "after" {
 			g.pass("before")
@@ -131,7 +131,7 @@ func testDrainKilled(t *testing.T, l *lab.Lab) {
 }
 
 func testDrainOutlastsCockpit(t *testing.T, l *lab.Lab) {
-	u, g := gated(t, l, "olga", "")
+	u, g := gated(t, l, "")
 	term := u.open()
 	term.await("4 nodes")
 	term.press("2").await("> gpu0001")
@@ -149,7 +149,7 @@ func testDrainOutlastsCockpit(t *testing.T, l *lab.Lab) {
 
 func testTwoOperators(t *testing.T, l *lab.Lab) {
 	root := loggingIn(t, l, "root").configure("nodes: {via: none}")
-	olga, g := gated(t, l, "olga", "")
+	olga, g := gated(t, l, "")
 
 	// One acts while the other is being asked to confirm.
 	term := olga.open("drain", "gpu0001", "--reason", "fan")
@@ -169,7 +169,7 @@ func testTwoOperators(t *testing.T, l *lab.Lab) {
 
 func testFullDisk(t *testing.T, l *lab.Lab) {
 	disk := l.NewDisk(t)
-	u, g := gated(t, l, "olga", briskly)
+	u, g := gated(t, l, briskly)
 	u.env = append(u.env, "XDG_STATE_HOME="+disk.Dir, "XDG_CACHE_HOME="+disk.Dir, "TMPDIR="+disk.Dir)
 	term := u.open("--record", filepath.Join(disk.Dir, "night.rec"))
 	term.await("4 nodes")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -19,6 +20,7 @@ import (
 
 // A fleet is a scheduler of twenty nodes, n1 to n20, that can be made to misbehave.
 type fleet struct {
+	mu       *sync.Mutex // guards machines in Read and Apply, for fleets that share them
 	machines []cluster.Machine
 	applied  int
 	refuses  string // a node that it will not change
@@ -40,6 +42,8 @@ func (f *fleet) Read(context.Context, []string) ([]cluster.Machine, error) {
 	if f.applied > 0 && f.readErr != nil {
 		return nil, f.readErr
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	return slices.Clone(f.machines), nil
 }
 
@@ -52,6 +56,7 @@ func (f *fleet) Apply(ctx context.Context, changes []cluster.Change) error {
 		f.beforeApply()
 	}
 	f.applied++
+	f.mu.Lock()
 	for _, c := range changes {
 		switch m := f.node(c.Node); {
 		case c.Node == f.refuses:
@@ -61,6 +66,7 @@ func (f *fleet) Apply(ctx context.Context, changes []cluster.Change) error {
 			m.Drain, m.Reason = c.Target.Drain, c.Target.Reason
 		}
 	}
+	f.mu.Unlock()
 	if f.afterApply != nil {
 		return f.afterApply(ctx)
 	}
@@ -78,7 +84,7 @@ type rig struct {
 
 func newRig(t *testing.T, readOnly bool) *rig {
 	t.Helper()
-	r := &rig{fleet: new(fleet), journal: &drain.Journal{Path: filepath.Join(t.TempDir(), "state", "journal.jsonl")}, t: t}
+	r := &rig{fleet: &fleet{mu: new(sync.Mutex)}, journal: &drain.Journal{Path: filepath.Join(t.TempDir(), "state", "journal.jsonl")}, t: t}
 	for i := range 20 {
 		r.machines = append(r.machines, clustertest.Machine(fmt.Sprint("n", i+1)))
 	}

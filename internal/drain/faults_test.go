@@ -69,7 +69,7 @@ func TestOperatorsWhoShareAJournalTakeTurns(t *testing.T) {
 	for held, want := range map[time.Duration]string{time.Second: "first", time.Hour: "second"} {
 		synctest.Test(t, func(t *testing.T) {
 			first, second := newRig(t, false), newRig(t, false)
-			second.machines, second.journal.Path = first.machines, first.journal.Path
+			second.mu, second.machines, second.journal.Path = first.mu, first.machines, first.journal.Path
 			plan, err := second.Plan(t.Context(), cluster.Request{Action: cluster.Drain, Nodes: []string{"n1"}, Reason: "second"})
 			expect.OK(t, err)
 
