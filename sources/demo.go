@@ -36,7 +36,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 	// A small cluster is read more often than a real one, to look alive.
 	scheduling, monitoring := 5*time.Second, 2*time.Second
 	if cfg.Nodes > demo.Instalment {
-		scheduling, monitoring = 30*time.Second, 5*time.Second
+		scheduling, monitoring = 30*time.Second, demo.InstalmentEvery
 	}
 	feed := func(name string, role cluster.Role, reads string, interval time.Duration, read simulated) Feed {
 		return Feed{Source: read, Name: name, Role: role, Reads: reads, Interval: interval, Timeout: time.Minute}

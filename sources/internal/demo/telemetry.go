@@ -7,8 +7,11 @@ import (
 	"gpuctl/internal/cluster"
 )
 
-// Instalment is how many nodes one poll reads in turn. No real source delivers a larger fleet whole every few seconds.
-const Instalment = 1024
+// No real source delivers a large fleet whole every few seconds.
+const (
+	Instalment      = 1024 // nodes that one poll reads in turn
+	InstalmentEvery = 5 * time.Second
+)
 
 // Telemetry reports every GPU, port, host and kernel log, as a site's monitoring would.
 func (s *Sim) Telemetry(now time.Time) cluster.Update {
@@ -34,7 +37,9 @@ func (s *Sim) readNodes(now time.Time, wanted func(*node) bool) cluster.Update {
 	s.advance(now)
 	ttl := time.Duration(20+10*s.instalments()) * time.Second
 	o, logged := origin("telemetry", now, ttl), origin("kernel log", now, ttl)
-	o.Monitored = true
+	if o.Monitored = true; s.instalments() > 1 {
+		o.Round = time.Duration(s.instalments()) * InstalmentEvery
+	}
 	var u cluster.Update
 	for _, n := range s.nodes {
 		if n.standing.Down || !wanted(n) {
