@@ -19,7 +19,7 @@ type KnownGPU struct {
 	Tenancy  *Tenancy  // likewise
 
 	MostNVLinks float64 // that were ever up at once
-	Counters
+	*Counters           // never nil
 }
 
 // A Make is what a GPU usually has in common with its neighbours, which then share one.

@@ -28,7 +28,7 @@ func (m *merger) mergeGPUs(held []KnownGPU, r *Report) []KnownGPU {
 		m.observeGPU(&gpus[at], seen, r.Origin)
 	}
 	for _, seen := range strangers {
-		fresh := KnownGPU{Index: seen.Index, Make: new(Make)}
+		fresh := KnownGPU{Index: seen.Index, Make: new(Make), Counters: new(Counters)}
 		m.observeGPU(&fresh, seen, r.Origin)
 		// Another GPU in the same slot is a replacement, which one source sees before another.
 		switch at := matchGPU(held, matched, "", seen.BusID, seen.Index); {
@@ -83,10 +83,11 @@ func (m *merger) observeGPU(g *KnownGPU, seen *GPU, origin *Origin) {
 	var readings [NumGPUMetrics]Reading
 	g.Readings.unpack(readings[:])
 	mergeReadings(readings[:], seen.Readings[:], origin, m.now)
+	counters := *g.Counters
 	for _, counter := range gpuCounters {
-		g.note(uint8(counter), g.Readings.Of(counter), readings[counter])
+		counters.note(uint8(counter), g.Readings.Of(counter), readings[counter])
 	}
-	g.Readings = m.gpus.pack(readings[:])
+	g.Readings, g.Counters = m.gpus.pack(readings[:]), m.counters(counters, g.Counters)
 	g.MostNVLinks = max(g.MostNVLinks, readings[NVLinksUp].Value)
 	g.Minor, g.Contents, g.Tenancy = cmp.Or(seen.Minor, g.Minor), cmp.Or(seen.Contents, g.Contents), cmp.Or(seen.Tenancy, g.Tenancy)
 	g.UUID, g.Serial, g.BusID = latest(seen.UUID, g.UUID), latest(seen.Serial, g.Serial), latest(seen.BusID, g.BusID)

@@ -14,6 +14,7 @@ type merger struct {
 	ports packer[PortMetric]
 	make  *Make
 	card  *Card
+	quiet *Counters
 }
 
 // apply includes the report in n, which no snapshot shares yet; nor do they its Listings.
@@ -61,6 +62,19 @@ func shared[T comparable](v T, held *T, last **T) *T {
 		*last = new(v)
 	}
 	return *last
+}
+
+// counters is [shared] for counters. Those of healthy devices have no rises, and are alike.
+func (m *merger) counters(c Counters, held *Counters) *Counters {
+	switch {
+	case c.WatchedSince.Equal(held.WatchedSince) && slices.Equal(c.Rises, held.Rises):
+		return held
+	case len(c.Rises) > 0:
+		return new(c)
+	case m.quiet == nil || !m.quiet.WatchedSince.Equal(c.WatchedSince):
+		m.quiet = new(c)
+	}
+	return m.quiet
 }
 
 // latest returns seen, or held if that says the same or seen says nothing. Keeping

@@ -13,13 +13,11 @@ func (m *merger) mergePorts(held []KnownPort, r *Report) []KnownPort {
 		at := findPort(held, seen, i)
 		if at < 0 {
 			at = len(ports)
-			ports = append(ports, KnownPort{Device: seen.Device, Number: seen.Number, Card: new(Card)})
+			ports = append(ports, KnownPort{Device: seen.Device, Number: seen.Number, Card: new(Card), Counters: new(Counters)})
 		} else {
 			matched[at] = true
 		}
-		if m.observePort(&ports[at], seen, r.Origin); ports[at].Rises == nil {
-			ports[at].Rises = seen.Rises
-		}
+		m.observePort(&ports[at], seen, r.Origin)
 	}
 	for at := range held {
 		if !matched[at] {
@@ -56,10 +54,14 @@ func (m *merger) observePort(p *KnownPort, seen *Port, origin *Origin) {
 		next[RxBytesPerSecond] = perSecond(before[RxBytes], next[RxBytes])
 	}
 	mergeReadings(readings[:], next[:], origin, m.now)
+	counters := *p.Counters
 	for counter := LinkDowned; counter < NumPortMetrics; counter++ {
-		p.note(uint8(counter), before[counter], readings[counter])
+		counters.note(uint8(counter), before[counter], readings[counter])
 	}
-	p.Readings = m.ports.pack(readings[:])
+	if counters.Rises == nil {
+		counters.Rises = seen.Rises
+	}
+	p.Readings, p.Counters = m.ports.pack(readings[:]), m.counters(counters, p.Counters)
 	p.Card = shared(Card{
 		LinkLayer: latest(seen.LinkLayer, p.LinkLayer), Adapter: latest(seen.Adapter, p.Adapter), Firmware: latest(seen.Firmware, p.Firmware),
 	}, p.Card, &m.card)

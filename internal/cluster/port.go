@@ -53,7 +53,7 @@ type KnownPort struct {
 
 	Readings     Readings[PortMetric]
 	BestRateGbps float64 // highest rate while active; 0 if never seen active
-	Counters
+	*Counters            // never nil
 }
 
 // A Card is what a port usually has in common with its neighbours, which then share one.
