@@ -97,7 +97,8 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		attempts, err := parseAttempts(out, delimiter)
 		records.Attempts, skipped = append(records.Attempts, attempts...), cmp.Or(skipped, err)
 	}
-	records.Attempts = Distinct(records.Attempts)
+	// A query by state also finds the jobs that were cancelled while held, which neither waited nor ran.
+	records.Attempts = slices.DeleteFunc(Distinct(records.Attempts), func(j *cluster.Job) bool { return j.Eligible.IsZero() && j.Start.IsZero() })
 	if skipped != nil && len(records.Attempts) == 0 {
 		return cluster.Update{}, skipped
 	}
