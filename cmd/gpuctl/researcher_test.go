@@ -235,11 +235,16 @@ func testPrivateData(t *testing.T, l *lab.Lab) {
 }
 
 func testUsage(t *testing.T, l *lab.Lab) {
+	listing := func() string {
+		return l.Run(t, "root", "sacct", "-a", "-X", "-D", "-n", "-P", "-s", "R,CD", "-S", "now-1days", "-E", "now", "-o", "JobIDRaw,State,User,ElapsedRaw,AllocTRES")
+	}
 	for user, gpus := range map[string]string{"alice": "8", "bob": "5"} {
-		recordOf(t, l, l.Submit(t, user, "-N2", "--gres=gpu:"+gpus, "--wrap=sleep 3"), "COMPLETED")
+		id := l.Submit(t, user, "-N2", "--gres=gpu:"+gpus, "--wrap=sleep 3")
+		whole := regexp.MustCompile(`(?m)^` + id + `\|COMPLETED\|` + user + `\|.*gres/gpu=`)
+		lab.Await(t, "all of job "+id+" to reach accounting, which may learn of its end first", func() bool { return whole.MatchString(listing()) })
 	}
 	want := map[any]float64{}
-	for _, m := range regexp.MustCompile(`(\w+)\|(\d+)\|.*gres/gpu=(\d+)`).FindAllStringSubmatch(l.Run(t, "root", "sacct", "-a", "-X", "-D", "-n", "-P", "-S", "now-1days", "-o", "User,ElapsedRaw,AllocTRES"), -1) {
+	for _, m := range regexp.MustCompile(`(\w+)\|(\d+)\|.*gres/gpu=(\d+)`).FindAllStringSubmatch(listing(), -1) {
 		want[m[1]] += number(t, m[2]) * number(t, m[3]) / 3600
 		want["lab"] += number(t, m[2]) * number(t, m[3]) / 3600
 	}
