@@ -40,9 +40,7 @@ func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) 
 		return nil, err
 	}
 	word := strings.ToLower(term)
-	if delete(hosts, term); len(hosts) == 0 {
-		hosts = nil // which is quicker to look in
-	}
+	delete(hosts, term) // it is found as a word, and an empty set is quick to look in
 	matches := func(s string) bool {
 		return hosts[s] || len(s) >= len(word) && strings.Contains(strings.ToLower(s), word)
 	}

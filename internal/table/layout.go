@@ -8,7 +8,12 @@ func Partitions() []Column[cluster.Partition] {
 	return []Column[row]{
 		{Title: "PARTITION", Get: func(p row) Value { return text(p.Name) }},
 		{Title: "STATE", Get: func(p row) Value { return text(p.State) }},
-		{Title: "DEFAULT", Spare: 1, Get: func(p row) Value { return text(map[bool]string{true: "yes"}[p.Default]).in(Quiet) }},
+		{Title: "DEFAULT", Spare: 1, Get: func(p row) Value {
+			if !p.Default {
+				return text("").in(Quiet)
+			}
+			return text("yes").in(Quiet)
+		}},
 		{Title: "LIMIT", Format: brief, Get: func(p row) Value { return seconds(p.MaxTime).when(p.MaxTime > 0) }},
 		{Title: "NODES", Elastic: true, Get: func(p row) Value { return list(p.Nodes) }, Show: func(p row) string { return cluster.FoldHosts(p.Nodes) }},
 	}
