@@ -96,6 +96,7 @@ func TestSlurmLab(t *testing.T) {
 	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"SSH conforms":                 testSlurmConforms,
 		"slurmrestd agrees with SSH":   testRESTAgrees,
+		"slurmrestd's clock":           testRESTClock,
 		"slurmrestd's tokens":          testRESTTokens,
 		"slurmrestd under PrivateData": testRESTPrivateData,
 		"a cluster beside it conforms": testRemoteConforms,
@@ -182,6 +183,18 @@ func testRESTAgrees(t *testing.T, l *lab.Lab) {
 	})
 	placed := slices.DeleteFunc(slices.Clone(rest.Jobs), func(j *cluster.Job) bool { return j.Placed == nil })
 	expect.Equal(t, []any{rest.Site.Name, len(rest.Jobs), len(placed), len(rest.Layout.Reservations)}, []any{"lab", 8, 6, 1})
+}
+
+func testRESTClock(t *testing.T, l *lab.Lab) {
+	const wrong = 3 * time.Hour
+	id := l.Submit(t, "alice", "--gres=gpu:1")
+	l.AwaitJob(t, id, "RUNNING")
+	set := openSlurm(t, overREST(t, labREST(t, l), l.Token(t, "alice", time.Hour)))
+	now := time.Now().Add(wrong)
+	u, err := set.Feeds[0].Source.Poll(t.Context(), cluster.Want{Now: now})
+	expect.OK(t, err)
+	s := new(cluster.Snapshot).Merge(u)
+	expect.Equal(t, []time.Duration{s.Site.Skew.Round(time.Minute), now.Sub(s.Job(id).Start).Round(10 * time.Minute)}, []time.Duration{-wrong, 0})
 }
 
 func testRESTTokens(t *testing.T, l *lab.Lab) {

@@ -24,13 +24,14 @@ func (a Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Update
 	}
 	records := &cluster.Accounting{Origin: a.Source.origin("the pods and Workloads that the API server has", want.Now), From: want.Now.Add(-want.History), Restated: true}
 	records.Origin.TTL = a.TTL
-	oldest := want.Now
+	theirNow := want.Now.Add(r.skew)
+	oldest := theirNow
 	for _, j := range r.attempts {
-		if j.End.IsZero() || !j.End.Before(records.From) {
+		if j.End.IsZero() || !j.End.Before(theirNow.Add(-want.History)) {
 			records.Attempts, oldest = append(records.Attempts, j), earlier(oldest, j.Start)
 		}
 	}
-	records.Reach = fmt.Sprintf("Kubernetes keeps no accounting: the pods that it still has reach back %s, and deleted ones are missing", cluster.Brief(want.Now.Sub(oldest)))
+	records.Reach = fmt.Sprintf("Kubernetes keeps no accounting: the pods that it still has reach back %s, and deleted ones are missing", cluster.Brief(theirNow.Sub(oldest)))
 	if watched := want.Now.Sub(r.since); watched >= time.Minute {
 		records.Reach += " but for the last " + cluster.Brief(watched)
 	}

@@ -58,7 +58,7 @@ func Open(file, contextName string) (*Client, error) {
 func (c *Client) connect(config *rest.Config) error {
 	config = dynamic.ConfigFor(config)
 	config.UserAgent, config.WarningHandler, config.QPS, config.Burst = userAgent, rest.NoWarnings{}, 50, 100
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return limit.Transport(next, limit.Reply) })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dating{limit.Transport(next, limit.Reply)} })
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return fmt.Errorf("the context %s: %s", c.Context, withoutPasswords(err.Error()))

@@ -37,6 +37,7 @@ func TestLab(t *testing.T) {
 		"Kueue fails alone":           testKueueFails,
 		"an eviction names its pod":   testEvictionUID,
 		"inside a vCluster":           testInsideVCluster,
+		"clocks that disagree":        testClocks,
 		"logs":                        testLogs,
 	})
 }
@@ -46,7 +47,8 @@ type reader struct {
 	*sources.Set
 	t     *testing.T
 	known *cluster.Snapshot
-	job   string // that is open
+	job   string        // that is open
+	wrong time.Duration // by how much this machine's clock is ahead
 }
 
 func open(t *testing.T, kubeconfig string, namespaces ...string) *reader {
@@ -63,7 +65,7 @@ func open(t *testing.T, kubeconfig string, namespaces ...string) *reader {
 func (r *reader) poll(role cluster.Role) (u cluster.Update, err error) {
 	for _, feed := range r.Feeds {
 		if feed.Role == role {
-			u, err = feed.Source.Poll(r.t.Context(), cluster.Want{Now: time.Now(), Known: r.known, History: 48 * time.Hour, Job: r.job})
+			u, err = feed.Source.Poll(r.t.Context(), cluster.Want{Now: time.Now().Add(r.wrong), Known: r.known, History: 48 * time.Hour, Job: r.job})
 			r.known = r.known.Merge(u)
 		}
 	}

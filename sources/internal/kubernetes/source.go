@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/skew"
 )
 
 const scheduler = "kubernetes"
@@ -48,25 +49,26 @@ func (s *Source) Close() error {
 // A reading is the cluster at one time. Nothing in it changes.
 type reading struct {
 	*view
-	at, since time.Time
+	at, since time.Time // on our clock; the jobs' times are on the cluster's
 	queue     []*cluster.Job
 	attempts  []*cluster.Job
 	outputs   map[string][]*Pod // by the id in a job's key, the pods that may print its steps
 }
 
 func (s *Source) read(ctx context.Context, now time.Time, history time.Duration) (*reading, error) {
+	clock := skew.Start(now)
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return nil, s.client.explain(ctx.Err(), "list pods")
 	}
-	v, err := s.watcher.look(ctx, s.client, s.opts.Namespaces, now)
+	v, err := s.watcher.look(ctx, s.client, s.opts.Namespaces, clock.Now())
 	if err != nil {
 		return nil, err
 	}
 	s.since, s.keep = cmp.Or(s.since, now), max(s.keep, history)
-	s.ledger.note(v, s.watcher.deleted, now, now.Add(-s.keep))
+	s.ledger.note(v, s.watcher.deleted, now.Add(v.skew), now.Add(v.skew-s.keep))
 	s.watcher.deleted = nil
 	r := newReading(v, s.ledger, now, s.since)
 	s.latest.Store(r)
@@ -76,7 +78,7 @@ func (s *Source) read(ctx context.Context, now time.Time, history time.Duration)
 func newReading(v *view, l ledger, now, since time.Time) *reading {
 	r := &reading{view: v, at: now, since: since, outputs: map[string][]*Pod{}}
 	for _, g := range v.groups(l) {
-		past, current := g.history(now)
+		past, current := g.history(now.Add(v.skew))
 		if r.attempts, r.outputs[g.key()] = append(r.attempts, past...), g.outputs(); current != nil {
 			r.queue = append(r.queue, current)
 		}
@@ -100,7 +102,7 @@ func (s *Source) Poll(ctx context.Context, want cluster.Want) (cluster.Update, e
 		return cluster.Update{}, err
 	}
 	u := cluster.Update{
-		Site:      &cluster.Site{Name: s.client.Context, Scheduler: scheduler, Version: r.version, User: r.scope.user, Operator: r.scope.operator, Ownerless: true, Hidden: r.hidden()},
+		Site:      &cluster.Site{Name: s.client.Context, Scheduler: scheduler, Version: r.version, User: r.scope.user, Operator: r.scope.operator, Ownerless: true, Hidden: r.hidden(), Skew: r.skew},
 		Inventory: &cluster.Inventory{Origin: s.origin("a watch of nodes and pods", want.Now), Machines: r.machines()},
 	}
 	u.Layout = r.layout(u.Inventory.Machines)

@@ -10,12 +10,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"gpuctl/sources/internal/skew"
 )
 
 // A view is the cluster's objects at one time.
 type view struct {
 	scope   *scope
 	version string
+	skew    time.Duration // how far the API server's clock is ahead of ours
 
 	nodes     map[string]*Node
 	pods      []Pod
@@ -38,7 +41,8 @@ type watcher struct {
 	claims    mirrors[resourceClaim]
 	slices    mirrors[resourceSlice]
 
-	deleted []Pod // that the ledger has not taken yet
+	skew    time.Duration // as last measured
+	deleted []Pod         // that the ledger has not taken yet
 }
 
 func newWatcher() *watcher {
@@ -57,11 +61,14 @@ func (w *watcher) close() {
 // look asks for the version each time. An open watch outlives its token, and is slow to show that the server has gone.
 func (w *watcher) look(ctx context.Context, c *Client, namespaces []string, now time.Time) (*view, error) {
 	var server struct{ GitVersion string }
-	if err := c.do(ctx, call{method: http.MethodGet, path: "/version", what: "give its version"}, &server); err != nil {
+	var date time.Time
+	clock := skew.Start(now)
+	if err := c.do(withDate(ctx, &date), call{method: http.MethodGet, path: "/version", what: "give its version"}, &server); err != nil {
 		return nil, err
 	} else if server.GitVersion == "" {
 		return nil, c.explain(garbledError{errors.New("it names no version")}, "give its version")
 	}
+	w.skew = clock.Measure(w.skew, date)
 	if w.scope == nil || now.Sub(w.scope.at) >= surveyEvery {
 		s, err := survey(ctx, c, namespaces, now)
 		if err != nil {
@@ -69,7 +76,7 @@ func (w *watcher) look(ctx context.Context, c *Client, namespaces []string, now 
 		}
 		w.scope = s
 	}
-	v := &view{scope: w.scope, version: strings.TrimPrefix(server.GitVersion, "v")}
+	v := &view{scope: w.scope, skew: w.skew, version: strings.TrimPrefix(server.GitVersion, "v")}
 	err := w.fill(ctx, c, v)
 	if len(v.scope.pods.namespaces) == 0 {
 		refusal := fmt.Errorf("this account may not list pods on %s (403), neither everywhere nor in the namespace %s; "+

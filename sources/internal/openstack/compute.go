@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/skew"
 )
 
 const scheduler = "openstack"
@@ -39,7 +40,7 @@ type survey struct {
 
 // Poll implements the Source contract.
 func (s *Compute) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
-	v, err := s.survey(ctx, want.Complete)
+	v, err := s.survey(ctx, want)
 	if err != nil {
 		return cluster.Update{}, err
 	}
@@ -58,18 +59,18 @@ func (s *Compute) Poll(ctx context.Context, want cluster.Want) (cluster.Update, 
 	return cluster.Update{
 		Site: &cluster.Site{
 			Name: s.cloud.name, Scheduler: scheduler, User: user, Operator: who.admin() && !v.hostsHidden,
-			CapacityHidden: v.hostsHidden, Hidden: v.hidden(who, counts),
+			CapacityHidden: v.hostsHidden, Hidden: v.hidden(who, counts), Skew: v.skew,
 		},
 		Inventory: &cluster.Inventory{Origin: from, Machines: machines}, Queue: &cluster.Queue{Origin: from, Jobs: jobs}, Layout: layout(machines),
 	}, v.trouble()
 }
 
-func (s *Compute) survey(ctx context.Context, complete bool) (v *survey, err error) {
-	v = new(survey)
+func (s *Compute) survey(ctx context.Context, want cluster.Want) (v *survey, err error) {
+	v, clock := new(survey), skew.Start(want.Now)
 	if v.fleet, err = s.cloud.readFleet(ctx); err != nil {
 		return nil, err
 	}
-	if v.census, err = s.census.next(ctx, s.cloud); absent(err) {
+	if v.census, err = s.census.next(ctx, s.cloud, clock.Now()); absent(err) {
 		v.census = new(census) // Ironic stands alone
 	} else if err != nil {
 		return nil, err
@@ -85,7 +86,7 @@ func (s *Compute) survey(ctx context.Context, complete bool) (v *survey, err err
 	}
 	s.census, v.sorted = v.census, slices.SortedFunc(maps.Values(v.instances), func(a, b *instance) int { return cmp.Compare(a.ID, b.ID) })
 	if len(roots) > 0 {
-		v.stocked, v.placementErr = s.stocks.read(ctx, s.cloud, roots, complete)
+		v.stocked, v.placementErr = s.stocks.read(ctx, s.cloud, roots, want.Complete)
 	}
 	return v, nil
 }

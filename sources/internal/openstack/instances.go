@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/skew"
 )
 
 // An instance is one of Nova's servers.
@@ -40,10 +41,11 @@ type census struct {
 	cutOff      int       // instances in a cell that is down, of which Nova knows only the ids
 	since       time.Time // on Nova's clock, from when changes are yet to be read
 	retakeAt    time.Time
+	skew        time.Duration // how far Nova's clock is ahead of ours
 }
 
 // next returns the census as it is now. Most of the time it asks only for what has changed.
-func (held *census) next(ctx context.Context, c *Cloud) (*census, error) {
+func (held *census) next(ctx context.Context, c *Cloud, now time.Time) (*census, error) {
 	const recountEvery, overlap = 10 * time.Minute, time.Minute // the hosts stamp changes by their own clocks
 	next, filter := &census{instances: map[string]*instance{}, retakeAt: time.Now().Add(recountEvery)}, url.Values{}
 	if held != nil && !held.since.IsZero() && time.Now().Before(held.retakeAt) {
@@ -54,6 +56,7 @@ func (held *census) next(ctx context.Context, c *Cloud) (*census, error) {
 	if !next.ownOnly {
 		filter.Set("all_tenants", "1")
 	}
+	clock := skew.Start(now)
 	changed, at, err := list[*instance](ctx, c, nova, "/servers/detail", "servers", filter)
 	if forbidden(err) && !next.ownOnly {
 		next = &census{instances: map[string]*instance{}, retakeAt: next.retakeAt, ownOnly: true}
@@ -62,6 +65,7 @@ func (held *census) next(ctx context.Context, c *Cloud) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
+	next.skew = clock.Measure(cmp.Or(held, next).skew, at)
 	if !at.IsZero() {
 		next.since = at.Add(-overlap)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gpuctl/internal/limit"
+	"gpuctl/sources/internal/skew"
 )
 
 // list reads every page of a collection, and returns the server's time at the first; zero if it tells none.
@@ -28,7 +29,7 @@ func list[T any](ctx context.Context, c *Cloud, s service, path, key string, fil
 			return nil, at, err
 		}
 		if len(seen) == 0 {
-			at, _ = http.ParseTime(header.Get("Date"))
+			at = skew.Date(header)
 		}
 		var items []T
 		if err := json.Unmarshal(page[key], &items); len(page[key]) == 0 || err == nil && items == nil {

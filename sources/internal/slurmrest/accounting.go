@@ -3,9 +3,11 @@ package slurmrest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -126,6 +128,8 @@ type Accounting struct {
 	client *Client
 	ttl    time.Duration
 	cursor slurm.Cursor
+
+	everyState bool // the server has refused a list of states
 }
 
 // NewAccounting returns a source whose values stay fresh for ttl.
@@ -134,13 +138,40 @@ func NewAccounting(client *Client, ttl time.Duration) *Accounting {
 }
 
 // pastJobs asks for what sacct -X -D shows. The older versions give every attempt and true times by default, and refuse to be asked.
-func pastJobs(v version, w slurm.Window) request {
-	query := url.Values{"start_time": {w.From}, "end_time": {w.To}, "skip_steps": {"true"}}
+func pastJobs(v version, w slurm.Window, states []string) request {
+	query := url.Values{"start_time": {w.From}, "end_time": {w.To}, "skip_steps": {"true"}, "state": states}
 	if v >= firstFlags {
 		query.Set("show_duplicates", "true")
 		query.Set("disable_truncate_usage_time", "true")
 	}
 	return request{path: "jobs", query: query}
+}
+
+// notPending returns the states that leave out the jobs that wait, which may be most of them, and which the queue gives.
+// RUNNING matches whatever ran within the window, SUSPENDED whatever was suspended in it, and the rest whatever ended so in it.
+func notPending(v version) []string {
+	states := []string{"RUNNING", "SUSPENDED", "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
+	if v < firstFlags { // these take one value, and would read REQUEUED as PENDING
+		return []string{strings.Join(states, ",")}
+	}
+	return append(states, "REQUEUED", "RESIZING") // the key is repeated: these split nothing at commas, whatever their manual says
+}
+
+func (a *Accounting) request(v version, w slurm.Window) request {
+	if a.everyState {
+		return pastJobs(v, w, nil)
+	}
+	return pastJobs(v, w, notPending(v))
+}
+
+// read asks for every state if the server will not take the list, since that costs only time.
+func (a *Accounting) read(ctx context.Context, v version, w slurm.Window) ([]attempt, error) {
+	read, err := records[attempt](ctx, a.client, a.request(v, w), "jobs")
+	if errors.Is(err, errQuery) && !a.everyState {
+		a.everyState = true
+		return a.read(ctx, v, w)
+	}
+	return read, err
 }
 
 // Poll implements the Source contract.
@@ -153,7 +184,7 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	var jobs []*cluster.Job
 	var bad skipped
 	for _, w := range windows {
-		read, err := records[attempt](ctx, a.client, pastJobs(v, w), "jobs")
+		read, err := a.read(ctx, v, w)
 		if err != nil {
 			return cluster.Update{}, err
 		}
@@ -162,10 +193,12 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	if bad.count > 0 && len(jobs) == 0 {
 		return cluster.Update{}, bad.err()
 	}
+	// A query by state also finds the jobs that were cancelled while held, which neither waited nor ran.
+	jobs = slices.DeleteFunc(slurm.Distinct(jobs), func(j *cluster.Job) bool { return j.Eligible.IsZero() && j.Start.IsZero() })
 	a.cursor.Advance(want.Now, full)
-	r := v.at(database, pastJobs(v, slurm.Window{From: windows[0].From, To: "now"}))
+	r := v.at(database, a.request(v, slurm.Window{From: windows[0].From, To: "now"}))
 	return cluster.Update{Accounting: &cluster.Accounting{
 		Origin: &cluster.Origin{Source: "accounting", Via: "GET /" + r.path, Exact: a.client.describe(r), At: want.Now, TTL: a.ttl},
-		From:   want.Now.Add(-want.History), Attempts: slurm.Distinct(jobs),
+		From:   want.Now.Add(-want.History), Attempts: jobs,
 	}}, bad.err()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/skew"
 	"gpuctl/sources/internal/slurm"
 )
 
@@ -29,13 +30,14 @@ func NewController(client *Client, ttl time.Duration) *Controller {
 
 // Poll implements the Source contract. A steady one is two requests.
 func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Update, error) {
-	due := want.Now.Sub(c.layoutAt) >= layoutEvery
+	clock, due := skew.Start(want.Now), want.Now.Sub(c.layoutAt) >= layoutEvery
 	if due {
 		site, err := c.client.identify(ctx)
 		if err != nil {
 			return cluster.Update{}, err
 		}
 		site.OwnJobsOnly = c.site.OwnJobsOnly && !site.Operator
+		site.Skew = c.client.measureSkew(ctx, c.site.Skew, clock.Now())
 		c.site = site
 	}
 	// Nodes come first, so that the job behind every allocation is among those read next.
@@ -52,7 +54,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		var jobs []*cluster.Job
 		if jobs, queueErr = queue(held, all); queueErr == nil || len(jobs) > 0 {
 			u.Queue, queueErr = &cluster.Queue{Origin: c.origin("jobs", want), Jobs: jobs}, cmp.Or(queueErr, uncounted(jobs))
-			c.notePrivacy(held, nodes, all, want.Now)
+			c.notePrivacy(held, nodes, all, want.Now.Add(c.site.Skew))
 		}
 	}
 	var layoutErr error
@@ -80,8 +82,9 @@ func gpusUnaccounted(nodes []node, machines []cluster.Machine) bool {
 
 // notePrivacy works out whether PrivateData hides other users' jobs, which the API does not
 // say. Another's job proves that it does not, and an allocation that no job explains that it does.
+// now is on slurmctld's clock.
 func (c *Controller) notePrivacy(held []queued, nodes []node, machines []cluster.Machine, now time.Time) {
-	const skew = 5 * time.Second
+	const slack = 5 * time.Second
 	if c.site.Operator || slices.ContainsFunc(held, func(q queued) bool { return q.User != c.site.User }) {
 		c.site.OwnJobsOnly = false
 		return
@@ -92,7 +95,7 @@ func (c *Controller) notePrivacy(held []queued, nodes []node, machines []cluster
 		if err != nil {
 			return
 		}
-		if !j.End.IsZero() && j.End.Before(now.Add(-skew)) { // one that ended later may have held its nodes when they were read
+		if !j.End.IsZero() && j.End.Before(now.Add(-slack)) { // one that ended later may have held its nodes when they were read
 			continue
 		}
 		for _, name := range j.Nodes {

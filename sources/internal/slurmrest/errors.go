@@ -20,6 +20,7 @@ var (
 	errNoPath  = errors.New("no such path")
 	errNothing = errors.New("nothing found")
 	errNoJob   = errors.New("no such job")
+	errQuery   = errors.New("the query was not understood")
 	errDenied  = errors.New("not allowed")
 )
 
@@ -33,7 +34,10 @@ const (
 	codeHungUp         = 5005
 	codeFirstAuth      = 6000 // to 6999
 	codeNoDatabase     = 7000
+	codeInvalidQuery   = 9000
+	codeUnparsed       = 9001
 	codeNothingFound   = 9003
+	codeFirstData      = 9200 // to 9299
 )
 
 // judge returns why a reply cannot be believed. The status alone does not tell: a wrong
@@ -82,6 +86,8 @@ func (c *Client) explain(p problem, t token) error {
 		return cluster.Marked(errNoJob, "slurmrestd: "+said)
 	case code == codeNothingFound:
 		return cluster.Marked(errNothing, "slurmrestd: "+said)
+	case code == codeInvalidQuery, code == codeUnparsed, code >= codeFirstData && code < codeFirstData+100:
+		return cluster.Marked(errQuery, "slurmrestd: "+said)
 	default:
 		return errors.New("slurmrestd: " + said)
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,9 +81,11 @@ func TestHiddenJobsAreNoticed(t *testing.T) {
 }
 
 func TestHistoryAsksForEveryAttempt(t *testing.T) {
+	const states = "RUNNING SUSPENDED BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT"
 	for version, query := range map[string]string{
-		"v0.0.39": "end_time=now-360minutes&skip_steps=true&start_time=now-1800minutes",
-		"v0.0.40": "disable_truncate_usage_time=true&end_time=now-360minutes&show_duplicates=true&skip_steps=true&start_time=now-1800minutes",
+		"v0.0.39": "end_time=now-360minutes&skip_steps=true&start_time=now-1800minutes&state=" + strings.ReplaceAll(states, " ", "%2C"),
+		"v0.0.40": "disable_truncate_usage_time=true&end_time=now-360minutes&show_duplicates=true&skip_steps=true&start_time=now-1800minutes&state=" +
+			strings.ReplaceAll(states+" REQUEUED RESIZING", " ", "&state="),
 	} {
 		s := fakerest.Start(t, version)
 		s.Set("slurmdb/jobs", fakerest.Reply("jobs",
@@ -101,6 +105,22 @@ func TestHistoryAsksForEveryAttempt(t *testing.T) {
 		_, err = source.Poll(t.Context(), want())
 		expect.Equal(t, errors.Is(err, cluster.ErrAbsent), true)
 	}
+}
+
+func TestHistoryDoesWithoutAListOfStatesThatIsRefused(t *testing.T) {
+	s := fakerest.Start(t, "v0.0.44")
+	s.Set("slurmdb/jobs", fakerest.Reply("jobs", `{"job_id": 1, "state": {"current": ["RUNNING"]}, "time": {"submission": 30, "start": 40}, "nodes": "n2"}`))
+	refused := 0
+	s.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Query().Has("state") {
+			refused++
+			http.Error(w, fakerest.Failure(9207, "Unknown flag"), http.StatusInternalServerError)
+		}
+		return r.URL.Query().Has("state")
+	})
+	u, err := NewAccounting(as(t, s, "alice"), time.Minute).Poll(t.Context(), want())
+	expect.OK(t, err)
+	expect.Equal(t, []int{len(u.Accounting.Attempts), refused}, []int{1, 1})
 }
 
 func TestWhatAVersionCannotDoIsRefused(t *testing.T) {
