@@ -171,6 +171,7 @@ func ask(ctx context.Context, question string, echo bool) (string, error) {
 	case err := <-done:
 		return strings.TrimRight(string(answer), "\r\n"), err
 	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr)
 		return "", ctx.Err()
 	}
 }

@@ -1,6 +1,7 @@
 package sshconn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +26,7 @@ func TestAKeyAndThenACodeAskedOnce(t *testing.T) {
 		s.Cut()
 		awaitDrop(t, c)
 		for range 2 {
-			expect.Fails(t, later(t, c), "start gpuctl again")
+			expect.Fails(t, later(t, c), "the connection dropped", "without a prompt", "start gpuctl again")
 		}
 		expect.Equal(t, len(u.questions()), 1)
 		expect.Contains(t, u.questions()[0], "One-time password")
@@ -81,6 +82,33 @@ func TestAnEncryptedKey(t *testing.T) {
 		u.answers(t, "echo sesame")
 		u.logsIn(t, s.Host("login"))
 		expect.Equal(t, len(u.questions()), 1)
+	})
+}
+
+func TestAMistypedPassphraseIsAskedForAgain(t *testing.T) {
+	eachClient(t, func(t *testing.T, u person) {
+		s := sshlab.Start(t)
+		lock(t, s)
+		u.answers(t, "if [ -e ~/slipped ]; then echo sesame; else : >~/slipped; echo sesmae; fi")
+		u.logsIn(t, s.Host("login"))
+		expect.Equal(t, []int{len(u.questions()), s.Connections()}, []int{2, 1})
+	})
+}
+
+func TestALoginThatIsInterruptedDoesNotBlameTheHost(t *testing.T) {
+	eachClient(t, func(t *testing.T, u person) {
+		s := sshlab.Start(t, keyThenCode)
+		u.answers(t, "while [ ! -e ~/interrupted ] && [ -e ~/answer ]; do sleep 0.1; done")
+		c := New(u.options(t, s.Host("login")))
+		defer c.Close()
+		ctx, interrupt := context.WithCancel(t.Context())
+		defer interrupt()
+		ended := make(chan error, 1)
+		go func() { ended <- c.Login(ctx) }()
+		lab.Await(t, "the question", func() bool { return len(u.questions()) > 0 })
+		interrupt()
+		writeFile(t, u.path("interrupted"), "")
+		expect.Equal(t, errors.Is(<-ended, context.Canceled), true)
 	})
 }
 

@@ -59,6 +59,7 @@ type Conn struct {
 	settings *resolver
 	keys     *keyring
 	turn     chan struct{} // held while dialling
+	wasUp    bool          // guarded by turn
 	watchers sync.WaitGroup
 	queue    *queue
 	shared   shared
@@ -82,6 +83,9 @@ func New(opts Options) *Conn {
 // that can lock an account.
 func (c *Conn) Login(ctx context.Context) error {
 	_, err := c.client(ctx, true)
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) { // as by Ctrl+C at a prompt, which is no fault of the host's
+		return fmt.Errorf("log in to %s: %w", c.opts.Target, ctx.Err())
+	}
 	return err
 }
 
@@ -172,6 +176,9 @@ func (c *Conn) client(ctx context.Context, interactive bool) (*ssh.Client, error
 		return client, err
 	}
 	l, err := c.dial(ctx, interactive)
+	if refusal, ok := errors.AsType[*refusedError](err); ok && c.wasUp {
+		err = refusal.afterDrop()
+	}
 	if err != nil && !interactive && errors.Is(err, shell.ErrRefused) {
 		err = fmt.Errorf("%w; start gpuctl again to log in", err)
 	}
@@ -187,7 +194,7 @@ func (c *Conn) client(ctx context.Context, interactive bool) (*ssh.Client, error
 		l.close()
 		return nil, net.ErrClosed
 	}
-	c.link, c.err = l, nil
+	c.link, c.err, c.wasUp = l, nil, true
 	c.watchers.Go(func() { c.watch(l) })
 	return l.Client, nil
 }

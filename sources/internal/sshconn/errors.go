@@ -20,8 +20,19 @@ func unreachable(target, cause string) error { return &unreachableError{target, 
 // hungUpCause is all that sshd tells of an account that PAM turns down.
 const hungUpCause = "it hung up while logging in, as on an account that is locked, has expired or is not allowed there"
 
-func loginRefused(target, cause string) error {
-	return shell.Refused(fmt.Sprintf("%s refused the login (%s); check the user and keys with `ssh %[1]s`", target, cause))
+type refusedError struct{ target, cause string }
+
+func (e *refusedError) Error() string {
+	return fmt.Sprintf("%s refused the login (%s); check the user and keys with `ssh %[1]s`", e.target, e.cause)
+}
+
+func (e *refusedError) Is(target error) bool { return target == shell.ErrRefused }
+
+func loginRefused(target, cause string) error { return &refusedError{target, cause} }
+
+// afterDrop does not blame the keys, which have worked before.
+func (e *refusedError) afterDrop() error {
+	return shell.Refused(fmt.Sprintf("the connection dropped, and %s refused the login without a prompt (%s)", e.target, e.cause))
 }
 
 func nobodyAnswers(target, question string) error {

@@ -41,17 +41,31 @@ func (l *lockedKey) unlock() (ssh.Signer, error) {
 	if l.ask == nil {
 		return nil, keyLocked(l.file, "it needs a passphrase")
 	}
-	passphrase, err := l.ask("Passphrase for "+l.file+": ", false)
+	signer, err := l.decrypt()
 	if err != nil {
 		return nil, err
-	}
-	signer, err := ssh.ParsePrivateKeyWithPassphrase(l.pem, []byte(passphrase))
-	if err != nil {
-		return nil, keyLocked(l.file, "wrong passphrase")
 	}
 	if l.ring.unlocked == nil {
 		l.ring.unlocked = map[string]ssh.Signer{}
 	}
 	l.ring.unlocked[l.file] = signer
 	return signer, nil
+}
+
+// decrypt forgives a slip as ssh does, since the server never hears of it.
+func (l *lockedKey) decrypt() (ssh.Signer, error) {
+	const tries = 3
+	for range tries {
+		passphrase, err := l.ask("Passphrase for "+l.file+": ", false)
+		if err != nil {
+			return nil, err
+		}
+		if signer, err := ssh.ParsePrivateKeyWithPassphrase(l.pem, []byte(passphrase)); err == nil {
+			return signer, nil
+		}
+		if passphrase == "" {
+			break
+		}
+	}
+	return nil, keyLocked(l.file, "wrong passphrase")
 }
