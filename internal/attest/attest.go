@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,9 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 	shape := yamlfile.ReadFilled(path, &f)
 	if _, unread := errors.AsType[*fs.PathError](shape); unread {
 		return scoring.Declared{}, fmt.Errorf("read the attestations: %w", shape)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 { // as a failed export leaves it
+		return scoring.Declared{}, fmt.Errorf("%s is empty; `gpuctl score --template` writes one to fill in", path)
 	}
 	c := &checker{path: path, now: now}
 	d := scoring.Declared{

@@ -49,6 +49,19 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	yamltest.HoweverSaved(t, strings.Replace(good, "report #12", "report 12", 1), loadFile)
 }
 
+func TestADateMayHaveOtherSeparators(t *testing.T) {
+	for _, date := range []string{"2026/03/04", "2026.03.04", "2026-3-4"} {
+		got, err := load(t, strings.ReplaceAll(good, "2026-03-04", date))
+		expect.OK(t, err)
+		expect.Equal(t, got.Attestations["security.pentest"].Date.Format(time.DateOnly), "2026-03-04")
+	}
+}
+
+func TestAnEmptyFileIsAMistake(t *testing.T) {
+	_, err := load(t, "")
+	expect.Fails(t, err, "is empty", "--template")
+}
+
 func TestAMistakeHasItsLineAndItsCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"security.pentest", "security.pen-test", `line 5: there is no criterion "security.pen-test"; did you mean security.pentest?`},

@@ -26,8 +26,8 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 		}
 	case *time.Time:
 		var err error
-		if *p, err = time.Parse(time.DateOnly, strings.TrimSpace(n.Value)); err != nil {
-			return "a date written year first, as 2026-03-04, since any other order is ambiguous"
+		if *p, err = time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimSpace(n.Value))); err != nil {
+			return "a date written year first and in figures, as 2026-03-04"
 		}
 	case *int:
 		var err error
