@@ -37,11 +37,11 @@ type actor struct {
 	undoable bool
 	drained  map[string]string // the reasons that this cockpit has set, by node
 
-	pointedAt *scoring.Finding // under the cursor, as of the last key
-	lastKey   string
-	hurried   bool      // the keys have not been quiet since the last D
-	quietAt   time.Time // when they will have been
-	stillAt   time.Time // when the selection will have held still
+	notANode string // why the finding under the cursor, as of the last key, cannot be drained; empty for any other row
+	lastKey  string
+	hurried  bool      // the keys have not been quiet since the last D
+	quietAt  time.Time // when they will have been
+	stillAt  time.Time // when the selection will have held still
 }
 
 type notice struct {
@@ -182,9 +182,16 @@ func (a *actor) aimed(req cluster.Request) bool {
 	return true
 }
 
+// pointAt notes the finding under the cursor, which may be nil.
+func (a *actor) pointAt(f *scoring.Finding) {
+	if a.notANode = ""; f != nil && f.Shared != "" {
+		a.notANode = fmt.Sprintf("This finding is about %s, not a node, so it drains none of its %s. Enter lists them.", f.Shared, cluster.Count(len(f.Members), "node"))
+	}
+}
+
 func (a *actor) howToAim() string {
-	if f := a.pointedAt; f != nil && f.Shared != "" {
-		return fmt.Sprintf("This finding is about %s, not a node, so it drains none of its %s. Enter lists them.", f.Shared, cluster.Count(len(f.Members), "node"))
+	if a.notANode != "" {
+		return a.notANode
 	}
 	if at := slices.IndexFunc(a.scene.Findings, func(f *scoring.Finding) bool { return f.Node != nil && !f.Handled() }); at >= 0 {
 		return "That key acts on a node. Select one, or a node's finding, such as that of " + a.scene.Findings[at].Node.Name + " on the Overview."

@@ -56,8 +56,9 @@ func findingPage(s *scene, f *scoring.Finding) *page {
 	case f.Shared == "":
 		return jobPage(s, f.Jobs[0].ID)
 	}
+	id := f.ID
 	current := func() []*scoring.Finding {
-		return s.findingsWhere(func(other *scoring.Finding) bool { return other.ID == f.ID })
+		return s.findingsWhere(func(other *scoring.Finding) bool { return other.ID == id })
 	}
 	p := s.nodesOf("nodes that show it", f.Nodes())
 	jobs := s.jobs("Jobs that it touches", func() (jobs []*scoring.Job) {

@@ -18,9 +18,8 @@ func jobPage(s *scene, id string) *page {
 	last := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
 	job := func() *scoring.Dossier {
 		if d := current(); d != nil {
-			last = d
-		} else {
-			last = last.Forgotten()
+			last = d.Forgotten()
+			return d
 		}
 		return last
 	}

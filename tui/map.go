@@ -25,7 +25,10 @@ func (m *model) openMap() {
 func mapPage(s *scene, from selection) *page {
 	jobs := s.jobs("Jobs: the selected one lights its nodes", jobsWhere(s, func(_ *digest, j *scoring.Job) bool { return len(j.On) > 0 }), "ACCOUNT", "WAIT", "STATE")
 	jobs.least, jobs.most, jobs.fills = 2, 6, true
-	jobs.prefer = func(j *scoring.Job) bool { return from.job != nil && j.Key == from.job.Key }
+	if from.job != nil {
+		lit := from.job.Key
+		jobs.prefer = func(j *scoring.Job) bool { return j.Key == lit }
+	}
 
 	p := &page{title: mapTitle, guide: mapGuide, fresh: true}
 	fleet := &fleetMap{scene: s, held: from.node, job: func() *scoring.Job { return p.selection().job }}

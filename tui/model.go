@@ -173,7 +173,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.pressOnLine(key)
 	}
 	m.actor.dismiss()
-	if m.actor.pointedAt = m.page().selection().finding; at < 0 {
+	if m.actor.pointAt(m.page().selection().finding); at < 0 {
 		return nil
 	}
 	return m.bindings[at].do(m, name)

@@ -134,21 +134,21 @@ func (m *model) suggest(typed string) (offered []suggestion) {
 func (m *model) places(typed string) (found []suggestion) {
 	typed = strings.ToLower(typed)
 	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), typed) }
-	offer := func(room *int, name, also string, help func() string, open func() *page) {
+	offer := func(room *int, name, also string, help func() string, open func(*scene, string) *page) {
 		if strings.EqualFold(name, typed) || *room > 0 && (holds(name) || holds(also)) {
 			*room--
 			found = append(found, suggestion{text: name, help: help(), do: func(m *model) (tea.Cmd, error) {
-				m.enter(open())
+				m.enter(open(m.scene, name))
 				return nil, nil
 			}})
 		}
 	}
 	nodes, jobs := mostSuggestions, mostSuggestions
 	for _, n := range m.scene.Nodes {
-		offer(&nodes, n.Name, "", func() string { return "node, " + n.Health.String() }, func() *page { return nodePage(m.scene, n.Name) })
+		offer(&nodes, n.Name, "", func() string { return "node, " + n.Health.String() }, nodePage)
 	}
 	for _, j := range table.Keep(m.scene.Jobs, func(j *scoring.Job) bool { return holds(j.ID) || holds(j.Name) }) {
-		offer(&jobs, j.ID, j.Name, func() string { return "job " + j.Name + " of " + j.User }, func() *page { return jobPage(m.scene, j.ID) })
+		offer(&jobs, j.ID, j.Name, func() string { return "job " + j.Name + " of " + j.User }, jobPage)
 	}
 	return found
 }

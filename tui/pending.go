@@ -11,7 +11,7 @@ import (
 
 // pendingBlocks are the jobs that wait, and beneath them why the selected one does.
 func (s *scene) pendingBlocks(keep func(*cluster.Job) bool) []block {
-	jobs := s.jobs("Pending, by priority", jobsWhere(s, func(_ *digest, j *scoring.Job) bool { return j.State == cluster.Pending && keep(j.Job) }), "STATE", "MFU", "UTIL", "TIME", "NODES")
+	jobs := s.jobs("Pending, by priority", jobsWhere(s, func(_ *digest, j *scoring.Job) bool { return j.State == cluster.Pending && keep(j.Job) }), "STATE", "MFU", "BASIS", "UTIL", "TEMP", "TIME", "NODES")
 	jobs.fills, jobs.least, jobs.empty = true, 2, s.whyNone(cluster.Scheduling, "No job is waiting.")
 	list := newList(s, jobs)
 	return []block{list, s.text("", func(t *draw.Text) {

@@ -64,20 +64,21 @@ func (s *scene) plotted(of cluster.Subject) (p *table.Plotted, name string) {
 
 func plotPage(s *scene, of cluster.Subject) *page {
 	subject, name := s.plotted(of)
+	request := subject.Request()
 	chart := &traceBlock{scene: s}
 	chart.traces = newList(s, listing[*table.Trace]{
 		columns: table.Traces(), key: func(t *table.Trace) string { return t.Name }, least: 3, empty: s.whyNoPlot,
 		retitle: func() string { return "Figures of " + name + ", last " + cluster.Brief(s.span) },
 		rows: func() []*table.Trace {
-			subject, _ = s.plotted(of)
-			chart.marks = subject.Marks(s.Assessment)
+			subject, _ := s.plotted(of)
+			request, chart.marks = subject.Request(), subject.Marks(s.Assessment)
 			return subject.Traces(s.Assessment)
 		},
 	})
 	p := &page{
 		fresh: true,
 		title: "chart of " + name, guide: plotGuide, node: of.Node, blocks: []block{chart, s.text("", chart.writeMarks), chart.traces},
-		plot: func() *cluster.Plot { return subject.Request() },
+		plot: func() *cluster.Plot { return request },
 		commands: func() []string {
 			if t, ok := chart.traces.Selected(); ok && t.Query != "" {
 				return []string{t.Query}

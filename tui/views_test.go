@@ -193,13 +193,30 @@ func TestEveryViewSaysWhyItHasNothing(t *testing.T) {
 	}
 }
 
-func TestAViewThatIsLeftKeepsItsCursorButNoAssessment(t *testing.T) {
+func TestAViewThatIsLeftKeepsItsCursor(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		chosen := c.press("3 j j j").model.page().selection().job.ID
-		earlier := weak.Make(c.engine.Latest().Jobs[0])
 		c.press("2 5 1 m 9").observe(cluster.Update{})
-		runtime.GC()
-		expect.Equal(t, earlier.Value() == nil, true)
 		expect.Equal(t, c.press("3").model.page().selection().job.ID, chosen)
+	})
+}
+
+// Any one job, node or finding leads to all the others, so holding it doubles the memory of a large fleet.
+func TestNoPageKeepsAnEarlierAssessment(t *testing.T) {
+	story(t, setup{logged: true, taught: true}, func(c *cockpit) {
+		more := []struct{ name, keys string }{
+			{"a job, left for its map", "esc 3 enter m"},
+			{"a job, left for its chart", "3 enter c"},
+			{"a queue", "4 enter"},
+			{"a gain", "7 enter"},
+			{"the selected finding", "1 j k"},
+		}
+		for _, s := range append(screens, more...) {
+			earlier := weak.Make(c.press(s.keys).engine.Latest().Jobs[0])
+			c.observe(cluster.Update{}).screen()
+			if runtime.GC(); earlier.Value() != nil && c.model.actor.sheet == nil {
+				t.Errorf("%s keeps an earlier assessment", s.name)
+			}
+		}
 	})
 }

@@ -97,9 +97,9 @@ func (s *Sim) readGPU(g *cluster.GPU, n *node, i int, o *cluster.Origin) {
 	}
 }
 
-// traffic is what each port sends in a second. Only a job that spans nodes uses the fabric.
-func (s *Sim) traffic(n *node) float64 {
-	if j := n.holders[0]; j != nil && len(j.held) > 1 {
+// traffic is what each port of a job's nodes sends in a second. Only a job that spans nodes uses the fabric.
+func (s *Sim) traffic(j *job) float64 {
+	if j != nil && len(j.held) > 1 {
 		return s.load(j, s.now).tensor * 45e9
 	}
 	return 0
@@ -109,7 +109,7 @@ func (s *Sim) traffic(n *node) float64 {
 func (s *Sim) readPort(p *cluster.Port, n *node, i int, o *cluster.Origin) {
 	const linkUp = 5
 	id := s.hash(n.index, i, 1)
-	rate := s.traffic(n) * (1 + 0.05*s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second)))
+	rate := s.traffic(n.holders[0]) * (1 + 0.05*s.noise(n.index, i, int(o.At.Sub(s.start)/time.Second)))
 	p.Device, p.Number, p.LinkLayer, p.Adapter, p.Firmware = "mlx5_"+strconv.Itoa(i), 1, "InfiniBand", "MT_0000000838", "28.43.2026"
 	values := [cluster.NumPortMetrics]float64{
 		cluster.PortState: cluster.PortActive, cluster.PhysState: linkUp, cluster.RateGbps: 400,

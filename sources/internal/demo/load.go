@@ -63,8 +63,10 @@ func (s *Sim) load(j *job, at time.Time) load {
 	l.util, l.cpu, l.iowait, l.reads = min(100, 62+100*l.tensor/p.pace), 30+100*p.tensor, 1, 2e8*l.tensor
 	if f := j.hunger; f != nil { // its GPUs work in bursts
 		share := min(1, max(0, f.between(0.4, 0.08)*(1+0.9*beat)))
-		l.util, l.tensor = 100*share, l.tensor*share
-		f.starves(f, &l)
+		starved := l // or every load would be allocated
+		starved.util, starved.tensor = 100*share, l.tensor*share
+		f.starves(f, &starved)
+		return starved
 	}
 	return l
 }

@@ -31,15 +31,18 @@ func (s *Sim) Probed(now time.Time) cluster.Update {
 		Login: &cluster.Answers{Origin: o, ByProbe: s.loginAnswers()},
 		Nodes: make(map[string]*cluster.Answers, len(s.nodes)), Asked: len(s.nodes) + 1, Of: len(s.nodes) + 1,
 	}
-	usual := imageAnswers()
+	alike := map[hardware]*cluster.Answers{}
 	for _, n := range s.nodes {
 		if n.standing.Down {
 			probed.Nodes[n.name] = &cluster.Answers{Origin: o, Problem: "it does not answer"}
 			continue
 		}
-		answers := maps.Clone(usual)
-		maps.Copy(answers, s.hardwareAnswers(n, o))
-		probed.Nodes[n.name] = &cluster.Answers{Origin: o, ByProbe: answers}
+		h := s.hardwareOf(n, o)
+		if alike[h] == nil {
+			alike[h] = &cluster.Answers{Origin: o, ByProbe: h.answers()}
+			maps.Copy(alike[h].ByProbe, imageAnswers())
+		}
+		probed.Nodes[n.name] = alike[h]
 	}
 	return cluster.Update{Probed: probed}
 }
@@ -75,33 +78,51 @@ func imageAnswers() map[string]cluster.Answer {
 	})
 }
 
-// hardwareAnswers agree with the node's telemetry.
-func (s *Sim) hardwareAnswers(n *node, o *cluster.Origin) map[string]cluster.Answer {
-	var driver string
-	gpus := 0
+// hardware is what the answers of one node may differ in from another's.
+type hardware struct {
+	driver       string
+	gpus         int
+	awaitsReboot bool
+	ports        [gpusPerNode + 1]portFacts
+}
+
+type portFacts struct {
+	device, firmware, linkLayer, state string
+	rateGbps                           float64
+}
+
+// hardwareOf agrees with the node's telemetry.
+func (s *Sim) hardwareOf(n *node, o *cluster.Origin) hardware {
+	h := hardware{awaitsReboot: n.index%16 == 2}
+	var g cluster.GPU
 	for i := range gpusPerNode {
-		var g cluster.GPU
 		if s.readGPU(&g, n, i, o); !g.Vanished() {
-			driver, gpus = g.Driver, gpus+1
+			h.driver, h.gpus = g.Driver, h.gpus+1
 		}
 	}
-	var adapters, keys strings.Builder
-	for i := range gpusPerNode + 1 {
-		var p cluster.Port
+	var p cluster.Port
+	for i := range h.ports {
 		s.readPort(&p, n, i, o)
-		name, state := fmt.Sprintf("%s/%d", p.Device, p.Number), p.Readings[cluster.PortState]
-		fmt.Fprintf(&adapters, "device=%s %s\nport=%s %s %s %g\n", p.Device, p.Firmware, name, p.LinkLayer, strings.ToUpper(cluster.PortStateName(state)), p.Readings[cluster.RateGbps].Value)
-		if state.Value == cluster.PortActive {
-			fmt.Fprintf(&keys, "%s=0x8012 0x7fff\n", name)
+		h.ports[i] = portFacts{p.Device, p.Firmware, p.LinkLayer, cluster.PortStateName(p.Readings[cluster.PortState]), p.Readings[cluster.RateGbps].Value}
+	}
+	return h
+}
+
+func (h hardware) answers() map[string]cluster.Answer {
+	var adapters, keys strings.Builder
+	for _, p := range h.ports {
+		fmt.Fprintf(&adapters, "device=%s %s\nport=%[1]s/1 %[3]s %s %g\n", p.device, p.firmware, p.linkLayer, strings.ToUpper(p.state), p.rateGbps)
+		if p.state == "active" {
+			fmt.Fprintf(&keys, "%s/1=0x8012 0x7fff\n", p.device)
 		}
 	}
 	kernels := "running=" + kernel + "\ninstalled=" + kernel + "\n"
-	if n.index%16 == 2 {
+	if h.awaitsReboot {
 		kernels += "installed=6.8.0-88-generic\n"
 	}
 	return printed(map[string]string{
-		"adapters": adapters.String(), "partition-keys": keys.String(), "kernels": kernels, "gpu-list": fmt.Sprintf("gpus=%d\n", gpus),
-		"driver": "kernel=" + kernel + "\ndriver=NVIDIA UNIX Open Kernel Module for x86_64  " + driver + "  Release Build\nprofiling-admin-only=1\nmodel=0x2330\n",
+		"adapters": adapters.String(), "partition-keys": keys.String(), "kernels": kernels, "gpu-list": fmt.Sprintf("gpus=%d\n", h.gpus),
+		"driver": "kernel=" + kernel + "\ndriver=NVIDIA UNIX Open Kernel Module for x86_64  " + h.driver + "  Release Build\nprofiling-admin-only=1\nmodel=0x2330\n",
 	})
 }
 

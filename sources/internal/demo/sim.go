@@ -135,10 +135,14 @@ func (s *Sim) advance(t time.Time) {
 // fails nodes at random: far more often than real ones, to give goodput something to show.
 func (s *Sim) wear(step time.Duration) {
 	const failuresPerNodeDay = 0.04
-	for _, n := range s.nodes {
-		if !s.rerun { // nobody reads its ports, and this is most of a step's work
-			n.sentBytes += s.traffic(n) * step.Seconds()
+	for _, j := range s.running {
+		if sent := s.traffic(j) * step.Seconds(); sent > 0 {
+			for _, h := range j.held {
+				h.node.sentBytes += sent
+			}
 		}
+	}
+	for _, n := range s.nodes {
 		switch {
 		case !n.repairAt.IsZero() && !s.now.Before(n.repairAt):
 			s.boot(n)
