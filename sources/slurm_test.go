@@ -177,8 +177,7 @@ func testRESTAgrees(t *testing.T, l *lab.Lab) {
 		rest = read(overREST(t, labREST(t, l), token))
 		diff = gocmp.Diff(read(overSSH(l, "olga")), rest, cmpopts.EquateEmpty(),
 			cmpopts.SortSlices(func(a, b *cluster.Job) bool { return a.ID+a.Submit.String() < b.ID+b.Submit.String() }),
-			cmpopts.IgnoreFields(cluster.Layout{}, "Switches"), // the API has none
-			cmpopts.IgnoreFields(cluster.Job{}, "CancelledBy")) // it has the name for the number
+			cmpopts.IgnoreFields(cluster.Layout{}, "Switches")) // the API has none
 		return diff == "" && slices.ContainsFunc(rest.Attempts, func(j *cluster.Job) bool { return j.ID == requeued && j.State == cluster.NodeFail })
 	})
 	placed := slices.DeleteFunc(slices.Clone(rest.Jobs), func(j *cluster.Job) bool { return j.Placed == nil })

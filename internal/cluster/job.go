@@ -37,7 +37,7 @@ const (
 	Requeued    JobState = "requeued"
 )
 
-// A Job is one attempt: waiting, running or over.
+// A Job is one attempt: waiting, running or over. A large queue has 100,000, so mind its size.
 type Job struct {
 	Key       JobKey
 	ID        string // as users write it: 123, 123_7, 123_[1-9%2], 123+1
@@ -50,26 +50,18 @@ type Job struct {
 
 	State       JobState
 	Reason      string // why it waits
-	CancelledBy string // a user id
 	Priority    int64
 	Restarts    int
 	InArray     bool
 	Interactive bool // it has no batch script
 	NoRequeue   bool // its owner has asked that it never be
+	SharesGPUs  bool // others may run on its GPUs at the same time
 	Tasks       int  // how many jobs this stands for: more than 1 for an array's pending tasks
 
 	GPUs   int // of one task, over all its nodes; the request while pending
 	Nodes  []string
 	Placed map[string][]int // by node, the scheduler's indices of the GPUs held; a node may be missing
-	Pods   []string         // as namespace/name, where it runs as pods
-
-	SharesGPUs      bool    // others may run on its GPUs at the same time
-	MeanGPUs        float64 // that it held over its time, with a share as a fraction; 0 for GPUs throughout
-	UndatedRestarts int     // interruptions between Start and End whose times are not known
-
-	// A job that is placed piece by piece may run while the rest of it waits.
-	WaitingGPUs  int
-	WaitingSince time.Time
+	Pieces *Pieces          // nil for a job that is placed whole
 
 	Submit    time.Time
 	Eligible  time.Time // zero while held or blocked by a dependency
@@ -85,8 +77,25 @@ type Job struct {
 	GPUType     string  // the scheduler's word
 }
 
+// Pieces describe a job that is placed pod by pod, and so may run while the rest of it waits.
+type Pieces struct {
+	Pods            []string // as namespace/name
+	MeanGPUs        float64  // that it held over its time, with a share as a fraction; 0 for GPUs throughout
+	UndatedRestarts int      // interruptions between Start and End whose times are not known
+	WaitingGPUs     int
+	WaitingSince    time.Time
+}
+
+// InPieces returns the job's Pieces, or the zero ones.
+func (j *Job) InPieces() Pieces {
+	if j.Pieces == nil {
+		return Pieces{}
+	}
+	return *j.Pieces
+}
+
 // HeldGPUs is what the job's time is multiplied by to give GPU-hours.
-func (j *Job) HeldGPUs() float64 { return cmp.Or(j.MeanGPUs, float64(j.GPUs)) }
+func (j *Job) HeldGPUs() float64 { return cmp.Or(j.InPieces().MeanGPUs, float64(j.GPUs)) }
 
 // HasTask reports whether an id names one of the tasks that a folded array stands for, or its list as it once was.
 func (j *Job) HasTask(id string) bool {

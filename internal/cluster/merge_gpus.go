@@ -74,8 +74,8 @@ func matchGPU(held []KnownGPU, matched []bool, uuid, busID string, index int) in
 
 // betterKnown reports whether g has a reading that deserves more trust than any from o.
 func (g *KnownGPU) betterKnown(o *Origin, now time.Time) bool {
-	return !g.Vanished() && slices.ContainsFunc(g.Readings.origins[:], func(own *Origin) bool {
-		return own != nil && !o.replaces(own) && outranks(own, o, now)
+	return !g.Vanished() && slices.ContainsFunc(g.Readings.usual[:], func(own Reading) bool {
+		return own.Known() && !o.replaces(own.Origin) && outranks(own.Origin, o, now)
 	})
 }
 
@@ -90,7 +90,7 @@ func (m *merger) observeGPU(g *KnownGPU, seen *GPU, origin *Origin) {
 	g.Readings, g.Counters = m.gpus.pack(readings[:]), m.counters(counters, g.Counters)
 	g.MostNVLinks = max(g.MostNVLinks, readings[NVLinksUp].Value)
 	g.Minor, g.Contents, g.Tenancy = cmp.Or(seen.Minor, g.Minor), cmp.Or(seen.Contents, g.Contents), cmp.Or(seen.Tenancy, g.Tenancy)
-	g.UUID, g.Serial, g.BusID = latest(seen.UUID, g.UUID), latest(seen.Serial, g.Serial), latest(seen.BusID, g.BusID)
+	g.UUID, g.Serial, g.BusID = latest(seen.UUID, g.UUID), latest(seen.Serial, g.Serial), common(seen.BusID, g.BusID)
 	g.Make = shared(Make{
 		Model: latest(seen.Model, g.Model), Driver: latest(seen.Driver, g.Driver), VBIOS: latest(seen.VBIOS, g.VBIOS), Domain: latest(seen.Domain, g.Domain),
 	}, g.Make, &m.make)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 )
 
 // A merger applies the reports of one update. It remembers what it has made
@@ -84,4 +85,12 @@ func latest(seen, held string) string {
 		return held
 	}
 	return strings.Clone(seen)
+}
+
+// common is [latest] for a word that most nodes have, and then share.
+func common(seen, held string) string {
+	if seen == "" || seen == held {
+		return held
+	}
+	return unique.Make(seen).Value()
 }

@@ -13,7 +13,7 @@ func (m *merger) mergePorts(held []KnownPort, r *Report) []KnownPort {
 		at := findPort(held, seen, i)
 		if at < 0 {
 			at = len(ports)
-			ports = append(ports, KnownPort{Device: seen.Device, Number: seen.Number, Card: new(Card), Counters: new(Counters)})
+			ports = append(ports, KnownPort{Device: common(seen.Device, ""), Number: seen.Number, Card: new(Card), Counters: new(Counters)})
 		} else {
 			matched[at] = true
 		}

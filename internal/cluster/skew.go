@@ -56,7 +56,10 @@ func (by shift) machine(m *Machine) { by.times(&m.ReasonAt, &m.IdleSince) }
 
 // job leaves the key alone, which names an attempt whatever the clocks say.
 func (by shift) job(j **Job) {
-	*j = edited(*j, func(j *Job) { by.times(&j.Submit, &j.Eligible, &j.Start, &j.End, &j.WaitingSince) })
+	*j = edited(*j, func(j *Job) {
+		by.times(&j.Submit, &j.Eligible, &j.Start, &j.End)
+		j.Pieces = edited(j.Pieces, func(p *Pieces) { by.times(&p.WaitingSince) })
+	})
 }
 
 // log takes the nodes and their file server to keep the scheduler's time.

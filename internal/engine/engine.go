@@ -232,11 +232,12 @@ func (e *Engine) merge(u cluster.Update) {
 
 func (e *Engine) assess(u cluster.Update) *scoring.Assessment {
 	var a *scoring.Assessment
+	at := u.At // so that its reports can be freed while scoring allocates
 	e.merge(u)
 	a, e.state = scoring.Assess(e.state, e.snapshot, e.opts.Settings)
 	// More often than the history steps, so that no step is left empty.
-	if u.At.Sub(e.recordedAt) >= cluster.HistoryStep/3 {
-		e.recordedAt = u.At
+	if at.Sub(e.recordedAt) >= cluster.HistoryStep/3 {
+		e.recordedAt = at
 		record(e.history, a, *e.focus.Load())
 	}
 	return a

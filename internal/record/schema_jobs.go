@@ -13,6 +13,14 @@ func jobKey(c *coder, v *cluster.JobKey) {
 	integer(c, "submit", &v.Submit)
 }
 
+func pieces(c *coder, v *cluster.Pieces) {
+	texts(c, "pods", &v.Pods)
+	float(c, "mean_gpus", &v.MeanGPUs)
+	integer(c, "undated_restarts", &v.UndatedRestarts)
+	integer(c, "waiting_gpus", &v.WaitingGPUs)
+	moment(c, "waiting_since", &v.WaitingSince)
+}
+
 func job(c *coder, v *cluster.Job) {
 	fields(jobKey)(c, "key", &v.Key)
 	text(c, "id", &v.ID)
@@ -24,7 +32,6 @@ func job(c *coder, v *cluster.Job) {
 	text(c, "work_dir", &v.WorkDir)
 	text(c, "state", &v.State)
 	text(c, "reason", &v.Reason)
-	text(c, "cancelled_by", &v.CancelledBy)
 	integer(c, "priority", &v.Priority)
 	integer(c, "restarts", &v.Restarts)
 	flag(c, "in_array", &v.InArray)
@@ -34,12 +41,8 @@ func job(c *coder, v *cluster.Job) {
 	integer(c, "gpus", &v.GPUs)
 	texts(c, "nodes", &v.Nodes)
 	keyed(c, "placed", &v.Placed, integers)
-	texts(c, "pods", &v.Pods)
+	optional(c, "pieces", &v.Pieces, pieces)
 	flag(c, "shares_gpus", &v.SharesGPUs)
-	float(c, "mean_gpus", &v.MeanGPUs)
-	integer(c, "undated_restarts", &v.UndatedRestarts)
-	integer(c, "waiting_gpus", &v.WaitingGPUs)
-	moment(c, "waiting_since", &v.WaitingSince)
 	moment(c, "submit", &v.Submit)
 	moment(c, "eligible", &v.Eligible)
 	moment(c, "start", &v.Start)

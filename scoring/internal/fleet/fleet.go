@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,7 +93,7 @@ func (n *Node) Rails() (rails []*Port) {
 	}
 	for _, p := range n.Links {
 		if p.BestRateGbps > 0 && p.BestRateGbps == fastest || p.ExpectedGbps > 0 && p.ExpectedGbps >= fastest {
-			rails = append(rails, p)
+			rails = append(slices.Grow(rails, len(n.Links)-len(rails)), p)
 		}
 	}
 	return rails

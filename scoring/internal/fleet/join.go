@@ -11,8 +11,10 @@ import (
 // Join links the parts of a snapshot. numbering is the site's, or Unmatched to work it out.
 func Join(s *cluster.Snapshot, numbering Numbering) *Fleet {
 	f := &Fleet{Snapshot: s, Now: s.Time, Nodes: make([]*Node, len(s.Nodes)), Jobs: make([]*Job, len(s.Jobs()))}
+	f.Serving, f.ServingNames = make([]*Node, 0, len(s.Nodes)), make([]string, 0, len(s.Nodes))
+	room := newSlabs(s.Nodes)
 	for i, n := range s.Nodes {
-		f.Nodes[i] = newNode(n, f.Now)
+		f.Nodes[i] = room.node(n, f.Now)
 		f.Nodes[i].Outdated = s.Inventory != nil && !s.Inventory.Fresh(f.Now)
 		if n.InService() && !n.Off && f.Nodes[i].MayHaveGPUs() {
 			f.Serving, f.ServingNames = append(f.Serving, f.Nodes[i]), append(f.ServingNames, n.Name)
@@ -41,12 +43,36 @@ func (f *Fleet) Outside(j *cluster.Job) *Job {
 	return job
 }
 
-func newNode(source *cluster.Node, now time.Time) *Node {
-	n := &Node{Node: source, now: now, Scheduled: source.State != "", Devices: make([]*GPU, len(source.GPUs)), Links: make([]*Port, len(source.Ports))}
+// slabs are the memory of a fleet's nodes. They come and go together, and a
+// few large blocks leave no holes among the snapshots' small ones, which stay.
+type slabs struct {
+	nodes   []Node
+	gpus    []GPU
+	devices []*GPU
+	ports   []Port
+	links   []*Port
+}
+
+func newSlabs(nodes []*cluster.Node) *slabs {
+	var gpus, ports int
+	for _, n := range nodes {
+		gpus, ports = gpus+len(n.GPUs), ports+len(n.Ports)
+	}
+	return &slabs{make([]Node, len(nodes)), make([]GPU, gpus), make([]*GPU, gpus), make([]Port, ports), make([]*Port, ports)}
+}
+
+func take[T any](slab *[]T, n int) (part []T) {
+	part, *slab = (*slab)[:n:n], (*slab)[n:]
+	return part
+}
+
+func (s *slabs) node(source *cluster.Node, now time.Time) *Node {
+	n := &take(&s.nodes, 1)[0]
+	*n = Node{Node: source, now: now, Scheduled: source.State != "", Devices: take(&s.devices, len(source.GPUs)), Links: take(&s.links, len(source.Ports))}
 	full := n.GPUsTotal > 0 && n.GPUsAllocated >= n.GPUsTotal
 
 	var util Mean
-	gpus := make([]GPU, len(source.GPUs))
+	gpus := take(&s.gpus, len(source.GPUs))
 	for i := range gpus {
 		g := &gpus[i]
 		g.KnownGPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
@@ -59,7 +85,7 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 	}
 	n.UtilPercent, _ = util.Result()
 
-	ports := make([]Port, len(source.Ports))
+	ports := take(&s.ports, len(source.Ports))
 	for i := range ports {
 		ports[i].KnownPort, ports[i].Node, n.Links[i] = &source.Ports[i], n, &ports[i]
 	}
@@ -67,17 +93,19 @@ func newNode(source *cluster.Node, now time.Time) *Node {
 }
 
 func (f *Fleet) place(j *Job) {
-	installed := 0
+	installed, read := 0, 0
+	j.On = slices.Grow(j.On, len(j.Nodes))
 	for _, name := range j.Nodes {
 		if n := f.Node(name); n != nil {
 			j.On, n.Jobs = append(j.On, n), append(n.Jobs, j)
-			installed += n.GPUsTotal
+			installed, read = installed+n.GPUsTotal, read+len(n.Devices)
 		}
 	}
 	if j.State != cluster.Running || j.GPUs == 0 {
 		return
 	}
 	var util Mean
+	j.Devices = slices.Grow(j.Devices, min(j.GPUs, read))
 	alone := []*Job{j} // which all its GPUs share
 	for _, n := range j.On {
 		indices := j.Placed[n.Name]

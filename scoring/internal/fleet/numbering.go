@@ -39,7 +39,7 @@ func (g *GPU) runs(j *cluster.Job) bool {
 // givenTo reports whether g has been seen in the hands of one of this attempt's pods, and that is still fresh.
 func (g *GPU) givenTo(j *cluster.Job, now time.Time) bool {
 	t := g.Tenancy
-	return t != nil && t.Origin.Fresh(now) && !t.Origin.At.Before(j.Start) && slices.ContainsFunc(t.Pods, func(pod string) bool { return slices.Contains(j.Pods, pod) })
+	return t != nil && t.Origin.Fresh(now) && !t.Origin.At.Before(j.Start) && slices.ContainsFunc(t.Pods, func(pod string) bool { return slices.Contains(j.InPieces().Pods, pod) })
 }
 
 // number sets each node's numbering. Where index and minor differ and the site

@@ -102,8 +102,9 @@ func (a *Attempt) lay(now time.Time, s Settings, log *measured, spells []Span) {
 // undated spreads the restarts whose times are not known evenly over the attempt.
 func (a *Attempt) undated() iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
-		gap := a.Ends().Sub(a.Start) / time.Duration(a.UndatedRestarts+1)
-		for i := range a.UndatedRestarts {
+		restarts := a.InPieces().UndatedRestarts
+		gap := a.Ends().Sub(a.Start) / time.Duration(restarts+1)
+		for i := range restarts {
 			if !yield(a.Start.Add(time.Duration(i+1) * gap)) {
 				return
 			}

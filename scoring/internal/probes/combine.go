@@ -56,22 +56,25 @@ func (s *site) alike(passed string, p cluster.Probe, check func(*fleet.Node, rep
 		trait
 		judge.Outcome
 	}
-	read, count, usual := make([]reading, len(s.Serving)), map[trait]int{}, map[string]trait{}
-	for i, n := range s.Serving {
+	at := func(n *fleet.Node) int {
+		i, _ := s.Snapshot.NodeIndex(n.Name)
+		return i
+	}
+	read, count, usual := make([]reading, len(s.Nodes)), map[trait]int{}, map[string]trait{}
+	for _, n := range s.Serving {
 		var t trait
 		o := s.ask(n, p).then(func(r reply) (o judge.Outcome) {
 			t, o = check(n, r)
 			return o
 		})
-		if read[i] = (reading{t, o}); t.value != "" {
+		if read[at(n)] = (reading{t, o}); t.value != "" {
 			if count[t]++; count[t] > count[usual[t.class]] {
 				usual[t.class] = t
 			}
 		}
 	}
 	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
-		r := read[0] // they are asked in the same order
-		read = read[1:]
+		r := read[at(n)]
 		if u := usual[r.class]; r.value != "" && r.trait != u {
 			return s.ask(n, p).fail("it has %s, against %s on %s", r.value, u.value, cluster.Count(count[u], "node"))
 		}

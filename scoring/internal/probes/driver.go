@@ -118,7 +118,7 @@ func gpusListed(n *fleet.Node, r reply) judge.Outcome {
 }
 
 func (s *site) railsListed(r reply) judge.Outcome {
-	switch want, listed := s.declared.References.RailsPerNode, len(rails(r)); {
+	switch want, listed := s.declared.References.RailsPerNode, len(r.rails); {
 	case want == 0:
 		return r.doubt("declare references.rails_per_node, to hold its %s against", cluster.Count(listed, "active RDMA port"))
 	case listed < want:

@@ -35,8 +35,8 @@ type port struct {
 
 func (p port) infiniBand() bool { return p.layer == "InfiniBand" }
 
-func ports(r reply) (all []port) {
-	for _, line := range r.facts["port"] {
+func parsePorts(lines []string) (all []port) {
+	for _, line := range lines {
 		w := words(line, 5)
 		rate, _ := strconv.ParseFloat(w[3], 64)
 		all = append(all, port{w[0], w[1], w[2] == "ACTIVE", rate, strings.Fields(w[4])})
@@ -44,14 +44,23 @@ func ports(r reply) (all []port) {
 	return all
 }
 
-// rails returns the fastest of the active ports. Slower ones serve storage, the front end or the NVSwitches.
-func rails(r reply) []port {
-	active := slices.DeleteFunc(ports(r), func(p port) bool { return !p.active })
+// portsWhere returns the list itself if it keeps them all, as it usually does.
+func portsWhere(ports []port, keep func(port) bool) []port {
+	drop := func(p port) bool { return !keep(p) }
+	if !slices.ContainsFunc(ports, drop) {
+		return ports
+	}
+	return slices.DeleteFunc(slices.Clone(ports), drop)
+}
+
+// fastestActive returns the rails. Slower ports serve storage, the front end or the NVSwitches.
+func fastestActive(ports []port) []port {
+	active := portsWhere(ports, func(p port) bool { return p.active })
 	var fastest float64
 	for _, p := range active {
 		fastest = max(fastest, p.rateGbps)
 	}
-	return slices.DeleteFunc(active, func(p port) bool { return p.rateGbps < fastest })
+	return portsWhere(active, func(p port) bool { return p.rateGbps >= fastest })
 }
 
 // driversName matches what the kernel's drivers call their devices, before udev renames them.
@@ -90,7 +99,7 @@ func fabricRules() []rule {
 }
 
 func rdmaActive(r reply) judge.Outcome {
-	rails := rails(r)
+	rails := r.rails
 	switch {
 	case !r.has("port"):
 		return r.fail("it has no RDMA adapter")
@@ -100,7 +109,7 @@ func rdmaActive(r reply) judge.Outcome {
 		return r.pass("InfiniBand is active")
 	case !slices.ContainsFunc(rails, func(p port) bool { return len(p.roceV2) > 0 }):
 		return r.doubt("%s is active, but shows neither InfiniBand nor RoCE v2", rails[0].name)
-	case len(rails) < len(slices.DeleteFunc(ports(r), func(p port) bool { return p.active || !p.infiniBand() })):
+	case len(rails) < len(portsWhere(r.ports, func(p port) bool { return !p.active && p.infiniBand() })):
 		return r.doubt("its InfiniBand ports are down, and %s may be only its front end", rails[0].name)
 	default:
 		return r.pass("RoCE v2 is active")

@@ -6,7 +6,6 @@ import (
 	"unicode"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -41,22 +40,22 @@ func hostRules() []rule {
 		id: "security.kernel-current", probes: []cluster.Probe{kernels},
 		remedy: "Drain and reboot the nodes that have a newer kernel installed, or remove a kernel that is not meant to run.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("no newer kernel awaits a reboot", kernels, newestKernel)
+			return s.onReplies("no newer kernel awaits a reboot", kernels, newestKernel)
 		},
 	}, {
 		id: "security.bmc-closed", probes: []cluster.Probe{bmc},
 		remedy: "Keep /dev/ipmi* to root. Where tenants have root, turn off the host's interface in the BMC's own settings.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("tenants have no IPMI device to use (the BMC's network was not examined)", bmc, s.bmcClosed)
+			return s.onReplies("tenants have no IPMI device to use (the BMC's network was not examined)", bmc, s.bmcClosed)
 		},
 	}, {
 		id: "security.dpu-closed", probes: []cluster.Probe{dpu},
 		remedy: "Put each BlueField into zero-trust mode, stop the rshim service on its host, and declare profile.dpu_zero_trust.",
-		judge:  func(s *site) judge.Outcome { return s.onNodes("", dpu, s.dpuClosed) },
+		judge:  func(s *site) judge.Outcome { return s.onReplies("", dpu, s.dpuClosed) },
 	}}
 }
 
-func newestKernel(_ *fleet.Node, r reply) judge.Outcome {
+func newestKernel(r reply) judge.Outcome {
 	flavour := func(release string) []string {
 		return strings.FieldsFunc(release, func(c rune) bool { return !unicode.IsLetter(c) })
 	}
@@ -77,7 +76,7 @@ func newestKernel(_ *fleet.Node, r reply) judge.Outcome {
 	return all(parts...)
 }
 
-func (s *site) bmcClosed(_ *fleet.Node, r reply) judge.Outcome {
+func (s *site) bmcClosed(r reply) judge.Outcome {
 	// What root or an administrator may open says nothing of a tenant.
 	tenant := r.first("uid") != "0" && s.runsSlurm() && !s.Snapshot.Site.Operator
 	var shared string
@@ -109,7 +108,7 @@ func (s *site) bmcClosed(_ *fleet.Node, r reply) judge.Outcome {
 	}
 }
 
-func (s *site) dpuClosed(_ *fleet.Node, r reply) judge.Outcome {
+func (s *site) dpuClosed(r reply) judge.Outcome {
 	switch trust := s.declared.Profile.DPUZeroTrust; {
 	case r.has("door"):
 		return r.fail("%s leads into its DPU", r.first("door"))

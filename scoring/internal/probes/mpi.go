@@ -4,7 +4,6 @@ import (
 	"regexp"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -28,12 +27,12 @@ func mpiRules() []rule {
 		id: "networking.mpi", ofJobs: true, probes: []cluster.Probe{environment, modules, launcher},
 		remedy: "Put HPC-X on the PATH or in a module, and build Slurm with PMIx.",
 		judge: func(s *site) judge.Outcome {
-			return s.andLogin(s.onNodes("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
+			return s.andLogin(s.onReplies("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
 		},
 	}}
 }
 
-func (s *site) hasMPI(_ *fleet.Node, r reply) judge.Outcome {
+func (s *site) hasMPI(r reply) judge.Outcome {
 	if tunedMPI.MatchString(r.first("mpirun")) {
 		return r.pass("it has %s", r.first("mpirun"))
 	}

@@ -18,7 +18,7 @@ func ncclRules() []rule {
 		id: "networking.nccl-untouched", ofJobs: true, probes: []cluster.Probe{environment},
 		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf, ~/.nccl.conf and login profiles, your own too.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("nothing overrides NCCL's algorithm, protocol or channels", environment, func(_ *fleet.Node, r reply) judge.Outcome {
+			return s.onReplies("nothing overrides NCCL's algorithm, protocol or channels", environment, func(r reply) judge.Outcome {
 				for _, name := range []string{"NCCL_ALGO", "NCCL_PROTO", "NCCL_MIN_NCHANNELS"} {
 					if r.first(name) != "" {
 						return r.fail("%s is set to %s", name, excerpt(r.first(name)))
@@ -50,9 +50,9 @@ func ncclRules() []rule {
 }
 
 func (s *site) roceGID(n *fleet.Node, r reply) judge.Outcome {
-	rails := rails(r)
+	rails := r.rails
 	switch {
-	case !slices.ContainsFunc(ports(r), func(p port) bool { return p.layer == "Ethernet" }):
+	case !slices.ContainsFunc(r.ports, func(p port) bool { return p.layer == "Ethernet" }):
 		return r.exempt("there is no RoCE")
 	case slices.ContainsFunc(rails, port.infiniBand):
 		return r.exempt("the fabric is InfiniBand")

@@ -43,19 +43,18 @@ func partitionRules() []rule {
 }
 
 func (s *site) partitioned(n *fleet.Node, r reply) judge.Outcome {
-	infiniBand := slices.DeleteFunc(ports(r), func(p port) bool { return !p.infiniBand() })
+	infiniBand := portsWhere(r.ports, port.infiniBand)
 	if len(infiniBand) == 0 {
 		return r.exempt("there is no InfiniBand")
 	}
 	return s.ask(n, partitionKeys).then(func(keys reply) judge.Outcome {
-		var parts []judge.Outcome
-		fastest := rails(r)
+		parts := make([]judge.Outcome, 0, 16)
 		for _, p := range infiniBand {
 			if p.active {
-				parts = append(parts, s.portPartitioned(keys, p, p.rateGbps <= 100 && p.rateGbps < fastest[0].rateGbps))
+				parts = append(parts, s.portPartitioned(keys, p, p.rateGbps <= 100 && p.rateGbps < r.rails[0].rateGbps))
 			}
 		}
-		if parts == nil {
+		if len(parts) == 0 {
 			return r.doubt("no InfiniBand port is active, so none has been given its keys")
 		}
 		return all(parts...)
@@ -86,8 +85,8 @@ func (s *site) portPartitioned(r reply, p port, minor bool) judge.Outcome {
 }
 
 func (s *site) railKeys(n *fleet.Node, r reply) (trait, judge.Outcome) {
-	rails := slices.DeleteFunc(rails(r), func(p port) bool { return !p.infiniBand() })
-	if !slices.ContainsFunc(ports(r), port.infiniBand) {
+	rails := portsWhere(r.rails, port.infiniBand)
+	if !slices.ContainsFunc(r.ports, port.infiniBand) {
 		return trait{}, r.exempt("there is no InfiniBand")
 	}
 	if len(rails) == 0 {

@@ -46,7 +46,7 @@ func All(declared *judge.Declared) []cluster.Probe {
 
 // Judge returns the outcome of each criterion that it knows, by id. Any answer may be missing.
 func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]judge.Outcome {
-	s := &site{Fleet: f, declared: declared, floors: floors, parsed: map[string]facts{}}
+	s := &site{Fleet: f, declared: declared, floors: floors, parsed: map[string]printout{}}
 	outcomes := map[string]judge.Outcome{}
 	for _, r := range rules(declared) {
 		var o judge.Outcome

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -29,7 +28,7 @@ func runtimeRules() []rule {
 		id: "security.container-runtime-floor", probes: []cluster.Probe{containerVersions},
 		remedy: "Upgrade runc and Docker Engine to their floors, or record your distribution's backport.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("runc and Docker, where installed, have the fixes", containerVersions, func(_ *fleet.Node, r reply) judge.Outcome {
+			return s.onReplies("runc and Docker, where installed, have the fixes", containerVersions, func(r reply) judge.Outcome {
 				parts := s.installed(r, runc, dockerEngine)
 				if !r.has("runc") && (r.has("containerd") || r.has("dockerd")) {
 					parts = append(parts, r.doubt("it has a container engine whose runc is not on the PATH"))
@@ -44,7 +43,7 @@ func runtimeRules() []rule {
 		id: "security.container-toolkit-floor", probes: []cluster.Probe{containerVersions},
 		remedy: "Upgrade the NVIDIA Container Toolkit, with libnvidia-container, on every node.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("the NVIDIA Container Toolkit has the fixes", containerVersions, func(_ *fleet.Node, r reply) judge.Outcome {
+			return s.onReplies("the NVIDIA Container Toolkit has the fixes", containerVersions, func(r reply) judge.Outcome {
 				return all(append(s.installed(r, toolkit, toolkitCLI), r.exempt("the NVIDIA Container Toolkit is not installed"))...)
 			})
 		},
@@ -52,7 +51,7 @@ func runtimeRules() []rule {
 		id: "security.gpu-software-floor", probes: []cluster.Probe{gpuVersions},
 		remedy: "Upgrade DCGM, dcgm-exporter and the default CUDA Toolkit to their floors, or remove those that are not used.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("DCGM, its exporter and CUDA, where installed, have the fixes", gpuVersions, func(_ *fleet.Node, r reply) judge.Outcome {
+			return s.onReplies("DCGM, its exporter and CUDA, where installed, have the fixes", gpuVersions, func(r reply) judge.Outcome {
 				parts := s.installed(r, dcgm, exporter, nvcc)
 				if r.has("running") && !r.has("dcgm-exporter") {
 					parts = append(parts, r.doubt("dcgm-exporter runs from a container or from off the PATH, so its version cannot be read"))

@@ -2,7 +2,6 @@ package probes
 
 import (
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -29,7 +28,7 @@ func scratchRules() []rule {
 		id: "storage.local-scratch", ofJobs: true, probes: []cluster.Probe{scratch},
 		remedy: "Mount each worker's NVMe drives at a path that all users can write to, such as /scratch with mode 1777.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("users can write to local NVMe", scratch, func(_ *fleet.Node, r reply) judge.Outcome {
+			return s.onReplies("users can write to local NVMe", scratch, func(r reply) judge.Outcome {
 				switch {
 				case r.has("writable"):
 					return r.pass("")

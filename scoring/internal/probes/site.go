@@ -19,7 +19,7 @@ type site struct {
 	*fleet.Fleet
 	declared *judge.Declared
 	floors   *Floors
-	parsed   map[string]facts // by output, which most nodes share
+	parsed   map[string]printout // by output, which most nodes share
 
 	recalling bool // an earlier answer stands in for one that is missing
 	missed    bool // a rule has asked for an answer that has such a stand-in
@@ -31,9 +31,16 @@ func (s *site) runsKubernetes() bool { return s.Snapshot.Site.Runs("kubernetes")
 // ownImages reports whether jobs are containers or virtual machines. There is then no login node either.
 func (s *site) ownImages() bool { return s.Snapshot.Site.Scheduler != "" && !s.runsSlurm() }
 
+// A printout is a script's output, taken apart. It is shared, and never modified.
+type printout struct {
+	facts
+	text         string
+	ports, rails []port
+}
+
 // A reply is evidence from one time. Its passes and exemptions lapse.
 type reply struct {
-	facts
+	printout
 	problem string // why there are no facts
 	origin  *cluster.Origin
 	now     time.Time
@@ -109,16 +116,18 @@ func (s *site) ask(n *fleet.Node, p cluster.Probe) reply {
 	}
 	f, ok := s.parsed[a.Out]
 	if !ok {
-		f = parseFacts(a.Out)
+		f.text, f.facts = a.Out, parseFacts(a.Out)
+		f.ports = parsePorts(f.facts["port"])
+		f.rails = fastestActive(f.ports)
 		s.parsed[a.Out] = f
 	}
 	switch {
 	case a.Code != 0:
 		r.problem = fmt.Sprintf("probe %s: %s", p.Name, cmp.Or(excerpt(a.Stderr), fmt.Sprint("exit status ", a.Code)))
-	case f == nil, strings.HasPrefix(p.Ask, loginShell) && !strings.Contains(a.Out, begun):
+	case f.facts == nil, strings.HasPrefix(p.Ask, loginShell) && !strings.Contains(a.Out, begun):
 		r.problem = "probe " + p.Name + ": its answer is cut short, or cannot be read"
 	default:
-		r.facts = f
+		r.printout = f
 	}
 	return r
 }
@@ -139,5 +148,20 @@ func (s *site) andLogin(nodes, login judge.Outcome) judge.Outcome {
 func (s *site) onNodes(passed string, p cluster.Probe, check func(*fleet.Node, reply) judge.Outcome) judge.Outcome {
 	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
 		return s.ask(n, p).then(func(r reply) judge.Outcome { return check(n, r) })
+	})
+}
+
+// onReplies is onNodes for a check that needs nothing but the reply, and so judges each text once.
+func (s *site) onReplies(passed string, p cluster.Probe, check func(reply) judge.Outcome) judge.Outcome {
+	judged := map[string]judge.Outcome{}
+	return s.onNodes(passed, p, func(_ *fleet.Node, r reply) judge.Outcome {
+		current := r.origin.Age(s.Now) <= life
+		o, ok := judged[r.text]
+		if ok && current {
+			o.Origin = r.origin
+		} else if o = check(r); current && o.Origin == r.origin {
+			judged[r.text] = o
+		}
+		return o
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"regexp"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -62,7 +61,7 @@ func slurmFloorRules() []rule {
 				if r.first("AuthType") == "auth/slurm" && r.first("CredType") != "cred/munge" {
 					return r.exempt("Slurm authenticates without MUNGE")
 				}
-				nodes := s.onNodes("", nodeMunge, func(_ *fleet.Node, r reply) judge.Outcome { return s.mungePatched(r) })
+				nodes := s.onReplies("", nodeMunge, s.mungePatched)
 				return all(nodes, ofLogin(s.onLogin(loginMunge, s.mungePatched)))
 			})
 		},

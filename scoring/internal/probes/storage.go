@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/judge"
 )
 
@@ -30,13 +29,13 @@ func storageRules(dataPath string) []rule {
 	return []rule{{
 		id: "storage.parallel-fs", ofJobs: true, probes: []cluster.Probe{mountTypes},
 		remedy: "Mount Lustre, WEKA, GPFS or BeeGFS on every node. If a parallel system such as VAST serves your NFS, declare profile.nfs_backend.",
-		judge:  func(s *site) judge.Outcome { return s.onNodes("", mountTypes, s.parallel) },
+		judge:  func(s *site) judge.Outcome { return s.onReplies("", mountTypes, s.parallel) },
 	}, {
 		id: "storage.shared-home", slurm: true, probes: []cluster.Probe{onLogin, onNodes},
 		remedy: "Mount the home and data directories from the same servers, at the same paths, on the login node and every worker.",
 		judge: func(s *site) judge.Outcome {
 			return s.onLogin(onLogin, func(login reply) judge.Outcome {
-				return s.onNodes("home and data are the login node's", onNodes, func(_ *fleet.Node, r reply) judge.Outcome {
+				return s.onReplies("home and data are the login node's", onNodes, func(r reply) judge.Outcome {
 					home, data := sameSource(login, r, "home"), sameSource(login, r, "data")
 					if home.Result == judge.Fail && (r.has("root") || login.has("root")) {
 						home = r.doubt("/home is not shared, but users' homes may be elsewhere; run gpuctl as one of them")
@@ -53,7 +52,7 @@ func storageRules(dataPath string) []rule {
 	}}
 }
 
-func (s *site) parallel(_ *fleet.Node, r reply) judge.Outcome {
+func (s *site) parallel(r reply) judge.Outcome {
 	var nfs, other string
 	for _, mount := range r.facts["mount"] {
 		switch w := words(mount, 2); w[0] {

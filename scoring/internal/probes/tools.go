@@ -87,5 +87,5 @@ func toolRules() []rule {
 }
 
 func (s *site) nodesOffer(passed string, tools ...tool) judge.Outcome {
-	return s.onNodes(passed, environment, func(_ *fleet.Node, r reply) judge.Outcome { return s.offers(r, tools...) })
+	return s.onReplies(passed, environment, func(r reply) judge.Outcome { return s.offers(r, tools...) })
 }

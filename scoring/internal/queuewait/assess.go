@@ -28,8 +28,8 @@ func Assess(queue, attempts []*cluster.Job, from, to time.Time, target time.Dura
 		if !recorded[j.Key] && (j.State == cluster.Pending || !j.Eligible.Before(from)) {
 			t.count(j)
 		}
-		if j.WaitingGPUs > 0 {
-			t.count(&cluster.Job{ID: j.ID, Partition: j.Partition, QOS: j.QOS, State: cluster.Pending, Tasks: 1, GPUs: j.WaitingGPUs, Eligible: j.WaitingSince})
+		if rest := j.Pieces; rest != nil && rest.WaitingGPUs > 0 {
+			t.count(&cluster.Job{ID: j.ID, Partition: j.Partition, QOS: j.QOS, State: cluster.Pending, Tasks: 1, GPUs: rest.WaitingGPUs, Eligible: rest.WaitingSince})
 		}
 	}
 	return t.finish()

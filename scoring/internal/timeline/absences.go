@@ -31,9 +31,12 @@ func Absences(f *fleet.Fleet) []*Absence {
 			a.LostGPUHours = fleet.Figure{Value: float64(n.GPUsTotal) * a.Lasted.Hours(), Known: !n.TotalUnknown, Stale: n.Outdated}
 		}
 	}
-	jobs := f.Snapshot.Jobs()
+	var jobs []*cluster.Job
 	if records := f.Snapshot.Accounting; records != nil {
-		jobs = slices.Concat(records.Attempts, jobs)
+		jobs = slices.Clip(records.Attempts)
+	}
+	for _, j := range f.Placed {
+		jobs = append(jobs, j.Job)
 	}
 	counted := map[cluster.JobKey]bool{}
 	for _, j := range jobs {

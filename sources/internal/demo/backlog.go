@@ -24,7 +24,7 @@ func (s *Sim) Backlog(jobs int) error {
 		id, submit := strconv.Itoa(firstID+i), s.start.Add(-warmUp).Add(time.Duration(i)*(warmUp/time.Duration(jobs)))
 		j := &cluster.Job{
 			Key: cluster.JobKey{Scheduler: "slurm", ID: id, Submit: submit.Unix()}, ID: id, Name: w.name + "-" + strconv.Itoa(i),
-			User: w.user, Account: w.account, Partition: "train", QOS: "scavenger", WorkDir: "/home/" + w.user + "/runs/" + id,
+			User: w.user, Account: w.account, Partition: "train", QOS: "scavenger",
 			State: cluster.Pending, Reason: "Dependency", Tasks: 1, GPUs: w.gpus[0], GPUType: "h100", Submit: submit, TimeLimit: 4 * time.Hour,
 		}
 		if traits>>8%3 > 0 {

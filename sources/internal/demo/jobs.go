@@ -172,7 +172,8 @@ func (j *job) rank() int {
 var wholeNode = []int{0, 1, 2, 3, 4, 5, 6, 7}
 
 func (s *Sim) launch(j *job, nodes []*node) {
-	j.State, j.Reason, j.Start, j.Placed = cluster.Running, "", s.now, map[string][]int{}
+	j.State, j.Reason, j.Start, j.Placed = cluster.Running, "", s.now, make(map[string][]int, len(nodes))
+	j.held, j.Nodes = make([]holding, 0, len(nodes)), make([]string, 0, len(nodes))
 	for _, n := range nodes {
 		h := holding{node: n}
 		for i := range n.holders {

@@ -89,7 +89,7 @@ func (a attempt) queued() (at time.Time) {
 
 // describe fills in what the attempt held: now if it runs, and otherwise at its largest.
 func (a attempt) describe(j *cluster.Job, now time.Time) {
-	j.State, j.Start, j.End = a.state, a.start, a.end
+	j.State, j.Start, j.End, j.Pieces = a.state, a.start, a.end, new(cluster.Pieces)
 	end := cmp.Or(a.end, later(a.start, now))
 	type change struct {
 		at   time.Time
@@ -104,10 +104,10 @@ func (a attempt) describe(j *cluster.Job, now time.Time) {
 		if s.end.IsZero() {
 			j.GPUs += s.gpus
 		} else if !a.end.IsZero() && !s.end.After(a.end) {
-			j.UndatedRestarts = max(j.UndatedRestarts, s.undated)
+			j.Pieces.UndatedRestarts = max(j.Pieces.UndatedRestarts, s.undated)
 		}
 		if s.end.IsZero() || !a.end.IsZero() {
-			j.Nodes, j.Pods = append(j.Nodes, s.Spec.NodeName), append(j.Pods, s.Metadata.id())
+			j.Nodes, j.Pieces.Pods = append(j.Nodes, s.Spec.NodeName), append(j.Pieces.Pods, s.Metadata.id())
 			j.SharesGPUs, j.GPUType = j.SharesGPUs || s.shared, cmp.Or(j.GPUType, s.model)
 		}
 	}
@@ -121,9 +121,9 @@ func (a attempt) describe(j *cluster.Job, now time.Time) {
 		}
 	}
 	if seconds := end.Sub(a.start).Seconds(); seconds > 0 && math.Abs(gpuSeconds-seconds*float64(j.GPUs)) >= 1 {
-		j.MeanGPUs = gpuSeconds / seconds
+		j.Pieces.MeanGPUs = gpuSeconds / seconds
 	}
-	j.Nodes, j.Pods = distinct(j.Nodes), distinct(j.Pods)
+	j.Nodes, j.Pieces.Pods = distinct(j.Nodes), distinct(j.Pieces.Pods)
 }
 
 func distinct(names []string) []string {

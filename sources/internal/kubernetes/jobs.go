@@ -49,7 +49,7 @@ func (g *group) history(now time.Time) (past []*cluster.Job, current *cluster.Jo
 	if last := len(past) - 1; last >= 0 && past[last].End.IsZero() {
 		current = past[last]
 		current.Reason = g.trouble()
-		current.WaitingGPUs, current.WaitingSince = g.unplaced()
+		current.Pieces.WaitingGPUs, current.Pieces.WaitingSince = g.unplaced()
 	} else if current = g.waiting(); current == nil && past == nil {
 		past = g.recalled()
 	}
@@ -79,7 +79,7 @@ func (g *group) link(attempts []*cluster.Job) {
 			}
 		}
 		if previous.State != "" && previous.State != cluster.Completed && previous.State != cluster.Cancelled {
-			restarts += 1 + previous.UndatedRestarts
+			restarts += 1 + previous.InPieces().UndatedRestarts
 		}
 		j.Restarts, previous = restarts, j
 	}

@@ -42,7 +42,7 @@ func (c clock) attempts(s *cluster.Snapshot) (lines []string) {
 		if !j.End.IsZero() {
 			end = fmt.Sprint(int(c.Sub(j.End).Minutes()))
 		}
-		lines = append(lines, fmt.Sprintf("%s %d-%s %s %d restarts=%d+%d", j.ID, int(c.Sub(j.Start).Minutes()), end, j.State, j.GPUs, j.Restarts, j.UndatedRestarts))
+		lines = append(lines, fmt.Sprintf("%s %d-%s %s %d restarts=%d+%d", j.ID, int(c.Sub(j.Start).Minutes()), end, j.State, j.GPUs, j.Restarts, j.InPieces().UndatedRestarts))
 	}
 	return lines
 }
@@ -75,7 +75,7 @@ func testGrouping(t *testing.T, l *kubelab.Lab) {
 		"ml/nightly-1 running 8 [gpu-1 gpu-2]", "ml/plain running 8 [gpu-1 gpu-2]", "ml/set running 16 [gpu-1 gpu-2]",
 		"ml/serve-0 running 4 [gpu-1]", "ml/serve-1 running 4 [gpu-2]", "ml/Pod/torch pending 1 []", "ml/PyTorchJob/torch running 8 [gpu-1 gpu-2]",
 	})
-	expect.Equal(t, []any{s.Job("ml/plain").Account, s.Job("ml/plain").Pods}, []any{"ml", []string{"ml/plain-0", "ml/plain-1"}})
+	expect.Equal(t, []any{s.Job("ml/plain").Account, s.Job("ml/plain").Pieces.Pods}, []any{"ml", []string{"ml/plain-0", "ml/plain-1"}})
 }
 
 func testWaiting(t *testing.T, l *kubelab.Lab) {
@@ -88,7 +88,7 @@ func testWaiting(t *testing.T, l *kubelab.Lab) {
 	l.AddPod(t, kubelab.Pod{Name: "half-1", GPUs: 4, Owner: half, Status: noRoom})
 	addJob(t, l, "held", nil, "parallelism: 5, completions: 3, suspend: true")
 	s := open(t, l.Admin).read()
-	expect.Equal(t, s.Job("ml/half").WaitingGPUs, 4)
+	expect.Equal(t, s.Job("ml/half").Pieces.WaitingGPUs, 4)
 	expect.Equal(t, reasons(s), []string{
 		"ml/half running 4 eligible=true 1 pod yet to start: Unschedulable: 0/2 nodes are available",
 		"ml/held pending 12 eligible=false Suspended",

@@ -149,7 +149,7 @@ func (s *Source) record(r *reading, id string) *cluster.JobRecord {
 		switch {
 		case j.ID == id && !j.Start.IsZero() && !slices.Contains(record.Attempts, j):
 			record.Attempts = append(record.Attempts, j)
-		case j.ID != id && (j.Name == id || slices.Contains(j.Pods, id)):
+		case j.ID != id && (j.Name == id || slices.Contains(j.InPieces().Pods, id)):
 			record.Tasks = append(record.Tasks, j.ID)
 		}
 	}

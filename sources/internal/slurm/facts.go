@@ -78,12 +78,11 @@ func (f *JobFacts) job() (*cluster.Job, error) {
 	if _, err := strconv.ParseUint(f.RawID, 10, 32); err != nil {
 		return nil, fmt.Errorf("%.40q is not a job id", f.RawID)
 	}
-	state, by := parseJobState(f.State)
 	j := &cluster.Job{
 		Key: cluster.JobKey{Scheduler: Scheduler, ID: strings.Clone(f.RawID), Submit: f.Submit.Unix()},
 		ID:  strings.Clone(f.ID), Name: strings.Clone(f.Name), InArray: strings.Contains(f.ID, "_"), Tasks: 1,
 		User: shared(f.User), Account: shared(f.Account), Partition: shared(f.Partition), QOS: shared(f.QOS),
-		State: cluster.JobState(shared(string(state))), CancelledBy: shared(by), Submit: f.Submit, Eligible: f.Eligible,
+		State: cluster.JobState(shared(string(parseJobState(f.State)))), Submit: f.Submit, Eligible: f.Eligible,
 		GPUs: cmp.Or(gpusInTRES(f.Allocated), gpusInTRES(f.Requested)),
 	}
 	if _, tasks, folded := strings.Cut(j.ID, "_["); folded {
@@ -135,7 +134,7 @@ const revoked cluster.JobState = "revoked"
 // Elsewhere reports whether the job counts on another cluster of a federation. One that has started counts where it runs.
 // One that waits has a copy on each cluster that may run it, and counts at its origin if that is among them, or else at the first.
 func (f *QueuedFacts) Elsewhere() bool {
-	state, _ := parseJobState(f.State)
+	state := parseJobState(f.State)
 	if state != cluster.Pending && state != cluster.Requeued || text(f.Siblings) == "" || f.Siblings == "NA" {
 		return state == revoked
 	}
@@ -157,7 +156,7 @@ type AttemptFacts struct {
 // Job returns the attempt, or nil for a record that is not one. slurmdbd loses sight of
 // pending jobs that are held, so the queue is the one authority on those.
 func (f *AttemptFacts) Job() (*cluster.Job, error) {
-	if state, _ := parseJobState(f.State); state == cluster.Pending || state == revoked {
+	if state := parseJobState(f.State); state == cluster.Pending || state == revoked {
 		return nil, nil
 	}
 	j, err := f.job()

@@ -103,10 +103,10 @@ func TestNamesArriveWhole(t *testing.T) {
 }
 
 func TestACancelledJobIsOver(t *testing.T) {
-	for state, by := range map[string]string{"CANCELLED by 40217": "40217", "CANCELLED+": ""} {
+	for _, state := range []string{"CANCELLED by 40217", "CANCELLED+"} {
 		attempts, err := parseAttempts(attemptRow(map[int]string{aState: state}), testDelimiter)
 		expect.OK(t, err)
-		expect.Equal(t, []any{attempts[0].State, attempts[0].CancelledBy, attempts[0].End}, []any{cluster.Cancelled, by, time.Unix(2000, 0)})
+		expect.Equal(t, []any{attempts[0].State, attempts[0].End}, []any{cluster.Cancelled, time.Unix(2000, 0)})
 	}
 }
 

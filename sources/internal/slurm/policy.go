@@ -88,7 +88,7 @@ func showRequest(j *cluster.Job, delimiter string) command {
 func (r *policyReading) addRequest(out, delimiter string) (waits bool, err error) {
 	err = eachRecord(out, delimiter, len(requestFields), func(f []string) error {
 		id, stateText, uid, tres, dependency, start := f[0], f[1], f[2], f[3], f[4], f[5]
-		if state, _ := parseJobState(stateText); id != r.Job.ID || state != cluster.Pending && state != cluster.Requeued {
+		if state := parseJobState(stateText); id != r.Job.ID || state != cluster.Pending && state != cluster.Requeued {
 			return nil
 		}
 		waits, r.uid, r.Request, r.Forecast = true, uid, parseRequest(tres), parseTime(start)

@@ -94,14 +94,14 @@ func countTasks(list string) int {
 }
 
 // parseJobState reads a state such as RUNNING, "CANCELLED by 1234" or CANCELLED+.
-func parseJobState(s string) (state cluster.JobState, by string) {
-	word, by, _ := strings.Cut(s, " by ")
+func parseJobState(s string) cluster.JobState {
+	word, _, _ := strings.Cut(s, " by ")
 	switch word = strings.TrimSuffix(word, "+"); word {
 	case "PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT": // flags that hide PENDING
-		return cluster.Pending, ""
+		return cluster.Pending
 	case "RUNNING", "SIGNALING":
-		return cluster.Running, ""
+		return cluster.Running
 	default:
-		return cluster.JobState(strings.ToLower(word)), by
+		return cluster.JobState(strings.ToLower(word))
 	}
 }
