@@ -86,7 +86,9 @@ func (l Look) programOptions() []tea.ProgramOption {
 		themes.TrueColor: colorprofile.TrueColor, themes.Colors256: colorprofile.ANSI256,
 		themes.Colors16: colorprofile.ANSI, themes.NoColor: colorprofile.ASCII,
 	}
-	return []tea.ProgramOption{tea.WithColorProfile(profiles[l.Depth])}
+	// A key is drawn at once whatever the rate, which only paces a burst, and the wake-ups that follow each tick of the clock.
+	const framesPerSecond = 30
+	return []tea.ProgramOption{tea.WithColorProfile(profiles[l.Depth]), tea.WithFPS(framesPerSecond)}
 }
 
 func lookCommands() []command {

@@ -60,6 +60,9 @@ func (s *Snapshot) Jobs() []*Job {
 
 // Job returns the job in the queue that users know by an id, or nil.
 func (s *Snapshot) Job(id string) *Job {
+	if id == "" { // as sources ask, every few seconds, while none is open
+		return nil
+	}
 	for _, j := range s.Jobs() {
 		if j.ID == id {
 			return j

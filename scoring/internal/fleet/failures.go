@@ -15,7 +15,11 @@ func (f *Fleet) Failures() (outages []cluster.Outage, origin *cluster.Origin) {
 	if records == nil || records.Outages == nil {
 		return nil, nil
 	}
-	sorted := slices.SortedFunc(slices.Values(records.Outages.List), func(a, b cluster.Outage) int {
+	sorted := make([]*cluster.Outage, len(records.Outages.List))
+	for i := range sorted {
+		sorted[i] = &records.Outages.List[i]
+	}
+	slices.SortFunc(sorted, func(a, b *cluster.Outage) int {
 		return cmp.Or(strings.Compare(a.Node, b.Node), a.Start.Compare(b.Start))
 	})
 	for _, o := range sorted {
@@ -25,7 +29,7 @@ func (f *Fleet) Failures() (outages []cluster.Outage, origin *cluster.Origin) {
 		case last >= 0 && outages[last].Node == o.Node && outages[last].End.Equal(o.Start):
 			outages[last].End = o.End
 		case !o.Planned && (o.Failure || o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix)):
-			outages = append(outages, o)
+			outages = append(outages, *o)
 		}
 	}
 	return outages, records.Origin

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 )
@@ -15,6 +16,7 @@ var errCutShort = errors.New("the reply was cut short")
 type Script struct {
 	marker string
 	text   strings.Builder
+	tap    *tap // nil unless a command is streamed
 }
 
 // NewScript returns an empty script.
@@ -36,9 +38,19 @@ printf '%[1]s|%%s|%%s%[1]s<\n' "$rc" "$err"
 `, s.marker, name, command)
 }
 
+// Stream is Add for a command whose output is too long to hold. That is written to w as it
+// arrives, and no later than Run returns; its Result has only the start. A script may have one such.
+func (s *Script) Stream(name, command string, w io.Writer) {
+	s.tap = &tap{begin: []byte(s.marker + ">" + name + "\n"), end: []byte(s.marker + "|"), to: w}
+	s.Add(name, command)
+}
+
 // Run runs the script. It fails only if no command finished; otherwise each
 // Result tells its own story.
 func (s *Script) Run(ctx context.Context, r Runner) (Results, error) {
+	if s.tap != nil {
+		s.tap.Runner, r = r, s.tap
+	}
 	return s.Results(Capture(ctx, r, s.String()))
 }
 
@@ -67,6 +79,11 @@ func (s *Script) parse(out string) map[string]Result {
 		code, err := strconv.Atoi(codeText)
 		if !finished || err != nil {
 			continue
+		}
+		// A word kept from a short result must not keep a long one with it.
+		const short = 256 << 10
+		if stderr = strings.Clone(stderr); len(stdout) <= short {
+			stdout = strings.Clone(stdout)
 		}
 		r := Result{Stdout: stdout, Stderr: stderr, Code: code}
 		if code != 0 {

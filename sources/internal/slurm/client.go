@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"sync"
@@ -137,6 +138,16 @@ type command struct{ name, line string }
 
 // run puts the commands to the client's cluster, in one session.
 func (c *Client) run(ctx context.Context, commands ...command) (shell.Results, error) {
+	return c.runStreaming(ctx, stream{}, commands...)
+}
+
+// A stream says which command's output is read as it arrives, and by whom.
+type stream struct {
+	of command
+	to io.Writer
+}
+
+func (c *Client) runStreaming(ctx context.Context, long stream, commands ...command) (shell.Results, error) {
 	found, err := c.find(ctx)
 	if err != nil {
 		return shell.Results{}, err
@@ -145,16 +156,20 @@ func (c *Client) run(ctx context.Context, commands ...command) (shell.Results, e
 	for i, cmd := range commands {
 		aimed[i] = command{cmd.name, found.aim(cmd.line)}
 	}
-	return c.runIn(ctx, found, aimed...)
+	return c.runIn(ctx, found, long, aimed...)
 }
 
 // runIn runs the commands just as they are written.
-func (c *Client) runIn(ctx context.Context, found *install, commands ...command) (shell.Results, error) {
+func (c *Client) runIn(ctx context.Context, found *install, long stream, commands ...command) (shell.Results, error) {
 	s := shell.NewScript()
 	s.Line(found.env)
 	s.Line(prelude)
 	for _, cmd := range commands {
-		s.Add(cmd.name, cmd.line)
+		if cmd.name == long.of.name {
+			s.Stream(cmd.name, cmd.line, long.to)
+		} else {
+			s.Add(cmd.name, cmd.line)
+		}
 	}
 	results, err := s.Run(ctx, c.runner)
 	if err != nil {

@@ -24,6 +24,7 @@ type Controller struct {
 
 	site     *cluster.Site // nil until read
 	hasQueue bool
+	waiting  waitingJobs
 	layoutAt time.Time
 	detailAt time.Time
 	placed   map[cluster.JobKey]placement // nil for a job that was asked about in vain
@@ -49,7 +50,8 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		commands = append(commands, showPartitions, showReservations, showTopology)
 	}
 	began := time.Now()
-	results, err := c.client.run(ctx, commands...)
+	own := newQueueReader(delimiter, (*QueuedFacts).Elsewhere, c.waiting)
+	results, err := c.client.runStreaming(ctx, stream{queue, own}, commands...)
 	if err != nil {
 		return cluster.Update{}, err
 	}
@@ -68,10 +70,11 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	if nodesErr == nil {
 		u.Inventory = &cluster.Inventory{Origin: c.origin(showNodes.line, showNodes, want), Machines: machines}
 	}
-	out, queueErr := output(results, queue)
+	_, queueErr := output(results, queue)
 	if queueErr == nil {
 		var jobs []*cluster.Job
-		if jobs, queueErr = parseQueue(out, delimiter); queueErr == nil || len(jobs) > 0 {
+		if jobs, queueErr = own.result(); queueErr == nil || len(jobs) > 0 {
+			c.waiting = own.waiting
 			c.place(ctx, jobs, machines, want)
 			u.Queue = &cluster.Queue{Origin: c.origin("squeue -a -h -O …", queue, want), Jobs: jobs}
 		}

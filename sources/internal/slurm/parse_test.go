@@ -1,10 +1,15 @@
 package slurm
 
 import (
+	"fmt"
+	"io"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
@@ -171,4 +176,50 @@ func TestAJobsNameCannotForgeAnothersGPUs(t *testing.T) {
 	jobs := []*cluster.Job{honest, forger}
 	expect.Equal(t, parseDetail(record(honest, "0"), jobs)[honest.Key], placement{"n1": {0}})
 	expect.Equal(t, parseDetail(record(forger, "1")+record(honest, "0"), jobs)[honest.Key], nil)
+}
+
+// parseQueue reads a reply that arrives a few bytes at a time.
+func parseQueue(out, delimiter string) ([]*cluster.Job, error) {
+	q := newQueueReader(delimiter, (*QueuedFacts).Elsewhere, waitingJobs{})
+	for piece := range slices.Chunk([]byte(out), 7) {
+		_, _ = q.Write(piece)
+	}
+	return q.result()
+}
+
+func TestRecordsAreTheSameHoweverTheyArrive(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		out := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"<>", "<>\n", "\n", "a", "<", "a<>b<>\n"})).Draw(t, "out"), "")
+		var whole, streamed []string
+		into := func(records *[]string) func([]string) error {
+			return func(r []string) error {
+				*records = append(*records, r...)
+				return nil
+			}
+		}
+		wholeErr := eachRecord(out, "<>", 2, into(&whole))
+		r := recordReader{delimiter: "<>", n: 2, read: into(&streamed)}
+		for piece := range slices.Chunk([]byte(out), rapid.IntRange(1, 9).Draw(t, "size")) {
+			_, _ = r.Write(piece)
+		}
+		if err := r.Close(); !slices.Equal(whole, streamed) || fmt.Sprint(err) != fmt.Sprint(wholeErr) {
+			t.Fatalf("whole: %q, %v; streamed: %q, %v", whole, wholeErr, streamed, err)
+		}
+	})
+}
+
+func TestOnlyAJobThatWaitsUnchangedIsSharedWithTheLastReply(t *testing.T) {
+	var before waitingJobs
+	read := func(priority string) []*cluster.Job {
+		q := newQueueReader(testDelimiter, (*QueuedFacts).Elsewhere, before)
+		_, _ = io.WriteString(q, queueRow(map[int]string{qID: "1", qState: "PENDING"})+queueRow(map[int]string{qID: "2", qState: "RUNNING"})+
+			queueRow(map[int]string{qID: "3", qState: "PENDING", qPriority: priority}))
+		jobs, err := q.result()
+		expect.OK(t, err)
+		before = q.waiting
+		return jobs
+	}
+	first, second := read("10"), read("11")
+	expect.Equal(t, []bool{first[0] == second[0], first[1] == second[1], first[2] == second[2]}, []bool{true, false, false})
+	expect.Equal(t, second[2].Priority, 11)
 }

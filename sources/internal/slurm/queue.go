@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"hash/maphash"
 	"strings"
 	"unique"
 
@@ -60,33 +61,69 @@ func showQueue(delimiter string) command {
 	return command{"queue", shell.Join("squeue", "-a", "-h", "-O", format)}
 }
 
-// parseQueue returns the cluster's own jobs that it could read, with an error if there were others.
-func parseQueue(out, delimiter string) ([]*cluster.Job, error) {
-	return parseJobs(out, delimiter, (*QueuedFacts).Elsewhere)
+// A queueReader turns squeue's reply into jobs, as it is written.
+type queueReader struct {
+	recordReader
+	skip  func(*QueuedFacts) bool
+	facts QueuedFacts // of the record being read
+	jobs  []*cluster.Job
+
+	// Most of a long queue waits unchanged from one reply to the next, and is then shared between them.
+	before, waiting waitingJobs
 }
 
-// parseHeld is parseQueue for a job that was asked for by its id, which may be a copy of one that waits on other clusters too.
-func parseHeld(out, delimiter string) ([]*cluster.Job, error) {
-	return parseJobs(out, delimiter, func(*QueuedFacts) bool { return false })
+// waitingJobs are the pending jobs of a reply, by a hash of their records.
+type waitingJobs struct {
+	seed   maphash.Seed
+	byHash map[uint64]*cluster.Job
 }
 
-func parseJobs(out, delimiter string, skip func(*QueuedFacts) bool) ([]*cluster.Job, error) {
-	var jobs []*cluster.Job
-	var f QueuedFacts
-	err := eachRecord(out, delimiter, queueColumns, func(r []string) error {
-		if f = parseQueued(r); skip(&f) {
+// newQueueReader leaves out the jobs for which skip is true. before may be zero.
+func newQueueReader(delimiter string, skip func(*QueuedFacts) bool, before waitingJobs) *queueReader {
+	if before.byHash == nil {
+		before.seed = maphash.MakeSeed()
+	}
+	q := &queueReader{skip: skip, before: before, waiting: waitingJobs{before.seed, make(map[uint64]*cluster.Job, len(before.byHash))}}
+	q.recordReader = recordReader{delimiter: delimiter, n: queueColumns, read: q.add}
+	return q
+}
+
+func (q *queueReader) add(record []string) (err error) {
+	var h maphash.Hash
+	h.SetSeed(q.before.seed)
+	for _, field := range record {
+		_, _ = h.WriteString(field) // a hash never fails
+		_ = h.WriteByte(0)
+	}
+	hash := h.Sum64()
+	j := q.before.byHash[hash]
+	if j == nil {
+		if q.facts = parseQueued(record); q.skip(&q.facts) {
 			return nil
 		}
-		job, err := f.Job()
-		if err == nil {
-			jobs = append(jobs, job)
+		if j, err = q.facts.Job(); err != nil {
+			return err
 		}
-		return err
-	})
-	if err != nil {
-		return jobs, fmt.Errorf("squeue: %w", err)
 	}
-	return jobs, nil
+	if q.jobs = append(q.jobs, j); j.State == cluster.Pending { // the others are yet to be placed
+		q.waiting.byHash[hash] = j
+	}
+	return nil
+}
+
+// result returns the jobs that it could read, with an error if there were others.
+func (q *queueReader) result() ([]*cluster.Job, error) {
+	if err := q.Close(); err != nil {
+		return q.jobs, fmt.Errorf("squeue: %w", err)
+	}
+	return q.jobs, nil
+}
+
+// parseHeld reads a job that was asked for by its id, which may be a copy of one that waits on other clusters too.
+func parseHeld(out, delimiter string) ([]*cluster.Job, error) {
+	q := newQueueReader(delimiter, func(*QueuedFacts) bool { return false }, waitingJobs{})
+	q.scan(out, true)
+	return q.result()
 }
 
 // shared returns a field as a string that many jobs share and that does not hold on to the reply.

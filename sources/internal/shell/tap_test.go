@@ -1,0 +1,57 @@
+package shell
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"gpuctl/internal/expect"
+)
+
+// chopped is a runner that prints a text in pieces of given lengths, and then what is left.
+type chopped struct {
+	text    string
+	lengths []int
+}
+
+func (c chopped) Run(_ context.Context, _ string, stdout io.Writer) error {
+	for _, n := range append(c.lengths, len(c.text)) {
+		n = min(n, len(c.text))
+		if _, err := io.WriteString(stdout, c.text[:n]); err != nil {
+			return err
+		}
+		c.text = c.text[n:]
+	}
+	return nil
+}
+
+func TestAStreamedCommandIsWholeHoweverItsOutputArrives(t *testing.T) {
+	long := strings.Repeat("x", 3*tapHead)
+	var streamed strings.Builder
+	s := NewScript()
+	s.Add("before", "echo one")
+	s.Stream("long", "printf "+long+"; echo sorry >&2; exit 3", &streamed)
+	s.Add("after", "echo two")
+	printed, err := Capture(t.Context(), Local{}, s.String())
+	expect.OK(t, err)
+
+	rapid.Check(t, func(r *rapid.T) {
+		streamed.Reset()
+		s.tap = &tap{begin: s.tap.begin, end: s.tap.end, to: &streamed}
+		results, err := s.Run(t.Context(), chopped{printed, rapid.SliceOfN(rapid.IntRange(0, 20), 400, 400).Draw(r, "lengths")})
+		expect.OK(t, err)
+		got := results.Get("long")
+		expect.Equal(t, []any{streamed.String(), got.Stdout, got.Stderr, got.Code}, []any{long, long[:tapHead], "sorry", 3})
+		expect.Equal(t, results.Get("before").Stdout+results.Get("after").Stdout, "one\ntwo\n")
+	})
+}
+
+func TestAStreamThatNeverEndsIsGivenUp(t *testing.T) {
+	s := NewScript()
+	s.Stream("endless", "yes", io.Discard)
+	_, err := s.Run(t.Context(), Local{})
+	expect.Equal(t, err.Error(), errTooMuchOutput.Error())
+}
