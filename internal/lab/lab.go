@@ -28,9 +28,9 @@ var script []byte
 
 // A Lab is a running cluster.
 type Lab struct {
-	Dir        string // all its state, and its logs
-	Nodes      []string
-	SSHConfig  string // for ssh -F; the login node is "login"
+	Dir        string   // all its state, and its logs
+	Nodes      []string // those that are not phantoms
+	SSHConfig  string   // for ssh -F; the login node is "login"
 	SSHPort    int
 	SlurmConf  string
 	Prometheus string // its URL
@@ -44,7 +44,8 @@ type Lab struct {
 	broken  bool            // a daemon is stopped or frozen
 }
 
-// Up starts a lab, which takes about ten seconds.
+// Up starts a lab, which takes about ten seconds. With more than eight nodes, those past the fourth
+// are phantoms, which exist only in slurmctld, and there is no Prometheus and no topology.
 func Up(ctx context.Context, nodes int) (_ *Lab, err error) {
 	l := new(Lab)
 	defer func() {
@@ -61,13 +62,17 @@ func Up(ctx context.Context, nodes int) (_ *Lab, err error) {
 	}
 	l.SSHConfig, l.SlurmConf = l.Path("ssh/config"), l.Path("etc/slurm.conf")
 	l.Prometheus = "http://127.0.0.1:" + strconv.Itoa(l.SSHPort+4)
-	for i := range nodes {
+	withDaemons := nodes
+	if nodes > 8 {
+		withDaemons = 4
+	}
+	for i := range withDaemons {
 		l.Nodes = append(l.Nodes, fmt.Sprintf("gpu%04d", i+1))
 	}
 	if err := errors.Join(os.Chmod(l.Dir, 0o755), l.write("slurm-lab", string(script), 0o755), l.ResetHardware()); err != nil {
 		return nil, err
 	}
-	return l, l.start(ctx)
+	return l, l.start(ctx, nodes)
 }
 
 // claimPorts finds a block of ports that no other lab uses, by listening on the one after it.
@@ -81,8 +86,8 @@ func claimPorts(ctx context.Context) (first int, claim net.Listener, err error) 
 	return 0, nil, err
 }
 
-func (l *Lab) start(ctx context.Context) (err error) {
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), "bash", l.Path("slurm-lab"), l.Dir, strconv.Itoa(l.SSHPort), strconv.Itoa(len(l.Nodes)))
+func (l *Lab) start(ctx context.Context, nodes int) (err error) {
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "bash", l.Path("slurm-lab"), l.Dir, strconv.Itoa(l.SSHPort), strconv.Itoa(nodes))
 	cmd.Stderr = &l.stderr
 	if l.stdin, err = cmd.StdinPipe(); err != nil {
 		return err

@@ -13,12 +13,14 @@ import (
 
 // Start starts a lab of four nodes for the length of a test. It skips the test
 // unless GPUCTL_LAB is set, and then fails it if the lab cannot start.
-func Start(t testing.TB) *Lab {
+func Start(t testing.TB) *Lab { t.Helper(); return startFor(t, 4) }
+
+func startFor(t testing.TB, nodes int) *Lab {
 	t.Helper()
 	if os.Getenv("GPUCTL_LAB") == "" {
 		t.Skip("needs the lab; scripts/test runs it")
 	}
-	l, err := Up(t.Context(), 4)
+	l, err := Up(t.Context(), nodes)
 	if err != nil {
 		t.Fatal(err)
 	}
