@@ -80,13 +80,28 @@ func writeBreakdown(t *draw.Text, tally *scoring.Tally) {
 	t.Field("", legend...)
 }
 
+type timelineOf struct {
+	scope, name string
+	points      int
+}
+
+var wasteOverTime = &derivedFor[timelineOf, []scoring.Hours]{func(d *digest, of timelineOf) []scoring.Hours {
+	if d.Goodput == nil {
+		return nil
+	}
+	timeline := d.Timeline(&scoring.Tally{Scope: of.scope, Name: of.name}, of.points)
+	for i := range timeline {
+		timeline[i][scoring.ClassProductive] = 0
+	}
+	return timeline
+}}
+
 // writeTally follows the bar with a timeline of the waste alone, which beside the productive hours would be too thin to see.
 func (s *scene) writeTally(t *draw.Text, tally *scoring.Tally) {
 	const height = 3
 	writeBreakdown(t, tally)
-	timeline, most := s.Timeline(tally, t.Room()), 0.0
+	timeline, most := wasteOverTime.of(s, timelineOf{tally.Scope, tally.Name, t.Room()}), 0.0
 	for i := range timeline {
-		timeline[i][scoring.ClassProductive] = 0
 		most = max(most, timeline[i].Sum())
 	}
 	if most == 0 {

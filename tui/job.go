@@ -14,16 +14,16 @@ import (
 
 // jobPage follows a job through its requeues and past its end. If the cluster forgets it, the page keeps what it last knew.
 func jobPage(s *scene, id string) *page {
-	current := derive(s, func(d *digest) *scoring.Dossier { return d.Dossier(id, "", scoring.Description{}) })
+	current := derive(s, func(d *digest) *openJob { return d.open(d.Dossier(id, "", scoring.Description{})) })
 	last := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
-	job := func() *scoring.Dossier {
-		if d := current(); d != nil {
-			last = d.Forgotten()
-			return d
+	job := func() *openJob {
+		if j := current(); j != nil {
+			last = j.Forgotten()
+			return j
 		}
-		return last
+		return s.open(last)
 	}
-	text := func(title string, write func(*draw.Text, *scoring.Dossier)) block {
+	text := func(title string, write func(*draw.Text, *openJob)) block {
 		return s.text(title, func(t *draw.Text) { write(t, job()) })
 	}
 
@@ -45,12 +45,12 @@ func jobPage(s *scene, id string) *page {
 	nodes.least, nodes.most = 1, 8
 
 	title := "job " + id
-	return &page{title: title, guide: jobGuide, job: id, about: func() selection { return selection{job: s.queued(job())} }, blocks: []block{
+	return &page{title: title, guide: jobGuide, job: id, about: func() selection { return selection{job: job().queued} }, blocks: []block{
 		text(title, s.writeJob),
 		s.findingsBlock(func() []*scoring.Finding { return job().Findings }),
 		newList(s, faulty),
 		text("Advice", writeAdvice),
-		&chartsBlock{scene: s, charts: func() []plot.Chart { return s.jobCharts(job()) }},
+		&chartsBlock{scene: s, charts: func() []plot.Chart { return s.jobCharts(job().Dossier) }},
 		text("Where its time went", writeRun),
 		text("Hardware", writeHardware),
 		newList(s, gpus), newList(s, nodes), newList(s, attempts),
@@ -58,12 +58,27 @@ func jobPage(s *scene, id string) *page {
 	}}
 }
 
-// queued returns the assessment's own record of a job, or nil if it has left the queue.
-func (s *scene) queued(d *scoring.Dossier) *scoring.Job {
-	if at := slices.IndexFunc(s.Jobs, func(j *scoring.Job) bool { return j.Key == d.Key }); at >= 0 {
-		return s.Jobs[at]
+// An openJob is a dossier, with what is too slow to work out for each frame of a job that has thousands of nodes.
+type openJob struct {
+	*scoring.Dossier
+	queued           *scoring.Job // the assessment's own record of it; nil if it has left the queue
+	fields, hardware []table.Field
+
+	mapRoom int // in nodes, for which the next two were made
+	mapped  []table.MapNode
+	shows   string
+}
+
+// open returns nil for a nil dossier.
+func (d *digest) open(dossier *scoring.Dossier) *openJob {
+	if dossier == nil {
+		return nil
 	}
-	return nil
+	j := &openJob{Dossier: dossier, fields: table.JobFields(d.Assessment, dossier), hardware: table.HardwareFields(dossier)}
+	if at := slices.IndexFunc(d.Jobs, func(other *scoring.Job) bool { return other.Key == dossier.Key }); at >= 0 {
+		j.queued = d.Jobs[at]
+	}
+	return j
 }
 
 func writeFields(t *draw.Text, fields []table.Field) {
@@ -72,8 +87,8 @@ func writeFields(t *draw.Text, fields []table.Field) {
 	}
 }
 
-func (s *scene) writeJob(t *draw.Text, d *scoring.Dossier) {
-	for _, f := range table.JobFields(s.Assessment, d) {
+func (s *scene) writeJob(t *draw.Text, d *openJob) {
+	for _, f := range d.fields {
 		if first, rest, _ := strings.Cut(f.Text, " "); f.Label == "MFU" && d.MFUPercent.Known {
 			t.Field(f.Label, s.headline(first, d.MFUPercent.Stale), t.Dim.Of(" "+rest))
 		} else {
@@ -86,7 +101,7 @@ func (s *scene) writeJob(t *draw.Text, d *scoring.Dossier) {
 }
 
 // writeAdvice leaves out what the findings above it say.
-func writeAdvice(t *draw.Text, d *scoring.Dossier) {
+func writeAdvice(t *draw.Text, d *openJob) {
 	for _, advice := range d.Advice[min(len(d.Findings), len(d.Advice)):] {
 		t.Hang(t.Badge(table.Warning), t.Text.Of(table.Capitalised(advice.Evidence)+". "), t.Dim.Of(advice.Do))
 	}
@@ -107,28 +122,31 @@ func (s *scene) jobCharts(d *scoring.Dossier) []plot.Chart {
 	return append(table.JobCharts(&seen), charts...)
 }
 
-func writeRun(t *draw.Text, d *scoring.Dossier) {
+func writeRun(t *draw.Text, d *openJob) {
 	if d.Goodput == nil {
 		return
 	}
-	writeFields(t, table.RunFields(d))
+	writeFields(t, table.RunFields(d.Dossier))
 	writeBreakdown(t, d.Goodput)
-	from, to := table.RunEnds(d)
+	from, to := table.RunEnds(d.Dossier)
 	l := t.Line().Left(draw.LabelWidth, t.Dim.Of("Timeline")).Add(t.Dim.Of(from + " "))
 	t.Put(l.Add(classSpans(t.Palette, table.Strip(d.Timeline(l.Room()-len(to)-1)))...).Add(t.Dim.Of(" " + to)))
 }
 
-func writeHardware(t *draw.Text, d *scoring.Dossier) {
+func writeHardware(t *draw.Text, d *openJob) {
 	const mostLines = 6
-	writeFields(t, table.HardwareFields(d))
+	writeFields(t, d.hardware)
 	if len(d.Devices) == 0 {
 		return
 	}
 	each := draw.Width(t.Dim.Of(d.Devices[0].Node.Name)) + len(d.Devices[0].Node.Devices) + 3
 	across := max(1, (t.Room()-draw.LabelWidth)/each)
-	nodes, shows := table.JobMap(d, across*mostLines)
-	t.Field("Map", t.Dim.Of(shows))
-	for row := range slices.Chunk(nodes, across) {
+	if d.mapRoom != across*mostLines {
+		d.mapRoom = across * mostLines
+		d.mapped, d.shows = table.JobMap(d.Dossier, d.mapRoom)
+	}
+	t.Field("Map", t.Dim.Of(d.shows))
+	for row := range slices.Chunk(d.mapped, across) {
 		l := t.Line().Space(draw.LabelWidth)
 		for _, n := range row {
 			room := l.Room()
@@ -146,7 +164,7 @@ func writeHardware(t *draw.Text, d *scoring.Dossier) {
 	}
 }
 
-func writeLog(t *draw.Text, d *scoring.Dossier) {
+func writeLog(t *draw.Text, d *openJob) {
 	const lines = 10
 	if d.Log == nil {
 		return

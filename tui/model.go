@@ -56,7 +56,7 @@ func newModel(ctx context.Context, opts Options, wall func() time.Time) (*model,
 
 func newClusterModel(ctx context.Context, opts Options, wall func() time.Time) (*model, error) {
 	s := &scene{cluster: opts.Cluster, marked: map[string]bool{}, span: spans[0], readOnly: opts.ReadOnly}
-	s.adopt(newDigest(opts.Cluster.Latest()))
+	s.adopt(newDigest(opts.Cluster.Latest(), nil))
 	bound, err := boundKeys(opts)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (m *model) Init() tea.Cmd {
 func (m *model) awaitChange() tea.Msg {
 	select {
 	case <-m.opts.Cluster.Changed():
-		return changedMsg{m, newDigest(m.scene.cluster.Latest(), *m.scene.wanted.Load()...)}
+		return changedMsg{m, newDigest(m.scene.cluster.Latest(), *m.scene.wanted.Load())}
 	case <-m.done:
 		return nil
 	}
@@ -142,7 +142,7 @@ func (m *model) load(d *digest) {
 	if latest := m.opts.Cluster.Latest(); d != nil && d.Assessment == latest {
 		m.scene.adopt(d)
 	} else if m.scene.Assessment != latest {
-		m.scene.adopt(newDigest(latest))
+		m.scene.adopt(newDigest(latest, nil))
 	}
 	if !m.steered && m.scene.ownJobsFirst() {
 		m.steered = true

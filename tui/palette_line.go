@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
@@ -133,7 +134,7 @@ func (m *model) suggest(typed string) (offered []suggestion) {
 // places returns the first few nodes and jobs that hold the text, and any that it names exactly.
 func (m *model) places(typed string) (found []suggestion) {
 	typed = strings.ToLower(typed)
-	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), typed) }
+	holds := func(text string) bool { return cluster.ContainsFold(text, typed) }
 	offer := func(room *int, name, also string, help func() string, open func(*scene, string) *page) {
 		if strings.EqualFold(name, typed) || *room > 0 && (holds(name) || holds(also)) {
 			*room--

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"time"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
@@ -30,13 +31,13 @@ func (m *model) openPlot() {
 }
 
 // plotted finds a subject's hardware, and names it.
-func (s *scene) plotted(of cluster.Subject) (p *table.Plotted, name string) {
+func (d *digest) plotted(c Cluster, of cluster.Subject, span time.Duration) (p *table.Plotted, name string) {
 	const points = 240
-	p = &table.Plotted{Subject: of, Span: s.span, Seen: func(key cluster.SeriesKey) []float64 { return s.cluster.Trend(key, s.now(), s.span, points) }}
-	switch n := s.Node(of.Node); {
+	p = &table.Plotted{Subject: of, Span: span, Seen: func(key cluster.SeriesKey) []float64 { return c.Trend(key, d.Snapshot.Time, span, points) }}
+	switch n := d.Node(of.Node); {
 	case of == cluster.Subject{}:
-		p.Nodes = s.Nodes
-		return p, s.site()
+		p.Nodes = d.Nodes
+		return p, d.Snapshot.Site.Name
 	case n != nil:
 		p.Nodes = []*scoring.Node{n}
 		if at := slices.IndexFunc(n.Devices, func(g *scoring.GPU) bool { return g.UUID == of.Part }); at >= 0 && of.Part != "" {
@@ -51,8 +52,8 @@ func (s *scene) plotted(of cluster.Subject) (p *table.Plotted, name string) {
 			p.GPUs = []*scoring.GPU{}
 		}
 	case of.Node == "":
-		if at := slices.IndexFunc(s.Jobs, func(j *scoring.Job) bool { return j.Key.ID == of.Part }); at >= 0 {
-			if p.Job, p.Nodes = s.Jobs[at], s.Jobs[at].On; !p.Job.HoldsWholeNodes() {
+		if at := slices.IndexFunc(d.Jobs, func(j *scoring.Job) bool { return j.Key.ID == of.Part }); at >= 0 {
+			if p.Job, p.Nodes = d.Jobs[at], d.Jobs[at].On; !p.Job.HoldsWholeNodes() {
 				p.GPUs = append([]*scoring.GPU{}, p.Job.Devices...)
 			}
 			return p, "job " + p.Job.ID
@@ -63,22 +64,30 @@ func (s *scene) plotted(of cluster.Subject) (p *table.Plotted, name string) {
 }
 
 func plotPage(s *scene, of cluster.Subject) *page {
-	subject, name := s.plotted(of)
-	request := subject.Request()
+	type drawing struct {
+		request *cluster.Plot
+		marks   []table.Mark
+		traces  []*table.Trace
+	}
+	current := &derivedFor[time.Duration, drawing]{func(d *digest, span time.Duration) drawing {
+		subject, _ := d.plotted(s.cluster, of, span)
+		return drawing{subject.Request(), subject.Marks(d.Assessment), subject.Traces(d.Assessment)}
+	}}
+	subject, name := s.plotted(s.cluster, of, s.span)
 	chart := &traceBlock{scene: s}
 	chart.traces = newList(s, listing[*table.Trace]{
 		columns: table.Traces(), key: func(t *table.Trace) string { return t.Name }, least: 3, empty: s.whyNoPlot,
 		retitle: func() string { return "Figures of " + name + ", last " + cluster.Brief(s.span) },
 		rows: func() []*table.Trace {
-			subject, _ := s.plotted(of)
-			request, chart.marks = subject.Request(), subject.Marks(s.Assessment)
-			return subject.Traces(s.Assessment)
+			drawn := current.of(s, s.span)
+			chart.marks = drawn.marks
+			return drawn.traces
 		},
 	})
 	p := &page{
 		fresh: true,
 		title: "chart of " + name, guide: plotGuide, node: of.Node, blocks: []block{chart, s.text("", chart.writeMarks), chart.traces},
-		plot: func() *cluster.Plot { return request },
+		plot: func() *cluster.Plot { return current.of(s, s.span).request },
 		commands: func() []string {
 			if t, ok := chart.traces.Selected(); ok && t.Query != "" {
 				return []string{t.Query}

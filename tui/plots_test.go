@@ -32,7 +32,7 @@ func TestAChartIsFilledFromMonitoringAndKeepsItsGaps(t *testing.T) {
 		curves.Queries[cluster.GaugeMFU] = "avg(tensor * clock)"
 		c.observe(cluster.Update{Curves: curves}).sees("~50.0% prometheus")
 
-		subject, _ := c.model.scene.plotted(curves.Subject)
+		subject, _ := c.model.scene.plotted(c.engine, curves.Subject, c.model.scene.span)
 		points := subject.Traces(c.model.scene.Assessment)[0].Points
 		expect.Equal(t, points[0].Y, 50)
 		expect.Equal(t, math.IsNaN(points[len(points)/2].Y), true)

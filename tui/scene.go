@@ -11,7 +11,7 @@ import (
 // A scene is what every page draws from.
 type scene struct {
 	*digest
-	wanted atomic.Pointer[[]derivation] // what has been derived since the digest came
+	wanted atomic.Pointer[wishes] // what has been derived since the digest came
 
 	palette  *draw.Palette
 	cluster  Cluster
@@ -32,5 +32,5 @@ func (s *scene) site() string               { return s.Snapshot.Site.Name }
 // adopt puts another assessment on screen.
 func (s *scene) adopt(d *digest) {
 	s.digest = d
-	s.wanted.Store(new([]derivation))
+	s.wanted.Store(&wishes{})
 }

@@ -34,9 +34,11 @@ const scorecardTitle = "ClusterMAX"
 // scoring reports whether the scorecard, or a page under it, is shown.
 func (m *model) scoring() bool { return m.trail[0].title == scorecardTitle }
 
+var probeStatus = &derived[string]{func(d *digest) string { return table.ProbeStatus(d.Snapshot) }}
+
 func (s *scene) writeOverall(t *draw.Text) {
 	spans := []draw.Span{t.Bright.Of(table.Overall(s.Assessment))}
-	for _, note := range []string{table.Basis(s.Scorecard), table.ProbeStatus(s.Snapshot)} {
+	for _, note := range []string{table.Basis(s.Scorecard), probeStatus.of(s)} {
 		if note != "" {
 			spans = append(spans, t.Dim.Of("; "+note))
 		}

@@ -93,9 +93,10 @@ func (c *nodeChange) write(t *draw.Text, s *sheet) {
 		return
 	}
 	var replaced, resume, stay []string
+	theirNow := c.actor.scene.now().Add(c.actor.scene.Snapshot.Site.Skew) // a plan has the scheduler's own times
 	for _, change := range c.plan.Changes {
 		if change.Before.Reason != "" && (change.Resumes || change.Action != cluster.Reboot) {
-			replaced = append(replaced, change.Node+": "+attributed(change.Before, c.actor.scene.now()))
+			replaced = append(replaced, change.Node+": "+attributed(change.Before, theirNow))
 		}
 		if change.Resumes {
 			resume = append(resume, change.Node)

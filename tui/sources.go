@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"slices"
-
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
@@ -15,9 +13,9 @@ func sourcesView(s *scene) *page {
 		rows: func() []cluster.SourceStatus { return s.Snapshot.Sources },
 		key:  func(source cluster.SourceStatus) string { return source.Name },
 	}
-	unread := s.nodes("Nodes whose last reading failed", func() []*scoring.Node {
-		return slices.DeleteFunc(slices.Clone(s.Nodes), func(n *scoring.Node) bool { return readProblem(n) == "" })
-	})
+	unread := s.nodes("Nodes whose last reading failed", derive(s, func(d *digest) []*scoring.Node {
+		return table.Keep(d.Nodes, func(n *scoring.Node) bool { return readProblem(n) != "" })
+	}))
 	unread.columns = append(unread.columns[:1:1], table.Column[*scoring.Node]{
 		Title: "WHY", Elastic: true, Get: func(n *scoring.Node) table.Value { return table.Value{Kind: table.Text, Text: readProblem(n)} },
 	})

@@ -150,7 +150,7 @@ func foldNumbers(names []string, skip int) string {
 		first := names[0][skip:]
 		low, _ := strconv.ParseUint(first, 10, 60) // splitNumber has checked it
 		n := 1
-		for n < len(names) && names[n][skip:] == pad(low+uint64(n), len(first)) {
+		for n < len(names) && spells(names[n][skip:], low+uint64(n), len(first)) {
 			n++
 		}
 		if n > 1 {
@@ -159,6 +159,12 @@ func foldNumbers(names []string, skip int) string {
 		ranges, names = append(ranges, first), names[n:]
 	}
 	return strings.Join(ranges, ",")
+}
+
+// spells reports whether digits are n, padded to a width.
+func spells(digits string, n uint64, width int) bool {
+	got, _ := strconv.ParseUint(digits, 10, 60)
+	return got == n && (len(digits) == width || len(digits) > width && digits[0] != '0')
 }
 
 // splitNumber cuts up to nine digits off the end of name.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -156,4 +157,23 @@ func WholeSeconds(n float64) time.Duration {
 		return 0
 	}
 	return time.Duration(n) * time.Second
+}
+
+// ContainsFold reports whether s holds a word that is in lower case, in whatever case.
+func ContainsFold(s, word string) bool {
+	var buffer [64]byte // which spares most texts an allocation
+	if len(s) > len(buffer) {
+		return strings.Contains(strings.ToLower(s), word)
+	}
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c >= utf8.RuneSelf:
+			return strings.Contains(strings.ToLower(s), word)
+		case 'A' <= c && c <= 'Z':
+			buffer[i] = c + 'a' - 'A'
+		default:
+			buffer[i] = c
+		}
+	}
+	return len(s) >= len(word) && bytes.Contains(buffer[:len(s)], []byte(word))
 }

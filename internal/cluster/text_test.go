@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"pgregory.net/rapid"
+
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
@@ -40,4 +42,14 @@ func TestBrief(t *testing.T) {
 	} {
 		expect.Equal(t, cluster.Brief(d), want)
 	}
+}
+
+func TestContainsFoldIsContainsInLowerCase(t *testing.T) {
+	letters := rapid.SampledFrom([]rune("aAbBéÉ-1"))
+	rapid.Check(t, func(t *rapid.T) {
+		s, word := rapid.StringOfN(letters, 0, 80, -1).Draw(t, "s"), strings.ToLower(rapid.StringOfN(letters, 0, 2, -1).Draw(t, "word"))
+		if got, want := cluster.ContainsFold(s, word), strings.Contains(strings.ToLower(s), word); got != want {
+			t.Fatalf("got %v", got)
+		}
+	})
 }

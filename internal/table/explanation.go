@@ -29,7 +29,7 @@ func ExplanationFields(a *scoring.Assessment, j *scoring.Job) (fields [][2]strin
 	add("Limit", each(e.Limits, scoring.LimitHit.String)...)
 	add("Depends on", dependencyText(p))
 	add("Clears", OutlookText(e))
-	add("Place", each(e.Places, placeText)...)
+	add("Place", each(e.Places(), placeText)...)
 	if a.Snapshot.Site.OwnJobsOnly {
 		add("Place", "Not known, since other users' jobs are hidden.")
 	}

@@ -43,7 +43,7 @@ func ExplanationColumns() []Column[*scoring.Explanation] {
 			{Key: "place", Get: func(p scoring.Place) Value { return count(p.Rank) }},
 			{Key: "eligible_jobs", Get: func(p scoring.Place) Value { return count(p.Of) }},
 			{Key: "ahead_gpus", Get: func(p scoring.Place) Value { return count(p.GPUsAhead) }},
-		}, func(e row) []scoring.Place { return e.Places }),
+		}, func(e row) []scoring.Place { return e.Places() }),
 		{Key: "priority", Get: func(e row) Value { return number(float64(priority(e).Total)).when(policyOf(e).Priority != nil) }},
 		Nested("priority_factors", []Column[cluster.Factor]{
 			{Key: "name", Get: func(f cluster.Factor) Value { return text(f.Name) }},

@@ -42,7 +42,7 @@ func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) 
 	word := strings.ToLower(term)
 	delete(hosts, term) // it is found as a word, and an empty set is quick to look in
 	matches := func(s string) bool {
-		return hosts[s] || len(s) >= len(word) && strings.Contains(strings.ToLower(s), word)
+		return len(s) >= len(word) && cluster.ContainsFold(s, word) || len(hosts) > 0 && hosts[s]
 	}
 	columns = slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Title == "" || c.Format != nil })
 	return func(row T) bool {

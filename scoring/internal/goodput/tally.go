@@ -90,9 +90,9 @@ func Timeline(attempts iter.Seq[*Attempt], from, to time.Time, n int) []Hours {
 	for a := range attempts {
 		for _, s := range a.Spans {
 			s = s.within(from, to)
-			for i := int(s.From.Sub(from) / step); i < n && from.Add(time.Duration(i)*step).Before(s.To); i++ {
-				begins := from.Add(time.Duration(i) * step)
-				parts[i][s.Class] += a.gpus * s.HoursWithin(begins, begins.Add(step))
+			begins, ends := s.From.Sub(from), s.To.Sub(from)
+			for i := begins / step; int(i) < n && i*step < ends; i++ {
+				parts[i][s.Class] += a.gpus * max(0, min(ends, (i+1)*step)-max(begins, i*step)).Hours()
 			}
 		}
 	}

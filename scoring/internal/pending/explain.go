@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -33,8 +34,9 @@ type Explanation struct {
 	Until   string // what ends the wait
 	Advice  string // what the owner can do
 
-	Limits []Hit   // of the kind that the reason names
-	Places []Place // one for each partition; none if the job is not eligible, or others' jobs are hidden
+	Limits []Hit // of the kind that the reason names
+	// Places has one for each partition; none if the job is not eligible, or others' jobs are hidden. It reads the whole queue.
+	Places func() []Place
 
 	// Policy is nil until this job's has been read.
 	Policy   *cluster.Policy
@@ -47,7 +49,7 @@ func Explain(s *cluster.Snapshot, j *cluster.Job) *Explanation {
 	if j.State != cluster.Pending {
 		return nil
 	}
-	e := &Explanation{Job: j, Places: places(s, j)}
+	e := &Explanation{Job: j, Places: sync.OnceValue(func() []Place { return places(s, j) })}
 	if p := s.Policy; p != nil && p.Job == j.Key {
 		e.Policy, e.Stale = p, !p.Origin.Fresh(s.Time)
 	}

@@ -123,10 +123,10 @@ func TestAPlaceCountsEligibleTasksOfThePartition(t *testing.T) {
 	array.Priority, array.Tasks, array.Partition = 5, 3, "debug,batch"
 	held.Eligible, elsewhere.Partition = time.Time{}, "debug"
 	s := snapshot(j, array, held, elsewhere, behind)
-	expect.Equal(t, pending.Explain(s, j).Places, []pending.Place{{Partition: "batch", Rank: 4, Of: 5, GPUsAhead: 12}})
-	expect.Equal(t, pending.Explain(s, held).Places, nil)
+	expect.Equal(t, pending.Explain(s, j).Places(), []pending.Place{{Partition: "batch", Rank: 4, Of: 5, GPUsAhead: 12}})
+	expect.Equal(t, pending.Explain(s, held).Places(), nil)
 	s.Site.OwnJobsOnly = true
-	expect.Equal(t, pending.Explain(s, j).Places, nil)
+	expect.Equal(t, pending.Explain(s, j).Places(), nil)
 }
 
 func TestAdviceGoesToTheJobsOwnCluster(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/skew"
 )
 
 const (
@@ -49,7 +50,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	if layoutDue {
 		commands = append(commands, showPartitions, showReservations, showTopology)
 	}
-	began := time.Now()
+	clock := skew.Start(want.Now)
 	own := newQueueReader(delimiter, (*QueuedFacts).Elsewhere, c.waiting)
 	results, err := c.client.runStreaming(ctx, stream{queue, own}, commands...)
 	if err != nil {
@@ -59,7 +60,7 @@ func (c *Controller) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	var u cluster.Update
 	var siteErr, layoutErr error
 	if c.site == nil || layoutDue {
-		u.Site, siteErr = c.readSite(results, want.Now, began)
+		u.Site, siteErr = c.readSite(results, clock)
 	}
 	if layoutDue {
 		if u.Layout, layoutErr = readLayout(results); layoutErr == nil {
@@ -119,7 +120,7 @@ func readNodes(results shell.Results, cmd command) ([]cluster.Machine, error) {
 }
 
 // readSite returns the site the first time, and after that whenever its skew has changed.
-func (c *Controller) readSite(results shell.Results, now, began time.Time) (*cluster.Site, error) {
+func (c *Controller) readSite(results shell.Results, clock skew.Clock) (*cluster.Site, error) {
 	config, err := output(results, showConfig)
 	if err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func (c *Controller) readSite(results shell.Results, now, began time.Time) (*clu
 		site = *parseSite(config, results.Get(whoAmI.name).Stdout, results.Get(showRights.name).Stdout)
 		site.Remote = c.client.found().remote
 	}
-	if site.Skew = measureSkew(site.Skew, config, now, began); c.site != nil && site == *c.site {
+	if site.Skew = measureSkew(site.Skew, config, clock); c.site != nil && site == *c.site {
 		return nil, nil
 	}
 	c.site = &site
