@@ -77,7 +77,7 @@ func BenchmarkRefresh(b *testing.B) {
 
 // BenchmarkWeek reports the memory held after the first day, which fills the history, and after the seventh.
 func BenchmarkWeek(b *testing.B) {
-	const every = 2 * time.Hour
+	const every = time.Hour
 	for b.Loop() {
 		f := newFleet(b, 12_500)
 		for day := 1; day <= 7; day++ {

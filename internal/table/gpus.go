@@ -124,7 +124,7 @@ func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return firstOf(jobIDs(g.Jobs).List) }},
 		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
 	}, values, provenance, []Column[row]{
-		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem, g.Health) }},
+		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem(), g.Health) }},
 	})
 }
 

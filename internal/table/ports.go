@@ -62,7 +62,7 @@ func Ports(now func() time.Time) []Column[*scoring.Port] {
 		{Key: "firmware_version", Get: func(p row) Value { return Known(p.Firmware) }},
 	}, values, provenance, []Column[row]{
 		{Key: "saturated_counters", Title: "SATURATED", Spare: 7, Elastic: true, Get: func(p row) Value { return list(saturated(p)) }},
-		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem, p.Health) }},
+		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem(), p.Health) }},
 	})
 }
 

@@ -35,7 +35,7 @@ func (a *assessor) collected(n *fleet.Node, what string, metrics ...cluster.GPUM
 			case r.Known() && r.Origin.At.Before(oldest.At):
 				oldest = r.Origin
 			case r.Known():
-			case monitoring != nil && !monitoring.Metrics.Has(m) && g.Problem == "" && !n.Sliced():
+			case monitoring != nil && !monitoring.Metrics.Has(m) && g.Problem() == "" && !n.Sliced():
 				return judge.Failed(monitoring.Origin, "%s is not collected", what)
 			default:
 				return unknown(what + " of " + g.Label() + " could not be read")

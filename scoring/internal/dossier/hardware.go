@@ -33,7 +33,7 @@ var oddities = []struct {
 func oddOneOut(j *fleet.Job, now time.Time) (odd Odd) {
 	for _, g := range j.Devices {
 		if g.Health > fleet.OK && (odd.GPU == nil || g.Health > odd.GPU.Health) {
-			odd = Odd{g, g.Problem}
+			odd = Odd{g, g.Problem()}
 		}
 	}
 	if odd.GPU != nil {

@@ -91,7 +91,7 @@ func (a *assessor) judgeEach(n *fleet.Node, f *Finding, look func(*fleet.GPU) sy
 	var gpus []*fleet.GPU
 	var problem string
 	for _, g := range n.Devices {
-		if g.Problem != "" && a.already(func(other *Finding) bool { return slices.Contains(other.gpus, g) && other.explains(f) }) != nil {
+		if g.Problem() != "" && a.already(func(other *Finding) bool { return slices.Contains(other.gpus, g) && other.explains(f) }) != nil {
 			continue
 		}
 		if s := look(g); s.verdict > fleet.OK {
@@ -115,7 +115,8 @@ func (a *assessor) reportGPUs(gpus []*fleet.GPU, problem string, f *Finding) {
 	f.Node, f.Summary, f.part = gpus[0].Node, cmp.Or(f.Summary, fleet.Labels(gpus)+": "+problem), gpuPart
 	for _, g := range gpus {
 		if f.Verdict >= g.Health {
-			g.Health, g.Problem = f.Verdict, problem
+			g.Health = f.Verdict
+			g.SetProblem(problem)
 		}
 	}
 	f.gpus, f.Jobs = gpus, holders(f.Node, gpus)

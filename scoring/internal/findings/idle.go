@@ -29,8 +29,8 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 		return
 	}
 	for _, g := range idle {
-		if g.Problem == "" {
-			g.Problem = "held idle"
+		if g.Problem() == "" {
+			g.SetProblem("held idle")
 		}
 	}
 	what := cluster.Count(len(idle), "GPU")

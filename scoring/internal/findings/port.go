@@ -45,7 +45,8 @@ func (a *assessor) judgePorts(n *fleet.Node, surveys *portSurveys) {
 		if p.ExpectedGbps < fastest || a.booting(n) { // one slower than the node's rails is for management or storage
 			s.verdict = fleet.Watch
 		}
-		p.Health, p.Problem = s.verdict, s.problem
+		p.Health = s.verdict
+		p.SetProblem(s.problem)
 		if found == nil {
 			found = map[string]*Finding{}
 		}

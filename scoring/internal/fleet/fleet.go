@@ -65,6 +65,15 @@ type Node struct {
 	UtilPercent Figure // mean
 	PowerWatts  Figure // sum
 	TempCelsius Figure // highest
+
+	problems map[any]string // by *GPU or *Port. Few have one, and there are many.
+}
+
+func (n *Node) setProblem(device any, problem string) {
+	if n.problems == nil {
+		n.problems = map[any]string{}
+	}
+	n.problems[device] = problem
 }
 
 // GPUCount is how many GPUs the node has: the scheduler's figure, or without one what is seen.
@@ -117,13 +126,22 @@ func Labels(gpus []*GPU) string {
 // A GPU is a device with the jobs that hold it.
 type GPU struct {
 	*cluster.KnownGPU
-	Node      *Node
-	Jobs      []*Job
-	Allocated bool // by any job, even one that is hidden
-
+	Node       *Node
+	Jobs       []*Job
+	Allocated  bool // by any job, even one that is hidden
 	Health     Health
-	Problem    string // the gravest finding on it, in a few words
 	MFUPercent Figure
+	*Rating    // never nil
+}
+
+// Problem returns the gravest finding on the GPU, in a few words; "" if it has none.
+func (g *GPU) Problem() string { return g.Node.problems[g] }
+
+// SetProblem is for the rules that find it.
+func (g *GPU) SetProblem(problem string) { g.Node.setProblem(g, problem) }
+
+// A Rating is the most that a GPU can do. Those of one model share it.
+type Rating struct {
 	RatedMHz   float64 // the clock that MFUPercent is measured against
 	PeakTFLOPS float64 // at that clock; 0 for a model that gpuctl does not know
 }
@@ -145,9 +163,14 @@ type Port struct {
 	*cluster.KnownPort
 	Node         *Node
 	Health       Health
-	Problem      string
 	ExpectedGbps float64 // by its own past and its peers
 }
+
+// Problem returns what is wrong with the port, in a few words; "" if nothing is.
+func (p *Port) Problem() string { return p.Node.problems[p] }
+
+// SetProblem is for the rules that find it.
+func (p *Port) SetProblem(problem string) { p.Node.setProblem(p, problem) }
 
 // A Job is a job with the hardware that it holds.
 type Job struct {

@@ -51,6 +51,7 @@ type slabs struct {
 	devices []*GPU
 	ports   []Port
 	links   []*Port
+	unrated Rating
 }
 
 func newSlabs(nodes []*cluster.Node) *slabs {
@@ -58,7 +59,7 @@ func newSlabs(nodes []*cluster.Node) *slabs {
 	for _, n := range nodes {
 		gpus, ports = gpus+len(n.GPUs), ports+len(n.Ports)
 	}
-	return &slabs{make([]Node, len(nodes)), make([]GPU, gpus), make([]*GPU, gpus), make([]Port, ports), make([]*Port, ports)}
+	return &slabs{make([]Node, len(nodes)), make([]GPU, gpus), make([]*GPU, gpus), make([]Port, ports), make([]*Port, ports), Rating{}}
 }
 
 func take[T any](slab *[]T, n int) (part []T) {
@@ -76,7 +77,7 @@ func (s *slabs) node(source *cluster.Node, now time.Time) *Node {
 	for i := range gpus {
 		g := &gpus[i]
 		g.KnownGPU, g.Node, n.Devices[i] = &source.GPUs[i], n, g
-		g.Allocated = full
+		g.Allocated, g.Rating = full, &s.unrated
 		util.Add(FigureOf(g.Readings.Of(cluster.UtilPercent), now), 1)
 		if power := FigureOf(g.Readings.Of(cluster.PowerWatts), now); power.Known {
 			n.PowerWatts = Figure{Value: n.PowerWatts.Value + power.Value, Known: true, Stale: n.PowerWatts.Stale || power.Stale}

@@ -31,6 +31,7 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 	var summary Summary
 	var all fleet.Mean
 	var model string
+	rating := new(fleet.Rating)
 	peak, known := PeakOf(model)
 	for _, n := range f.Nodes {
 		var node fleet.Mean
@@ -40,7 +41,12 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 				peak, known = PeakOf(model)
 			}
 			if known {
-				estimate(g, &peak, f.Now)
+				// An H100 boosts to 1,980 MHz but its peak is rated at 1,830.
+				if own := (fleet.Rating{PeakTFLOPS: peak.TFLOPS, RatedMHz: cmp.Or(peak.RatedMHz, g.Readings.Of(cluster.MaxClockMHz).Value)}); own != *rating {
+					rating = new(own)
+				}
+				g.Rating = rating
+				estimate(g, f.Now)
 			}
 			node.Add(g.MFUPercent, g.PeakTFLOPS)
 			if g.Allocated || !n.Scheduled {
@@ -78,9 +84,7 @@ func Assess(f *fleet.Fleet, models fleet.Models) Summary {
 	return summary
 }
 
-func estimate(g *fleet.GPU, peak *Peak, now time.Time) {
-	// An H100 boosts to 1,980 MHz but its peak is rated at 1,830.
-	g.PeakTFLOPS, g.RatedMHz = peak.TFLOPS, cmp.Or(peak.RatedMHz, g.Readings.Of(cluster.MaxClockMHz).Value)
+func estimate(g *fleet.GPU, now time.Time) {
 	tensor, clock := g.Current(cluster.TensorRatio), g.Current(cluster.ClockMHz)
 	if !tensor.Known() || !clock.Known() || g.RatedMHz == 0 || g.Readings.Of(cluster.Lost).Set() {
 		return

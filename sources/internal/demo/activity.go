@@ -32,8 +32,8 @@ func (s *Sim) Activity(now time.Time, span time.Duration) cluster.Update {
 				break
 			}
 			if l := s.load(j, at); !at.Before(j.Start) {
-				for _, h := range j.held {
-					p, share := &past.Nodes[h.node.name][i/samples], float64(len(h.gpus))/gpusPerNode/samples
+				for _, name := range j.Nodes {
+					p, share := &past.Nodes[name][i/samples], float64(min(j.GPUs, gpusPerNode))/gpusPerNode/samples
 					p.PeakUtilPercent = max(p.PeakUtilPercent, float32(l.util))
 					p.UtilPercent += float32(share * l.util)
 					p.TensorRatio += float32(share * l.tensor)

@@ -216,9 +216,8 @@ func (s *Sim) end(j *job, state cluster.JobState) {
 	}
 	j.State, j.End = state, s.now
 	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
-	j.Placed = nil // which accounting does not keep
+	j.Placed, j.held = nil, nil // which accounting does not keep
 	s.ended = append(slices.DeleteFunc(s.ended, func(old *job) bool { return s.now.Sub(old.End) > warmUp }), new(*j))
-	j.held = nil
 }
 
 func (s *Sim) requeue(j *job, state cluster.JobState) {
