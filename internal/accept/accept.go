@@ -76,15 +76,15 @@ func (o *Order) Check(a *scoring.Assessment, names []string) (results []Result) 
 
 // Columns returns the columns of a result.
 func Columns() []table.Column[Result] {
-	text := func(key, title string, get func(Result) string) table.Column[Result] {
-		return table.Column[Result]{Key: key, Title: title, Get: func(r Result) table.Value { return table.Known(get(r)) }}
+	text := func(key, meaning, title string, get func(Result) string) table.Column[Result] {
+		return table.Column[Result]{Key: key, Doc: table.Text.Is(meaning), Title: title, Get: func(r Result) table.Value { return table.Known(get(r)) }}
 	}
 	return []table.Column[Result]{
-		text("node", "NODE", func(r Result) string { return r.Node }),
-		text("check", "CHECK", func(r Result) string { return r.Check }),
-		text("result", "RESULT", func(r Result) string { return r.Outcome.String() }),
-		text("expected", "EXPECTED", func(r Result) string { return r.Expected }),
-		text("found", "FOUND", func(r Result) string { return r.Found }),
+		text("node", "the node's name", "NODE", func(r Result) string { return r.Node }),
+		text("check", "what was checked", "CHECK", func(r Result) string { return r.Check }),
+		text("result", "`pass`, `fail` or `unknown`", "RESULT", func(r Result) string { return r.Outcome.String() }),
+		text("expected", "what was ordered", "EXPECTED", func(r Result) string { return r.Expected }),
+		text("found", "what was seen", "FOUND", func(r Result) string { return r.Found }),
 	}
 }
 

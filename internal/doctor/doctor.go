@@ -128,12 +128,15 @@ func (p Patient) rightChecks(ctx context.Context) []Check {
 
 // Columns returns the columns of a check.
 func Columns() []table.Column[Check] {
-	text := func(key string, get func(Check) string) table.Column[Check] {
-		return table.Column[Check]{Key: key, Get: func(c Check) table.Value { return table.Known(get(c)) }}
+	text := func(key, meaning string, get func(Check) string) table.Column[Check] {
+		return table.Column[Check]{Key: key, Doc: table.Text.Is(meaning), Get: func(c Check) table.Value { return table.Known(get(c)) }}
 	}
 	return []table.Column[Check]{
-		text("check", func(c Check) string { return c.Name }), text("state", func(c Check) string { return string(c.State) }),
-		text("detail", func(c Check) string { return c.Detail }), text("cost", func(c Check) string { return c.Cost }), text("fix", func(c Check) string { return c.Fix }),
+		text("check", "the source, signal or right", func(c Check) string { return c.Name }),
+		text("state", "`ok`, `missing` (gpuctl works without it) or `failed` (it is set up, and does not work)", func(c Check) string { return string(c.State) }),
+		text("detail", "what was found", func(c Check) string { return c.Detail }),
+		text("cost", "what is lost without it", func(c Check) string { return c.Cost }),
+		text("fix", "how to get it", func(c Check) string { return c.Fix }),
 	}
 }
 

@@ -25,17 +25,17 @@ func eventsOn(a *scoring.Assessment, n *scoring.Node) []scoring.Event {
 func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 	type row = *scoring.Node
 	now := func() time.Time { return a.Snapshot.Time }
-	text := func(key string, get func(row) string) table.Column[row] {
-		return table.Column[row]{Key: key, Get: func(n row) table.Value { return table.Known(get(n)) }}
+	text := func(key, meaning string, get func(row) string) table.Column[row] {
+		return table.Column[row]{Key: key, Doc: table.Text.Is(meaning), Get: func(n row) table.Value { return table.Known(get(n)) }}
 	}
 	return append(table.Nodes(),
-		text("product", func(n row) string { return n.System.Product }),
-		text("kernel_version", func(n row) string { return n.System.Kernel }),
-		table.Nested("gpus", table.GPUs(now), func(n row) []*scoring.GPU { return n.Devices }),
-		table.Nested("ports", table.Ports(now), func(n row) []*scoring.Port { return n.Links }),
-		table.Nested("mounts", table.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
-		table.Nested("findings", table.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
-		table.Nested("events", table.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
+		text("product", "the machine's make and model", func(n row) string { return n.System.Product }),
+		text("kernel_version", "its kernel", func(n row) string { return n.System.Kernel }),
+		table.Nested("gpus", "its GPUs", table.GPUs(now), func(n row) []*scoring.GPU { return n.Devices }),
+		table.Nested("ports", "its fabric ports", table.Ports(now), func(n row) []*scoring.Port { return n.Links }),
+		table.Nested("mounts", "its file systems", table.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
+		table.Nested("findings", "the findings on it", table.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
+		table.Nested("events", "what has happened to it, but for jobs", table.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
 func (d *document) field(label, value string) {

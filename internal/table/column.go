@@ -16,6 +16,7 @@ import (
 // A Column is one field of a row of type T.
 type Column[T any] struct {
 	Key   string // its name in JSON and CSV; empty for one that only people read
+	Doc   Doc    // what is under that name
 	Title string // its heading; empty for one that only programs read
 
 	Get    func(T) Value
@@ -31,6 +32,7 @@ type Column[T any] struct {
 	Least int
 
 	nested func(T) []object
+	parts  []Spec // of a nested table
 }
 
 // Cell returns the row's value, and the same as text that is safe for a terminal.
@@ -67,7 +69,8 @@ const (
 	Flag
 	Moment
 	List
-	Pairs // List holds keys and values in turn
+	Pairs   // List holds keys and values in turn
+	Objects // only a nested table is of this kind
 )
 
 // A Tone is what a value means to an operator. A theme gives it a colour and a symbol.

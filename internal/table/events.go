@@ -11,7 +11,7 @@ import (
 func Events(now func() time.Time) []Column[scoring.Event] {
 	type row = scoring.Event
 	return []Column[row]{
-		{Key: "time", Title: "TIME", Get: func(e row) Value { return moment(e.At).when(!e.Undated) }, Show: func(e row) string {
+		{Key: "time", Doc: Moment.Is("when it happened"), Title: "TIME", Get: func(e row) Value { return moment(e.At).when(!e.Undated) }, Show: func(e row) string {
 			at := e.At.In(now().Location())
 			switch {
 			case e.Undated:
@@ -22,13 +22,16 @@ func Events(now func() time.Time) []Column[scoring.Event] {
 				return at.Format("Jan 2 15:04")
 			}
 		}},
-		{Key: "kind", Title: "KIND", Get: func(e row) Value { return verdict(e.Kind, HealthTone(e.Gravity)) }},
-		{Key: "subject", Title: "WHERE", Get: func(e row) Value { return text(e.Subject) }},
-		{Key: "nodes", Get: func(e row) Value { return list(e.Nodes) }},
-		{Key: "job", Get: func(e row) Value { return Known(e.Job) }},
-		{Key: "summary", Title: "WHAT", Elastic: true, Least: 38, Get: func(e row) Value { return text(e.Summary) }},
-		{Key: "user", Title: "WHO", Spare: 1, Get: func(e row) Value { return text(e.By).in(Quiet) }},
-		{Key: "source", Title: "SOURCE", Spare: 2, Get: func(e row) Value { return text(e.Source).in(Quiet) }},
+		{
+			Key: "kind", Doc: Text.Is("`xid`, `finding`, `cleared`, `drain`, `down`, `return`, `job`, or an action of the journal"),
+			Title: "KIND", Get: func(e row) Value { return verdict(e.Kind, HealthTone(e.Gravity)) },
+		},
+		{Key: "subject", Doc: Text.Is("where it happened, in words"), Title: "WHERE", Get: func(e row) Value { return text(e.Subject) }},
+		{Key: "nodes", Doc: List.Is("the nodes that it concerns"), Get: func(e row) Value { return list(e.Nodes) }},
+		{Key: "job", Doc: Text.Is("the job that it concerns"), Get: func(e row) Value { return Known(e.Job) }},
+		{Key: "summary", Doc: Text.Is("what happened"), Title: "WHAT", Elastic: true, Least: 38, Get: func(e row) Value { return text(e.Summary) }},
+		{Key: "user", Doc: Text.Is("who did it, or owns the job"), Title: "WHO", Spare: 1, Get: func(e row) Value { return text(e.By).in(Quiet) }},
+		{Key: "source", Doc: Text.Is("what told of it"), Title: "SOURCE", Spare: 2, Get: func(e row) Value { return text(e.Source).in(Quiet) }},
 	}
 }
 
@@ -36,16 +39,25 @@ func Events(now func() time.Time) []Column[scoring.Event] {
 func Absences() []Column[*scoring.Absence] {
 	type row = *scoring.Absence
 	return []Column[row]{
-		{Key: "name", Title: "NODE", Get: func(a row) Value { return text(a.Name) }},
-		{Key: "state", Get: func(a row) Value { return Known(a.State) }},
-		{Key: "drain", Get: func(a row) Value { return text(a.DrainState()) }},
+		{Key: "name", Doc: Text.Is("the node's name"), Title: "NODE", Get: func(a row) Value { return text(a.Name) }},
+		{Key: "state", Doc: stateDoc, Get: func(a row) Value { return Known(a.State) }},
+		{Key: "drain", Doc: drainDoc, Get: func(a row) Value { return text(a.DrainState()) }},
 		{Title: "STATE", Get: func(a row) Value { return NodeState(a.Node) }},
-		{Key: "gpus_total", Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal).when(!a.TotalUnknown) }},
-		{Key: "out_seconds", Title: "FOR", Format: brief, Get: func(a row) Value { return seconds(a.Lasted).when(!a.ReasonAt.IsZero()) }},
-		{Key: "lost_gpu_hours", Title: "GPU-H LOST", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(a row) Value { return figure(a.LostGPUHours) }},
-		{Key: "reason_by", Title: "WHO", Get: func(a row) Value { return Known(a.ReasonBy) }},
-		{Key: "reason", Title: "WHY", Elastic: true, Get: func(a row) Value { return text(a.Reason) }},
-		{Key: "reason_time", Get: func(a row) Value { return moment(a.ReasonAt) }},
+		{
+			Key: "gpus_total", Doc: Number.Is("how many GPUs it has"),
+			Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal).when(!a.TotalUnknown) },
+		},
+		{
+			Key: "out_seconds", Doc: Number.Is("how long it has been out of service"),
+			Title: "FOR", Format: brief, Get: func(a row) Value { return seconds(a.Lasted).when(!a.ReasonAt.IsZero()) },
+		},
+		{
+			Key: "lost_gpu_hours", Doc: Number.Is("all since then, less what jobs used"),
+			Title: "GPU-H LOST", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(a row) Value { return figure(a.LostGPUHours) },
+		},
+		{Key: "reason_by", Doc: Text.Is("who took it out"), Title: "WHO", Get: func(a row) Value { return Known(a.ReasonBy) }},
+		{Key: "reason", Doc: Text.Is("why"), Title: "WHY", Elastic: true, Get: func(a row) Value { return text(a.Reason) }},
+		{Key: "reason_time", Doc: Moment.Is("when"), Get: func(a row) Value { return moment(a.ReasonAt) }},
 	}
 }
 

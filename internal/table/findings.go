@@ -13,8 +13,8 @@ import (
 // Findings returns the columns of a finding.
 func Findings() []Column[*scoring.Finding] {
 	type row = *scoring.Finding
-	snoozed := func(key string, get func(*cluster.JournalRecord) Value) Column[row] {
-		return Column[row]{Key: key, Get: func(f row) Value {
+	snoozed := func(key string, doc Doc, get func(*cluster.JournalRecord) Value) Column[row] {
+		return Column[row]{Key: key, Doc: doc, Get: func(f row) Value {
 			if f.Snooze == nil {
 				return Value{}
 			}
@@ -22,12 +22,12 @@ func Findings() []Column[*scoring.Finding] {
 		}}
 	}
 	return []Column[row]{
-		{Key: "id", Get: func(f row) Value { return text(f.ID) }},
-		{Key: "rule", Get: func(f row) Value { return text(f.Rule) }},
-		{Key: "verdict", Title: "VERDICT", Get: func(f row) Value { return health(f.Verdict).in(FindingTone(f)) }},
-		{Key: "nodes", Title: "WHERE", Get: func(f row) Value { return list(f.Nodes()) }, Show: row.Subject},
-		{Key: "jobs", Get: func(f row) Value { return jobIDs(f.Jobs) }},
-		{Key: "summary", Title: "WHAT", Elastic: true, Least: 36, Get: func(f row) Value {
+		{Key: "id", Doc: Text.Is("the same for as long as it stands"), Get: func(f row) Value { return text(f.ID) }},
+		{Key: "rule", Doc: Text.Is("the rule that raised it"), Get: func(f row) Value { return text(f.Rule) }},
+		{Key: "verdict", Doc: Text.Is("`watch` or `drain`"), Title: "VERDICT", Get: func(f row) Value { return health(f.Verdict).in(FindingTone(f)) }},
+		{Key: "nodes", Doc: List.Is("the nodes at fault, or that show a shared fault"), Title: "WHERE", Get: func(f row) Value { return list(f.Nodes()) }, Show: row.Subject},
+		{Key: "jobs", Doc: List.Is("the jobs that it touches, largest first"), Get: func(f row) Value { return jobIDs(f.Jobs) }},
+		{Key: "summary", Doc: Text.Is("what is wrong"), Title: "WHAT", Elastic: true, Least: 36, Get: func(f row) Value {
 			v := text(f.Summary)
 			v.Stale = f.Stale
 			return v
@@ -44,23 +44,23 @@ func Findings() []Column[*scoring.Finding] {
 				return text("")
 			}
 		}},
-		{Key: "gpus_at_stake", Format: Whole, Get: func(f row) Value { return count(f.GPUsAtStake) }},
-		{Key: "cost", Title: "COST", Elastic: true, Get: func(f row) Value { return text(f.Cost) }},
-		{Key: "evidence", Get: func(f row) Value {
+		{Key: "gpus_at_stake", Doc: Number.Is("how many GPUs it puts at stake"), Format: Whole, Get: func(f row) Value { return count(f.GPUsAtStake) }},
+		{Key: "cost", Doc: Text.Is("what it costs, in words"), Title: "COST", Elastic: true, Get: func(f row) Value { return text(f.Cost) }},
+		{Key: "evidence", Doc: List.Is("what was seen, each with its source"), Get: func(f row) Value {
 			v := list(nil)
 			for _, e := range f.Evidence {
 				v.List = append(v.List, e.Text+" ("+e.Origin.Source+")")
 			}
 			return v
 		}},
-		{Key: "advice", Get: func(f row) Value { return text(f.Advice) }},
-		{Key: "first_seen_time", Get: func(f row) Value { return moment(f.Since) }},
-		{Key: "stale", Get: func(f row) Value { return flag(f.Stale) }},
-		{Key: "easing", Get: func(f row) Value { return flag(f.Easing) }},
-		{Key: "subject", Get: func(f row) Value { return text(f.Subject()) }},
-		snoozed("snoozed_until_time", func(r *cluster.JournalRecord) Value { return moment(r.Until) }),
-		snoozed("snoozed_by", func(r *cluster.JournalRecord) Value { return text(r.User) }),
-		snoozed("snooze_note", func(r *cluster.JournalRecord) Value { return text(r.Reason) }),
+		{Key: "advice", Doc: Text.Is("what to do"), Get: func(f row) Value { return text(f.Advice) }},
+		{Key: "first_seen_time", Doc: Moment.Is("when it began, or else when gpuctl first saw it"), Get: func(f row) Value { return moment(f.Since) }},
+		{Key: "stale", Doc: Flag.Is("whether its evidence has not been confirmed lately"), Get: func(f row) Value { return flag(f.Stale) }},
+		{Key: "easing", Doc: Flag.Is("whether it does not hold just now, and will go if that lasts"), Get: func(f row) Value { return flag(f.Easing) }},
+		{Key: "subject", Doc: Text.Is("the node, job, switch or file system, in words"), Get: func(f row) Value { return text(f.Subject()) }},
+		snoozed("snoozed_until_time", Moment.Is("when its snooze ends"), func(r *cluster.JournalRecord) Value { return moment(r.Until) }),
+		snoozed("snoozed_by", Text.Is("who snoozed it"), func(r *cluster.JournalRecord) Value { return text(r.User) }),
+		snoozed("snooze_note", Text.Is("why"), func(r *cluster.JournalRecord) Value { return text(r.Reason) }),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -59,12 +60,25 @@ var gpuGauges = []gauge[cluster.GPUMetric]{
 // units are those of the gauges that are shown in another than their key's.
 var units = map[string]float64{"memory_used_bytes": gibibyte, "tx_bytes_per_second": gigabit, "rx_bytes_per_second": gigabit}
 
+// meanings are those of the gauges whose label does not say enough.
+var meanings = map[string]string{
+	"util_percent":             "the share of time in which a kernel ran",
+	"tensor_active_ratio":      "the share of cycles in which the tensor cores worked, from 0 to 1",
+	"thermal_headroom_celsius": "how far it is from slowing down for heat",
+	"sm_clock_mhz":             "the SMs' clock",
+	"ecc_uncorrected_total":    "uncorrectable ECC errors",
+	"nvlinks_up":               "how many NVLinks are up",
+	"rate_gbps":                "the link's rate, while it is active",
+	"tx_bytes_per_second":      "what it sends, which over SSH takes two readings",
+	"rx_bytes_per_second":      "what it receives, likewise",
+}
+
 // gaugeColumns returns a column for each gauge that has a key, and those that say where the values came from.
 func gaugeColumns[T, M any](gauges []gauge[M], get func(T, M) cluster.Reading, now func() time.Time) (values, provenance []Column[T]) {
 	gauges = slices.DeleteFunc(slices.Clone(gauges), func(g gauge[M]) bool { return g.key == "" })
 	for _, g := range gauges {
 		values = append(values, Column[T]{
-			Key: g.key, Title: g.title, Spare: g.spare, Format: g.format, Unit: units[g.key],
+			Key: g.key, Doc: Number.Is(cmp.Or(meanings[g.key], strings.ToLower(g.label))), Title: g.title, Spare: g.spare, Format: g.format, Unit: units[g.key],
 			Get: func(row T) Value { return reading(get(row, g.metric), now()) },
 		})
 	}
@@ -85,12 +99,12 @@ func gaugeColumns[T, M any](gauges []gauge[M], get func(T, M) cluster.Reading, n
 			})
 			return v
 		}},
-		{Key: "sources", Get: func(row T) Value {
+		{Key: "sources", Doc: Pairs.Is("the source of each reading that is known, by its field"), Get: func(row T) Value {
 			v := Value{Kind: Pairs}
 			origins(row, func(key string, o *cluster.Origin) { v.List = append(v.List, key, o.Source) })
 			return v
 		}},
-		{Key: "stale", Get: func(row T) Value {
+		{Key: "stale", Doc: Flag.Is("whether any reading is out of date"), Get: func(row T) Value {
 			stale := false
 			origins(row, func(_ string, o *cluster.Origin) { stale = stale || !o.Fresh(now()) })
 			return flag(stale)
@@ -111,20 +125,29 @@ func GPUs(now func() time.Time) []Column[*scoring.GPU] {
 	type row = *scoring.GPU
 	values, provenance := gaugeColumns(gpuGauges, func(g row, m cluster.GPUMetric) cluster.Reading { return g.Readings.Of(m) }, now)
 	return slices.Concat([]Column[row]{
-		{Key: "node", Title: "NODE", Get: func(g row) Value { return text(g.Node.Name) }},
-		{Key: "index", Title: "GPU", Format: Whole, Get: func(g row) Value { return count(g.Index).when(g.Index >= 0) }},
-		{Key: "uuid", Get: func(g row) Value { return Known(g.UUID) }},
-		{Key: "serial", Get: func(g row) Value { return Known(g.Serial) }},
-		{Key: "pci_bus_id", Get: func(g row) Value { return Known(g.BusID) }},
-		{Key: "driver_version", Get: func(g row) Value { return Known(g.Driver) }},
-		{Key: "vbios_version", Get: func(g row) Value { return Known(g.VBIOS) }},
-		{Key: "mig_profiles", Get: func(g row) Value { return list(Slices(g)).when(g.Contents != nil) }},
-		{Key: "model", Title: "MODEL", Spare: 8, Get: func(g row) Value { return Known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) }},
-		{Key: "health", Title: "HEALTH", Get: func(g row) Value { return health(g.Health) }},
-		{Key: "jobs", Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return firstOf(jobIDs(g.Jobs).List) }},
-		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
+		{Key: "node", Doc: Text.Is("the node's name"), Title: "NODE", Get: func(g row) Value { return text(g.Node.Name) }},
+		{
+			Key: "index", Doc: Number.Is("its number on the node, as the driver has it"),
+			Title: "GPU", Format: Whole, Get: func(g row) Value { return count(g.Index).when(g.Index >= 0) },
+		},
+		{Key: "uuid", Doc: Text.Is("its UUID"), Get: func(g row) Value { return Known(g.UUID) }},
+		{Key: "serial", Doc: Text.Is("its serial number"), Get: func(g row) Value { return Known(g.Serial) }},
+		{Key: "pci_bus_id", Doc: Text.Is("its address on the PCI bus"), Get: func(g row) Value { return Known(g.BusID) }},
+		{Key: "driver_version", Doc: Text.Is("the driver's version"), Get: func(g row) Value { return Known(g.Driver) }},
+		{Key: "vbios_version", Doc: Text.Is("its VBIOS's version"), Get: func(g row) Value { return Known(g.VBIOS) }},
+		{Key: "mig_profiles", Doc: List.Is("the profile of each of its MIG devices"), Get: func(g row) Value { return list(Slices(g)).when(g.Contents != nil) }},
+		{
+			Key: "model", Doc: Text.Is("the driver's name for it"),
+			Title: "MODEL", Spare: 8, Get: func(g row) Value { return Known(g.Model).in(Quiet) }, Show: func(g row) string { return ShortModel(g.Model) },
+		},
+		{Key: "health", Doc: healthDoc, Title: "HEALTH", Get: func(g row) Value { return health(g.Health) }},
+		{
+			Key: "jobs", Doc: List.Is("the jobs that hold it"),
+			Title: "JOB", Spare: 1, Get: func(g row) Value { return jobIDs(g.Jobs) }, Show: func(g row) string { return firstOf(jobIDs(g.Jobs).List) },
+		},
+		{Key: "mfu_percent", Doc: Number.Is("its MFU, estimated from its counters"), Title: "MFU", Format: Estimate, Get: func(g row) Value { return figure(g.MFUPercent) }},
 	}, values, provenance, []Column[row]{
-		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem(), g.Health) }},
+		{Key: "problem", Doc: Text.Is("what is wrong with it"), Title: "PROBLEM", Elastic: true, Get: func(g row) Value { return problem(g.Problem(), g.Health) }},
 	})
 }
 

@@ -10,25 +10,25 @@ import (
 // Mounts returns the columns of a file system. now tells which readings are stale.
 func Mounts(now func() time.Time) []Column[cluster.Mount] {
 	type row = cluster.Mount
-	gauge := func(key, title string, spare int, m cluster.MountMetric, format func(float64) string) Column[row] {
-		return Column[row]{Key: key, Title: title, Spare: spare, Format: format, Get: func(r row) Value { return reading(r.Readings[m], now()) }}
+	gauge := func(key string, doc Doc, title string, spare int, m cluster.MountMetric, format func(float64) string) Column[row] {
+		return Column[row]{Key: key, Doc: doc, Title: title, Spare: spare, Format: format, Get: func(r row) Value { return reading(r.Readings[m], now()) }}
 	}
 	return []Column[row]{
-		{Key: "path", Title: "MOUNT", Elastic: true, Get: func(m row) Value { return text(m.Path) }},
-		{Key: "type", Title: "TYPE", Spare: 2, Get: func(m row) Value { return text(m.Type).in(Quiet) }},
-		{Key: "state", Title: "STATE", Get: func(m row) Value {
+		{Key: "path", Doc: Text.Is("where it is mounted"), Title: "MOUNT", Elastic: true, Get: func(m row) Value { return text(m.Path) }},
+		{Key: "type", Doc: Text.Is("the kind of file system"), Title: "TYPE", Spare: 2, Get: func(m row) Value { return text(m.Type).in(Quiet) }},
+		{Key: "state", Doc: Text.Is("`answers` or `stalled`"), Title: "STATE", Get: func(m row) Value {
 			r, v := m.Readings[cluster.Stalled], verdict("answers", Good)
 			if r.Set() {
 				v = verdict("stalled", Broken)
 			}
 			return v.outdated(!r.Fresh(now())).when(r.Known())
 		}},
-		{Key: "used_percent", Title: "USED", Format: wholePercent, Get: func(m row) Value { return reading(m.UsedPercent(), now()) }},
-		gauge("available_bytes", "FREE", 1, cluster.AvailableBytes, Bytes),
-		gauge("size_bytes", "SIZE", 4, cluster.SizeBytes, Bytes),
-		gauge("read_bytes_per_second", "READ", 3, cluster.ReadBytesPerSecond, byteRate),
-		gauge("written_bytes_per_second", "WRITE", 3, cluster.WrittenBytesPerSecond, byteRate),
-		{Key: "device", Title: "DEVICE", Spare: 5, Elastic: true, Get: func(m row) Value { return text(m.Device).in(Quiet) }},
+		{Key: "used_percent", Doc: Number.Is("how full it is"), Title: "USED", Format: wholePercent, Get: func(m row) Value { return reading(m.UsedPercent(), now()) }},
+		gauge("available_bytes", Number.Is("the room left"), "FREE", 1, cluster.AvailableBytes, Bytes),
+		gauge("size_bytes", Number.Is("its size"), "SIZE", 4, cluster.SizeBytes, Bytes),
+		gauge("read_bytes_per_second", Number.Is("what this node reads from it"), "READ", 3, cluster.ReadBytesPerSecond, byteRate),
+		gauge("written_bytes_per_second", Number.Is("what this node writes to it"), "WRITE", 3, cluster.WrittenBytesPerSecond, byteRate),
+		{Key: "device", Doc: Text.Is("what is mounted"), Title: "DEVICE", Spare: 5, Elastic: true, Get: func(m row) Value { return text(m.Device).in(Quiet) }},
 	}
 }
 

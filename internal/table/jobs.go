@@ -37,15 +37,16 @@ func Own(a *scoring.Assessment, jobs []*scoring.Job) []*scoring.Job {
 func Jobs(now func() time.Time) []Column[*scoring.Job] {
 	type row = *scoring.Job
 	return []Column[row]{
-		{Key: "id", Title: "JOB", Get: func(j row) Value { return text(j.ID) }},
-		{Key: "name", Title: "NAME", Elastic: true, Get: func(j row) Value { return text(j.Name) }},
-		{Key: "user", Title: "USER", Get: func(j row) Value { return text(j.User) }},
-		{Key: "account", Title: "ACCOUNT", Spare: 8, Get: func(j row) Value { return Known(j.Account).in(Quiet) }},
-		{Key: "partition", Title: "PARTITION", Spare: 6, Get: func(j row) Value { return text(j.Partition).in(Quiet) }},
-		{Key: "qos", Get: func(j row) Value { return Known(j.QOS) }},
-		{Key: "state", Title: "STATE", Get: JobState},
+		{Key: "id", Doc: Text.Is("the scheduler's id for it"), Title: "JOB", Get: func(j row) Value { return text(j.ID) }},
+		{Key: "name", Doc: Text.Is("its name"), Title: "NAME", Elastic: true, Get: func(j row) Value { return text(j.Name) }},
+		{Key: "user", Doc: Text.Is("its owner"), Title: "USER", Get: func(j row) Value { return text(j.User) }},
+		{Key: "account", Doc: Text.Is("the account that it is charged to"), Title: "ACCOUNT", Spare: 8, Get: func(j row) Value { return Known(j.Account).in(Quiet) }},
+		{Key: "partition", Doc: Text.Is("its partition or queue"), Title: "PARTITION", Spare: 6, Get: func(j row) Value { return text(j.Partition).in(Quiet) }},
+		{Key: "qos", Doc: Text.Is("its quality of service"), Get: func(j row) Value { return Known(j.QOS) }},
+		{Key: "state", Doc: Text.Is("in lower case, such as `pending` or `running`"), Title: "STATE", Get: JobState},
 		{
-			Key: "gpus", Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) },
+			Key: "gpus", Doc: Number.Is("how many GPUs it holds or asks for; of a folded array, each task does"),
+			Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) },
 			Show: func(j row) string {
 				if j.Tasks > 1 {
 					return strconv.Itoa(j.Tasks) + "×" + strconv.Itoa(j.GPUs)
@@ -53,24 +54,30 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 				return cluster.Thousands(j.GPUs)
 			},
 		},
-		{Key: "tasks", Format: Whole, Get: func(j row) Value { return count(j.Tasks) }},
-		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(j row) Value { return figure(j.MFUPercent) }, Show: JobMFU},
-		{Key: "mfu_basis", Title: "BASIS", Spare: 7, Get: func(j row) Value { return Known(j.MFUBasis).in(Quiet) }},
-		{Key: "mfu_gpus", Format: Whole, Get: func(j row) Value { return count(j.MFUGPUs).when(j.MFUPercent.Known) }},
-		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(j row) Value { return figure(j.UtilPercent) }},
-		{Key: "temp_celsius", Title: "TEMP", Spare: 9, Format: celsius, Get: func(j row) Value { return figure(j.TempCelsius) }},
-		{Key: "elapsed_seconds", Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value {
+		{Key: "tasks", Doc: Number.Is("how many tasks of a folded array it stands for"), Format: Whole, Get: func(j row) Value { return count(j.Tasks) }},
+		{Key: "mfu_percent", Doc: Number.Is("its model FLOPs utilisation"), Title: "MFU", Format: Estimate, Get: func(j row) Value { return figure(j.MFUPercent) }, Show: JobMFU},
+		{
+			Key: "mfu_basis", Doc: Text.Is("what that rests on: `log`, `model` or `counters`"),
+			Title: "BASIS", Spare: 7, Get: func(j row) Value { return Known(j.MFUBasis).in(Quiet) },
+		},
+		{Key: "mfu_gpus", Doc: Number.Is("how many of its GPUs that covers"), Format: Whole, Get: func(j row) Value { return count(j.MFUGPUs).when(j.MFUPercent.Known) }},
+		{Key: "util_percent", Doc: Number.Is("its GPUs' mean utilisation"), Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(j row) Value { return figure(j.UtilPercent) }},
+		{Key: "temp_celsius", Doc: Number.Is("its hottest GPU's temperature"), Title: "TEMP", Spare: 9, Format: celsius, Get: func(j row) Value { return figure(j.TempCelsius) }},
+		{Key: "elapsed_seconds", Doc: Number.Is("how long it has run"), Title: "TIME", Spare: 1, Format: brief, Get: func(j row) Value {
 			return seconds(max(0, cmp.Or(j.End, now()).Sub(j.Start))).outdated(j.Outdated).when(!j.Start.IsZero())
 		}},
-		{Key: "wait_seconds", Title: "WAIT", Spare: 4, Format: brief, Get: func(j row) Value {
+		{Key: "wait_seconds", Doc: Number.Is("how long it waited, or has so far, since it became eligible"), Title: "WAIT", Spare: 4, Format: brief, Get: func(j row) Value {
 			wait := cmp.Or(j.Start, j.End, now()).Sub(j.Eligible)
 			return seconds(wait).when(!j.Eligible.IsZero() && wait >= 0)
 		}},
-		{Key: "submit_time", Get: func(j row) Value { return moment(j.Submit) }},
-		{Key: "start_time", Get: func(j row) Value { return moment(j.Start) }},
-		{Key: "restarts", Format: Whole, Get: func(j row) Value { return count(j.Restarts) }},
-		{Key: "nodes", Title: "NODES", Spare: 3, Elastic: true, Get: func(j row) Value { return list(j.Nodes) }, Show: func(j row) string { return cluster.FoldHosts(j.Nodes) }},
-		{Key: "reason", Title: "REASON", Spare: 5, Elastic: true, Get: func(j row) Value { return text(j.Reason) }},
+		{Key: "submit_time", Doc: Moment.Is("when it was submitted"), Get: func(j row) Value { return moment(j.Submit) }},
+		{Key: "start_time", Doc: Moment.Is("when it started"), Get: func(j row) Value { return moment(j.Start) }},
+		{Key: "restarts", Doc: Number.Is("how often it has been started again"), Format: Whole, Get: func(j row) Value { return count(j.Restarts) }},
+		{
+			Key: "nodes", Doc: List.Is("where it runs"),
+			Title: "NODES", Spare: 3, Elastic: true, Get: func(j row) Value { return list(j.Nodes) }, Show: func(j row) string { return cluster.FoldHosts(j.Nodes) },
+		},
+		{Key: "reason", Doc: Text.Is("the scheduler's reason for its state"), Title: "REASON", Spare: 5, Elastic: true, Get: func(j row) Value { return text(j.Reason) }},
 	}
 }
 

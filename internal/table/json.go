@@ -15,15 +15,21 @@ import (
 // Schema is the version of the JSON that commands print. Fields may be added without changing it.
 const Schema = 1
 
+// Envelope returns the columns of what every report begins with. now measures the age of the sources' data.
+func Envelope(now func() time.Time) []Column[*cluster.Snapshot] {
+	type row = *cluster.Snapshot
+	return []Column[row]{
+		{Key: "schema", Doc: Number.Is("the version of this JSON"), Get: func(row) Value { return count(Schema) }},
+		{Key: "time", Doc: Moment.Is("when the report is of"), Get: func(s row) Value { return moment(s.Time) }},
+		{Key: "cluster", Doc: Text.Is("the cluster's name; empty if the report is not of one"), Get: func(s row) Value { return text(s.Site.Name) }},
+		{Key: "mode", Doc: Text.Is("`live`, `demo` or `replay`"), Get: func(s row) Value { return text(string(s.Mode)) }},
+		Nested("sources", "what was read for it", Sources(now), func(s row) []cluster.SourceStatus { return s.Sources }),
+	}
+}
+
 // WriteJSON writes rows as the items of the envelope that every report shares, with any parts before them.
 func WriteJSON[T any](w io.Writer, s *cluster.Snapshot, columns []Column[T], rows []T, parts ...Part) error {
-	envelope := object{
-		{"schema", Schema},
-		{"time", s.Time.UTC().Format(time.RFC3339)},
-		{"cluster", s.Site.Name},
-		{"mode", s.Mode},
-		{"sources", objects(Sources(func() time.Time { return s.Time }), s.Sources)},
-	}
+	envelope := objects(Envelope(func() time.Time { return s.Time }), []*cluster.Snapshot{s})[0]
 	for _, p := range parts {
 		envelope = append(envelope, member(p))
 	}
@@ -50,8 +56,11 @@ func WriteJSON[T any](w io.Writer, s *cluster.Snapshot, columns []Column[T], row
 type Part member
 
 // Nested returns a column, for JSON only, that holds a table of its own.
-func Nested[T, U any](key string, columns []Column[U], rows func(T) []U) Column[T] {
-	return Column[T]{Key: key, Get: func(T) Value { return Value{} }, nested: func(row T) []object { return objects(columns, rows(row)) }}
+func Nested[T, U any](key, meaning string, columns []Column[U], rows func(T) []U) Column[T] {
+	return Column[T]{
+		Key: key, Doc: Objects.Is(meaning), Get: func(T) Value { return Value{} },
+		nested: func(row T) []object { return objects(columns, rows(row)) }, parts: Specs(columns),
+	}
 }
 
 // An object is a JSON object that keeps its keys in order.

@@ -62,9 +62,12 @@ func (m Member) health() scoring.Health {
 func Members() []Column[Member] {
 	type row = Member
 	columns := []Column[row]{
-		{Key: "name", Title: "CLUSTER", Get: func(m row) Value { return text(m.Name) }},
-		{Key: "health", Title: "HEALTH", Get: func(m row) Value { return health(m.health()) }},
-		{Key: "scheduler", Title: "SCHEDULER", Spare: 6, Get: func(m row) Value {
+		{Key: "name", Doc: Text.Is("the cluster's name in the config"), Title: "CLUSTER", Get: func(m row) Value { return text(m.Name) }},
+		{
+			Key: "health", Doc: Text.Is("`drain` or `watch` by its findings, `ok` if every node that takes work was read, and otherwise `unknown`"),
+			Title: "HEALTH", Get: func(m row) Value { return health(m.health()) },
+		},
+		{Key: "scheduler", Doc: Text.Is("its scheduler, such as `slurm`"), Title: "SCHEDULER", Spare: 6, Get: func(m row) Value {
 			if m.Known == nil {
 				return Value{}
 			}
@@ -84,7 +87,7 @@ func Members() []Column[Member] {
 	}
 	for _, of := range Status() {
 		c, titled := shown[of.Key]
-		if c.Key = of.Key; !titled {
+		if c.Key, c.Doc = of.Key, of.Doc; !titled {
 			c.Format = of.Format
 		}
 		c.Get = func(m row) Value {
@@ -98,7 +101,7 @@ func Members() []Column[Member] {
 			columns = append(columns, c)
 		}
 	}
-	return append(columns, Column[row]{Key: "problem", Title: "NOTE", Spare: 1, Elastic: true, Get: func(m row) Value { return text(m.Trouble()).in(Warning) }})
+	return append(columns, Column[row]{Key: "problem", Doc: Text.Is("why it, or one of its sources, could not be read"), Title: "NOTE", Spare: 1, Elastic: true, Get: func(m row) Value { return text(m.Trouble()).in(Warning) }})
 }
 
 // listed is false until its nodes have been read once. Its counts would be zeros, which are not true.

@@ -10,21 +10,31 @@ import (
 	"gpuctl/scoring"
 )
 
+// What a node's fields hold, in whichever report.
+var (
+	healthDoc = Text.Is("gpuctl's verdict: `ok`, `watch`, `drain`, or `unknown` if it has not been read")
+	stateDoc  = Text.Is("the scheduler's state in one lower-case word, such as `idle` or `down`")
+	drainDoc  = Text.Is("`none`, `draining` while work remains, or `drained`")
+)
+
 // Nodes returns the columns of a node.
 func Nodes() []Column[*scoring.Node] {
 	type row = *scoring.Node
-	host := func(key, title string, m cluster.HostMetric) Column[row] {
-		return Column[row]{Key: key, Title: title, Spare: 6, Format: wholePercent, Get: func(n row) Value { return figure(n.HostFigure(m)) }}
+	host := func(key string, doc Doc, title string, m cluster.HostMetric) Column[row] {
+		return Column[row]{Key: key, Doc: doc, Title: title, Spare: 6, Format: wholePercent, Get: func(n row) Value { return figure(n.HostFigure(m)) }}
 	}
 	return []Column[row]{
-		{Key: "name", Title: "NODE", Get: func(n row) Value { return text(n.Name) }},
-		{Key: "health", Title: "HEALTH", Get: func(n row) Value { return health(n.Health) }},
-		{Key: "state", Get: func(n row) Value { return Known(n.State) }},
-		{Key: "drain", Get: func(n row) Value { return text(n.DrainState()) }},
+		{Key: "name", Doc: Text.Is("the node's name"), Title: "NODE", Get: func(n row) Value { return text(n.Name) }},
+		{Key: "health", Doc: healthDoc, Title: "HEALTH", Get: func(n row) Value { return health(n.Health) }},
+		{Key: "state", Doc: stateDoc, Get: func(n row) Value { return Known(n.State) }},
+		{Key: "drain", Doc: drainDoc, Get: func(n row) Value { return text(n.DrainState()) }},
 		{Title: "STATE", Get: NodeState},
-		{Key: "gpus_total", Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(sized(n)) }},
 		{
-			Key: "gpus_allocated", Title: "GPUS", Format: Whole, Get: func(n row) Value {
+			Key: "gpus_total", Doc: Number.Is("how many GPUs it has, by the scheduler or else as seen"),
+			Format: Whole, Get: func(n row) Value { return count(n.GPUCount()).when(sized(n)) },
+		},
+		{
+			Key: "gpus_allocated", Doc: Number.Is("how many of them jobs hold"), Title: "GPUS", Format: Whole, Get: func(n row) Value {
 				return count(n.GPUsAllocated).outdated(n.Outdated).when(n.Scheduled && !n.UseUnknown)
 			},
 			Show: func(n row) string {
@@ -34,21 +44,35 @@ func Nodes() []Column[*scoring.Node] {
 				return strconv.Itoa(n.GPUsAllocated) + "/" + Capacity(n)
 			},
 		},
-		{Key: "mfu_percent", Title: "MFU", Format: Estimate, Get: func(n row) Value { return figure(n.MFUPercent) }},
-		{Key: "util_percent", Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(n row) Value { return figure(n.UtilPercent) }},
-		{Key: "power_watts", Title: "POWER", Spare: 4, Format: watts, Get: func(n row) Value { return figure(n.PowerWatts) }},
-		{Key: "temp_celsius", Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
-		{Key: "gpu_model", Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) }},
-		{Key: "partitions", Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
-		{Key: "jobs", Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return firstOf(jobIDs(n.Jobs).List) }},
-		{Key: "users", Title: "USER", Spare: 9, Get: func(n row) Value { return users(n.Jobs) }, Show: func(n row) string { return firstOf(users(n.Jobs).List) }},
-		{Key: "switch", Get: func(n row) Value { return Known(n.Switch) }},
-		{Key: "nvlink_domain", Get: func(n row) Value { return Known(n.Domain) }},
-		host("cpu_percent", "CPU", cluster.CPUPercent), host("iowait_percent", "", cluster.IOWaitPercent),
-		host("memory_total_bytes", "", cluster.RAMTotalBytes), host("memory_available_bytes", "", cluster.RAMAvailableBytes),
-		{Key: "reason", Title: "REASON", Elastic: true, Get: func(n row) Value { return text(n.Reason) }},
-		{Key: "reason_by", Get: func(n row) Value { return Known(n.ReasonBy) }},
-		{Key: "reason_time", Get: func(n row) Value { return moment(n.ReasonAt) }},
+		{
+			Key: "mfu_percent", Doc: Number.Is("the MFU of all its GPUs, estimated from their counters"),
+			Title: "MFU", Format: Estimate, Get: func(n row) Value { return figure(n.MFUPercent) },
+		},
+		{Key: "util_percent", Doc: Number.Is("its GPUs' mean utilisation"), Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(n row) Value { return figure(n.UtilPercent) }},
+		{Key: "power_watts", Doc: Number.Is("what its GPUs draw together"), Title: "POWER", Spare: 4, Format: watts, Get: func(n row) Value { return figure(n.PowerWatts) }},
+		{Key: "temp_celsius", Doc: Number.Is("its hottest GPU's temperature"), Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
+		{
+			Key: "gpu_model", Doc: Text.Is("the driver's name for its GPUs, or else the scheduler's"),
+			Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) },
+		},
+		{Key: "partitions", Doc: List.Is("the partitions that it is in"), Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
+		{
+			Key: "jobs", Doc: List.Is("the jobs on it"),
+			Title: "JOBS", Spare: 3, Get: func(n row) Value { return jobIDs(n.Jobs) }, Show: func(n row) string { return firstOf(jobIDs(n.Jobs).List) },
+		},
+		{
+			Key: "users", Doc: List.Is("their owners"),
+			Title: "USER", Spare: 9, Get: func(n row) Value { return users(n.Jobs) }, Show: func(n row) string { return firstOf(users(n.Jobs).List) },
+		},
+		{Key: "switch", Doc: Text.Is("its leaf switch, where the scheduler knows the topology"), Get: func(n row) Value { return Known(n.Switch) }},
+		{Key: "nvlink_domain", Doc: Text.Is("the NVLink domain that it shares with other nodes"), Get: func(n row) Value { return Known(n.Domain) }},
+		host("cpu_percent", Number.Is("how busy its CPUs are"), "CPU", cluster.CPUPercent),
+		host("iowait_percent", Number.Is("their time in I/O wait"), "", cluster.IOWaitPercent),
+		host("memory_total_bytes", Number.Is("the host's memory"), "", cluster.RAMTotalBytes),
+		host("memory_available_bytes", Number.Is("how much of that is available"), "", cluster.RAMAvailableBytes),
+		{Key: "reason", Doc: Text.Is("why it is out of service"), Title: "REASON", Elastic: true, Get: func(n row) Value { return text(n.Reason) }},
+		{Key: "reason_by", Doc: Text.Is("who set that reason"), Get: func(n row) Value { return Known(n.ReasonBy) }},
+		{Key: "reason_time", Doc: Moment.Is("when"), Get: func(n row) Value { return moment(n.ReasonAt) }},
 	}
 }
 

@@ -47,22 +47,25 @@ func Ports(now func() time.Time) []Column[*scoring.Port] {
 	type row = *scoring.Port
 	values, provenance := gaugeColumns(portGauges, portReading, now)
 	return slices.Concat([]Column[row]{
-		{Key: "node", Title: "NODE", Get: func(p row) Value { return text(p.Node.Name) }},
-		{Key: "device", Title: "DEVICE", Get: func(p row) Value { return text(p.Device) }},
-		{Key: "port", Title: "PORT", Format: Whole, Get: func(p row) Value { return count(p.Number) }},
-		{Key: "state", Title: "STATE", Get: func(p row) Value {
+		{Key: "node", Doc: Text.Is("the node's name"), Title: "NODE", Get: func(p row) Value { return text(p.Node.Name) }},
+		{Key: "device", Doc: Text.Is("the adapter, such as `mlx5_0`"), Title: "DEVICE", Get: func(p row) Value { return text(p.Device) }},
+		{Key: "port", Doc: Number.Is("its number on the adapter"), Title: "PORT", Format: Whole, Get: func(p row) Value { return count(p.Number) }},
+		{Key: "state", Doc: Text.Is("`down`, `init`, `armed`, `active` or `active-defer`"), Title: "STATE", Get: func(p row) Value {
 			v := verdict(p.State(), HealthTone(p.Health))
 			v.Stale = !p.Readings.Of(cluster.PortState).Fresh(now())
 			return v.when(p.State() != "")
 		}},
-		{Key: "physical_state", Get: func(p row) Value { return Known(p.PhysicalState()) }},
-		{Key: "health", Get: func(p row) Value { return health(p.Health) }},
-		{Key: "link_layer", Title: "LINK", Spare: 8, Get: func(p row) Value { return Known(p.LinkLayer).in(Quiet) }},
-		{Key: "switch", Get: func(p row) Value { return Known(p.Node.Switch) }},
-		{Key: "firmware_version", Get: func(p row) Value { return Known(p.Firmware) }},
+		{Key: "physical_state", Doc: Text.Is("such as `link-up`, `polling` or `disabled`"), Get: func(p row) Value { return Known(p.PhysicalState()) }},
+		{Key: "health", Doc: healthDoc, Get: func(p row) Value { return health(p.Health) }},
+		{Key: "link_layer", Doc: Text.Is("InfiniBand or Ethernet"), Title: "LINK", Spare: 8, Get: func(p row) Value { return Known(p.LinkLayer).in(Quiet) }},
+		{Key: "switch", Doc: Text.Is("its node's leaf switch"), Get: func(p row) Value { return Known(p.Node.Switch) }},
+		{Key: "firmware_version", Doc: Text.Is("the adapter's firmware"), Get: func(p row) Value { return Known(p.Firmware) }},
 	}, values, provenance, []Column[row]{
-		{Key: "saturated_counters", Title: "SATURATED", Spare: 7, Elastic: true, Get: func(p row) Value { return list(saturated(p)) }},
-		{Key: "problem", Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem(), p.Health) }},
+		{
+			Key: "saturated_counters", Doc: List.Is("the counters that are stuck at their maximum, and so can show no more errors"),
+			Title: "SATURATED", Spare: 7, Elastic: true, Get: func(p row) Value { return list(saturated(p)) },
+		},
+		{Key: "problem", Doc: Text.Is("what is wrong with it"), Title: "PROBLEM", Elastic: true, Get: func(p row) Value { return problem(p.Problem(), p.Health) }},
 	})
 }
 

@@ -14,16 +14,16 @@ func shapeColumns() []Column[*scoring.Queue] {
 	return []Column[row]{
 		{Title: "WAITS", Spare: 6, Get: func(q row) Value { return text(histogramChart(q.Histogram)).in(Quiet) }},
 		{Title: "TREND", Spare: 7, Get: func(q row) Value { return text(trendChart(q.Trend)).in(Quiet) }},
-		Nested("histogram", []Column[scoring.WaitBin]{
-			{Key: "from_seconds", Get: func(b scoring.WaitBin) Value { return seconds(b.From) }},
-			{Key: "below_seconds", Get: func(b scoring.WaitBin) Value { return seconds(b.Below).when(b.Below > 0) }},
-			{Key: "started_jobs", Get: func(b scoring.WaitBin) Value { return count(b.Started) }},
-			{Key: "waiting_jobs", Get: func(b scoring.WaitBin) Value { return count(b.Waiting) }},
+		Nested("histogram", "jobs by their wait", []Column[scoring.WaitBin]{
+			{Key: "from_seconds", Doc: Number.Is("the shortest wait in the bin"), Get: func(b scoring.WaitBin) Value { return seconds(b.From) }},
+			{Key: "below_seconds", Doc: Number.Is("the wait at which the next begins"), Get: func(b scoring.WaitBin) Value { return seconds(b.Below).when(b.Below > 0) }},
+			{Key: "started_jobs", Doc: Number.Is("jobs that started after such a wait"), Get: func(b scoring.WaitBin) Value { return count(b.Started) }},
+			{Key: "waiting_jobs", Doc: Number.Is("jobs that have waited so long, and still do"), Get: func(b scoring.WaitBin) Value { return count(b.Waiting) }},
 		}, func(q row) []scoring.WaitBin { return q.Histogram }),
-		Nested("trend", []Column[scoring.WaitPoint]{
-			{Key: "from_time", Get: func(p scoring.WaitPoint) Value { return moment(p.From) }},
-			{Key: "p50_seconds", Get: func(p scoring.WaitPoint) Value { return reached(p.P50) }},
-			{Key: "p50_above_seconds", Get: func(p scoring.WaitPoint) Value { return seconds(p.P50.Wait).when(p.P50.Above) }},
+		Nested("trend", "the median wait in each 24th of the period, by when jobs became eligible", []Column[scoring.WaitPoint]{
+			{Key: "from_time", Doc: Moment.Is("when the part begins"), Get: func(p scoring.WaitPoint) Value { return moment(p.From) }},
+			{Key: "p50_seconds", Doc: Number.Is("the median, once it has been reached"), Get: func(p scoring.WaitPoint) Value { return reached(p.P50) }},
+			{Key: "p50_above_seconds", Doc: Number.Is("until then, what it is known to exceed"), Get: func(p scoring.WaitPoint) Value { return seconds(p.P50.Wait).when(p.P50.Above) }},
 		}, func(q row) []scoring.WaitPoint { return q.Trend }),
 	}
 }

@@ -18,27 +18,28 @@ import (
 )
 
 // A Summary is the whole of a scorecard's result, as `gpuctl score -o json` saves it. Every later release reads what it has now.
+// A pointer is nil where there is no evidence.
 type Summary struct {
-	Cluster string    `json:"cluster"`
-	Time    time.Time `json:"time"`
-	Mode    string    `json:"mode"`
+	Cluster string    `json:"cluster" doc:"the cluster's name"`
+	Time    time.Time `json:"time" doc:"when it was scored"`
+	Mode    string    `json:"mode" doc:"live, demo or replay"`
 
-	Label         string   `json:"label"`
-	Score         *float64 `json:"score"` // nil with no evidence; likewise the other pointers
-	Ceiling       *float64 `json:"ceiling"`
-	MeasuredScore *float64 `json:"measured_score"`
+	Label         string   `json:"label" doc:"such as Silver-like, or Not enough evidence"`
+	Score         *float64 `json:"score" doc:"the overall score, from 0 to 100"`
+	Ceiling       *float64 `json:"ceiling" doc:"the score if every unknown passed too"`
+	MeasuredScore *float64 `json:"measured_score" doc:"the score without attestations"`
 
-	WindowSeconds  float64  `json:"window_seconds"`
-	MFUPercent     *float64 `json:"mfu_percent"`
-	GoodputPercent *float64 `json:"runtime_goodput_percent"`
-	P50Seconds     *float64 `json:"p50_seconds"`
-	P90Seconds     *float64 `json:"p90_seconds"`
+	WindowSeconds  float64  `json:"window_seconds" doc:"the period that goodput and queue wait cover"`
+	MFUPercent     *float64 `json:"mfu_percent" doc:"the cluster's MFU at the time"`
+	GoodputPercent *float64 `json:"runtime_goodput_percent" doc:"productive GPU-hours, of those allocated"`
+	P50Seconds     *float64 `json:"p50_seconds" doc:"the median queue wait"`
+	P90Seconds     *float64 `json:"p90_seconds" doc:"the wait that nine jobs in ten stay within"`
 
-	Categories map[string]*float64 `json:"categories"` // their scores
-	Criteria   map[string]string   `json:"criteria"`   // their results
-	Disclaimer string              `json:"disclaimer"`
+	Categories map[string]*float64 `json:"categories" doc:"each category's score"`
+	Criteria   map[string]string   `json:"criteria" doc:"each criterion's result"`
+	Disclaimer string              `json:"disclaimer" doc:"that the score is unofficial"`
 
-	EvidenceProblems []string `json:"evidence_problems,omitempty"` // a line for each result file that could not be used
+	EvidenceProblems []string `json:"evidence_problems,omitempty" doc:"a line for each result file that could not be used; left out if there is none"`
 }
 
 func pointer(v Value) *float64 {
@@ -149,10 +150,16 @@ func Differences(other *Summary) []Column[Difference] {
 		return number(d.This.Number - d.Other.Number).when(d.This.Kind == Number && d.Other.Kind == Number)
 	}
 	return []Column[row]{
-		{Key: "figure", Title: "FIGURE", Get: func(d row) Value { return text(d.Key) }, Show: func(d row) string { return d.Name }},
-		{Key: "this", Title: "THIS", Format: Whole, Get: func(d row) Value { return d.This }, Show: func(d row) string { return write(d, d.This) }},
-		{Key: "other", Title: cluster.Printable(other.Title()), Format: Whole, Get: func(d row) Value { return d.Other }, Show: func(d row) string { return write(d, d.Other) }},
-		{Key: "change", Title: "CHANGE", Format: Whole, Get: change, Show: func(d row) string {
+		{
+			Key: "figure", Doc: Text.Is("the figure, named as in `summary`, or a category"),
+			Title: "FIGURE", Get: func(d row) Value { return text(d.Key) }, Show: func(d row) string { return d.Name },
+		},
+		{Key: "this", Doc: Text.Is("its value now"), Title: "THIS", Format: Whole, Get: func(d row) Value { return d.This }, Show: func(d row) string { return write(d, d.This) }},
+		{
+			Key: "other", Doc: Text.Is("its value in the saved result"),
+			Title: cluster.Printable(other.Title()), Format: Whole, Get: func(d row) Value { return d.Other }, Show: func(d row) string { return write(d, d.Other) },
+		},
+		{Key: "change", Doc: Number.Is("this less the other"), Title: "CHANGE", Format: Whole, Get: change, Show: func(d row) string {
 			switch v := change(d); {
 			case v.Kind != Number || v.Number == 0:
 				return " "
@@ -169,5 +176,5 @@ func Differences(other *Summary) []Column[Difference] {
 // WithOther adds how each criterion came out in another result, after its own.
 func WithOther(columns []Column[*scoring.Criterion], other *Summary) []Column[*scoring.Criterion] {
 	at := slices.IndexFunc(columns, func(c Column[*scoring.Criterion]) bool { return c.Key == "result" })
-	return slices.Insert(slices.Clone(columns), at+1, Column[*scoring.Criterion]{Key: "other_result", Title: "OTHER", Get: func(c *scoring.Criterion) Value { return Known(other.Criteria[c.ID]) }})
+	return slices.Insert(slices.Clone(columns), at+1, Column[*scoring.Criterion]{Key: "other_result", Doc: Text.Is("with `--compare`, the result in the saved file"), Title: "OTHER", Get: func(c *scoring.Criterion) Value { return Known(other.Criteria[c.ID]) }})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func disclaimer[T any]() Column[T] {
-	return Column[T]{Key: "disclaimer", Get: func(T) Value { return text(scoring.Disclaimer) }}
+	return Column[T]{Key: "disclaimer", Doc: Text.Is("that the score is unofficial"), Get: func(T) Value { return text(scoring.Disclaimer) }}
 }
 
 // Capitalised returns gpuctl's own words, such as a category's name, with a capital first.
@@ -22,17 +22,24 @@ func Capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1
 func Categories() []Column[*scoring.Category] {
 	type row = *scoring.Category
 	return []Column[row]{
-		{Key: "category", Title: "CATEGORY", Get: func(c row) Value { return text(c.Name) }, Show: func(c row) string { return Capitalised(c.Name) }},
+		{Key: "category", Doc: Text.Is("the category"), Title: "CATEGORY", Get: func(c row) Value { return text(c.Name) }, Show: func(c row) string { return Capitalised(c.Name) }},
 		{
-			Key: "score", Title: "SCORE", Format: Whole, Get: func(c row) Value { return count(c.Score()).when(c.HasEvidence()) },
+			Key: "score", Doc: Number.Is("the share of its criteria that pass, from 0 to 100"),
+			Title: "SCORE", Format: Whole, Get: func(c row) Value { return count(c.Score()).when(c.HasEvidence()) },
 			Show: ScoreText,
 		},
-		{Key: "ceiling", Title: "UP TO", Format: Whole, Get: func(c row) Value { return count(c.Ceiling()).when(c.Applies()) }},
-		{Key: "pass", Title: "PASS", Format: Whole, Get: func(c row) Value { return count(c.Pass) }},
-		{Key: "attested", Title: "ATTESTED", Spare: 1, Format: Whole, Get: func(c row) Value { return count(c.Attested).in(Quiet) }},
-		{Key: "fail", Title: "FAIL", Format: Whole, Get: func(c row) Value { return count(c.Fail) }},
-		{Key: "unknown", Title: "UNKNOWN", Format: Whole, Get: func(c row) Value { return count(c.Unknown).in(Quiet) }},
-		{Key: "headline", Get: func(c row) Value { return flag(c.Headline) }},
+		{
+			Key: "ceiling", Doc: Number.Is("the score if every unknown passed too"),
+			Title: "UP TO", Format: Whole, Get: func(c row) Value { return count(c.Ceiling()).when(c.Applies()) },
+		},
+		{Key: "pass", Doc: Number.Is("how many of its criteria pass"), Title: "PASS", Format: Whole, Get: func(c row) Value { return count(c.Pass) }},
+		{
+			Key: "attested", Doc: Number.Is("how many of those rest on a person's word"),
+			Title: "ATTESTED", Spare: 1, Format: Whole, Get: func(c row) Value { return count(c.Attested).in(Quiet) },
+		},
+		{Key: "fail", Doc: Number.Is("how many fail"), Title: "FAIL", Format: Whole, Get: func(c row) Value { return count(c.Fail) }},
+		{Key: "unknown", Doc: Number.Is("how many are not judged"), Title: "UNKNOWN", Format: Whole, Get: func(c row) Value { return count(c.Unknown).in(Quiet) }},
+		{Key: "headline", Doc: Flag.Is("whether it is one of the five that are most often quoted"), Get: func(c row) Value { return flag(c.Headline) }},
 		disclaimer[row](),
 	}
 }
@@ -77,29 +84,29 @@ func Result(r scoring.Result) Value {
 func Criteria() []Column[*scoring.Criterion] {
 	type row = *scoring.Criterion
 	return []Column[row]{
-		{Key: "id", Title: "CRITERION", Get: func(c row) Value { return text(c.ID) }},
-		{Key: "category", Get: func(c row) Value { return text(c.Category) }},
+		{Key: "id", Doc: Text.Is("the criterion"), Title: "CRITERION", Get: func(c row) Value { return text(c.ID) }},
+		{Key: "category", Doc: Text.Is("its category"), Get: func(c row) Value { return text(c.Category) }},
 		{
-			Key: "result", Title: "RESULT", Get: func(c row) Value { return Result(c.Result) },
+			Key: "result", Doc: Text.Is("`pass`, `fail`, `unknown` or `not_applicable`"), Title: "RESULT", Get: func(c row) Value { return Result(c.Result) },
 			Show: ResultText,
 		},
-		{Key: "how", Title: "HOW", Spare: 1, Get: func(c row) Value { return text(c.How).in(Quiet) }},
-		{Key: "expectation", Get: func(c row) Value { return text(c.Expectation) }},
-		{Key: "evidence", Title: "EVIDENCE", Elastic: true, Get: func(c row) Value { return text(c.Evidence) }},
-		{Key: "rule", Get: func(c row) Value { return text(c.Rule) }},
-		{Key: "remedy", Get: func(c row) Value { return Known(c.Remedy()).when(Open(c)) }},
-		{Key: "failing_nodes", Get: func(c row) Value { return list(FailingNodes(c)) }},
-		{Key: "evidence_source", Get: func(c row) Value { return Known(cmp.Or(c.Origin, new(cluster.Origin)).Source) }},
-		{Key: "evidence_time", Get: func(c row) Value { return moment(cmp.Or(c.Origin, new(cluster.Origin)).At) }},
-		{Key: "attested", Get: func(c row) Value { return flag(c.Attested) }},
-		{Key: "waiver", Get: func(c row) Value {
+		{Key: "how", Doc: Text.Is("how it is judged: `live`, `probe`, `active` or `attest`"), Title: "HOW", Spare: 1, Get: func(c row) Value { return text(c.How).in(Quiet) }},
+		{Key: "expectation", Doc: Text.Is("what it expects"), Get: func(c row) Value { return text(c.Expectation) }},
+		{Key: "evidence", Doc: Text.Is("what was seen, or what is lacking"), Title: "EVIDENCE", Elastic: true, Get: func(c row) Value { return text(c.Evidence) }},
+		{Key: "rule", Doc: Text.Is("when it passes"), Get: func(c row) Value { return text(c.Rule) }},
+		{Key: "remedy", Doc: Text.Is("what to do, if it fails or is unknown"), Get: func(c row) Value { return Known(c.Remedy()).when(Open(c)) }},
+		{Key: "failing_nodes", Doc: List.Is("the nodes that fail it"), Get: func(c row) Value { return list(FailingNodes(c)) }},
+		{Key: "evidence_source", Doc: Text.Is("where the evidence came from"), Get: func(c row) Value { return Known(cmp.Or(c.Origin, new(cluster.Origin)).Source) }},
+		{Key: "evidence_time", Doc: Moment.Is("when"), Get: func(c row) Value { return moment(cmp.Or(c.Origin, new(cluster.Origin)).At) }},
+		{Key: "attested", Doc: Flag.Is("whether the result rests on a person's word"), Get: func(c row) Value { return flag(c.Attested) }},
+		{Key: "waiver", Doc: Text.Is("who has waived its fail, and on what grounds"), Get: func(c row) Value {
 			if c.Waiver == nil {
 				return Value{}
 			}
 			return text(c.Waiver.String())
 		}},
-		{Key: "critical", Get: func(c row) Value { return flag(c.Critical) }},
-		{Key: "scored", Get: func(c row) Value { return flag(!c.Extra && c.Result != scoring.ResultNotApplicable) }},
+		{Key: "critical", Doc: Flag.Is(`whether a fail makes the label "Critical gap"`), Get: func(c row) Value { return flag(c.Critical) }},
+		{Key: "scored", Doc: Flag.Is("whether it counts towards the score"), Get: func(c row) Value { return flag(!c.Extra && c.Result != scoring.ResultNotApplicable) }},
 		disclaimer[row](),
 	}
 }

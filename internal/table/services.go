@@ -49,20 +49,20 @@ func StoreRows(a *scoring.Assessment) []*Store {
 func Stores(now func() time.Time) []Column[*Store] {
 	type row = *Store
 	return []Column[row]{
-		{Key: "name", Title: "STORE", Elastic: true, Get: func(s row) Value { return text(s.Name) }},
-		{Key: "kind", Title: "KIND", Spare: 3, Get: func(s row) Value { return text(s.Kind).in(Quiet) }},
-		{Key: "provider", Title: "FROM", Get: func(s row) Value { return text(s.Provider).in(Quiet) }},
-		{Key: "limit", Title: "LIMIT", Get: func(s row) Value {
+		{Key: "name", Doc: Text.Is("the pool, quota or file system"), Title: "STORE", Elastic: true, Get: func(s row) Value { return text(s.Name) }},
+		{Key: "kind", Doc: Text.Is("`block`, `object` or `file`"), Title: "KIND", Spare: 3, Get: func(s row) Value { return text(s.Kind).in(Quiet) }},
+		{Key: "provider", Doc: Text.Is("the source that reports it, or the kind of file system"), Title: "FROM", Get: func(s row) Value { return text(s.Provider).in(Quiet) }},
+		{Key: "limit", Doc: Text.Is("whether its size is a `quota` or a `capacity`"), Title: "LIMIT", Get: func(s row) Value {
 			if s.Quota {
 				return text("quota").in(Quiet)
 			}
 			return text("capacity").in(Quiet)
 		}},
-		{Key: "used_percent", Title: "USED", Format: wholePercent, Get: func(s row) Value { return reading(s.UsedPercent(), now()) }},
-		{Key: "used_bytes", Title: "HOLDS", Format: Bytes, Get: func(s row) Value { return reading(s.UsedBytes, now()) }},
-		{Key: "available_bytes", Title: "FREE", Spare: 1, Format: Bytes, Get: func(s row) Value { return reading(s.FreeBytes(), now()) }},
-		{Key: "size_bytes", Title: "SIZE", Spare: 2, Format: Bytes, Get: func(s row) Value { return reading(s.SizeBytes, now()) }},
-		{Key: "problem", Title: "PROBLEM", Get: func(s row) Value {
+		{Key: "used_percent", Doc: Number.Is("how full it is"), Title: "USED", Format: wholePercent, Get: func(s row) Value { return reading(s.UsedPercent(), now()) }},
+		{Key: "used_bytes", Doc: Number.Is("what it holds"), Title: "HOLDS", Format: Bytes, Get: func(s row) Value { return reading(s.UsedBytes, now()) }},
+		{Key: "available_bytes", Doc: Number.Is("the room left"), Title: "FREE", Spare: 1, Format: Bytes, Get: func(s row) Value { return reading(s.FreeBytes(), now()) }},
+		{Key: "size_bytes", Doc: Number.Is("its size"), Title: "SIZE", Spare: 2, Format: Bytes, Get: func(s row) Value { return reading(s.SizeBytes, now()) }},
+		{Key: "problem", Doc: Text.Is("`down`, if it is"), Title: "PROBLEM", Get: func(s row) Value {
 			if s.Down {
 				return verdict("down", Broken)
 			}
@@ -97,21 +97,21 @@ func ManagedClusters(known func() *scoring.Assessment) []Column[cluster.ManagedC
 	type row = cluster.ManagedCluster
 	stale := func() bool { return !known().Snapshot.Managed.Origin.Fresh(known().Snapshot.Time) }
 	return []Column[row]{
-		{Key: "id", Get: func(c row) Value { return text(c.ID) }},
-		{Key: "name", Title: "CLUSTER", Get: func(c row) Value { return text(c.Name) }},
-		{Key: "health", Title: "HEALTH", Get: func(c row) Value {
+		{Key: "id", Doc: Text.Is("the cloud's id for it"), Get: func(c row) Value { return text(c.ID) }},
+		{Key: "name", Doc: Text.Is("its name"), Title: "CLUSTER", Get: func(c row) Value { return text(c.Name) }},
+		{Key: "health", Doc: Text.Is("`healthy`, `unhealthy` or `unknown`, as the cloud says"), Title: "HEALTH", Get: func(c row) Value {
 			tones := map[string]Tone{"": Quiet, "healthy": Good, "unhealthy": Broken}
 			return verdict(cmp.Or(c.Health, "unknown"), tones[c.Health]).outdated(stale())
 		}},
-		{Key: "state", Title: "STATE", Get: func(c row) Value {
+		{Key: "state", Doc: Text.Is("of the last operation on it, such as `create_complete`"), Title: "STATE", Get: func(c row) Value {
 			if c.Failed {
 				return text(c.State).in(Warning).outdated(stale())
 			}
 			return text(c.State).outdated(stale())
 		}},
-		{Key: "account", Title: "ACCOUNT", Spare: 1, Get: func(c row) Value { return Known(c.Account).in(Quiet) }},
-		{Key: "workers", Title: "WORKERS", Spare: 2, Format: Whole, Get: func(c row) Value { return count(c.Workers) }},
-		{Key: "version", Title: "VERSION", Spare: 3, Get: func(c row) Value { return Known(c.Version).in(Quiet) }},
-		{Key: "reason", Title: "REASON", Elastic: true, Get: func(c row) Value { return text(c.Reason) }},
+		{Key: "account", Doc: Text.Is("the project that owns it"), Title: "ACCOUNT", Spare: 1, Get: func(c row) Value { return Known(c.Account).in(Quiet) }},
+		{Key: "workers", Doc: Number.Is("how many worker nodes it has"), Title: "WORKERS", Spare: 2, Format: Whole, Get: func(c row) Value { return count(c.Workers) }},
+		{Key: "version", Doc: Text.Is("the version that it runs"), Title: "VERSION", Spare: 3, Get: func(c row) Value { return Known(c.Version).in(Quiet) }},
+		{Key: "reason", Doc: Text.Is("why it has failed, or is unhealthy"), Title: "REASON", Elastic: true, Get: func(c row) Value { return text(c.Reason) }},
 	}
 }

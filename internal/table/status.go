@@ -15,24 +15,24 @@ func Status() []Column[*scoring.Assessment] {
 	line := func(title string, get func(row) string) Column[row] {
 		return Column[row]{Title: title, Get: func(a row) Value { return text(get(a)) }}
 	}
-	field := func(key string, get func(row) Value) Column[row] {
-		return Column[row]{Key: key, Format: Whole, Get: get}
+	field := func(key string, doc Doc, get func(row) Value) Column[row] {
+		return Column[row]{Key: key, Doc: doc, Format: Whole, Get: get}
 	}
-	unallocated := func(key string, get func(scoring.GPUCounts) int) Column[row] {
-		return field(key, func(a row) Value {
+	unallocated := func(key string, doc Doc, get func(scoring.GPUCounts) int) Column[row] {
+		return field(key, doc, func(a row) Value {
 			return count(get(a.GPUs)).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.Unsized && !a.GPUs.UseUnknown)
 		})
 	}
-	goodput := func(key string, get func(*scoring.Tally) float64) Column[row] {
-		return field(key, func(a row) Value {
+	goodput := func(key string, doc Doc, get func(*scoring.Tally) float64) Column[row] {
+		return field(key, doc, func(a row) Value {
 			if WhyNoGoodput(a) != "" {
 				return Value{}
 			}
 			return number(get(a.Goodput.Tallies[0]))
 		})
 	}
-	queue := func(key string, get func(*scoring.Queue) Value) Column[row] {
-		return field(key, func(a row) Value {
+	queue := func(key string, doc Doc, get func(*scoring.Queue) Value) Column[row] {
+		return field(key, doc, func(a row) Value {
 			if a.Wait == nil {
 				return Value{}
 			}
@@ -50,25 +50,26 @@ func Status() []Column[*scoring.Assessment] {
 		line("ClusterMAX", func(a row) string { return Overall(a) + " (unofficial)" }),
 		line("Findings", findingsLine),
 
-		field("nodes", func(a row) Value { return count(len(a.Nodes)) }),
-		field("gpus_total", func(a row) Value { return count(a.GPUs.Total).when(!a.GPUs.Unsized) }),
-		field("gpus_allocated", func(a row) Value {
+		field("nodes", Number.Is("how many nodes there are"), func(a row) Value { return count(len(a.Nodes)) }),
+		field("gpus_total", Number.Is("how many GPUs"), func(a row) Value { return count(a.GPUs.Total).when(!a.GPUs.Unsized) }),
+		field("gpus_allocated", Number.Is("those that jobs hold"), func(a row) Value {
 			return count(a.GPUs.Allocated).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.UseUnknown)
 		}),
-		unallocated("gpus_free", func(c scoring.GPUCounts) int { return c.Free }),
-		unallocated("gpus_out_of_service", func(c scoring.GPUCounts) int { return c.OutOfService }),
-		field("gpus_read", func(a row) Value { return count(a.GPUs.Read) }),
-		field("mfu_percent", func(a row) Value { return figure(a.MFU.Percent) }),
-		field("mfu_coverage_percent", func(a row) Value { return count(Coverage(a)).when(a.MFU.Busy > 0) }),
-		goodput("runtime_goodput_percent", (*scoring.Tally).RuntimePercent), goodput("floor_percent", (*scoring.Tally).FloorPercent),
-		queue("p50_seconds", func(q *scoring.Queue) Value { return reached(q.P50) }),
-		queue("p90_seconds", func(q *scoring.Queue) Value { return reached(q.P90) }),
-		queue("oldest_seconds", func(q *scoring.Queue) Value { return seconds(q.Oldest).when(q.Pending > q.Blocked) }),
-		queue("pending_jobs", func(q *scoring.Queue) Value { return count(q.Pending) }),
-		field("drain_findings", func(a row) Value { return count(Verdicts(a, scoring.HealthDrain)) }),
-		field("watch_findings", func(a row) Value { return count(Verdicts(a, scoring.HealthWatch)) }),
-		field("clustermax_score", func(a row) Value { return count(a.Scorecard.Score).when(a.Scorecard.Judged > 0) }),
-		{Key: "clustermax_label", Get: func(a row) Value { return text(a.Scorecard.Label) }},
+		unallocated("gpus_free", Number.Is("those unallocated on nodes in service"), func(c scoring.GPUCounts) int { return c.Free }),
+		unallocated("gpus_out_of_service", Number.Is("those unallocated on nodes that take no work"), func(c scoring.GPUCounts) int { return c.OutOfService }),
+		field("gpus_read", Number.Is("those with a current reading"), func(a row) Value { return count(a.GPUs.Read) }),
+		field("mfu_percent", Number.Is("the estimated MFU of the GPUs in jobs"), func(a row) Value { return figure(a.MFU.Percent) }),
+		field("mfu_coverage_percent", Number.Is("the share of those GPUs that it rests on"), func(a row) Value { return count(Coverage(a)).when(a.MFU.Busy > 0) }),
+		goodput("runtime_goodput_percent", Number.Is("productive GPU-hours, of those allocated in the period"), (*scoring.Tally).RuntimePercent),
+		goodput("floor_percent", Number.Is("the same, if an interrupted attempt kept nothing"), (*scoring.Tally).FloorPercent),
+		queue("p50_seconds", Number.Is("the median queue wait, once it has been reached"), func(q *scoring.Queue) Value { return reached(q.P50) }),
+		queue("p90_seconds", Number.Is("the wait that nine jobs in ten stay within, likewise"), func(q *scoring.Queue) Value { return reached(q.P90) }),
+		queue("oldest_seconds", Number.Is("the longest wait so far of an eligible job"), func(q *scoring.Queue) Value { return seconds(q.Oldest).when(q.Pending > q.Blocked) }),
+		queue("pending_jobs", Number.Is("jobs that wait now, with held ones and each task of an array"), func(q *scoring.Queue) Value { return count(q.Pending) }),
+		field("drain_findings", Number.Is("findings whose verdict is drain, and that are not snoozed"), func(a row) Value { return count(Verdicts(a, scoring.HealthDrain)) }),
+		field("watch_findings", Number.Is("the same for watch"), func(a row) Value { return count(Verdicts(a, scoring.HealthWatch)) }),
+		field("clustermax_score", Number.Is("the overall score, from 0 to 100"), func(a row) Value { return count(a.Scorecard.Score).when(a.Scorecard.Judged > 0) }),
+		{Key: "clustermax_label", Doc: Text.Is(`its label, such as "Not enough evidence"`), Get: func(a row) Value { return text(a.Scorecard.Label) }},
 		disclaimer[row](),
 	}
 }

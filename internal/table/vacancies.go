@@ -13,15 +13,21 @@ func Vacancies(snapshot func() *cluster.Snapshot) []Column[*scoring.Vacancy] {
 	free := func(n int) Value { return count(n).outdated(!snapshot().Inventory.Fresh(snapshot().Time)) }
 	waiting := func(n int) Value { return count(n).when(snapshot().Queue != nil && !snapshot().Site.OwnJobsOnly) }
 	return []Column[row]{
-		{Key: "partition", Title: "PARTITION", Get: func(v row) Value { return text(v.Partition) }},
-		{Key: "gpu_type", Title: "TYPE", Get: func(v row) Value { return Known(v.GPUType) }},
-		{Key: "free_gpus", Title: "FREE", Format: Whole, Get: func(v row) Value { return free(v.GPUs) }},
-		{Key: "whole_nodes", Title: "WHOLE NODES", Format: Whole, Get: func(v row) Value { return free(v.WholeNodes) }},
-		{Key: "most_on_node_gpus", Title: "ON ONE NODE", Format: Whole, Get: func(v row) Value { return free(v.MostOnNode()) }},
-		{Key: "waiting_jobs", Title: "WAITING", Format: Whole, Get: func(v row) Value { return waiting(v.WaitingJobs) }},
-		{Key: "waiting_gpus", Title: "FOR GPUS", Spare: 1, Format: Whole, Get: func(v row) Value { return waiting(v.WaitingGPUs) }},
+		{Key: "partition", Doc: Text.Is("the partition"), Title: "PARTITION", Get: func(v row) Value { return text(v.Partition) }},
+		{Key: "gpu_type", Doc: Text.Is("the scheduler's type of GPU"), Title: "TYPE", Get: func(v row) Value { return Known(v.GPUType) }},
+		{Key: "free_gpus", Doc: Number.Is("GPUs that no job holds"), Title: "FREE", Format: Whole, Get: func(v row) Value { return free(v.GPUs) }},
+		{Key: "whole_nodes", Doc: Number.Is("nodes on which nothing runs"), Title: "WHOLE NODES", Format: Whole, Get: func(v row) Value { return free(v.WholeNodes) }},
 		{
-			Key: "nodes", Title: "NODES", Spare: 2, Elastic: true,
+			Key: "most_on_node_gpus", Doc: Number.Is("the most that are free on one node"),
+			Title: "ON ONE NODE", Format: Whole, Get: func(v row) Value { return free(v.MostOnNode()) },
+		},
+		{
+			Key: "waiting_jobs", Doc: Number.Is("eligible jobs in this partition, or in one that shares a free node with it"),
+			Title: "WAITING", Format: Whole, Get: func(v row) Value { return waiting(v.WaitingJobs) },
+		},
+		{Key: "waiting_gpus", Doc: Number.Is("the GPUs that they want"), Title: "FOR GPUS", Spare: 1, Format: Whole, Get: func(v row) Value { return waiting(v.WaitingGPUs) }},
+		{
+			Key: "nodes", Doc: List.Is("the nodes with a free GPU, most first"), Title: "NODES", Spare: 2, Elastic: true,
 			Get: func(v row) Value { return list(v.Nodes) }, Show: func(v row) string { return cluster.FoldHosts(v.Nodes) },
 		},
 	}
@@ -32,7 +38,8 @@ func VacanciesFor(snapshot func() *cluster.Snapshot, gpus int) []Column[*scoring
 	columns := Vacancies(snapshot)
 	at := slices.IndexFunc(columns, func(c Column[*scoring.Vacancy]) bool { return c.Key == "waiting_jobs" })
 	return slices.Insert(columns, at, Column[*scoring.Vacancy]{
-		Key: "needed_nodes", Title: "SPANS", Format: Whole, Get: func(v *scoring.Vacancy) Value {
+		Key: "needed_nodes", Doc: Number.Is("the fewest nodes that have the GPUs asked for between them"),
+		Title: "SPANS", Format: Whole, Get: func(v *scoring.Vacancy) Value {
 			nodes, fits := v.NodesFor(gpus)
 			return count(nodes).when(fits)
 		},
