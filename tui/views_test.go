@@ -1,11 +1,9 @@
 package tui
 
 import (
-	"flag"
 	"fmt"
 	"image/color"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"strings"
 	"testing"
@@ -17,9 +15,8 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
+	"gpuctl/internal/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden screens")
 
 // screens gives the keys that lead to each page.
 var screens = []struct{ name, keys string }{
@@ -64,13 +61,7 @@ func TestGoldenScreens(t *testing.T) {
 				fmt.Fprintf(&all, "== %s\n%s\n", s.name, c.press(s.keys).screen())
 			}
 		})
-		path := fmt.Sprintf("testdata/screens-%dx%d.txt", size[0], size[1])
-		if *update {
-			expect.OK(t, os.WriteFile(path, []byte(all.String()), 0o644))
-		}
-		want, err := os.ReadFile(path)
-		expect.OK(t, err)
-		expect.Equal(t, all.String(), string(want))
+		golden.File(t, fmt.Sprintf("testdata/screens-%dx%d.txt", size[0], size[1]), all.String())
 	}
 }
 
