@@ -91,8 +91,8 @@ func Timeline(attempts iter.Seq[*Attempt], from, to time.Time, n int) []Hours {
 		for _, s := range a.Spans {
 			s = s.within(from, to)
 			begins, ends := s.From.Sub(from), s.To.Sub(from)
-			for i := begins / step; int(i) < n && i*step < ends; i++ {
-				parts[i][s.Class] += a.gpus * max(0, min(ends, (i+1)*step)-max(begins, i*step)).Hours()
+			for edge := begins.Truncate(step); edge < ends && int(edge/step) < n; edge += step {
+				parts[edge/step][s.Class] += a.gpus * max(0, min(ends, edge+step)-max(begins, edge)).Hours()
 			}
 		}
 	}
