@@ -43,13 +43,14 @@ type connection struct {
 
 // A purpose is what a connection is for.
 type purpose struct {
-	window time.Duration // that goodput and queue wait cover
-	into   time.Duration // how far the demo's scenario has run
-	scored bool          // it shows a score. A mistake in the scorecard's files must not stop a drain.
-	log    string        // the open job's, if the user has named it
-	record string        // the file to record to, if any
-	quiet  bool          // the cockpit has the terminal, so nothing may be asked or said on it
-	played bool          // a replay is watched from its start, and not read to its end
+	window   time.Duration // that goodput and queue wait cover
+	into     time.Duration // how far the demo's scenario has run
+	scored   bool          // it shows a score. A mistake in the scorecard's files must not stop a drain.
+	log      string        // the open job's, if the user has named it
+	record   string        // the file to record to, if any
+	quiet    bool          // the cockpit has the terminal, so nothing may be asked or said on it
+	readOnly bool          // whatever the config says
+	played   bool          // a replay is watched from its start, and not read to its end
 }
 
 var forCockpit = purpose{window: scoring.DefaultSettings().Window, scored: true, played: true}
@@ -69,6 +70,7 @@ func (a *app) connect(ctx context.Context, p purpose) (*connection, error) {
 }
 
 func (a *app) open(ctx context.Context, cfg *config.Config, p purpose) (c *connection, err error) {
+	cfg.ReadOnly = cfg.ReadOnly || p.readOnly
 	c = &connection{config: cfg, journal: a.journal(cfg)}
 	opts := engine.Options{Name: cfg.Cluster, Settings: cfg.Scoring(p.window), MinInterval: cfg.Poll.Minimum, ProbeEvery: cfg.Score.ProbeEvery, Journal: c.journal.News}
 	if p.scored {

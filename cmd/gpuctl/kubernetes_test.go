@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -256,14 +255,6 @@ func scraping(t *testing.T, series string) string {
 	t.Helper()
 	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, series) }))
 	t.Cleanup(exporter.Close)
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	expect.OK(t, err)
-	expect.OK(t, free.Close())
-	cmd := exec.CommandContext(t.Context(), "prometheus", "--config.file=config.yml", "--storage.tsdb.path=data", "--web.listen-address="+free.Addr().String())
-	cmd.Dir = t.TempDir()
-	expect.OK(t, os.WriteFile(filepath.Join(cmd.Dir, "config.yml"), fmt.Appendf(nil, `scrape_configs:
-- {job_name: dcgm, scrape_interval: 2s, static_configs: [{targets: [%q], labels: {namespace: gpu-operator, pod: dcgm-exporter}}]}`, exporter.Listener.Addr()), 0o600))
-	expect.OK(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // it is killed as the test ends
-	return "http://" + free.Addr().String()
+	return startPrometheus(t, fmt.Sprintf(`scrape_configs:
+- {job_name: dcgm, scrape_interval: 2s, static_configs: [{targets: [%q], labels: {namespace: gpu-operator, pod: dcgm-exporter}}]}`, exporter.Listener.Addr()))
 }

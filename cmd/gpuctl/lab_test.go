@@ -4,7 +4,10 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,6 +35,7 @@ func TestLab(t *testing.T) {
 		"doctor":                           testDoctor,
 		"the scorecard":                    testScore,
 		"a drain raises the score":         testScoreFollowsADrain,
+		"serve":                            testServe,
 		"accept":                           testAccept,
 	})
 }
@@ -143,4 +147,18 @@ func testHosts(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, [][]any{column(e, "gpus_total"), column(e, "state")}, [][]any{{8.0, 8.0}, {nil, nil}})
 	_, said := u.run(1, "drain", "gpu0001", "--reason", "x", "--yes")
 	expect.Contains(t, said, "no scheduler")
+}
+
+// startPrometheus returns the URL of a real one, apart from the lab's.
+func startPrometheus(t *testing.T, config string) string {
+	t.Helper()
+	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	expect.OK(t, err)
+	expect.OK(t, free.Close())
+	cmd := exec.CommandContext(t.Context(), "prometheus", "--config.file=config.yml", "--storage.tsdb.path=data", "--web.listen-address="+free.Addr().String())
+	cmd.Dir = t.TempDir()
+	expect.OK(t, os.WriteFile(filepath.Join(cmd.Dir, "config.yml"), []byte(config), 0o600))
+	expect.OK(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // it is killed as the test ends
+	return "http://" + free.Addr().String()
 }

@@ -32,6 +32,8 @@ func (a *app) checkReplay(command, liveFlag string, recordFlag bool) error {
 		return errors.New("the demo is a simulated cluster, and --replay names a recording; leave out one of them")
 	case recordFlag || command == "record":
 		return errors.New("a replay cannot be recorded; copy the file instead")
+	case command == "serve":
+		return errors.New("serve would offer a recording's figures as today's; leave out --replay")
 	case slices.Contains([]string{"drain", "undrain", "reboot", "requeue", "evict", "snooze", "unsnooze"}, command):
 		return fmt.Errorf("%s: %w; leave out --replay", command, errReplay)
 	}

@@ -64,7 +64,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.serviceCommands()...)
-	root.AddCommand(a.mfuCommand(), a.recordCommand())
+	root.AddCommand(a.mfuCommand(), a.recordCommand(), a.serveCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -133,10 +133,13 @@ func (a *app) firstGiven(names []string) string {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-func version() string {
-	version := "(devel)"
+func release() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		version = info.Main.Version
+		return info.Main.Version
 	}
-	return fmt.Sprintf("%s %s %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return "(devel)"
+}
+
+func version() string {
+	return fmt.Sprintf("%s %s %s/%s", release(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -165,6 +165,6 @@ func Verdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
 // Outstanding returns the findings with a verdict that still need somebody.
 func Outstanding(a *scoring.Assessment, verdict scoring.Health) []*scoring.Finding {
 	return slices.DeleteFunc(slices.Clone(a.Findings), func(f *scoring.Finding) bool {
-		return f.Verdict != verdict || f.Snooze != nil || f.Handled() && !f.Stalls()
+		return f.Verdict != verdict || !f.Open()
 	})
 }

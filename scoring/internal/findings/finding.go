@@ -151,6 +151,9 @@ func (f *Finding) Handled() bool { return f.Node != nil && !f.Node.InService() }
 // Stalls reports whether a job is stuck on the fault, which a drain does not change.
 func (f *Finding) Stalls() bool { return f.effect == stalls && len(f.Jobs) > 0 }
 
+// Open reports whether the finding still needs somebody.
+func (f *Finding) Open() bool { return f.Snooze == nil && (!f.Handled() || f.Stalls()) }
+
 // NeedsRepair reports whether the fault outlasts a reset and a reboot.
 func (f *Finding) NeedsRepair() bool { return f.Rule == RemapFailed || f.Rule == SRAMWornOut }
 

@@ -1,0 +1,79 @@
+# Alert rules for the metrics of `gpuctl serve`. List this file under rule_files in prometheus.yml.
+# GpuctlDown expects the scrape job to be called gpuctl.
+groups:
+  - name: gpuctl-faults
+    rules:
+      - alert: GpuctlNodeShouldBeDrained
+        expr: gpuctl_findings_gpus_at_stake{verdict="drain"}
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a fault ({{ $labels.rule }}) that puts {{ $value }} GPUs at stake"
+          description: "`gpuctl findings` has the evidence. The alert ends once the node is drained and no job is stalled on it, or the finding is snoozed."
+
+      - alert: GpuctlCostlyFinding
+        expr: gpuctl_findings_gpus_at_stake{verdict="watch"} >= 64
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a finding ({{ $labels.rule }}) that touches {{ $value }} GPUs"
+          description: "`gpuctl findings` has the evidence and what to do."
+
+  - name: gpuctl-efficiency
+    rules:
+      - alert: GpuctlGoodputLow
+        expr: gpuctl_goodput_runtime_ratio{scope="cluster"} < 0.8
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "Goodput in {{ $labels.cluster }} is about {{ $value | humanizePercentage }}"
+          description: "`gpuctl goodput` shows where the GPU-hours went. It is an estimate where jobs' logs are not read."
+
+      - alert: GpuctlQueueTargetMissed
+        expr: gpuctl_queue_wait_target_met_ratio{scope="cluster"} < 0.9
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of jobs in {{ $labels.cluster }} started within queue.target"
+          description: "`gpuctl queue` shows which partitions and sizes of job wait longest."
+
+  # The rules above fall silent when gpuctl cannot see. These say so.
+  - name: gpuctl-blind-spots
+    rules:
+      - alert: GpuctlDown
+        expr: up{job="gpuctl"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpuctl at {{ $labels.instance }} does not answer, so none of its alerts can fire"
+
+      - alert: GpuctlStuck
+        expr: time() - gpuctl_assessment_timestamp_seconds > 300
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpuctl's figures for {{ $labels.cluster }} are over five minutes old, or its clock is wrong"
+
+      - alert: GpuctlSourceDown
+        expr: gpuctl_source_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpuctl cannot read {{ $labels.source }} in {{ $labels.cluster }}"
+          description: "Its log has the cause, and `gpuctl doctor` the fix."
+
+      - alert: GpuctlGPUsUnread
+        expr: gpuctl_source_gpus_read / gpuctl_source_gpus_in_service < 0.9
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpuctl reads only {{ $value | humanizePercentage }} of the GPUs in service in {{ $labels.cluster }}"
+          description: "A fault of the others raises no finding. `gpuctl doctor` says what is missing."

@@ -1,0 +1,65 @@
+package exporter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/exporter-toolkit/web"
+)
+
+// A Server answers scrapes. It has no route that changes anything.
+type Server struct {
+	net.Listener
+	webConfig string
+}
+
+// Listen checks a web configuration file of the exporter toolkit, if one is named, and opens the port.
+func Listen(ctx context.Context, address, webConfig string) (*Server, error) {
+	if err := web.Validate(webConfig); err != nil {
+		return nil, fmt.Errorf("--web-config %s: %w", webConfig, err)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	return &Server{listener, webConfig}, nil
+}
+
+// Unguarded reports whether other machines can reach the server, with nothing configured to guard it.
+func (s *Server) Unguarded() bool {
+	address, ok := s.Addr().(*net.TCPAddr)
+	return s.webConfig == "" && (!ok || !address.IP.IsLoopback())
+}
+
+// Serve answers until ctx ends.
+func (s *Server) Serve(ctx context.Context, figures prometheus.Collector, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: Handler(figures, log), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // a scrape that is cut off is tried again
+	if err := web.Serve(s.Listener, server, &web.FlagConfig{WebConfigFile: &s.webConfig}, log); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve metrics: %w", err)
+	}
+	return nil
+}
+
+// Handler serves the figures, and the process's own CPU and memory, at /metrics.
+func Handler(figures prometheus.Collector, log *slog.Logger) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(figures, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}))
+	mux.Handle("GET /{$}", http.RedirectHandler("metrics", http.StatusFound))
+	return mux
+}
