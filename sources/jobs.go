@@ -18,7 +18,7 @@ func (o *opener) addJobs(client *slurm.Client) {
 	o.addJobLogs(client)
 	if !o.ReadOnly {
 		o.add(Feed{
-			Source: jobstep.New(client.RunStep, o.probes, o.NodesVia == "srun"), Name: "srun", Role: cluster.Detail,
+			Source: jobstep.New(client.RunStep, o.probes, o.Nodes.Via == "srun"), Name: "srun", Role: cluster.Detail,
 			Reads: "GPUs, from inside your job, once you agree", Interval: time.Second, Timeout: 2 * time.Minute,
 		})
 	}
@@ -26,10 +26,10 @@ func (o *opener) addJobs(client *slurm.Client) {
 
 func (o *opener) addJobLogs(scheduler joblog.Scheduler) {
 	logs := joblog.Options{
-		Scheduler: scheduler, Runner: o.runner, Formats: cmp.Or(o.LogFormats, new(trainlog.Formats)), Paths: o.LogPaths, Named: o.Log,
-		Interval: o.LogsInterval, OpenInterval: o.FocusInterval,
+		Scheduler: scheduler, Runner: o.runner, Formats: cmp.Or(o.Logs.Formats, new(trainlog.Formats)), Paths: o.Logs.Paths, Named: o.Logs.Named,
+		Interval: o.Poll.Logs, OpenInterval: o.Poll.Focus,
 	}
-	if _, err := os.Stat(o.Log); err == nil {
+	if _, err := os.Stat(o.Logs.Named); err == nil {
 		logs.Runner = shell.Local{}
 	}
 	o.add(Feed{Source: joblog.New(logs), Name: "logs", Role: cluster.Detail, Reads: "the open job, and your own jobs' logs", Interval: time.Second, Timeout: 3 * time.Minute})

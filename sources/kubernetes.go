@@ -2,7 +2,6 @@ package sources
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -11,22 +10,16 @@ import (
 	"gpuctl/sources/internal/kubernetes"
 )
 
-// Kubernetes says which cluster to read, and how.
-type Kubernetes struct {
-	Config, Context string
-	Namespaces      []string // to keep to; nil for all that the account may see
-}
-
 func (k *Kubernetes) named() bool { return k.Config != "" || k.Context != "" }
 
 func (o *opener) openKubernetes() (source *kubernetes.Source, err error) {
 	if o.kube, err = kubernetes.Open(o.Kubernetes.Config, o.Kubernetes.Context); err != nil {
 		return nil, err
 	}
-	return kubernetes.New(o.kube, kubernetes.Options{Namespaces: o.Kubernetes.Namespaces, TTL: ttl(o.SchedulerInterval)}), nil
+	return kubernetes.New(o.kube, kubernetes.Options{Namespaces: o.Kubernetes.Namespaces, TTL: ttl(o.Poll.Scheduler)}), nil
 }
 
-func (o *opener) addKubernetes(context.Context) error {
+func (o *opener) addKubernetes() error {
 	source, err := o.openKubernetes()
 	if err != nil {
 		return err
@@ -34,9 +27,9 @@ func (o *opener) addKubernetes(context.Context) error {
 	o.set.Name, o.set.Drainer = o.kube.Context, source.Drainer()
 	o.add(Feed{
 		Source: source, Name: "kubernetes", Role: cluster.Scheduling,
-		Reads: "nodes, pods, Jobs, Kueue's Workloads", Interval: o.SchedulerInterval, Timeout: 2 * time.Minute,
+		Reads: "nodes, pods, Jobs, Kueue's Workloads", Interval: o.Poll.Scheduler, Timeout: 2 * time.Minute,
 	})
-	every := max(o.SchedulerInterval, min(o.AccountingInterval, time.Minute)) // it reads what the watches already hold
+	every := max(o.Poll.Scheduler, min(o.Poll.Accounting, time.Minute)) // it reads what the watches already hold
 	o.add(Feed{
 		Source: kubernetes.Accounting{Source: source, TTL: ttl(every)}, Name: "accounting", Role: cluster.Records,
 		Reads: "restarts, evictions and finished pods", Interval: every, Timeout: 2 * time.Minute,
@@ -47,9 +40,9 @@ func (o *opener) addKubernetes(context.Context) error {
 
 // podLogs reads the pods' logs, unless the user has named a file here.
 func (o *opener) podLogs(source *kubernetes.Source) Source {
-	formats := cmp.Or(o.LogFormats, new(trainlog.Formats))
-	if o.Log != "" {
-		return joblog.New(joblog.Options{Scheduler: source, Runner: o.runner, Formats: formats, Named: o.Log, Interval: o.LogsInterval, OpenInterval: o.FocusInterval})
+	formats := cmp.Or(o.Logs.Formats, new(trainlog.Formats))
+	if o.Logs.Named != "" {
+		return joblog.New(joblog.Options{Scheduler: source, Runner: o.runner, Formats: formats, Named: o.Logs.Named, Interval: o.Poll.Logs, OpenInterval: o.Poll.Focus})
 	}
-	return &kubernetes.Logs{Source: source, Formats: formats, Interval: o.LogsInterval, OpenInterval: o.FocusInterval}
+	return &kubernetes.Logs{Source: source, Formats: formats, Interval: o.Poll.Logs, OpenInterval: o.Poll.Focus}
 }

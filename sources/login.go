@@ -15,7 +15,7 @@ func (o *opener) login(node string) []string {
 		return []string{"sh", "-c", `echo "$0" >&2; exit 1`, node + ": " + err.Error()}
 	}
 	onward := []string{"ssh", "-t"}
-	for _, option := range o.NodesSSHOptions {
+	for _, option := range o.Nodes.SSHOptions {
 		onward = append(onward, "-o", option)
 	}
 	onward = append(onward, "--", node)
@@ -25,16 +25,16 @@ func (o *opener) login(node string) []string {
 		return []string{cmp.Or(os.Getenv("SHELL"), "sh")}
 	case o.conn == nil:
 		return onward
-	case o.NodesVia == "direct":
-		direct := []string{"ssh", "-t", "-o", "ProxyCommand=" + strings.ReplaceAll(shell.Join(o.conn.Command()...), "%", "%%") + " -W '[%h]:%p' -- " + shell.Quote(o.SSH)}
-		if o.SSHConfig != "" {
-			direct = append(direct, "-F", o.SSHConfig)
+	case o.Nodes.Via == "direct":
+		direct := []string{"ssh", "-t", "-o", "ProxyCommand=" + strings.ReplaceAll(shell.Join(o.conn.Command()...), "%", "%%") + " -W '[%h]:%p' -- " + shell.Quote(o.SSH.Host)}
+		if o.SSH.Config != "" {
+			direct = append(direct, "-F", o.SSH.Config)
 		}
-		if user, _, ok := strings.Cut(o.SSH, "@"); ok {
+		if user, _, ok := strings.Cut(o.SSH.Host, "@"); ok {
 			direct = append(direct, "-l", user)
 		}
 		return append(direct, "--", node)
 	default:
-		return slices.Concat(o.conn.Command(), []string{"-t", "--", o.SSH, shell.Join(onward...)})
+		return slices.Concat(o.conn.Command(), []string{"-t", "--", o.SSH.Host, shell.Join(onward...)})
 	}
 }

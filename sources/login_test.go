@@ -16,7 +16,7 @@ func TestLabAShellOpensOnTheNode(t *testing.T) {
 	for _, way := range [][2]string{{"login", "openssh"}, {"login", "native"}, {"direct", "openssh"}} {
 		cfg, err := config.Default().Sources()
 		expect.OK(t, err)
-		cfg.SSH, cfg.SSHConfig, cfg.NodesVia, cfg.SSHClient, cfg.CacheDir = "olga@login", l.SSHConfig, way[0], way[1], ""
+		cfg.SSH.Host, cfg.SSH.Config, cfg.Nodes.Via, cfg.SSH.Client, cfg.CacheDir = "olga@login", l.SSHConfig, way[0], way[1], ""
 		set, err := sources.Open(t.Context(), cfg)
 		expect.OK(t, err)
 		args := set.Login("gpu0003")

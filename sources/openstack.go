@@ -12,14 +12,7 @@ import (
 	"gpuctl/sources/internal/openstack"
 )
 
-// OpenStack says which cloud to read, and what counts as a GPU there. docs/openstack.md describes each setting.
-type OpenStack struct {
-	Cloud, CloudsFile       string
-	GPUClasses, GPUAliases  []string
-	HostGPUs, BareMetalGPUs map[string]float64 // by hostlist; by Ironic's resource class
-}
-
-func (o *opener) addOpenStack(context.Context) error {
+func (o *opener) addOpenStack() error {
 	rules, err := o.OpenStack.rules()
 	if err != nil {
 		return err
@@ -30,13 +23,13 @@ func (o *opener) addOpenStack(context.Context) error {
 	}
 	o.set.Name, o.set.Drainer = o.OpenStack.Cloud, cloud
 	o.add(Feed{
-		Source: openstack.NewCompute(cloud, ttl(o.SchedulerInterval)), Name: "openstack", Role: cluster.Scheduling,
-		Reads: "hosts, bare metal, GPU instances", Interval: o.SchedulerInterval, Timeout: 3 * time.Minute,
+		Source: openstack.NewCompute(cloud, ttl(o.Poll.Scheduler)), Name: "openstack", Role: cluster.Scheduling,
+		Reads: "hosts, bare metal, GPU instances", Interval: o.Poll.Scheduler, Timeout: 3 * time.Minute,
 	})
 	slowly := func(source Source, name string, role cluster.Role, reads string) {
-		o.add(Feed{Source: source, Name: name, Role: role, Reads: reads, Interval: o.AccountingInterval, Timeout: time.Minute})
+		o.add(Feed{Source: source, Name: name, Role: role, Reads: reads, Interval: o.Poll.Accounting, Timeout: time.Minute})
 	}
-	fresh := ttl(o.AccountingInterval)
+	fresh := ttl(o.Poll.Accounting)
 	slowly(noHistory{}, "accounting", cluster.Records, "past jobs")
 	slowly(openstack.Volumes{Cloud: cloud, TTL: fresh}, "cinder", cluster.Storing, "block storage")
 	slowly(openstack.Objects{Cloud: cloud, TTL: fresh}, "swift", cluster.Storing, "object storage")

@@ -18,9 +18,9 @@ func (o *opener) addProbes(context.Context) error {
 		return nil
 	}
 	opts := prober.Options{
-		Login: o.runner, Webs: map[cluster.Place]prober.Web{}, Visit: o.NodesVisit, CacheDir: o.CacheDir,
-		Concurrency: max(1, o.NodesRate/2), // the sweep goes on meanwhile
-		Identity:    fmt.Sprintf("%q", []string{o.SSH, o.SSHConfig, o.SlurmConf, o.SlurmCluster, o.SlurmREST.URL, o.Prometheus, o.Grafana}),
+		Login: o.runner, Webs: map[cluster.Place]prober.Web{}, Visit: o.Nodes.Visit, CacheDir: o.CacheDir,
+		Concurrency: max(1, o.Nodes.Rate/2), // the sweep goes on meanwhile
+		Identity:    fmt.Sprintf("%q", []string{o.SSH.Host, o.SSH.Config, o.Slurm.Conf, o.Slurm.Cluster, o.SlurmREST.URL, o.Prometheus.URL, o.Grafana.URL}),
 	}
 	if o.kube != nil {
 		opts.Webs[cluster.OnKubernetes] = kubernetes.Prober{Client: o.kube}
@@ -32,18 +32,18 @@ func (o *opener) addProbes(context.Context) error {
 	if slices.ContainsFunc(o.set.Feeds, func(f Feed) bool { return f.Name == "nodes" }) {
 		opts.Routes = o.routes
 	}
-	if o.Prometheus != "" {
-		web, err := prometheus.NewWeb(prometheus.Options{URL: o.Prometheus, Access: o.PrometheusAccess, Dial: o.dialer()})
+	if o.Prometheus.URL != "" {
+		web, err := prometheus.NewWeb(prometheus.Options{URL: o.Prometheus.URL, Access: o.Prometheus.access(), Dial: o.dialer()})
 		if opts.Webs[cluster.OnPrometheus] = web; err != nil {
 			return err
 		}
 	}
-	if o.Grafana != "" {
-		if _, err := os.Stat(o.GrafanaTokenFile); o.GrafanaTokenFile != "" && err != nil {
+	if o.Grafana.URL != "" {
+		if _, err := os.Stat(o.Grafana.TokenFile); o.Grafana.TokenFile != "" && err != nil {
 			return fmt.Errorf("grafana.token_file: %w", err)
 		}
-		access := prometheus.Access{BearerTokenFile: o.GrafanaTokenFile, CAFile: o.PrometheusAccess.CAFile}
-		web, err := prometheus.NewWeb(prometheus.Options{URL: o.Grafana, Access: access, Dial: o.dialer()})
+		access := prometheus.Access{BearerTokenFile: o.Grafana.TokenFile, CAFile: o.Prometheus.CAFile}
+		web, err := prometheus.NewWeb(prometheus.Options{URL: o.Grafana.URL, Access: access, Dial: o.dialer()})
 		if opts.Webs[cluster.OnGrafana] = web; err != nil {
 			return fmt.Errorf("grafana.url: %w", err)
 		}

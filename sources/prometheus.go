@@ -13,15 +13,15 @@ import (
 )
 
 func (o *opener) addPrometheus(context.Context) error {
-	if o.Prometheus == "" {
+	if o.Prometheus.URL == "" {
 		return nil
 	}
 	const scrapes = time.Minute // samples are up to a scrape interval old when read
 	opts := prometheus.Options{
-		URL: o.Prometheus, NodeLabel: o.PrometheusNodeLabel, Selector: o.PrometheusSelector, Aliases: o.PrometheusAliases, Access: o.PrometheusAccess,
-		Dial: o.dialer(), TTL: ttl(o.PrometheusInterval) + scrapes, Interval: o.PrometheusInterval,
+		URL: o.Prometheus.URL, NodeLabel: o.Prometheus.NodeLabel, Selector: o.Prometheus.Selector, Aliases: o.Prometheus.Aliases, Access: o.Prometheus.access(),
+		Dial: o.dialer(), TTL: ttl(o.Poll.Prometheus) + scrapes, Interval: o.Poll.Prometheus,
 	}
-	if o.PrometheusVia == "ssh" && o.conn == nil {
+	if o.Prometheus.Via == "ssh" && o.conn == nil {
 		return errors.New("prometheus.via: ssh needs a login node; give one with --ssh")
 	}
 	source, err := prometheus.New(opts)
@@ -30,7 +30,7 @@ func (o *opener) addPrometheus(context.Context) error {
 	}
 	o.add(Feed{
 		Source: source, Name: "prometheus", Role: cluster.Telemetry, Reads: "GPUs, fabric, hosts",
-		Interval: o.PrometheusInterval, Timeout: 10 * time.Minute, // for a large fleet, whole; each query has its own limit
+		Interval: o.Poll.Prometheus, Timeout: 10 * time.Minute, // for a large fleet, whole; each query has its own limit
 	})
 	o.add(Feed{Source: source.Curves(), Name: "plots", Role: cluster.Plotting, Reads: "the past of what is plotted, from Prometheus", Interval: time.Second, Timeout: time.Minute})
 	if o.set.Drainer != nil { // it serves only to judge jobs
@@ -39,12 +39,19 @@ func (o *opener) addPrometheus(context.Context) error {
 	return nil
 }
 
+func (p *Prometheus) access() prometheus.Access {
+	return prometheus.Access{
+		BearerTokenFile: p.BearerTokenFile, Username: p.Username, PasswordFile: p.PasswordFile,
+		CAFile: p.CAFile, CertFile: p.CertFile, KeyFile: p.KeyFile, Headers: p.Headers,
+	}
+}
+
 // dialer returns the way to the site's web servers; nil for straight from this machine.
 func (o *opener) dialer() func(ctx context.Context, network, addr string) (net.Conn, error) {
 	switch {
-	case o.conn == nil || o.PrometheusVia == "direct":
+	case o.conn == nil || o.Prometheus.Via == "direct":
 		return nil
-	case o.PrometheusVia == "ssh":
+	case o.Prometheus.Via == "ssh":
 		return o.conn.DialContext
 	default:
 		return o.dialEitherWay
@@ -59,7 +66,7 @@ func (o *opener) dialEitherWay(ctx context.Context, network, addr string) (net.C
 	}
 	conn, err := o.conn.DialContext(ctx, network, addr)
 	if err != nil {
-		return nil, fmt.Errorf("%w; nor from %s", cmp.Or(errors.Unwrap(direct), direct), o.SSH)
+		return nil, fmt.Errorf("%w; nor from %s", cmp.Or(errors.Unwrap(direct), direct), o.SSH.Host)
 	}
 	return conn, nil
 }

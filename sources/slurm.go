@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"time"
 
@@ -14,19 +13,19 @@ import (
 
 func (o *opener) addSlurm(ctx context.Context) error {
 	if o.SlurmREST.URL != "" {
-		return o.addSlurmREST(ctx)
+		return o.addSlurmREST()
 	}
-	client := slurm.NewClient(o.runner, slurm.Options{BinDir: o.SlurmBinDir, Conf: o.SlurmConf, Sudo: o.Sudo, Cluster: o.SlurmCluster})
-	if o.SlurmCluster != "" {
+	client := slurm.NewClient(o.runner, slurm.Options{BinDir: o.Slurm.BinDir, Conf: o.Slurm.Conf, Sudo: o.Slurm.Sudo, Cluster: o.Slurm.Cluster})
+	if o.Slurm.Cluster != "" {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		// A mistaken name ends here. Any other trouble may pass, and is the sources' to tell.
 		if err := client.Find(ctx); errors.Is(err, slurm.ErrNoSuchCluster) {
 			return err
 		} else if errors.Is(err, cluster.ErrAbsent) {
-			return fmt.Errorf("look for the Slurm cluster %q: %w", o.SlurmCluster, err)
+			return fmt.Errorf("look for the Slurm cluster %q: %w", o.Slurm.Cluster, err)
 		}
-		o.set.Name = o.SlurmCluster
+		o.set.Name = o.Slurm.Cluster
 	} else if o.conn == nil {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
@@ -36,27 +35,14 @@ func (o *opener) addSlurm(ctx context.Context) error {
 	}
 	o.set.Drainer, o.slurm = client, client
 	o.add(Feed{
-		Source: slurm.NewController(client, ttl(o.SchedulerInterval)), Name: "slurm", Role: cluster.Scheduling,
-		Reads: "nodes, jobs, partitions, topology", Interval: o.SchedulerInterval, Timeout: time.Minute,
+		Source: slurm.NewController(client, ttl(o.Poll.Scheduler)), Name: "slurm", Role: cluster.Scheduling,
+		Reads: "nodes, jobs, partitions, topology", Interval: o.Poll.Scheduler, Timeout: time.Minute,
 	})
 	o.add(Feed{
-		Source: slurm.NewAccounting(client, ttl(o.AccountingInterval)), Name: "accounting", Role: cluster.Records,
-		Reads: "past jobs, node outages", Interval: o.AccountingInterval, Timeout: 2 * time.Minute,
+		Source: slurm.NewAccounting(client, ttl(o.Poll.Accounting)), Name: "accounting", Role: cluster.Records,
+		Reads: "past jobs, node outages", Interval: o.Poll.Accounting, Timeout: 2 * time.Minute,
 	})
 	o.add(policyFeed("the open job's limits, priority and fair share", client.ReadPolicy))
 	o.addJobs(client)
 	return nil
 }
-
-// ambiguous says why a node is not to be reached by its name; nil if it may be.
-func (o *opener) ambiguous(node string) error {
-	if o.slurm == nil {
-		return nil
-	}
-	return o.slurm.Ambiguous(node)
-}
-
-// noRoute stands for the way to a node that is not to be reached.
-type noRoute struct{ why error }
-
-func (r noRoute) Run(context.Context, string, io.Writer) error { return r.why }

@@ -18,7 +18,7 @@ import (
 // addSlurmOnKubernetes opens both, and has Slurm's feed speak for the two. A host that has no Slurm is just a way in to Kubernetes.
 func (o *opener) addSlurmOnKubernetes(ctx context.Context) error {
 	if o.SlurmREST.URL == "" && o.lacksSlurm(ctx) {
-		return o.addKubernetes(ctx)
+		return o.addKubernetes()
 	}
 	pods, err := o.openKubernetes()
 	if err != nil {
@@ -28,7 +28,7 @@ func (o *opener) addSlurmOnKubernetes(ctx context.Context) error {
 	if err := o.addSlurm(ctx); err != nil {
 		return err
 	}
-	both := &stack{pods: pods, ttl: ttl(o.SchedulerInterval), joined: new(slurmpods.Joined)}
+	both := &stack{pods: pods, ttl: ttl(o.Poll.Scheduler), joined: new(slurmpods.Joined)}
 	for i := range o.set.Feeds {
 		switch feed := &o.set.Feeds[i]; feed.Role {
 		case cluster.Scheduling:
@@ -38,7 +38,7 @@ func (o *opener) addSlurmOnKubernetes(ctx context.Context) error {
 			feed.Source = slurmsOwn{feed.Source}
 		}
 	}
-	if o.Log == "" {
+	if o.Logs.Named == "" {
 		o.add(Feed{
 			Source: podsOwn{o.podLogs(pods)}, Name: "pod logs", Role: cluster.Detail,
 			Reads: "the logs of the jobs that run as pods", Interval: time.Second, Timeout: time.Minute,
@@ -51,7 +51,7 @@ func (o *opener) addSlurmOnKubernetes(ctx context.Context) error {
 func (o *opener) lacksSlurm(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	return slurm.NewClient(o.runner, slurm.Options{BinDir: o.SlurmBinDir, Conf: o.SlurmConf}).Absent(ctx)
+	return slurm.NewClient(o.runner, slurm.Options{BinDir: o.Slurm.BinDir, Conf: o.Slurm.Conf}).Absent(ctx)
 }
 
 // How long Slurm's answer waits for Kubernetes's. The first look lists every pod, and later ones read what the watches hold.

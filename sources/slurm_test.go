@@ -24,9 +24,9 @@ import (
 func openSlurm(t *testing.T, cfg sources.Config) *sources.Set {
 	t.Helper()
 	const often = time.Minute
-	cfg.SchedulerInterval, cfg.AccountingInterval, cfg.PrometheusInterval, cfg.NodesInterval, cfg.FocusInterval, cfg.LogsInterval = often, often, often, often, often, often
-	cfg.NodesVia, cfg.NodesConcurrency, cfg.NodesTimeout, cfg.MountTimeout = cmp.Or(cfg.NodesVia, "none"), 4, often, often
-	cfg.NodesRate = 4
+	cfg.Poll.Scheduler, cfg.Poll.Accounting, cfg.Poll.Prometheus, cfg.Poll.Nodes, cfg.Poll.Focus, cfg.Poll.Logs = often, often, often, often, often, often
+	cfg.Nodes.Via, cfg.Nodes.Concurrency, cfg.Nodes.Timeout, cfg.Nodes.MountTimeout = cmp.Or(cfg.Nodes.Via, "none"), 4, often, often
+	cfg.Nodes.Rate = 4
 	set, err := sources.Open(t.Context(), cfg)
 	expect.OK(t, err)
 	t.Cleanup(func() { expect.OK(t, set.Close()) })
@@ -34,7 +34,7 @@ func openSlurm(t *testing.T, cfg sources.Config) *sources.Set {
 }
 
 func overSSH(l *lab.Lab, user string) sources.Config {
-	return sources.Config{SSH: user + "@login", SSHConfig: l.SSHConfig, SSHClient: "native"}
+	return sources.Config{SSH: sources.SSH{Host: user + "@login", Config: l.SSHConfig, Client: "native"}}
 }
 
 func overREST(t *testing.T, url, token string) sources.Config {
@@ -107,7 +107,7 @@ func testSlurmConforms(t *testing.T, l *lab.Lab) {
 	l.AwaitJob(t, l.Submit(t, "alice", "--gres=gpu:2"), "RUNNING")
 	l.Submit(t, "bob", "--hold", "--array=1-9")
 	cfg := overSSH(l, "olga")
-	cfg.NodesVia, cfg.Prometheus, cfg.PrometheusVia = "login", l.Prometheus, "direct"
+	cfg.Nodes.Via, cfg.Prometheus.URL, cfg.Prometheus.Via = "login", l.Prometheus, "direct"
 	set := openSlurm(t, cfg)
 	known := conformance.Sources(t, set)
 	expect.Equal(t, []int{len(known.Nodes), len(known.Jobs()), len(known.Nodes[0].GPUs)}, []int{4, 2, 8})
@@ -118,7 +118,7 @@ func testSlurmConforms(t *testing.T, l *lab.Lab) {
 func testRemoteConforms(t *testing.T, l *lab.Lab) {
 	expect.OK(t, l.StartWest())
 	cfg := overSSH(l, "olga")
-	cfg.SlurmCluster = "west"
+	cfg.Slurm.Cluster = "west"
 	set := openSlurm(t, cfg)
 	site := conformance.Sources(t, set).Site
 	expect.Equal(t, []string{site.Name, site.Remote}, []string{"west", "west"})

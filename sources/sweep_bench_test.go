@@ -88,7 +88,7 @@ func findAllLost(b *testing.B, c *config.Config) (visits int) {
 	b.Helper()
 	cfg, err := c.Sources()
 	expect.OK(b, err)
-	cfg.CacheDir, cfg.LogPaths = "", ""
+	cfg.CacheDir, cfg.Logs.Paths = "", ""
 	set, err := sources.Open(b.Context(), cfg)
 	expect.OK(b, err)
 	defer set.Close()

@@ -121,7 +121,7 @@ func openLive(ctx context.Context, cfg *config.Config, p purpose) (*sources.Set,
 	if err != nil {
 		return nil, usageError{err}
 	}
-	if wanted.Log = p.log; isTerminal(os.Stdin) && !p.quiet {
+	if wanted.Logs.Named = p.log; isTerminal(os.Stdin) && !p.quiet {
 		wanted.Notices = os.Stderr
 		wanted.Ask = func(question string, echo bool) (string, error) { return ask(ctx, question, echo) }
 	}

@@ -39,22 +39,27 @@ func (c *Config) Sources() (sources.Config, error) {
 		return sources.Config{}, err
 	}
 	return sources.Config{
-		Grafana: c.Grafana.URL, GrafanaTokenFile: c.Grafana.TokenFile, CacheDir: userFile("XDG_CACHE_HOME", ".cache", ""),
-		LogFormats: formats, LogPaths: c.Logs.Paths, LogsInterval: c.Poll.Logs, ReadOnly: c.ReadOnly,
-		SSH: c.SSH.Host, SSHConfig: c.SSH.Config, SSHClient: c.SSH.Client, SSHPersist: c.SSH.Persist, Hosts: hosts,
+		SSH:       sources.SSH{Host: c.SSH.Host, Config: c.SSH.Config, Client: c.SSH.Client, Persist: c.SSH.Persist},
+		Hosts:     hosts,
+		Slurm:     sources.Slurm{BinDir: c.Slurm.BinDir, Conf: c.Slurm.Conf, Cluster: c.Slurm.Cluster, Sudo: c.Drain.Sudo},
 		SlurmREST: c.SlurmREST.source(), Kubernetes: c.Kubernetes.source(), OpenStack: c.OpenStack.source(),
-		SlurmBinDir: c.Slurm.BinDir, SlurmConf: c.Slurm.Conf, SlurmCluster: c.Slurm.Cluster, Sudo: c.Drain.Sudo,
-		NodesVia: c.Nodes.Via, NodesVisit: c.Nodes.Visit, NodesSSHOptions: c.Nodes.SSHOptions,
-		NodesConcurrency: c.Nodes.Concurrency, NodesRate: c.Nodes.Rate, NodesTimeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
-		UseAgent: c.Agent.Use, AgentPath: c.Agent.Path, AgentStreams: c.Agent.Streams,
-		Prometheus: c.Prometheus.URL, PrometheusVia: c.Prometheus.Via, PrometheusNodeLabel: c.Prometheus.NodeLabel,
-		PrometheusSelector: c.Prometheus.Selector, PrometheusAliases: c.Prometheus.Aliases,
-		PrometheusAccess: sources.PrometheusAccess{
+		Nodes: sources.Nodes{
+			Via: c.Nodes.Via, Visit: c.Nodes.Visit, SSHOptions: c.Nodes.SSHOptions,
+			Concurrency: c.Nodes.Concurrency, Rate: c.Nodes.Rate, Timeout: c.Nodes.Timeout, MountTimeout: c.Nodes.MountTimeout,
+		},
+		Agent: sources.Agent{Use: c.Agent.Use, Path: c.Agent.Path, Streams: c.Agent.Streams},
+		Prometheus: sources.Prometheus{
+			URL: c.Prometheus.URL, Via: c.Prometheus.Via, NodeLabel: c.Prometheus.NodeLabel, Selector: c.Prometheus.Selector, Aliases: c.Prometheus.Aliases,
 			BearerTokenFile: c.Prometheus.BearerTokenFile, Username: c.Prometheus.Username, PasswordFile: c.Prometheus.PasswordFile,
 			CAFile: c.Prometheus.CAFile, CertFile: c.Prometheus.CertFile, KeyFile: c.Prometheus.KeyFile, Headers: c.Prometheus.Headers,
 		},
-		SchedulerInterval: c.Poll.Scheduler, AccountingInterval: c.Poll.Accounting, PrometheusInterval: c.Poll.Prometheus,
-		NodesInterval: c.Poll.Nodes, FocusInterval: c.Poll.Focus,
+		Grafana: sources.Grafana{URL: c.Grafana.URL, TokenFile: c.Grafana.TokenFile},
+		Logs:    sources.Logs{Formats: formats, Paths: c.Logs.Paths},
+		Poll: sources.Poll{
+			Scheduler: c.Poll.Scheduler, Accounting: c.Poll.Accounting, Prometheus: c.Poll.Prometheus,
+			Nodes: c.Poll.Nodes, Logs: c.Poll.Logs, Focus: c.Poll.Focus,
+		},
+		CacheDir: userFile("XDG_CACHE_HOME", ".cache", ""), ReadOnly: c.ReadOnly,
 	}, nil
 }
 

@@ -54,8 +54,8 @@ type reader struct {
 func open(t *testing.T, kubeconfig string, namespaces ...string) *reader {
 	t.Helper()
 	set, err := sources.Open(t.Context(), sources.Config{
-		Kubernetes:        sources.Kubernetes{Config: kubeconfig, Namespaces: namespaces},
-		SchedulerInterval: time.Second, AccountingInterval: time.Second,
+		Kubernetes: sources.Kubernetes{Config: kubeconfig, Namespaces: namespaces},
+		Poll:       sources.Poll{Scheduler: time.Second, Accounting: time.Second},
 	})
 	expect.OK(t, err)
 	t.Cleanup(func() { expect.OK(t, set.Close()) })

@@ -172,7 +172,7 @@ func (w *written) count(part string) (n int) {
 func (w *written) open() *sources.Set { return open(w.t, w.OpenStack) }
 
 func settings(cloud sources.OpenStack) sources.Config {
-	return sources.Config{OpenStack: cloud, SchedulerInterval: time.Minute, AccountingInterval: time.Minute}
+	return sources.Config{OpenStack: cloud, Poll: sources.Poll{Scheduler: time.Minute, Accounting: time.Minute}}
 }
 
 // open leaves out the probes, which read this machine.

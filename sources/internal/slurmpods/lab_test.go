@@ -68,7 +68,7 @@ func (l labs) open(t *testing.T, user, kubeconfig string) *sources.Set {
 	t.Helper()
 	cfg := sources.Config{Kubernetes: sources.Kubernetes{Config: kubeconfig}}
 	if user != "" {
-		cfg.SSH, cfg.SSHConfig = user+"@login", l.slurm.SSHConfig
+		cfg.SSH.Host, cfg.SSH.Config = user+"@login", l.slurm.SSHConfig
 	}
 	return openSet(t, cfg)
 }
@@ -82,8 +82,8 @@ func (l labs) openREST(t *testing.T, url, token string) *sources.Set {
 
 func openSet(t *testing.T, cfg sources.Config) *sources.Set {
 	t.Helper()
-	cfg.NodesVia = "none"
-	cfg.SchedulerInterval, cfg.AccountingInterval, cfg.LogsInterval, cfg.FocusInterval = time.Second, time.Second, time.Second, time.Second
+	cfg.Nodes.Via = "none"
+	cfg.Poll.Scheduler, cfg.Poll.Accounting, cfg.Poll.Logs, cfg.Poll.Focus = time.Second, time.Second, time.Second, time.Second
 	set, err := sources.Open(t.Context(), cfg)
 	expect.OK(t, err)
 	t.Cleanup(func() { expect.OK(t, set.Close()) })

@@ -1,0 +1,87 @@
+package sources
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os/exec"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/devices"
+	"gpuctl/sources/internal/host"
+	"gpuctl/sources/internal/kernellog"
+	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/sweep"
+)
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+func (o *opener) addNodes(context.Context) error {
+	if o.Nodes.Via == "none" || o.Nodes.Via == "srun" {
+		return nil
+	}
+	if o.conn == nil && o.overAPI() && o.Nodes.Via != "login" {
+		return nil // nothing says that this machine can reach those nodes
+	}
+	if o.conn == nil && len(o.set.Feeds) == 0 {
+		if !slices.ContainsFunc([]string{"nvidia-smi", "amd-smi"}, installed) {
+			return nil // this machine has nothing to visit
+		}
+	}
+	if o.conn == nil && o.Nodes.Via == "direct" {
+		return errors.New("nodes.via: direct tunnels through a login node; give one with --ssh, or use nodes.via: login")
+	}
+	o.add(Feed{
+		Source: sweep.New(sweep.Options{
+			Probes: o.probes, Routes: o.routes, Self: o.runner, Visit: o.Nodes.Visit, Concurrency: o.Nodes.Concurrency, Rate: o.Nodes.Rate,
+			Streams: o.Agent.Streams, Backed: o.Prometheus.URL != "",
+			Interval: o.Poll.Nodes, FocusInterval: o.Poll.Focus, Deadline: 3*o.Nodes.Timeout + 2*o.Nodes.MountTimeout + 15*time.Second,
+		}),
+		Name: "nodes", Role: cluster.Telemetry, Reads: "GPUs, fabric, kernel log, hosts", Interval: time.Second, Timeout: time.Hour,
+	})
+	return nil
+}
+
+// probes are in the order that they run, with those that may hang last.
+func (o *opener) probes() []sweep.Probe {
+	return []sweep.Probe{
+		kernellog.NewProbe(), host.NewProbe(o.Nodes.MountTimeout),
+		devices.NewProbe(devices.Options{Timeout: o.Nodes.Timeout, UseAgent: o.Agent.Use, AgentPath: o.Agent.Path}),
+	}
+}
+
+func (o *opener) routes(node string) []shell.Runner {
+	if err := o.ambiguous(node); err != nil {
+		return []shell.Runner{noRoute{err}}
+	}
+	through := o.runner
+	if o.conn != nil {
+		through = o.conn.Shared()
+	}
+	var routes []shell.Runner
+	if o.Nodes.Via != "direct" {
+		routes = append(routes, shell.Relay{Through: through, Node: node, Options: o.Nodes.SSHOptions})
+	}
+	if o.Nodes.Via != "login" && o.conn != nil {
+		routes = append(routes, o.conn.Node(node))
+	}
+	return routes
+}
+
+// ambiguous says why a node is not to be reached by its name; nil if it may be.
+func (o *opener) ambiguous(node string) error {
+	if o.slurm == nil {
+		return nil
+	}
+	return o.slurm.Ambiguous(node)
+}
+
+// noRoute stands for the way to a node that is not to be reached.
+type noRoute struct{ why error }
+
+func (r noRoute) Run(context.Context, string, io.Writer) error { return r.why }
