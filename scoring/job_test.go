@@ -140,3 +140,19 @@ func TestUsage(t *testing.T) {
 		"kai: 2.0 held, 1.0 wasted, 0.0 kWh in 0, at most 1.4; costs 4",
 	})
 }
+
+func TestADossierLeavesItsAssessmentAsItWas(t *testing.T) {
+	ended, requeued, other := clustertest.Job("1", "n1"), clustertest.Job("1"), clustertest.Job("2")
+	w := newWorld(requeued, other, clustertest.Job("3", "n2"))
+	ended.State, ended.End = cluster.NodeFail, w.now.Add(-time.Minute)
+	requeued.Key.Submit, requeued.Submit = ended.End.Unix(), ended.End
+	for _, j := range []*cluster.Job{requeued, other} {
+		j.State, j.Start, j.GPUs = cluster.Pending, time.Time{}, 8
+	}
+	w.attempts = []*cluster.Job{ended}
+	a := w.look(0)
+	for _, id := range []string{"1", "3"} {
+		expect.Equal(t, a.Dossier(id, "", scoring.Description{TFLOPSPerGPU: 500}).MFUBasis, "model")
+	}
+	expect.Equal(t, []string{a.Jobs[0].MFUBasis, a.Jobs[1].MFUBasis, a.Jobs[2].MFUBasis}, []string{"", "", "counters"})
+}

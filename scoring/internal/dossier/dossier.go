@@ -64,7 +64,7 @@ func Compile(in Inputs, id, gpuModel string, given mfu.Description) *Dossier {
 			d.Findings = append(d.Findings, found)
 		}
 	}
-	d.Job = new(*d.Job) // its MFU is about to rest on more than the assessment's did
+	d.Job = d.Copy() // its MFU is about to rest on more than the assessment's did
 	d.addRun(in, attempts)
 
 	ran := d.Job.Job

@@ -181,6 +181,9 @@ type Job struct {
 // NewJob returns a job that holds nothing.
 func NewJob(j *cluster.Job) *Job { return &Job{j, new(Holding)} }
 
+// Copy returns a job whose figures can be set without touching j's, which other jobs and other goroutines may share.
+func (j *Job) Copy() *Job { return &Job{j.Job, new(*j.Holding)} }
+
 // A Holding is a job's hardware, and how the job is doing on it. The jobs that wait share an empty one.
 type Holding struct {
 	On      []*Node
