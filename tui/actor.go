@@ -34,7 +34,7 @@ type actor struct {
 	sheet    *sheet
 	notice   notice
 	busy     bool
-	undoable bool
+	undoable bool              // the last change that was tried is a drain that worked
 	drained  map[string]string // the reasons that this cockpit has set, by node
 
 	notANode string // why the finding under the cursor, as of the last key, cannot be drained; empty for any other row
@@ -169,8 +169,9 @@ func (a *actor) undrain(nodes []string) tea.Cmd {
 	})
 }
 
+// undo asks first if another change has been tried since the drain, for the user may mean that one.
 func (a *actor) undo() tea.Cmd {
-	return a.attempt(cluster.Request{Action: cluster.Undo}, func(cluster.Plan) bool { return true })
+	return a.attempt(cluster.Request{Action: cluster.Undo}, func(cluster.Plan) bool { return a.undoable })
 }
 
 // aimed reports whether a request has its nodes, and says how to choose one if not.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -16,6 +17,34 @@ func TestOneKeyDrainsAndOneUndoes(t *testing.T) {
 		c.sees("D drain").press("D").drained(faulty).sees(faulty+" is draining (gpuctl: Xid 79 on GPU 0)", "does not free job 87001")
 		c.press("u").drained("").sees("back in service")
 		c.press("u").sees("there is no drain to undo")
+	})
+}
+
+func TestUndoAsksIfTheDrainWasNotTheLastChange(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.press("D").pause().choose("gpu0003").press("R").write("firmware").pause().press("enter").drained("gpu[0003,0012]")
+		c.press("u").sees("Undo the drain of " + faulty + "?").drained("gpu[0003,0012]")
+		c.pause().press("enter").drained("gpu0003")
+	})
+}
+
+// A deafDrainer never answers a change to one node.
+type deafDrainer struct {
+	sources.Drainer
+	node string
+}
+
+func (d deafDrainer) Apply(ctx context.Context, changes []cluster.Change) error {
+	if changes[0].Node == d.node {
+		return cluster.Marked(cluster.ErrUnanswered, "no answer")
+	}
+	return d.Drainer.Apply(ctx, changes)
+}
+
+func TestUndoAsksAfterADrainWhoseOutcomeIsUnknown(t *testing.T) {
+	story(t, setup{through: func(d sources.Drainer) sources.Drainer { return deafDrainer{d, "gpu0003"} }}, func(c *cockpit) {
+		c.press("D").pause().choose("gpu0003").press("d x enter").sees("the outcome is unknown")
+		c.press("u").sees("Undo the drain of " + faulty + "?").drained(faulty)
 	})
 }
 

@@ -22,9 +22,9 @@ func (a *actor) report(plan cluster.Plan, results []cluster.Result, err error) {
 			}
 		}
 	}
+	a.undoable = plan.Action == cluster.Drain && done != nil
 	switch {
 	case done != nil:
-		a.undoable = plan.Action == cluster.Drain
 		if a.say(table.Good, a.describe(plan, done)); err != nil {
 			a.say(table.Broken, a.notice.text+" But "+err.Error())
 		}
