@@ -115,7 +115,7 @@ func (s *scene) writeNode(t *draw.Text, n *scoring.Node) {
 		t.Field("Reason", t.Warning.Of(attributed(n.Standing, s.now())))
 	}
 	hardware := []draw.Span{t.Text.Of(table.Capacity(n) + " × " + cmp.Or(table.GPUModel(n), "GPU"))}
-	if n.Scheduled {
+	if n.Scheduled && !n.UseUnknown {
 		hardware = append(hardware, t.Dim.Of(", "+cluster.Thousands(n.GPUsAllocated)+" in jobs"))
 	}
 	if at := slices.IndexFunc(n.GPUs, func(g cluster.KnownGPU) bool { return g.Driver != "" }); at >= 0 {

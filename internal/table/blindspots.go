@@ -13,7 +13,10 @@ var blindSpots = []struct {
 	what string
 	on   func(n *scoring.Node, now time.Time) bool
 }{
-	{"Xids (the kernel log)", func(n *scoring.Node, now time.Time) bool { return n.Listing(cluster.KernelSubsystem, now) == nil }},
+	{"Xids (the kernel log)", func(n *scoring.Node, now time.Time) bool {
+		l := n.Listing(cluster.KernelSubsystem, now)
+		return l == nil || !l.Origin.Fresh(now)
+	}},
 	{"GPU memory errors", func(n *scoring.Node, _ time.Time) bool { return !n.MemoryHealthRead() }},
 	{"a port's state", func(n *scoring.Node, _ time.Time) bool {
 		return slices.ContainsFunc(n.Links, func(p *scoring.Port) bool { return !p.Readings.Of(cluster.PortState).Known() })

@@ -184,7 +184,7 @@ func HardwareFields(d *scoring.Dossier) []Field {
 	}
 	var gpus []string
 	if d.UtilPercent.Known {
-		gpus = append(gpus, wholePercent(d.UtilPercent.Value)+" busy now")
+		gpus = append(gpus, doubted(wholePercent(d.UtilPercent.Value), d.UtilPercent.Stale)+" busy now")
 	}
 	if d.Past.UtilPercent.Known {
 		gpus = append(gpus, wholePercent(d.Past.UtilPercent.Value)+" busy on average")
@@ -200,7 +200,7 @@ func HardwareFields(d *scoring.Dossier) []Field {
 		f.addIn(Warning, "Odd one", g.Node.Name+" "+g.Label()+": "+d.Odd.Why)
 	}
 	if sent := d.Fabric.BytesPerSecond; sent.Known {
-		text := fmt.Sprintf("each node sends %s, %.0f%% of what its rails carry", traffic(sent.Value), d.Fabric.Percent)
+		text := fmt.Sprintf("each node sends %s, %.0f%% of what its rails carry", doubted(traffic(sent.Value), sent.Stale), d.Fabric.Percent)
 		if d.Fabric.Shared {
 			text += ", with other jobs' traffic"
 		}

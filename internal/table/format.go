@@ -48,6 +48,14 @@ func Wait(q scoring.Quantile) string {
 	}
 }
 
+// doubted marks a figure that is out of date.
+func doubted(figure string, stale bool) string {
+	if stale {
+		return figure + "?"
+	}
+	return figure
+}
+
 func estimatedHours(v float64) string { return "~" + Hours(v) }
 func wholePercent(v float64) string   { return fixed(v, 0) + "%" }
 func celsius(v float64) string        { return fixed(v, 0) + "°C" }

@@ -39,7 +39,7 @@ func Nodes() []Column[*scoring.Node] {
 			},
 			Show: func(n row) string {
 				if !n.Scheduled || n.UseUnknown {
-					return Dash + "/" + strconv.Itoa(n.GPUCount())
+					return Dash + "/" + Capacity(n)
 				}
 				return strconv.Itoa(n.GPUsAllocated) + "/" + Capacity(n)
 			},

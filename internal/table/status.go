@@ -128,21 +128,22 @@ func gpusLine(a *scoring.Assessment) string {
 	if a.Snapshot.Site.Scheduler == "" {
 		return cluster.Thousands(c.Read) + " read"
 	}
+	allocated := doubted(cluster.Thousands(c.Allocated), a.Snapshot.Inventory != nil && !a.Snapshot.Inventory.Fresh(a.Snapshot.Time))
 	if c.Unsized {
-		return cluster.Thousands(c.Allocated) + " in jobs, of a capacity that is hidden from you; " + cluster.Thousands(c.Read) + " read"
+		return allocated + " in jobs, of a capacity that is hidden from you; " + cluster.Thousands(c.Read) + " read"
 	}
 	if c.UseUnknown {
-		return fmt.Sprintf("%s of %s in jobs that you can see; %s read", cluster.Thousands(c.Allocated), cluster.Thousands(c.Total), cluster.Thousands(c.Read))
+		return fmt.Sprintf("%s of %s in jobs that you can see; %s read", allocated, cluster.Thousands(c.Total), cluster.Thousands(c.Read))
 	}
 	return fmt.Sprintf("%s in jobs, %s free, %s out of service; %s read",
-		cluster.Thousands(c.Allocated), cluster.Thousands(c.Free), cluster.Thousands(c.OutOfService), cluster.Thousands(c.Read))
+		allocated, cluster.Thousands(c.Free), cluster.Thousands(c.OutOfService), cluster.Thousands(c.Read))
 }
 
 func mfuLine(a *scoring.Assessment) string {
 	if !a.MFU.Percent.Known {
 		return Dash + " (" + MFUBasis(a) + ")"
 	}
-	return Estimate(a.MFU.Percent.Value) + " (" + MFUBasis(a) + ")"
+	return doubted(Estimate(a.MFU.Percent.Value), a.MFU.Percent.Stale) + " (" + MFUBasis(a) + ")"
 }
 
 func goodputLine(a *scoring.Assessment) string {
@@ -154,15 +155,16 @@ func goodputLine(a *scoring.Assessment) string {
 	if reach := a.Snapshot.Accounting.Reach; reach != "" {
 		note += "; " + reach
 	}
-	return fmt.Sprintf("%s over %s (%s)", Estimate(t.RuntimePercent()), cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), note)
+	percent := doubted(Estimate(t.RuntimePercent()), !a.Snapshot.Accounting.Origin.Fresh(a.Snapshot.Time))
+	return fmt.Sprintf("%s over %s (%s)", percent, cluster.Brief(a.Goodput.To.Sub(a.Goodput.From)), note)
 }
 
 func waitLine(a *scoring.Assessment) string {
 	if a.Wait == nil {
 		return Dash
 	}
-	q := a.Wait.Groups[0]
-	line := fmt.Sprintf("p50 %s, p90 %s; %s pending", Wait(q.P50), Wait(q.P90), cluster.Count(q.Pending, "job"))
+	q, stale := a.Wait.Groups[0], !a.Snapshot.Queue.Origin.Fresh(a.Snapshot.Time)
+	line := fmt.Sprintf("p50 %s, p90 %s; %s pending", doubted(Wait(q.P50), stale), doubted(Wait(q.P90), stale), cluster.Count(q.Pending, "job"))
 	if q.Pending > q.Blocked {
 		line += ", the oldest for " + cluster.Brief(q.Oldest)
 	}

@@ -74,10 +74,7 @@ func WriteRecord[T any](w io.Writer, columns []Column[T], row T) error {
 
 func plainCell[T any](c *Column[T], row T) string {
 	v, text := c.Cell(row)
-	if v.Stale {
-		return text + "?"
-	}
-	return text
+	return doubted(text, v.Stale)
 }
 
 func keyed[T any](columns []Column[T]) []Column[T] {
