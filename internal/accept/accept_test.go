@@ -3,8 +3,11 @@ package accept
 import (
 	"testing"
 
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/clustertest"
 	"gpuctl/internal/expect"
 	"gpuctl/internal/yamlfile/yamltest"
+	"gpuctl/scoring"
 )
 
 func TestNamesMatchByWholeParts(t *testing.T) {
@@ -39,5 +42,29 @@ func TestAnOrderIsReadAsWritten(t *testing.T) {
 	for text, why := range map[string]string{"": "expects nothing", "versions: {driver: }": "versions.driver has no value", "gpus: {cuont: 8}": "did you mean gpus.count?", "nodes: n[1-\ngpus: {count: 8}": "unbalanced"} {
 		_, err := load(text)
 		expect.Fails(t, err, why)
+	}
+}
+
+func TestARailThatWasNotReadIsUnknownAndNoFailure(t *testing.T) {
+	var order Order
+	order.Fabric.Rails, order.Fabric.RateGbps = 2, 400
+	o := clustertest.Origin("prometheus", clustertest.Noon())
+	for _, c := range []struct {
+		metric  cluster.PortMetric
+		reading cluster.Reading
+		want    scoring.Result
+	}{
+		{cluster.RateGbps, o.Read(400), scoring.ResultPass},
+		{cluster.RateGbps, o.Read(200), scoring.ResultFail},
+		{cluster.RateGbps, cluster.Reading{}, scoring.ResultUnknown},
+		{cluster.PortState, o.Read(1), scoring.ResultFail},
+		{cluster.PortState, cluster.Reading{}, scoring.ResultUnknown},
+	} {
+		ports := clustertest.Ports("n1", o)
+		ports.Ports[1].Readings[c.metric] = c.reading
+		s := new(cluster.Snapshot).Merge(cluster.Update{At: o.At, Reports: []cluster.Report{clustertest.GPUs("n1", o), ports}})
+		a, _ := scoring.Assess(scoring.State{}, s, scoring.DefaultSettings())
+		got := order.Check(a, nil)[0]
+		expect.Equal(t, []any{got.Check, got.Outcome}, []any{"rails", c.want})
 	}
 }

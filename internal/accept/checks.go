@@ -107,12 +107,17 @@ func (o *Order) checkNode(a *scoring.Assessment, n *scoring.Node) []Result {
 // checkRails counts the ports that are up at the rate or better. Others, for storage or management, do no harm.
 func (o *Order) checkRails(c *checker, read bool) (rails []*scoring.Port) {
 	var others []string
+	unsure := 0 // ports that may be rails
 	for _, p := range c.node.Links {
 		switch rate := p.Readings.Of(cluster.RateGbps); {
+		case p.Vanished():
+			others = append(others, p.Name()+" is gone")
+		case p.State() == "", p.Active() && !rate.Known() && o.Fabric.RateGbps > 0:
+			others, unsure = append(others, p.Name()+" is not read"), unsure+1
 		case !p.Active():
-			others = append(others, p.Name()+" is "+cmp.Or(p.State(), "not read"))
+			others = append(others, p.Name()+" is "+p.State())
 		case rate.Value < o.Fabric.RateGbps:
-			others = append(others, p.Name()+" is at "+cmp.Or(number(rate), "?")+" Gb/s")
+			others = append(others, p.Name()+" is at "+number(rate)+" Gb/s")
 		default:
 			rails = append(rails, p)
 		}
@@ -122,11 +127,13 @@ func (o *Order) checkRails(c *checker, read bool) (rails []*scoring.Port) {
 	if o.Fabric.RateGbps > 0 {
 		expected += fmt.Sprintf(" at %v Gb/s", o.Fabric.RateGbps)
 	}
-	switch {
+	switch found := strings.Join(append([]string{fmt.Sprint(len(rails))}, others...), "; "); {
 	case !read:
 		c.add("rails", scoring.ResultUnknown, expected, "not read")
+	case len(rails)+unsure < least:
+		c.add("rails", scoring.ResultFail, expected, found)
 	case len(rails) < least:
-		c.add("rails", scoring.ResultFail, expected, strings.Join(append([]string{fmt.Sprint(len(rails))}, others...), "; "))
+		c.add("rails", scoring.ResultUnknown, expected, found)
 	default:
 		c.add("rails", scoring.ResultPass, expected, fmt.Sprint(len(rails)))
 	}
