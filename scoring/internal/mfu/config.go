@@ -59,6 +59,9 @@ func (c config) shape(family map[string]string) (cluster.Model, error) {
 	var errs []error
 	size := func(key string) int {
 		v, numeric := c[key].(float64)
+		if value, present := c[key]; present && value == nil && !mayBeNull(family, key) {
+			errs = append(errs, fmt.Errorf("%s is null; it must be a whole number above 0", key))
+		}
 		if c[key] != nil && (!numeric || v < 0 || v > largestDimension || v != math.Trunc(v)) {
 			errs = append(errs, fmt.Errorf("%s is %#v; it must be a whole number above 0, and not in quotes", key, c[key]))
 			return 0
@@ -82,6 +85,18 @@ func (c config) shape(family map[string]string) (cluster.Model, error) {
 		return cluster.Model{}, errs[0]
 	}
 	return m, nil
+}
+
+// mayBeNull reports whether null stands for a size that follows from the others, or that the family has no use for.
+func mayBeNull(family map[string]string, key string) bool {
+	switch key {
+	case "head_dim", "num_key_value_heads", "n_inner":
+		return true
+	case "num_experts_per_tok", "shared_expert_intermediate_size":
+		return !strings.Contains(family["defaults"], key)
+	default:
+		return false
+	}
 }
 
 // unlike says what in a config the formulas cannot hold; "" if it finds nothing.

@@ -56,8 +56,8 @@ func TestConfigsAsWindowsSavesThem(t *testing.T) {
 	}
 }
 
-func TestASizeLeftBlankIsNamed(t *testing.T) {
-	m, err := ParseModelConfig([]byte(strings.Replace(llamaConfig, `layers": 32`, `layers": null`, 1)))
+func TestASizeThatIsLeftOutIsNamed(t *testing.T) {
+	m, err := ParseModelConfig([]byte(strings.Replace(llamaConfig, `"num_hidden_layers"`, `"other"`, 1)))
 	expect.OK(t, err)
 	_, err = weights(m)
 	expect.Fails(t, err, "layers")
@@ -91,9 +91,11 @@ func TestMistakenConfigs(t *testing.T) {
 		"```json\n{}\n```":                 "line 1 is not JSON",
 		"{\n// a note\n}":                  "line 2 is not JSON",
 		`{"tokenizer_class": "LlamaFast"}`: "no model_type",
-		`{"model_type": "llama", "hidden_size": "4096"}`: `hidden_size is "4096"`,
-		`{"model_type": " Llama", "head_dim": NaN}`:      `head_dim is "NaN"`,
-		`{"model_type": "llama", "vocab_size": -1}`:      "vocab_size is -1",
+		`{"model_type": "llama", "hidden_size": "4096"}`:         `hidden_size is "4096"`,
+		`{"model_type": " Llama", "head_dim": NaN}`:              `head_dim is "NaN"`,
+		`{"model_type": "llama", "hidden_size": null}`:           "hidden_size is null",
+		`{"model_type": "mixtral", "num_experts_per_tok": null}`: "num_experts_per_tok is null",
+		`{"model_type": "llama", "vocab_size": -1}`:              "vocab_size is -1",
 	} {
 		_, err := ParseModelConfig([]byte(json))
 		expect.Fails(t, err, want)
