@@ -11,7 +11,7 @@ import (
 	"gpuctl/scoring/internal/timeline"
 )
 
-// An Assessment is a snapshot and all that follows from it. It is immutable.
+// An Assessment is a snapshot and all that follows from it. It is immutable, and safe for concurrent use.
 type Assessment struct {
 	Snapshot *cluster.Snapshot
 	Settings Settings
@@ -76,7 +76,7 @@ const (
 	HealthDrain   = fleet.Drain
 )
 
-// NewJob returns a job that holds nothing.
+// NewJob returns a job that is in no assessment, and so has no hardware and no figures.
 func NewJob(j *cluster.Job) *Job { return fleet.NewJob(j) }
 
 // Node returns the named node, or nil.

@@ -8,13 +8,13 @@ type (
 	Dossier = dossier.Dossier
 	// Advice is one thing to do about a job, with its evidence.
 	Advice = dossier.Advice
-	// A Point is one value of a job's MFU, step time or loss.
-	Point = dossier.Point
+	// A JobPoint is one value of a job's MFU, step time or loss.
+	JobPoint = dossier.Point
 )
 
-// Dossier returns that of the job that users know by an id, or nil if the snapshot has no such job.
+// Dossier gathers all that is known of the job that users know by an id. It is nil if the snapshot has no such job.
 // gpuModel and given may be empty, and otherwise beat what the cluster and the job's comment say.
-func (a *Assessment) Dossier(id, gpuModel string, given Description) *Dossier {
+func (a *Assessment) Dossier(id, gpuModel string, given JobDescription) *Dossier {
 	in := dossier.Inputs{Fleet: a.fleet, Models: a.models, Findings: a.Findings, Settings: a.Settings.assumed(), Evidence: a.evidence(), Report: a.Goodput}
 	return dossier.Compile(in, id, gpuModel, given)
 }

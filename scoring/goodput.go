@@ -11,8 +11,8 @@ import (
 type (
 	// A Tally is the goodput of the cluster, an account, a user or a job.
 	Tally = goodput.Tally
-	// Hours are GPU-hours by class.
-	Hours = goodput.Hours
+	// GPUHours are GPU-hours by class.
+	GPUHours = goodput.Hours
 	// A Class is what a second of an attempt went on.
 	Class = goodput.Class
 	// A Cause is what an interruption is charged to.
@@ -40,7 +40,7 @@ const (
 )
 
 // Timeline returns a tally's GPU-hours in each of n equal parts of the window. The assessment must have goodput.
-func (a *Assessment) Timeline(t *Tally, n int) []Hours {
+func (a *Assessment) Timeline(t *Tally, n int) []GPUHours {
 	return goodput.Timeline(a.Goodput.Of(t), a.Goodput.From, a.Goodput.To, n)
 }
 
@@ -53,6 +53,7 @@ func (a *Assessment) BestInterval(s *JobSize) time.Duration {
 func UsageGroupings() []string { return usage.Groupings() }
 
 // Usage returns the total and then each group, largest first, for a period within the window.
+// There are none without accounting, or if no GPU job ran.
 func (a *Assessment) Usage(req UsageRequest) []*Usage {
 	if a.Goodput == nil {
 		return nil

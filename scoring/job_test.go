@@ -56,10 +56,10 @@ func TestAnUnknownGPUGetsNoMFU(t *testing.T) {
 	}
 	w.logs("", stepLines(5, same("tflops_per_gpu=400")))
 	a := w.look(0)
-	d := a.Dossier("1", "", scoring.Description{})
+	d := a.Dossier("1", "", scoring.JobDescription{})
 	expect.Equal(t, d.MFUPercent.Known, false)
 	expect.Contains(t, d.MFU.Err.Error(), "X900", "--peak-tflops")
-	expect.Near(t, a.Dossier("1", "", scoring.Description{PeakTFLOPS: 2000}).MFUPercent.Value, 20)
+	expect.Near(t, a.Dossier("1", "", scoring.JobDescription{PeakTFLOPS: 2000}).MFUPercent.Value, 20)
 }
 
 func TestAdviceCitesItsEvidence(t *testing.T) {
@@ -81,7 +81,7 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 			}
 			w.logs("", c.log)
 			var got []string
-			for _, advice := range w.look(0).Dossier("1", "", scoring.Description{}).Advice {
+			for _, advice := range w.look(0).Dossier("1", "", scoring.JobDescription{}).Advice {
 				got = append(got, advice.Evidence)
 			}
 			expect.Equal(t, strings.Join(got, "; "), c.want)
@@ -91,9 +91,9 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 
 func TestTheOddOneOut(t *testing.T) {
 	w := newWorld(clustertest.Job("1", "n1", "n2"))
-	expect.Equal(t, w.look(0).Dossier("1", "", scoring.Description{}).Odd.Why, "")
+	expect.Equal(t, w.look(0).Dossier("1", "", scoring.JobDescription{}).Odd.Why, "")
 	w.set("n2", readings{cluster.UtilPercent: 40}, 6)
-	odd := w.look(time.Second).Dossier("1", "", scoring.Description{}).Odd
+	odd := w.look(time.Second).Dossier("1", "", scoring.JobDescription{}).Odd
 	expect.Equal(t, []any{odd.GPU.Node.Name, odd.GPU.Index}, []any{"n2", 6})
 	expect.Contains(t, odd.Why, "its utilisation is 40%")
 }
@@ -152,7 +152,7 @@ func TestADossierLeavesItsAssessmentAsItWas(t *testing.T) {
 	w.attempts = []*cluster.Job{ended}
 	a := w.look(0)
 	for _, id := range []string{"1", "3"} {
-		expect.Equal(t, a.Dossier(id, "", scoring.Description{TFLOPSPerGPU: 500}).MFUBasis, "model")
+		expect.Equal(t, a.Dossier(id, "", scoring.JobDescription{TFLOPSPerGPU: 500}).MFUBasis, "model")
 	}
 	expect.Equal(t, []string{a.Jobs[0].MFUBasis, a.Jobs[1].MFUBasis, a.Jobs[2].MFUBasis}, []string{"", "", "counters"})
 }

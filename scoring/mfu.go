@@ -5,16 +5,13 @@ import (
 	"gpuctl/scoring/internal/mfu"
 )
 
+// The parts of an MFU that rests on a log or a model.
 type (
-	// A Description is what a user says of a job. Zero fields are unsaid.
-	Description = mfu.Description
+	// A JobDescription is what a user says of a job. Zero fields are unsaid.
+	JobDescription = mfu.Description
 	// An MFUEstimate is a job's MFU and how it was reached.
-	MFUEstimate = mfu.MFUEstimate
+	MFUEstimate = mfu.Estimate
 )
-
-// ParseComment reads a description from a job's comment, such as "gpuctl: params=8B seq_len=8192".
-// A comment without "gpuctl:" says nothing, and is no error.
-func ParseComment(comment string) (Description, error) { return mfu.ParseComment(comment) }
 
 // ParseModelConfig reads a model's shape, but for its sequence length, from a Hugging Face
 // config.json. Anything but a known plain decoder has only Unlike set. An error does not name the file.
@@ -23,15 +20,9 @@ func ParseModelConfig(json []byte) (cluster.Model, error) { return mfu.ParseMode
 // EstimateMFU works out a job's MFU from its log, which may be nil, and its description.
 // gpuModel is the whole name that the driver reports, or a short one without the vendor,
 // such as "H100 SXM". An error gives the cause and the fix, fit to show as it is.
-func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) (MFUEstimate, error) {
+func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d JobDescription) (MFUEstimate, error) {
 	return mfu.EstimateMFU(gpuModel, gpus, log, d)
 }
 
-// MFUOfSteps returns a percentage for each of the log's steps, for plots. It is
-// NaN for a warm-up, and wherever the rate, the model or the peak is lacking.
-func MFUOfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) []float64 {
-	return mfu.MFUOfSteps(gpuModel, gpus, log, d)
-}
-
-// WattsOf returns the usual power limit of a model of GPU; 0 if it is not known.
-func WattsOf(model string) float64 { return mfu.WattsOf(model) }
+// PowerLimitWatts returns the usual power limit of a model of GPU; 0 if it is not known.
+func PowerLimitWatts(model string) float64 { return mfu.WattsOf(model) }

@@ -10,6 +10,7 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/expect"
 	"gpuctl/scoring"
+	"gpuctl/scoring/internal/mfu"
 )
 
 const h100SXM = "NVIDIA H100 80GB HBM3"
@@ -24,12 +25,12 @@ func logOfSteps(m cluster.Model, steps ...cluster.Step) *cluster.TrainingLog {
 }
 
 func TestMFUBases(t *testing.T) {
-	type said = scoring.Description
+	type said = scoring.JobDescription
 	none, llama := cluster.Model{}, llamaShape()
 	own, perGPU := cluster.Step{TFLOPSPerGPU: 421.6, TokensPerSecondPerGPU: 6912}, cluster.Step{TokensPerSecondPerGPU: 6912}
 	causal, fp8 := logOfSteps(llama, own), logOfSteps(none, own)
 	causal.Counts, fp8.Precision = "causal", "fp8"
-	whole, err := scoring.ParseComment("gpuctl: layers=32 heads=32 head_dim=128 seq_len=8192 hidden=4096 kv_heads=8 ffn=14336 vocab=128256")
+	whole, err := mfu.ParseComment("gpuctl: layers=32 heads=32 head_dim=128 seq_len=8192 hidden=4096 kv_heads=8 ffn=14336 vocab=128256")
 	expect.OK(t, err)
 
 	for name, c := range map[string]struct {
@@ -74,14 +75,14 @@ func TestMFUIsTheMedianOfTheLatestSteps(t *testing.T) {
 		400: slices.Concat(steps(50, 0, 100), steps(19, 0, 400), steps(1, 0, 20)),
 		305: slices.Concat(steps(50, 0, 100), warmup, steps(1, 1, 300), steps(1, 1, 310), steps(30, 1, 0), steps(5, 1, math.Inf(1))),
 	} {
-		e, err := scoring.EstimateMFU(h100SXM, 8, logOfSteps(cluster.Model{}, all...), scoring.Description{})
+		e, err := scoring.EstimateMFU(h100SXM, 8, logOfSteps(cluster.Model{}, all...), scoring.JobDescription{})
 		expect.OK(t, err)
 		expect.Equal(t, e.TFLOPSPerGPU, want)
 	}
 }
 
 func TestMFUPeaks(t *testing.T) {
-	d := scoring.Description{TFLOPSPerGPU: 50}
+	d := scoring.JobDescription{TFLOPSPerGPU: 50}
 	e, err := scoring.EstimateMFU("Tesla V100-SXM2-32GB", 1, nil, d)
 	expect.OK(t, err)
 	expect.Equal(t, e.Working, "50 TFLOP/s per GPU, as given; ÷ a peak of 125 (fp16) = 40.0%")
@@ -109,7 +110,7 @@ func TestMFUSaysWhyItIsMissing(t *testing.T) {
 		"(latent attention)":            logOfSteps(unlike, cluster.Step{TokensPerSecondPerGPU: 6912}),
 		"number of its GPUs":            logOfSteps(llamaShape(), cluster.Step{TokensPerSecond: 6912}),
 	} {
-		_, err := scoring.EstimateMFU(h100SXM, 0, log, scoring.Description{})
+		_, err := scoring.EstimateMFU(h100SXM, 0, log, scoring.JobDescription{})
 		expect.Fails(t, err, want)
 	}
 }
@@ -119,11 +120,11 @@ func TestMFUOfSteps(t *testing.T) {
 		cluster.Step{TokensPerSecondPerGPU: 8192}, cluster.Step{TFLOPSPerGPU: 421.6})
 	log.Counts = "causal"
 	plot := func(gpu string) string {
-		return fmt.Sprintf("%.1f", scoring.MFUOfSteps(gpu, 8, log, scoring.Description{}))
+		return fmt.Sprintf("%.1f", mfu.OfSteps(gpu, 8, log, scoring.JobDescription{}))
 	}
 	expect.Equal(t, plot(h100SXM), "[NaN NaN 42.6 42.6]")
 	expect.Equal(t, plot("NVIDIA H1000"), "[NaN NaN NaN NaN]")
 	log.Model.Unlike = "latent attention"
 	expect.Equal(t, plot(h100SXM), "[NaN NaN NaN 42.6]")
-	expect.Equal(t, scoring.MFUOfSteps(h100SXM, 8, nil, scoring.Description{}), nil)
+	expect.Equal(t, mfu.OfSteps(h100SXM, 8, nil, scoring.JobDescription{}), nil)
 }

@@ -6,6 +6,7 @@ import (
 	"gpuctl/scoring/internal/probes"
 )
 
+// What a site gives the scorecard.
 type (
 	// Declared is what a site says of itself.
 	Declared = judge.Declared
@@ -19,8 +20,8 @@ func Probes(declared *Declared) []cluster.Probe { return probes.All(declared) }
 // DefaultFloors returns the floors that ship with gpuctl.
 func DefaultFloors() *Floors { return probes.DefaultFloors() }
 
-// FloorsText returns their file, for a site to start its own from.
-func FloorsText() string { return probes.FloorsText() }
+// DefaultFloorsText returns the file that holds those, for a site to start its own from.
+func DefaultFloorsText() string { return probes.FloorsText() }
 
 // ParseFloors reads a site's own file. Its error names every line at fault.
 func ParseFloors(text string) (*Floors, error) { return probes.ParseFloors(text) }

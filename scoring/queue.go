@@ -17,8 +17,8 @@ type (
 	Outlook = pending.Outlook
 	// A LimitHit sets a job's request against a limit.
 	LimitHit = pending.Hit
-	// A Place is a job's rank in a partition's queue.
-	Place = pending.Place
+	// A QueuePlace is a job's rank in a partition's queue.
+	QueuePlace = pending.Place
 	// A Vacancy is the GPUs of one type that are free in a partition.
 	Vacancy = pending.Vacancy
 )

@@ -47,5 +47,5 @@ const (
 // Disclaimer must go with every ClusterMAX score that is shown.
 const Disclaimer = clustermax.Disclaimer
 
-// Catalogue returns the ClusterMAX criteria.
+// Catalogue returns the ClusterMAX criteria, in the order of [Scorecard.Rows].
 func Catalogue() []CatalogueRow { return slices.Clone(clustermax.Catalogue()) }

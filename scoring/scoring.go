@@ -4,6 +4,11 @@
 // It is pure: it does no I/O and reads no clock, so a live cluster and a
 // simulated one are judged by the same code, and the same input gives the same
 // result. The pages under docs/ explain each figure.
+//
+// [Assess] is the way in, and the methods of its [Assessment] work out what is too
+// costly to do for every snapshot. [EstimateMFU] needs no cluster. [Probes] are what the
+// scorecard wants asked, and the other functions read what goes into [Settings].
+// The types are the parts of an assessment, and must not be modified.
 package scoring
 
 import (
@@ -65,7 +70,8 @@ type State struct {
 	periods    periods
 }
 
-// Assess scores a snapshot, as of its own time.
+// Assess scores a snapshot, as of its own time. The State that it returns is for the
+// next snapshot of the same cluster: without it, no fault that takes time to show is found.
 func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessment, State) {
 	next := State{periods: prev.periods}
 	var aside sync.WaitGroup // the queue needs nothing of the fleet

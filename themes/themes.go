@@ -60,8 +60,8 @@ type Glyphs struct {
 	Full, Double, Half, Empty      string   // of a bar
 }
 
-// Unicode returns the usual glyphs, each one cell wide.
-func Unicode() Glyphs {
+// DefaultGlyphs returns the symbols of every theme, each one cell wide.
+func DefaultGlyphs() Glyphs {
 	return Glyphs{
 		Good: "✓", Warning: "▲", Broken: "✖", Unknown: "·", Cursor: ">", Mark: "●",
 		Levels: strings.Split("▁▂▃▄▅▆▇", ""), Full: "━", Double: "═", Half: "╍", Empty: "─",
@@ -71,11 +71,11 @@ func Unicode() Glyphs {
 // Names lists the built-in themes.
 func Names() []string { return []string{"dark", "light", "colorblind", "contrast"} }
 
-// Load returns the named built-in theme.
+// Load returns one of the themes that [Names] lists, with every role filled in.
 func Load(name string) (Theme, error) {
 	text, err := files.ReadFile(name + ".yaml")
 	if err != nil {
-		return Theme{}, Unknown(name, nil)
+		return Theme{}, NotFoundError(name, nil)
 	}
 	var t Theme
 	if err := yaml.Unmarshal(text, &t); err != nil {
@@ -98,7 +98,7 @@ func Choices(own []string) []string {
 	return names
 }
 
-// Unknown is the error for a name that is none of the choices.
-func Unknown(name string, own []string) error {
+// NotFoundError returns the error for a name that is none of the [Choices], and lists them.
+func NotFoundError(name string, own []string) error {
 	return fmt.Errorf("there is no theme %q; choose from %s", name, strings.Join(Choices(own), ", "))
 }

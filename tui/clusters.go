@@ -18,14 +18,6 @@ type Fleet interface {
 	Open(name string, ask bool) (Seat, error)
 }
 
-// A Seat is what [Options] hold of one cluster.
-type Seat struct {
-	Cluster  Cluster
-	Executor Executor
-	ReadOnly bool
-	Launcher Launcher
-}
-
 // A fleet gives each cluster a model of its own. So a mark, a sheet, a plan or an undo can never reach another cluster's executor.
 type fleet struct {
 	members []*member
@@ -74,7 +66,7 @@ func (m *model) openQuietly() tea.Cmd {
 
 func (m *model) seat(msg openedMsg) tea.Cmd {
 	one, opts := msg.member, m.opts
-	opts.Cluster, opts.Executor, opts.ReadOnly, opts.Launcher = msg.seat.Cluster, msg.seat.Executor, msg.seat.ReadOnly, msg.seat.Launcher
+	opts.Seat = msg.seat
 	if one.opening, one.err = false, msg.err; one.err == nil {
 		one.model, one.err = m.fleet.build(opts)
 	}

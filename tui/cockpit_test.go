@@ -88,7 +88,7 @@ func openCockpit(t testing.TB, set *sources.Set, s setup) *cockpit {
 	executor := drain.New(drain.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Site: func() cluster.Site { return e.Latest().Snapshot.Site },
 	})
-	opts := Options{Cluster: e, Executor: executor, ReadOnly: s.readOnly, Look: Look{Theme: "auto"}, Tour: s.tour}
+	opts := Options{Seat: Seat{Cluster: e, Executor: executor, ReadOnly: s.readOnly}, Look: Look{Theme: "auto"}, Tour: s.tour}
 	if s.taught {
 		opts.Workshop = set.Workshop
 	}

@@ -17,10 +17,9 @@ type Controls struct {
 	Keys     map[string]string
 	NoMouse  bool
 	Programs []Program
-	Launcher Launcher // nil where there is no cluster to log in to
 }
 
-// Check says what is wrong with the keys, before any cluster is opened.
+// Check says what is wrong with the keys or the programs' names. It needs no cluster, so it can come before a login.
 func (c Controls) Check() error {
 	own := slices.Concat(actionNames(nil), names(commands(everyKind), func(c command) string { return c.name }))
 	for _, p := range c.Programs {

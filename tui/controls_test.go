@@ -118,20 +118,23 @@ func TestShellsAndOwnCommandsGetTheSelection(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		var ran launches
 		c.press("!").sees("need a live cluster")
-		c.with(Controls{Programs: programs, Launcher: &ran}).press("! B I").sees("That acts on a job").press("3 :").write("info").press("enter")
+		c.model.opts.Launcher = &ran
+		c.with(Controls{Programs: programs}).press("! B I").sees("That acts on a job").press("3 :").write("info").press("enter")
 		expect.Equal(t, ran, launches{
 			"shell " + faulty, "bmcmap[CLUSTER:demo JOB: NODE:gpu0012 NODES:gpu0012]", "infomap[CLUSTER:demo JOB:87001 NODE: NODES:gpu[0002-0016,0060]]",
 		})
 	})
 	story(t, setup{}, func(c *cockpit) {
 		var ran launches
-		c.with(Controls{Programs: programs, Launcher: &ran}).press("2 :").write("bm").press("enter").sees("needs its whole name")
+		c.model.opts.Launcher = &ran
+		c.with(Controls{Programs: programs}).press("2 :").write("bm").press("enter").sees("needs its whole name")
 		c.press("esc space B space B").sees("2 nodes are marked")
 		expect.Equal(t, ran, launches{"bmcmap[CLUSTER:demo JOB: NODE:gpu0001 NODES:gpu0001]"})
 	})
 	story(t, setup{readOnly: true}, func(c *cockpit) {
 		var ran launches
-		c.with(Controls{Programs: programs, Launcher: &ran}).press("! B").sees("Read-only mode allows no shell").press("3 I")
+		c.model.opts.Launcher = &ran
+		c.with(Controls{Programs: programs}).press("! B").sees("Read-only mode allows no shell").press("3 I")
 		expect.Equal(t, len(ran), 1)
 	})
 }

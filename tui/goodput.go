@@ -85,7 +85,7 @@ type timelineOf struct {
 	points      int
 }
 
-var wasteOverTime = &derivedFor[timelineOf, []scoring.Hours]{func(d *digest, of timelineOf) []scoring.Hours {
+var wasteOverTime = &derivedFor[timelineOf, []scoring.GPUHours]{func(d *digest, of timelineOf) []scoring.GPUHours {
 	if d.Goodput == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 
 // jobPage follows a job through its requeues and past its end. If the cluster forgets it, the page keeps what it last knew.
 func jobPage(s *scene, id string) *page {
-	current := derive(s, func(d *digest) *openJob { return d.open(d.Dossier(id, "", scoring.Description{})) })
+	current := derive(s, func(d *digest) *openJob { return d.open(d.Dossier(id, "", scoring.JobDescription{})) })
 	last := &scoring.Dossier{Job: scoring.NewJob(&cluster.Job{ID: id})}
 	job := func() *openJob {
 		if j := current(); j != nil {
@@ -117,7 +117,7 @@ func (s *scene) jobCharts(d *scoring.Dossier) []plot.Chart {
 	seen := *d
 	seen.Past = scoring.Dossier{}.Past
 	for i, v := range s.jobTrend(d.Job)(points) {
-		seen.Past.MFU = append(seen.Past.MFU, scoring.Point{At: s.now().Add(-s.span * time.Duration(points-1-i) / points), Value: v})
+		seen.Past.MFU = append(seen.Past.MFU, scoring.JobPoint{At: s.now().Add(-s.span * time.Duration(points-1-i) / points), Value: v})
 	}
 	return append(table.JobCharts(&seen), charts...)
 }

@@ -52,7 +52,7 @@ func (l Look) find(name string) (themes.Theme, error) {
 		return file.Theme, file.Err
 	}
 	if !slices.Contains(themes.Names(), name) {
-		return themes.Theme{}, themes.Unknown(name, l.ownNames())
+		return themes.Theme{}, themes.NotFoundError(name, l.ownNames())
 	}
 	return themes.Load(name)
 }

@@ -53,11 +53,17 @@ type Executor interface {
 	Snooze(s cluster.Snoozing) error
 }
 
-// Options configure the cockpit.
-type Options struct {
+// A Seat is all that the cockpit has of one cluster.
+type Seat struct {
 	Cluster  Cluster
 	Executor Executor
-	ReadOnly bool // only for the header: the executor enforces it
+	ReadOnly bool     // it hides the keys that change things, and refuses shells; the executor refuses the rest
+	Launcher Launcher // nil where there is no cluster to log in to
+}
+
+// Options configure the cockpit. They need a Cluster, an Executor and a Theme.
+type Options struct {
+	Seat
 	Look
 	Controls
 
@@ -71,7 +77,8 @@ type Options struct {
 	Borrowers <-chan tea.ExecCommand // programs to which the terminal is lent as they come; may be nil
 }
 
-// Run shows the cockpit on the terminal until the user quits or ctx ends.
+// Run shows the cockpit on the terminal until the user quits or ctx ends, and neither is an error.
+// It handles no signals, and does not wait for a change that is under way.
 func Run(ctx context.Context, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

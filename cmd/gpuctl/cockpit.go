@@ -36,8 +36,7 @@ func (a *app) runCockpit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	seat := w.run(c)
-	opts.Cluster, opts.Executor, opts.ReadOnly, opts.Launcher = seat.Cluster, seat.Executor, seat.ReadOnly, seat.Launcher
+	opts.Seat = w.run(c)
 	if c.player != nil {
 		opts.Player = c.player
 	} else if c.config.Cluster != "" && len(w.names) > 1 {

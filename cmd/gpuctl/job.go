@@ -22,7 +22,7 @@ type jobOptions struct {
 	id, log, gpuModel string
 	srun              bool
 	since             period
-	describe          func() (scoring.Description, error)
+	describe          func() (scoring.JobDescription, error)
 	format            *format
 }
 
@@ -94,7 +94,7 @@ func (c *connection) readJob(ctx context.Context, o *jobOptions) *scoring.Assess
 	}
 	c.engine.Once(ctx, cluster.Records)
 	known := c.engine.Once(ctx, cluster.Detail)
-	d := known.Dossier(o.id, "", scoring.Description{})
+	d := known.Dossier(o.id, "", scoring.JobDescription{})
 	if d == nil || d.Start.IsZero() || d.GPUs == 0 {
 		return known
 	}
@@ -104,7 +104,7 @@ func (c *connection) readJob(ctx context.Context, o *jobOptions) *scoring.Assess
 	}
 	c.engine.Focus(nodes)
 	known = c.engine.Once(ctx, cluster.Telemetry, cluster.Past)
-	if d = known.Dossier(o.id, "", scoring.Description{}); d.Queued && len(d.On) > 1 && len(d.On[0].Links) > 0 && !d.Fabric.BytesPerSecond.Known {
+	if d = known.Dossier(o.id, "", scoring.JobDescription{}); d.Queued && len(d.On) > 1 && len(d.On[0].Links) > 0 && !d.Fabric.BytesPerSecond.Known {
 		known = c.engine.Again(ctx, cluster.Telemetry)
 	}
 	return known

@@ -17,7 +17,7 @@ import (
 type mfuOptions struct {
 	gpuModel, log string
 	gpus          int
-	describe      func() (scoring.Description, error)
+	describe      func() (scoring.JobDescription, error)
 	format        *format
 }
 
@@ -69,7 +69,7 @@ func (a *app) runMFU(o *mfuOptions) error {
 	return write(*o.format, &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}, table.MFUEstimates(), []scoring.MFUEstimate{estimate})
 }
 
-func (o *mfuOptions) check(d scoring.Description) error {
+func (o *mfuOptions) check(d scoring.JobDescription) error {
 	logged, tflops, tokens := o.log != "", d.TFLOPSPerGPU > 0, d.TokensPerSecond > 0
 	switch {
 	case o.gpuModel == "" && d.PeakTFLOPS == 0:
@@ -89,8 +89,8 @@ func (o *mfuOptions) check(d scoring.Description) error {
 
 // addDescription adds the flags that describe a job. The function that it returns
 // gives what they say, laid over the file that --model-config names.
-func addDescription(cmd *cobra.Command) func() (scoring.Description, error) {
-	var d scoring.Description
+func addDescription(cmd *cobra.Command) func() (scoring.JobDescription, error) {
+	var d scoring.JobDescription
 	for _, f := range [][2]string{
 		{"tflops-per-gpu", "each GPU achieves `X` model TFLOP/s"},
 		{"tokens-per-second", "the whole job trains on `N` tokens a second, such as 46096 or 1.2M"},
@@ -113,7 +113,7 @@ func addDescription(cmd *cobra.Command) func() (scoring.Description, error) {
 		cmd.Flags().Func(f[0], f[1], func(value string) error { return d.Set(f[0], value) })
 	}
 	path := cmd.Flags().String("model-config", "", "read the model's shape from a Hugging Face config.json: the `FILE`, or its folder")
-	return func() (scoring.Description, error) {
+	return func() (scoring.JobDescription, error) {
 		if cmd.Flags().Changed("ffn") && cmd.Flags().Changed("ungated-ffn") {
 			return d, usagef("--ungated-ffn takes the place of --ffn; leave out one of them")
 		}
@@ -121,7 +121,7 @@ func addDescription(cmd *cobra.Command) func() (scoring.Description, error) {
 			return d, nil
 		}
 		model, err := readModelConfig(*path)
-		return d.Over(scoring.Description{Model: model}), err
+		return d.Over(scoring.JobDescription{Model: model}), err
 	}
 }
 

@@ -61,7 +61,7 @@ func (a *app) scoreCommand() *cobra.Command {
 }
 
 func printScoreFile(o *scoreOptions) error {
-	text := scoring.FloorsText()
+	text := scoring.DefaultFloorsText()
 	switch {
 	case o.recipes:
 		text = report.Recipes()

@@ -41,7 +41,7 @@ func CheckThemeName(name string) error {
 	if slices.Contains(themes.Choices(own), name) {
 		return nil
 	}
-	return fmt.Errorf("%w, or give the path of a file; your own themes go in %s", themes.Unknown(name, own), cmp.Or(themeDir(), "~/.config/gpuctl/themes"))
+	return fmt.Errorf("%w, or give the path of a file; your own themes go in %s", themes.NotFoundError(name, own), cmp.Or(themeDir(), "~/.config/gpuctl/themes"))
 }
 
 // OwnThemes reads the user's themes, and the chosen one if it is a path.

@@ -9,7 +9,7 @@ import (
 )
 
 // NoClass stands for a cell of a bar or a timeline in which no GPU was held.
-const NoClass = scoring.Class(len(scoring.Hours{}))
+const NoClass = scoring.Class(len(scoring.GPUHours{}))
 
 // ClassGlyphs draws a cell for each class. They differ in shape, and so need no colour.
 func ClassGlyphs(classes []scoring.Class) string {
@@ -30,7 +30,7 @@ func ClassLegend() string {
 }
 
 // Stack shares cells out among the classes, in proportion.
-func Stack(hours scoring.Hours, cells int) []scoring.Class {
+func Stack(hours scoring.GPUHours, cells int) []scoring.Class {
 	stack, sum, total := make([]scoring.Class, 0, max(0, cells)), 0.0, hours.Sum()
 	for c, part := range hours {
 		for sum += part; total > 0 && len(stack) < int(math.Round(sum/total*float64(cells))); {
@@ -41,7 +41,7 @@ func Stack(hours scoring.Hours, cells int) []scoring.Class {
 }
 
 // Strip gives each part of a timeline one class. A loss shows once it is a third of its part.
-func Strip(timeline []scoring.Hours) []scoring.Class {
+func Strip(timeline []scoring.GPUHours) []scoring.Class {
 	strip := make([]scoring.Class, len(timeline))
 	for i, hours := range timeline {
 		losses := hours[scoring.ClassProductive+1:]

@@ -120,7 +120,7 @@ func whyNoMFU(d *scoring.Dossier) string {
 		return fmt.Sprintf("No peak is known for the GPU %q; give it with --peak-tflops, and a rate from its log.", d.Devices[0].Model)
 	case d.Log == nil:
 		return "No tensor activity has been read, nor its log."
-	case d.Log.Problem != "" && d.MFU.Description == scoring.Description{}:
+	case d.Log.Problem != "" && d.MFU.Description == scoring.JobDescription{}:
 		return "No tensor activity has been read, and its log cannot be."
 	default:
 		return sentence(d.MFU.Err.Error())

@@ -14,7 +14,7 @@ import (
 func JobCharts(d *scoring.Dossier) (charts []plot.Chart) {
 	for _, c := range []struct {
 		chart  plot.Chart
-		points []scoring.Point
+		points []scoring.JobPoint
 	}{
 		{plot.Chart{Title: "MFU", Y: wholePercent, FromZero: true}, d.Past.MFU},
 		{plot.Chart{Title: "Step time", Y: significant(" s"), FromZero: true}, d.Past.StepSeconds},

@@ -16,7 +16,7 @@ func Dossiers(a *scoring.Assessment) []Column[*scoring.Dossier] {
 		return Column[row]{Key: key, Doc: doc, Get: get}
 	}
 	own := func(key string, doc Doc, get func(*scoring.MFUEstimate) Value) Column[row] {
-		return field(key, doc, func(d row) Value { return get(&d.MFU.MFUEstimate).when(d.MFU.Err == nil) })
+		return field(key, doc, func(d row) Value { return get(&d.MFU.Estimate).when(d.MFU.Err == nil) })
 	}
 	logged := func(key string, doc Doc, get func(*cluster.JobLog) Value) Column[row] {
 		return field(key, doc, func(d row) Value { return get(cmp.Or(d.Log, new(cluster.JobLog))).when(d.Log != nil) })

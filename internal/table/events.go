@@ -67,7 +67,7 @@ func WorkAtRisk(a *scoring.Assessment, j *cluster.Job) string {
 	cost := func(d time.Duration) string {
 		return cluster.Brief(d) + ", " + Hours(d.Hours()*float64(j.GPUs)) + " GPU-hours"
 	}
-	if d := a.Dossier(j.ID, "", scoring.Description{}); d != nil && len(d.Run) > 0 && d.Run[len(d.Run)-1].KeptUntil.After(j.Start) {
+	if d := a.Dossier(j.ID, "", scoring.JobDescription{}); d != nil && len(d.Run) > 0 && d.Run[len(d.Run)-1].KeptUntil.After(j.Start) {
 		return "all since the last checkpoint in its log: " + cost(max(0, a.Snapshot.Time.Sub(d.Run[len(d.Run)-1].KeptUntil)))
 	}
 	if interval := a.Settings.CheckpointInterval; interval < ran {

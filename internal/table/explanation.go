@@ -96,7 +96,7 @@ func dependencyText(p *cluster.Policy) string {
 	}), joint)) + "."
 }
 
-func placeText(p scoring.Place) string {
+func placeText(p scoring.QueuePlace) string {
 	text := fmt.Sprintf("%s of %s in %s, by priority", cluster.Thousands(p.Rank), cluster.Count(p.Of, "eligible job"), p.Partition)
 	if p.GPUsAhead > 0 {
 		text += "; those ahead want " + cluster.Count(p.GPUsAhead, "GPU")

@@ -41,12 +41,12 @@ func ExplanationColumns() []Column[*scoring.Explanation] {
 			Key: "any_dependency", Doc: Flag.Is("whether one of those is enough"),
 			Get: func(e row) Value { return flag(policyOf(e).AnyDependency).when(len(policyOf(e).Dependencies) > 0) },
 		},
-		Nested("places", "its place in each of its partitions", []Column[scoring.Place]{
-			{Key: "partition", Doc: Text.Is("the partition"), Get: func(p scoring.Place) Value { return text(p.Partition) }},
-			{Key: "place", Doc: Number.Is("its rank by priority, from 1"), Get: func(p scoring.Place) Value { return count(p.Rank) }},
-			{Key: "eligible_jobs", Doc: Number.Is("how many jobs are ranked"), Get: func(p scoring.Place) Value { return count(p.Of) }},
-			{Key: "ahead_gpus", Doc: Number.Is("the GPUs that those ahead of it want"), Get: func(p scoring.Place) Value { return count(p.GPUsAhead) }},
-		}, func(e row) []scoring.Place { return e.Places() }),
+		Nested("places", "its place in each of its partitions", []Column[scoring.QueuePlace]{
+			{Key: "partition", Doc: Text.Is("the partition"), Get: func(p scoring.QueuePlace) Value { return text(p.Partition) }},
+			{Key: "place", Doc: Number.Is("its rank by priority, from 1"), Get: func(p scoring.QueuePlace) Value { return count(p.Rank) }},
+			{Key: "eligible_jobs", Doc: Number.Is("how many jobs are ranked"), Get: func(p scoring.QueuePlace) Value { return count(p.Of) }},
+			{Key: "ahead_gpus", Doc: Number.Is("the GPUs that those ahead of it want"), Get: func(p scoring.QueuePlace) Value { return count(p.GPUsAhead) }},
+		}, func(e row) []scoring.QueuePlace { return e.Places() }),
 		{Key: "priority", Doc: Number.Is("its priority"), Get: func(e row) Value { return number(float64(priority(e).Total)).when(policyOf(e).Priority != nil) }},
 		Nested("priority_factors", "the parts of that which are not zero", []Column[cluster.Factor]{
 			{Key: "name", Doc: Text.Is("the factor"), Get: func(f cluster.Factor) Value { return text(f.Name) }},

@@ -49,7 +49,7 @@ func shareOfPowerLimit(n *scoring.Node, watts float64) float64 {
 	var limit float64
 	for _, g := range n.Devices {
 		if g.Readings.Of(cluster.PowerWatts).Known() {
-			limit += cmp.Or(g.Readings.Of(cluster.PowerLimitWatts).Value, scoring.WattsOf(g.Model), math.NaN())
+			limit += cmp.Or(g.Readings.Of(cluster.PowerLimitWatts).Value, scoring.PowerLimitWatts(g.Model), math.NaN())
 		}
 	}
 	return watts / limit

@@ -116,10 +116,10 @@ func TimelineColumn(known func() *scoring.Assessment) Column[*scoring.Tally] {
 	const parts = 24
 	type part struct {
 		from  time.Time
-		hours scoring.Hours
+		hours scoring.GPUHours
 	}
 	columns := []Column[part]{{Key: "from_time", Doc: Moment.Is("when the part begins"), Get: func(p part) Value { return moment(p.from) }}}
-	for c := range scoring.Class(len(scoring.Hours{})) {
+	for c := range scoring.Class(len(scoring.GPUHours{})) {
 		columns = append(columns, Column[part]{Key: strings.ReplaceAll(c.String(), "-", "") + "_gpu_hours", Doc: classDoc(c), Get: func(p part) Value { return number(p.hours[c]) }})
 	}
 	return Nested("timeline", "the hours in each 24th of the period; empty for a job", columns, func(t *scoring.Tally) (timeline []part) {

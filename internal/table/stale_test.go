@@ -33,7 +33,7 @@ func TestSentencesMarkWhatIsStale(t *testing.T) {
 		a := assess(readAtNoon().Merge(cluster.Update{At: clustertest.Noon().Add(after)}))
 		var out strings.Builder
 		expect.OK(t, table.WriteRecord(&out, table.Status(), a))
-		d := a.Dossier("1", "", scoring.Description{})
+		d := a.Dossier("1", "", scoring.JobDescription{})
 		return out.String() + table.HardwareFields(d)[0].Text
 	}
 	expect.Contains(t, said(0), "8 in jobs,", "~40.0% (", "~100.0% over", "p50 0s, p90 0s;", "100% busy now")

@@ -167,11 +167,11 @@ func reportTraces(a *scoring.Assessment) (traces []*Trace) {
 }
 
 func logTraces(a *scoring.Assessment, j *scoring.Job) (traces []*Trace) {
-	d := a.Dossier(j.ID, "", scoring.Description{})
+	d := a.Dossier(j.ID, "", scoring.JobDescription{})
 	if d == nil || d.Log == nil {
 		return nil
 	}
-	of := func(t Trace, points []scoring.Point) {
+	of := func(t Trace, points []scoring.JobPoint) {
 		for _, p := range points {
 			if !p.At.IsZero() {
 				t.Points = append(t.Points, point(p.At, p.Value))

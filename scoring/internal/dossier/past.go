@@ -61,7 +61,7 @@ func (d *Dossier) addPast(f *fleet.Fleet, ran *cluster.Job) {
 func (d *Dossier) addSteps(ran *cluster.Job) {
 	steps, p := d.Log.Steps, &d.Past
 	p.Pace, p.Unnumbered = logclock.Pace(steps), steps[len(steps)-1].Number == 0
-	percents := mfu.MFUOfSteps(d.MFU.GPUModel, ran.GPUs, &d.Log.TrainingLog, d.MFU.Description)
+	percents := mfu.OfSteps(d.MFU.GPUModel, ran.GPUs, &d.Log.TrainingLog, d.MFU.Description)
 	for i, s := range steps {
 		point := Point{At: s.Stamp, Step: s.Number}
 		if p.Unnumbered {

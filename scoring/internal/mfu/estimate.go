@@ -10,8 +10,8 @@ import (
 	"gpuctl/internal/cluster"
 )
 
-// An MFUEstimate is a job's MFU and how it was reached.
-type MFUEstimate struct { //nolint:revive // it has this name in package scoring too
+// An Estimate is a job's MFU and how it was reached.
+type Estimate struct {
 	Basis        string  // "log", or "model" if any of the FLOPs rests on a description
 	Percent      float64 // never clamped
 	TFLOPSPerGPU float64
@@ -27,14 +27,14 @@ const asGiven = "as given"
 // EstimateMFU works out a job's MFU from its log, which may be nil, and its description.
 // A logged TFLOP/s beats a given one, which beats a model with a token rate; and a
 // logged token rate beats a given one. An error says what to do, in the command's flags.
-func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) (MFUEstimate, error) {
+func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) (Estimate, error) {
 	r := newRun(gpus, log, d)
 	e, err := r.achieved()
 	if err != nil {
-		return MFUEstimate{}, err
+		return Estimate{}, err
 	}
 	if err := r.setPeak(&e, gpuModel); err != nil {
-		return MFUEstimate{}, err
+		return Estimate{}, err
 	}
 	e.Percent = 100 * e.TFLOPSPerGPU / e.PeakTFLOPS
 	e.Working += fmt.Sprintf("; ÷ a peak of %g (%s) = %.1f%%", e.PeakTFLOPS, e.Precision, e.Percent)
@@ -50,16 +50,16 @@ func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Descript
 	return e, nil
 }
 
-// MFUOfSteps returns a percentage for each of the log's steps, for plots. It is
+// OfSteps returns a percentage for each of the log's steps, for plots. It is
 // NaN for a warm-up, and wherever the rate, the model or the peak is lacking.
-func MFUOfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) []float64 { //nolint:revive // it has this name in package scoring too
+func OfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Description) []float64 {
 	r := newRun(gpus, log, d)
 	name := d.Formula
 	if _, steps := r.recent(loggedTFLOPS); steps > 0 {
 		name = cmp.Or(r.log.Counts, name) // so that the line does not jump between conventions
 	}
 	token, _ := costOf(r.model, name) // if it fails, only logged TFLOP/s count
-	var e MFUEstimate
+	var e Estimate
 	noPeak := r.setPeak(&e, gpuModel)
 	percents := make([]float64, len(r.log.Steps))
 	for i, s := range r.log.Steps {
@@ -71,17 +71,17 @@ func MFUOfSteps(gpuModel string, gpus int, log *cluster.TrainingLog, d Descripti
 	return percents
 }
 
-func (e *MFUEstimate) warn(format string, args ...any) {
+func (e *Estimate) warn(format string, args ...any) {
 	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
 }
 
 // achieved returns an estimate that lacks only the peak and what follows from it.
-func (r run) achieved() (MFUEstimate, error) {
+func (r run) achieved() (Estimate, error) {
 	if tflops, steps := r.recent(loggedTFLOPS); steps > 0 {
 		return r.fromLog(tflops, steps), nil
 	}
 	if tflops := r.said.TFLOPSPerGPU; tflops > 0 {
-		return MFUEstimate{
+		return Estimate{
 			Basis: "model", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.said.Formula, asGiven),
 			Working: fmt.Sprintf("%g TFLOP/s per GPU, as given", tflops),
 		}, nil
@@ -89,8 +89,8 @@ func (r run) achieved() (MFUEstimate, error) {
 	return r.fromModel(r.said.Formula)
 }
 
-func (r run) fromLog(tflops float64, steps int) MFUEstimate {
-	e := MFUEstimate{
+func (r run) fromLog(tflops float64, steps int) Estimate {
+	e := Estimate{
 		Basis: "log", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.log.Counts, "as logged"),
 		Working: fmt.Sprintf("%.1f TFLOP/s per GPU (%s)", tflops, medianOf(steps)),
 	}
@@ -106,8 +106,8 @@ func (r run) fromLog(tflops float64, steps int) MFUEstimate {
 	return e
 }
 
-func (r run) fromModel(name string) (MFUEstimate, error) {
-	e := MFUEstimate{Basis: "model"}
+func (r run) fromModel(name string) (Estimate, error) {
+	e := Estimate{Basis: "model"}
 	given := r.perGPU(r.said.TokensPerSecond)
 	tokens, steps := r.recent(r.tokensPerGPU)
 	source := medianOf(steps)
@@ -136,7 +136,7 @@ func (r run) fromModel(name string) (MFUEstimate, error) {
 }
 
 // setPeak fills in the denominator.
-func (r run) setPeak(e *MFUEstimate, gpuModel string) error {
+func (r run) setPeak(e *Estimate, gpuModel string) error {
 	if r.said.PeakTFLOPS > 0 {
 		e.PeakTFLOPS, e.Precision = r.said.PeakTFLOPS, cmp.Or(r.said.Precision, asGiven)
 		return nil

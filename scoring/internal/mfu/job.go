@@ -12,7 +12,7 @@ import (
 
 // OfJob is a job's MFU by its log or its description.
 type OfJob struct {
-	MFUEstimate
+	Estimate
 	Err   error // why there is none
 	Stale bool  // the job runs, and its log has not kept up
 
@@ -26,7 +26,7 @@ func JobMFU(j *cluster.Job, log *cluster.JobLog, gpuModel string, given Descript
 	log = cmp.Or(log, &cluster.JobLog{})
 	commented, commentErr := ParseComment(log.Comment)
 	of := OfJob{GPUModel: gpuModel, Description: given.Over(commented)}
-	if of.MFUEstimate, of.Err = EstimateMFU(gpuModel, j.GPUs, &log.TrainingLog, of.Description); commentErr != nil {
+	if of.Estimate, of.Err = EstimateMFU(gpuModel, j.GPUs, &log.TrainingLog, of.Description); commentErr != nil {
 		if of.Err != nil {
 			of.Err = commentErr
 		}

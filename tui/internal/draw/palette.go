@@ -35,7 +35,7 @@ func NewPalette(t themes.Theme) *Palette { return NewPaletteIn(t, themes.TrueCol
 
 // NewPaletteIn returns the palette of a theme for a terminal that has so many colours.
 func NewPaletteIn(t themes.Theme, depth themes.Depth) *Palette {
-	p := &Palette{Theme: t, Glyphs: themes.Unicode(), Depth: depth}
+	p := &Palette{Theme: t, Glyphs: themes.DefaultGlyphs(), Depth: depth}
 	switch depth {
 	case themes.NoColor:
 		p.useWeights()
