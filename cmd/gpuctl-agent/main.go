@@ -20,6 +20,7 @@ import (
 	"gpuctl/cmd/gpuctl-agent/internal/metrics"
 	"gpuctl/cmd/gpuctl-agent/internal/sampler"
 	"gpuctl/internal/stream"
+	"gpuctl/internal/version"
 )
 
 type options struct {
@@ -41,6 +42,7 @@ func main() {
 	flags.DurationVar(&opts.timeout, "timeout", 5*time.Second, "how long a GPU may take before it is reported as hung")
 	flags.UintVar(&opts.count, "count", 0, "exit after `N` readings (default never)")
 	flags.StringVar(&opts.library, "library", "libnvidia-ml.so.1", "the `FILE` of NVML")
+	showVersion := flags.Bool("version", false, "print the version")
 	flags.Usage = func() { fmt.Print(usage, flags.FlagUsages()) }
 
 	const shortest = 200 * time.Millisecond // GPM needs over 100 ms between samples
@@ -50,6 +52,8 @@ func main() {
 		exit(2, err)
 	case flags.NArg() > 0:
 		exit(2, fmt.Errorf("it takes only flags, not %q; see --help", flags.Arg(0)))
+	case *showVersion:
+		fmt.Println("gpuctl-agent version", version.Full())
 	case opts.interval < shortest || opts.timeout < shortest:
 		exit(2, fmt.Errorf("--interval and --timeout must be at least %v", shortest))
 	default:

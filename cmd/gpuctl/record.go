@@ -12,6 +12,7 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/engine"
 	recordfile "gpuctl/internal/record"
+	"gpuctl/internal/version"
 )
 
 type recordOptions struct {
@@ -73,7 +74,7 @@ func (a *app) runRecord(ctx context.Context, path string, o recordOptions) error
 
 // startRecording has an engine with these options recorded.
 func (c *connection) startRecording(path string, opts *engine.Options) (err error) {
-	head := recordfile.Head{Cluster: cmp.Or(opts.Name, c.sources.Name), Start: opts.Clock.Now(), Simulated: c.sources.Mode == cluster.Demo, WrittenBy: version()}
+	head := recordfile.Head{Cluster: cmp.Or(opts.Name, c.sources.Name), Start: opts.Clock.Now(), Simulated: c.sources.Mode == cluster.Demo, WrittenBy: version.Full()}
 	if c.recorder, err = recordfile.Create(path, head); err == nil {
 		opts.Record = c.recorder.Add
 	}

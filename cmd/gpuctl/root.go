@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -14,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"gpuctl/internal/launch"
+	"gpuctl/internal/version"
 )
 
 // app holds the flags that every command takes.
@@ -48,7 +47,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 		Example: `  gpuctl demo
   gpuctl --ssh login
   gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,
-		Version:       version(),
+		Version:       version.Full(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			a.demo = a.demo || cmd.Name() == "demo"
@@ -66,10 +65,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.serviceCommands()...)
 	root.AddCommand(a.mfuCommand(), a.recordCommand(), a.serveCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
-	root.AddCommand(&cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println("gpuctl version", version()) },
-	})
+	root.AddCommand(versionCommand())
 	return root
 }
 
@@ -132,14 +128,3 @@ func (a *app) firstGiven(names []string) string {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-func release() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
-func version() string {
-	return fmt.Sprintf("%s %s %s/%s", release(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-}
