@@ -78,7 +78,7 @@ linters:
         scoring:
           files: ["**/scoring/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, gpuctl/internal/cluster$, gpuctl/internal/trainlog$, gpuctl/scoring]
+          allow: [$gostd, github.com/agnivade/levenshtein, golang.org/x/text, gpuctl/internal/cluster$, gpuctl/internal/trainlog$, gpuctl/scoring]
         sources:
           files: ["**/sources/**", "!$test", "!**/shelltest/**", "!**/conformance/**"]
           list-mode: lax

@@ -1,12 +1,13 @@
 package benchmarks
 
 import (
-	"encoding/binary"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var (
@@ -17,23 +18,10 @@ var (
 
 // plain returns a file's text as the tool printed it, whatever saved it, less the spaces that end its lines.
 func plain(text string) string {
-	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		text = fromUTF16(text, binary.LittleEndian)
-	case strings.HasPrefix(text, "\xfe\xff"):
-		text = fromUTF16(text, binary.BigEndian)
-	}
-	text = colour.ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), "")
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // what it cannot decode, it replaces
+	text = colour.ReplaceAllString(text, "")
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\r\n", "\n"), "\r\n", "\n")
 	return lineEnd.ReplaceAllString(taskLabel.ReplaceAllString(text, ""), "\n")
-}
-
-func fromUTF16(text string, order binary.ByteOrder) string {
-	b, units := []byte(text), make([]uint16, len(text)/2)
-	for i := range units {
-		units[i] = order.Uint16(b[2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 // capture returns the first group of the first match, or "".

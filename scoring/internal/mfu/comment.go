@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 var (
@@ -53,25 +55,7 @@ func ParseComment(comment string) (Description, error) {
 
 // nearest returns the most like key, and whether it is like enough to have been meant.
 func nearest(key string, keys []string) (string, bool) {
-	best := slices.MinFunc(keys, func(a, b string) int { return distance(key, a) - distance(key, b) })
-	return best, 2*distance(key, best) < max(len(key), len(best))
-}
-
-// distance is Levenshtein's, in bytes. This layer may import only the standard library.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	distance := func(known string) int { return levenshtein.ComputeDistance(key, known) }
+	best := slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) })
+	return best, 2*distance(best) < max(len(key), len(best))
 }
