@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-	"sync"
 )
 
 // Merge returns the snapshot that results from u. It leaves s as it was.
@@ -95,35 +93,29 @@ func (s *Snapshot) setNodes(nodes []*Node) {
 // mergeReports applies reports to their nodes. Once there is an inventory it
 // alone says which nodes exist; until then, any machine that shows a GPU does.
 func (s *Snapshot) mergeReports(reports []Report) {
-	s.Nodes = slices.Clone(s.Nodes)
 	if s.Inventory == nil {
 		s.discoverNodes(reports)
 	}
 	const worthAGoroutine = 1000 // reports
-	parts := min(runtime.GOMAXPROCS(0), 1+len(reports)/worthAGoroutine)
-	var merging sync.WaitGroup
-	for part := 1; part < parts; part++ {
-		merging.Go(func() { s.mergeInto(len(s.Nodes)*part/parts, len(s.Nodes)*(part+1)/parts, reports) })
-	}
-	s.mergeInto(0, len(s.Nodes)/parts, reports)
-	merging.Wait()
+	s.Nodes = slices.Concat(InParts(len(s.Nodes), 1+len(reports)/worthAGoroutine, func(from, to int) []*Node { return s.merged(from, to, reports) })...)
 }
 
-// mergeInto applies those reports that are of the nodes from one place up to another.
-func (s *Snapshot) mergeInto(from, to int, reports []Report) {
-	m, copied := merger{now: s.Time}, make([]bool, to-from)
+// merged returns the nodes from one place up to another, with their reports applied.
+func (s *Snapshot) merged(from, to int, reports []Report) []*Node {
+	m, nodes := merger{now: s.Time}, slices.Clone(s.Nodes[from:to])
 	for i := range reports {
 		at, ok := s.nodeIndex[reports[i].Node]
 		if !ok || at < from || at >= to {
 			continue
 		}
-		if !copied[at-from] {
+		if nodes[at-from] == s.Nodes[at] {
 			n := *s.Nodes[at]
 			n.Listings = slices.Clone(n.Listings)
-			s.Nodes[at], copied[at-from] = &n, true
+			nodes[at-from] = &n
 		}
-		m.apply(s.Nodes[at], &reports[i])
+		m.apply(nodes[at-from], &reports[i])
 	}
+	return nodes
 }
 
 func (s *Snapshot) discoverNodes(reports []Report) {

@@ -2,10 +2,8 @@ package table
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"gpuctl/internal/cluster"
 )
@@ -13,18 +11,7 @@ import (
 // inParts divides rows among the cores, if they are many, and returns the result of each part.
 func inParts[T, R any](rows []T, do func(first int, part []T) R) []R {
 	const worthAGoroutine = 5000 // rows
-	results := make([]R, min(runtime.GOMAXPROCS(0), 1+len(rows)/worthAGoroutine))
-	part := func(i int) {
-		first := len(rows) * i / len(results)
-		results[i] = do(first, rows[first:len(rows)*(i+1)/len(results)])
-	}
-	var working sync.WaitGroup
-	for i := 1; i < len(results); i++ {
-		working.Go(func() { part(i) })
-	}
-	part(0)
-	working.Wait()
-	return results
+	return cluster.InParts(len(rows), 1+len(rows)/worthAGoroutine, func(from, to int) R { return do(from, rows[from:to]) })
 }
 
 // Keep returns the rows that pass a test, which may be called from several goroutines at once.
