@@ -3,14 +3,9 @@ package tui
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-
-	"gpuctl/internal/cluster"
-	"gpuctl/internal/table"
-	"gpuctl/tui/internal/draw"
 )
 
 // views are the top-level pages, in the order of their digits.
@@ -190,86 +185,7 @@ func (m *model) typeIn(paste tea.PasteMsg) {
 	}
 }
 
-func (m *model) page() *page { return m.trail[len(m.trail)-1] }
-
-func (m *model) show(view int) {
-	m.view = (view + len(m.roots)) % len(m.roots)
-	m.leave()
-	m.trail = nil
-	m.enter(m.roots[m.view])
-}
-
-// leave lets go of the rows of the page shown, which would keep their whole assessment in memory.
-func (m *model) leave() {
-	if len(m.trail) > 0 {
-		m.page().unload()
-	}
-}
-
-// enter goes on to a page. If the trail has been there before it is cut back, so it never loops.
-func (m *model) enter(p *page) {
-	m.leave()
-	if at := slices.IndexFunc(m.trail, func(been *page) bool { return been.title == p.title }); at >= 0 {
-		if m.trail = m.trail[:at+1]; p.fresh {
-			m.trail[at] = p
-		}
-	} else {
-		m.trail = append(m.trail, p)
-	}
-	m.opts.Cluster.Open(m.page().job)
-	m.opts.Cluster.Probe(m.scoring())
-	m.loadPage()
-}
-
-func (m *model) loadPage() {
-	var plotted *cluster.Plot
-	if m.page().load(); m.page().plot != nil {
-		plotted = m.page().plot()
-	}
-	m.opts.Cluster.Plot(plotted)
-}
-
 func (m *model) freeze() {
 	m.scene.frozen = !m.scene.frozen
 	m.reload()
-}
-
-// back takes away one thing: the filter, else the page, else the marks.
-func (m *model) back() {
-	blocks := append([]block{m.page().list()}, m.page().blocks...) // that with the cursor first
-	switch at := slices.IndexFunc(blocks, filtered); {
-	case at >= 0:
-		_ = blocks[at].(filterable).SetFilter("") // no filter is a valid one
-	case len(m.trail) > 1:
-		m.enter(m.trail[len(m.trail)-2])
-	default:
-		clear(m.scene.marked)
-	}
-}
-
-// Under these the screen would mislead more than it shows.
-const leastWidth, leastHeight = 50, 12
-
-func (m *model) View() tea.View {
-	v := tea.NewView(m.finish(m.screen()))
-	if v.AltScreen = true; !m.opts.NoMouse {
-		v.MouseMode = tea.MouseModeCellMotion
-	}
-	return v
-}
-
-func (m *model) screen() string {
-	p := m.scene.palette
-	if m.width < leastWidth || m.height < leastHeight {
-		t := p.NewText(m.width)
-		t.Hang(p.Badge(table.Warning), p.Text.Of("The window is too small; gpuctl needs 80×24."))
-		return strings.Join(t.Lines(), "\n")
-	}
-	top, bottom := []string{m.header(), m.tabs()}, slices.Concat(m.coach.draw(m), m.playbar(), m.suggestions(), m.notices())
-	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
-	lines := slices.Concat(top, body, bottom, []string{m.lastLine()})
-	if sheet := m.actor.sheet; sheet != nil {
-		draw.Over(lines, sheet.draw(m.scene, m.width, m.height), m.width)
-	}
-	return strings.Join(lines, "\n")
 }

@@ -140,26 +140,3 @@ func (s *Snapshot) mergeStatus(status SourceStatus) {
 		s.Sources = append(s.Sources, status)
 	}
 }
-
-// mergeAccounting keeps the finished attempts that next does not restate, back to next.From.
-func mergeAccounting(held, next *Accounting) *Accounting {
-	if held == nil || next.Restated {
-		return next
-	}
-	merged := *next
-	if merged.Outages == nil {
-		merged.Outages = held.Outages
-	}
-	restated := make(map[JobKey]bool, len(next.Attempts))
-	for _, a := range next.Attempts {
-		restated[a.Key] = true
-	}
-	merged.Attempts = make([]*Job, 0, len(held.Attempts)+len(next.Attempts))
-	for _, a := range held.Attempts {
-		if !restated[a.Key] && !a.End.IsZero() && !a.End.Before(next.From) {
-			merged.Attempts = append(merged.Attempts, a)
-		}
-	}
-	merged.Attempts = append(merged.Attempts, next.Attempts...)
-	return &merged
-}

@@ -130,26 +130,6 @@ func (e *Executor) journalled(
 	return results, nil
 }
 
-// recheck makes sure that the nodes are as the person who confirmed the plan saw them.
-func (e *Executor) recheck(ctx context.Context, plan cluster.Plan) error {
-	now, err := e.read(ctx, plan.Names())
-	if err != nil {
-		return fmt.Errorf("nothing was changed: %w", err)
-	}
-	if _, err := e.vet(plan.Changes); err != nil {
-		return err
-	}
-	for _, c := range plan.Changes {
-		if changed(c.Before, now[c.Node].Standing) {
-			return fmt.Errorf("nothing was changed: %s; look again", changedSince(c.Node, now[c.Node].Standing))
-		}
-		if err := guard(c.Action, now[c.Node]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (e *Executor) read(ctx context.Context, nodes []string) (map[string]cluster.Machine, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -159,22 +139,6 @@ func (e *Executor) read(ctx context.Context, nodes []string) (map[string]cluster
 		byName[m.Name] = m
 	}
 	return byName, err
-}
-
-// remember keeps what is needed to undo a drain, until that has been done.
-func (e *Executor) remember(plan cluster.Plan, results []cluster.Result) {
-	var undo []cluster.Change
-	for i, r := range results {
-		switch c := plan.Changes[i]; {
-		case plan.Action == cluster.Drain && r.Effect == cluster.Done:
-			undo = append(undo, cluster.Change{Node: r.Node, Action: cluster.Undo, Before: r.After, Target: c.Before})
-		case plan.Action == cluster.Undo && r.Effect != cluster.Done:
-			undo = append(undo, c)
-		}
-	}
-	if undo != nil || plan.Action == cluster.Undo {
-		e.last = undo
-	}
 }
 
 // failure sums up the nodes that are not as was asked; nil if there are none.

@@ -2,7 +2,6 @@ package drain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,17 +9,6 @@ import (
 	"gpuctl/internal/cluster"
 	"gpuctl/sources"
 )
-
-func (e *Executor) allowed() error {
-	switch {
-	case e.opts.ReadOnly:
-		return errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
-	case e.opts.Drainer == nil:
-		return errors.New("there is no scheduler to drain nodes with; name one with --ssh, --kubeconfig or --os-cloud")
-	default:
-		return nil
-	}
-}
 
 // Offers reports whether the scheduler has an action at all, whatever this user's rights.
 func (e *Executor) Offers(action cluster.Action) (has bool) {
@@ -83,13 +71,6 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 	return e.Reword(plan, req.Reason), nil
 }
 
-func (e *Executor) vet(changes []cluster.Change) (warnings []string, err error) {
-	if vetter, ok := e.opts.Drainer.(sources.Vetter); ok && len(changes) > 0 {
-		return vetter.Vet(changes)
-	}
-	return nil, nil
-}
-
 func noSuchNodes(site string, nodes ...string) error {
 	return fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", site, cluster.FoldHosts(nodes))
 }
@@ -109,74 +90,4 @@ func (e *Executor) Reword(plan cluster.Plan, reason string) cluster.Plan {
 	plan.Commands = e.opts.Drainer.Commands(plan.Changes)
 	plan.Warnings, _ = e.vet(plan.Changes) // Execute refuses what a reason has made impossible
 	return plan
-}
-
-func (e *Executor) planUndo(plan cluster.Plan, fleet map[string]cluster.Machine) (cluster.Plan, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.last == nil {
-		return cluster.Plan{}, errors.New("there is no drain to undo")
-	}
-	for _, c := range e.last {
-		if now := fleet[c.Node].Standing; changed(c.Before, now) {
-			plan.Skipped = append(plan.Skipped, cluster.Result{Node: c.Node, Effect: cluster.NotDone, After: now, Detail: "not undone: " + changedSince("it", now)})
-		} else {
-			plan.Changes = append(plan.Changes, c)
-		}
-	}
-	return e.Reword(plan, ""), nil
-}
-
-// large counts GPUs as well as nodes, for a cluster whose nodes mostly have none.
-func large(changes []cluster.Change, fleet map[string]cluster.Machine) bool {
-	var gpus, allGPUs int
-	for _, m := range fleet {
-		allGPUs += m.GPUsTotal
-	}
-	for _, c := range changes {
-		gpus += fleet[c.Node].GPUsTotal
-	}
-	return len(changes) > 1 && (10*len(changes) > len(fleet) || 10*gpus > allGPUs)
-}
-
-// guard refuses the one drain that does not let jobs finish, and a reboot that the scheduler would ignore.
-func guard(action cluster.Action, m cluster.Machine) error {
-	switch {
-	case action.TakesOut() && m.PoweringUp && m.Busy:
-		return fmt.Errorf("%s is powering up for a job, which a drain would kill; wait until it is up", m.Name)
-	case action == cluster.Reboot && m.Off:
-		return fmt.Errorf("%s is powered off, so there is nothing to reboot", m.Name)
-	default:
-		return nil
-	}
-}
-
-// Check returns why a plan may not run as it stands, or nil.
-func Check(plan cluster.Plan) error {
-	const longestReason = 1000
-	switch {
-	case plan.Large && !plan.Forced:
-		return fmt.Errorf("%d nodes are over a tenth of %s; to %s them anyway, add --force", len(plan.Names()), plan.Cluster, plan.Action)
-	case !plan.Action.TakesOut():
-		return nil
-	case strings.TrimSpace(plan.Reason) == "":
-		return fmt.Errorf("a %s needs a reason", plan.Action)
-	case len(plan.Reason) > longestReason || strings.ContainsRune(plan.Reason, 0):
-		return fmt.Errorf("a reason may have at most %d bytes, and none of them NUL", longestReason)
-	default:
-		return nil
-	}
-}
-
-// changed ignores what comes and goes with jobs.
-func changed(was, is cluster.Standing) bool {
-	return was.Drain != is.Drain || was.Down != is.Down || was.Failing != is.Failing || was.Reboot != is.Reboot ||
-		was.Reason != is.Reason || !was.ReasonAt.Equal(is.ReasonAt) || is.State == ""
-}
-
-func changedSince(node string, now cluster.Standing) string {
-	if now.Reason == "" {
-		return fmt.Sprintf("%s has changed since, and is now %s", node, now.Native)
-	}
-	return fmt.Sprintf("%s has changed since, and is now %s (%s: %s)", node, now.Native, now.ReasonBy, now.Reason)
 }

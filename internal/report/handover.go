@@ -1,9 +1,6 @@
-// Package report writes the documents that are more than one table.
 package report
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -12,13 +9,6 @@ import (
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 )
-
-// A document is written in memory, where writing cannot fail.
-type document struct{ bytes.Buffer }
-
-func (d *document) line(format string, args ...any) { fmt.Fprintf(d, format+"\n", args...) }
-
-const stamp = "2006-01-02 15:04 MST"
 
 // Handover writes, in Markdown, what the next shift needs to know of the assessment's window.
 func Handover(w io.Writer, a *scoring.Assessment) error {
@@ -74,12 +64,4 @@ func Handover(w io.Writer, a *scoring.Assessment) error {
 	}
 	_, err := d.WriteTo(w)
 	return err
-}
-
-func markdownTable[T any](d *document, columns []table.Column[T], rows []T, otherwise string) {
-	if len(rows) == 0 {
-		d.line("%s", otherwise)
-	} else {
-		_ = table.WriteMarkdown(d, columns, rows)
-	}
 }

@@ -53,37 +53,6 @@ func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) er
 	return err
 }
 
-// A page is a document whose paragraphs are wrapped.
-type page struct {
-	document
-	width int
-}
-
-const labelWidth = 12
-
-// wrapped breaks only at spaces, so that a flag or a path can be copied whole.
-func (d *page) wrapped(text string, indent int) string {
-	var lines []string
-	for word := range strings.SplitSeq(cluster.Printable(text), " ") {
-		if last := len(lines) - 1; last >= 0 && ansi.StringWidth(lines[last]+word) < d.width-indent {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return strings.Join(lines, "\n"+strings.Repeat(" ", indent))
-}
-
-func (d *page) paragraph(label, text string) {
-	d.line("%-*s%s", labelWidth, label, d.wrapped(text, labelWidth))
-}
-
-func (d *page) fields(fields []table.Field) {
-	for _, f := range fields {
-		d.paragraph(f.Label, f.Text)
-	}
-}
-
 func (d *page) classes(job *scoring.Dossier) {
 	if job.Goodput == nil {
 		return

@@ -38,21 +38,6 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 		table.Nested("events", "what has happened to it, but for jobs", table.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
-func (d *document) field(label, value string) {
-	if value != "" {
-		d.line("%-12s%s", label, cluster.Printable(value))
-	}
-}
-
-func (d *document) heading(title string) { d.line("\n%s\n%s", title, strings.Repeat("-", len(title))) }
-
-func textTable[T any](d *document, title string, columns []table.Column[T], rows []T) {
-	if len(rows) > 0 {
-		d.heading(title)
-		_ = table.WriteText(d, columns, rows)
-	}
-}
-
 // titled returns the columns with the keys, each under its key as a heading.
 func titled[T any](columns []table.Column[T], keys ...string) (some []table.Column[T]) {
 	for _, key := range keys {

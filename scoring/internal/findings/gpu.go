@@ -1,7 +1,6 @@
 package findings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,71 +77,6 @@ func brokenGPU(f *Finding) bool {
 	return f.part == gpuPart && f.Verdict == fleet.Drain && f.effect > spares
 }
 
-// A symptom is what a rule sees in one GPU. The zero symptom is none.
-type symptom struct {
-	verdict  fleet.Health
-	problem  string // a few words
-	evidence string
-	origin   *cluster.Origin
-}
-
-// judgeEach reports f if any GPU that has no finding yet shows its symptom, and says whether it did.
-func (a *assessor) judgeEach(n *fleet.Node, f *Finding, look func(*fleet.GPU) symptom) bool {
-	var gpus []*fleet.GPU
-	var problem string
-	for _, g := range n.Devices {
-		if g.Problem() != "" && a.already(func(other *Finding) bool { return slices.Contains(other.gpus, g) && other.explains(f) }) != nil {
-			continue
-		}
-		if s := look(g); s.verdict > fleet.OK {
-			if s.verdict > f.Verdict {
-				f.Verdict, problem = s.verdict, s.problem
-			}
-			gpus, f.Evidence = append(gpus, g), append(f.Evidence, Evidence{describe(g) + ": " + s.evidence, s.origin})
-		}
-	}
-	if gpus != nil {
-		a.reportGPUs(gpus, problem, new(*f))
-	}
-	return gpus != nil
-}
-
-// explains reports whether f may be the cause of another finding on the same GPU. What spares running work does not slow it.
-func (f *Finding) explains(other *Finding) bool { return f.effect != spares || other.effect != slows }
-
-// reportGPUs reports one problem of some GPUs of one node.
-func (a *assessor) reportGPUs(gpus []*fleet.GPU, problem string, f *Finding) {
-	f.Node, f.Summary, f.part = gpus[0].Node, cmp.Or(f.Summary, fleet.Labels(gpus)+": "+problem), gpuPart
-	for _, g := range gpus {
-		if f.Verdict >= g.Health {
-			g.Health = f.Verdict
-			g.SetProblem(problem)
-		}
-	}
-	f.gpus, f.Jobs = gpus, holders(f.Node, gpus)
-	a.report(f)
-}
-
-// holders returns the jobs that hold any of the GPUs, or may.
-func holders(n *fleet.Node, gpus []*fleet.GPU) []*fleet.Job {
-	unattributed := len(gpus) == 0
-	for _, g := range gpus {
-		unattributed = unattributed || len(g.Jobs) == 0 && (g.Allocated || n.Numbering == fleet.Unmatched)
-	}
-	return gpuJobs(n, func(j *fleet.Job) bool {
-		holds := func(g *fleet.GPU) bool { return slices.Contains(g.Jobs, j) }
-		// A job whose GPUs on this node are not known may be the one that holds it.
-		return slices.ContainsFunc(gpus, holds) || unattributed && (len(gpus) == 0 || !slices.ContainsFunc(n.Devices, holds))
-	})
-}
-
-func describe(g *fleet.GPU) string {
-	if g.BusID == "" || g.Index < 0 {
-		return g.Label()
-	}
-	return g.Label() + " at " + g.BusID
-}
-
 // judgeCount compares with the scheduler's count, since the driver's own drops with the GPU.
 func (a *assessor) judgeCount(n *fleet.Node) {
 	l := n.Listing(cluster.GPUSubsystem, a.Now)
@@ -177,53 +111,6 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 	f.Node, f.Jobs, f.effect, f.part = n, gpuJobs(n, nil), endangers, gpuPart
 	f.Summary = fmt.Sprintf("%d of %d GPUs missing", expected-l.Count, expected)
 	a.report(f)
-}
-
-// judgeDriver is about the driver. A node that cannot be reached is unknown, not faulty.
-func (a *assessor) judgeDriver(n *fleet.Node) {
-	const advice = "Look for Xid errors in the node's kernel log. If it keeps hanging, drain the node and reboot it."
-	for _, l := range n.Listings {
-		if l.Hangs == 0 && !l.DriverDown {
-			continue
-		}
-		f := &Finding{Node: n, Verdict: fleet.Watch, Jobs: gpuJobs(n, nil), effect: endangers, part: gpuPart}
-		switch {
-		case l.Hangs > 0:
-			f.Rule, f.Summary, f.Advice, f.wavers = DriverHung, l.Source+" hangs", advice, true
-			f.Evidence = []Evidence{{"the node answers, but " + l.Source + " has timed out " + cluster.Count(l.Hangs, "time") + " in a row", l.Tried}}
-			if l.Hangs >= a.HangsToDrain {
-				f.Verdict = fleet.Drain
-			}
-		case l.DriverDown && n.GPUsTotal > 0 && !n.Hypervisor && !a.booting(n):
-			f.Rule, f.Summary, f.Verdict, f.Evidence = DriverDown, "the NVIDIA driver is not working", fleet.Drain, []Evidence{{l.Problem, l.Tried}}
-			f.Advice = "No new GPU job can start here. Drain the node and reboot it; if that does not help, install the driver again."
-		default:
-			continue
-		}
-		if cause := a.already(brokenGPU); cause != nil {
-			cause.Evidence = append(cause.Evidence, f.Evidence...)
-		} else {
-			a.report(f)
-		}
-	}
-	if a.already(func(f *Finding) bool { return f.Rule == DriverHung }) != nil {
-		return
-	}
-	a.judgeEach(n, &Finding{Rule: DriverHung, effect: endangers, Advice: advice, wavers: true}, func(g *fleet.GPU) (s symptom) {
-		const each = 20 * time.Second // about what one timeout of nvidia-smi takes
-		if r := g.Readings.Of(cluster.Hung); r.Set() {
-			lasted := a.lasted(condition{DriverHung, n.Name, g.Index}, r.Origin.At)
-			s = symptom{drainIf(lasted >= time.Duration(a.HangsToDrain)*each), "does not answer", "calls to the driver have hung for " + cluster.Brief(lasted), r.Origin}
-		}
-		return s
-	})
-}
-
-func drainIf(grave bool) fleet.Health {
-	if grave {
-		return fleet.Drain
-	}
-	return fleet.Watch
 }
 
 func (a *assessor) judgeCorrected(n *fleet.Node) {

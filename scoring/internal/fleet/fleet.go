@@ -3,9 +3,7 @@
 package fleet
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -108,154 +106,10 @@ func (n *Node) Rails() (rails []*Port) {
 	return rails
 }
 
-// Labels names some GPUs of one node.
-func Labels(gpus []*GPU) string {
-	switch {
-	case len(gpus) == 1:
-		return gpus[0].Label()
-	case len(gpus) == len(gpus[0].Node.Devices):
-		return fmt.Sprintf("all %d GPUs", len(gpus))
-	}
-	indices := make([]string, len(gpus))
-	for i, g := range gpus {
-		indices[i] = strings.TrimPrefix(g.Label(), "GPU ")
-	}
-	return "GPUs " + strings.Join(indices, ",")
-}
-
-// A GPU is a device with the jobs that hold it.
-type GPU struct {
-	*cluster.KnownGPU
-	Node       *Node
-	Jobs       []*Job
-	Allocated  bool // by any job, even one that is hidden
-	Health     Health
-	MFUPercent Figure
-	*Rating    // never nil
-}
-
-// Problem returns the gravest finding on the GPU, in a few words; "" if it has none.
-func (g *GPU) Problem() string { return g.Node.problems[g] }
-
-// SetProblem is for the rules that find it.
-func (g *GPU) SetProblem(problem string) { g.Node.setProblem(g, problem) }
-
-// A Rating is the most that a GPU can do. Those of one model share it.
-type Rating struct {
-	RatedMHz   float64 // the clock that MFUPercent is measured against
-	PeakTFLOPS float64 // at that clock; 0 for a model that gpuctl does not know
-}
-
-// Current returns a reading unless it was taken before the GPU's job started,
-// when it describes some other job.
-func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
-	r := g.Readings.Of(m)
-	for _, j := range g.Jobs {
-		if r.Known() && r.Origin.At.Before(j.Start) {
-			return cluster.Reading{}
-		}
-	}
-	return r
-}
-
-// A Port is a fabric port with its node.
-type Port struct {
-	*cluster.KnownPort
-	Node         *Node
-	Health       Health
-	ExpectedGbps float64 // by its own past and its peers
-}
-
-// Problem returns what is wrong with the port, in a few words; "" if nothing is.
-func (p *Port) Problem() string { return p.Node.problems[p] }
-
-// SetProblem is for the rules that find it.
-func (p *Port) SetProblem(problem string) { p.Node.setProblem(p, problem) }
-
-// A Job is a job with the hardware that it holds.
-type Job struct {
-	*cluster.Job
-	*Holding // never nil
-}
-
-// NewJob returns a job that holds nothing.
-func NewJob(j *cluster.Job) *Job { return &Job{j, new(Holding)} }
-
-// Copy returns a job whose figures can be set without touching j's, which other jobs and other goroutines may share.
-func (j *Job) Copy() *Job { return &Job{j.Job, new(*j.Holding)} }
-
-// A Holding is a job's hardware, and how the job is doing on it. The jobs that wait share an empty one.
-type Holding struct {
-	On      []*Node
-	Devices []*GPU // those that are known; may be fewer than GPUs
-
-	Outdated bool // what the scheduler says of it is stale
-
-	Health      Health // the gravest finding that touches it; Unknown if none
-	MFUPercent  Figure
-	MFUBasis    string // "log", "model" or "counters"; empty if it is not known
-	MFUGPUs     int    // how many GPUs that figure covers
-	CountersMFU Figure // whatever the basis
-	UtilPercent Figure
-	TempCelsius Figure // highest
-}
-
-// Unused counts the job's GPUs that hold next to nothing and do nothing, while another of them works.
-func (j *Job) Unused() (n int) {
-	const idlePercent, busyPercent, emptyShare = 5, 50, 0.05
-	working := false
-	for _, g := range j.Devices {
-		util, memory := g.Current(cluster.UtilPercent), g.Current(cluster.MemoryUsedBytes)
-		if working = working || util.Value >= busyPercent; util.Known() && util.Value < idlePercent && memory.Known() && memory.Value < emptyShare*g.Readings.Of(cluster.MemoryTotalBytes).Value {
-			n++
-		}
-	}
-	if !working {
-		return 0
-	}
-	return n
-}
-
-// A Figure is a computed value. The zero Figure is unknown.
-type Figure struct {
-	Value float64
-	Known bool
-	Stale bool // it rests on readings that can no longer be trusted
-}
-
-// FigureOf returns a reading as a figure.
-func FigureOf(r cluster.Reading, now time.Time) Figure {
-	return Figure{Value: r.Value, Known: r.Known(), Stale: r.Known() && !r.Fresh(now)}
-}
-
-// A Mean is a weighted mean of the fresh figures added to it. Only if none is
-// fresh does it fall back on the stale ones, and is then stale itself.
-type Mean struct {
-	fresh, stale struct {
-		sum, weight float64
-		n           int
-	}
-}
-
-// Add includes f, if it is known.
-func (m *Mean) Add(f Figure, weight float64) {
-	into := &m.fresh
-	if f.Stale {
-		into = &m.stale
-	}
-	if f.Known {
-		into.sum, into.weight, into.n = into.sum+f.Value*weight, into.weight+weight, into.n+1
-	}
-}
-
-// Result returns the mean, and how many figures it rests on.
-func (m *Mean) Result() (Figure, int) {
-	switch {
-	case m.fresh.n > 0:
-		return Figure{Value: m.fresh.sum / m.fresh.weight, Known: true}, m.fresh.n
-	case m.stale.n > 0:
-		return Figure{Value: m.stale.sum / m.stale.weight, Known: true, Stale: true}, m.stale.n
-	default:
-		return Figure{}, 0
-	}
+// MemoryHealthRead reports whether each of a node's GPUs has said if its memory has failed.
+func (n *Node) MemoryHealthRead() bool {
+	return !slices.ContainsFunc(n.Devices, func(g *GPU) bool {
+		r := &g.Readings
+		return !r.Of(cluster.Lost).Set() && !r.Of(cluster.ECCUncorrected).Known() && !r.Of(cluster.RemapFailed).Known() && !r.Of(cluster.NeedsReset).Known()
+	})
 }

@@ -64,21 +64,3 @@ func (g *Gauges) Of(gauge cluster.Gauge) Figure {
 		return Figure{Value: g.sums[gauge] / float64(g.counts[gauge]), Known: true}
 	}
 }
-
-// ErrorsLastHour returns how much the port's error counters are known to have grown.
-func (p *Port) ErrorsLastHour() (errors float64) {
-	for m := cluster.LinkRecoveries; m < cluster.NumPortMetrics && len(p.Rises) > 0; m++ {
-		grown, _ := p.Growth(m, time.Hour)
-		errors += grown
-	}
-	return errors
-}
-
-// HoldsWholeNodes reports whether every GPU of the job's nodes is the job's, and so is their traffic.
-func (j *Job) HoldsWholeNodes() bool {
-	gpus := 0
-	for _, n := range j.On {
-		gpus += len(n.Devices)
-	}
-	return gpus > 0 && gpus == len(j.Devices)
-}

@@ -160,10 +160,3 @@ func (f *Fleet) locate() {
 	each(layout.Switches, func(n *Node, name string) { n.Switch = name })
 	each(layout.Blocks, func(n *Node, name string) { n.Domain = name })
 }
-
-func higher(a, b Figure) Figure {
-	if b.Known && (!a.Known || b.Value > a.Value) {
-		return b
-	}
-	return a
-}

@@ -1,0 +1,38 @@
+package cluster
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Printable returns s with everything that a terminal would act on spelt out
+// as in a Go string: control characters, direction overrides and invalid
+// UTF-8. Nothing is dropped. All text from a cluster passes through it on its
+// way to a terminal.
+func Printable(s string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, ActsOnTerminal) {
+		return s
+	}
+	var b strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if ActsOnTerminal(r) || r == utf8.RuneError && size == 1 {
+			quoted := strconv.QuoteToASCII(s[:size])
+			b.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			b.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// ActsOnTerminal reports whether a terminal would do something other than show r.
+func ActsOnTerminal(r rune) bool {
+	if r < '\u061c' {
+		return unicode.IsControl(r)
+	}
+	return r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r)
+}

@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"time"
+)
+
+// A Role says what a source contributes.
+type Role uint8
+
+// The roles.
+const (
+	Scheduling Role = iota // nodes and jobs
+	Records                // accounting
+	Telemetry              // GPUs and fabric
+	Detail                 // what is read only for the job that is open, or for the user's own
+	Probing                // answers to the scorecard's probes
+	Past                   // what the GPUs did before now
+	Plotting               // the past of what is being plotted
+	Storing                // storage that belongs to no one node
+	Managing               // the clusters that the site runs for its tenants
+)
+
+// OnDemand reports whether such a source reads only what the user is looking at.
+func (r Role) OnDemand() bool { return r == Detail || r == Probing || r == Plotting }
+
+// A SourceState is a source's health in one word.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceLoading SourceState = "loading" // the first poll has not ended
+	SourceOK      SourceState = "ok"
+	SourcePartial SourceState = "partial" // some of what it covers could not be read
+	SourceStale   SourceState = "stale"   // it worked earlier; its data is kept
+	SourceFailed  SourceState = "failed"  // it has never worked
+	SourceIdle    SourceState = "idle"    // nothing has been asked of it
+	SourceAbsent  SourceState = "absent"  // its system is not installed, or there is nothing for it to read
+)
+
+// SourceStatus is how a source is doing.
+type SourceStatus struct {
+	Name     string
+	Role     Role
+	Reads    string // what it provides, in a few words
+	Interval time.Duration
+
+	State  SourceState
+	Error  string    // the cause and the fix
+	LastOK time.Time // when it last brought data
+	Took   time.Duration
+}
+
+// Working reports whether the source's latest poll brought data.
+func (s *SourceStatus) Working() bool {
+	return s != nil && (s.State == SourceOK || s.State == SourcePartial)
+}

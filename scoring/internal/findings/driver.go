@@ -1,0 +1,48 @@
+package findings
+
+import (
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// judgeDriver is about the driver. A node that cannot be reached is unknown, not faulty.
+func (a *assessor) judgeDriver(n *fleet.Node) {
+	const advice = "Look for Xid errors in the node's kernel log. If it keeps hanging, drain the node and reboot it."
+	for _, l := range n.Listings {
+		if l.Hangs == 0 && !l.DriverDown {
+			continue
+		}
+		f := &Finding{Node: n, Verdict: fleet.Watch, Jobs: gpuJobs(n, nil), effect: endangers, part: gpuPart}
+		switch {
+		case l.Hangs > 0:
+			f.Rule, f.Summary, f.Advice, f.wavers = DriverHung, l.Source+" hangs", advice, true
+			f.Evidence = []Evidence{{"the node answers, but " + l.Source + " has timed out " + cluster.Count(l.Hangs, "time") + " in a row", l.Tried}}
+			if l.Hangs >= a.HangsToDrain {
+				f.Verdict = fleet.Drain
+			}
+		case l.DriverDown && n.GPUsTotal > 0 && !n.Hypervisor && !a.booting(n):
+			f.Rule, f.Summary, f.Verdict, f.Evidence = DriverDown, "the NVIDIA driver is not working", fleet.Drain, []Evidence{{l.Problem, l.Tried}}
+			f.Advice = "No new GPU job can start here. Drain the node and reboot it; if that does not help, install the driver again."
+		default:
+			continue
+		}
+		if cause := a.already(brokenGPU); cause != nil {
+			cause.Evidence = append(cause.Evidence, f.Evidence...)
+		} else {
+			a.report(f)
+		}
+	}
+	if a.already(func(f *Finding) bool { return f.Rule == DriverHung }) != nil {
+		return
+	}
+	a.judgeEach(n, &Finding{Rule: DriverHung, effect: endangers, Advice: advice, wavers: true}, func(g *fleet.GPU) (s symptom) {
+		const each = 20 * time.Second // about what one timeout of nvidia-smi takes
+		if r := g.Readings.Of(cluster.Hung); r.Set() {
+			lasted := a.lasted(condition{DriverHung, n.Name, g.Index}, r.Origin.At)
+			s = symptom{drainIf(lasted >= time.Duration(a.HangsToDrain)*each), "does not answer", "calls to the driver have hung for " + cluster.Brief(lasted), r.Origin}
+		}
+		return s
+	})
+}

@@ -1,0 +1,111 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/mfu"
+)
+
+// spinning reports whether a GPU looks as it does while it waits in a collective:
+// a kernel always running, that draws little and touches nothing.
+func (a *assessor) spinning(g *fleet.GPU) bool {
+	const fullPercent, noTensor, noTraffic, mostSMs = 95, 0.005, 50e6, 0.5
+	r := &g.Readings
+	if util := g.Current(cluster.UtilPercent); !util.Fresh(a.Now) || util.Value < fullPercent || !r.Of(cluster.PowerWatts).Known() ||
+		r.Of(cluster.TensorRatio).Value > noTensor || r.Of(cluster.NVLinkBytesPerSecond).Value > noTraffic || r.Of(cluster.SMActiveRatio).Value > mostSMs {
+		return false
+	}
+	limit := r.Of(cluster.PowerLimitWatts).Value
+	if limit == 0 {
+		peak, _ := mfu.PeakOf(g.Model)
+		limit = peak.Watts
+	}
+	return 100*r.Of(cluster.PowerWatts).Value < a.HangPowerPercent*limit
+}
+
+func (a *assessor) hung(j *fleet.Job) *Finding {
+	var watts, memory float64
+	var odd []*fleet.GPU
+	var origin *cluster.Origin
+	for _, g := range j.Devices {
+		switch util := g.Readings.Of(cluster.UtilPercent); {
+		case a.spinning(g):
+			watts, memory, origin = watts+g.Readings.Of(cluster.PowerWatts).Value, memory+g.Readings.Of(cluster.MemoryUsedBytes).Value, util.Origin
+		case util.Value < IdlePercent || g.Health == fleet.Drain: // the one that the rest wait for
+			odd = append(odd, g)
+		default:
+			return nil
+		}
+	}
+	waiting := len(j.Devices) - len(odd)
+	if waiting < 2 || 2*waiting < j.GPUs || a.Now.Sub(j.Start) < a.StartupGrace || a.neverHung(j) {
+		return nil
+	}
+	moving, seen := a.movingData(j)
+	if moving {
+		return nil
+	}
+	patience := a.HangAfter
+	if !seen { // a long checkpoint would look the same
+		patience *= 3
+	}
+	lasted := a.steady(condition{JobHung, j.Key.ID, int(j.Start.Unix())}, memory, 0.01, origin.At)
+	for _, g := range j.Devices {
+		if power := g.Readings.Of(cluster.PowerWatts); !slices.Contains(odd, g) { // light work draws little too, but unevenly
+			lasted = min(lasted, a.steady(condition{"flat", g.Node.Name, g.Index}, power.Value, 0.15, power.Origin.At))
+		}
+	}
+	if lasted < patience {
+		return nil
+	}
+	f := &Finding{
+		Rule: JobHung, effect: stalls, Since: origin.At.Add(-lasted), Summary: "looks hung in a collective, for " + cluster.Brief(lasted),
+		Evidence: []Evidence{{fmt.Sprintf("%s at full utilisation but a flat %.0f W each, with no change in memory and no traffic seen", cluster.Count(waiting, "GPU"), watts/float64(waiting)), origin}},
+		Advice:   "No node is at fault that gpuctl can see. Look for the first rank that stopped in the job's log, and requeue the job if it is stuck.",
+	}
+	for _, g := range odd {
+		if util := g.Readings.Of(cluster.UtilPercent); util.Fresh(a.Now) && len(f.Evidence) < 3 {
+			f.Evidence = append(f.Evidence, Evidence{g.Node.Name + " " + g.Label() + " is idle, and may be the rank that the others wait for", util.Origin})
+		}
+	}
+	return f
+}
+
+// neverHung is true of the jobs that wait by design, for a person or for requests.
+func (a *assessor) neverHung(j *fleet.Job) bool {
+	named := func(name string) bool {
+		return slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }), func(word string) bool {
+			return slices.ContainsFunc(a.NeverHung, func(exempt string) bool { return strings.EqualFold(word, exempt) })
+		})
+	}
+	return j.Interactive || named(j.Name) || slices.ContainsFunc(j.Devices, func(g *fleet.GPU) bool {
+		return g.Contents != nil && slices.ContainsFunc(g.Contents.Processes, func(p cluster.Process) bool { return named(p.Name[strings.LastIndex(p.Name, "/")+1:]) })
+	})
+}
+
+// movingData reports whether the job's nodes use their fabric or storage, as in
+// a checkpoint, and whether all use of storage would have been seen.
+func (a *assessor) movingData(j *fleet.Job) (moving, seen bool) {
+	const trickle = 10e6 // bytes a second; logs and monitoring come to less
+	seen = true
+	for _, n := range j.On {
+		var traffic float64
+		for _, p := range n.Links {
+			traffic += p.Readings.Of(cluster.TxBytesPerSecond).Value + p.Readings.Of(cluster.RxBytesPerSecond).Value
+		}
+		measured := false
+		for i := range n.System.Mounts {
+			m := &n.System.Mounts[i]
+			written := m.Readings[cluster.WrittenBytesPerSecond]
+			traffic += written.Value + m.Readings[cluster.ReadBytesPerSecond].Value
+			measured, seen = measured || written.Fresh(a.Now), seen && (written.Fresh(a.Now) || !m.Shared() || m.ReadOnly)
+		}
+		moving, seen = moving || traffic > trickle, seen && measured
+	}
+	return moving, seen
+}

@@ -1,0 +1,41 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/scoring/internal/fleet"
+)
+
+// judgeRepeats finds nodes that keep failing and being put back. An outage that
+// began on several nodes at once was not theirs, and a brief one was a slip.
+func (a *assessor) judgeRepeats() {
+	const brief = 5 * time.Minute
+	outages, origin := a.Failures()
+	minute := func(o cluster.Outage) int64 { return o.Start.Unix() / 60 }
+	atOnce, byNode := map[int64]int{}, map[string][]cluster.Outage{}
+	for _, o := range outages {
+		atOnce[minute(o)]++
+	}
+	for _, o := range outages {
+		if m := minute(o); atOnce[m-1]+atOnce[m]+atOnce[m+1] < max(2, a.TogetherNodes) && o.End.Sub(o.Start) >= brief {
+			byNode[o.Node] = append(byNode[o.Node], o)
+		}
+	}
+	for name, own := range byNode {
+		n := a.Node(name)
+		if len(own) < a.RepeatFailures || !n.InService() {
+			continue
+		}
+		f := &Finding{
+			Rule: RepeatOffender, Verdict: fleet.Watch, Node: n, Summary: fmt.Sprintf("failed %d times in 30 days", len(own)),
+			Advice: "Putting it back has not mended it. Drain it for a full test, and give its vendor the report from `gpuctl node " + name + "`.",
+		}
+		for _, o := range slices.Backward(own) {
+			f.Evidence = append(f.Evidence, Evidence{fmt.Sprintf("%s ago, out for %s: %s", cluster.Brief(a.Now.Sub(o.Start)), cluster.Brief(o.End.Sub(o.Start)), o.Reason), origin})
+		}
+		a.report(f)
+	}
+}

@@ -1,0 +1,82 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+// Labels names some GPUs of one node.
+func Labels(gpus []*GPU) string {
+	switch {
+	case len(gpus) == 1:
+		return gpus[0].Label()
+	case len(gpus) == len(gpus[0].Node.Devices):
+		return fmt.Sprintf("all %d GPUs", len(gpus))
+	}
+	indices := make([]string, len(gpus))
+	for i, g := range gpus {
+		indices[i] = strings.TrimPrefix(g.Label(), "GPU ")
+	}
+	return "GPUs " + strings.Join(indices, ",")
+}
+
+// A GPU is a device with the jobs that hold it.
+type GPU struct {
+	*cluster.KnownGPU
+	Node       *Node
+	Jobs       []*Job
+	Allocated  bool // by any job, even one that is hidden
+	Health     Health
+	MFUPercent Figure
+	*Rating    // never nil
+}
+
+// Problem returns the gravest finding on the GPU, in a few words; "" if it has none.
+func (g *GPU) Problem() string { return g.Node.problems[g] }
+
+// SetProblem is for the rules that find it.
+func (g *GPU) SetProblem(problem string) { g.Node.setProblem(g, problem) }
+
+// A Rating is the most that a GPU can do. Those of one model share it.
+type Rating struct {
+	RatedMHz   float64 // the clock that MFUPercent is measured against
+	PeakTFLOPS float64 // at that clock; 0 for a model that gpuctl does not know
+}
+
+// Current returns a reading unless it was taken before the GPU's job started,
+// when it describes some other job.
+func (g *GPU) Current(m cluster.GPUMetric) cluster.Reading {
+	r := g.Readings.Of(m)
+	for _, j := range g.Jobs {
+		if r.Known() && r.Origin.At.Before(j.Start) {
+			return cluster.Reading{}
+		}
+	}
+	return r
+}
+
+// A Port is a fabric port with its node.
+type Port struct {
+	*cluster.KnownPort
+	Node         *Node
+	Health       Health
+	ExpectedGbps float64 // by its own past and its peers
+}
+
+// Problem returns what is wrong with the port, in a few words; "" if nothing is.
+func (p *Port) Problem() string { return p.Node.problems[p] }
+
+// SetProblem is for the rules that find it.
+func (p *Port) SetProblem(problem string) { p.Node.setProblem(p, problem) }
+
+// ErrorsLastHour returns how much the port's error counters are known to have grown.
+func (p *Port) ErrorsLastHour() (errors float64) {
+	for m := cluster.LinkRecoveries; m < cluster.NumPortMetrics && len(p.Rises) > 0; m++ {
+		grown, _ := p.Growth(m, time.Hour)
+		errors += grown
+	}
+	return errors
+}
