@@ -58,7 +58,7 @@ func RunEnds(d *scoring.Dossier) (from, to string) {
 
 // A MapCell is one GPU of a job's map.
 type MapCell struct {
-	Share float64 // how hard it works, from 0 to 1; NaN if unknown
+	Share float64 // how hard it works, from 0 to 1; NaN if unknown or stale
 	Tone  Tone    // Warning or Broken for one that stands out
 }
 
@@ -79,9 +79,9 @@ func JobMap(d *scoring.Dossier, most int) (nodes []MapNode, shows string) {
 			nodes = append(nodes, MapNode{Name: g.Node.Name})
 		}
 		cell := MapCell{Share: math.NaN()}
-		if util := g.Current(cluster.UtilPercent); g.MFUPercent.Known {
+		if util := g.Current(cluster.UtilPercent); g.MFUPercent.Known && !g.MFUPercent.Stale {
 			cell.Share = g.MFUPercent.Value / GoodMFU
-		} else if util.Known() && !d.CountersMFU.Known {
+		} else if util.Known() && !d.UtilPercent.Stale && !d.CountersMFU.Known {
 			cell.Share = util.Value / 100
 		}
 		if g == d.Odd.GPU {

@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -53,4 +54,14 @@ func TestANodeOfUnknownSizeHasNoCountOfGPUs(t *testing.T) {
 	var out strings.Builder
 	expect.OK(t, table.WriteText(&out, table.Nodes(), assess(s).Nodes))
 	expect.Contains(t, out.String(), " –/– ")
+}
+
+func TestAJobsMapLeavesOutStaleReadings(t *testing.T) {
+	share := func(after time.Duration) float64 {
+		a := assess(readAtNoon().Merge(cluster.Update{At: clustertest.Noon().Add(after)}))
+		nodes, _ := table.JobMap(a.Dossier("1", "", scoring.JobDescription{}), 1)
+		return nodes[0].Cells[0].Share
+	}
+	expect.Near(t, share(0), 40.0/table.GoodMFU)
+	expect.Equal(t, math.IsNaN(share(time.Hour)), true)
 }
