@@ -38,7 +38,7 @@ func (m *model) setTheme(name string) error {
 	if (look.terminal == nil || isDark(look.terminal)) != isDark(lipgloss.Color(theme.Background)) {
 		theme.Paint = true
 	}
-	look.Theme, m.scene.palette = name, draw.NewPaletteIn(theme, look.Depth)
+	look.Theme, m.scene.palette = name, draw.NewPalette(theme, look.Depth)
 	return nil
 }
 

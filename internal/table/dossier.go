@@ -31,7 +31,7 @@ func (f *fields) addIn(tone Tone, label, text string) {
 func JobFields(a *scoring.Assessment, d *scoring.Dossier) []Field {
 	var f fields
 	f.add("Name", fmt.Sprintf("%s of %s, account %s, partition %s, QOS %s", d.Name, d.User, cmp.Or(d.Account, Dash), d.Partition, cmp.Or(d.QOS, Dash)))
-	f.addIn(JobState(d.Job).Tone, "State", stateText(d, a.Snapshot.Time))
+	f.addIn(jobState(d.Job).Tone, "State", stateText(d, a.Snapshot.Time))
 	if d.Start.IsZero() {
 		wants := cluster.Count(d.GPUs, "GPU")
 		if d.Tasks > 1 {
@@ -44,7 +44,7 @@ func JobFields(a *scoring.Assessment, d *scoring.Dossier) []Field {
 		return f
 	}
 	held := cluster.Count(d.GPUs, "GPU")
-	if model := ShortModel(d.MFU.GPUModel); model != "" && d.GPUs > 0 {
+	if model := shortModel(d.MFU.GPUModel); model != "" && d.GPUs > 0 {
 		held += " (" + model + ")"
 	}
 	f.add(map[bool]string{true: "Holds", false: "Held"}[d.End.IsZero()], held+" on "+cluster.FoldHosts(d.Nodes))
@@ -211,7 +211,7 @@ func HardwareFields(d *scoring.Dossier) []Field {
 		host = append(host, fmt.Sprintf("%.0f%% of %s used", h.CPUPercent.Value, cluster.Count(h.CPUs, "CPU")))
 	}
 	if h := d.Host; h.MemoryPercent.Known {
-		host = append(host, fmt.Sprintf("%.0f%% of %s of memory at its peak", h.MemoryPercent.Value, Bytes(h.MemoryBytes)))
+		host = append(host, fmt.Sprintf("%.0f%% of %s of memory at its peak", h.MemoryPercent.Value, decimalBytes(h.MemoryBytes)))
 	}
 	if f.add("Hosts", strings.Join(host, ", ")); host == nil {
 		f.addIn(Quiet, "Hosts", Dash+" The scheduler has not told what CPU time and memory it used.")
@@ -225,8 +225,8 @@ func LogTitle(log *cluster.JobLog) string {
 	case log.Problem != "":
 		return strings.TrimPrefix(log.Path+": "+log.Problem, ": ")
 	case log.Format != "":
-		return log.Path + ", " + Bytes(float64(log.Bytes)) + ", " + log.Format
+		return log.Path + ", " + decimalBytes(float64(log.Bytes)) + ", " + log.Format
 	default:
-		return log.Path + ", " + Bytes(float64(log.Bytes))
+		return log.Path + ", " + decimalBytes(float64(log.Bytes))
 	}
 }

@@ -25,10 +25,10 @@ func ExplanationFields(a *scoring.Assessment, j *scoring.Job) (fields [][2]strin
 		}
 	}
 	p := policyOf(e)
-	add("Why", WhyWaiting(e))
+	add("Why", whyWaiting(e))
 	add("Limit", each(e.Limits, scoring.LimitHit.String)...)
 	add("Depends on", dependencyText(p))
-	add("Clears", OutlookText(e))
+	add("Clears", outlookText(e))
 	add("Place", each(e.Places(), placeText)...)
 	if a.Snapshot.Site.OwnJobsOnly {
 		add("Place", "Not known, since other users' jobs are hidden.")
@@ -63,16 +63,16 @@ func each[T any](items []T, write func(T) string) []string {
 	return texts
 }
 
-// WhyWaiting gives the plain reason, and then the scheduler's own word for it, by which it can be looked up.
-func WhyWaiting(e *scoring.Explanation) string {
+// whyWaiting gives the plain reason, and then the scheduler's own word for it, by which it can be looked up.
+func whyWaiting(e *scoring.Explanation) string {
 	if reason := e.Job.Reason; reason != "" && !strings.HasSuffix(e.Why, reason) {
 		return e.Why + " (" + reason + ")"
 	}
 	return e.Why
 }
 
-// OutlookText says whether a wait ends by itself, and when.
-func OutlookText(e *scoring.Explanation) string {
+// outlookText says whether a wait ends by itself, and when.
+func outlookText(e *scoring.Explanation) string {
 	return [...]string{scoring.OutlookUncertain: "Perhaps. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Never by itself. "}[e.Outlook] + e.Until
 }
 

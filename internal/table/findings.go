@@ -79,28 +79,6 @@ func Diagnoses(a *scoring.Assessment) map[string]cluster.Diagnosis {
 	return diagnoses
 }
 
-// RequeueWarning says why requeuing a job may be a mistake, or "".
-func RequeueWarning(a *scoring.Assessment, j *cluster.Job) string {
-	switch f := StalledBy(a, j); {
-	case f == nil:
-		return "nothing that gpuctl sees has stalled it"
-	case f.Node != nil && !f.Handled():
-		return f.Node.Name + " still takes jobs, so this one may land there again; drain it first"
-	default:
-		return ""
-	}
-}
-
-// StalledBy returns the finding that a job is stuck on, or nil.
-func StalledBy(a *scoring.Assessment, j *cluster.Job) *scoring.Finding {
-	for _, f := range a.Findings {
-		if f.Stalls() && slices.ContainsFunc(f.Jobs, func(other *scoring.Job) bool { return other.ID == j.ID }) {
-			return f
-		}
-	}
-	return nil
-}
-
 // FindingTone is quiet for a finding that is snoozed.
 func FindingTone(f *scoring.Finding) Tone {
 	if f.Snooze != nil {
@@ -152,8 +130,8 @@ func FindingsCaveat(a *scoring.Assessment, watched bool) string {
 	return strings.Join(parts, "; ")
 }
 
-// Verdicts counts the findings with a verdict that are not snoozed.
-func Verdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
+// countVerdicts counts the findings with a verdict that are not snoozed.
+func countVerdicts(a *scoring.Assessment, verdict scoring.Health) (n int) {
 	for _, f := range a.Findings {
 		if f.Verdict == verdict && f.Snooze == nil {
 			n++

@@ -3,6 +3,7 @@ package table
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -68,8 +69,8 @@ func brief(v float64) string          { return cluster.Brief(time.Duration(v * f
 // traffic writes bytes a second in the unit of a link's rate, so that the two compare.
 func traffic(v float64) string { return fixed(v/gigabit, 1) + " Gb/s" }
 
-// Bytes writes a size in decimal units.
-func Bytes(v float64) string {
+// decimalBytes writes a size in decimal units.
+func decimalBytes(v float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}
 	for ; v >= 1000 && len(units) > 1; v /= 1000 {
 		units = units[1:]
@@ -77,7 +78,7 @@ func Bytes(v float64) string {
 	return fixed(v, 1) + " " + units[0]
 }
 
-func byteRate(v float64) string { return Bytes(v) + "/s" }
+func byteRate(v float64) string { return decimalBytes(v) + "/s" }
 
 func ratio(v float64) string { return Percent(100 * v) }
 
@@ -87,3 +88,6 @@ func yesNo(v float64) string {
 	}
 	return "no"
 }
+
+// Capitalised returns gpuctl's own words, such as a category's name, with a capital first.
+func Capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1:] }

@@ -26,7 +26,7 @@ func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 		{
 			Key: "name", Doc: Text.Is("its name, or a job's id"),
 			Title: "NAME", Get: func(t row) Value { return text(cmp.Or(t.Name, known().Snapshot.Site.Name)) },
-			Show: func(t row) string { return cmp.Or(t.Name, AllJobs(known())) },
+			Show: func(t row) string { return cmp.Or(t.Name, allJobs(known())) },
 		},
 	}, tallyColumns(), []Column[row]{
 		{Key: "cluster_goodput_percent", Doc: Number.Is("productive GPU-hours, of all that the installed GPUs had"), Title: "OF CLUSTER", Spare: 7, Format: Estimate, Get: func(t row) Value {
@@ -43,8 +43,8 @@ func Tallies(known func() *scoring.Assessment) []Column[*scoring.Tally] {
 	})
 }
 
-// AllJobs names a total over every job that can be seen.
-func AllJobs(a *scoring.Assessment) string {
+// allJobs names a total over every job that can be seen.
+func allJobs(a *scoring.Assessment) string {
 	if a.Snapshot.Site.OwnJobsOnly {
 		return "your jobs only"
 	}

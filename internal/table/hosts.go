@@ -24,8 +24,8 @@ func Mounts(now func() time.Time) []Column[cluster.Mount] {
 			return v.outdated(!r.Fresh(now())).when(r.Known())
 		}},
 		{Key: "used_percent", Doc: Number.Is("how full it is"), Title: "USED", Format: wholePercent, Get: func(m row) Value { return reading(m.UsedPercent(), now()) }},
-		gauge("available_bytes", Number.Is("the room left"), "FREE", 1, cluster.AvailableBytes, Bytes),
-		gauge("size_bytes", Number.Is("its size"), "SIZE", 4, cluster.SizeBytes, Bytes),
+		gauge("available_bytes", Number.Is("the room left"), "FREE", 1, cluster.AvailableBytes, decimalBytes),
+		gauge("size_bytes", Number.Is("its size"), "SIZE", 4, cluster.SizeBytes, decimalBytes),
 		gauge("read_bytes_per_second", Number.Is("what this node reads from it"), "READ", 3, cluster.ReadBytesPerSecond, byteRate),
 		gauge("written_bytes_per_second", Number.Is("what this node writes to it"), "WRITE", 3, cluster.WrittenBytesPerSecond, byteRate),
 		{Key: "device", Doc: Text.Is("what is mounted"), Title: "DEVICE", Spare: 5, Elastic: true, Get: func(m row) Value { return text(m.Device).in(Quiet) }},

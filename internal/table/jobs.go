@@ -43,7 +43,7 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 		{Key: "account", Doc: Text.Is("the account that it is charged to"), Title: "ACCOUNT", Spare: 8, Get: func(j row) Value { return Known(j.Account).in(Quiet) }},
 		{Key: "partition", Doc: Text.Is("its partition or queue"), Title: "PARTITION", Spare: 6, Get: func(j row) Value { return text(j.Partition).in(Quiet) }},
 		{Key: "qos", Doc: Text.Is("its quality of service"), Get: func(j row) Value { return Known(j.QOS) }},
-		{Key: "state", Doc: Text.Is("in lower case, such as `pending` or `running`"), Title: "STATE", Get: JobState},
+		{Key: "state", Doc: Text.Is("in lower case, such as `pending` or `running`"), Title: "STATE", Get: jobState},
 		{
 			Key: "gpus", Doc: Number.Is("how many GPUs it holds or asks for; of a folded array, each task does"),
 			Title: "GPUS", Format: Whole, Get: func(j row) Value { return count(j.GPUs) },
@@ -93,8 +93,8 @@ func JobMFU(j *scoring.Job) string {
 	}
 }
 
-// JobState returns a job's state, with the symbol of any finding that touches it.
-func JobState(j *scoring.Job) Value {
+// jobState returns a job's state, with the symbol of any finding that touches it.
+func jobState(j *scoring.Job) Value {
 	tone := Quiet
 	switch {
 	case j.Health > scoring.HealthOK:

@@ -43,7 +43,7 @@ func (p *Plotted) Marks(a *scoring.Assessment) (marks []Mark) {
 		}
 		kind, what := map[scoring.Health]MarkKind{scoring.HealthWatch: WarningMark, scoring.HealthDrain: FaultMark}[e.Gravity], e.Summary
 		if e.Kind != "xid" && e.Kind != "finding" {
-			kind, what = max(kind, ChangeMark), strings.TrimSuffix(e.Kind+", "+what, ", ")
+			what = strings.TrimSuffix(e.Kind+", "+what, ", ")
 		}
 		marks = append(marks, Mark{e.At, max(kind, ChangeMark), e.Subject + ": " + what})
 	}

@@ -53,7 +53,7 @@ func Nodes() []Column[*scoring.Node] {
 		{Key: "temp_celsius", Doc: Number.Is("its hottest GPU's temperature"), Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},
 		{
 			Key: "gpu_model", Doc: Text.Is("the driver's name for its GPUs, or else the scheduler's"),
-			Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return ShortModel(GPUModel(n)) },
+			Title: "MODEL", Spare: 7, Get: func(n row) Value { return Known(GPUModel(n)).in(Quiet) }, Show: func(n row) string { return shortModel(GPUModel(n)) },
 		},
 		{Key: "partitions", Doc: List.Is("the partitions that it is in"), Title: "PARTITION", Spare: 8, Get: func(n row) Value { return list(n.Partitions).in(Quiet) }},
 		{
@@ -120,8 +120,8 @@ func GPUModel(n *scoring.Node) string {
 	return n.GPUType
 }
 
-// ShortModel drops the maker and the memory from a GPU's name.
-func ShortModel(model string) string {
+// shortModel drops the maker and the memory from a GPU's name.
+func shortModel(model string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(model, "NVIDIA "), " 80GB HBM3")
 }
 
@@ -152,4 +152,30 @@ func firstOf(names []string) string {
 // Unread reports whether a node's health is unknown, though it has GPUs and takes work.
 func Unread(n *scoring.Node) bool {
 	return n.Health == scoring.HealthUnknown && n.InService() && !n.Off && !n.PoweringUp && n.MayHaveGPUs()
+}
+
+// Absences returns the columns of a node that is out of service.
+func Absences() []Column[*scoring.Absence] {
+	type row = *scoring.Absence
+	return []Column[row]{
+		{Key: "name", Doc: Text.Is("the node's name"), Title: "NODE", Get: func(a row) Value { return text(a.Name) }},
+		{Key: "state", Doc: stateDoc, Get: func(a row) Value { return Known(a.State) }},
+		{Key: "drain", Doc: drainDoc, Get: func(a row) Value { return text(a.DrainState()) }},
+		{Title: "STATE", Get: func(a row) Value { return NodeState(a.Node) }},
+		{
+			Key: "gpus_total", Doc: Number.Is("how many GPUs it has"),
+			Title: "GPUS", Spare: 1, Format: Whole, Get: func(a row) Value { return count(a.GPUsTotal).when(!a.TotalUnknown) },
+		},
+		{
+			Key: "out_seconds", Doc: Number.Is("how long it has been out of service"),
+			Title: "FOR", Format: brief, Get: func(a row) Value { return seconds(a.Lasted).when(!a.ReasonAt.IsZero()) },
+		},
+		{
+			Key: "lost_gpu_hours", Doc: Number.Is("all since then, less what jobs used"),
+			Title: "GPU-H LOST", Format: func(v float64) string { return "~" + Hours(v) }, Get: func(a row) Value { return figure(a.LostGPUHours) },
+		},
+		{Key: "reason_by", Doc: Text.Is("who took it out"), Title: "WHO", Get: func(a row) Value { return Known(a.ReasonBy) }},
+		{Key: "reason", Doc: Text.Is("why"), Title: "WHY", Elastic: true, Get: func(a row) Value { return text(a.Reason) }},
+		{Key: "reason_time", Doc: Moment.Is("when"), Get: func(a row) Value { return moment(a.ReasonAt) }},
+	}
 }

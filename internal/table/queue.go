@@ -34,7 +34,7 @@ func Queues(known func() *scoring.Assessment) []Column[*scoring.Queue] {
 		{Key: "scope", Doc: Text.Is("`cluster`, `partition`, `qos` or `size`"), Title: "SCOPE", Get: func(q row) Value { return text(q.Scope).in(Quiet) }},
 		{
 			Key: "name", Doc: Text.Is("its name"),
-			Title: "NAME", Get: func(q row) Value { return text(cmp.Or(q.Name, known().Snapshot.Site.Name)) }, Show: func(q row) string { return cmp.Or(q.Name, AllJobs(known())) },
+			Title: "NAME", Get: func(q row) Value { return text(cmp.Or(q.Name, known().Snapshot.Site.Name)) }, Show: func(q row) string { return cmp.Or(q.Name, allJobs(known())) },
 		},
 		ownJobsOnly[row](known),
 	}

@@ -15,9 +15,6 @@ func disclaimer[T any]() Column[T] {
 	return Column[T]{Key: "disclaimer", Doc: Text.Is("that the score is unofficial"), Get: func(T) Value { return text(scoring.Disclaimer) }}
 }
 
-// Capitalised returns gpuctl's own words, such as a category's name, with a capital first.
-func Capitalised(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
-
 // Categories returns the columns of a ClusterMAX category.
 func Categories() []Column[*scoring.Category] {
 	type row = *scoring.Category

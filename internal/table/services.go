@@ -59,9 +59,9 @@ func Stores(now func() time.Time) []Column[*Store] {
 			return text("capacity").in(Quiet)
 		}},
 		{Key: "used_percent", Doc: Number.Is("how full it is"), Title: "USED", Format: wholePercent, Get: func(s row) Value { return reading(s.UsedPercent(), now()) }},
-		{Key: "used_bytes", Doc: Number.Is("what it holds"), Title: "HOLDS", Format: Bytes, Get: func(s row) Value { return reading(s.UsedBytes, now()) }},
-		{Key: "available_bytes", Doc: Number.Is("the room left"), Title: "FREE", Spare: 1, Format: Bytes, Get: func(s row) Value { return reading(s.FreeBytes(), now()) }},
-		{Key: "size_bytes", Doc: Number.Is("its size"), Title: "SIZE", Spare: 2, Format: Bytes, Get: func(s row) Value { return reading(s.SizeBytes, now()) }},
+		{Key: "used_bytes", Doc: Number.Is("what it holds"), Title: "HOLDS", Format: decimalBytes, Get: func(s row) Value { return reading(s.UsedBytes, now()) }},
+		{Key: "available_bytes", Doc: Number.Is("the room left"), Title: "FREE", Spare: 1, Format: decimalBytes, Get: func(s row) Value { return reading(s.FreeBytes(), now()) }},
+		{Key: "size_bytes", Doc: Number.Is("its size"), Title: "SIZE", Spare: 2, Format: decimalBytes, Get: func(s row) Value { return reading(s.SizeBytes, now()) }},
 		{Key: "problem", Doc: Text.Is("`down`, if it is"), Title: "PROBLEM", Get: func(s row) Value {
 			if s.Down {
 				return verdict("down", Broken)

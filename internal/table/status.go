@@ -66,8 +66,8 @@ func Status() []Column[*scoring.Assessment] {
 		queue("p90_seconds", Number.Is("the wait that nine jobs in ten stay within, likewise"), func(q *scoring.Queue) Value { return reached(q.P90) }),
 		queue("oldest_seconds", Number.Is("the longest wait so far of an eligible job"), func(q *scoring.Queue) Value { return seconds(q.Oldest).when(q.Pending > q.Blocked) }),
 		queue("pending_jobs", Number.Is("jobs that wait now, with held ones and each task of an array"), func(q *scoring.Queue) Value { return count(q.Pending) }),
-		field("drain_findings", Number.Is("findings whose verdict is drain, and that are not snoozed"), func(a row) Value { return count(Verdicts(a, scoring.HealthDrain)) }),
-		field("watch_findings", Number.Is("the same for watch"), func(a row) Value { return count(Verdicts(a, scoring.HealthWatch)) }),
+		field("drain_findings", Number.Is("findings whose verdict is drain, and that are not snoozed"), func(a row) Value { return count(countVerdicts(a, scoring.HealthDrain)) }),
+		field("watch_findings", Number.Is("the same for watch"), func(a row) Value { return count(countVerdicts(a, scoring.HealthWatch)) }),
 		field("clustermax_score", Number.Is("the overall score, from 0 to 100"), func(a row) Value { return count(a.Scorecard.Score).when(a.Scorecard.Judged > 0) }),
 		{Key: "clustermax_label", Doc: Text.Is(`its label, such as "Not enough evidence"`), Get: func(a row) Value { return text(a.Scorecard.Label) }},
 		disclaimer[row](),
@@ -92,7 +92,7 @@ func Identity(a *scoring.Assessment) []string {
 		}
 	}
 	if model != "" && 2*a.GPUs.Read > a.GPUs.Total {
-		gpus = cluster.Thousands(a.GPUs.Total) + " " + ShortModel(model)
+		gpus = cluster.Thousands(a.GPUs.Total) + " " + shortModel(model)
 	}
 	return append(parts, cluster.Count(len(a.Nodes), "node"), gpus)
 }
@@ -178,7 +178,7 @@ func findingsLine(a *scoring.Assessment) string {
 	if len(a.Findings) == 0 {
 		return NoFindings(a)
 	}
-	drain, watch := Verdicts(a, scoring.HealthDrain), Verdicts(a, scoring.HealthWatch)
+	drain, watch := countVerdicts(a, scoring.HealthDrain), countVerdicts(a, scoring.HealthWatch)
 	if asleep := len(a.Findings) - drain - watch; asleep > 0 {
 		return fmt.Sprintf("%d to drain, %d to watch, %d snoozed", drain, watch, asleep)
 	}

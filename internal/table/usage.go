@@ -23,7 +23,7 @@ func Usages(known func() *scoring.Assessment, currency func() string) []Column[*
 		{Key: "scope", Doc: Text.Is("`cluster`, or what `--by` names"), Title: "SCOPE", Get: func(u row) Value { return text(u.By) }},
 		{
 			Key: "name", Doc: Text.Is("its name"), Title: "NAME", Get: func(u row) Value { return Known(name(u, known().Snapshot.Site.Name)) },
-			Show: func(u row) string { return name(u, AllJobs(known())) },
+			Show: func(u row) string { return name(u, allJobs(known())) },
 		},
 		{Key: "jobs", Doc: Number.Is("how many jobs"), Title: "JOBS", Format: Whole, Get: func(u row) Value { return count(u.Jobs) }},
 		{

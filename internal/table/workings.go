@@ -74,7 +74,7 @@ func mfuWorking(a *scoring.Assessment) Working {
 			if !g.MFUPercent.Known || g.MFUPercent.Stale != a.MFU.Percent.Stale || n.Scheduled && !g.Allocated {
 				continue
 			}
-			tensor, clock, key := g.Readings.Of(cluster.TensorRatio), g.Readings.Of(cluster.ClockMHz), [3]string{ShortModel(g.Model), megahertz(g.RatedMHz), Whole(g.PeakTFLOPS)}
+			tensor, clock, key := g.Readings.Of(cluster.TensorRatio), g.Readings.Of(cluster.ClockMHz), [3]string{shortModel(g.Model), megahertz(g.RatedMHz), Whole(g.PeakTFLOPS)}
 			s := models[key]
 			models[key] = sums{s.gpus + 1, s.tensor + tensor.Value, s.clock + clock.Value, s.mfu + g.MFUPercent.Value}
 			for _, o := range []*cluster.Origin{tensor.Origin, clock.Origin} {

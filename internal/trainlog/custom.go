@@ -18,7 +18,7 @@ type Format struct {
 	Pattern string
 }
 
-// Formats are the built-in formats and a user's. They are safe for concurrent use.
+// Formats are the built-in formats and a user's. The zero Formats are the built-in ones. They are safe for concurrent use.
 type Formats struct {
 	custom []pattern
 }

@@ -18,8 +18,8 @@ type Period struct {
 	Within   bool // the monitoring's period lies wholly inside the attempt, so it describes no other job before or after
 }
 
-// Periods returns what the monitoring remembers of an attempt's nodes.
-func Periods(f *fleet.Fleet, j *cluster.Job) []Period {
+// periodsOf returns what the monitoring remembers of an attempt's nodes.
+func periodsOf(f *fleet.Fleet, j *cluster.Job) []Period {
 	past := f.Snapshot.Activity
 	if past == nil || j.Start.IsZero() || len(j.Nodes) == 0 {
 		return nil
@@ -70,13 +70,13 @@ func Own(f *fleet.Fleet, j *cluster.Job) []Period {
 	if !holdsWhole(f, j) {
 		return nil
 	}
-	return slices.DeleteFunc(Periods(f, j), func(p Period) bool { return !p.Within })
+	return slices.DeleteFunc(periodsOf(f, j), func(p Period) bool { return !p.Within })
 }
 
 // Energy returns what an attempt's GPUs drew from one time to another, and how many of its GPU-hours
 // that covers. Each GPU of a node is charged the same, which on a shared node is an apportioning.
 func Energy(f *fleet.Fleet, j *cluster.Job, from, to time.Time) (kWh, gpuHours float64) {
-	for _, p := range Periods(f, j) {
+	for _, p := range periodsOf(f, j) {
 		if watts := float64(p.Watts); !math.IsNaN(watts) {
 			hours := j.HeldGPUs() * goodput.Span{From: p.From, To: p.To}.HoursWithin(from, to)
 			kWh, gpuHours = kWh+hours*watts/1000, gpuHours+hours

@@ -112,7 +112,7 @@ func sight(j *fleet.Job, now time.Time) sighting {
 func (w Watched) Spells(f *fleet.Fleet, j *cluster.Job) []goodput.Span {
 	var t tracker
 	whole := holdsWhole(f, j)
-	for _, p := range Periods(f, j) {
+	for _, p := range periodsOf(f, j) {
 		s := sighting{p.From, p.To, float64(p.PeakUtilPercent), float64(p.UtilPercent), float64(p.TensorRatio)}
 		if !whole { // if all of a node is idle so is each job on it, but a mean may be another's
 			s.tensor = math.NaN()

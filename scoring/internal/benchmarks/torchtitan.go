@@ -36,11 +36,7 @@ var (
 )
 
 func readTorchtitan(_, text string) []run {
-	formats, err := trainlog.Compile(nil)
-	if err != nil {
-		return flawed("%v", err)
-	}
-	p := formats.NewParser()
+	p := new(trainlog.Formats).NewParser()
 	_, _ = p.Write([]byte(text)) // it never fails
 	p.Flush()
 	n := run{log: p.Log(), model: capture(titanGPU, text), gpus: 1}

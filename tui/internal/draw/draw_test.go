@@ -18,7 +18,7 @@ func palette(t testing.TB) *draw.Palette {
 	t.Helper()
 	theme, err := themes.Load("dark")
 	expect.OK(t, err)
-	return draw.NewPalette(theme)
+	return draw.NewPalette(theme, themes.TrueColor)
 }
 
 func text(spans []draw.Span) string {

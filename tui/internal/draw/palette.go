@@ -20,7 +20,7 @@ type Style string
 type Palette struct {
 	Theme  themes.Theme
 	Glyphs themes.Glyphs
-	Depth  themes.Depth // under [themes.NoColor], Series and Scale tell little apart
+	Depth  themes.Depth // under [themes.NoColor], series and levels tell little apart
 
 	Text, Bright, Dim, Border, Accent, Title Style
 	Good, Warning, Broken                    Style
@@ -30,11 +30,8 @@ type Palette struct {
 	ink, paper    string // set the colours of a painted screen; empty if it is not
 }
 
-// NewPalette returns the palette of a theme, in full colour.
-func NewPalette(t themes.Theme) *Palette { return NewPaletteIn(t, themes.TrueColor) }
-
-// NewPaletteIn returns the palette of a theme for a terminal that has so many colours.
-func NewPaletteIn(t themes.Theme, depth themes.Depth) *Palette {
+// NewPalette returns the palette of a theme for a terminal that has so many colours.
+func NewPalette(t themes.Theme, depth themes.Depth) *Palette {
 	p := &Palette{Theme: t, Glyphs: themes.DefaultGlyphs(), Depth: depth}
 	switch depth {
 	case themes.NoColor:
@@ -48,9 +45,6 @@ func NewPaletteIn(t themes.Theme, depth themes.Depth) *Palette {
 	}
 	return p
 }
-
-// Scale returns the colour of a share from 0 to 1.
-func (p *Palette) Scale(share float64) Style { return p.scale[step(share, len(p.scale))] }
 
 // Series returns the colour of the ith of some things that have no order. There are at least six, and then they repeat.
 func (p *Palette) Series(i int) Style { return p.series[uint(i)%uint(len(p.series))] }
