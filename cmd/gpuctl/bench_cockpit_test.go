@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"gpuctl/internal/expect"
 	"gpuctl/internal/lab/tmux"
 )
 
@@ -34,7 +35,7 @@ func BenchmarkCockpit(b *testing.B) {
 		b.ReportMetric(share(func() { visitEverything(term); visitEverything(term) }), "visiting-%core")
 		term.Press("1")
 		term.Await(`\[Overview\]`)
-		b.ReportMetric(share(func() { time.Sleep(30 * time.Second) }), "untouched-%core")
+		b.ReportMetric(share(func() { b.ReportMetric(idleShare(b, term), "idle-%core") }), "untouched-%core")
 		b.ReportMetric(cockpit.PeakMiB(b), "peak-MiB")
 		term.Close()
 	}
@@ -59,4 +60,33 @@ func visitEverything(term *tmux.Terminal) {
 	term.Press("2", "m")
 	term.Await(`(?i)› .*map`)
 	drill()
+}
+
+// idleShare watches the cockpit for 90 seconds, and returns its share of a core over those that lie between refreshes.
+func idleShare(b *testing.B, term *tmux.Terminal) float64 {
+	b.Helper()
+	type sample struct {
+		at          time.Time
+		cpu, newest time.Duration // the latter is the least of the sources' ages in the header
+	}
+	var samples []sample
+	for range 90 {
+		s := sample{at: time.Now(), newest: time.Hour}
+		s.cpu, _ = term.Process("gpuctl").CPU(b)
+		for _, text := range term.Await(`scheduler (\w+) +accounting (\w+) +telemetry (\w+)`) {
+			age, err := time.ParseDuration(text)
+			expect.OK(b, err)
+			s.newest = min(s.newest, age)
+		}
+		samples = append(samples, s)
+		time.Sleep(time.Second)
+	}
+	var cpu, idle time.Duration
+	for i := range len(samples) - 3 {
+		// A refresh shows only once it is scored, so a second counts if none began from three before it to two after.
+		if samples[i+3].newest >= 6*time.Second {
+			cpu, idle = cpu+samples[i+1].cpu-samples[i].cpu, idle+samples[i+1].at.Sub(samples[i].at)
+		}
+	}
+	return 100 * cpu.Seconds() / idle.Seconds()
 }

@@ -12,7 +12,7 @@ import (
 func spareMemory() {
 	const (
 		headroomBytes = 24 << 20
-		leastPercent  = 10 // below this, collecting costs more than the work that it serves
+		leastPercent  = 5 // below this, collecting costs more than the work that it serves
 	)
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return

@@ -13,7 +13,7 @@ const rescoreEvery = 5 * time.Second
 // rescoreDue reports whether to score the same snapshot as of a later time. Where
 // that is costly it is put off, to at most a minute, unless something has gone stale.
 func (e *Engine) rescoreDue() bool {
-	const restPerWork = 500 // a fifth of a percent of a core
+	const restPerWork = 1000 // a tenth of a percent of a core
 	s, now := e.Latest().Snapshot, e.Now()
 	rested := now.Sub(s.Time)
 	return rested >= rescoreEvery && (rested >= min(time.Minute, restPerWork*time.Duration(e.took.Load())) || goneStale(s, now))

@@ -9,8 +9,8 @@ import (
 
 // No real source delivers a large fleet whole every few seconds.
 const (
-	Instalment      = 1024 // nodes that one poll reads in turn
-	InstalmentEvery = 5 * time.Second
+	Instalment      = 1024             // nodes that one poll reads in turn
+	InstalmentEvery = 15 * time.Second // as Prometheus is polled by default
 )
 
 // Telemetry reports every GPU, port, host and kernel log, as a site's monitoring would.
@@ -35,11 +35,13 @@ func (s *Sim) readNodes(now time.Time, wanted func(*node) bool) cluster.Update {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.advance(now)
-	ttl := time.Duration(20+10*s.instalments()) * time.Second
-	o, logged := origin("telemetry", now, ttl), origin("kernel log", now, ttl)
-	if o.Monitored = true; s.instalments() > 1 {
-		o.Round = time.Duration(s.instalments()) * InstalmentEvery
+	var round time.Duration
+	if s.instalments() > 1 {
+		round = time.Duration(s.instalments()) * InstalmentEvery
 	}
+	ttl := 30*time.Second + 2*round
+	o, logged := origin("telemetry", now, ttl), origin("kernel log", now, ttl)
+	o.Monitored, o.Round = true, round
 	var u cluster.Update
 	for _, n := range s.nodes {
 		if n.standing.Down || !wanted(n) {
