@@ -112,7 +112,7 @@ func (m *model) viewNames(room int) []draw.Span {
 			} else if try.named {
 				name = p.Text.Of(root.title)
 			}
-			spans = append(spans, p.Dim.Of(strconv.Itoa(i+1)+try.afterDigit), name, p.Dim.Of(try.gap))
+			spans = append(spans, p.Dim.Of(digitOf(i)+try.afterDigit), name, p.Dim.Of(try.gap))
 		}
 		if spans = spans[:len(spans)-1]; draw.Width(spans...) <= room {
 			break

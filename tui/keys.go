@@ -3,7 +3,6 @@ package tui
 import (
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -46,8 +45,8 @@ func bindings(opts Options) []binding {
 func movingBindings() []binding {
 	const far = math.MaxInt32
 	var digits []string
-	for i := range views {
-		digits = append(digits, strconv.Itoa(i+1))
+	for i := range min(len(views), numberedViews) {
+		digits = append(digits, digitOf(i))
 	}
 	move := func(rows func(*model) int) func(*model, string) tea.Cmd {
 		return does(func(m *model) { m.page().move(rows(m)) })

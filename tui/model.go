@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -10,6 +11,16 @@ import (
 
 // views are the top-level pages, in the order of their digits.
 var views = []func(*scene) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView}
+
+// numberedViews is how many have a digit. Any others are reached with Tab, or by name in the palette.
+const numberedViews = 9
+
+func digitOf(view int) string {
+	if view >= numberedViews {
+		return ""
+	}
+	return strconv.Itoa(view + 1)
+}
 
 // model is the root, for one cluster. It routes messages, and leaves the rest to pages and to the actor.
 type model struct {

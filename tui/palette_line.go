@@ -101,7 +101,7 @@ func (m *model) runLine() (tea.Cmd, error) {
 func (m *model) suggest(typed string) (offered []suggestion) {
 	word, argument, named := strings.Cut(typed, " ")
 	for i, root := range m.roots {
-		offered = append(offered, suggestion{text: root.title, help: "view " + fmt.Sprint(i+1), do: func(m *model) (tea.Cmd, error) {
+		offered = append(offered, suggestion{text: root.title, help: "view " + digitOf(i), do: func(m *model) (tea.Cmd, error) {
 			m.show(i)
 			return nil, nil
 		}})

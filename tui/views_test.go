@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"weak"
@@ -210,4 +211,13 @@ func TestNoPageKeepsAnEarlierAssessment(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestATenthViewHasNoDigitAndIsReachedByTab(t *testing.T) {
+	nine := views
+	t.Cleanup(func() { views = nine })
+	views = append(slices.Clip(nine), func(s *scene) *page {
+		return &page{title: "Tenth", blocks: []block{s.text("Cluster", s.writeSite)}}
+	})
+	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("9 tab").sees("9 Sources [Tenth]") })
 }
