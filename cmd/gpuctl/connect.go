@@ -1,15 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/config"
@@ -141,39 +136,5 @@ func (c *connection) close() {
 	}
 	if c.recording != nil {
 		_ = c.recording.Close() // it was only read
-	}
-}
-
-// ask puts a question on the terminal. If ctx ends, the process is about to,
-// and the read that is left waiting goes with it.
-func ask(ctx context.Context, question string, echo bool) (string, error) {
-	stdin := int(os.Stdin.Fd())
-	if state, err := term.GetState(stdin); err == nil {
-		defer term.Restore(stdin, state) //nolint:errcheck // there is nothing else to try
-	}
-	lines := strings.Split(question, "\n")
-	for i, line := range lines {
-		lines[i] = cluster.Printable(line)
-	}
-	fmt.Fprint(os.Stderr, strings.Join(lines, "\n"))
-
-	var answer []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if echo {
-			answer, err = bufio.NewReader(os.Stdin).ReadBytes('\n')
-		} else {
-			answer, err = term.ReadPassword(stdin)
-			fmt.Fprintln(os.Stderr)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return strings.TrimRight(string(answer), "\r\n"), err
-	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
-		return "", ctx.Err()
 	}
 }

@@ -81,9 +81,7 @@ func (a *app) runJob(ctx context.Context, o *jobOptions) error {
 	if *o.format != "table" {
 		return write(*o.format, known.Snapshot, table.Dossiers(known), []*scoring.Dossier{d})
 	}
-	if known.Snapshot.Mode == cluster.Demo {
-		tell("this is a simulation")
-	}
+	tellIfSimulated(known.Snapshot)
 	return report.Job(os.Stdout, known, d, pageWidth())
 }
 

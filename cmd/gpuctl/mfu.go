@@ -2,14 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/internal/limit"
 	"gpuctl/internal/table"
 	"gpuctl/scoring"
 )
@@ -87,55 +86,25 @@ func (o *mfuOptions) check(d scoring.JobDescription) error {
 	}
 }
 
-// addDescription adds the flags that describe a job. The function that it returns
-// gives what they say, laid over the file that --model-config names.
-func addDescription(cmd *cobra.Command) func() (scoring.JobDescription, error) {
-	var d scoring.JobDescription
-	for _, f := range [][2]string{
-		{"tflops-per-gpu", "each GPU achieves `X` model TFLOP/s"},
-		{"tokens-per-second", "the whole job trains on `N` tokens a second, such as 46096 or 1.2M"},
-		{"params", "each token is multiplied by `N` weights, such as 7.5e9 or 7.5B; of a mixture, the active ones"},
-		{"layers", "the model has `N` layers"},
-		{"heads", "a layer has `N` query heads"},
-		{"head-dim", "a head has the size `N`"},
-		{"seq-len", "a training sequence has `N` tokens"},
-		{"hidden", "without --params: the hidden size is `N`"},
-		{"kv-heads", "without --params: a layer has `N` key/value heads"},
-		{"vocab", "without --params: the vocabulary has `N` tokens"},
-		{"ffn", "without --params: the FFN, or one expert, is gated (SwiGLU) and `N` wide"},
-		{"ungated-ffn", "in place of --ffn: it has two matrices, as in GPT-2, and is `N` wide"},
-		{"top-k", "without --params: each token goes to `N` experts"},
-		{"shared-ffn", "without --params: the shared experts are `N` wide in all"},
-		{"formula", "count FLOPs by `NAME`: 6n, palm, causal or hfu (default palm, or 6n without the attention's shape)"},
-		{"precision", "use the peak for `P`: bf16, fp16, tf32, fp8 or fp4 (default bf16, or fp16 on a GPU without it)"},
-		{"peak-tflops", "one GPU's dense peak is `X` TFLOP/s"},
-	} {
-		cmd.Flags().Func(f[0], f[1], func(value string) error { return d.Set(f[0], value) })
-	}
-	path := cmd.Flags().String("model-config", "", "read the model's shape from a Hugging Face config.json: the `FILE`, or its folder")
-	return func() (scoring.JobDescription, error) {
-		if cmd.Flags().Changed("ffn") && cmd.Flags().Changed("ungated-ffn") {
-			return d, usagef("--ungated-ffn takes the place of --ffn; leave out one of them")
-		}
-		if *path == "" {
-			return d, nil
-		}
-		model, err := readModelConfig(*path)
-		return d.Over(scoring.JobDescription{Model: model}), err
-	}
-}
-
-func readModelConfig(path string) (cluster.Model, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "config.json")
-	}
-	data, err := limit.ReadFile(path, limit.ModelFile)
+// readLog reads the whole of a training log on this machine.
+func (a *app) readLog(path string) (*cluster.TrainingLog, error) {
+	cfg, err := a.loadConfig()
 	if err != nil {
-		return cluster.Model{}, fmt.Errorf("read the model's config: %w", err)
+		return nil, err
 	}
-	model, err := scoring.ParseModelConfig(data)
+	formats, err := cfg.LogFormats()
 	if err != nil {
-		return cluster.Model{}, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
-	return model, nil
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	defer file.Close()
+	parser := formats.NewParser()
+	if _, err := io.Copy(parser, file); err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	parser.Flush()
+	return parser.Log(), nil
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,29 +38,6 @@ func addFormat(cmd *cobra.Command, more ...string) *format {
 	return f.format
 }
 
-const longestPeriod = 366 * 24 * time.Hour
-
-// A period is the value of --since.
-type period time.Duration
-
-func (p *period) Type() string { return "TIME" }
-
-func (p *period) String() string {
-	if *p == 0 {
-		return ""
-	}
-	return cluster.Brief(time.Duration(*p))
-}
-
-func (p *period) Set(s string) error {
-	d, err := cluster.ParseDuration(s)
-	if err == nil && (d < time.Second || d > longestPeriod) {
-		err = errors.New("it must be from 1s to 366d")
-	}
-	*p = period(d)
-	return err
-}
-
 func addFilter(cmd *cobra.Command) *string {
 	return cmd.Flags().String("filter", "", "keep the rows that match `EXPR`: words, hostlists, and comparisons such as temp>80 or user=ana")
 }
@@ -72,9 +48,7 @@ func kept[T any](rows []T, keep func(T) bool) []T {
 }
 
 func write[T any](f format, s *cluster.Snapshot, columns []table.Column[T], rows []T, parts ...table.Part) error {
-	if s.Mode == cluster.Demo {
-		tell("this is a simulation")
-	}
+	tellIfSimulated(s)
 	switch f {
 	case "json":
 		return table.WriteJSON(os.Stdout, s, columns, rows, parts...)
@@ -82,5 +56,11 @@ func write[T any](f format, s *cluster.Snapshot, columns []table.Column[T], rows
 		return table.WriteCSV(os.Stdout, columns, rows)
 	default:
 		return table.WriteText(os.Stdout, columns, rows)
+	}
+}
+
+func tellIfSimulated(s *cluster.Snapshot) {
+	if s.Mode == cluster.Demo {
+		tell("this is a simulation")
 	}
 }

@@ -66,6 +66,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.mfuCommand(), a.recordCommand(), a.serveCommand())
 	root.AddCommand(a.drainCommand(), a.undrainCommand(), a.rebootCommand(), a.requeueCommand(), a.evictCommand(), a.snoozeCommand(), a.unsnoozeCommand(), a.journalCommand())
 	root.AddCommand(versionCommand())
+	arrangeHelp(root)
 	return root
 }
 

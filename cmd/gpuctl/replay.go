@@ -79,32 +79,4 @@ func (onlyWatching) Execute(context.Context, cluster.Plan) ([]cluster.Result, er
 }
 func (onlyWatching) Reword(plan cluster.Plan, _ string) cluster.Plan { return plan }
 func (onlyWatching) Snooze(cluster.Snoozing) error                   { return errReplay }
-
-// readJournal returns the journal, and a snapshot that says of when it is. A replay's is the one that was recorded.
-func (a *app) readJournal(ctx context.Context) ([]cluster.JournalRecord, *cluster.Snapshot, error) {
-	if a.replay != "" {
-		known, err := a.read(ctx, &reportFlags{since: period(forCockpit.window)})
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case known.Snapshot.Journal == nil:
-			return nil, known.Snapshot, nil
-		}
-		return slices.Clone(known.Snapshot.Journal.Records), known.Snapshot, nil
-	}
-	cfg, err := a.loadConfig()
-	if err != nil {
-		return nil, nil, err
-	}
-	all, warnings, err := a.journal(cfg).Read()
-	for _, warning := range warnings {
-		tell("warning: %s", warning)
-	}
-	s := &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}
-	if a.demo {
-		s.Mode = cluster.Demo
-	}
-	return all, s, err
-}
-
-func (onlyWatching) Offers(cluster.Action) bool { return false }
+func (onlyWatching) Offers(cluster.Action) bool                      { return false }

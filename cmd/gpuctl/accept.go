@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/accept"
+	"gpuctl/scoring"
+)
+
+func (a *app) acceptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "accept --expect FILE", Short: "Check delivered nodes against what was ordered", Args: cobra.NoArgs,
+		Long: "Check delivered nodes against what was ordered. It exits with 3 unless every check of every node passes.",
+		Example: `  gpuctl --ssh bastion --hosts 'gpu[01-32]' accept --expect order.yaml
+
+  # order.yaml
+  gpus: {model: H100, count: 8, nvlinks: 18}
+  fabric: {rails: 8, rate_gbps: 400}
+  versions: {driver: 580}`,
+	}
+	flags := &reportFlags{format: addFormat(cmd), since: period(forCockpit.window)}
+	flags.addWatch(cmd)
+	path := cmd.Flags().String("expect", "", "the YAML `FILE` that says what each node should be")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *path == "" {
+			return usagef("name the file of what was ordered with --expect")
+		}
+		return a.runAccept(cmd.Context(), *path, flags)
+	}
+	return cmd
+}
+
+func (a *app) runAccept(ctx context.Context, path string, flags *reportFlags) error {
+	order, names, err := accept.Load(path)
+	if err != nil {
+		return err
+	}
+	flags.focus = func(*scoring.Assessment) []string { return names }
+	known, err := a.read(ctx, flags, telemetry...)
+	if err != nil {
+		return err
+	}
+	if err := checkSources(known.Snapshot, either); err != nil {
+		return err
+	}
+	results := order.Check(known, names)
+	if results == nil {
+		return fmt.Errorf("%s has no node with GPUs; name the nodes with --hosts", known.Snapshot.Site.Name)
+	}
+	if err := write(*flags.format, known.Snapshot, accept.Columns(), results); err != nil {
+		return err
+	}
+	verdict, met := accept.Verdict(results)
+	if tell("%s", verdict); !met {
+		return exitError(exitUnmet)
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/report"
+)
+
+func (a *app) handoverCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "handover", Short: "Write a shift's summary in Markdown", Args: cobra.NoArgs}
+	flags := &reportFlags{since: period(12 * time.Hour)}
+	flags.addSince(cmd)
+	flags.addWatch(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		known, err := a.read(cmd.Context(), flags, withPast...)
+		if err != nil {
+			return err
+		}
+		if err := checkSources(known.Snapshot, either); err != nil {
+			return err
+		}
+		return report.Handover(os.Stdout, known)
+	}
+	return cmd
+}

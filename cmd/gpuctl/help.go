@@ -1,0 +1,33 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// arrangeHelp lists the commands by what they are for. One that is in no group comes last.
+func arrangeHelp(root *cobra.Command) {
+	for _, group := range []struct{ title, commands string }{
+		{"Get started", "demo doctor config"},
+		{"What is wrong", "status findings events nodes node gpus ports storage managed fleet handover"},
+		{"Jobs, and what they cost", "jobs job queue goodput usage mfu"},
+		{"Judge a cluster", "score accept"},
+		{"Act, and keep track", "drain undrain reboot requeue evict snooze unsnooze journal"},
+		{"Keep watching", "record serve"},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(group.commands), cmd.Name()) {
+				cmd.GroupID = group.title
+			}
+		}
+	}
+	// pflag would write "[=true|false]" after every switch.
+	cobra.AddTemplateFunc("plainSwitches", func(flags string) string {
+		const values = "[=true|false]"
+		return strings.ReplaceAll(flags, values, strings.Repeat(" ", len(values)))
+	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainSwitches"))
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"gpuctl/internal/cluster"
+)
+
+const longestPeriod = 366 * 24 * time.Hour
+
+// A period is the value of --since.
+type period time.Duration
+
+func (p *period) Type() string { return "TIME" }
+
+func (p *period) String() string {
+	if *p == 0 {
+		return ""
+	}
+	return cluster.Brief(time.Duration(*p))
+}
+
+func (p *period) Set(s string) error {
+	d, err := cluster.ParseDuration(s)
+	if err == nil && (d < time.Second || d > longestPeriod) {
+		err = errors.New("it must be from 1s to 366d")
+	}
+	*p = period(d)
+	return err
+}
