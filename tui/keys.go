@@ -103,7 +103,7 @@ func lookingBindings() []binding {
 			offered: func(m *model) bool { return !onMap(m) }, do: does((*model).openMap),
 		},
 		{
-			name: "plot", keys: []string{"c"}, label: "c", help: "chart this page, the selection, or else the cluster", hint: "chart",
+			name: "chart", keys: []string{"c"}, label: "c", help: "chart this page, the selection, or else the cluster", hint: "chart",
 			offered: func(m *model) bool { return m.page().plot == nil }, do: does((*model).openPlot),
 		},
 		{
@@ -137,7 +137,7 @@ func modeBindings(opts Options) []binding {
 			offered: func(m *model) bool { return m.page().plot != nil }, do: does((*model).nextSpan),
 		},
 		{
-			name: "colour", keys: []string{"v"}, label: "v", help: "colour the map by the next figure", hint: "colour",
+			name: "color", keys: []string{"v"}, label: "v", help: "colour the map by the next figure", hint: "colour",
 			offered: onMap, do: does(func(m *model) { m.scene.mapLook.colour++ }),
 		},
 		{

@@ -67,7 +67,7 @@ func tourStops() []tourStop {
 		},
 		{
 			title: "On your own",
-			text: "Try {map} for the fleet map, {plot} for a plot, {explain} to explain the figures, {freeze} to freeze and {copy} to copy. " +
+			text: "Try {map} for the fleet map, {chart} for a plot, {explain} to explain the figures, {freeze} to freeze and {copy} to copy. " +
 				"The {palette} key opens the palette, where inject breaks something new. {tour} ends the tour, and {quit} quits.",
 		},
 	}

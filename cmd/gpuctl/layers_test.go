@@ -184,7 +184,7 @@ func testVClusterHost(t *testing.T, k *kubelab.Lab) {
 	expect.Equal(t, jobs, []string{"blue/default/train blue/vcluster 2", "vcluster-red/default/notebook red 2", "vcluster-red/default/train red 4"})
 	hours := map[any]float64{}
 	for _, item := range u.report("usage", "--by", "account").Items {
-		hours[item["name"]] = math.Floor(item["gpu_hours"].(float64))
+		hours[item["name"]] = math.Floor(item["allocated_gpu_hours"].(float64))
 	}
 	expect.Equal(t, []float64{hours["red"], hours["blue/vcluster"]}, []float64{6, 2})
 

@@ -252,8 +252,8 @@ func testUsage(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, len(rows), len(want))
 	for _, row := range rows {
 		expect.Near(t, 3000*want[row["name"]], row["cost"].(float64))
-		if math.Abs(row["gpu_hours"].(float64)-want[row["name"]]) > 0.00051 { // rounded to three decimals
-			t.Errorf("%v has %v GPU-hours, and by sacct %v", row["name"], row["gpu_hours"], want[row["name"]])
+		if math.Abs(row["allocated_gpu_hours"].(float64)-want[row["name"]]) > 0.00051 { // rounded to three decimals
+			t.Errorf("%v has %v GPU-hours, and by sacct %v", row["name"], row["allocated_gpu_hours"], want[row["name"]])
 		}
 	}
 }

@@ -29,7 +29,7 @@ func ExplanationColumns() []Column[*scoring.Explanation] {
 		{Key: "clears_by_itself", Doc: Flag.Is("whether the wait ends with nobody's help"), Get: func(e row) Value {
 			return flag(e.Outlook == scoring.OutlookClears).when(e.Outlook != scoring.OutlookUncertain)
 		}},
-		{Key: "until", Doc: Text.Is("what ends the wait"), Get: func(e row) Value { return text(e.Until) }},
+		{Key: "clears_when", Doc: Text.Is("what ends the wait"), Get: func(e row) Value { return text(e.Until) }},
 		{Key: "advice", Doc: Text.Is("what the owner can do"), Get: func(e row) Value { return text(e.Advice) }},
 		Nested("limits", "the limits that the reason points to", limitColumns(), func(e row) []scoring.LimitHit { return e.Limits }),
 		Nested("dependencies", "what other jobs must do first", []Column[cluster.Dependency]{

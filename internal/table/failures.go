@@ -14,7 +14,7 @@ func Sizes(known func() *scoring.Assessment) []Column[*scoring.JobSize] {
 	type row = *scoring.JobSize
 	some := func(d time.Duration) Value { return seconds(d).when(d > 0) }
 	return []Column[row]{
-		{Key: "gpus", Doc: Text.Is("the jobs' size in GPUs, such as `9-64`, or `all`"), Title: "GPUS", Get: func(s row) Value { return text(cmp.Or(s.Name, "all")) }},
+		{Key: "size", Doc: Text.Is("the jobs' size in GPUs, such as `9-64`, or `all`"), Title: "GPUS", Get: func(s row) Value { return text(cmp.Or(s.Name, "all")) }},
 		{Key: "attempts", Doc: Number.Is("the times that such jobs held GPUs"), Title: "ATTEMPTS", Spare: 2, Format: Whole, Get: func(s row) Value { return count(s.Attempts) }},
 		{
 			Key: "running_hours", Doc: Number.Is("how long they ran in all, whatever their GPUs"),

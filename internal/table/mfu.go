@@ -15,8 +15,8 @@ func MFUEstimates() []Column[scoring.MFUEstimate] {
 		{Key: "peak_tflops", Doc: Number.Is("one GPU's dense peak"), Title: "PEAK", Format: tflops, Get: func(e row) Value { return number(e.PeakTFLOPS) }},
 		{Key: "precision", Doc: Text.Is("the precision of that peak"), Title: "PRECISION", Get: func(e row) Value { return text(e.Precision) }},
 		{Key: "formula", Doc: Text.Is("how the FLOPs were counted"), Title: "FORMULA", Get: func(e row) Value { return text(e.Formula) }},
-		{Key: "basis", Doc: Text.Is("what they rest on: `log` or `model`"), Title: "BASIS", Get: func(e row) Value { return text(e.Basis) }},
-		{Key: "working", Doc: Text.Is("the sum, in words"), Title: "WORKING", Elastic: true, Get: func(e row) Value { return text(e.Working) }},
+		{Key: "mfu_basis", Doc: Text.Is("what they rest on: `log` or `model`"), Title: "BASIS", Get: func(e row) Value { return text(e.Basis) }},
+		{Key: "mfu_working", Doc: Text.Is("the sum, in words"), Title: "WORKING", Elastic: true, Get: func(e row) Value { return text(e.Working) }},
 		{Key: "warnings", Doc: List.Is("doubts about the figure"), Get: func(e row) Value { return list(e.Warnings) }},
 	}
 }

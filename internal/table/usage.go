@@ -27,7 +27,7 @@ func Usages(known func() *scoring.Assessment, currency func() string) []Column[*
 		},
 		{Key: "jobs", Doc: Number.Is("how many jobs"), Title: "JOBS", Format: Whole, Get: func(u row) Value { return count(u.Jobs) }},
 		{
-			Key: "gpu_hours", Doc: Number.Is("what they held, with every attempt, clipped to the period"),
+			Key: "allocated_gpu_hours", Doc: Number.Is("what they held, with every attempt, clipped to the period"),
 			Title: "GPU HOURS", Format: Hours, Get: func(u row) Value { return number(u.Hours.Allocated()) },
 		},
 		{
