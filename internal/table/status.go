@@ -51,7 +51,9 @@ func Status() []Column[*scoring.Assessment] {
 		line("Findings", findingsLine),
 
 		field("nodes", Number.Is("how many nodes there are"), func(a row) Value { return count(len(a.Nodes)) }),
-		field("gpus_total", Number.Is("how many GPUs"), func(a row) Value { return count(a.GPUs.Total).when(!a.GPUs.Unsized) }),
+		field("gpus_total", Number.Is("how many GPUs"), func(a row) Value {
+			return count(a.GPUs.Total).when(!a.GPUs.Unsized && (a.Snapshot.Site.Scheduler != "" || a.GPUs.Total > 0))
+		}),
 		field("gpus_allocated", Number.Is("those that jobs hold"), func(a row) Value {
 			return count(a.GPUs.Allocated).when(a.Snapshot.Site.Scheduler != "" && !a.GPUs.UseUnknown)
 		}),
