@@ -41,17 +41,11 @@ func (c *colorsFlag) Set(value string) error {
 	return nil
 }
 
-// look lays the flags over the config, and asks the environment about what both leave open.
+// look asks the environment about what the settings leave open.
 func (a *app) look(cfg *config.Config) (tui.Look, error) {
-	colors, ascii := cfg.Colors, cfg.ASCII == "yes" || cfg.ASCII != "no" && !localeIsUTF8()
-	if a.flags.Changed("colors") {
-		colors = a.flags.Lookup("colors").Value.String()
-	}
-	if a.flags.Changed("ascii") {
-		ascii = a.flags.Lookup("ascii").Value.String() == "true"
-	}
+	ascii := cfg.ASCII == "yes" || cfg.ASCII != "no" && !localeIsUTF8()
 	own := config.OwnThemes(cfg.Theme)
-	return tui.Look{Theme: cfg.Theme, OwnThemes: own, Depth: depth(colors), ASCII: ascii}, own[cfg.Theme].Err
+	return tui.Look{Theme: cfg.Theme, OwnThemes: own, Depth: depth(cfg.Colors), ASCII: ascii}, own[cfg.Theme].Err
 }
 
 // localeIsUTF8 is true too where no locale is set, as in most containers, whose terminals do have UTF-8.

@@ -38,6 +38,8 @@ func TestFlagsBeatTheConfigWhichBeatsTheEnvironment(t *testing.T) {
 		a := app{flags: pflag.NewFlagSet("", pflag.ContinueOnError)}
 		a.addLookFlags(a.flags)
 		expect.OK(t, a.flags.Parse(strings.Fields(c.flags)))
+		c.config.Theme = themes.Auto
+		expect.OK(t, a.layFlags(&c.config))
 		look, err := a.look(&c.config)
 		expect.OK(t, err)
 		expect.Equal(t, []any{c.env, c.flags, look.Depth, look.ASCII}, []any{c.env, c.flags, c.depth, c.ascii})

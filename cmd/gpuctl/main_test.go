@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +57,9 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"dated": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), "$TODAY", time.Now().Format(time.DateOnly))), 0o600))
+			},
+			"uncomment": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(regexp.MustCompile(`(?m)^( *)# `).ReplaceAllString(ts.ReadFile(args[0]), "$1")), 0o600))
 			},
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				if got := exitCode(ts.Exec(args[1], args[2:]...)); fmt.Sprint(got) != args[0] {
@@ -117,35 +121,4 @@ func (u *user) report(args ...string) (e envelope) {
 	out, _ := u.run(0, append(args, "-o", "json")...)
 	expect.OK(u.t, json.Unmarshal([]byte(out), &e))
 	return e
-}
-
-// Programs rely on these names. Fields may be added, and none may go.
-func TestJSONFields(t *testing.T) {
-	for command, fields := range map[string]string{
-		"status":                  "gpus_total mfu_percent runtime_goodput_percent p50_seconds drain_findings",
-		"nodes":                   "name state drain reason gpus_total gpus_allocated health",
-		"gpus":                    "node index uuid model jobs util_percent memory_used_bytes power_watts temp_celsius",
-		"ports":                   "node device port state rate_gbps tx_bytes_total",
-		"jobs":                    "id name user state reason gpus nodes tasks mfu_percent mfu_basis",
-		"findings":                "id rule verdict nodes jobs summary",
-		"events":                  "time kind subject nodes job summary user source",
-		"node gpu0001":            "name health gpus ports mounts findings events kernel_version",
-		"doctor":                  "check state detail cost fix",
-		"queue":                   "scope name p50_seconds p90_seconds pending_jobs",
-		"goodput":                 "scope name runtime_goodput_percent floor_percent lost_gpu_hours",
-		"job 87001":               "id name user state reason gpus nodes tasks mfu_percent mfu_basis formula peak_tflops runtime_goodput_percent attempts advice waiting",
-		"usage":                   "scope name gpu_hours wasted_gpu_hours energy_kwh cost",
-		"goodput --failures size": "gpus failures mttf_seconds best_checkpoint_seconds",
-		"goodput --failures node": "node attempts_ended lost_gpu_hours",
-		"score":                   "category score ceiling pass fail unknown",
-		"score --criteria":        "id result evidence",
-	} {
-		e := newUser(t, "--demo", "--nodes", "8").report(strings.Fields(command)...)
-		expect.Equal(t, []any{e.Schema, e.Mode, e.Cluster, e.Sources[0]["state"], e.Sources[0]["error"]}, []any{1, "demo", "demo", "ok", nil})
-		for field := range strings.FieldsSeq(fields) {
-			if _, ok := e.Items[0][field]; !ok {
-				t.Errorf("%s has no field %s", command, field)
-			}
-		}
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -32,6 +31,8 @@ type app struct {
 	flags     *pflag.FlagSet
 	placeFlag string // one that is on the command line, not in a variable
 	started   bool   // the command line has been accepted
+
+	fromVariables []string // the flags that variables have set
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -59,7 +60,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	}
 	a.addFlags(root.PersistentFlags())
 
-	root.AddCommand(a.demoCommand())
+	root.AddCommand(a.demoCommand(), a.configCommand())
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.serviceCommands()...)
@@ -102,9 +103,13 @@ func (a *app) checkFlags(command string) error {
 
 	var errs []error
 	a.flags.VisitAll(func(f *pflag.Flag) {
-		variable := "GPUCTL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		variable := variableOf(f.Name)
 		overruled := f.Changed || (f.Name == "demo" || f.Name == "replay") && chosen
-		if value := os.Getenv(variable); value != "" && !overruled && a.flags.Set(f.Name, value) != nil {
+		value := os.Getenv(variable)
+		if value == "" || overruled {
+			return
+		}
+		if a.fromVariables = append(a.fromVariables, f.Name); a.flags.Set(f.Name, value) != nil {
 			errs = append(errs, fmt.Errorf("%s is %q, which is no value for --%s (%s)", variable, value, f.Name, f.Value.Type()))
 		}
 	})

@@ -31,18 +31,22 @@ func (a *app) loadConfig() (*config.Config, error) {
 		if a.placeFlag != "" {
 			return nil, usagef("the config says where %s is, and so does --%s; leave out one of --cluster and --%[2]s", name, a.placeFlag)
 		}
-		return a.configOf(name, "attest", "evidence")
+		flags := []string{"attest", "evidence"}
+		if a.cluster != "" {
+			flags = append(flags, "cluster")
+		}
+		return a.configOf(name, flags...)
 	}
 	if err := a.layFlags(cfg, append([]string{"attest", "evidence"}, placeFlags...)...); err != nil {
 		return nil, err
 	}
-	if cfg.Cluster = ""; name == "" {
+	if cfg.Set("cluster", "", config.Origin{}); name == "" {
 		return cfg, nil
 	}
 	if !cfg.IsSlurm() || len(names) > 0 && !cfg.NamesPlace() {
 		return nil, usagef("--cluster: %w", cfg.NoSuchCluster(name))
 	}
-	cfg.Slurm.Cluster = name // as with Slurm's own -M
+	cfg.Set("slurm.cluster", name, a.originOf("cluster")) // as with Slurm's own -M
 	return cfg, nil
 }
 
@@ -63,30 +67,40 @@ func (a *app) demoConfig() (*config.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		cfg.Theme, cfg.Colors, cfg.ASCII, cfg.Mouse, cfg.Keys, cfg.Commands = named.Theme, named.Colors, named.ASCII, named.Mouse, named.Keys, named.Commands
+		cfg = named.CockpitOnly()
 	}
 	return cfg, a.layFlags(cfg, "attest", "evidence")
 }
 
 // layFlags applies the flags that hold for every cluster, and some more.
 func (a *app) layFlags(cfg *config.Config, more ...string) error {
-	settings := map[string]*string{
-		"ssh": &cfg.SSH.Host, "ssh-config": &cfg.SSH.Config, "hosts": &cfg.Hosts, "prometheus": &cfg.Prometheus.URL, "theme": &cfg.Theme,
-		"kubeconfig": &cfg.Kubernetes.Config, "kube-context": &cfg.Kubernetes.Context, "os-cloud": &cfg.OpenStack.Cloud,
-		"attest": &cfg.Score.Attest, "evidence": &cfg.Score.Evidence,
-	}
-	for _, flag := range append(more, "ssh-config", "theme") {
-		if a.flags.Changed(flag) {
-			*settings[flag] = a.flags.Lookup(flag).Value.String()
+	flags := append(more, "ssh-config", "read-only", "theme", "colors", "ascii")
+	for _, s := range config.Settings() {
+		if !slices.Contains(flags, s.Flag) || !a.flags.Changed(s.Flag) {
+			continue
 		}
-	}
-	if a.flags.Changed("read-only") {
-		cfg.ReadOnly = a.readOnly
+		value := a.flags.Lookup(s.Flag).Value.String()
+		if s.Flag == "ascii" {
+			value = map[string]string{"true": "yes", "false": "no"}[value]
+		}
+		cfg.Set(s.Key, value, a.originOf(s.Flag))
 	}
 	if err := checkTheme(cfg.Theme); err != nil {
 		return fmt.Errorf("theme in the config: %w", err)
 	}
 	return nil
+}
+
+// originOf says how a flag got its value.
+func (a *app) originOf(flag string) config.Origin {
+	if slices.Contains(a.fromVariables, flag) {
+		return config.Origin{Giver: config.FromVariable, Place: variableOf(flag)}
+	}
+	return config.Origin{Giver: config.FromFlag, Place: "--" + flag}
+}
+
+func variableOf(flag string) string {
+	return "GPUCTL_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // undecided is an error if the config names several clusters, and nothing says which is meant.

@@ -18,31 +18,26 @@ type file struct {
 	Profile      scoring.Profile               `yaml:"profile" optional:"yes"`
 	References   scoring.References            `yaml:"references" optional:"yes"`
 	Attestations []yamlfile.Entry[attestation] `yaml:"attestations" optional:"yes"`
-	Waivers      []yamlfile.Entry[waiver]      `yaml:"waivers" optional:"yes"`
+	Waivers      []yamlfile.Entry[statement]   `yaml:"waivers" optional:"yes"`
 	Backports    []yamlfile.Entry[backport]    `yaml:"backports" optional:"yes"`
 }
 
-type attestation struct {
-	Result    string    `yaml:"result" required:"yes" choices:"pass fail not_applicable"`
+// A statement is who says so, when, and on what grounds. A waiver is no more than that.
+type statement struct {
 	Name      string    `yaml:"name" required:"yes"`
 	Date      time.Time `yaml:"date" required:"yes"`
 	Reference string    `yaml:"reference" required:"yes"`
 	Expires   time.Time `yaml:"expires"`
 }
 
-type waiver struct {
-	Name      string    `yaml:"name" required:"yes"`
-	Date      time.Time `yaml:"date" required:"yes"`
-	Reference string    `yaml:"reference" required:"yes"`
-	Expires   time.Time `yaml:"expires"`
+type attestation struct {
+	Result string `yaml:"result" required:"yes" choices:"pass fail not_applicable"`
+	statement
 }
 
 type backport struct {
-	Version   string    `yaml:"version" required:"yes"`
-	Name      string    `yaml:"name" required:"yes"`
-	Date      time.Time `yaml:"date" required:"yes"`
-	Reference string    `yaml:"reference" required:"yes"`
-	Expires   time.Time `yaml:"expires"`
+	Version string `yaml:"version" required:"yes"`
+	statement
 }
 
 // A checker gathers the mistakes that only the catalogue, the floors and the date can show.
@@ -81,18 +76,18 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 		case result == scoring.ResultNotApplicable && !row.MayBeExempt():
 			c.complain(e.Line, "the rule of %s allows no not_applicable; only the profile can exempt it", e.Key)
 		}
-		d.Attestations[e.Key] = scoring.Attestation{Statement: c.statement(e.Key, e.Line, waiver{v.Name, v.Date, v.Reference, v.Expires}), Result: result}
+		d.Attestations[e.Key] = scoring.Attestation{Statement: c.dated(e.Key, e.Line, v.statement), Result: result}
 	}
 	for _, e := range f.Waivers {
 		c.criterion(e.Key, e.Line)
-		d.Waivers[e.Key] = c.statement(e.Key, e.Line, e.Value)
+		d.Waivers[e.Key] = c.dated(e.Key, e.Line, e.Value)
 	}
 	for _, e := range f.Backports {
 		v := e.Value
 		if !slices.Contains(components, e.Key) {
 			c.complain(e.Line, "no version floor is for %q; choose from %s", e.Key, strings.Join(components, ", "))
 		}
-		d.Backports[e.Key] = scoring.Backport{Statement: c.statement(e.Key, e.Line, waiver{v.Name, v.Date, v.Reference, v.Expires}), Version: v.Version}
+		d.Backports[e.Key] = scoring.Backport{Statement: c.dated(e.Key, e.Line, v.statement), Version: v.Version}
 	}
 	return d, yamlfile.InOrder(shape, c.mistakes...)
 }
@@ -113,12 +108,12 @@ func (c *checker) criterion(id string, line int) *scoring.CatalogueRow {
 	return nil
 }
 
-func (c *checker) statement(key string, line int, w waiver) scoring.Statement {
+func (c *checker) dated(key string, line int, s statement) scoring.Statement {
 	switch {
-	case w.Date.After(c.now.AddDate(0, 0, 1)):
-		c.complain(line, "%s is dated %s, which is still to come", key, w.Date.Format(time.DateOnly))
-	case !w.Expires.IsZero() && w.Expires.Before(w.Date):
+	case s.Date.After(c.now.AddDate(0, 0, 1)):
+		c.complain(line, "%s is dated %s, which is still to come", key, s.Date.Format(time.DateOnly))
+	case !s.Expires.IsZero() && s.Expires.Before(s.Date):
 		c.complain(line, "%s expires before its date", key)
 	}
-	return scoring.Statement(w)
+	return scoring.Statement(s)
 }

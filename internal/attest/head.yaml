@@ -5,6 +5,8 @@
 ## Write dates year first, as 2026-03-04, and put quotes around text that has a colon or a #.
 ## A statement holds for a year from its date. Add `expires: DATE` for one that ends sooner.
 
+format: 1
+
 profile:
   ## provider, or in-house, which leaves out the commercial rows and labels the result "technical subset"
   # operator: provider

@@ -52,17 +52,21 @@ func (c *Config) checkClusters() error {
 	return errors.Join(mistakes...)
 }
 
+var (
+	// ownKeys describe one cluster. They are never inherited, or another's readings would show, and a drain go astray.
+	ownKeys = []string{"ssh.host", "hosts", "racks", "score.attest", "score.evidence", "slurm", "slurmrestd", "kubernetes", "openstack", "prometheus", "grafana"}
+	// cockpitKeys say how the cockpit looks and is worked, which is the same for every cluster.
+	cockpitKeys = []string{"theme", "colors", "ascii", "mouse", "keys", "commands"}
+)
+
 // become takes on a named cluster's settings. The user's entry replaces the site's.
 func (c *Config) become(name string) error {
-	// What describes one cluster is never inherited, or another's readings would show, and a drain go astray.
-	blank := Default()
-	c.SSH.Host, c.Hosts, c.Racks, c.Score.Attest, c.Score.Evidence = "", "", nil, "", ""
-	c.Slurm, c.SlurmREST, c.Kubernetes, c.OpenStack = blank.Slurm, blank.SlurmREST, blank.Kubernetes, blank.OpenStack
-	c.Prometheus, c.Grafana = blank.Prometheus, blank.Grafana
-
+	c.take(Default(), ownKeys)
 	for _, entry := range slices.Backward(c.Clusters) {
 		if entry.Key == name {
-			c.Cluster = name
+			if c.Cluster != name {
+				c.Set("cluster", name, Origin{})
+			}
 			return c.lay(entry)
 		}
 	}
@@ -70,5 +74,13 @@ func (c *Config) become(name string) error {
 }
 
 func (c *Config) lay(entry yamlfile.Entry[yamlfile.Layer]) error {
-	return entry.Value.Over(c, "clusters."+entry.Key, "cluster", "clusters", "theme", "colors", "ascii", "mouse", "keys", "commands")
+	c.noteLines(FromCluster, entry.Value.Path(), entry.Value.Lines())
+	return entry.Value.Over(c, "clusters."+entry.Key, append([]string{"cluster", "clusters"}, cockpitKeys...)...)
+}
+
+// CockpitOnly returns the defaults, but for how the cockpit looks and is worked.
+func (c *Config) CockpitOnly() *Config {
+	only := Default()
+	only.take(c, cockpitKeys)
+	return only
 }

@@ -3,130 +3,127 @@
 package config
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"gpuctl/internal/yamlfile"
 	"gpuctl/scoring"
 )
 
-// Config is every setting. docs/configuration.md describes them.
+// Config is every setting. Its tags are all that is said of each, in the template, in
+// `gpuctl config show` and in docs/reference/config.md: [Setting] explains them.
 type Config struct {
 	SSH struct {
-		Host    string        `yaml:"host"`
-		Config  string        `yaml:"config"`
-		Client  string        `yaml:"client" choices:"auto openssh native"`
-		Persist time.Duration `yaml:"persist"`
-	} `yaml:"ssh"`
-	Hosts    string `yaml:"hosts"`
-	ReadOnly bool   `yaml:"read_only"`
-	Theme    string `yaml:"theme"`
-	Colors   string `yaml:"colors" choices:"auto none 16 256 truecolor"`
-	ASCII    string `yaml:"ascii" choices:"auto yes no"`
-	Mouse    bool   `yaml:"mouse"`
+		Host    string        `yaml:"host" flag:"ssh" secret:"login" doc:"The login node, as [USER@]HOST. Without it gpuctl reads this machine." example:"ana@login"`
+		Config  string        `yaml:"config" flag:"ssh-config" doc:"A file to use in place of ~/.ssh/config." example:"~/.ssh/cluster_config"`
+		Client  string        `yaml:"client" choices:"auto openssh native" doc:"With openssh, gpuctl logs in with ssh and shares its connection; native does without it. With auto it is openssh where that is installed, except on Windows."`
+		Persist time.Duration `yaml:"persist" doc:"Keep the login open for so long after gpuctl ends, so that the next run asks for no code. Only with openssh." example:"10m"`
+	} `yaml:"ssh" doc:"The login node." see:"sources.md#ssh"`
+	Prometheus struct {
+		URL       string            `yaml:"url" flag:"prometheus" secret:"url" doc:"Where it is." example:"http://prometheus:9090"`
+		Via       string            `yaml:"via" choices:"auto direct ssh" doc:"Directly, through the SSH connection, or with auto the first that connects."`
+		NodeLabel string            `yaml:"node_label" doc:"The label that names a node. Without it: Hostname, hostname, node, then instance." example:"host"`
+		Selector  string            `yaml:"selector" doc:"Label matchers that pick one cluster among many." example:"cluster=\"atlas\""`
+		Aliases   map[string]string `yaml:"aliases" doc:"A site's own names for series, each with the usual one." example:"our_temp: DCGM_FI_DEV_GPU_TEMP"`
 
-	Cluster  string                           `yaml:"cluster"`
-	Clusters []yamlfile.Entry[yamlfile.Layer] `yaml:"clusters"`
+		BearerTokenFile string            `yaml:"bearer_token_file" doc:"A file with the token. It is read for each request, so it can be renewed." example:"~/.config/gpuctl/prometheus.token"`
+		Username        string            `yaml:"username" doc:"For basic authentication." example:"ana"`
+		PasswordFile    string            `yaml:"password_file" doc:"A file with its password." example:"~/.config/gpuctl/prometheus.password"`
+		CAFile          string            `yaml:"ca_file" doc:"The certificate of a private CA." example:"/etc/gpuctl/ca.pem"`
+		CertFile        string            `yaml:"cert_file" doc:"A client certificate." example:"~/.config/gpuctl/client.pem"`
+		KeyFile         string            `yaml:"key_file" doc:"Its key." example:"~/.config/gpuctl/client.key"`
+		Headers         map[string]string `yaml:"headers" secret:"all" doc:"More headers, as for a tenant." example:"X-Scope-OrgID: atlas"`
+	} `yaml:"prometheus" doc:"A Prometheus that has the exporters' series." see:"sources.md"`
 
-	Keys     map[string]string         `yaml:"keys"`
-	Commands []yamlfile.Entry[Command] `yaml:"commands"`
-	Racks    map[string]string         `yaml:"racks"`
+	Hosts    string `yaml:"hosts" flag:"hosts" doc:"Nodes to watch without a scheduler, as a hostlist." example:"gpu[01-08]"`
+	ReadOnly bool   `yaml:"read_only" flag:"read-only" doc:"Refuse every change to the cluster."`
+	Theme    string `yaml:"theme" flag:"theme" doc:"Colours: dark, light, colorblind, contrast, a theme of your own, or auto to follow the terminal." see:"themes.md"`
+	Colors   string `yaml:"colors" choices:"auto none 16 256 truecolor" flag:"colors" doc:"How many colours the terminal has."`
+	ASCII    string `yaml:"ascii" choices:"auto yes no" flag:"ascii" doc:"Draw with ASCII alone. With auto, that is where the locale is set and is not UTF-8."`
+	Mouse    bool   `yaml:"mouse" doc:"Whether the cockpit takes clicks and the wheel."`
+
+	Cluster  string                           `yaml:"cluster" flag:"cluster" doc:"The one under clusters to use where none is asked for."`
+	Clusters []yamlfile.Entry[yamlfile.Layer] `yaml:"clusters" doc:"Several clusters, each with its own settings under its name." example:"atlas: {ssh: {host: login.atlas}}" see:"clusters.md"`
+
+	Keys     map[string]string         `yaml:"keys" doc:"Other keys for the cockpit's actions." example:"drain-now: ctrl+d" see:"cockpit.md#other-keys"`
+	Commands []yamlfile.Entry[Command] `yaml:"commands" doc:"Your own commands in the cockpit." example:"state: {run: 'sinfo -n $NODE', key: ctrl+p, needs: node, safe: true}" see:"cockpit.md#shells-and-your-own-commands"`
+	Racks    map[string]string         `yaml:"racks" doc:"The hostlist of each rack, for the map." example:"a1: gpu[01-04]" see:"cockpit.md#the-fleet-map"`
 
 	Slurm struct {
-		BinDir       string `yaml:"bin_dir"`
-		Conf         string `yaml:"conf"`
-		Cluster      string `yaml:"cluster"`
-		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor"`
-	} `yaml:"slurm"`
-	SlurmREST  SlurmREST  `yaml:"slurmrestd"`
-	Kubernetes Kubernetes `yaml:"kubernetes"`
-	OpenStack  OpenStack  `yaml:"openstack"`
+		BinDir       string `yaml:"bin_dir" doc:"Where scontrol is, if not even a login shell finds it." example:"/opt/slurm/bin"`
+		Conf         string `yaml:"conf" doc:"The value of SLURM_CONF." example:"/etc/slurm/slurm.conf"`
+		Cluster      string `yaml:"cluster" doc:"Another cluster than the login node's own, as for -M." example:"boreas" see:"sources.md#other-clusters-and-federations"`
+		GPUNumbering string `yaml:"gpu_numbering" choices:"auto index minor" doc:"What Slurm's GPU numbers follow: index with AutoDetect=nvml, else minor. With auto, gpuctl works it out."`
+	} `yaml:"slurm" doc:"Slurm, through its commands." see:"sources.md#slurm"`
+	SlurmREST  SlurmREST  `yaml:"slurmrestd" doc:"Slurm, through its REST API. Give the token in at most one way." see:"slurmrestd.md"`
+	Kubernetes Kubernetes `yaml:"kubernetes" doc:"Kubernetes, which a config or a context turns on." see:"kubernetes.md"`
+	OpenStack  OpenStack  `yaml:"openstack" doc:"OpenStack, which naming a cloud turns on." see:"openstack.md"`
 
 	Nodes struct {
-		Via          string        `yaml:"via" choices:"auto login direct srun none"`
-		Visit        string        `yaml:"visit" choices:"auto all mine"`
-		SSHOptions   []string      `yaml:"ssh_options"`
-		Concurrency  int           `yaml:"concurrency"`
-		Rate         int           `yaml:"rate"`
-		Timeout      time.Duration `yaml:"timeout"`
-		MountTimeout time.Duration `yaml:"mount_timeout"`
-	} `yaml:"nodes"`
+		Via          string        `yaml:"via" choices:"auto login direct srun none" doc:"With login, gpuctl uses the login node's own ssh; direct tunnels to each node with your keys; auto tries them in that order; srun steps into each job of yours that you open; none visits no node." see:"jobs.md#where-nodes-refuse-ssh"`
+		Visit        string        `yaml:"visit" choices:"auto all mine" doc:"All nodes, or those that run your jobs. With auto it is all for root and for Slurm's operators and administrators."`
+		SSHOptions   []string      `yaml:"ssh_options" secret:"ssh-option" doc:"Options for the login node's ssh, each as after -o." example:"[ConnectTimeout=5]"`
+		Concurrency  int           `yaml:"concurrency" doc:"Visits at a time. They share one or two SSH sessions."`
+		Rate         int           `yaml:"rate" doc:"Visits begun each second, which sets the load on the login node."`
+		Timeout      time.Duration `yaml:"timeout" doc:"For one call of nvidia-smi, amd-smi or the agent; at least 1s."`
+		MountTimeout time.Duration `yaml:"mount_timeout" doc:"How long a file system may keep silent before it counts as stalled; at least 1s."`
+	} `yaml:"nodes" doc:"How the compute nodes are reached." see:"sources.md#the-sweep"`
 	Agent struct {
-		Use     bool   `yaml:"use"`
-		Path    string `yaml:"path"`
-		Streams int    `yaml:"streams" least:"0"`
-	} `yaml:"agent"`
-	Prometheus struct {
-		URL       string            `yaml:"url"`
-		Via       string            `yaml:"via" choices:"auto direct ssh"`
-		NodeLabel string            `yaml:"node_label"`
-		Selector  string            `yaml:"selector"`
-		Aliases   map[string]string `yaml:"aliases"`
-
-		BearerTokenFile string            `yaml:"bearer_token_file"`
-		Username        string            `yaml:"username"`
-		PasswordFile    string            `yaml:"password_file"`
-		CAFile          string            `yaml:"ca_file"`
-		CertFile        string            `yaml:"cert_file"`
-		KeyFile         string            `yaml:"key_file"`
-		Headers         map[string]string `yaml:"headers"`
-	} `yaml:"prometheus"`
+		Use     bool   `yaml:"use" doc:"Use it on a node that has it."`
+		Path    string `yaml:"path" doc:"Where the nodes find it, if not on the PATH, as on a shared file system." example:"/shared/bin/gpuctl-agent"`
+		Streams int    `yaml:"streams" least:"0" doc:"The most nodes to follow live. Each holds an SSH session."`
+	} `yaml:"agent" doc:"The optional agent on the nodes." see:"agent.md"`
 	Poll struct {
-		Scheduler  time.Duration `yaml:"scheduler"`
-		Accounting time.Duration `yaml:"accounting"`
-		Nodes      time.Duration `yaml:"nodes"`
-		Focus      time.Duration `yaml:"focus"`
-		Prometheus time.Duration `yaml:"prometheus"`
-		Logs       time.Duration `yaml:"logs"`
-		Minimum    time.Duration `yaml:"minimum"`
-	} `yaml:"poll"`
+		Scheduler  time.Duration `yaml:"scheduler" doc:"Nodes and jobs."`
+		Accounting time.Duration `yaml:"accounting" doc:"Past jobs."`
+		Nodes      time.Duration `yaml:"nodes" doc:"The least time between visits to a node."`
+		Focus      time.Duration `yaml:"focus" doc:"The same, for a node on screen and the open job's log."`
+		Prometheus time.Duration `yaml:"prometheus" doc:"Prometheus."`
+		Logs       time.Duration `yaml:"logs" doc:"Your own jobs' logs."`
+		Minimum    time.Duration `yaml:"minimum" doc:"A floor under all of these, and under the refresh key. Nobody can lower the site's, nor go under 1s."`
+	} `yaml:"poll" doc:"The pauses between polls. Each counts from the end of one, and grows up to four times while a source fails."`
 
 	Drain struct {
-		Sudo    bool   `yaml:"sudo"`
-		Journal string `yaml:"journal"`
-	} `yaml:"drain"`
+		Sudo    bool   `yaml:"sudo" doc:"Run scontrol update, reboot and requeue through sudo -n."`
+		Journal string `yaml:"journal" doc:"The journal's file, if not $XDG_STATE_HOME/gpuctl/journal.jsonl." example:"/var/lib/gpuctl/journal.jsonl" see:"draining.md#the-journal"`
+	} `yaml:"drain" doc:"Changing the cluster." see:"draining.md"`
 	Goodput struct {
-		CheckpointInterval time.Duration `yaml:"checkpoint_interval"`
-		RestartTime        time.Duration `yaml:"restart_time"`
-		SaveTime           time.Duration `yaml:"save_time"`
-		InferLinks         bool          `yaml:"infer_links"`
-	} `yaml:"goodput"`
+		CheckpointInterval time.Duration `yaml:"checkpoint_interval" doc:"The time between its checkpoints."`
+		RestartTime        time.Duration `yaml:"restart_time" doc:"How long a restart takes."`
+		SaveTime           time.Duration `yaml:"save_time" doc:"How long a checkpoint takes, for advice on their interval."`
+		InferLinks         bool          `yaml:"infer_links" doc:"Take a resubmitted job for a restart."`
+	} `yaml:"goodput" doc:"What is assumed of a job whose log is not read." see:"goodput.md"`
 	Logs struct {
-		Formats map[string]string `yaml:"formats"`
-		Paths   string            `yaml:"paths"`
-	} `yaml:"logs"`
+		Formats map[string]string `yaml:"formats" doc:"Your own formats of step line, by name." example:"my-trainer: 'it (?P<step>\\d+) took (?P<milliseconds>\\d+) ms'" see:"logs.md#your-own-format"`
+		Paths   string            `yaml:"paths" doc:"The file that remembers where jobs wrote, if not $XDG_STATE_HOME/gpuctl/log-paths.jsonl." example:"~/gpuctl-log-paths.jsonl" see:"jobs.md#the-log"`
+	} `yaml:"logs" doc:"Training logs." see:"logs.md"`
 	MFU struct {
-		GPUModels map[string]string `yaml:"gpu_models"`
-	} `yaml:"mfu"`
+		GPUModels map[string]string `yaml:"gpu_models" doc:"The model behind each of Slurm's GPU types, where nodes cannot be read." example:"h100: h100-sxm"`
+	} `yaml:"mfu" doc:"Model FLOPs utilisation." see:"mfu.md"`
 	Usage struct {
-		Prices   map[string]float64 `yaml:"prices"`
-		Currency string             `yaml:"currency"`
-	} `yaml:"usage"`
+		Prices   map[string]float64 `yaml:"prices" doc:"The price of a GPU-hour, by model." example:"h100: 2.40"`
+		Currency string             `yaml:"currency" doc:"The word that follows a cost." example:"EUR"`
+	} `yaml:"usage" doc:"Showback." see:"goodput.md#usage"`
 	Score struct {
-		Attest     string        `yaml:"attest"`
-		Evidence   string        `yaml:"evidence"`
-		Floors     string        `yaml:"floors"`
-		ProbeEvery time.Duration `yaml:"probe_every"`
-	} `yaml:"score"`
+		Attest     string        `yaml:"attest" flag:"attest" doc:"The file of attestations, with the profile." example:"~/attest.yaml"`
+		Evidence   string        `yaml:"evidence" flag:"evidence" doc:"The folder of benchmarks' results." example:"~/evidence"`
+		Floors     string        `yaml:"floors" doc:"A site's own version floors. Those built in are printed by gpuctl score --print-floors." example:"/etc/gpuctl/floors.tsv" see:"probes.md"`
+		ProbeEvery time.Duration `yaml:"probe_every" doc:"How long a probe's answer serves before it is asked again; at least 1m."`
+	} `yaml:"score" doc:"The ClusterMAX scorecard." see:"scorecard.md"`
 	Grafana struct {
-		URL       string `yaml:"url"`
-		TokenFile string `yaml:"token_file"`
-	} `yaml:"grafana"`
+		URL       string `yaml:"url" secret:"url" doc:"Where it is. It is reached as Prometheus is, and with the same prometheus.ca_file." example:"http://grafana:3000"`
+		TokenFile string `yaml:"token_file" doc:"A file with a viewer's token." example:"~/.config/gpuctl/grafana.token"`
+	} `yaml:"grafana" doc:"Grafana, for the scorecard's criterion on dashboards."`
 	Queue struct {
-		Target time.Duration `yaml:"target"`
-	} `yaml:"queue"`
-	Findings scoring.Thresholds `yaml:"findings"`
+		Target time.Duration `yaml:"target" doc:"The wait that jobs should stay within. The queue then shows the share that did." example:"30m"`
+	} `yaml:"queue" doc:"The queue." see:"queue.md"`
+	Findings scoring.Thresholds `yaml:"findings" doc:"The thresholds of the rules." see:"findings.md"`
+
+	origins map[string]Origin // by key, of those that are not at their default
 }
 
 // A Command is one of the user's own, for the cockpit.
 type Command struct {
-	Run   string `yaml:"run" required:"yes"`
+	Run   string `yaml:"run" required:"yes" secret:"all"`
 	Key   string `yaml:"key"`
 	Help  string `yaml:"help"`
 	Needs string `yaml:"needs" choices:"node nodes job"`
@@ -135,94 +132,17 @@ type Command struct {
 
 // Default returns the settings that apply where no file says otherwise.
 func Default() *Config {
-	c := &Config{Mouse: true, Theme: "auto"}
+	c := &Config{Mouse: true, Theme: "auto", Colors: "auto", ASCII: "auto"}
 	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
 	// 512 nodes in two minutes, if a visit takes up to four seconds.
 	c.Nodes.Rate, c.Nodes.Concurrency, c.Nodes.Timeout = 6, 32, 15*time.Second
 	c.Nodes.MountTimeout, c.Slurm.GPUNumbering, c.Agent.Use, c.Agent.Streams = 5*time.Second, "auto", true, 2
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
-	c.Poll.Nodes, c.Poll.Focus, c.Poll.Minimum = 10*time.Second, 5*time.Second, time.Second
-
+	c.Poll.Nodes, c.Poll.Focus, c.Poll.Logs, c.Poll.Minimum = 10*time.Second, 5*time.Second, 15*time.Second, time.Second
 	c.Score.ProbeEvery = time.Hour
 
 	s := scoring.DefaultSettings()
 	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks
-	c.Goodput.SaveTime, c.Findings, c.Poll.Logs = s.SaveTime, s.Thresholds, 15*time.Second
+	c.Goodput.SaveTime, c.Findings = s.SaveTime, s.Thresholds
 	return c
-}
-
-// SiteFile is where a site keeps the settings of all its users.
-const SiteFile = "/etc/gpuctl/config.yaml"
-
-// Load reads the site's file and then the user's, which is named or else in
-// its usual place. Only a file that was named has to exist.
-func Load(siteFile, named string) (*Config, error) { return LoadCluster(siteFile, named, "") }
-
-// LoadCluster is [Load] for one of the clusters that the files name, or with "" for none.
-func LoadCluster(siteFile, named, name string) (*Config, error) {
-	c := Default()
-	if err := c.readFile(siteFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	floor := max(c.Poll.Minimum, time.Second)
-	err := c.readFile(cmp.Or(named, userFile("XDG_CONFIG_HOME", ".config", "config.yaml")))
-	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
-	}
-	if err := c.checkClusters(); err != nil {
-		return nil, err
-	}
-	if name != "" {
-		if err := c.become(name); err != nil {
-			return nil, err
-		}
-	}
-	p := &c.Poll
-	p.Minimum = max(p.Minimum, floor)
-	for _, interval := range []*time.Duration{&p.Scheduler, &p.Accounting, &p.Nodes, &p.Focus, &p.Prometheus, &p.Logs} {
-		*interval = max(*interval, p.Minimum)
-	}
-	c.Score.ProbeEvery = max(c.Score.ProbeEvery, time.Minute)
-	c.Nodes.Timeout = max(c.Nodes.Timeout, time.Second)
-	c.Nodes.MountTimeout = max(c.Nodes.MountTimeout, time.Second)
-	for _, path := range []*string{
-		&c.SSH.Config, &c.Prometheus.BearerTokenFile, &c.Prometheus.PasswordFile, &c.Prometheus.CAFile, &c.Prometheus.CertFile, &c.Prometheus.KeyFile,
-		&c.Score.Attest, &c.Score.Evidence, &c.Score.Floors, &c.Grafana.TokenFile,
-	} {
-		*path = expandHome(*path)
-	}
-	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
-	c.Logs.Paths = cmp.Or(expandHome(c.Logs.Paths), userFile("XDG_STATE_HOME", ".local/state", "log-paths.jsonl"))
-	_, formatsErr := c.LogFormats()
-	_, racksErr := c.rackOfNodes()
-	return c, errors.Join(formatsErr, racksErr)
-}
-
-func (c *Config) readFile(path string) error {
-	err := yamlfile.Read(path, c)
-	if _, unread := errors.AsType[*fs.PathError](err); unread {
-		return fmt.Errorf("read the config: %w", err)
-	}
-	return err
-}
-
-// userFile follows the XDG base directory rules. It is "" for a user without a home.
-func userFile(variable, underHome, name string) string {
-	dir := os.Getenv(variable)
-	if !filepath.IsAbs(dir) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return ""
-		}
-		dir = filepath.Join(home, underHome)
-	}
-	return filepath.Join(dir, "gpuctl", name)
-}
-
-func expandHome(path string) string {
-	rest, tilde := strings.CutPrefix(path, "~/")
-	if home, err := os.UserHomeDir(); tilde && err == nil {
-		return filepath.Join(home, rest)
-	}
-	return path
 }

@@ -3,8 +3,6 @@ package config_test
 import (
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
@@ -55,20 +53,4 @@ func TestMistakesNameTheirLineAndTheFix(t *testing.T) {
 		_, err := load(t, "", text)
 		expect.Fails(t, err, parts...)
 	}
-}
-
-func TestEveryKeyIsDocumented(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/configuration.md")
-	expect.OK(t, err)
-	var check func(section reflect.Type, prefix string)
-	check = func(section reflect.Type, prefix string) {
-		for field := range section.Fields() {
-			if key := prefix + field.Tag.Get("yaml"); field.Type.Kind() == reflect.Struct {
-				check(field.Type, key+".")
-			} else if !strings.Contains(string(doc), "| `"+key+"` |") {
-				t.Errorf("%s is not documented", key)
-			}
-		}
-	}
-	check(reflect.TypeFor[config.Config](), "")
 }

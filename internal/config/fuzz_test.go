@@ -19,6 +19,9 @@ func FuzzConfig(f *testing.F) {
 		if p := c.Poll; min(p.Scheduler, p.Accounting, p.Nodes, p.Focus, p.Prometheus, p.Logs) < time.Second {
 			t.Errorf("it polls at %+v", p)
 		}
+		if shown := texts(c)["poll.minimum"]; shown == "" {
+			t.Error("it shows no minimum")
+		}
 		if c.Nodes.Concurrency < 1 || min(c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.SaveTime, c.Queue.Target) < 0 {
 			t.Errorf("it has %+v, %+v and %+v", c.Nodes, c.Goodput, c.Queue)
 		}

@@ -4,9 +4,9 @@ import "gpuctl/sources"
 
 // Kubernetes holds the settings under that key.
 type Kubernetes struct {
-	Config     string   `yaml:"config"`
-	Context    string   `yaml:"context"`
-	Namespaces []string `yaml:"namespaces"`
+	Config     string   `yaml:"config" flag:"kubeconfig" doc:"The kubeconfig file." example:"~/.kube/config"`
+	Context    string   `yaml:"context" flag:"kube-context" doc:"The context in it." example:"prod"`
+	Namespaces []string `yaml:"namespaces" doc:"The namespaces whose pods are read, if not all that the account may list." example:"[training, research]"`
 }
 
 func (k *Kubernetes) source() sources.Kubernetes {

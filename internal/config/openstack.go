@@ -4,12 +4,12 @@ import "gpuctl/sources"
 
 // OpenStack holds the settings under that key.
 type OpenStack struct {
-	Cloud         string             `yaml:"cloud"`
-	CloudsFile    string             `yaml:"clouds_file"`
-	GPUClasses    []string           `yaml:"gpu_classes"`
-	GPUAliases    []string           `yaml:"gpu_aliases"`
-	HostGPUs      map[string]float64 `yaml:"host_gpus"`
-	BareMetalGPUs map[string]float64 `yaml:"bare_metal_gpus"`
+	Cloud         string             `yaml:"cloud" flag:"os-cloud" doc:"Its name in clouds.yaml." example:"prod"`
+	CloudsFile    string             `yaml:"clouds_file" doc:"The clouds.yaml to read, if it is not where OpenStack's clients look." example:"~/clouds.yaml"`
+	GPUClasses    []string           `yaml:"gpu_classes" doc:"Further resource classes in Placement that count GPUs." example:"[CUSTOM_H100]"`
+	GPUAliases    []string           `yaml:"gpu_aliases" doc:"All the PCI aliases that are GPUs, which are otherwise told by their names." example:"[h100, l40s]"`
+	HostGPUs      map[string]float64 `yaml:"host_gpus" doc:"The GPUs of each host, by hostlist, where Placement lists none." example:"gpu[01-16]: 8"`
+	BareMetalGPUs map[string]float64 `yaml:"bare_metal_gpus" doc:"The GPUs of a node, by Ironic's resource class." example:"gpu.h100: 8"`
 }
 
 func (o *OpenStack) source() sources.OpenStack {

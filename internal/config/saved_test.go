@@ -45,15 +45,17 @@ ansi:
 
 // loadWest reads a user's file alone, for its cluster west.
 func loadWest(path string) (*config.Config, error) {
-	c, err := config.LoadCluster(filepath.Join(filepath.Dir(path), "none.yaml"), path, "west")
-	if err == nil {
-		c.Clusters = nil // they hold the file's path and lines
-	}
-	return c, err
+	return config.LoadCluster(filepath.Join(filepath.Dir(path), "none.yaml"), path, "west")
 }
 
 func TestAConfigReadsTheSameHoweverItWasSaved(t *testing.T) {
-	yamltest.HoweverSaved(t, savedConfig, loadWest)
+	yamltest.HoweverSaved(t, savedConfig, func(path string) (map[string]string, error) {
+		c, err := loadWest(path)
+		if err != nil {
+			return nil, err
+		}
+		return texts(c), nil
+	})
 }
 
 func TestAThemeReadsTheSameHoweverItWasSaved(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"gpuctl/internal/yamlfile"
 	"gpuctl/themes"
 )
 
@@ -44,7 +45,7 @@ type colourCheck struct {
 }
 
 func (c *colourCheck) complain(line int, format string, args ...any) {
-	c.mistakes = append(c.mistakes, fmt.Errorf("%s line %d: %s", c.path, line, fmt.Sprintf(format, args...)))
+	c.mistakes = append(c.mistakes, &yamlfile.LineError{Path: c.path, Line: line, Text: fmt.Sprintf(format, args...)})
 }
 
 func (c *colourCheck) section(n *yaml.Node, prefix string) {

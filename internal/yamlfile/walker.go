@@ -31,12 +31,14 @@ func (d *walker) complain(at *yaml.Node, format string, args ...any) {
 
 func isNull(n *yaml.Node) bool { return n.Tag == "!!null" }
 
-func keysOf(section reflect.Type) []string {
-	var keys []string
-	for field := range section.Fields() {
-		keys = append(keys, field.Tag.Get("yaml"))
+// keysOf returns the keys of a section, each with its field. Those of an embedded struct count as its own.
+func keysOf(section reflect.Type) (keys []string, fields []reflect.StructField) {
+	for _, field := range reflect.VisibleFields(section) {
+		if field.IsExported() && !field.Anonymous {
+			keys, fields = append(keys, field.Tag.Get("yaml")), append(fields, field)
+		}
 	}
-	return keys
+	return keys, fields
 }
 
 func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
@@ -44,7 +46,7 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 		*layer = Layer{path: d.path, node: n}
 		return
 	}
-	keys := keysOf(into.Type())
+	keys, fields := keysOf(into.Type())
 	if n.Kind != yaml.MappingNode {
 		if prefix == "" {
 			d.complain(n, "expected lines of `key: value`, with keys among %s", strings.Join(keys, ", "))
@@ -63,25 +65,32 @@ func (d *walker) section(n *yaml.Node, into reflect.Value, prefix string) {
 			d.complain(key, "there is no key %.100q; %s", prefix+key.Value, suggest(key.Value, keys, prefix))
 		case seen[key.Value] > 0:
 			d.complain(key, "%s is already set on line %d", prefix+key.Value, seen[key.Value])
-		case isNull(value) && (d.blanks || into.Type().Field(i).Tag.Get("optional") != ""):
+		case isNull(value) && (d.blanks || fields[i].Tag.Get("optional") != ""):
 		case isNull(value):
 			d.complain(key, "%s has no value; give it one, or remove the line", prefix+key.Value)
-		case into.Field(i).Kind() == reflect.Slice && into.Field(i).Type().Elem().Kind() == reflect.Struct:
-			d.entries(value, into.Field(i), prefix+key.Value)
-		case into.Field(i).Kind() == reflect.Struct && into.Field(i).Type() != reflect.TypeFor[time.Time]():
-			d.section(value, into.Field(i), prefix+key.Value+".")
-		case into.Field(i).Kind() == reflect.Map:
-			d.pairs(value, into.Field(i), prefix+key.Value)
 		default:
-			if want := set(into.Field(i), value, into.Type().Field(i).Tag); want != "" {
-				d.complain(value, "%s must be %s, not %s", prefix+key.Value, want, spell(value))
-			}
+			d.value(value, into.FieldByIndex(fields[i].Index), prefix+key.Value, fields[i].Tag)
 		}
 		seen[key.Value] = key.Line
 	}
-	for field := range into.Type().Fields() {
+	for _, field := range fields {
 		if key := field.Tag.Get("yaml"); field.Tag.Get("required") != "" && seen[key] == 0 {
 			d.complain(n, "%s has no %s", strings.TrimSuffix(prefix, "."), key)
+		}
+	}
+}
+
+func (d *walker) value(n *yaml.Node, into reflect.Value, name string, tag reflect.StructTag) {
+	switch t := into.Type(); {
+	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct:
+		d.entries(n, into, name)
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]():
+		d.section(n, into, name+".")
+	case t.Kind() == reflect.Map:
+		d.pairs(n, into, name)
+	default:
+		if want := set(into, n, tag); want != "" {
+			d.complain(n, "%s must be %s, not %s", name, want, spell(n))
 		}
 	}
 }

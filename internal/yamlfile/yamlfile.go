@@ -4,7 +4,7 @@
 // A field's "yaml" tag is its key. A "choices" tag lists the values that text may
 // take, a "least" tag lets a number be lower than 1, and a "required" tag says that the key must be given.
 // An "is" tag asks for a "percent" or an "absolute" path. A section that is "optional" may be left empty.
-// Aliases and merge keys (<<) may stand anywhere.
+// Aliases and merge keys (<<) may stand anywhere, and any file may name its [Format].
 package yamlfile
 
 import (
@@ -21,22 +21,22 @@ import (
 	"gpuctl/internal/limit"
 )
 
-// Read lays a file over the struct that into points to. Its error has a line for each mistake.
-func Read(path string, into any) error { return read(path, into, true) }
+// ReadFilled lays a file over the struct that into points to, as [File.Over] does, but takes a key with no value for a mistake.
+func ReadFilled(path string, into any) error {
+	f, err := Open(path)
+	if err != nil {
+		return err
+	}
+	return f.over(into, false)
+}
 
-// ReadFilled is [Read] for a file in which a key with no value is a mistake, not a default.
-func ReadFilled(path string, into any) error { return read(path, into, false) }
-
-func read(path string, into any, blanks bool) error {
+// Open reads and parses a file.
+func Open(path string) (*File, error) {
 	text, err := Text(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f, err := Parse(path, text)
-	if err != nil {
-		return err
-	}
-	return f.over(into, blanks)
+	return Parse(path, text)
 }
 
 // Text returns a file that is in UTF-8 or, as PowerShell saves it, UTF-16.
@@ -70,7 +70,7 @@ func (f *File) parse() error {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return nil
+			return f.takeFormat()
 		case err != nil:
 			return fmt.Errorf("%s is not valid YAML: %s", f.path, strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):
@@ -85,7 +85,7 @@ func (f *File) parse() error {
 	}
 }
 
-// Over lays the file over the struct that into points to, as [Read] does.
+// Over lays the file over the struct that into points to. A key with no value changes nothing. Its error has a line for each mistake.
 func (f *File) Over(into any) error { return f.over(into, true) }
 
 func (f *File) over(into any, blanks bool) error {

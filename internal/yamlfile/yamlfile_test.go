@@ -24,8 +24,16 @@ type place struct {
 }
 
 func load(path string) (s settings, err error) {
-	err = yamlfile.Read(path, &s)
+	err = read(path, &s)
 	return s, err
+}
+
+func read(path string, into any) error {
+	f, err := yamlfile.Open(path)
+	if err != nil {
+		return err
+	}
+	return f.Over(into)
 }
 
 // lines repeats a line, in which %[1]d counts from 1 and %[2]d from 0.
@@ -53,7 +61,7 @@ func TestAliasesAndMergesAreWrittenOut(t *testing.T) {
 
 func TestAMapAddsToThatOfAnEarlierFile(t *testing.T) {
 	s := settings{Texts: map[string]string{"a": "site", "b": "site", "c": "site"}}
-	expect.OK(t, yamlfile.Read(yamltest.Save(t, "texts: {b: mine, c: , d: }"), &s))
+	expect.OK(t, read(yamltest.Save(t, "texts: {b: mine, c: , d: }"), &s))
 	expect.Equal(t, s.Texts, map[string]string{"a": "site", "b": "mine", "c": "site", "d": ""})
 }
 
@@ -94,4 +102,13 @@ func TestRepeatsCostAHundredLinesAtMost(t *testing.T) {
 		expect.Fails(t, err, key)
 		expect.Equal(t, 1+strings.Count(err.Error(), "\n"), want)
 	}
+}
+
+func TestAFileMayNameItsFormat(t *testing.T) {
+	s, err := load(yamltest.Save(t, "texts: {format: mine}\nformat: 1"))
+	expect.OK(t, err)
+	expect.Equal(t, s.Texts, map[string]string{"format": "mine"})
+
+	_, err = load(yamltest.Save(t, "texts: {}\nformat: yaml"))
+	expect.Fails(t, err, `line 2: format must be the version of the file's format, such as 1, not "yaml"`)
 }

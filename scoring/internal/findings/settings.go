@@ -4,44 +4,44 @@ import "time"
 
 // Settings are the rules' thresholds, under their keys in the config. docs/findings.md says where each comes from.
 type Settings struct {
-	ClearAfter     time.Duration `yaml:"clear_after"`     // a wavering finding stands this long after it was last seen
-	BootGrace      time.Duration `yaml:"boot_grace"`      // for a driver and a fabric to come up
-	TogetherNodes  int           `yaml:"together_nodes"`  // that must fail alike for a shared cause
-	RepeatFailures int           `yaml:"repeat_failures"` // in 30 days
+	ClearAfter     time.Duration `yaml:"clear_after" doc:"How long a wavering finding stands after it was last seen."`
+	BootGrace      time.Duration `yaml:"boot_grace" doc:"How long after a boot the driver and the fabric may still be starting."`
+	TogetherNodes  int           `yaml:"together_nodes" doc:"How many nodes must fail alike to have one cause."`
+	RepeatFailures int           `yaml:"repeat_failures" doc:"Failures in 30 days that make a repeat offender."`
 
-	HangsToDrain         int           `yaml:"hangs_to_drain"`
-	SlowdownDrainAfter   time.Duration `yaml:"slowdown_drain_after"`
-	HotHeadroomCelsius   float64       `yaml:"hot_headroom_celsius"`
-	CorrectedPerHour     float64       `yaml:"ecc_corrected_per_hour"`
-	PCIeReplaysPerMinute float64       `yaml:"pcie_replays_per_minute"` // at generation 5, and half that for each before
-	NVLinkCRCPerSecond   float64       `yaml:"nvlink_crc_per_second"`
-	NVLinkBoutsToDrain   int           `yaml:"nvlink_bouts_to_drain"` // minutes with errors, of the last ten
-	XidRecent            time.Duration `yaml:"xid_recent"`            // a minor Xid is shown this long, and a grave one outweighs healthy readings
-	XidWindow            time.Duration `yaml:"xid_window"`            // a grave Xid counts this long
-	XidRepeats           int           `yaml:"xid_repeats"`           // jobs that must fail on one GPU
+	HangsToDrain         int           `yaml:"hangs_to_drain" doc:"Timeouts of the driver in a row, to drain."`
+	SlowdownDrainAfter   time.Duration `yaml:"slowdown_drain_after" doc:"How long a hardware slowdown may last."`
+	HotHeadroomCelsius   float64       `yaml:"hot_headroom_celsius" doc:"How near its slowdown a GPU counts as hot."`
+	CorrectedPerHour     float64       `yaml:"ecc_corrected_per_hour" doc:"Corrected memory errors that raise a finding."`
+	PCIeReplaysPerMinute float64       `yaml:"pcie_replays_per_minute" doc:"PCIe replays that do, at generation 5, and half that for each one before."`
+	NVLinkCRCPerSecond   float64       `yaml:"nvlink_crc_per_second" doc:"NVLink CRC errors that do."`
+	NVLinkBoutsToDrain   int           `yaml:"nvlink_bouts_to_drain" doc:"In how many of the last ten minutes NVLink errors must have come, to drain."`
+	XidRecent            time.Duration `yaml:"xid_recent" doc:"How long a minor Xid is shown, and a grave one outweighs healthy readings."`
+	XidWindow            time.Duration `yaml:"xid_window" doc:"How long a grave Xid counts, unless the node is rebooted."`
+	XidRepeats           int           `yaml:"xid_repeats" doc:"Jobs that must have an application error on one GPU."`
 
-	PortDownAfter          time.Duration `yaml:"port_down_after"`
-	FlapsToDrain           int           `yaml:"flaps_to_drain"` // in 12 hours
-	SymbolErrorsPerHour    float64       `yaml:"symbol_errors_per_hour"`
-	RecoveriesPerMinute    float64       `yaml:"link_recoveries_per_minute"`
-	ReceiveErrorsPerSecond float64       `yaml:"rx_errors_per_second"`
-	AckTimeoutsPerSecond   float64       `yaml:"ack_timeouts_per_second"`
-	DiscardsPerSecond      float64       `yaml:"tx_discards_per_second"`
+	PortDownAfter          time.Duration `yaml:"port_down_after" doc:"How long a port that was up may be down before its verdict is drain."`
+	FlapsToDrain           int           `yaml:"flaps_to_drain" doc:"Drops of a link in 12 hours, to drain."`
+	SymbolErrorsPerHour    float64       `yaml:"symbol_errors_per_hour" doc:"A port's symbol errors, to drain. A twelfth of it is watched."`
+	RecoveriesPerMinute    float64       `yaml:"link_recoveries_per_minute" doc:"Its link recoveries, to watch."`
+	ReceiveErrorsPerSecond float64       `yaml:"rx_errors_per_second" doc:"Its receive errors, to watch."`
+	AckTimeoutsPerSecond   float64       `yaml:"ack_timeouts_per_second" doc:"Its acknowledgement timeouts, to watch."`
+	DiscardsPerSecond      float64       `yaml:"tx_discards_per_second" doc:"Its discards, to watch."`
 
-	FullPercent     float64       `yaml:"full_percent"`
-	StallDrainAfter time.Duration `yaml:"stall_drain_after"`
+	FullPercent     float64       `yaml:"full_percent" doc:"The use at which a file system counts as full."`
+	StallDrainAfter time.Duration `yaml:"stall_drain_after" doc:"How long a mount may stall on one node alone."`
 
-	IdleAfter            time.Duration `yaml:"idle_after"`
-	StragglerPercent     float64       `yaml:"straggler_percent"` // of clock under the median
-	StragglerAfter       time.Duration `yaml:"straggler_after"`
-	StartupGrace         time.Duration `yaml:"startup_grace"`
-	HangAfter            time.Duration `yaml:"hang_after"`
-	HangPowerPercent     float64       `yaml:"hang_power_percent"` // of the limit
-	NeverHung            []string      `yaml:"never_hung"`         // words in the name of a job, or of its processes
-	StarvedAfter         time.Duration `yaml:"starved_after"`
-	StarvedUtilPercent   float64       `yaml:"starved_util_percent"`
-	StarvedIOWaitPercent float64       `yaml:"starved_iowait_percent"`
-	StarvedCPUPercent    float64       `yaml:"starved_cpu_percent"`
+	IdleAfter            time.Duration `yaml:"idle_after" doc:"How long a held GPU may do nothing."`
+	StragglerPercent     float64       `yaml:"straggler_percent" doc:"How far a GPU's clock may trail its job's median."`
+	StragglerAfter       time.Duration `yaml:"straggler_after" doc:"For how long it may do so."`
+	StartupGrace         time.Duration `yaml:"startup_grace" doc:"How long a job may take to start."`
+	HangAfter            time.Duration `yaml:"hang_after" doc:"How long a job may look hung."`
+	HangPowerPercent     float64       `yaml:"hang_power_percent" doc:"The share of its power limit under which a busy GPU is only waiting."`
+	NeverHung            []string      `yaml:"never_hung" doc:"Words in the name of a job or its processes that exempt it from job-hung and job-starved."`
+	StarvedAfter         time.Duration `yaml:"starved_after" doc:"How long a job may be starved."`
+	StarvedUtilPercent   float64       `yaml:"starved_util_percent" doc:"The utilisation under which it may be."`
+	StarvedIOWaitPercent float64       `yaml:"starved_iowait_percent" doc:"The I/O wait that blames storage."`
+	StarvedCPUPercent    float64       `yaml:"starved_cpu_percent" doc:"The CPU use that blames data loading."`
 }
 
 // DefaultSettings returns the thresholds that apply where a user gives none.

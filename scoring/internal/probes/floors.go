@@ -61,7 +61,9 @@ func parseFloors(text string, components []string) (*Floors, error) {
 		line, _, _ = strings.Cut(line, "#")
 		var err error
 		switch fields := strings.Fields(line); {
-		case len(fields) == 0:
+		case len(fields) == 0, slices.Equal(fields, []string{"format", "1"}):
+		case fields[0] == "format":
+			return nil, fmt.Errorf("line %d: it is in format %s, and this gpuctl reads format 1; a newer gpuctl may open it", i+1, strings.Join(fields[1:], " "))
 		case fields[0] == "date" && dated:
 			err = errors.New("the date is given twice")
 		case fields[0] == "date":

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/internal/config"
+	"gpuctl/internal/table"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "config", Short: "Write a config to start from, or show the settings in force", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: config init, or config show") },
+	}
+	cmd.AddCommand(a.configInitCommand(), a.configShowCommand())
+	return cmd
+}
+
+func (a *app) configInitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "init", Short: "Write a config with every setting explained and commented out", Args: cobra.NoArgs,
+		Long: `Write ~/.config/gpuctl/config.yaml, or the file that --config names, with every setting explained and commented out.
+Only you may read it, unless it is the site's.`,
+		Example: "  gpuctl config init\n  sudo gpuctl config init --config " + config.SiteFile,
+	}
+	force := cmd.Flags().Bool("force", false, "replace the file if there is one")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		path := config.UserFile(a.config)
+		if path == "" {
+			return errors.New("you have no home to keep a config in; name a file with --config")
+		}
+		switch err := config.WriteTemplate(path, *force); {
+		case errors.Is(err, fs.ErrExist) && !*force:
+			return fmt.Errorf("%s exists, and is left as it is; name another file with --config, or replace it with --force", path)
+		case err != nil:
+			return err
+		}
+		tell("wrote %s; it changes nothing until you uncomment a line", path)
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) configShowCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "show", Short: "List the settings in force and where each came from, without secrets", Args: cobra.NoArgs,
+		Long: `List the settings that these flags, the variables and the files put in force, and where each came from.
+It connects to nothing, and hides headers, scripts, and the credentials and queries of URLs.`,
+		Example: "  gpuctl config show --filter 'origin!=default'\n  gpuctl --cluster atlas config show -o json",
+	}
+	flags := reportFlags{format: addFormat(cmd), filter: addFilter(cmd)}
+	cmd.RunE = func(*cobra.Command, []string) error { return a.runConfigShow(flags) }
+	return cmd
+}
+
+func (a *app) runConfigShow(flags reportFlags) error {
+	keep, err := table.Filter(config.Columns(), *flags.filter)
+	if err != nil {
+		return usagef("--filter: %w", err)
+	}
+	cfg, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	s := &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live, Site: cluster.Site{Name: cfg.Cluster}}
+	if a.demo {
+		s.Mode = cluster.Demo
+	} else {
+		tell("the site's file is %s, and the user's %s", fileNote(config.SiteFile), fileNote(config.UserFile(a.config)))
+	}
+	if _, err := controls(cfg); err != nil { // only the cockpit would stop for it
+		tell("warning: %v", err)
+	}
+	return write(*flags.format, s, config.Columns(), kept(cfg.InForce(), keep))
+}
+
+func fileNote(path string) string {
+	if _, err := os.Stat(path); err != nil {
+		return strings.TrimSpace(path + " (absent)")
+	}
+	return path
+}
