@@ -19,7 +19,7 @@ import (
 func replaying(t *testing.T, warning string, tell func(*cockpit)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r, err := record.Open("../internal/record/testdata/format1.rec")
+		r, err := record.Open("../internal/compat/testdata/format1/demo.rec")
 		expect.OK(t, err)
 		t.Cleanup(func() { _ = r.Close() })
 		p := engine.NewPlayer(r, r.Cluster, warning, scoring.DefaultSettings())

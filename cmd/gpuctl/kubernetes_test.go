@@ -150,7 +150,7 @@ func testKubeEvict(t *testing.T, l *kubelab.Lab) {
 
 	l.Delete(t, "/apis/policy/v1/namespaces/ml/poddisruptionbudgets/db")
 	l.Delete(t, "/apis/policy/v1/namespaces/ml/poddisruptionbudgets/serve")
-	u.run(0, "evict", "gpu-1", "--dry-run")
+	conforms(t, u.report("evict", "gpu-1", "--dry-run").Items[0], fieldsOf("evict"))
 	u.run(0, "evict", "gpu-1", "--yes")
 	expect.Equal(t, leaving(), []string{"db", "serve-0", "serve-1", "train"})
 	expect.Equal(t, cells(u.report("journal"), "workload state_before state_after")[1], "ml/serve-0 ready,schedulingdisabled ready,schedulingdisabled")

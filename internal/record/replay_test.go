@@ -111,7 +111,7 @@ func TestAReplayGivesTheSameFindingsAndScores(t *testing.T) {
 
 // The fixture is never to be made anew: it stands for the files that users hold.
 func TestARecordingOfTheFirstFormatStillOpens(t *testing.T) {
-	r := open(t, "testdata/format1.rec")
+	r := open(t, stored+"demo.rec")
 	p := engine.NewPlayer(r, r.Cluster, r.Warning, scoring.DefaultSettings())
 	expect.OK(t, p.Finish(t.Context()))
 	a := p.Latest()

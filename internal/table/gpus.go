@@ -54,6 +54,8 @@ var meanings = map[string]string{
 	"sm_clock_mhz":             "the SMs' clock",
 	"ecc_uncorrected_total":    "uncorrectable ECC errors",
 	"nvlinks_up":               "how many NVLinks are up",
+	"tx_bytes_total":           "what it has sent",
+	"rx_bytes_total":           "what it has received",
 	"rate_gbps":                "the link's rate, while it is active",
 	"tx_bytes_per_second":      "what it sends, which over SSH takes two readings",
 	"rx_bytes_per_second":      "what it receives, likewise",

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"gpuctl/internal/golden"
+	"gpuctl/internal/table"
+)
+
+// withChildren lists a command and those under it.
+func withChildren(cmd *cobra.Command) []*cobra.Command {
+	all := []*cobra.Command{cmd}
+	for _, child := range cmd.Commands() {
+		all = append(all, withChildren(child)...)
+	}
+	return all
+}
+
+func allCommands() []*cobra.Command {
+	root := new(app).rootCommand()
+	root.InitDefaultCompletionCmd()
+	return withChildren(root)
+}
+
+var literal = regexp.MustCompile("`[^`]+`|\\B--?[a-z][\\w-]*|~/[\\w/.-]*\\w|GPUCTL_\\w+")
+
+// helpAsMarkdown sets flags, paths and variables as code.
+func helpAsMarkdown(help string) (text string) {
+	literals := literal.FindAllString(help, -1)
+	for i, plain := range literal.Split(help, -1) {
+		for n, line := range strings.Split(plain, "\n") {
+			text += strings.Repeat("\n", min(n, 1)) + table.Markdown(line)
+		}
+		if i < len(literals) {
+			text += golden.Code(strings.Trim(literals[i], "`"))
+		}
+	}
+	return text
+}
+
+func flagRows(flags *pflag.FlagSet) (rows [][]string) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		value, usage := pflag.UnquoteUsage(f)
+		name := strings.TrimSpace("--" + f.Name + " " + value)
+		if f.Shorthand != "" {
+			name = "-" + f.Shorthand + ", " + name
+		}
+		initial := f.DefValue
+		if initial == "false" || initial == "0" {
+			initial = ""
+		}
+		rows = append(rows, []string{golden.Code(name), golden.Code(initial), golden.Sentence(helpAsMarkdown(usage))})
+	})
+	return rows
+}
+
+func TestGoldenCommandReference(t *testing.T) {
+	page, commands := golden.NewPage("Commands and flags", "the commands in cmd/gpuctl"), allCommands()
+	commands = slices.DeleteFunc(commands, func(cmd *cobra.Command) bool { // cobra's own help says how to set up each shell
+		return cmd.HasParent() && cmd.Parent().Name() == "completion"
+	})
+	var index [][]string
+	for _, cmd := range commands[1:] {
+		index = append(index, []string{"[" + golden.Code(commandName(cmd)) + "](#" + strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ")", helpAsMarkdown(cmd.Short)})
+	}
+	page.Block("Every command also takes the flags of [`gpuctl` itself](#gpuctl), and `--help`.")
+	page.Table([]string{"Command", "Does"}, index)
+	for _, cmd := range commands {
+		page.Block("## %s", cmd.CommandPath())
+		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		if cmd.HasParent() && cmd.HasSubCommands() {
+			var names []string
+			for _, child := range cmd.Commands() {
+				names = append(names, child.Name())
+			}
+			usage += " (" + strings.Join(names, " | ") + ")"
+		}
+		if usage != cmd.CommandPath() {
+			page.Block("    %s", usage)
+		}
+		page.Block("%s", helpAsMarkdown(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short+"."))))
+		page.Table([]string{"Flag", "Default", "Meaning"}, flagRows(cmd.LocalFlags()))
+		if cmd.Example != "" {
+			page.Block("```sh\n%s\n```", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")[1:])
+		}
+	}
+	golden.File(t, "../../docs/reference/commands.md", page.String())
+}
+
+func commandName(cmd *cobra.Command) string { return strings.TrimPrefix(cmd.CommandPath(), "gpuctl ") }
+
+func TestGoldenCommands(t *testing.T) {
+	var lines []string
+	for _, cmd := range allCommands() {
+		name := commandName(cmd)
+		lines = append(lines, name)
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			takes := strings.Split(f.Value.Type(), ", ")
+			if output, ok := f.Value.(formatFlag); ok {
+				takes = output.choices
+			}
+			for _, value := range takes {
+				lines = append(lines, name+" --"+f.Name+" "+value)
+			}
+			if f.Shorthand != "" {
+				lines = append(lines, name+" -"+f.Shorthand+" is --"+f.Name)
+			}
+		})
+	}
+	golden.Promised(t, "testdata/promised-commands.txt", lines)
+}

@@ -1,0 +1,3 @@
+nodes: {via: none}
+clusters:
+  atlas: {hosts: "gpu[01-02]"}
