@@ -26,14 +26,14 @@ func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error
 			return &link{Client: client, stop: func() {}, socket: socket}, nil
 		}
 	}
-	dir, err := socketDir(kept)
+	dir, remove, err := socketDir(ctx, kept)
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for ssh's control socket: %w", err)
 	}
 	socket := filepath.Join(dir, "master")
 	said, err := startMaster(ctx, opts, host, socket)
 	if err != nil {
-		_ = os.RemoveAll(dir)
+		remove()
 		return nil, err
 	}
 	stop := func() {
@@ -41,7 +41,7 @@ func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		_ = exec.CommandContext(ctx, "ssh", "-F", os.DevNull, "-S", socket, "-O", "exit", "gpuctl").Run()
-		_ = os.RemoveAll(dir)
+		remove()
 		said.close()
 	}
 	client, err := ride(ctx, socket)
@@ -51,7 +51,7 @@ func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error
 	}
 	// Moving the socket into place replaces that of a master which has gone, and lets two runs start at once.
 	if kept != "" && os.Rename(socket, kept) == nil {
-		_ = os.RemoveAll(dir)
+		remove()
 		return &link{Client: client, stop: said.close, socket: kept}, nil
 	}
 	return &link{Client: client, stop: stop, socket: socket}, nil
@@ -68,19 +68,19 @@ func keptSocket(opts Options, host *settings) string {
 }
 
 // socketDir makes a private folder: beside the kept socket, or else where its path leaves room in a socket address.
-func socketDir(kept string) (string, error) {
+func socketDir(ctx context.Context, kept string) (dir string, remove func(), err error) {
 	if kept != "" {
 		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
-			return "", err
+			return "", nil, err
 		}
-		return os.MkdirTemp(filepath.Dir(kept), "")
+		return privateDir(ctx, filepath.Dir(kept), "")
 	}
 	const longest = 50
 	parent := os.TempDir()
 	if len(parent) > longest {
 		parent = "/tmp"
 	}
-	return os.MkdirTemp(parent, "gpuctl-")
+	return privateDir(ctx, parent, "gpuctl-")
 }
 
 // startMaster returns once ssh has logged in and gone into the background.
@@ -92,7 +92,7 @@ func startMaster(ctx context.Context, opts Options, host *settings, socket strin
 		shell.Detach(cmd)
 	}
 	if !attended && host.proxied() {
-		done, err := refuseQuestions(cmd)
+		done, err := refuseQuestions(ctx, cmd)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,7 @@ func (d *nativeDialer) viaCommand(ctx context.Context, host *settings) (*link, e
 	}
 	if d.ask == nil {
 		shell.Detach(cmd)
-		done, err := refuseQuestions(cmd)
+		done, err := refuseQuestions(ctx, cmd)
 		if err != nil {
 			kill()
 			return nil, err

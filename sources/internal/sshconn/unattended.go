@@ -2,6 +2,7 @@ package sshconn
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,12 +22,11 @@ kill -9 $PPID
 // refuseQuestions has any ssh under cmd give up at a question. BatchMode does not
 // reach a jump host's ssh, which without a terminal would fail three logins in a
 // row. Call done when the login is over.
-func refuseQuestions(cmd *exec.Cmd) (done func(), err error) {
-	dir, err := os.MkdirTemp("", "gpuctl-")
+func refuseQuestions(ctx context.Context, cmd *exec.Cmd) (done func(), err error) {
+	dir, done, err := privateDir(ctx, "", "gpuctl-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for ssh: %w", err)
 	}
-	done = func() { _ = os.RemoveAll(dir) }
 	askpass := filepath.Join(dir, "askpass")
 	if err := os.WriteFile(askpass, []byte(giveUp), 0o700); err != nil {
 		done()

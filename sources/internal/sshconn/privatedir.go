@@ -1,0 +1,27 @@
+package sshconn
+
+import (
+	"context"
+	"os"
+	"os/exec"
+
+	"gpuctl/sources/internal/shell"
+)
+
+// privateDir makes a folder that only this user can enter. It is gone once remove
+// returns, or gpuctl has been killed: a shell waits for the end of its input to remove it.
+func privateDir(ctx context.Context, parent, prefix string) (dir string, remove func(), err error) {
+	if dir, err = os.MkdirTemp(parent, prefix); err != nil {
+		return "", nil, err
+	}
+	sweeper := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", `read _; exec rm -rf -- "$0"`, dir)
+	shell.Detach(sweeper)
+	lifeline, err := sweeper.StdinPipe()
+	started := err == nil && sweeper.Start() == nil // Windows has no sh
+	return dir, func() {
+		if started {
+			_, _ = lifeline.Close(), sweeper.Wait()
+		}
+		_ = os.RemoveAll(dir)
+	}, nil
+}
