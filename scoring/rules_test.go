@@ -75,7 +75,7 @@ func TestCountersAreJudgedByTheirGrowth(t *testing.T) {
 		{port(cluster.LinkRecoveries), 60, "watch port-errors/n1"},
 		{port(cluster.ReceiveErrors), 7000, "watch port-errors/n1"},
 		{port(cluster.AckTimeouts), 700, "watch port-errors/n1"},
-		{port(cluster.NotReadyRetries), 1, "watch port-errors/n1"},
+		{port(cluster.NotReadyRetries), 5000, ""},
 		{port(cluster.TransmitDiscards), 5000, ""},
 		{port(cluster.TransmitDiscards), 61000, "watch port-errors/n1"},
 		{port(cluster.LinkDowned), 0, ""},

@@ -25,7 +25,7 @@ const (
 	IntegrityErrors
 	BufferOverruns
 	AckTimeouts
-	NotReadyRetries // a sender gave up on a receiver that was not ready
+	NotReadyRetries // sends repeated because the program at the far end was not ready, which is no fault of the link
 
 	NumPortMetrics
 )

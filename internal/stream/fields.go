@@ -80,7 +80,7 @@ var PortFields = []Field[cluster.PortMetric]{
 	{"link_integrity_errors_total", cluster.IntegrityErrors, 1, "Local link integrity errors."},
 	{"buffer_overruns_total", cluster.BufferOverruns, 1, "Excessive buffer overruns."},
 	{"ack_timeouts_total", cluster.AckTimeouts, 1, "Acknowledgements that timed out."},
-	{"rnr_retry_errors_total", cluster.NotReadyRetries, 1, "Sends given up because the receiver was not ready."},
+	{"rnr_retries_total", cluster.NotReadyRetries, 1, "Sends repeated because the receiver was not ready."},
 }
 
 // Name returns the readings that are known, by name.

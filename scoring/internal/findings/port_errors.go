@@ -30,7 +30,6 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 		{cluster.ReceiveErrors, "receive error", rateWindow, a.ReceiveErrorsPerSecond * rateWindow.Seconds(), never},
 		{cluster.AckTimeouts, "timeout", rateWindow, a.AckTimeoutsPerSecond * rateWindow.Seconds(), never},
 		{cluster.TransmitDiscards, "discard", rateWindow, a.DiscardsPerSecond * rateWindow.Seconds(), never},
-		{cluster.NotReadyRetries, "receiver-not-ready error", rateWindow, atAll, never},
 	} {
 		grown, _ := p.Growth(limit.metric, limit.window)
 		verdict := drainIf(limit.drain != never && grown > limit.drain)

@@ -36,6 +36,7 @@ var portSeries = func() map[string]portField {
 		"local_link_integrity_errors_total":     cluster.IntegrityErrors,
 		"excessive_buffer_overrun_errors_total": cluster.BufferOverruns,
 		"local_ack_timeout_errors_total":        cluster.AckTimeouts,
+		"rnr_nak_retry_packets_received_total":  cluster.NotReadyRetries,
 	} {
 		all[exporterPorts+name] = portField{Metric: m, Scale: 1}
 	}

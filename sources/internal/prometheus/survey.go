@@ -82,7 +82,7 @@ func (s *Source) signQuery(of sign) string {
 		return mean(cluster.ClockMHz)
 	default:
 		return sum(slices.Concat(s.seriesOf(cluster.ECCCorrected, cluster.PCIeReplays, cluster.NVLinkCRCErrors),
-			portSeriesFor(cluster.ReceiveErrors, cluster.TransmitDiscards, cluster.AckTimeouts, cluster.NotReadyRetries)))
+			portSeriesFor(cluster.ReceiveErrors, cluster.TransmitDiscards, cluster.AckTimeouts)))
 	}
 }
 
