@@ -67,6 +67,11 @@ DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_TOTAL{gpu="0"} 1
 	expect.Equal(t, []float64{r[cluster.NVLinkBytesPerSecond].Value, r[cluster.PCIeTxBytesPerSecond].Value, r[cluster.NVLinkRetries].Value}, []float64{21 << 20, 5000, 3})
 }
 
+func TestAGPUPastItsLimitHasNegativeHeadroom(t *testing.T) {
+	r := gpusOf(t, Options{}, scraped(t, "DCGM_FI_DEV_GPU_TEMP_LIMIT{gpu=\"0\"} -3\n"))
+	expect.Equal(t, r.GPUs[0].Readings[cluster.HeadroomCelsius].Value, -3.0)
+}
+
 func TestARecoveryActionIsAFaultWhateverTheLoad(t *testing.T) {
 	r := gpusOf(t, Options{}, scraped(t, "nvidia_smi_gpu_recovery_action{uuid=\"a\"} 1\nnvidia_smi_utilization_gpu_ratio{uuid=\"a\"} 1\n"))
 	expect.Equal(t, clustertest.Rules(r), []string{"gpu-needs-reset"})

@@ -113,8 +113,8 @@ func (n *gathering) add(f field, sample *model.Sample) {
 		if !slices.ContainsFunc(g.parts, func(p part) bool { return p.field == f }) {
 			g.parts = append(g.parts, part{f, v})
 		}
-	default: // of two series for one reading, as of two sensors, the higher
-		g.Readings[f.metric] = n.origin.Read(max(v, g.Readings[f.metric].Value))
+	case !g.Readings[f.metric].Known() || v > g.Readings[f.metric].Value: // of two series for one reading, as of two sensors, the higher
+		g.Readings[f.metric] = n.origin.Read(v)
 	}
 }
 
