@@ -96,14 +96,22 @@ func serves(held *cluster.Activity, want cluster.Want) bool {
 }
 
 // query wants samples from both halves of a period, so that a few beside a gap do not stand for all of it.
+//
+// A mean is of samples, and not of series: an exporter that labels a GPU with its pod or job
+// begins a new series with each, and a minute of one must not weigh as much as an hour of the next.
 func (a Activity) query(metric cluster.GPUMetric, reducer string, period time.Duration) string {
 	s := a.source
-	by := strings.TrimPrefix(s.by(), "max")
+	// Prometheus 2 puts a sample at either end in a range, so the halves are kept a moment apart.
+	whole, half, offset := model.Duration(period), model.Duration(period/2), model.Duration(period/2+time.Millisecond)
 	var terms []string
 	for _, name := range s.seriesOf(metric) {
-		selector, whole, half := s.selector([]string{name}), model.Duration(period), model.Duration(period/2)
-		terms = append(terms, fmt.Sprintf("(%[1]s%[2]s (%[1]s_over_time(%[3]s[%[4]s])) * %[6]v and max%[2]s (count_over_time(%[3]s[%[5]s])) and max%[2]s (count_over_time(%[3]s[%[5]s] offset %[5]s)))",
-			reducer, by, selector, whole, half, s.series[name].scale))
+		selector, sum, scale := s.selector([]string{name}), s.aggregate("sum"), s.series[name].scale
+		samples := fmt.Sprintf("(%[1]s (count_over_time(%[2]s[%[3]s])) + %[1]s (count_over_time(%[2]s[%[3]s] offset %[4]s)))", sum, selector, half, offset)
+		if reducer == "max" {
+			terms = append(terms, fmt.Sprintf("(%s (max_over_time(%s[%s])) * %v and %s)", s.by(), selector, whole, scale, samples))
+		} else {
+			terms = append(terms, fmt.Sprintf("(%s (sum_over_time(%s[%s])) * %v / %s)", sum, selector, whole, scale, samples))
+		}
 	}
 	return strings.Join(terms, " or ")
 }

@@ -30,6 +30,34 @@ func withPast(t *testing.T, samples string) (url string) {
 	return serve(t, dir)
 }
 
+// lastHour reads what the node n1 did, from a Prometheus that holds the samples.
+func lastHour(t *testing.T, samples string, now time.Time) *cluster.Activity {
+	t.Helper()
+	s, want := open(t, withPast(t, samples)), knowing(cluster.Machine{Name: "n1"})
+	want.Now, want.Window = now, time.Hour
+	var u cluster.Update
+	lab.Await(t, "Prometheus", func() bool {
+		u, _ = s.Activity().Poll(t.Context(), want)
+		return u.Activity != nil
+	})
+	return u.Activity
+}
+
+func TestLabAMeanIsOfSamplesAndNotOfSeries(t *testing.T) {
+	// In the last five minutes a pod works for one, and leaves. Samples fall on the period's middle and end.
+	now := time.Now().Truncate(time.Second)
+	var samples strings.Builder
+	for ago := int64(270); ago >= 0; ago -= 30 {
+		pod, watts := "", 100
+		if ago >= 240 {
+			pod, watts = "train", 600
+		}
+		fmt.Fprintf(&samples, "DCGM_FI_DEV_POWER_USAGE{Hostname=\"n1\",gpu=\"0\",pod=\"%s\"} %d %d\n", pod, watts, now.Unix()-ago)
+	}
+	periods := lastHour(t, strings.ReplaceAll(samples.String(), `,pod=""`, ""), now).Nodes["n1"]
+	expect.Equal(t, periods[len(periods)-1].Watts, 200)
+}
+
 func TestLabActivity(t *testing.T) {
 	// An hour of two GPUs: at work, then idle, then unscraped, then one at work.
 	now := time.Now().Truncate(time.Second)
@@ -47,19 +75,13 @@ func TestLabActivity(t *testing.T) {
 			}
 		}
 	}
-	s := open(t, withPast(t, samples.String()))
-	known := new(cluster.Snapshot).Merge(cluster.Update{Inventory: &cluster.Inventory{Origin: &cluster.Origin{}, Machines: []cluster.Machine{{Name: "n1"}}}})
-	var u cluster.Update
-	lab.Await(t, "Prometheus", func() (ok bool) {
-		u, _ = s.Activity().Poll(t.Context(), cluster.Want{Now: now, Known: known, Window: time.Hour})
-		return u.Activity != nil
-	})
+	activity := lastHour(t, samples.String(), now)
 	var got []string
-	for _, p := range u.Activity.Nodes["n1"] {
+	for _, p := range activity.Nodes["n1"] {
 		got = append(got, fmt.Sprint(p.PeakUtilPercent, p.UtilPercent, p.TensorRatio, p.Watts))
 	}
 	const unknown = "NaN NaN NaN NaN"
-	expect.Equal(t, u.Activity.At(1), now.Add(-time.Hour))
+	expect.Equal(t, activity.At(1), now.Add(-time.Hour))
 	expect.Equal(t, got, slices.Concat([]string{unknown},
 		slices.Repeat([]string{"100 100 0.5 600"}, 3), slices.Repeat([]string{"0 0 0 0"}, 3), slices.Repeat([]string{unknown}, 3), slices.Repeat([]string{"100 50 0.25 300"}, 3)))
 }
