@@ -36,13 +36,16 @@ func (v *view) jobOfBatch(j *batchJob) jobName {
 }
 
 const (
-	jobSetLabel   = "jobset.sigs.k8s.io/jobset-name"
-	podGroupLabel = "kueue.x-k8s.io/pod-group-name"
+	appWrapperLabel = "workload.codeflare.dev/appwrapper" // on all that it wraps, and on their pods
+	jobSetLabel     = "jobset.sigs.k8s.io/jobset-name"
+	podGroupLabel   = "kueue.x-k8s.io/pod-group-name"
 )
 
 // ownerOf returns the job that an object is part of. What a service or a schedule makes comes and goes alone, and so is a job by itself.
 func ownerOf(m *Meta, kind string) jobName {
 	switch owner := m.controller(); {
+	case m.Labels[appWrapperLabel] != "":
+		return jobName{m.Namespace, "AppWrapper", m.Labels[appWrapperLabel]}
 	case m.Labels[jobSetLabel] != "":
 		return jobName{m.Namespace, "JobSet", m.Labels[jobSetLabel]}
 	case m.Labels[podGroupLabel] != "":

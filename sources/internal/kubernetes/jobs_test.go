@@ -130,17 +130,18 @@ func testKueue(t *testing.T, l *kubelab.Lab) {
 func testQueuedOnce(t *testing.T, l *kubelab.Lab) {
 	admitted := fmt.Sprintf(`{type: Admitted, status: "True", lastTransitionTime: %q}`, kubelab.Ago(time.Hour))
 	for name, c := range map[string]struct {
-		queued, named kubelab.Object
-		annotations   string
+		queued, named       kubelab.Object
+		labels, annotations string
 	}{
 		"ray":     {queued: owner("ray.io/v1", "RayJob", "ray"), named: owner("ray.io/v1", "RayCluster", "ray-raycluster-x7k2p")},
-		"wrapped": {owner("workload.codeflare.dev/v1beta2", "AppWrapper", "wrapped"), owner("kubeflow.org/v1", "PyTorchJob", "inner"), "kueue.x-k8s.io/workload: of-wrapped"},
+		"wrapped": {queued: owner("workload.codeflare.dev/v1beta2", "AppWrapper", "wrapped"), named: owner("kubeflow.org/v1", "PyTorchJob", "inner"), labels: "workload.codeflare.dev/appwrapper: wrapped"},
+		"other":   {queued: owner("example.com/v1", "Experiment", "other"), named: owner("kubeflow.org/v1", "PyTorchJob", "trial"), annotations: "kueue.x-k8s.io/workload: of-other"},
 	} {
 		l.AddWorkload(t, kubelab.Workload{Name: "of-" + name, Owner: c.queued, Pods: 1, Conditions: admitted})
-		l.AddPod(t, kubelab.Pod{Name: name + "-0", Node: "gpu-1", GPUs: 8, Owner: c.named, Annotations: c.annotations, Age: time.Hour})
+		l.AddPod(t, kubelab.Pod{Name: name + "-0", Node: "gpu-1", GPUs: 8, Owner: c.named, Labels: c.labels, Annotations: c.annotations, Age: time.Hour})
 	}
 	l.AddWorkload(t, kubelab.Workload{Name: "of-step", Owner: addJob(t, l, "step", owner("example.com/v1", "Pipeline", "nightly"), "parallelism: 2, suspend: true"), Pods: 1})
-	expect.Equal(t, slices.Sorted(slices.Values(jobs(open(t, l.Admin).read()))), []string{"ml/ray running 8 [gpu-1]", "ml/step pending 8 []", "ml/wrapped running 8 [gpu-1]"})
+	expect.Equal(t, slices.Sorted(slices.Values(jobs(open(t, l.Admin).read()))), []string{"ml/other running 8 [gpu-1]", "ml/ray running 8 [gpu-1]", "ml/step pending 8 []", "ml/wrapped running 8 [gpu-1]"})
 }
 
 func testRestarts(t *testing.T, l *kubelab.Lab) {

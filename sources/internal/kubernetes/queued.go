@@ -30,7 +30,7 @@ func (w *workload) owner() jobName {
 	return jobName{w.Metadata.Namespace, owner.Kind, owner.Name}
 }
 
-// above returns the job that Kueue queued, where that is a step above the one that a pod names, as an AppWrapper or a RayJob is.
+// above returns the job that Kueue queued, where that is a step above the one that a pod names, as a RayJob is.
 func (q queued) above(pod *Meta, named jobName) jobName {
 	if job, ok := q.byWorkload[pod.Namespace+"/"+pod.Annotations[workloadAnnotation]]; ok && named.kind != "Workload" {
 		return job
