@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Can asks whether this account may do something to a resource, such as "pods/eviction". An empty namespace means all.
-func (c *Client) Can(ctx context.Context, verb string, r Resource, namespace string) (bool, error) {
+// may asks whether this account may do something to a resource, such as "pods/eviction". An empty namespace means all.
+func (c *Client) may(ctx context.Context, verb string, r Resource, namespace string) (bool, error) {
 	const what = "review this account's rights"
 	name, part, _ := strings.Cut(r.Name, "/")
 	attributes := map[string]string{"verb": verb, "group": r.Group, "resource": name, "subresource": part, "namespace": namespace}
@@ -37,5 +37,5 @@ func (c *Client) user(ctx context.Context) (string, error) {
 
 // unavailable reports whether what was asked for is not there, or not for this account.
 func unavailable(err error) bool {
-	return Code(err) == http.StatusNotFound || Code(err) == http.StatusForbidden
+	return statusOf(err) == http.StatusNotFound || statusOf(err) == http.StatusForbidden
 }

@@ -91,7 +91,7 @@ type call struct {
 func (c *Client) open(ctx context.Context, call call) (io.ReadCloser, error) {
 	s := c.session.Load()
 	body, err := s.send(ctx, call)
-	if Code(err) == http.StatusUnauthorized && (c.renew(s) || s.config.ExecProvider != nil) { // a plugin runs again after a refusal
+	if statusOf(err) == http.StatusUnauthorized && (c.renew(s) || s.config.ExecProvider != nil) { // a plugin runs again after a refusal
 		s = c.session.Load()
 		body, err = s.send(ctx, call)
 	}
@@ -110,12 +110,7 @@ func (c *Client) do(ctx context.Context, call call, into any) error {
 	return nil
 }
 
-// Get decodes one object. The namespace is empty for what has none.
-func (c *Client) Get(ctx context.Context, r Resource, namespace, name string, into any) error {
-	return c.do(ctx, call{method: http.MethodGet, path: r.path(namespace, name), what: "get " + r.Name + " " + name}, into)
-}
-
-// Patch merges a value into one object, as RFC 7386 has it: nil removes a field.
-func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, patch any) error {
+// patch merges a value into one object, as RFC 7386 has it: nil removes a field.
+func (c *Client) patch(ctx context.Context, r Resource, namespace, name string, patch any) error {
 	return c.do(ctx, call{method: http.MethodPatch, path: r.path(namespace, name), body: patch, what: "patch " + r.Name + " " + name}, nil)
 }

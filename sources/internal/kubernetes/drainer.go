@@ -46,11 +46,11 @@ func (d *Drainer) Read(ctx context.Context, names []string) ([]cluster.Machine, 
 		return nil, err
 	}
 	d.user.Store(&r.scope.user)
-	var which Selection
+	var which selection
 	if len(names) == 1 {
 		which.Fields = "metadata.name=" + fields.EscapeValue(names[0])
 	}
-	nodes, err := List[Node](ctx, d.client, Core("nodes"), which)
+	nodes, err := listAll[Node](ctx, d.client, core("nodes"), which)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (d *Drainer) Apply(ctx context.Context, changes []cluster.Change) error {
 	var calls errgroup.Group
 	calls.SetLimit(callsAtOnce)
 	for _, c := range changes {
-		calls.Go(func() error { return d.client.Patch(ctx, Core("nodes"), "", c.Node, d.patch(c)) })
+		calls.Go(func() error { return d.client.patch(ctx, core("nodes"), "", c.Node, d.patch(c)) })
 	}
 	return calls.Wait()
 }
@@ -103,7 +103,7 @@ func (d *Drainer) May(ctx context.Context, action cluster.Action) error {
 	if action == cluster.Reboot {
 		return errNoReboot
 	}
-	allowed, err := d.client.Can(ctx, "patch", Core("nodes"), "")
+	allowed, err := d.client.may(ctx, "patch", core("nodes"), "")
 	if err == nil && !allowed {
 		return errors.New(forbidden("patch nodes", d.client.Context))
 	}

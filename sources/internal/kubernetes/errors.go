@@ -16,8 +16,8 @@ import (
 	"gpuctl/internal/limit"
 )
 
-// Code returns the HTTP status with which the server refused a call, or 0.
-func Code(err error) int {
+// statusOf returns the HTTP status with which the server refused a call, or 0.
+func statusOf(err error) int {
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return int(refusal.ErrStatus.Code)
 	}
@@ -59,7 +59,7 @@ func describe(err error, name, host, what string) string {
 	garbled, isGarbled := errors.AsType[garbledError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	over, tooLarge := errors.AsType[*limit.Error](err)
-	switch code := Code(err); {
+	switch code := statusOf(err); {
 	case tooLarge:
 		return fmt.Sprintf("asked to %s, %s sent a reply that was given up: %v", what, name, over)
 	case code == http.StatusUnauthorized:

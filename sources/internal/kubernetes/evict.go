@@ -29,7 +29,7 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 	}
 	var pods []Pod
 	for _, node := range nodes {
-		on, err := List[Pod](ctx, d.client, Core("pods"), Selection{Fields: "spec.nodeName=" + fields.EscapeValue(node)})
+		on, err := listAll[Pod](ctx, d.client, core("pods"), selection{Fields: "spec.nodeName=" + fields.EscapeValue(node)})
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 		}
 		calls.Go(func() error {
 			err := d.evict(asking, *e, url.Values{"dryRun": {"All"}})
-			switch code := Code(err); {
+			switch code := statusOf(err); {
 			case code == 0, code == http.StatusUnauthorized, busy(err):
 				return err
 			case code == http.StatusNotFound: // it has left since it was listed
@@ -72,7 +72,7 @@ type budget struct {
 
 // spendBudgets refuses the evictions that pass a dry run alone, but would not after those before them.
 func (d *Drainer) spendBudgets(ctx context.Context, pods []Pod, evictions []cluster.Eviction) error {
-	budgets, err := List[budget](ctx, d.client, Resource{"policy", "v1", "poddisruptionbudgets"}, Selection{})
+	budgets, err := listAll[budget](ctx, d.client, Resource{"policy", "v1", "poddisruptionbudgets"}, selection{})
 	if unavailable(err) {
 		return nil // the server still holds each eviction to them
 	}
@@ -103,7 +103,7 @@ func (d *Drainer) Evict(ctx context.Context, e cluster.Eviction) error { return 
 
 func evictionPath(e cluster.Eviction) string {
 	namespace, name, _ := strings.Cut(e.Name, "/")
-	return Core("pods").path(namespace, name, "eviction")
+	return core("pods").path(namespace, name, "eviction")
 }
 
 // evict names the UID, so that it never takes a later pod of the same name.
@@ -113,7 +113,7 @@ func (d *Drainer) evict(ctx context.Context, e cluster.Eviction, query url.Value
 		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": map[string]string{"namespace": namespace, "name": name},
 		"deleteOptions": map[string]any{"preconditions": map[string]string{"uid": e.UID}},
 	}}, nil)
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && Code(err) == http.StatusTooManyRequests && !busy(err) {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && statusOf(err) == http.StatusTooManyRequests && !busy(err) {
 		cause, _ := apierrors.StatusCause(err, budgetCause)
 		return explainedError{strings.Replace(cmp.Or(cause.Message, refusal.Error()), "The disruption", "the disruption", 1), err}
 	}
@@ -125,5 +125,5 @@ const budgetCause = "DisruptionBudget"
 // busy tells a server that is overloaded from a budget or a webhook that refuses, which have the same status.
 func busy(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && Code(err) == http.StatusTooManyRequests && !apierrors.HasStatusCause(err, budgetCause) && !strings.Contains(refusal.Error(), "denied the request")
+	return ok && statusOf(err) == http.StatusTooManyRequests && !apierrors.HasStatusCause(err, budgetCause) && !strings.Contains(refusal.Error(), "denied the request")
 }

@@ -37,7 +37,7 @@ func TestAListOverALimitIsGivenUp(t *testing.T) {
 			fmt.Fprintf(w, `{"metadata": {"resourceVersion": "1", "continue": %q}, "items": [%s]}`, r.FormValue("continue")+"x", items)
 		},
 	} {
-		_, err := kubernetes.List[struct{}](t.Context(), clientOf(t, handler), kubernetes.Core("pods"), kubernetes.Selection{})
+		err := clientOf(t, handler).ListPods(t.Context())
 		expect.Fails(t, err, "list pods", says)
 	}
 }

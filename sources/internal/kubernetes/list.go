@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"time"
 
 	"gpuctl/internal/limit"
 )
@@ -18,8 +17,8 @@ type Resource struct {
 	Name    string // such as "pods"
 }
 
-// Core returns a resource of the core group.
-func Core(name string) Resource { return Resource{Version: "v1", Name: name} }
+// core returns a resource of the core group.
+func core(name string) Resource { return Resource{Version: "v1", Name: name} }
 
 func (r Resource) path(namespace string, below ...string) string {
 	at := path.Join("/apis", r.Group, r.Version)
@@ -32,13 +31,13 @@ func (r Resource) path(namespace string, below ...string) string {
 	return path.Join(at, r.Name, path.Join(below...))
 }
 
-// A Selection narrows a list. Its zero value is everything.
-type Selection struct {
+// A selection narrows a list. Its zero value is everything.
+type selection struct {
 	Namespace      string
 	Labels, Fields string // selectors
 }
 
-func (s Selection) call(verb string, r Resource) call {
+func (s selection) call(verb string, r Resource) call {
 	c := call{method: http.MethodGet, path: r.path(s.Namespace), query: url.Values{}, what: verb + " " + r.Name}
 	if s.Namespace != "" {
 		c.what += " in the namespace " + s.Namespace
@@ -51,32 +50,14 @@ func (s Selection) call(verb string, r Resource) call {
 	return c
 }
 
-// Meta is the metadata of any object.
-type Meta struct {
-	Name, Namespace, UID string
-	ResourceVersion      string
-	Labels, Annotations  map[string]string
-	OwnerReferences      []Owner
-
-	CreationTimestamp          time.Time
-	DeletionTimestamp          time.Time // by when it is to be gone; zero unless it has been told to go
-	DeletionGracePeriodSeconds int
-}
-
-// An Owner is an object that another belongs to.
-type Owner struct {
-	APIVersion, Kind, Name, UID string
-	Controller                  bool
-}
-
-// List returns all the objects, read in pages, or none.
-func List[T any](ctx context.Context, c *Client, r Resource, s Selection) ([]T, error) {
+// listAll returns all the objects, read in pages, or none.
+func listAll[T any](ctx context.Context, c *Client, r Resource, s selection) ([]T, error) {
 	items, _, err := list[T](ctx, c, r, s)
 	return items, err
 }
 
 // list also returns the version from which to watch.
-func list[T any](ctx context.Context, c *Client, r Resource, s Selection) (items []T, version string, err error) {
+func list[T any](ctx context.Context, c *Client, r Resource, s selection) (items []T, version string, err error) {
 	const pageSize, attempts = "500", 3
 	call := s.call("list", r)
 	call.query.Set("limit", pageSize)
@@ -86,7 +67,7 @@ func list[T any](ctx context.Context, c *Client, r Resource, s Selection) (items
 			Items    []T
 		}
 		switch err := c.do(ctx, call, &page); {
-		case Code(err) == http.StatusGone && attempt < attempts: // the pages so far are of a version that is no longer kept
+		case statusOf(err) == http.StatusGone && attempt < attempts: // the pages so far are of a version that is no longer kept
 			items, attempt = nil, attempt+1
 			call.query.Del("continue")
 			continue

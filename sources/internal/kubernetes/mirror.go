@@ -25,7 +25,7 @@ type object interface{ meta() *Meta }
 type mirror[T object] struct {
 	client    *Client
 	resource  Resource
-	selection Selection
+	selection selection
 
 	stop     context.CancelFunc
 	watching sync.WaitGroup
@@ -149,7 +149,7 @@ func (ms mirrors[T]) read(ctx context.Context, c *Client, r Resource, namespaces
 	}
 	for _, namespace := range namespaces {
 		if ms[namespace] == nil {
-			ms[namespace] = &mirror[T]{client: c, resource: r, selection: Selection{Namespace: namespace}}
+			ms[namespace] = &mirror[T]{client: c, resource: r, selection: selection{Namespace: namespace}}
 		}
 		more, gone, err := ms[namespace].read(ctx)
 		if err != nil {

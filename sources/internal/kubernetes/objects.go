@@ -7,6 +7,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// Meta is the metadata of any object.
+type Meta struct {
+	Name, Namespace, UID string
+	ResourceVersion      string
+	Labels, Annotations  map[string]string
+	OwnerReferences      []Owner
+
+	CreationTimestamp          time.Time
+	DeletionTimestamp          time.Time // by when it is to be gone; zero unless it has been told to go
+	DeletionGracePeriodSeconds int
+}
+
+// An Owner is an object that another belongs to.
+type Owner struct {
+	APIVersion, Kind, Name, UID string
+	Controller                  bool
+}
+
 // header begins every object.
 type header struct{ Metadata Meta }
 

@@ -40,7 +40,7 @@ func (l *podLog) read(ctx context.Context, c *Client, p *Pod) error {
 		query.Set("timestamps", "true")
 		query.Set("limitBytes", strconv.Itoa(limit))
 		what := "read pods' logs in the namespace " + p.Metadata.Namespace
-		body, err := c.open(ctx, call{method: http.MethodGet, path: Core("pods").path(p.Metadata.Namespace, p.Metadata.Name, "log"), query: query, what: what})
+		body, err := c.open(ctx, call{method: http.MethodGet, path: core("pods").path(p.Metadata.Namespace, p.Metadata.Name, "log"), query: query, what: what})
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (p Prober) Get(ctx context.Context, ask string) cluster.Answer {
 	default:
 		return cluster.Answer{Problem: "it is not a question for Kubernetes"}
 	}
-	if Code(err) == http.StatusNotFound && strings.HasPrefix(ask, "get ") {
+	if statusOf(err) == http.StatusNotFound && strings.HasPrefix(ask, "get ") {
 		return cluster.Answer{Code: http.StatusNotFound}
 	} else if err != nil {
 		return cluster.Answer{Problem: err.Error()}
@@ -44,7 +44,7 @@ func (c *Client) Identity() string {
 
 func (p Prober) review(ctx context.Context, verb, resource string) (any, error) {
 	name, group, _ := strings.Cut(resource, ".")
-	allowed, err := p.Can(ctx, verb, Resource{Group: group, Name: name}, p.Namespace)
+	allowed, err := p.may(ctx, verb, Resource{Group: group, Name: name}, p.Namespace)
 	return map[string]any{"allowed": allowed, "namespace": p.Namespace}, err
 }
 
@@ -63,7 +63,7 @@ func (p Prober) fetch(ctx context.Context, target string, fields []string) (any,
 	if strings.HasPrefix(version, "/apis/") {
 		r.Group = path.Base(path.Dir(path.Clean(version)))
 	}
-	raw, err := List[json.RawMessage](ctx, p.Client, r, Selection{Labels: u.Query().Get("labelSelector"), Fields: u.Query().Get("fieldSelector")})
+	raw, err := listAll[json.RawMessage](ctx, p.Client, r, selection{Labels: u.Query().Get("labelSelector"), Fields: u.Query().Get("fieldSelector")})
 	items, wanted := make([]any, len(raw)), below(fields, "items")
 	for i := range raw {
 		_ = json.Unmarshal(raw[i], &items[i]) // it has been decoded once

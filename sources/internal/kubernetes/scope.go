@@ -49,7 +49,7 @@ type surveyor struct {
 
 func (s *surveyor) can(ctx context.Context, verb string, r Resource, namespace string) (allowed bool) {
 	if s.err == nil {
-		allowed, s.err = s.Can(ctx, verb, r, namespace)
+		allowed, s.err = s.may(ctx, verb, r, namespace)
 	}
 	return allowed
 }
@@ -87,13 +87,13 @@ func survey(ctx context.Context, c *Client, namespaces []string, now time.Time) 
 	}
 	s, ask, everywhere := &scope{at: now, chosen: len(namespaces) > 0}, surveyor{Client: c}, []string{""}
 	s.user, ask.err = c.user(ctx)
-	s.nodes = ask.can(ctx, "list", Core("nodes"), "")
+	s.nodes = ask.can(ctx, "list", core("nodes"), "")
 	if s.chosen {
-		s.pods = reach{Core("pods"), slices.Compact(slices.Sorted(slices.Values(namespaces)))} // a refusal is then an error
-	} else if s.pods = ask.reach(ctx, Core("pods"), everywhere); !s.everyPod() {
-		s.pods = ask.reach(ctx, Core("pods"), ask.candidates(ctx))
+		s.pods = reach{core("pods"), slices.Compact(slices.Sorted(slices.Values(namespaces)))} // a refusal is then an error
+	} else if s.pods = ask.reach(ctx, core("pods"), everywhere); !s.everyPod() {
+		s.pods = ask.reach(ctx, core("pods"), ask.candidates(ctx))
 	}
-	s.operator = s.everyPod() && ask.can(ctx, "patch", Core("nodes"), "")
+	s.operator = s.everyPod() && ask.can(ctx, "patch", core("nodes"), "")
 	kueue := ask.version(ctx, s, "kueue.x-k8s.io", "v1beta2", "v1beta1")
 	dra := ask.version(ctx, s, "resource.k8s.io", "v1", "v1beta2", "v1beta1")
 	s.jobs = ask.reach(ctx, Resource{"batch", "v1", "jobs"}, s.pods.namespaces)
@@ -107,9 +107,9 @@ func survey(ctx context.Context, c *Client, namespaces []string, now time.Time) 
 // candidates returns the namespaces in which a confined account may have rights, which the API cannot be asked for.
 func (s *surveyor) candidates(ctx context.Context) []string {
 	names := []string{s.Namespace}
-	if s.can(ctx, "list", Core("namespaces"), "") {
+	if s.can(ctx, "list", core("namespaces"), "") {
 		var all []header
-		all, s.err = List[header](ctx, s.Client, Core("namespaces"), Selection{})
+		all, s.err = listAll[header](ctx, s.Client, core("namespaces"), selection{})
 		for _, n := range all[:min(len(all), mostNamespaces)] {
 			names = append(names, n.Metadata.Name)
 		}

@@ -106,7 +106,7 @@ func (w *watcher) fill(ctx context.Context, c *Client, v *view) error {
 	)
 	s := v.scope
 	if s.nodes {
-		reading.Go(func() { nodes, _, errs[0] = w.nodes.read(ctx, c, Core("nodes"), []string{""}) })
+		reading.Go(func() { nodes, _, errs[0] = w.nodes.read(ctx, c, core("nodes"), []string{""}) })
 	}
 	reading.Go(func() { v.pods, deleted, errs[1] = w.pods.read(ctx, c, s.pods.Resource, s.pods.namespaces) })
 	reading.Go(func() { jobs, _, errs[2] = w.jobs.read(ctx, c, s.jobs.Resource, s.jobs.namespaces) })

@@ -97,9 +97,7 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 		attempts, err := parseAttempts(out, delimiter)
 		records.Attempts, skipped = append(records.Attempts, attempts...), cmp.Or(skipped, err)
 	}
-	// A query by state also finds the jobs that were cancelled while held, which neither waited nor ran.
-	records.Attempts = slices.DeleteFunc(Distinct(records.Attempts), func(j *cluster.Job) bool { return j.Eligible.IsZero() && j.Start.IsZero() })
-	if skipped != nil && len(records.Attempts) == 0 {
+	if records.Attempts = Distinct(records.Attempts); skipped != nil && len(records.Attempts) == 0 {
 		return cluster.Update{}, skipped
 	}
 	if events := results.Get(showEvents.name); events.Err == nil { // without them, only a few criteria are unknown

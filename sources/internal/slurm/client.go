@@ -8,11 +8,9 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -41,15 +39,6 @@ type Client struct {
 	install *install
 }
 
-// An install is where Slurm was found.
-type install struct {
-	env      string // shell code that makes its commands work
-	scontrol string // the full path, which sudo needs
-
-	remote    string            // the cluster to ask; empty for the machine's own
-	namesakes map[string]string // with remote: the names that other clusters give their nodes, and one such cluster for each
-}
-
 // NewClient returns a client. It runs nothing until it is used.
 func NewClient(runner shell.Runner, opts Options) *Client {
 	return &Client{runner: runner, opts: opts}
@@ -61,63 +50,6 @@ func NewClient(runner shell.Runner, opts Options) *Client {
 const prelude = `export TZ=UTC SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
 unset SLURM_CLUSTERS SLURM_TOPO_LEN $(env | sed -nE 's/^((SQUEUE|SINFO|SACCT|SCONTROL|SPRIO)_[A-Za-z0-9_]*)=.*/\1/p')
 export SQUEUE_LOCAL=1 SINFO_LOCAL=1 SACCT_LOCAL=1 SCONTROL_LOCAL=1 SPRIO_LOCAL=1`
-
-var errNotInstalled = cluster.Absent("scontrol is not on the PATH, even of a login shell; if Slurm is installed there, set slurm.bin_dir")
-
-// Find looks for Slurm's commands. Its error matches [cluster.ErrAbsent] if they are not there.
-func (c *Client) Find(ctx context.Context) error {
-	_, err := c.find(ctx)
-	return err
-}
-
-func (c *Client) find(ctx context.Context) (*install, error) {
-	c.mu.Lock()
-	found := c.install
-	c.mu.Unlock()
-	if found != nil {
-		return found, nil
-	}
-
-	// Slurm is often on the PATH of login shells only, and those print what they like.
-	token := shell.Token()
-	tell := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" ""`
-	s := shell.NewScript()
-	if c.opts.BinDir != "" {
-		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+":$PATH; test -x "+shell.Quote(c.opts.BinDir+"/scontrol")+" && "+tell)
-	} else {
-		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell)+" || "+inOwnShell(tell))
-	}
-	results, err := s.Run(ctx, c.runner)
-	if err != nil {
-		return nil, err
-	}
-	told := strings.Split(results.Get("find").Stdout, token)
-	switch {
-	case len(told) >= 5:
-	case c.opts.BinDir != "":
-		return nil, fmt.Errorf("there is no scontrol in %s; correct slurm.bin_dir", c.opts.BinDir)
-	default:
-		return nil, errNotInstalled
-	}
-	found = &install{scontrol: told[1], env: "export PATH=" + shell.Quote(told[2])}
-	if conf := cmp.Or(c.opts.Conf, told[3]); conf != "" {
-		found.env += " SLURM_CONF=" + shell.Quote(conf)
-	}
-	if c.opts.Cluster != "" {
-		if err := c.findCluster(ctx, found); err != nil {
-			return nil, err
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.install = found
-	return found, nil
-}
-
-// inOwnShell runs one line of sh under the user's own login shell, which may be tcsh, zsh or fish. tcsh cannot take -l with -c.
-func inOwnShell(line string) string {
-	return `echo 'sh -c "$GPUCTL_LINE"' | GPUCTL_LINE=` + shell.Quote(line) + ` "${SHELL:-sh}" -l`
-}
 
 // Environment returns shell code that makes Slurm's commands work, and print what they do by default.
 // For a remote cluster it sets SLURM_CLUSTERS, which sacct, sacctmgr and sshare ignore: they must be told.
@@ -210,38 +142,5 @@ func output(results shell.Results, cmd command) (string, error) {
 		return "", fmt.Errorf("%s: %s", name, shell.Summary(said))
 	default:
 		return "", fmt.Errorf("%s: %w", name, r.Err)
-	}
-}
-
-var (
-	showConfig = command{"config", "scontrol show config"}
-	whoAmI     = command{"user", "id -un"}
-	showRights = command{"rights", `scontrol show assoc_mgr flags=users "users=$(id -un)"`}
-
-	adminLevel = regexp.MustCompile(`AdminLevel=(Operator|Admin)`)
-)
-
-func configValues(config string) map[string]string {
-	values := map[string]string{}
-	for line := range strings.Lines(config) {
-		if key, value, ok := strings.Cut(line, "="); ok {
-			values[strings.TrimSpace(key)] = strings.TrimSpace(value)
-		}
-	}
-	return values
-}
-
-func ownsSlurm(config map[string]string, user string) bool {
-	return user == "root" || strings.HasPrefix(config["SlurmUser"], user+"(")
-}
-
-func parseSite(config, user, rights string) *cluster.Site {
-	values, user := configValues(config), strings.TrimSpace(user)
-	operator := ownsSlurm(values, user) || adminLevel.MatchString(rights)
-	return &cluster.Site{
-		Name: values["ClusterName"], Scheduler: Scheduler, Version: values["SLURM_VERSION"],
-		User: user, Operator: operator,
-		OwnJobsOnly:     !operator && strings.Contains(values["PrivateData"], "jobs"),
-		GPUsUnaccounted: !strings.Contains(values["AccountingStorageTRES"]+",", "gres/gpu,") && !strings.Contains(values["AccountingStorageTRES"], "gres/gpu:"),
 	}
 }

@@ -157,46 +157,6 @@ func inDoubt(r shell.Result) bool {
 		slices.ContainsFunc([]string{"Socket timed out", "Zero Bytes", "receive failure", "Connection reset"}, func(words string) bool { return strings.Contains(r.Stderr, words) })
 }
 
-var (
-	errNoRight = errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
-		"(Operator is not enough); with sudo rights for scontrol, set drain.sudo")
-	errNoRebootProgram = errors.New("this Slurm cannot reboot nodes; set RebootProgram in slurm.conf")
-)
-
-func sudoError(stderr string) error {
-	return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for this use of scontrol", cmp.Or(shell.Summary(stderr), "no rule allows it"))
-}
-
-// May implements the Drainer contract.
-func (c *Client) May(ctx context.Context, action cluster.Action) error {
-	if err := c.Find(ctx); err != nil {
-		return err
-	}
-	commands := []command{showConfig, whoAmI, showRights}
-	example := Commands([]cluster.Change{{Node: "n", Action: action, Reason: "r"}}, c.scontrol()...)[0]
-	if c.opts.Sudo {
-		commands = append(commands, command{"sudo", strings.Replace(example, "sudo -n", "sudo -n -l", 1)}) // it only asks
-	}
-	results, err := c.run(ctx, commands...)
-	if err != nil {
-		return err
-	}
-	config, err := output(results, showConfig)
-	values, user := configValues(config), strings.TrimSpace(results.Get(whoAmI.name).Stdout)
-	switch {
-	case err != nil:
-		return err
-	case action == cluster.Reboot && text(values["RebootProgram"]) == "":
-		return errNoRebootProgram
-	case c.opts.Sudo && results.Get("sudo").Err != nil:
-		return sudoError(results.Get("sudo").Stderr)
-	case c.opts.Sudo, ownsSlurm(values, user), strings.Contains(results.Get(showRights.name).Stdout, "AdminLevel=Admin"):
-		return nil
-	default:
-		return errNoRight
-	}
-}
-
 func updateError(results shell.Results, cmd command) error {
 	r := results.Get(cmd.name)
 	switch {

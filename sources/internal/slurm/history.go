@@ -54,7 +54,8 @@ func (c *Cursor) Advance(now time.Time, full bool) {
 	}
 }
 
-// Distinct keeps the last statement of each attempt, in the place of the first.
+// Distinct keeps the last statement of each attempt, in the place of the first. It leaves out
+// the jobs that were cancelled while held, which a query by state finds, though they neither waited nor ran.
 func Distinct(attempts []*cluster.Job) []*cluster.Job {
 	var kept []*cluster.Job
 	seen := map[cluster.JobKey]int{}
@@ -65,5 +66,5 @@ func Distinct(attempts []*cluster.Job) []*cluster.Job {
 			seen[attempt.Key], kept = len(kept), append(kept, attempt)
 		}
 	}
-	return slices.Clip(kept)
+	return slices.Clip(slices.DeleteFunc(kept, func(j *cluster.Job) bool { return j.Eligible.IsZero() && j.Start.IsZero() }))
 }

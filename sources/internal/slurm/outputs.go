@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"gpuctl/internal/cluster"
-	"gpuctl/sources/internal/shell"
 )
 
 // The columns that tell where a job writes.
@@ -38,7 +37,7 @@ func (c *Client) ReadOutputs(ctx context.Context, known *cluster.Snapshot, jobs 
 		}
 	}
 	ids := strings.Join(slices.Sorted(maps.Keys(byID)), ",")
-	queue := command{"queue", shell.Join("squeue", "-a", "-h", "-t", "all", "-j", ids, "-O", strings.Join(outputFields[:], ":"+delimiter+",")+":"+delimiter)}
+	queue := command{"queue", squeue(delimiter, outputFields[:], "-t", "all", "-j", ids)}
 	commands := []command{queue}
 	if ended != nil {
 		commands = append(commands,

@@ -80,8 +80,7 @@ func (r *policyReading) inPartition(name string) bool {
 var requestFields = []string{"JobID", "State", "UserID", "tres-alloc", "Dependency", "StartTime"}
 
 func showRequest(j *cluster.Job, delimiter string) command {
-	format := strings.Join(requestFields, ":"+delimiter+",") + ":" + delimiter
-	return command{"request", shell.Join("squeue", "-a", "-h", "-O", format, "--jobs="+j.Key.ID)}
+	return command{"request", squeue(delimiter, requestFields, "--jobs="+j.Key.ID)}
 }
 
 // addRequest reports whether the job still waits. Its row may be among those of the rest of its array.

@@ -55,10 +55,14 @@ var queueFields = [queueColumns]string{
 	qCluster: "Cluster", qOrigin: "Origin", qSiblings: "SiblingsViable", qReason: "Reason", qName: "Name",
 }
 
-// showQueue gives every field a suffix, without which squeue cuts it at 20 characters.
-func showQueue(delimiter string) command {
-	format := strings.Join(queueFields[:], ":"+delimiter+",") + ":" + delimiter
-	return command{"queue", shell.Join("squeue", "-a", "-h", "-O", format)}
+func showQueue(delimiter string, options ...string) command {
+	return command{"queue", squeue(delimiter, queueFields[:], options...)}
+}
+
+// squeue gives every field a suffix, without which it would be cut at 20 characters.
+func squeue(delimiter string, fields []string, options ...string) string {
+	format := strings.Join(fields, ":"+delimiter+",") + ":" + delimiter
+	return shell.Join(append([]string{"squeue", "-a", "-h", "-O", format}, options...)...)
 }
 
 // A queueReader turns squeue's reply into jobs, as it is written.

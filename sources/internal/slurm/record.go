@@ -23,8 +23,7 @@ func (c *Client) ReadRecord(ctx context.Context, id string, now time.Time) (*clu
 		return record, nil
 	}
 	delimiter := newDelimiter()
-	queue, past := showQueue(delimiter), command{"past", sacct(delimiter, attemptFields[:], "-X", "-D", "-j", id)}
-	queue.line += " -t all -j " + m[1]
+	queue, past := showQueue(delimiter, "-t", "all", "-j", m[1]), command{"past", sacct(delimiter, attemptFields[:], "-X", "-D", "-j", id)}
 	ended := command{"ended", shell.Join("squeue", "-a", "-h", "-t", "all", "-j", id, "-o", "%e")}
 	results, err := c.run(ctx, queue, past, ended)
 	if err != nil {

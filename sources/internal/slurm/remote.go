@@ -77,16 +77,6 @@ func (i *install) aim(line string) string {
 	}
 }
 
-// found returns what is known of Slurm without asking. Until it has been found, a cluster that was named counts as remote.
-func (c *Client) found() *install {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.install == nil {
-		return &install{remote: c.opts.Cluster}
-	}
-	return c.install
-}
-
 // Ambiguous says why a node's name may lead the login node to another cluster's machine; nil if it would not. It does no I/O.
 func (c *Client) Ambiguous(node string) error {
 	if other := c.found().namesakes[node]; other != "" {

@@ -35,8 +35,7 @@ func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
 		return nil, err
 	}
 	delimiter := newDelimiter()
-	show := showQueue(delimiter)
-	show.line += " -t all -j " + parent
+	show := showQueue(delimiter, "-t", "all", "-j", parent)
 	results, err := c.run(ctx, show)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -193,12 +192,10 @@ func (a *Accounting) Poll(ctx context.Context, want cluster.Want) (cluster.Updat
 	if bad.count > 0 && len(jobs) == 0 {
 		return cluster.Update{}, bad.err()
 	}
-	// A query by state also finds the jobs that were cancelled while held, which neither waited nor ran.
-	jobs = slices.DeleteFunc(slurm.Distinct(jobs), func(j *cluster.Job) bool { return j.Eligible.IsZero() && j.Start.IsZero() })
 	a.cursor.Advance(want.Now, full)
 	r := v.at(database, a.request(v, slurm.Window{From: windows[0].From, To: "now"}))
 	return cluster.Update{Accounting: &cluster.Accounting{
 		Origin: &cluster.Origin{Source: "accounting", Via: "GET /" + r.path, Exact: a.client.describe(r), At: want.Now, TTL: a.ttl},
-		From:   want.Now.Add(-want.History), Attempts: jobs,
+		From:   want.Now.Add(-want.History), Attempts: slurm.Distinct(jobs),
 	}}, bad.err()
 }

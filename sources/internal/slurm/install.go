@@ -1,0 +1,97 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/shell"
+)
+
+// An install is where Slurm was found.
+type install struct {
+	env      string // shell code that makes its commands work
+	scontrol string // the full path, which sudo needs
+
+	remote    string            // the cluster to ask; empty for the machine's own
+	namesakes map[string]string // with remote: the names that other clusters give their nodes, and one such cluster for each
+}
+
+var errNotInstalled = cluster.Absent("scontrol is not on the PATH, even of a login shell; if Slurm is installed there, set slurm.bin_dir")
+
+// Find looks for Slurm's commands. Its error matches [cluster.ErrAbsent] if they are not there.
+func (c *Client) Find(ctx context.Context) error {
+	_, err := c.find(ctx)
+	return err
+}
+
+func (c *Client) find(ctx context.Context) (*install, error) {
+	c.mu.Lock()
+	found := c.install
+	c.mu.Unlock()
+	if found != nil {
+		return found, nil
+	}
+
+	// Slurm is often on the PATH of login shells only, and those print what they like.
+	token := shell.Token()
+	tell := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" ""`
+	s := shell.NewScript()
+	if c.opts.BinDir != "" {
+		s.Add("find", "PATH="+shell.Quote(c.opts.BinDir)+":$PATH; test -x "+shell.Quote(c.opts.BinDir+"/scontrol")+" && "+tell)
+	} else {
+		s.Add("find", tell+" || bash -lc "+shell.Quote(tell)+" || sh -lc "+shell.Quote(tell)+" || "+inOwnShell(tell))
+	}
+	results, err := s.Run(ctx, c.runner)
+	if err != nil {
+		return nil, err
+	}
+	told := strings.Split(results.Get("find").Stdout, token)
+	switch {
+	case len(told) >= 5:
+	case c.opts.BinDir != "":
+		return nil, fmt.Errorf("there is no scontrol in %s; correct slurm.bin_dir", c.opts.BinDir)
+	default:
+		return nil, errNotInstalled
+	}
+	found = &install{scontrol: told[1], env: "export PATH=" + shell.Quote(told[2])}
+	if conf := cmp.Or(c.opts.Conf, told[3]); conf != "" {
+		found.env += " SLURM_CONF=" + shell.Quote(conf)
+	}
+	if c.opts.Cluster != "" {
+		if err := c.findCluster(ctx, found); err != nil {
+			return nil, err
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.install = found
+	return found, nil
+}
+
+// inOwnShell runs one line of sh under the user's own login shell, which may be tcsh, zsh or fish. tcsh cannot take -l with -c.
+func inOwnShell(line string) string {
+	return `echo 'sh -c "$GPUCTL_LINE"' | GPUCTL_LINE=` + shell.Quote(line) + ` "${SHELL:-sh}" -l`
+}
+
+// found returns what is known of Slurm without asking. Until it has been found, a cluster that was named counts as remote.
+func (c *Client) found() *install {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.install == nil {
+		return &install{remote: c.opts.Cluster}
+	}
+	return c.install
+}
+
+// Absent reports whether there is surely no Slurm: no commands, or none that are configured. One that does not answer is there.
+func (c *Client) Absent(ctx context.Context) bool {
+	results, err := c.run(ctx, showConfig)
+	if err == nil {
+		_, err = output(results, showConfig)
+	}
+	return errors.Is(err, cluster.ErrAbsent)
+}

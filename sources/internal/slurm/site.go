@@ -1,0 +1,55 @@
+package slurm
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"gpuctl/internal/cluster"
+	"gpuctl/sources/internal/skew"
+)
+
+var (
+	showConfig = command{"config", "scontrol show config"}
+	whoAmI     = command{"user", "id -un"}
+	showRights = command{"rights", `scontrol show assoc_mgr flags=users "users=$(id -un)"`}
+
+	adminLevel = regexp.MustCompile(`AdminLevel=(Operator|Admin)`)
+)
+
+func configValues(config string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(config) {
+		if key, value, ok := strings.Cut(line, "="); ok {
+			values[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	return values
+}
+
+func ownsSlurm(config map[string]string, user string) bool {
+	return user == "root" || strings.HasPrefix(config["SlurmUser"], user+"(")
+}
+
+func parseSite(config, user, rights string) *cluster.Site {
+	values, user := configValues(config), strings.TrimSpace(user)
+	operator := ownsSlurm(values, user) || adminLevel.MatchString(rights)
+	return &cluster.Site{
+		Name: values["ClusterName"], Scheduler: Scheduler, Version: values["SLURM_VERSION"],
+		User: user, Operator: operator,
+		OwnJobsOnly:     !operator && strings.Contains(values["PrivateData"], "jobs"),
+		GPUsUnaccounted: !strings.Contains(values["AccountingStorageTRES"]+",", "gres/gpu,") && !strings.Contains(values["AccountingStorageTRES"], "gres/gpu:"),
+	}
+}
+
+// measureSkew compares slurmctld's clock, by which it dates its reply to
+// "scontrol show config", with ours.
+func measureSkew(known time.Duration, config string, ours skew.Clock) time.Duration {
+	heading, _, _ := strings.Cut(config, "\n")
+	epoch, err := strconv.ParseInt(strings.TrimPrefix(heading, "Configuration data as of "), 10, 64)
+	if err != nil { // a site's wrapper may print a date, whose zone is not known
+		return known
+	}
+	return ours.Measure(known, time.Unix(epoch, 0))
+}
