@@ -20,14 +20,18 @@ func sourcesView(s *scene) *page {
 		Title: "WHY", Elastic: true, Get: func(n *scoring.Node) table.Value { return table.Value{Kind: table.Text, Text: readProblem(n)} },
 	})
 	return &page{title: "Sources", guide: sourcesGuide, blocks: []block{
-		newList(s, sources), s.text("What is wrong", s.writeSourceErrors), s.text("Cluster", s.writeSite), newList(s, unread),
+		newList(s, sources), s.text("What is wrong", s.sourceErrors(false)), s.text("Cluster", s.writeSite), newList(s, unread),
+		s.text("What is absent, and why", s.sourceErrors(true)),
 	}}
 }
 
-func (s *scene) writeSourceErrors(t *draw.Text) {
-	for _, source := range s.Snapshot.Sources {
-		if tone := table.SourceTone(source.State); source.Error != "" {
-			t.Hang(t.Badge(tone), t.Bright.Of(source.Name+": "), t.Tone(tone).Of(source.Error))
+// sourceErrors writes those of the sources that are absent, which is no fault, or else those of the rest.
+func (s *scene) sourceErrors(absent bool) func(*draw.Text) {
+	return func(t *draw.Text) {
+		for _, source := range s.Snapshot.Sources {
+			if tone := table.SourceTone(source.State); source.Error != "" && (source.State == cluster.SourceAbsent) == absent {
+				t.Hang(t.Badge(tone), t.Bright.Of(source.Name+": "), t.Tone(tone).Of(source.Error))
+			}
 		}
 	}
 }
