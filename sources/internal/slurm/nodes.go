@@ -115,5 +115,9 @@ func parseNodeState(native string) cluster.Standing {
 			s.PoweringUp = true
 		}
 	}
+	// A node is given its job a moment before it is told to power up, and a drain kills the job from then on.
+	if s.Off && (s.State == "allocated" || s.State == "mixed") {
+		s.PoweringUp = true
+	}
 	return s
 }

@@ -167,6 +167,19 @@ func TestNodeStates(t *testing.T) {
 	}
 }
 
+func TestANodeThatIsOffWithAJobIsPoweringUp(t *testing.T) {
+	for native, want := range map[string]bool{
+		"ALLOCATED+CLOUD+POWERED_DOWN": true, "mix~": true, "MIXED+POWERING_UP": true, "IDLE+POWERED_DOWN": false, "MIXED+POWER_DOWN": false,
+	} {
+		expect.Equal(t, []any{native, parseNodeState(native).PoweringUp}, []any{native, want})
+	}
+}
+
+func TestAnExpeditedRequeueWaits(t *testing.T) {
+	j := oneQueued(t, map[int]string{qState: "EXPEDITING"})
+	expect.Equal(t, []any{j.State, len(j.Nodes), j.Start.IsZero()}, []any{cluster.Pending, 0, true})
+}
+
 func TestAJobsNameCannotForgeAnothersGPUs(t *testing.T) {
 	honest, forger := clustertest.Job("1", "n1"), clustertest.Job("2", "n1")
 	forger.Name = "x\nJobId=1 JobName=train-1 Nodes=n1 CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:7)"

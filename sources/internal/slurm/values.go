@@ -97,7 +97,7 @@ func countTasks(list string) int {
 func parseJobState(s string) cluster.JobState {
 	word, _, _ := strings.Cut(s, " by ")
 	switch word = strings.TrimSuffix(word, "+"); word {
-	case "PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT": // flags that hide PENDING
+	case "PENDING", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING": // flags that hide PENDING
 		return cluster.Pending
 	case "RUNNING", "SIGNALING":
 		return cluster.Running
