@@ -127,6 +127,20 @@ func testKueue(t *testing.T, l *kubelab.Lab) {
 	}, "preempted", "true")
 }
 
+func testKueueReasons(t *testing.T, l *kubelab.Lab) {
+	c := clock{time.Now()}
+	for name, reason := range map[string]string{"gated": "AdmissionGated", "new": "PendingEvaluation", "stopped": "Suspended"} {
+		l.AddWorkload(t, kubelab.Workload{Name: name, Pods: 1, Conditions: `{type: QuotaReserved, status: "False", reason: ` + reason + `}`})
+	}
+	l.AddWorkload(t, kubelab.Workload{Name: "orphan", Pods: 1, Conditions: fmt.Sprintf(
+		`{type: Admitted, status: "True", lastTransitionTime: %q}, {type: Finished, status: "True", lastTransitionTime: %q, reason: OwnerNotFound}`, c.ago(80), c.ago(20))})
+	s := open(t, l.Admin).read()
+	expect.Equal(t, reasons(s), []string{
+		"ml/gated pending 8 eligible=false AdmissionGated", "ml/new pending 8 eligible=true WaitingForQuota", "ml/stopped pending 8 eligible=false Suspended",
+	})
+	expect.Equal(t, c.attempts(s), []string{"ml/orphan 80-20 cancelled 8 restarts=0+0"})
+}
+
 func testQueuedOnce(t *testing.T, l *kubelab.Lab) {
 	admitted := fmt.Sprintf(`{type: Admitted, status: "True", lastTransitionTime: %q}`, kubelab.Ago(time.Hour))
 	for name, c := range map[string]struct {

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"gpuctl/internal/cluster"
@@ -45,10 +46,14 @@ func (w *workload) admitted() time.Time { return w.Status.Conditions.of("Admitte
 func (w *workload) finished() time.Time { return w.Status.Conditions.of("Finished").since() }
 
 func (w *workload) outcome() cluster.JobState {
-	if w.Status.Conditions.of("Finished").Reason == "Failed" {
+	switch w.Status.Conditions.of("Finished").Reason {
+	case "Failed":
 		return cluster.Failed
+	case "OutOfSync", "OwnerNotFound": // Kueue has given it up
+		return cluster.Cancelled
+	default:
+		return cluster.Completed
 	}
-	return cluster.Completed
 }
 
 func (w *workload) preempted() bool {
@@ -62,6 +67,9 @@ func (w *workload) evictions() (n int) {
 	return n
 }
 
+// outOfQueue are the reasons that no free quota would lift. Newer releases of Kueue split the first into the next two.
+var outOfQueue = []string{"Inadmissible", "Misconfigured", "Suspended", "AdmissionGated", "OnHold", "NoMatchingFlavor", "ExceedsMaxQuota"}
+
 // obstacle says why it is not admitted, and whether it is out of the queue meanwhile.
 func (w *workload) obstacle() (reason string, blocked bool) {
 	quota, requeued := w.Status.Conditions.of("QuotaReserved"), w.Status.Conditions.of("Requeued")
@@ -72,8 +80,8 @@ func (w *workload) obstacle() (reason string, blocked bool) {
 		return because("RequeueBackoff", requeued.Message), true
 	case quota.holds():
 		return "AdmissionChecks", false
-	case quota.Reason == "Inadmissible":
-		return because("Inadmissible", quota.Message), true
+	case slices.Contains(outOfQueue, quota.Reason):
+		return because(quota.Reason, quota.Message), true
 	default:
 		return because("WaitingForQuota", quota.Message), false
 	}

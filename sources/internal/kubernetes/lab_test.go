@@ -24,6 +24,7 @@ func TestLab(t *testing.T) {
 		"pods are grouped":            testGrouping,
 		"why a pod waits":             testWaiting,
 		"Kueue":                       testKueue,
+		"Kueue's finer reasons":       testKueueReasons,
 		"Kueue's jobs count once":     testQueuedOnce,
 		"restarts":                    testRestarts,
 		"a gang fails once":           testGang,
