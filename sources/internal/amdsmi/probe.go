@@ -123,6 +123,7 @@ var gauges = []struct {
 	{"usage.gfx_activity", cluster.UtilPercent, 1},
 	{"power.socket_power", cluster.PowerWatts, 1},
 	{"limit.socket_power", cluster.PowerLimitWatts, 1},
+	{"limit.ppt0.socket_power_limit", cluster.PowerLimitWatts, 1},
 	{"temperature.edge", cluster.TempCelsius, 1},
 	{"temperature.hotspot", cluster.TempCelsius, 1},
 	{"temperature.mem", cluster.MemoryTempCelsius, 1},
@@ -146,7 +147,8 @@ func (p *Probe) gpuOf(metrics object, o *cluster.Origin) cluster.GPU {
 			}
 		}
 		for path, into := range map[string]*string{
-			"uuid": &g.UUID, "bdf": &g.BusID, "asic.market_name": &g.Model, "asic.asic_serial": &g.Serial, "driver.version": &g.Driver, "vbios.version": &g.VBIOS,
+			"uuid": &g.UUID, "bdf": &g.BusID, "asic.market_name": &g.Model, "asic.asic_serial": &g.Serial, "driver.version": &g.Driver,
+			"vbios.version": &g.VBIOS, "ifwi.version": &g.VBIOS, // its newer name
 		} {
 			if text, ok := part.at(path).(string); ok && text != "N/A" {
 				*into = text

@@ -51,7 +51,8 @@ func amd(t *testing.T, metric string) cluster.Report {
 	t.Helper()
 	return visit(t, usual, map[string]string{"amd-smi": "case $1 in metric) " + shelltest.Prints(metric) + ` ;;
 list) echo '[{"gpu": 1, "bdf": "0000:1B:00.0", "uuid": "a-1"}]' ;;
-static) echo '{"gpu_data": [{"gpu": 1, "asic": {"market_name": "AMD Instinct MI300X", "asic_serial": "N/A"}, "limit": "N/A"}]}' ;; esac`})
+static) echo '{"gpu_data": [{"gpu": 1, "asic": {"market_name": "AMD Instinct MI300X", "asic_serial": "N/A"}, "vbios": "N/A",
+"ifwi": {"version": "022.040"}, "limit": {"ppt0": {"socket_power_limit": {"value": 750, "unit": "W"}}, "ppt1": "N/A"}}]}' ;; esac`})
 }
 
 func TestAMDInBothShapes(t *testing.T) {
@@ -63,6 +64,7 @@ func TestAMDInBothShapes(t *testing.T) {
 		expect.Equal(t, []any{g.Index, g.UUID, g.BusID, g.Model, g.Serial}, []any{1, "a-1", "0000:1b:00.0", "AMD Instinct MI300X", ""})
 		expect.Equal(t, []any{g.Readings[cluster.UtilPercent].Value, g.Readings[cluster.TempCelsius].Value, g.Readings[cluster.MemoryUsedBytes].Value, g.Readings[cluster.PowerWatts].Known()},
 			[]any{42.0, 61.0, float64(2 << 20), false})
+		expect.Equal(t, []any{g.VBIOS, g.Readings[cluster.PowerLimitWatts].Value}, []any{"022.040", 750.0})
 		expect.Equal(t, clustertest.Rules(r), []string{"ecc-uncorrectable"})
 	}
 	expect.Contains(t, amd(t, gpus[:50]).Problem, "not the JSON expected")
