@@ -159,6 +159,7 @@ func TestChangesAreVetted(t *testing.T) {
 		{`"provision_state": "available"`, "h1", cluster.Drain, strings.Repeat("坏", 256), "at most 255 characters"},
 		{`"provision_state": "clean failed", "last_error": "disk 2"`, "bm", cluster.Undrain, "", "would not bring it back: disk 2"},
 		{`"provision_state": "clean wait"`, "bm", cluster.Drain, "r", "maintenance will interrupt"},
+		{`"provision_state": "service wait"`, "bm", cluster.Drain, "r", "serviced, which maintenance will interrupt"},
 		{`"provision_state": "active", "maintenance": true, "fault": "power failure"`, "bm", cluster.Drain, "r", "will end that once"},
 	} {
 		w := newWritten(t)

@@ -107,6 +107,8 @@ func (c *Cloud) Vet(changes []cluster.Change) (warnings []string, err error) {
 			warnings = append(warnings, fmt.Sprintf("Ironic put %s in maintenance for a power failure, and will end that once its controller answers, whatever the reason", change.Node))
 		case out && before.State == "cleaning":
 			warnings = append(warnings, change.Node+" is being cleaned, which maintenance will interrupt")
+		case out && slices.Contains([]string{"rescuing", "rescue wait", "servicing", "service wait"}, before.Native):
+			warnings = append(warnings, change.Node+" is being rescued or serviced, which maintenance will interrupt")
 		}
 	}
 	return warnings, nil
