@@ -67,6 +67,13 @@ DCGM_FI_DEV_NVLINK_RECOVERY_ERROR_TOTAL{gpu="0"} 1
 	expect.Equal(t, []float64{r[cluster.NVLinkBytesPerSecond].Value, r[cluster.PCIeTxBytesPerSecond].Value, r[cluster.NVLinkRetries].Value}, []float64{21 << 20, 5000, 3})
 }
 
+func TestTheDriverIsReadUnderEitherName(t *testing.T) {
+	for _, label := range []string{"DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION"} {
+		r := gpusOf(t, Options{}, scraped(t, `DCGM_FI_DEV_GPU_TEMP_CELSIUS{gpu="0",`+label+`="580.1"} 40`+"\n"))
+		expect.Equal(t, r.GPUs[0].Driver, "580.1")
+	}
+}
+
 func TestAGPUPastItsLimitHasNegativeHeadroom(t *testing.T) {
 	r := gpusOf(t, Options{}, scraped(t, "DCGM_FI_DEV_GPU_TEMP_LIMIT{gpu=\"0\"} -3\n"))
 	expect.Equal(t, r.GPUs[0].Readings[cluster.HeadroomCelsius].Value, -3.0)

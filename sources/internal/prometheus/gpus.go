@@ -150,7 +150,7 @@ func (g *gathered) identify(e *exporter, labels model.Metric, o *cluster.Origin)
 		g.UUID = "GPU-" + g.UUID
 	}
 	g.Model, g.Serial, g.BusID = string(labels[e.model]), string(labels[e.serial]), cluster.BusID(string(labels[e.bus]))
-	g.Driver, g.VBIOS, g.Domain = string(labels[e.driver]), string(labels[e.vbios]), string(labels[e.domain])
+	g.Driver, g.VBIOS, g.Domain = string(cmp.Or(labels[e.driver], labels[newDriverLabel])), string(labels[e.vbios]), string(labels[e.domain])
 }
 
 func (n *gathering) report(node string) cluster.Report {

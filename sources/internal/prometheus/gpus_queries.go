@@ -11,7 +11,8 @@ import (
 	"gpuctl/internal/cluster"
 )
 
-const sliceLabel = "GPU_I_ID"
+// Two of dcgm-exporter's labels: of a MIG slice, and of the driver's version under DCGM's names of July 2026.
+const sliceLabel, newDriverLabel = "GPU_I_ID", "DCGM_FI_SYSTEM_DRIVER_VERSION"
 
 // podLabels are the names under which an exporter gives the namespace and the name of the pod that holds a GPU.
 // Where Prometheus puts the exporter's own pod under the second pair, it moves those to the first.
@@ -30,7 +31,7 @@ func (s *Source) gpuQuery() string {
 // identityQuery asks what each GPU is, and which pods hold it.
 func (s *Source) identityQuery() string {
 	return s.eachExporter(func(e *exporter, selector string) string {
-		labels := append(e.labels(), "uuid")
+		labels := append(e.labels(), "uuid", newDriverLabel)
 		for _, pair := range podLabels {
 			labels = append(labels, pair[:]...)
 		}
