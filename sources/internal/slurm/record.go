@@ -73,7 +73,7 @@ func LatestJob(all []*cluster.Job, id string) (attempts []*cluster.Job, parts []
 }
 
 // readUsage adds what the latest attempt's steps have used. Accounting has those that
-// have ended, and sstat, which serves only the owner and operators, the rest.
+// have ended, and sstat, which serves only the owner, root and SlurmUser, the rest.
 func (c *Client) readUsage(ctx context.Context, record *cluster.JobRecord) {
 	j, delimiter := record.Attempts[len(record.Attempts)-1], newDelimiter()
 	done := command{"done", sacct(delimiter, stepFields, "-j", j.Key.ID)}
