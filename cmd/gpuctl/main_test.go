@@ -72,16 +72,17 @@ func TestScripts(t *testing.T) {
 
 // A user runs gpuctl with a home of their own.
 type user struct {
-	t     testing.TB
-	home  string
-	flags []string
-	env   []string
+	t       testing.TB
+	program string
+	home    string
+	flags   []string
+	env     []string
 }
 
 func newUser(t testing.TB, flags ...string) *user {
 	t.Helper()
 	home := t.TempDir()
-	return &user{t: t, home: home, flags: flags, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}}
+	return &user{t: t, program: binary, home: home, flags: flags, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color"}}
 }
 
 func (u *user) configure(yaml string) *user {
@@ -94,7 +95,7 @@ func (u *user) configure(yaml string) *user {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(u.t.Context(), binary, append(args, u.flags...)...)
+	cmd := exec.CommandContext(u.t.Context(), u.program, append(args, u.flags...)...)
 	cmd.Env = u.env
 	return cmd
 }
