@@ -3,6 +3,7 @@ package scoring_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -155,4 +156,23 @@ func TestADossierLeavesItsAssessmentAsItWas(t *testing.T) {
 		expect.Equal(t, a.Dossier(id, "", scoring.JobDescription{TFLOPSPerGPU: 500}).MFUBasis, "model")
 	}
 	expect.Equal(t, []string{a.Jobs[0].MFUBasis, a.Jobs[1].MFUBasis, a.Jobs[2].MFUBasis}, []string{"", "", "counters"})
+}
+
+// This one is for the race detector: the cockpit derives from an assessment while it draws it, and while the next is scored.
+func TestAnAssessmentIsSafeToShare(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1", "n2"))
+	w.attempts = w.jobs
+	w.set("n2", readings{cluster.ClockReasons: 0x20}, 3)
+	w.logs("", stepLines(5, same("seconds=1 tflops_per_gpu=400")))
+	a := w.look(0)
+	var readers sync.WaitGroup
+	for range 2 {
+		readers.Go(func() {
+			expect.Equal(t, a.Dossier("1", "", scoring.JobDescription{}).Forgotten().MFUBasis, a.Jobs[0].MFUBasis)
+			expect.Equal(t, []int{len(a.Events()), len(a.OutOfService()), len(a.Findings[0].Jobs)}, []int{1, 0, 1})
+		})
+	}
+	clear(w.alter)
+	expect.Equal(t, w.look(time.Second).Findings[0].Easing, true)
+	readers.Wait()
 }

@@ -83,7 +83,7 @@ func (c *cellPainter) legend() []draw.Span {
 	case table.ByJob:
 		spans = []draw.Span{c.Series(0).Of("a"), c.Series(1).Of("b"), c.Series(2).Of("c"), c.Dim.Of(" jobs  ")}
 	default:
-		spans = []draw.Span{c.Level(0), c.Level(0.25), c.Level(0.5), c.Level(0.75), c.Level(1), c.Dim.Of(" " + c.Colouring.Scale + "  ")}
+		spans = []draw.Span{c.Level(0), c.Level(0.25), c.Level(0.5), c.Level(0.75), c.Level(1), c.Dim.Of(" " + c.Scale + "  ")}
 	}
 	unknown := " unknown"
 	if c.Name == table.ByJob {
