@@ -206,6 +206,9 @@ func (e *Engine) Observe(u cluster.Update) {
 	defer e.mu.Unlock()
 	u.At = e.Now()
 	firstList := u.Inventory != nil && e.snapshot.Inventory == nil
+	if e.sleptUntil(u.At) { // or what was seen before and after would pass for one unbroken spell
+		e.assess(cluster.Update{At: u.At})
+	}
 	began := time.Now()
 	e.latest.Store(e.assess(u))
 	e.took.Store(int64(time.Since(began)))

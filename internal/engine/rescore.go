@@ -19,6 +19,11 @@ func (e *Engine) rescoreDue() bool {
 	return rested >= rescoreEvery && (rested >= min(time.Minute, restPerWork*time.Duration(e.took.Load())) || goneStale(s, now))
 }
 
+// sleptUntil reports whether the machine's clock has leapt past the times at which the snapshot was to be scored again.
+func (e *Engine) sleptUntil(now time.Time) bool {
+	return e.opts.Clock.steady != nil && now.Sub(e.snapshot.Time) > 2*time.Minute && goneStale(e.snapshot, now)
+}
+
 // goneStale reports whether anything that was fresh at the snapshot's time no longer is.
 func goneStale(s *cluster.Snapshot, now time.Time) bool {
 	lapsed := func(o *cluster.Origin) bool { return !o.Fresh(now) && o.Fresh(s.Time) }

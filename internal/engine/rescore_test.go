@@ -32,3 +32,27 @@ func TestCostlyRescoringWaitsUntilSomethingGoesStale(t *testing.T) {
 		expect.Equal(t, e.rescoreDue(), c.due)
 	}
 }
+
+func TestALaptopsSleepIsNotAJobsIdleness(t *testing.T) {
+	now := clustertest.Noon()
+	e := New(new(sources.Set), Options{Settings: scoring.DefaultSettings(), Clock: NewWallClock(func() time.Time { return now })})
+	findingsAfter := func(d time.Duration) int {
+		now = now.Add(d)
+		o, machine := clustertest.Origin("slurm", now), clustertest.Machine("n1")
+		machine.GPUsAllocated = 8
+		gpus := clustertest.GPUs("n1", o)
+		for i := range gpus.GPUs {
+			gpus.GPUs[i].Readings[cluster.UtilPercent] = o.Read(0)
+		}
+		e.Observe(cluster.Update{
+			Inventory: &cluster.Inventory{Origin: o, Machines: []cluster.Machine{machine}},
+			Queue:     &cluster.Queue{Origin: o, Jobs: []*cluster.Job{clustertest.Job("1", "n1")}}, Reports: []cluster.Report{gpus},
+		})
+		return len(e.Latest().Findings)
+	}
+	expect.Equal(t, []int{findingsAfter(0), findingsAfter(8 * time.Hour)}, []int{0, 0})
+	for range 14 {
+		expect.Equal(t, findingsAfter(time.Minute), 0)
+	}
+	expect.Equal(t, findingsAfter(time.Minute), 1)
+}
