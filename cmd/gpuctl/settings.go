@@ -74,7 +74,7 @@ func (a *app) demoConfig() (*config.Config, error) {
 
 // layFlags applies the flags that hold for every cluster, and some more.
 func (a *app) layFlags(cfg *config.Config, more ...string) error {
-	flags := append(more, "ssh-config", "read-only", "theme", "colors", "ascii")
+	flags := append([]string{"ssh-config", "read-only", "theme", "colors", "ascii"}, more...)
 	for _, s := range config.Settings() {
 		if !slices.Contains(flags, s.Flag) || !a.flags.Changed(s.Flag) {
 			continue

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"gpuctl/internal/accept"
 	"gpuctl/internal/attest"
+	"gpuctl/internal/cluster"
 	"gpuctl/internal/config"
 	"gpuctl/internal/drain"
 	"gpuctl/internal/expect"
@@ -147,6 +149,11 @@ func TestTheAgentsStream(t *testing.T) {
 		sample, err := stream.Parse(line)
 		expect.OK(t, err)
 		holdsAllJSON(t, sample, decoded(t, []byte(line), json.Unmarshal))
+		for name := range sample.GPUs[0].Readings {
+			if !slices.ContainsFunc(stream.GPUFields, func(f stream.Field[cluster.GPUMetric]) bool { return f.Name == name }) {
+				t.Errorf("the reading %s would be passed over", name)
+			}
+		}
 	}
 }
 

@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 
 	"gpuctl/internal/expect"
 	"gpuctl/internal/golden"
+	"gpuctl/internal/stream"
 	"gpuctl/scoring"
 )
 
@@ -41,6 +43,23 @@ func TestGoldenCriteria(t *testing.T) {
 		ids = append(ids, row.ID)
 	}
 	golden.Promised(t, "testdata/promised-criteria.txt", ids)
+}
+
+// The agent and gpuctl may be of different releases. Its readings are promised as metrics, in package exporter.
+func TestGoldenStream(t *testing.T) {
+	golden.Promised(t, "testdata/promised-stream.txt", jsonFields("", reflect.TypeFor[stream.Sample]()))
+}
+
+func jsonFields(prefix string, of reflect.Type) (lines []string) {
+	for f := range of.Fields() {
+		key, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.Type.Kind() == reflect.Slice && f.Type.Elem().Kind() == reflect.Struct {
+			lines = append(lines, jsonFields(prefix+key+"[].", f.Type.Elem())...)
+		} else {
+			lines = append(lines, prefix+key+" "+f.Type.String())
+		}
+	}
+	return lines
 }
 
 // An api is what a package exports.
