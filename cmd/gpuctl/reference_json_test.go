@@ -2,6 +2,7 @@ package main
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -139,11 +140,16 @@ func TestGoldenJSONReference(t *testing.T) {
 	golden.File(t, "../../docs/reference/json.md", page.String())
 }
 
+var snakeCase = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)*$`)
+
 func TestGoldenJSONFields(t *testing.T) {
 	var lines []string
 	var promise func(prefix string, fields []table.Spec)
 	promise = func(prefix string, fields []table.Spec) {
 		for _, f := range fields {
+			if !snakeCase.MatchString(f.Key) || (f.Kind == table.Moment) != strings.HasSuffix("_"+f.Key, "_time") {
+				t.Errorf("%s%s must be in snake_case, and end in time only if it is one", prefix, f.Key)
+			}
 			lines = append(lines, prefix+f.Key+" "+kindNames[f.Kind])
 			promise(prefix+f.Key+"[].", f.Parts)
 		}
