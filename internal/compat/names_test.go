@@ -45,6 +45,21 @@ func TestGoldenCriteria(t *testing.T) {
 	golden.Promised(t, "testdata/promised-criteria.txt", ids)
 }
 
+// Snoozes, alerts and scripts name the rules, and each has its row in the manual.
+func TestGoldenRules(t *testing.T) {
+	source, err := os.ReadFile("../../scoring/internal/findings/finding.go")
+	expect.OK(t, err)
+	manual, err := os.ReadFile("../../docs/findings.md")
+	expect.OK(t, err)
+	var rules []string
+	for _, constant := range regexp.MustCompile(`(?m)^\t[A-Z]\w* += "([a-z-]+)"$`).FindAllSubmatch(source, -1) {
+		if rules = append(rules, string(constant[1])); !strings.Contains(string(manual), golden.Code(string(constant[1]))) {
+			t.Errorf("docs/findings.md has no row for the rule %s", constant[1])
+		}
+	}
+	golden.Promised(t, "testdata/promised-rules.txt", rules)
+}
+
 // The agent and gpuctl may be of different releases. Its readings are promised as metrics, in package exporter.
 func TestGoldenStream(t *testing.T) {
 	golden.Promised(t, "testdata/promised-stream.txt", jsonFields("", reflect.TypeFor[stream.Sample]()))
