@@ -45,7 +45,7 @@ func (c *Chart) Draw(width, height int) []Row {
 		ticks /= 2
 	}
 	for i := range ticks + 1 {
-		line := ((lines-1)*(ticks-i) + ticks/2) / ticks
+		line := ((lines*dotsDown-1)*(ticks-i) + ticks/2) / ticks / dotsDown // where the trace would draw that value
 		labels[line] = at(i)
 		margin = max(margin, ansi.StringWidth(labels[line]))
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
+	"unicode"
 	"unicode/utf8"
 
 	"gpuctl/internal/expect"
@@ -29,6 +31,23 @@ func TestAGapStaysAGap(t *testing.T) {
 		" 2%┤   ⣀",
 		"    0  7",
 	})
+}
+
+func TestALabelStandsOnTheRowThatItsValueIsDrawnOn(t *testing.T) {
+	nan := math.NaN()
+	for height := 14; height <= 40; height++ {
+		for _, y := range []float64{20, 40, 60} {
+			var labels []string
+			lines := drawn(20, height, 0, nan, y, nan, 80)
+			for _, line := range lines[1 : height-2] {
+				if strings.ContainsFunc(line, func(r rune) bool { return unicode.Is(unicode.Braille, r) }) {
+					label, _, _ := strings.Cut(line, "┤")
+					labels = append(labels, label)
+				}
+			}
+			expect.Equal(t, labels, []string{fmt.Sprint(y, "%")})
+		}
+	}
 }
 
 func TestAnyValuesFillTheirRoom(t *testing.T) {

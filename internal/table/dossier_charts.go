@@ -44,10 +44,14 @@ func JobCharts(d *scoring.Dossier) (charts []plot.Chart) {
 
 // Clock writes a moment for an axis that covers a span.
 func Clock(t time.Time, span time.Duration) string {
-	if span > 12*time.Hour {
+	switch {
+	case span > 12*time.Hour:
 		return t.Local().Format("2 Jan 15:04")
+	case span < 5*time.Minute: // or its labels would repeat
+		return t.Local().Format(time.TimeOnly)
+	default:
+		return t.Local().Format("15:04")
 	}
-	return t.Local().Format("15:04")
 }
 
 // RunEnds labels the two ends of the timeline of a job that has run.
