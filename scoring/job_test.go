@@ -71,6 +71,7 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 	}{
 		"all is well":      {nil, stepLines(50, same("seconds=1 loss=2")), ""},
 		"waiting for data": {readings{cluster.TensorRatio: 0.1, cluster.ClockMHz: 1830, cluster.UtilPercent: 55}, "", "MFU is 10% by its counters, where large models reach 35 to 50%, and its GPUs are only 55% busy"},
+		"in a save":        {readings{cluster.TensorRatio: 0, cluster.ClockMHz: 1830}, stepLines(5, same("seconds=1 tflops_per_gpu=400")), ""},
 		"one GPU of eight": {readings{cluster.UtilPercent: 0, cluster.TensorRatio: 0, cluster.MemoryUsedBytes: 0, cluster.MemoryTotalBytes: 8e10}, "", "it uses only 1 of its 8 GPUs"},
 		"diverged":         {nil, stepLines(5, same("seconds=1 loss=nan")), "the loss has been NaN since step 1"},
 		"slowing down":     {nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }), "a step takes 2 s, and took 1 s at first"},

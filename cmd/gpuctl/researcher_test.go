@@ -79,7 +79,7 @@ func testCommentedMFU(t *testing.T, l *lab.Lab) {
 		"--wrap=for i in 1 2 3; do echo it $i at 46096 tok/s >&2; done; sleep 300")
 	awaitLog(t, l, "errors.log", "it 3")
 	u := loggingIn(t, l, "alice").configure(`logs: {formats: {mine: 'it (?P<step>\d+) at (?P<tokens_per_second>\d+) tok/s'}}` + "\nnodes: {via: none}")
-	expect.Contains(t, fmt.Sprint(u.job(id)["mfu_notes"]), `"h100" may be`, "--peak-tflops")
+	expect.Contains(t, fmt.Sprint(u.job(id)["mfu_notes"]), `"h100" may be`, "--gpu-model", "--peak-tflops")
 	got := u.job(id, "--gpu-model", "h100-sxm")
 	expect.Equal(t, []any{got["mfu_basis"], got["formula"], got["log_format"]}, []any{"model", "palm", "mine"})
 	expect.Near(t, got["mfu_percent"].(float64), 100*(6*7.5e9+12*32*32*128*8192)*46096/8/989.5e12)

@@ -97,7 +97,11 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 	case own.Stale && own.Err == nil && own.SteppedAt.IsZero():
 		f.addIn(Warning, "", fmt.Sprintf("Its description gives %.1f%%, but it is not computing now.", own.Percent))
 	case own.Stale && own.Err == nil:
-		f.addIn(Warning, "", fmt.Sprintf("Its log gave %.1f%% up to its last step, at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime)))
+		text := fmt.Sprintf("Its log gave %.1f%% up to its last step, at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime))
+		if own.Still {
+			text += " Its tensor cores now stand still, as in a save or a hang."
+		}
+		f.addIn(Warning, "", text)
 	case own.Err != nil && d.Log != nil && d.Log.Problem == "":
 		f.addIn(Quiet, "", "Not from its log: "+own.Err.Error()+".")
 	}

@@ -90,6 +90,9 @@ func (a advisor) onMFU() {
 	if !a.MFUPercent.Known || a.MFUPercent.Stale || a.MFUPercent.Value >= lowMFU || a.Interactive {
 		return
 	}
+	if a.MFU.Err == nil && a.MFU.Stale { // it is between steps, as in a save, so the counters say nothing of its training
+		return
+	}
 	low := fmt.Sprintf("MFU is %.0f%% by its %s, where large models reach 35 to 50%%", a.MFUPercent.Value, a.MFUBasis)
 	switch {
 	case !util.Known:

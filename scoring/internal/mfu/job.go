@@ -15,6 +15,7 @@ type OfJob struct {
 	Estimate
 	Err   error // why there is none
 	Stale bool  // the job runs, and its log has not kept up
+	Still bool  // its tensor cores stand still, which makes it stale too
 
 	GPUModel    string
 	Description Description
@@ -56,7 +57,8 @@ func Patience(steps []cluster.Step) time.Duration {
 func Prefer(j *fleet.Job, of *OfJob) {
 	const still, working = 1, 10
 	counters := j.CountersMFU
-	of.Stale = of.Stale || j.End.IsZero() && counters.Known && !counters.Stale && counters.Value < still && of.Percent > working
+	of.Still = j.End.IsZero() && counters.Known && !counters.Stale && counters.Value < still && of.Percent > working
+	of.Stale = of.Stale || of.Still
 	if of.Basis != "" && (!counters.Known || !of.Stale && j.Unused() == 0) {
 		j.MFUPercent, j.MFUBasis, j.MFUGPUs = fleet.Figure{Value: of.Percent, Known: true, Stale: of.Stale}, of.Basis, j.GPUs
 	}

@@ -21,7 +21,7 @@ var (
 func findPeak(name, precision string) (Peak, error) {
 	const fix = "give its dense peak with --peak-tflops"
 	if name = strings.TrimSpace(name); name == "" {
-		return Peak{}, errors.New("the GPU's model is not known; " + fix)
+		return Peak{}, errors.New("the GPU's model is not known; name it with --gpu-model, or " + fix)
 	}
 	if peak, ok := PeakOf(name); ok {
 		return peak, nil
@@ -39,7 +39,7 @@ func findPeak(name, precision string) (Peak, error) {
 	want, _ := first.at(precision)
 	for _, other := range found {
 		if tflops, _ := other.at(precision); tflops != want {
-			return Peak{}, fmt.Errorf("%q may be %s, whose peaks differ; name one, or %s", name, series(keys, "or"), fix)
+			return Peak{}, fmt.Errorf("%q may be %s, whose peaks differ; name one with --gpu-model, or %s", name, series(keys, "or"), fix)
 		}
 	}
 	return first, nil
