@@ -79,8 +79,8 @@ func (c *coach) writeResult(t *draw.Text, d *cluster.Debrief) {
 	if lost > untreated {
 		tone, saved = table.Warning, gpuHours(lost-untreated)+" worse than doing nothing"
 	}
-	t.Hang(t.Badge(tone), t.Bright.Of(outcome+d.Took.String()+", with "+cluster.Count(c.hintsHad, "hint")+": "+saved+"."),
-		t.Dim.Of(fmt.Sprintf(" Simulated %s ahead, %s are lost your way, and %s if nobody acts.",
+	t.Hang(t.Badge(tone), t.Bright.Of(outcome+cluster.Brief(d.Took)+", with "+cluster.Count(c.hintsHad, "hint")+": "+saved+"."),
+		t.Dim.Of(fmt.Sprintf(" Simulated %s ahead, your way loses %s, and doing nothing %s.",
 			cluster.Brief(d.Horizon), cluster.Thousands(int(lost)), cluster.Thousands(int(untreated)))))
 }
 

@@ -89,7 +89,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 					}
 				}
 				c.press("b " + s.keys).sees(s.cause)
-				s.fix(c.press("b")).sees("Debrief: "+s.name, "Fixed in", "3 hints", "GPU-hours saved", "if nobody acts", c.model.coach.exercise.Debrief.Lesson)
+				s.fix(c.press("b")).sees("Debrief: "+s.name, "Fixed in", "3 hints", "GPU-hours saved", "doing nothing", c.model.coach.exercise.Debrief.Lesson)
 			})
 		})
 	}

@@ -38,7 +38,7 @@ func tourStops() []tourStop {
 		},
 		{
 			title: "Filtering", done: func(m *model) bool { return filtered(m.page().list()) && m.prompt == nil },
-			text: "Every table takes words, hostlists and comparisons. To see the warmest nodes, press {filter}, type temp>74 and press enter.",
+			text: "Every table takes words, hostlists and comparisons. To see the warmest nodes, press {filter}, type temp>65 and press enter.",
 		},
 		{
 			title: "Going back", done: func(m *model) bool { return !filtered(m.page().list()) },

@@ -28,6 +28,7 @@ func (a *app) reportCommands() []*cobra.Command {
 	}
 	mine := jobs
 	mine.rows = func(a *scoring.Assessment) []*scoring.Job { return table.Own(a, table.JobRows(a)) }
+	mine.note = table.OwnJobsCaveat
 	absences := listing[*scoring.Absence]{reads: records, needs: scheduling, columns: table.Absences(), rows: (*scoring.Assessment).OutOfService}
 	return []*cobra.Command{
 		status.commandOr(a, r, "check", "act as a monitoring plugin: print one line, and exit with 0 ok, 1 watch, 2 drain or 3 unknown", runCheck),

@@ -71,6 +71,9 @@ func traffic(v float64) string { return fixed(v/gigabit, 1) + " Gb/s" }
 
 // decimalBytes writes a size in decimal units.
 func decimalBytes(v float64) string {
+	if v < 1000 {
+		return fixed(v, 0) + " B"
+	}
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}
 	for ; v >= 1000 && len(units) > 1; v /= 1000 {
 		units = units[1:]

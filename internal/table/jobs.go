@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -26,6 +27,14 @@ func JobsCaveat(a *scoring.Assessment) string {
 		return "your jobs only"
 	}
 	return ""
+}
+
+// OwnJobsCaveat names the user if the queue has no job of theirs, since a login may not be the one that they meant.
+func OwnJobsCaveat(a *scoring.Assessment) string {
+	if len(Own(a, JobRows(a))) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("the user %q has no job in the queue", a.Snapshot.Site.User)
 }
 
 // Own keeps the jobs of the user that gpuctl is to the scheduler.
