@@ -70,10 +70,10 @@ groups:
           description: "Its log has the cause, and `gpuctl doctor` the fix."
 
       - alert: GpuctlGPUsUnread
-        expr: gpuctl_source_gpus_read / gpuctl_source_gpus_in_service < 0.9
+        expr: gpuctl_source_gpus_unread / gpuctl_source_gpus_in_service > 0.1
         for: 1h
         labels:
           severity: warning
         annotations:
-          summary: "gpuctl reads only {{ $value | humanizePercentage }} of the GPUs in service in {{ $labels.cluster }}"
-          description: "A fault of the others raises no finding. `gpuctl doctor` says what is missing."
+          summary: "gpuctl cannot read {{ $value | humanizePercentage }} of the GPUs in service in {{ $labels.cluster }}"
+          description: "A fault of theirs raises no finding. `gpuctl doctor` says what is missing."

@@ -66,7 +66,7 @@ tests:
       - {series: 'up{job="gpuctl", instance="west:9837"}', values: 0x70}
       - {series: 'gpuctl_assessment_timestamp_seconds{cluster="atlas"}', values: 0x70}
       - {series: 'gpuctl_source_up{cluster="atlas", source="slurm"}', values: 1x4 0x65}
-      - {series: 'gpuctl_source_gpus_read{cluster="atlas"}', values: 2048x70}
+      - {series: 'gpuctl_source_gpus_unread{cluster="atlas"}', values: 1024x70}
       - {series: 'gpuctl_source_gpus_in_service{cluster="atlas"}', values: 4096x70}
     alert_rule_test:
       - eval_time: 6m
@@ -92,8 +92,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: atlas}
             exp_annotations:
-              summary: gpuctl reads only 50% of the GPUs in service in atlas
-              description: A fault of the others raises no finding. `gpuctl doctor` says what is missing.
+              summary: gpuctl cannot read 25% of the GPUs in service in atlas
+              description: A fault of theirs raises no finding. `gpuctl doctor` says what is missing.
 
   - name: a healthy cluster raises nothing, and nor does a figure that is unknown
     interval: 1m
@@ -101,7 +101,7 @@ tests:
       - {series: 'up{job="gpuctl", instance="login:9837"}', values: 1x70}
       - {series: 'gpuctl_assessment_timestamp_seconds{cluster="atlas"}', values: 0+60x70}
       - {series: 'gpuctl_source_up{cluster="atlas", source="slurm"}', values: 1x30 0 0 1x38}
-      - {series: 'gpuctl_source_gpus_read{cluster="atlas"}', values: 4090x70}
+      - {series: 'gpuctl_source_gpus_unread{cluster="atlas"}', values: 8x70}
       - {series: 'gpuctl_source_gpus_in_service{cluster="atlas"}', values: 4096x70}
       - {series: 'gpuctl_goodput_runtime_ratio{cluster="atlas", scope="cluster"}', values: 0.94x5 stale}
       - {series: 'gpuctl_findings_open{cluster="atlas", verdict="drain"}', values: 0x70}

@@ -112,6 +112,10 @@ func TestServeOffersTLSAndPasswords(t *testing.T) {
 	}
 
 	s := newUser(t, "--demo", "--nodes", "8").serve(t, "--web-config", filepath.Join(dir, "web.yaml"))
+	lab.Await(t, "the first poll", func() bool {
+		_, body := get(t, donor.Client(), "https://prometheus:sesame@"+s.address+"/metrics")
+		return strings.Contains(body, "gpuctl_info")
+	})
 	for prefix, want := range map[string]int{
 		"http://prometheus:sesame@":  http.StatusBadRequest,
 		"https://":                   http.StatusUnauthorized,

@@ -65,6 +65,9 @@ func (c *collector) Describe(descs chan<- *prometheus.Desc) {
 
 func (c *collector) Collect(series chan<- prometheus.Metric) {
 	a := c.latest()
+	if s := a.Snapshot.Source(cluster.Scheduling); s != nil && s.State == cluster.SourceLoading {
+		return // it names the cluster, and each start would otherwise leave series under another name
+	}
 	for i, m := range c.metrics {
 		m.read(a, func(value float64, labels ...string) {
 			if math.IsNaN(value) { // a share of nothing

@@ -48,6 +48,14 @@ func after(a *scoring.Assessment, d time.Duration, u cluster.Update) *scoring.As
 	return next
 }
 
+// withScheduler returns the same figures, with that source in another state.
+func withScheduler(a *scoring.Assessment, state cluster.SourceState) *scoring.Assessment {
+	status, next := *a.Snapshot.Source(cluster.Scheduling), *a
+	status.State = state
+	next.Snapshot = a.Snapshot.Merge(cluster.Update{At: a.Snapshot.Time, Status: &status})
+	return &next
+}
+
 func handler(a *scoring.Assessment) http.Handler {
 	return exporter.Handler(exporter.NewCollector(func() *scoring.Assessment { return a }, "v1.2.3"), slog.New(slog.DiscardHandler))
 }
@@ -116,8 +124,43 @@ func TestFiguresAreTheAssessmentsInBaseUnits(t *testing.T) {
 }
 
 func TestWhatIsNotYetReadIsAbsent(t *testing.T) {
-	got := scrape(t, simulate(t, 8, 0).Latest())
-	expect.Equal(t, got.names(""), []string{"assessment_timestamp_seconds", "goodput_window_seconds", "info", "source_gpus_read", "source_state"})
+	a := simulate(t, 8, 0).Latest()
+	expect.Equal(t, scrape(t, a).names(""), nil)
+
+	got := scrape(t, withScheduler(a, cluster.SourceFailed))
+	expect.Equal(t, got.names(""), []string{"assessment_timestamp_seconds", "goodput_window_seconds", "info", "source_gpus_read", "source_state", "source_up"})
+}
+
+func TestFindingsWaitForTheSchedulerToSayWhatIsDrained(t *testing.T) {
+	a := read(t, simulate(t, 64, 0))
+	for state, want := range map[cluster.SourceState]int{cluster.SourceFailed: 0, cluster.SourceStale: 3, cluster.SourceAbsent: 3} {
+		expect.Equal(t, []any{state, len(scrape(t, withScheduler(a, state)).names("findings"))}, []any{state, want})
+	}
+}
+
+func TestAStaleSourceLeavesNoScore(t *testing.T) {
+	a := read(t, simulate(t, 8, 0))
+	expect.Equal(t, len(scrape(t, a).names("clustermax")), 5)
+	expect.Equal(t, scrape(t, withScheduler(a, cluster.SourceStale)).names("clustermax"), nil)
+}
+
+func TestOnlyGPUsThatShouldAnswerCountAsUnread(t *testing.T) {
+	a := withScheduler(simulate(t, 8, 0).Latest(), cluster.SourceOK)
+	origin := clustertest.Origin("scheduler", a.Snapshot.Time)
+	var machines []cluster.Machine
+	for _, name := range []string{"read", "unread", "off", "drained", "drained-and-read"} {
+		m := clustertest.Machine(name)
+		m.Off, m.Drain = name == "off", strings.HasPrefix(name, "drained")
+		if name == "read" {
+			m.GPUsTotal = 56 // MIG slices
+		}
+		machines = append(machines, m)
+	}
+	got := scrape(t, after(a, 0, cluster.Update{
+		Site: &cluster.Site{Name: "demo", Scheduler: "slurm"}, Inventory: &cluster.Inventory{Origin: origin, Machines: machines},
+		Reports: []cluster.Report{clustertest.GPUs("read", origin), clustertest.GPUs("drained-and-read", origin)},
+	}))
+	expect.Equal(t, []float64{got["source_gpus_in_service"], got["source_gpus_unread"]}, []float64{64, 8})
 }
 
 func TestWhatIsOutOfDateIsAbsent(t *testing.T) {

@@ -50,7 +50,9 @@ func scoreMetrics() []Metric {
 	}}
 }
 
-// scored is false until each source has had its first try, before which the score would dip at every start.
+// scored is false while a source is loading or stale. The score would dip, and not for any change in the cluster.
 func scored(a *scoring.Assessment) bool {
-	return !slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool { return s.State == cluster.SourceLoading })
+	return !slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool {
+		return s.State == cluster.SourceLoading || s.State == cluster.SourceStale
+	})
 }

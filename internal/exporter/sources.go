@@ -1,6 +1,8 @@
 package exporter
 
 import (
+	"time"
+
 	"gpuctl/internal/cluster"
 	"gpuctl/scoring"
 )
@@ -38,7 +40,7 @@ func sourceMetrics() []Metric {
 	}, {
 		Name: "gpuctl_source_poll_duration_seconds", Labels: bySource, Help: "How long its latest poll took.",
 		read: each(func(s *cluster.SourceStatus, emit emit) {
-			if s.Took > 0 {
+			if s.Took > 0 && s.State != cluster.SourceIdle {
 				emit(s.Took.Seconds(), s.Name)
 			}
 		}),
@@ -46,11 +48,31 @@ func sourceMetrics() []Metric {
 		Name: "gpuctl_source_gpus_read", Help: "GPUs that have a current reading. A fault of any other raises no finding.",
 		read: func(a *scoring.Assessment, emit emit) { emit(float64(a.GPUs.Read)) },
 	}, {
-		Name: "gpuctl_source_gpus_in_service", Help: "GPUs that the scheduler has in jobs or free, and that should therefore be read.",
-		read: func(a *scoring.Assessment, emit emit) {
-			if c := a.GPUs; a.Snapshot.Site.Scheduler != "" && fresh(a, a.Snapshot.Inventory) && !c.Unsized && !c.UseUnknown {
-				emit(float64(c.Allocated + c.Free))
+		Name: "gpuctl_source_gpus_in_service", Help: "The GPUs of nodes that take work and are powered on, which should therefore be read.",
+		read: sumInService(func(n *scoring.Node, _ time.Time) int { return n.GPUCount() }),
+	}, {
+		Name: "gpuctl_source_gpus_unread", Help: "Those of the GPUs in service whose node gives no current reading.",
+		read: sumInService(func(n *scoring.Node, now time.Time) int {
+			if l := n.Listing(cluster.GPUSubsystem, now); l != nil && l.Origin.Fresh(now) && l.Count > 0 {
+				return 0 // the counts may differ, since a scheduler counts MIG slices; a GPU that is missing raises a finding
 			}
-		},
+			return n.GPUCount()
+		}),
 	}}
+}
+
+// sumInService adds up a count over the nodes that should answer, if the scheduler tells which those are.
+func sumInService(count func(n *scoring.Node, now time.Time) int) func(*scoring.Assessment, emit) {
+	return func(a *scoring.Assessment, emit emit) {
+		if a.Snapshot.Site.Scheduler == "" || !fresh(a, a.Snapshot.Inventory) || a.GPUs.Unsized || a.GPUs.UseUnknown {
+			return
+		}
+		sum := 0
+		for _, n := range a.Nodes {
+			if n.InService() && !n.Off && !n.PoweringUp {
+				sum += count(n, a.Snapshot.Time)
+			}
+		}
+		emit(float64(sum))
+	}
 }
