@@ -133,8 +133,14 @@ func testShift(t *testing.T, l *lab.Lab) {
 	u.run(0, "drain", "gpu0004", "--reason", "fan", "--yes")
 	out, _ = u.run(0, "handover")
 	expect.Contains(t, out, "# Handover: lab", "**gpu0001, watch:** GPU 1: hot", "## Snoozed", `Snoozed by olga, for 1h59m more: \[see\](ticket) \<b\>\|`, "| gpu0004 | drained | 8 |")
+	if strings.Contains(out, "| finding |") {
+		t.Errorf("the handover dates a fault by its own run:\n%s", out)
+	}
 	u.run(0, "unsnooze", "nvlink-down/gpu0001")
 	u.run(2, "status", "--check")
+	u.run(0, "drain", "gpu0001", "--reason", "nvlink", "--yes")
+	out, _ = u.run(0, "handover")
+	expect.Contains(t, out, "1 to drain (1 already out of service), 1 to watch")
 }
 
 func testDoctor(t *testing.T, l *lab.Lab) {

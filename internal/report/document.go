@@ -10,6 +10,7 @@ import (
 
 	"gpuctl/internal/cluster"
 	"gpuctl/internal/table"
+	"gpuctl/scoring"
 )
 
 // A document is written in memory, where writing cannot fail.
@@ -72,3 +73,7 @@ func (d *page) fields(fields []table.Field) {
 		d.paragraph(f.Label, f.Text)
 	}
 }
+
+// justNoticed reports whether an event only says that this run saw a finding, which a report lists anyway.
+// Its time would pass for that of the fault, which may be days older.
+func justNoticed(e scoring.Event) bool { return e.Kind == "finding" }

@@ -53,7 +53,7 @@ func Handover(w io.Writer, a *scoring.Assessment) error {
 
 	// A job that fails by itself is no news to the next shift, so those are only counted.
 	events := slices.DeleteFunc(slices.Clone(a.Events()), func(e scoring.Event) bool {
-		return e.Gravity == scoring.HealthUnknown && (e.Kind == "job" || e.Kind == "xid")
+		return justNoticed(e) || e.Gravity == scoring.HealthUnknown && (e.Kind == "job" || e.Kind == "xid")
 	})
 	failed := len(slices.DeleteFunc(slices.Clone(a.Events()), func(e scoring.Event) bool { return e.Kind != "job" || e.Gravity != scoring.HealthUnknown }))
 	slices.Reverse(events)

@@ -93,7 +93,7 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	textTable(&d, "Fabric ports", ports, n.Links)
 	textTable(&d, "File systems", table.Without(table.Mounts(now), "READ", "WRITE"), n.System.Mounts)
 	writeLog(&d, n, s.Time)
-	textTable(&d, "Events of the last "+cluster.Brief(a.Settings.Window), table.Without(table.Events(now), "WHO"), eventsOn(a, n))
+	textTable(&d, "Events of the last "+cluster.Brief(a.Settings.Window), table.Without(table.Events(now), "WHO"), slices.DeleteFunc(eventsOn(a, n), justNoticed))
 	_, err := d.WriteTo(w)
 	return err
 }

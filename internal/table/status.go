@@ -181,10 +181,17 @@ func findingsLine(a *scoring.Assessment) string {
 		return NoFindings(a)
 	}
 	drain, watch := countVerdicts(a, scoring.HealthDrain), countVerdicts(a, scoring.HealthWatch)
-	if asleep := len(a.Findings) - drain - watch; asleep > 0 {
-		return fmt.Sprintf("%d to drain, %d to watch, %d snoozed", drain, watch, asleep)
+	line := fmt.Sprintf("%d to drain", drain)
+	if out := len(Keep(a.Findings, func(f *scoring.Finding) bool {
+		return f.Verdict == scoring.HealthDrain && f.Snooze == nil && f.Handled()
+	})); out > 0 {
+		line += fmt.Sprintf(" (%d already out of service)", out)
 	}
-	return fmt.Sprintf("%d to drain, %d to watch", drain, watch)
+	line += fmt.Sprintf(", %d to watch", watch)
+	if asleep := len(a.Findings) - drain - watch; asleep > 0 {
+		line += fmt.Sprintf(", %d snoozed", asleep)
+	}
+	return line
 }
 
 // WhyNoGPUs says why an assessment has no GPU to list, or "" if it has one.
