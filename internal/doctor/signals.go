@@ -35,6 +35,9 @@ func signalChecks(a *scoring.Assessment) (checks []Check) {
 		"gpus", func(n *scoring.Node) bool { return len(n.GPUs) > 0 },
 		"no MFU and no faults there", "use --prometheus, or get SSH to the nodes and set nodes.visit to all",
 	}.check(all)
+	if s := a.Snapshot.Source(cluster.Scheduling); len(all) == 0 && s != nil && s.State == cluster.SourceFailed {
+		gpus.Fix = "get " + s.Name + " to answer, since it lists the nodes"
+	}
 	if len(read) == 0 {
 		if slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool {
 			return s.Role == cluster.Telemetry && s.State != cluster.SourceAbsent
