@@ -89,7 +89,7 @@ func (s *scene) mfuTile(t *draw.Text) draw.Frame {
 		return draw.Frame{Title: "MFU"}
 	}
 	t.Put(s.writeMFU(t.Line(), s.MFU.Percent, cluster.MFUSeries("", "")))
-	caption(t, table.MFUBasis(s.Assessment), fmt.Sprintf("%d%% of busy GPUs", table.Coverage(s.Assessment)), fmt.Sprintf("covers %d%%", table.Coverage(s.Assessment)))
+	caption(t, table.MFUBasis(s.Assessment), fmt.Sprintf("known for %d%%", table.Coverage(s.Assessment)))
 	return draw.Frame{Title: "MFU", Note: []draw.Span{t.Dim.Of(draw.Fit(t.Room()-6, "now, and last "+cluster.Brief(s.span), cluster.Brief(s.span)))}}
 }
 

@@ -33,7 +33,7 @@ func Sources(now func() time.Time) []Column[cluster.SourceStatus] {
 			Key: "age_seconds", Doc: Number.Is("how long ago it last worked"),
 			Title: "AGE", Format: brief, Get: func(s row) Value { return seconds(max(0, now().Sub(s.LastOK))).when(!s.LastOK.IsZero()) },
 		},
-		{Title: "TOOK", Spare: 1, Format: func(v float64) string { return Whole(v*1000) + " ms" }, Get: func(s row) Value { return number(s.Took.Seconds()).when(s.Took > 0) }},
+		{Title: "TOOK", Spare: 1, Format: func(v float64) string { return Whole(v*1000) + " ms" }, Get: func(s row) Value { return number(s.Took.Seconds()).when(s.Took > 0 && s.State != cluster.SourceIdle) }},
 		{Title: "READS", Elastic: true, Get: func(s row) Value { return text(s.Reads) }},
 		{Key: "error", Doc: Text.Is("what is wrong with it"), Get: func(s row) Value { return Known(s.Error) }},
 	}
