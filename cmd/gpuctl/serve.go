@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpuctl/internal/exporter"
+	"gpuctl/internal/version"
 )
 
 type serveOptions struct {
@@ -64,5 +65,5 @@ func (a *app) runServe(ctx context.Context, o serveOptions) error {
 	c.engine.Probe(o.probes)
 	running.Go(func() { c.engine.Run(ctx) })
 	running.Go(func() { exporter.LogChanges(ctx, c.engine.Changed(), c.engine.Latest, log) })
-	return server.Serve(ctx, exporter.NewCollector(c.engine.Latest, release()), log)
+	return server.Serve(ctx, exporter.NewCollector(c.engine.Latest, version.Release()), log)
 }

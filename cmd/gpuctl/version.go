@@ -14,6 +14,3 @@ func versionCommand() *cobra.Command {
 		Run: func(*cobra.Command, []string) { fmt.Println("gpuctl version", version.Full()) },
 	}
 }
-
-// release is the version as gpuctl_info gives it.
-func release() string { return version.Release() }
