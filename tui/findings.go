@@ -31,7 +31,7 @@ func (s *scene) findingsBlock(findings func() []*scoring.Finding) block {
 		for i, f := range found[:min(len(found), mostFindings)] {
 			tone := table.FindingTone(f)
 			what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+", "+f.Summary)
-			t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of("; for "+cluster.Brief(s.now().Sub(f.Since))))
+			t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of(s.ageOf(f)))
 			if i > 0 {
 				continue
 			}
@@ -88,4 +88,12 @@ func (s *scene) writeNextStep(t *draw.Text, f *scoring.Finding) {
 
 func (s *scene) provenance(o *cluster.Origin) string {
 	return o.Source + ", " + cluster.Brief(s.now().Sub(o.At)) + " ago"
+}
+
+// ageOf says how long a finding has lasted, unless its summary does.
+func (s *scene) ageOf(f *scoring.Finding) string {
+	if f.Rule == "job-hung" || f.Rule == "gpus-idle" {
+		return ""
+	}
+	return "; for " + cluster.Brief(s.now().Sub(f.Since))
 }

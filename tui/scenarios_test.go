@@ -95,6 +95,16 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 	}
 }
 
+func TestAFindingSaysOnceHowLongItHasLasted(t *testing.T) {
+	for _, scenario := range []string{"hang", "idle-hog", "link-flap"} {
+		workshop(t, scenario, false, func(c *cockpit) {
+			_, findings, _ := strings.Cut(c.wait(30*time.Second).resize(200, 40).press("enter").screen(), "Findings")
+			headline, _, _ := strings.Cut(findings, "Evidence")
+			expect.Equal(t, strings.Count(headline, " for "), 1)
+		})
+	}
+}
+
 func TestAHealthyClusterIsBestLeftAlone(t *testing.T) {
 	workshop(t, "healthy", false, func(c *cockpit) {
 		expect.OK(t, c.sees("A quiet day").order("debrief"))
