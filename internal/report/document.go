@@ -74,6 +74,6 @@ func (d *page) fields(fields []table.Field) {
 	}
 }
 
-// justNoticed reports whether an event only says that this run saw a finding, which a report lists anyway.
-// Its time would pass for that of the fault, which may be days older.
-func justNoticed(e scoring.Event) bool { return e.Kind == "finding" }
+// justNoticed reports whether an event only says that a finding came or went while this run read the cluster.
+// A report lists those that stand anyway, and the time would pass for that of the fault, which may be days older.
+func justNoticed(e scoring.Event) bool { return e.Kind == "finding" || e.Kind == "cleared" }
