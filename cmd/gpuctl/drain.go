@@ -183,7 +183,7 @@ func preview(plan cluster.Plan, known *scoring.Assessment) {
 		}
 	}
 	if slices.SortFunc(jobs, cluster.CompareNames); jobs != nil {
-		tell("these jobs will run on to their end: %s", strings.Join(slices.Compact(jobs), ", "))
+		tell("running jobs go on to their end: job %s", strings.Join(slices.Compact(jobs), ", "))
 	}
 	for _, line := range table.EvictionNotes(&plan) {
 		tell("%s", line)

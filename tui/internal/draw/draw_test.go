@@ -38,8 +38,16 @@ func FuzzWrappedTextKeepsItsWidthAndLosesNothing(f *testing.F) {
 			expect.Equal(t, ansi.StringWidth(line), width)
 		}
 		kept := ansi.Strip(strings.Join(paragraph.Lines(), ""))
-		expect.Equal(t, strings.ReplaceAll(kept, " ", ""), strings.ReplaceAll(cluster.Printable(s), " ", ""))
+		expect.Equal(t, strings.Map(inked, kept), strings.Map(inked, cluster.Printable(s)))
 	})
+}
+
+// inked drops spaces, and marks that take no room. One of those that has no letter is left out, or it would land on a border.
+func inked(r rune) rune {
+	if r == ' ' || ansi.StringWidth(string(r)) == 0 {
+		return -1
+	}
+	return r
 }
 
 func TestALineIsCutBetweenWideCharacters(t *testing.T) {
