@@ -87,7 +87,7 @@ func (l Look) programOptions() []tea.ProgramOption {
 		themes.Colors16: colorprofile.ANSI, themes.NoColor: colorprofile.ASCII,
 	}
 	// A key is drawn at once whatever the rate, which only paces a burst, and the wake-ups that follow each tick of the clock.
-	const framesPerSecond = 50
+	const framesPerSecond = 30
 	return []tea.ProgramOption{tea.WithColorProfile(profiles[l.Depth]), tea.WithFPS(framesPerSecond)}
 }
 

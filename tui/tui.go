@@ -86,12 +86,22 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	p := tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler())...)
+	p := tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFilter(withoutPasteMarks))...)
 	go lend(ctx, p, opts.Borrowers)
 	if _, err = p.Run(); err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("run the cockpit: %w", err)
 	}
 	return nil
+}
+
+// withoutPasteMarks drops the messages around a paste. The first could cause a frame, behind which the paste's own would wait.
+func withoutPasteMarks(_ tea.Model, msg tea.Msg) tea.Msg {
+	switch msg.(type) {
+	case tea.PasteStartMsg, tea.PasteEndMsg:
+		return nil
+	default:
+		return msg
+	}
 }
 
 func lend(ctx context.Context, p *tea.Program, borrowers <-chan tea.ExecCommand) {

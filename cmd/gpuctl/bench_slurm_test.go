@@ -121,15 +121,15 @@ func (s largeSlurm) views(term *tmux.Terminal) {
 	}
 }
 
-// filters narrows the jobs to the pending ones, by their name. Pasted, that is one filter; typed, it is one for each letter.
+// filters narrows the jobs to the pending ones, by their name: pasted, and as the last letter is typed.
 func (s largeSlurm) filters(term *tmux.Terminal) {
 	narrowed := `/sweep +` + grouped(s.load.Pending) + ` of ` + grouped(s.load.Jobs())
-	for name, keys := range map[string]string{"pasted": "\x1b[200~sweep\x1b[201~", "typed": "sweep"} {
+	for name, keys := range map[string]struct{ before, timed string }{"pasted": {"", "\x1b[200~sweep\x1b[201~"}, "typed": {"swee", "p"}} {
 		var took []time.Duration
 		for range repeats {
-			term.Press("/")
-			term.Await("/▏")
-			took = append(took, term.Time(narrowed, keys))
+			term.Press("/" + keys.before)
+			term.Await("/" + keys.before + "▏")
+			took = append(took, term.Time(narrowed, keys.timed))
 			term.Time(s.allJobs(), "Escape")
 		}
 		s.b.ReportMetric(median(took).Seconds()*1000, "filter-"+name+"-ms")
