@@ -12,13 +12,28 @@ import (
 func spareMemory() {
 	const (
 		headroomBytes = 24 << 20
-		leastPercent  = 5 // below this, collecting costs more than the work that it serves
+		leastPercent  = 10 // below this, collecting costs more than the work that it serves
 	)
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(max(leastPercent, min(100, 100*headroomBytes/(1+live[0].Value.Uint64())))))
+	live, overhead := memoryInUse()
+	debug.SetGCPercent(int(max(leastPercent, min(100, 100*headroomBytes/(1+live)))))
+	// With a limit, Go gives back free pages as it takes new ones. Without, a burst of work leaves it holding both.
+	debug.SetMemoryLimit(int64(overhead + live + max(headroomBytes, live*leastPercent/100)))
 	runtime.AddCleanup(new(*int), func(struct{}) { spareMemory() }, struct{}{}) // again after the next collection
+}
+
+// memoryInUse returns the bytes that the last collection found live, and those that hold no object and cannot be given back.
+func memoryInUse() (live, overhead uint64) {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	bytes := func(i int) uint64 { return samples[i].Value.Uint64() }
+	return bytes(0), bytes(1) - bytes(2) - bytes(3) - bytes(4)
 }
