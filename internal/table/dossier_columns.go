@@ -32,7 +32,6 @@ func Dossiers(a *scoring.Assessment) []Column[*scoring.Dossier] {
 			own("precision", Text.Is("the precision of that peak"), func(e *scoring.MFUEstimate) Value { return text(e.Precision) }),
 			own("formula", Text.Is("how the FLOPs were counted"), func(e *scoring.MFUEstimate) Value { return text(e.Formula) }),
 			own("mfu_working", Text.Is("the sum behind the MFU, in words"), func(e *scoring.MFUEstimate) Value { return text(e.Working) }),
-			field("mfu_stale", Flag.Is("whether the MFU is out of date"), func(d row) Value { return flag(d.MFUPercent.Stale).when(d.MFUPercent.Known) }),
 			field("counters_mfu_percent", Number.Is("the MFU by the GPUs' counters, whatever the basis"), func(d row) Value { return figure(d.CountersMFU) }),
 			field("mfu_notes", List.Is("doubts about the MFU, or why there is none"), func(d row) Value { return list(mfuNotes(d)) }),
 			field("step_seconds", Number.Is("the time of a training step"), func(d row) Value { return some(d.Past.Pace) }),

@@ -65,6 +65,7 @@ func Jobs(now func() time.Time) []Column[*scoring.Job] {
 		},
 		{Key: "tasks", Doc: Number.Is("how many tasks of a folded array it stands for"), Format: Whole, Get: func(j row) Value { return count(j.Tasks) }},
 		{Key: "mfu_percent", Doc: Number.Is("its model FLOPs utilisation"), Title: "MFU", Format: Estimate, Get: func(j row) Value { return figure(j.MFUPercent) }, Show: JobMFU},
+		mfuStale(func(j row) scoring.Figure { return j.MFUPercent }),
 		{
 			Key: "mfu_basis", Doc: Text.Is("what that rests on: `log`, `model` or `counters`"),
 			Title: "BASIS", Spare: 7, Get: func(j row) Value { return Known(j.MFUBasis).in(Quiet) },

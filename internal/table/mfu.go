@@ -20,3 +20,8 @@ func MFUEstimates() []Column[scoring.MFUEstimate] {
 		{Key: "warnings", Doc: List.Is("doubts about the figure"), Get: func(e row) Value { return list(e.Warnings) }},
 	}
 }
+
+// mfuStale tells a program what "?" tells a reader.
+func mfuStale[T any](mfu func(T) scoring.Figure) Column[T] {
+	return Column[T]{Key: "mfu_stale", Doc: Flag.Is("whether the MFU is out of date"), Get: func(row T) Value { return flag(mfu(row).Stale).when(mfu(row).Known) }}
+}

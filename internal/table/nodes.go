@@ -48,6 +48,7 @@ func Nodes() []Column[*scoring.Node] {
 			Key: "mfu_percent", Doc: Number.Is("the MFU of all its GPUs, estimated from their counters"),
 			Title: "MFU", Format: Estimate, Get: func(n row) Value { return figure(n.MFUPercent) },
 		},
+		mfuStale(func(n row) scoring.Figure { return n.MFUPercent }),
 		{Key: "util_percent", Doc: Number.Is("its GPUs' mean utilisation"), Title: "UTIL", Spare: 2, Format: wholePercent, Get: func(n row) Value { return figure(n.UtilPercent) }},
 		{Key: "power_watts", Doc: Number.Is("what its GPUs draw together"), Title: "POWER", Spare: 4, Format: watts, Get: func(n row) Value { return figure(n.PowerWatts) }},
 		{Key: "temp_celsius", Doc: Number.Is("its hottest GPU's temperature"), Title: "TEMP", Spare: 1, Format: celsius, Get: func(n row) Value { return figure(n.TempCelsius) }},

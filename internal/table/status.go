@@ -61,6 +61,7 @@ func Status() []Column[*scoring.Assessment] {
 		unallocated("gpus_out_of_service", Number.Is("those unallocated on nodes that take no work"), func(c scoring.GPUCounts) int { return c.OutOfService }),
 		field("gpus_read", Number.Is("those with a current reading"), func(a row) Value { return count(a.GPUs.Read) }),
 		field("mfu_percent", Number.Is("the estimated MFU of the GPUs in jobs"), func(a row) Value { return figure(a.MFU.Percent) }),
+		mfuStale(func(a row) scoring.Figure { return a.MFU.Percent }),
 		field("mfu_coverage_percent", Number.Is("the share of those GPUs that it rests on"), func(a row) Value { return count(Coverage(a)).when(a.MFU.Busy > 0) }),
 		goodput("runtime_goodput_percent", Number.Is("productive GPU-hours, of those allocated in the period"), (*scoring.Tally).RuntimePercent),
 		goodput("floor_percent", Number.Is("the same, if an interrupted attempt kept nothing"), (*scoring.Tally).FloorPercent),

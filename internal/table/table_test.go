@@ -89,6 +89,7 @@ func TestJSONKeepsTextWholeAndUnknownNull(t *testing.T) {
 	expect.OK(t, json.Unmarshal([]byte(out.String()), &got))
 	expect.Equal(t, []any{got.Items[0]["name"], got.Items[0]["mfu_percent"], got.Items[1]["mfu_percent"], got.Items[1]["nodes"]},
 		[]any{hostile()[0].Name, nil, 41.25, []any{"n2", "n3"}})
+	expect.Equal(t, []any{got.Items[0]["mfu_stale"], got.Items[1]["mfu_stale"], got.Items[2]["mfu_stale"]}, []any{nil, false, true})
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {
