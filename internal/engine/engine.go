@@ -50,7 +50,8 @@ type Engine struct {
 	plot    atomic.Pointer[cluster.Plot]
 	took    atomic.Int64 // by the last merge and assessment, as a time.Duration
 	changed chan struct{}
-	opened  func() // in a replay, it is told that another job is open
+	turn    chan struct{} // full from a running engine's scoring to the end of its rest
+	opened  func()        // in a replay, it is told that another job is open
 
 	probes    []cluster.Probe
 	probing   atomic.Bool
@@ -67,7 +68,7 @@ func New(set *sources.Set, opts Options) *Engine {
 	if opts.Journal == nil {
 		opts.Journal = func() *cluster.Journal { return nil }
 	}
-	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1)}
+	e := &Engine{set: set, opts: opts, history: cluster.NewHistory(historyBytes), changed: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
 	e.snapshot = &cluster.Snapshot{Mode: set.Mode, Site: cluster.Site{Name: cmp.Or(opts.Name, set.Name)}}
 	e.focus.Store(new([]string))
 	e.job.Store(new(string))
@@ -130,7 +131,7 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 	for e.opts.Clock.sleep(ctx, rescoreEvery, nil) {
 		if news := e.opts.Journal(); news != nil || e.rescoreDue() {
-			e.Observe(cluster.Update{Journal: news})
+			e.observeInTurn(ctx, cluster.Update{Journal: news})
 		}
 	}
 	pollers.Wait()
@@ -221,6 +222,15 @@ func (e *Engine) Observe(u cluster.Update) {
 			p.nudge()
 		}
 	}
+}
+
+// observeInTurn rests after scoring for as long as that took. The reader needs the time to let go of the
+// assessment before: without it, polls that end together would keep three in memory.
+func (e *Engine) observeInTurn(ctx context.Context, u cluster.Update) {
+	e.turn <- struct{}{}
+	defer func() { <-e.turn }()
+	e.Observe(u)
+	Clock{}.sleep(ctx, time.Duration(e.took.Load()), nil)
 }
 
 func (e *Engine) merge(u cluster.Update) {

@@ -67,6 +67,26 @@ func TestASlowSourceHoldsUpNoOther(t *testing.T) {
 	}, &scheduler{delay: time.Minute}, new(scheduler))
 }
 
+func TestPollsThatEndTogetherAreScoredWithARestBetween(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := new(sources.Set)
+		for i, name := range []string{"a", "b"} {
+			s := &scheduler{delay: time.Duration(i) * 1500 * time.Millisecond} // the second ends half a second into the rest
+			set.Feeds = append(set.Feeds, sources.Feed{Source: s, Name: name, Interval: time.Hour, Timeout: time.Hour})
+		}
+		var scoredAt []time.Duration
+		began := time.Now()
+		e := engine.New(set, engine.Options{Settings: scoring.DefaultSettings(), Record: func(u cluster.Update) {
+			if u.Inventory != nil {
+				scoredAt = append(scoredAt, time.Since(began))
+				time.Sleep(time.Second) // as if scoring were costly
+			}
+		}})
+		e.Watch(t.Context(), 4*time.Second)
+		expect.Equal(t, scoredAt, []time.Duration{0, 2 * time.Second})
+	})
+}
+
 func TestAFailedPollKeepsTheLastDataAndBacksOff(t *testing.T) {
 	s := new(scheduler)
 	running(t, 0, func(t *testing.T, e *engine.Engine) {

@@ -111,7 +111,11 @@ func (e *Engine) poll(ctx context.Context, p *poller, complete bool) {
 	}
 	p.status.Took = time.Since(began)
 	u.Status = new(p.status)
-	e.Observe(u)
+	if complete {
+		e.Observe(u) // a report has no reader until the end
+	} else {
+		e.observeInTurn(ctx, u)
+	}
 }
 
 // settle works out the source's state from a poll. Failing never erases data.
