@@ -3,6 +3,7 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -66,25 +67,27 @@ func visitEverything(term *tmux.Terminal) {
 func idleShare(b *testing.B, term *tmux.Terminal) float64 {
 	b.Helper()
 	type sample struct {
-		at          time.Time
-		cpu, newest time.Duration // the latter is the least of the sources' ages in the header
+		at        time.Time
+		cpu       time.Duration
+		refreshed bool // a source's age in the header has dropped since the sample before
 	}
 	var samples []sample
+	var ages [3]time.Duration
 	for range 90 {
-		s := sample{at: time.Now(), newest: time.Hour}
+		s := sample{at: time.Now()}
 		s.cpu, _ = term.Process("gpuctl").CPU(b)
-		for _, text := range term.Await(`scheduler (\w+) +accounting (\w+) +telemetry (\w+)`) {
+		for i, text := range term.Await(`scheduler (\w+) +accounting (\w+) +telemetry (\w+)`) {
 			age, err := time.ParseDuration(text)
 			expect.OK(b, err)
-			s.newest = min(s.newest, age)
+			s.refreshed, ages[i] = s.refreshed || age < ages[i], age
 		}
 		samples = append(samples, s)
 		time.Sleep(time.Second)
 	}
 	var cpu, idle time.Duration
-	for i := range len(samples) - 3 {
-		// A refresh shows only once it is scored, so a second counts if none began from three before it to two after.
-		if samples[i+3].newest >= 6*time.Second {
+	for i := 1; i+5 < len(samples); i++ {
+		// A refresh shows only once it is scored, so a second counts if none showed in the one before it or the four after.
+		if !slices.ContainsFunc(samples[i:i+6], func(s sample) bool { return s.refreshed }) {
 			cpu, idle = cpu+samples[i+1].cpu-samples[i].cpu, idle+samples[i+1].at.Sub(samples[i].at)
 		}
 	}
