@@ -224,13 +224,15 @@ func (e *Engine) Observe(u cluster.Update) {
 	}
 }
 
-// observeInTurn rests after scoring for as long as that took. The reader needs the time to let go of the
-// assessment before: without it, polls that end together would keep three in memory.
+// observeInTurn holds the next scoring back for as long as this one took, but not its own caller. The reader needs
+// that time to let go of the assessment before: without it, polls that end together would keep three in memory.
 func (e *Engine) observeInTurn(ctx context.Context, u cluster.Update) {
-	e.turn <- struct{}{}
-	defer func() { <-e.turn }()
-	e.Observe(u)
-	Clock{}.sleep(ctx, time.Duration(e.took.Load()), nil)
+	select {
+	case e.turn <- struct{}{}:
+		e.Observe(u)
+		time.AfterFunc(time.Duration(e.took.Load()), func() { <-e.turn })
+	case <-ctx.Done():
+	}
 }
 
 func (e *Engine) merge(u cluster.Update) {
