@@ -24,6 +24,7 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 	next.Activity = cmp.Or(u.Activity, next.Activity)
 	next.PlotData = cmp.Or(u.PlotData, next.PlotData)
 	next.ProbeResults = cmp.Or(u.ProbeResults, next.ProbeResults)
+	next.Past = cmp.Or(u.Past, next.Past)
 	next.mergeServices(u.Services)
 	if u.Accounting != nil {
 		next.Accounting = mergeAccounting(next.Accounting, u.Accounting)

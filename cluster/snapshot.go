@@ -36,6 +36,7 @@ type Snapshot struct {
 	PlotData     *PlotData
 	ProbeResults *ProbeResults
 	Journal      *Journal
+	Past         *Past
 	Logs         map[string]*JobLog // by the id in a job's key
 	Endings      *LogEndings
 	Services

@@ -21,11 +21,12 @@ type Update struct {
 	PlotData     *PlotData
 	ProbeResults *ProbeResults
 	Journal      *Journal
+	Past         *Past
 	Status       *SourceStatus // set by the engine
 	Services
 }
 
-// Empty reports whether the update holds no data. A status, the journal and reports of failed reads do not count.
+// Empty reports whether the update holds no data. A status, the journal, the history and reports of failed reads do not count.
 func (u *Update) Empty() bool {
 	if u.Site != nil || u.Inventory != nil || u.NodeStates != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
 		return false

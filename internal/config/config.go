@@ -88,6 +88,10 @@ type Config struct {
 		Sudo    bool   `yaml:"sudo" doc:"Run scontrol update, reboot and requeue through sudo -n."`
 		Journal string `yaml:"journal" doc:"The journal's file, if not $XDG_STATE_HOME/gpuctl/journal.jsonl." example:"/var/lib/gpuctl/journal.jsonl" see:"draining.md#the-journal"`
 	} `yaml:"drain" doc:"Changing the cluster." see:"draining.md"`
+	History struct {
+		Path string        `yaml:"path" doc:"The history's file, or a folder that gets one file for each cluster, if not $XDG_STATE_HOME/gpuctl." example:"/scratch/ana/gpuctl/"`
+		Keep time.Duration `yaml:"keep" doc:"How long it keeps what has happened. With 0 there is no history."`
+	} `yaml:"history" doc:"What gpuctl remembers between runs." see:"history.md"`
 	Goodput struct {
 		CheckpointInterval time.Duration `yaml:"checkpoint_interval" doc:"The time between its checkpoints."`
 		RestartTime        time.Duration `yaml:"restart_time" doc:"How long a restart takes."`
@@ -147,6 +151,7 @@ func Default() *Config {
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
 	c.Poll.Nodes, c.Poll.Focus, c.Poll.Logs, c.Poll.Minimum = 10*time.Second, 5*time.Second, 15*time.Second, time.Second
 	c.Score.ProbeEvery = time.Hour
+	c.History.Keep = 400 * 24 * time.Hour
 
 	s := scoring.DefaultSettings()
 	c.Goodput.CheckpointInterval, c.Goodput.RestartTime, c.Goodput.InferLinks = s.CheckpointInterval, s.RestartTime, s.InferLinks

@@ -19,6 +19,14 @@ func UserFile(named string) string {
 	return cmp.Or(named, ResolveYAMLPath(defaultUserFile()))
 }
 
+// StateDir returns the folder of the files that gpuctl writes, with a slash at its end. It returns "" for a user without a home directory.
+func StateDir() string {
+	if dir := userFile("XDG_STATE_HOME", ".local/state", ""); dir != "" {
+		return dir + "/"
+	}
+	return ""
+}
+
 func defaultUserFile() string { return userFile("XDG_CONFIG_HOME", ".config", "config.yaml") }
 
 // ResolveYAMLPath returns the path of a default file. It changes .yaml to .yml if only the .yml file exists.
@@ -61,7 +69,7 @@ func userFile(variable, underHome, name string) string {
 func expandHome(path string) string {
 	rest, tilde := strings.CutPrefix(path, "~/")
 	if home, err := os.UserHomeDir(); tilde && err == nil {
-		return filepath.Join(home, rest)
+		return strings.TrimSuffix(home, "/") + "/" + rest // filepath.Join would drop the slash that marks a folder
 	}
 	return path
 }

@@ -89,5 +89,6 @@ func (c *Config) expandPaths() {
 		*path = expandHome(*path)
 	}
 	c.Drain.Journal = cmp.Or(expandHome(c.Drain.Journal), userFile("XDG_STATE_HOME", ".local/state", "journal.jsonl"))
+	c.History.Path = cmp.Or(expandHome(c.History.Path), StateDir())
 	c.Logs.Paths = cmp.Or(expandHome(c.Logs.Paths), userFile("XDG_STATE_HOME", ".local/state", "log-paths.jsonl"))
 }

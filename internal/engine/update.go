@@ -63,7 +63,7 @@ func (e *Engine) applyBatch(batch []cluster.Update) {
 // needsScoring reports whether an update may change the scores. An empty update does, since it moves time on.
 func needsScoring(u cluster.Update) bool {
 	shared := withoutDetails(u)
-	if !u.At.IsZero() || !shared.Empty() || len(u.Reports) > 0 || u.Journal != nil {
+	if !u.At.IsZero() || !shared.Empty() || len(u.Reports) > 0 || u.Journal != nil || u.Past != nil {
 		return true
 	}
 	return u.Status == nil && !hasDetails(&u)

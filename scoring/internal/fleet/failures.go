@@ -28,7 +28,7 @@ func (f *Fleet) Failures() (outages []cluster.Outage, origin *cluster.Origin) {
 		case n == nil || n.GPUsTotal == 0:
 		case last >= 0 && outages[last].Node == o.Node && outages[last].End.Equal(o.Start):
 			outages[last].End = o.End
-		case !o.Planned && (o.Failure || o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix)):
+		case o.Unplanned():
 			outages = append(outages, *o)
 		}
 	}
