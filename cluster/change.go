@@ -20,10 +20,18 @@ const (
 	Requeue Action = "requeue" // stop a job, and put it back in the queue
 	Evict   Action = "evict"   // ask the workloads on drained nodes to leave
 
-	// These two change only the journal.
+	// These change only the journal.
 	Snooze   Action = "snooze"
 	Unsnooze Action = "unsnooze"
+	Claim    Action = "claim" // say "I am on it" of a finding or a node
+	Unclaim  Action = "unclaim"
+	AddNote  Action = "note" // write a note on a node
 )
+
+// JournalOnly reports whether the action changes only the journal, and not the cluster.
+func (a Action) JournalOnly() bool {
+	return a == Snooze || a == Unsnooze || a == Claim || a == Unclaim || a == AddNote
+}
 
 // A Request is an action as a person asks for it.
 type Request struct {

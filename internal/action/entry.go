@@ -17,7 +17,7 @@ type phase string
 const (
 	phaseIntent  phase = "intent"  // written before anything is sent
 	phaseOutcome phase = "outcome" // written afterwards, with the same ID as the intent
-	phaseNote    phase = "note"    // a snooze, which has no outcome
+	phaseNote    phase = "note"    // a snooze, a claim or a note on a node, which has no outcome
 )
 
 // An entry is one line of the journal.
@@ -34,6 +34,33 @@ type entry struct {
 	Nodes    []entryNode   `json:"nodes,omitempty"`
 	Job      *entryNode    `json:"job,omitempty"` // Name holds the job ID
 	Finding  *entryFinding `json:"finding,omitempty"`
+	About    *entryAbout   `json:"about,omitempty"`
+
+	Shared   bool      `json:"shared,omitempty"`  // the entry was copied from another journal
+	Received time.Time `json:"received,omitzero"` // when it was copied
+}
+
+// An entryKey identifies an entry in every journal that has it.
+type entryKey struct {
+	ID    string `json:"id"`
+	Phase phase  `json:"phase"`
+}
+
+func (e *entry) key() entryKey { return entryKey{e.ID, e.Phase} }
+
+// written returns when the entry was appended to this journal.
+func (e *entry) written() time.Time {
+	if e.Received.IsZero() {
+		return e.Time
+	}
+	return e.Received
+}
+
+// An entryAbout names the subject of a claim or a note. Exactly one field is set.
+// Claims cannot use the entry's own Finding, because an older gpuctl would take them for the end of a snooze.
+type entryAbout struct {
+	Node    string `json:"node,omitempty"`
+	Finding string `json:"finding,omitempty"`
 }
 
 type entryFinding struct {
@@ -126,6 +153,8 @@ func (r record) toModel() cluster.JournalRecord {
 		out.Finding, out.StateBefore = e.Finding.ID, e.Finding.Verdict
 		out.Extent, out.Until = e.Finding.Extent, e.Finding.Until
 		out.Effect = cluster.Done
+	case e.About != nil:
+		out.Node, out.Finding, out.Effect = e.About.Node, e.About.Finding, cluster.Done
 	case e.Job != nil:
 		out.Node, out.Job = "", r.before.Name
 	}

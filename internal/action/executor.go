@@ -61,6 +61,19 @@ func (e *Executor) user() string {
 	return name
 }
 
+// entryTime returns the time of a new entry. If a teammate's clock is a little ahead, it is just after their last entry, so
+// that every journal has the two in the same order.
+func (e *Executor) entryTime() time.Time {
+	now, site := e.opts.Now(), e.site().Name
+	at := now
+	for _, r := range e.opts.Journal.recent() {
+		if t := r.intent.Time; r.intent.Cluster == site && t.After(at) && t.Sub(now) <= maxClockSkew {
+			at = t.Add(time.Millisecond)
+		}
+	}
+	return at
+}
+
 // Offers reports whether the scheduler supports an action. It does not check the user's permissions.
 func (e *Executor) Offers(a cluster.Action) bool {
 	h := handlerOf(a)
@@ -171,7 +184,7 @@ func (e *Executor) execute(ctx context.Context, p cluster.Plan) ([]cluster.Resul
 	if err := h.recheck(ctx, e, p); err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	intent := newEntry(p, e.user(), e.opts.Now())
+	intent := newEntry(p, e.user(), e.entryTime())
 	if err := e.opts.Journal.append(intent); err != nil {
 		return nil, fmt.Errorf("nothing was changed, because it could not be journalled: %w", err)
 	}

@@ -19,6 +19,7 @@ func FuzzJournal(f *testing.F) {
 		`{"version":1,"id":"a","phase":"outcome","job":{"name":"7","result":"done"}}` + "\n" + `{"version":1,"finding":{"id":"x"`)
 	path := filepath.Join(f.TempDir(), "journal.jsonl")
 	f.Fuzz(func(t *testing.T, before string) {
+		before = strings.ReplaceAll(before, "last", "a") // an entry with the same ID would count as the same entry
 		expect.OK(t, os.WriteFile(path, []byte(before+"\n"+intent), 0o600))
 		records, _, err := (&action.Journal{Path: path}).Read()
 		expect.OK(t, err)

@@ -19,7 +19,7 @@ type drainRecord struct {
 func (j *Journal) activeDrains(site string) map[string][]drainRecord {
 	byNode := map[string][]drainRecord{}
 	for _, r := range j.recent() {
-		if r.intent.Cluster != site || r.intent.Job != nil || r.intent.Finding != nil {
+		if r.intent.Cluster != site || r.intent.Job != nil || r.intent.Phase == phaseNote {
 			continue
 		}
 		name, effect := r.before.Name, cluster.Effect(r.after.Result)

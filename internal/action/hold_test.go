@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -233,11 +232,15 @@ func TestOneNodeAloneNeverTripsTheGuard(t *testing.T) {
 
 func TestOnlyTheRecentPartOfALongJournalIsRead(t *testing.T) {
 	r := newFixture(t, false)
-	line := `{"version":1,"id":"a","phase":"note","time":"2020-01-01T00:00:00Z","action":"unsnooze","finding":{"id":"x"}}` + "\n"
+	const line = `{"version":1,"id":"%05d","phase":"note","time":"2020-01-01T00:00:00Z","action":"unsnooze","finding":{"id":"x"}}` + "\n"
 	expect.OK(t, os.MkdirAll(filepath.Dir(r.journal.Path), 0o700))
-	expect.OK(t, os.WriteFile(r.journal.Path, []byte(strings.Repeat(line, 30_000)), 0o600))
+	var lines []byte
+	for i := range 30_000 {
+		lines = fmt.Appendf(lines, line, i)
+	}
+	expect.OK(t, os.WriteFile(r.journal.Path, lines, 0o600))
 	first := r.journal.ReadIfChanged()
-	expect.Equal(t, len(first.Records), (1<<20)/len(line))
+	expect.Equal(t, len(first.Records), (1<<20)/len(fmt.Sprintf(line, 0)))
 	expect.Equal(t, r.journal.ReadIfChanged(), nil)
 
 	expect.OK(t, (&fixture{fakeScheduler: r.fakeScheduler, t: t, user: "bo", now: r.now}).doOn(r.journal.Path))

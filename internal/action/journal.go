@@ -57,8 +57,13 @@ func (j *Journal) write(e entry) error {
 	if err != nil {
 		return err
 	}
+	return j.writeLines(append(line, '\n'))
+}
+
+// writeLines appends complete lines with one write.
+func (j *Journal) writeLines(lines []byte) error {
 	if j.InMemory {
-		j.memory = append(append(j.memory, line...), '\n')
+		j.memory = append(j.memory, lines...)
 		return nil
 	}
 	f, err := j.open()
@@ -66,9 +71,9 @@ func (j *Journal) write(e entry) error {
 		return err
 	}
 	if endsMidLine(f) { // after a crash or a full disk
-		line = append([]byte{'\n'}, line...)
+		lines = append([]byte{'\n'}, lines...)
 	}
-	_, err = f.Write(append(line, '\n'))
+	_, err = f.Write(lines)
 	return cmp.Or(err, f.Sync(), f.Close())
 }
 

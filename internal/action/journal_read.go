@@ -22,85 +22,13 @@ const (
 	maxRecentBytes = 32 << 20
 )
 
-// A record joins an intent and its outcome, for one node, job or finding.
-type record struct {
-	intent        *entry
-	before, after entryNode // after is zero if no outcome is recorded
-}
-
-// A parser turns the journal's lines into records.
-type parser struct {
-	records  []record
-	pending  map[[3]string]int // the index of each record that has no outcome yet, by ID, node and workload
-	lines    int
-	problems []string // one for each line that was skipped
-}
-
-// parse reads complete lines, and returns the number of bytes in them. If toEnd is set, it also parses an unfinished last line.
-func (p *parser) parse(r io.Reader, toEnd bool) (read int64, err error) {
-	for lines := bufio.NewReader(r); ; {
-		line, err := lines.ReadBytes('\n')
-		if err == nil || toEnd && len(line) > 0 {
-			read += int64(len(line))
-			p.parseLine(line)
-		}
-		if errors.Is(err, io.EOF) {
-			return read, nil
-		} else if err != nil {
-			return read, err
-		}
-	}
-}
-
-func (p *parser) parseLine(line []byte) {
-	p.lines++
-	e := new(entry)
-	err := json.Unmarshal(line, e)
-	switch {
-	case len(bytes.TrimSpace(line)) == 0:
-	case e.Version > journalVersion:
-		p.problems = append(p.problems, fmt.Sprintf("line %d is from a newer gpuctl (format %d); upgrade to read it", p.lines, e.Version))
-	case err != nil || e.Version == 0:
-		p.problems = append(p.problems, fmt.Sprintf("line %d is damaged, and was skipped", p.lines))
-	case e.Finding != nil:
-		p.records = append(p.records, record{intent: e})
-	case e.Job != nil:
-		p.add(e, *e.Job)
-	default:
-		for _, n := range e.Nodes {
-			p.add(e, n)
-		}
-	}
-}
-
-func (p *parser) add(e *entry, n entryNode) {
-	key := [3]string{e.ID, n.Name, n.Workload}
-	if at, ok := p.pending[key]; ok && e.Phase != phaseIntent {
-		p.records[at].after = n
-		delete(p.pending, key)
-	} else if e.Phase == phaseIntent {
-		if p.pending == nil {
-			p.pending = map[[3]string]int{}
-		}
-		p.pending[key] = len(p.records)
-		p.records = append(p.records, record{intent: e, before: n})
-	}
-}
-
-func (p *parser) toModel() []cluster.JournalRecord {
-	all := make([]cluster.JournalRecord, len(p.records))
-	for i, r := range p.records {
-		all[i] = r.toModel()
-	}
-	return all
-}
-
 // A tail is the recent part of the journal, as far as it has been read.
 type tail struct {
 	parser
 	file    fs.FileInfo // nil before the first read, and for a journal in memory
 	offset  int64
 	version int // increases with every change
+	earlier int // the number of entries that were read from files that this one has replaced
 }
 
 // refresh reads what has been appended since the last call. The caller holds j.mu.
@@ -115,7 +43,8 @@ func (j *Journal) refresh() error {
 	}
 	defer f.Close()
 	if t.file == nil || !os.SameFile(t.file, info) || info.Size() < t.offset {
-		*t = tail{file: info, offset: startOfRecent(f, info.Size(), time.Now().Add(-maxSnooze)), version: t.version + 1}
+		start := startOfRecent(f, info.Size(), time.Now().Add(-maxSnooze))
+		*t = tail{file: info, offset: start, version: t.version + 1, earlier: t.earlier + len(t.entries)}
 	}
 	return t.readNew(f, info.Size())
 }
@@ -152,8 +81,8 @@ func startOfRecent(r io.ReaderAt, size int64, since time.Time) int64 {
 		lines := bufio.NewReader(io.NewSectionReader(r, size-back, back))
 		partial, _ := lines.ReadBytes('\n') // reading the rest will report any error
 		line, _ := lines.ReadBytes('\n')
-		var first struct{ Time time.Time }
-		old := json.Unmarshal(line, &first) == nil && first.Time.Before(since)
+		var first entry
+		old := json.Unmarshal(line, &first) == nil && first.written().Before(since)
 		if old || back >= maxRecentBytes {
 			return size - back + int64(len(partial))
 		}
@@ -166,7 +95,7 @@ func (j *Journal) recent() []record {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	_ = j.refresh() // writing the intent will report the error
-	return slices.Clone(j.tail.records)
+	return j.tail.inOrder()
 }
 
 // ReadIfChanged returns the recent part of the journal if any process has changed it since the last call, and nil otherwise.

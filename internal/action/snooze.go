@@ -13,15 +13,16 @@ import (
 	"gpuctl/scoring"
 )
 
-const maxSnooze = 90 * 24 * time.Hour
+const (
+	maxSnooze    = 90 * 24 * time.Hour
+	maxNoteBytes = 1000
+)
 
 // Snooze silences a finding for a time. A duration of 0 ends the snooze. It changes only the journal, so it is allowed in
 // read-only mode.
 func (e *Executor) Snooze(s cluster.SnoozeRequest) error {
-	const maxNoteBytes = 1000
-	assessment, now := e.opts.Assessment(), e.opts.Now()
-	entry := newEntry(cluster.Plan{Cluster: e.site().Name, Request: cluster.Request{Action: cluster.Unsnooze, Reason: s.Note}}, e.user(), now)
-	entry.Phase = phaseNote
+	assessment := e.opts.Assessment()
+	entry := e.newNote(cluster.Unsnooze, s.Note)
 	entry.Finding = &entryFinding{ID: s.Finding, Verdict: s.Verdict, Extent: s.Extent}
 	switch {
 	case s.For == 0 && assessment.Snapshot.Snoozes()[s.Finding] == nil:
@@ -35,9 +36,20 @@ func (e *Executor) Snooze(s cluster.SnoozeRequest) error {
 		return fmt.Errorf("there is no finding %s; %s", s.Finding, listFindings(assessment))
 	default:
 		entry.Action = string(cluster.Snooze)
-		entry.Finding.Until = now.Add(s.For).UTC()
+		entry.Finding.Until = entry.Time.Add(s.For)
 	}
-	if err := e.opts.Journal.append(entry); err != nil {
+	return e.appendNote(entry)
+}
+
+// newNote returns an entry that changes only the journal.
+func (e *Executor) newNote(action cluster.Action, text string) entry {
+	note := newEntry(cluster.Plan{Cluster: e.site().Name, Request: cluster.Request{Action: action, Reason: text}}, e.user(), e.entryTime())
+	note.Phase = phaseNote
+	return note
+}
+
+func (e *Executor) appendNote(note entry) error {
+	if err := e.opts.Journal.append(note); err != nil {
 		return fmt.Errorf("it could not be journalled: %w", err)
 	}
 	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.ReadIfChanged()})
