@@ -96,6 +96,7 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	events := next.events
 	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, events, f.Now.Add(-settings.Window)) })
 	a.absences = sync.OnceValue(func() []*Absence { return timeline.Absences(f) })
+	a.lemons = sync.OnceValue(func() []*Lemon { return rankLemons(a) })
 	a.periodMFU = sync.OnceValue(func() PeriodMFU { return meanMFU(a) })
 	return a, State{memory: next, cache: cache}
 }

@@ -36,6 +36,7 @@ type Assessment struct {
 	evidence  func() goodput.Evidence
 	events    func() []Event
 	absences  func() []*Absence
+	lemons    func() []*Lemon
 	periodMFU func() PeriodMFU
 
 	scorecardState     clustermax.State

@@ -59,6 +59,11 @@ func (a *app) reportCommands() []*cobra.Command {
 			reads: connect.ForFindings, needs: connect.SchedulerOrTelemetry, takesSince: true,
 			columns: present.Events(r.now), rows: (*scoring.Assessment).Events,
 		}.command(a, r),
+		listing[*scoring.Lemon]{
+			name: "lemons", short: "Rank the nodes by their record of faults, worst first",
+			reads: connect.ForFindings, needs: connect.SchedulerOrTelemetry,
+			columns: present.Lemons(), rows: (*scoring.Assessment).Lemons, note: present.LemonsBasis, period: present.LemonsPeriod,
+		}.command(a, r),
 		a.queueCommand(r),
 		a.goodputCommand(r),
 		a.usageCommand(r),

@@ -26,6 +26,7 @@ var benchmarkedReports = []struct {
 	{name: "status-check", args: "status --check", exitCode: 2},
 	{name: "findings", args: "findings"},
 	{name: "events", args: "events"},
+	{name: "lemons", args: "lemons"},
 	{name: "nodes", args: "nodes"},
 	{name: "nodes-json", args: "nodes -o json"},
 	{name: "nodes-out-of-service", args: "nodes --out-of-service"},

@@ -36,6 +36,7 @@ var goldenRuns = []struct{ file, shape, args string }{
 	{"job-pending", "job", "@queue job 87037"},
 	{"findings", "findings", "@demo findings"},
 	{"events", "events", "@demo events"},
+	{"lemons", "lemons", "@demo lemons"},
 	{"queue", "queue", "@demo --config testdata/targets.yaml queue"},
 	{"queue-free", "queue --free", "@kubernetes queue --free 1"},
 	{"goodput", "goodput", "@demo goodput"},
