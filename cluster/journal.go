@@ -18,7 +18,7 @@ type JournalRecord struct {
 	Action             Action
 	Node, Job, Finding string // exactly one of them is set
 	Workload           string // for Evict: the workload that was asked to leave the node
-	Reason             string // for Snooze: the note
+	Reason             string // for Snooze, Claim and AddNote: the note
 	StateBefore        string // for Snooze: the finding's verdict
 	ReasonBefore       string
 	Commands           []string
@@ -64,7 +64,7 @@ func (s *Snapshot) Snoozes() map[string]*JournalRecord {
 	snoozes := map[string]*JournalRecord{}
 	for i := range s.Journal.Records {
 		switch r := &s.Journal.Records[i]; {
-		case r.Finding == "" || r.Cluster != s.Site.Name:
+		case r.Action != Snooze && r.Action != Unsnooze || r.Cluster != s.Site.Name:
 		case r.Action == Snooze && s.Time.Before(r.Until):
 			snoozes[r.Finding] = r
 		default:
@@ -80,7 +80,7 @@ func (s *Snapshot) AuthorOf(node string, state NodeState) string {
 		return state.ReasonBy
 	}
 	for _, r := range slices.Backward(s.Journal.Records) {
-		if r.Node != node || r.Cluster != s.Site.Name || r.Workload != "" {
+		if r.Node != node || r.Cluster != s.Site.Name || r.Workload != "" || r.Action.JournalOnly() {
 			continue
 		}
 		const slack = 5 * time.Minute // between the journal's time and the scheduler's, whose clocks may differ

@@ -86,6 +86,7 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	goodputDone.Wait()
 	queue.Wait()
 	a.diagnoseRunning()
+	findings.SetOwners(a.Findings, snapshot.Claims())
 	a.Goodput, a.Wait = next.reports.goodput, next.reports.wait
 
 	next.scorecard = a.judgeScorecard(next.scorecard.Track(f, prev.cache.fleet, a.Findings), settings.ScorecardEvery)
@@ -95,7 +96,7 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	}
 	events := next.events
 	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, events, f.Now.Add(-settings.Window)) })
-	a.absences = sync.OnceValue(func() []*Absence { return timeline.Absences(f) })
+	a.absences = sync.OnceValue(func() []*Absence { return a.withOwners(timeline.Absences(f)) })
 	a.lemons = sync.OnceValue(func() []*Lemon { return rankLemons(a) })
 	a.periodMFU = sync.OnceValue(func() PeriodMFU { return meanMFU(a) })
 	return a, State{memory: next, cache: cache}

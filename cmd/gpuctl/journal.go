@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) journalCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "journal", Short: "List the changes that gpuctl has made, oldest first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "journal", Short: "List the changes, snoozes, claims and notes, oldest first", Args: cobra.NoArgs}
 	flags := reportFlags{format: addFormat(cmd), filter: addFilter(cmd)}
 	cmd.Flags().Var(&flags.since, "since", "how far back to look, such as 90m or 7d (default all)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runJournal(cmd.Context(), flags) }

@@ -123,6 +123,8 @@ func (r *fixture) assess() *scoring.Assessment {
 		At: r.now, Site: &cluster.Site{Name: "atlas", User: r.user}, Inventory: &cluster.Inventory{Origin: o, Machines: r.machines},
 		Status: &cluster.SourceStatus{Name: "nodes", Role: cluster.TelemetryRole, State: cluster.SourceOK},
 	}
+	records, _, _ := r.journal.Read() // some tests make the journal unreadable
+	u.Journal = &cluster.Journal{Records: records}
 	for _, m := range r.machines {
 		report := clustertest.GPUs(m.Name, o)
 		if m.Name == r.lost {

@@ -52,8 +52,8 @@ func New(opts Options) *Executor { return &Executor{opts: opts} }
 
 func (e *Executor) site() cluster.Site { return e.opts.Assessment().Snapshot.Site }
 
-// user returns the name that the journal records.
-func (e *Executor) user() string {
+// User returns the name that the journal records.
+func (e *Executor) User() string {
 	name := cmp.Or(e.site().User, localUser())
 	if name == "root" {
 		return cmp.Or(e.opts.SudoUser, name)
@@ -184,7 +184,7 @@ func (e *Executor) execute(ctx context.Context, p cluster.Plan) ([]cluster.Resul
 	if err := h.recheck(ctx, e, p); err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	intent := newEntry(p, e.user(), e.entryTime())
+	intent := newEntry(p, e.User(), e.entryTime())
 	if err := e.opts.Journal.append(intent); err != nil {
 		return nil, fmt.Errorf("nothing was changed, because it could not be journalled: %w", err)
 	}

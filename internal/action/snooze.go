@@ -43,7 +43,7 @@ func (e *Executor) Snooze(s cluster.SnoozeRequest) error {
 
 // newNote returns an entry that changes only the journal.
 func (e *Executor) newNote(action cluster.Action, text string) entry {
-	note := newEntry(cluster.Plan{Cluster: e.site().Name, Request: cluster.Request{Action: action, Reason: text}}, e.user(), e.entryTime())
+	note := newEntry(cluster.Plan{Cluster: e.site().Name, Request: cluster.Request{Action: action, Reason: text}}, e.User(), e.entryTime())
 	note.Phase = phaseNote
 	return note
 }

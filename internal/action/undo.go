@@ -48,7 +48,7 @@ func (undo) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 
 // lastDrain returns the user's last successful drain, by node. It leaves out the nodes on which gpuctl has reversed that drain.
 func (e *Executor) lastDrain() map[string]drainRecord {
-	site, user := e.site().Name, e.user()
+	site, user := e.site().Name, e.User()
 	var last *entry
 	for _, r := range e.opts.Journal.recent() {
 		// Entries without flags do not say what to restore.

@@ -87,7 +87,7 @@ func (u *undrainPlanner) add(m cluster.Machine) {
 // own returns the user's drains that this undrain removes. A node may have been drained both alone and as part of a group. An
 // undrain of several nodes then removes only the group's reason, and keeps the node's individual one.
 func (u *undrainPlanner) own(m cluster.Machine) []drainRecord {
-	own := ownDrains(u.drains[m.Name], u.user(), m.NodeState)
+	own := ownDrains(u.drains[m.Name], u.User(), m.NodeState)
 	single := func(t drainRecord) bool { return len(t.intent.Nodes) == 1 }
 	if bulk := slices.DeleteFunc(slices.Clone(own), single); len(u.Nodes) > 1 && len(bulk) > 0 {
 		return bulk

@@ -145,7 +145,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.OptionalText(r.User) },
 		},
 		{
-			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `evict`, `snooze` or `unsnooze`"),
+			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `evict`, `snooze`, `unsnooze`, `claim`, `unclaim` or `note`"),
 			Title: "ACTION",
 			Get:   func(r row) table.Value { return table.TextValue(string(r.Action)) },
 		},
@@ -163,7 +163,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get: func(r row) table.Value { return table.OptionalText(r.Workload) },
 		},
 		{
-			Key: "finding", Doc: table.Text.Doc("the finding that was snoozed, or brought back"),
+			Key: "finding", Doc: table.Text.Doc("the finding that was snoozed, brought back, claimed or given up"),
 			Get: func(r row) table.Value { return table.OptionalText(r.Finding) },
 		},
 		{
@@ -186,7 +186,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.OptionalText(strings.ToLower(r.StateAfter)) },
 		},
 		{
-			Key: "reason", Doc: table.Text.Doc("the reason given, or a snooze's note"),
+			Key: "reason", Doc: table.Text.Doc("the reason given, or the text of a note"),
 			Title: "REASON",
 			Get:   func(r row) table.Value { return table.TextValue(r.Reason) },
 		},

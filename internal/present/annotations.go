@@ -38,7 +38,7 @@ func (p *ChartSubject) Annotations(a *scoring.Assessment) (annotations []Annotat
 	}
 	for _, e := range a.Events() {
 		relevant := slices.ContainsFunc(e.Nodes, func(name string) bool { return nodes[name] }) || p.Job != nil && e.Job == p.Job.ID
-		if !relevant || e.Undated || slices.Contains([]string{"cleared", "job", "snooze", "unsnooze"}, e.Kind) {
+		if !relevant || e.Undated || e.Kind == "cleared" || e.Kind == "job" || cluster.Action(e.Kind).JournalOnly() {
 			continue
 		}
 		kind, what := map[scoring.Health]AnnotationKind{scoring.HealthWatch: WarningAnnotation, scoring.HealthDrain: FaultAnnotation}[e.Gravity], e.Summary

@@ -80,6 +80,7 @@ func Findings() []table.Column[*scoring.Finding] {
 				}
 			},
 		},
+		OwnerColumn(func(f row) *cluster.JournalRecord { return f.Owner }),
 		{
 			Key: "gpus_at_stake", Doc: table.Number.Doc("how many GPUs it puts at stake"),
 			Format: Whole,

@@ -252,6 +252,7 @@ func Absences() []table.Column[*scoring.Absence] {
 			Title: "WHO",
 			Get:   func(a row) table.Value { return table.OptionalText(a.ReasonBy) },
 		},
+		OwnerColumn(func(a row) *cluster.JournalRecord { return a.Owner }),
 		{
 			Key: "reason", Doc: table.Text.Doc("why"),
 			Title: "WHY", Flexible: true,

@@ -78,7 +78,11 @@ func journalRecord(c *coder, v *cluster.JournalRecord) {
 	text(c, "action", &v.Action)
 	text(c, "node", &v.Node)
 	text(c, "job", &v.Job)
-	text(c, "finding", &v.Finding)
+	if v.Action == cluster.Claim || v.Action == cluster.Unclaim { // an older gpuctl would take "finding" for the end of a snooze
+		text(c, "claimed_finding", &v.Finding)
+	} else {
+		text(c, "finding", &v.Finding)
+	}
 	text(c, "reason", &v.Reason)
 	text(c, "state_before", &v.StateBefore)
 	text(c, "reason_before", &v.ReasonBefore)

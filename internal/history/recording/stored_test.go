@@ -87,3 +87,16 @@ func TestGoldenNames(t *testing.T) {
 	}
 	golden.Promised(t, "testdata/promised-names.txt", lines)
 }
+
+// An older gpuctl takes any record with a "finding" for a snooze or for its end.
+func TestAClaimedFindingIsStoredUnderANameOfItsOwn(t *testing.T) {
+	u := cluster.Update{Journal: &cluster.Journal{Records: []cluster.JournalRecord{{Action: cluster.Claim, Finding: "xid/n1"}}}}
+	var paths []string
+	leaves(treeOf(u), "", func(path string, t token) {
+		if t.text == "xid/n1" {
+			paths = append(paths, path)
+		}
+	})
+	expect.Equal(t, paths, []string{"journal.records[].claimed_finding"})
+	expect.Equal(t, roundTrip(t, u).Journal, u.Journal)
+}

@@ -31,6 +31,7 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 		return table.Column[row]{Key: key, Doc: table.Text.Doc(meaning), Get: func(n row) table.Value { return table.OptionalText(get(n)) }}
 	}
 	return append(present.Nodes(),
+		present.OwnerColumn(func(n row) *cluster.JournalRecord { return a.NodeOwners()[n.Name] }),
 		text("product", "the machine's make and model", func(n row) string { return n.System.Product }),
 		text("kernel_version", "its kernel", func(n row) string { return n.System.Kernel }),
 		table.Nested("gpus", "its GPUs", present.GPUs(now), func(n row) []*scoring.GPU { return n.Devices }),
@@ -64,6 +65,12 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	d.field("Health", n.Health.String())
 	d.field("State", present.NodeState(n).Text)
 	d.field("Reason", n.Reason)
+	if owner := a.NodeOwners()[n.Name]; owner != nil {
+		d.field("Owner", present.SignedNote(owner, s.Time))
+	}
+	for _, note := range s.Notes(n.Name) {
+		d.field("Note", present.SignedNote(note, s.Time))
+	}
 	d.field("Machine", n.System.Product)
 	d.field("Kernel", n.System.Kernel)
 	if !n.System.BootedAt.IsZero() {

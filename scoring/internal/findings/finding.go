@@ -89,6 +89,7 @@ type Finding struct {
 	Easing      bool                   // the finding is clearing: the fault is absent now, and the finding ends if it stays absent
 	Disputed    bool                   // another source disagrees, and the evidence says how
 	Snooze      *cluster.JournalRecord // nil unless the finding is snoozed
+	Owner       *cluster.JournalRecord // the claim on the finding or on its node; nil if nobody is on it
 
 	effect       effect
 	gpus         []*fleet.GPU // the faulty GPUs

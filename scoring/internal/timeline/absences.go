@@ -14,6 +14,7 @@ type Absence struct {
 	*fleet.Node
 	Lasted       time.Duration // the time since its reason was set
 	LostGPUHours fleet.Figure
+	Owner        *cluster.JournalRecord // the claim on the node or on one of its findings; nil if nobody is on it
 }
 
 // Absences returns the nodes that are out of service, ordered by lost GPU-hours, highest first.

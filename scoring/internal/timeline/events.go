@@ -154,6 +154,7 @@ func journalled(s *cluster.Snapshot) (events []Event) {
 // The scheduler records a drain only after the node is empty, so the nodes' current states are used too.
 func outages(f *fleet.Fleet, changes []Event) (events []Event) {
 	const sameTime = time.Minute
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c Event) bool { return cluster.Action(c.Kind).JournalOnly() })
 	var past []cluster.Outage
 	if records := f.Snapshot.Accounting; records != nil && records.Outages != nil {
 		past = slices.DeleteFunc(slices.Clone(records.Outages.List), func(o cluster.Outage) bool {
