@@ -26,6 +26,7 @@ type actionController struct {
 	plan      func(cluster.Request) (cluster.Plan, error)
 	execute   func(cluster.Plan) ([]cluster.Result, error)
 	executor  Executor
+	claimer   Claimer // nil if the executor is not one
 	state     *viewState
 	wallClock func() time.Time
 
@@ -54,10 +55,12 @@ type resultMsg func() tea.Cmd
 
 func newActionController(ctx context.Context, opts Options, s *viewState, wallClock func() time.Time) *actionController {
 	e := opts.Executor
+	claimer, _ := e.(Claimer)
 	return &actionController{
 		plan:         func(req cluster.Request) (cluster.Plan, error) { return e.Plan(ctx, req) },
 		execute:      func(plan cluster.Plan) ([]cluster.Result, error) { return e.Execute(ctx, plan) },
 		executor:     e,
+		claimer:      claimer,
 		state:        s,
 		wallClock:    wallClock,
 		multiCluster: opts.Fleet != nil,

@@ -75,6 +75,10 @@ func (a *actionController) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 		return a.openDialog(decision.Request)
 	case dialog.Snooze:
 		return a.snooze(decision.Request)
+	case dialog.Claim:
+		return a.claim(decision.Request)
+	case dialog.Note:
+		return a.addNote(decision)
 	case dialog.StartStep:
 		a.state.setStepJob(decision.JobID)
 		a.notify(table.Quiet, "Starting the step. Its first reading takes a few seconds.")
@@ -83,16 +87,22 @@ func (a *actionController) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (a *actionController) snooze(req cluster.SnoozeRequest) tea.Cmd {
+	done := req.Finding + " is snoozed for " + textfmt.Duration(req.For) + "."
+	if req.For == 0 {
+		done = req.Finding + " is no longer snoozed."
+	}
+	return a.writeJournal(func() (string, error) { return done, a.executor.Snooze(req) })
+}
+
+// writeJournal calls write outside the UI's goroutine, and then shows its error or its message.
+func (a *actionController) writeJournal(write func() (string, error)) tea.Cmd {
 	return func() tea.Msg {
-		err := a.executor.Snooze(req)
+		done, err := write()
 		return resultMsg(func() tea.Cmd {
-			switch {
-			case err != nil:
+			if err != nil {
 				a.fail(err)
-			case req.For == 0:
-				a.notify(table.Good, req.Finding+" is no longer snoozed.")
-			default:
-				a.notify(table.Good, req.Finding+" is snoozed for "+textfmt.Duration(req.For)+".")
+			} else {
+				a.notify(table.Good, done)
 			}
 			return nil
 		})

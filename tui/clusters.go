@@ -83,7 +83,7 @@ func (m *model) addCluster(msg openedMsg) tea.Cmd {
 		}
 		return nil
 	}
-	entry.model.clusters = m.clusters
+	entry.model.clusters, entry.model.notifier = m.clusters, m.notifier
 	if msg.switchTo {
 		m.showCluster(entry.model)
 	} else {

@@ -160,8 +160,14 @@ func (c *cockpit) observe(u cluster.Update) *cockpit {
 	return c
 }
 
-// loseGPU makes a node's first GPU read as lost.
+// loseGPU makes a node's first GPU read as lost, and shows the result.
 func (c *cockpit) loseGPU(node string) *cockpit {
+	c.reportLostGPU(node)
+	c.model.Update(changedMsg{of: c.model})
+	return c
+}
+
+func (c *cockpit) reportLostGPU(node string) {
 	var gpus []cluster.GPU
 	for _, known := range c.viewer.Latest().Node(node).GPUs {
 		g := cluster.GPU{Index: known.Index, UUID: known.UUID}
@@ -173,7 +179,7 @@ func (c *cockpit) loseGPU(node string) *cockpit {
 	origin := *gpus[0].Readings[cluster.TempCelsius].Origin
 	origin.At = time.Now()
 	gpus[0].Readings[cluster.Lost] = origin.Flag(true)
-	return c.observe(cluster.Update{Reports: []cluster.Report{{Node: node, Origin: &origin, GPUs: gpus}}})
+	c.engine.Observe(cluster.Update{Reports: []cluster.Report{{Node: node, Origin: &origin, GPUs: gpus}}})
 }
 
 func (c *cockpit) screen() string { return ansi.Strip(c.model.View().Content) }

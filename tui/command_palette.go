@@ -110,7 +110,7 @@ func (m *model) runCommandPalette() (tea.Cmd, error) {
 func (m *model) suggest(typed string) (suggestions []suggestion) {
 	word, argument, hasArgument := strings.Cut(typed, " ")
 	for i, root := range m.viewPages {
-		suggestions = append(suggestions, suggestion{text: root.title, help: "view " + digitOf(i), do: func(m *model) (tea.Cmd, error) {
+		suggestions = append(suggestions, suggestion{text: root.title, help: "view " + m.digitOf(i), do: func(m *model) (tea.Cmd, error) {
 			m.showView(i)
 			return nil, nil
 		}})

@@ -11,17 +11,23 @@ import (
 	"unicode/utf8"
 )
 
-// Controls are the user's settings for keys, the mouse and custom commands.
+// Controls are the user's settings for keys, the mouse, the bell and custom commands.
 type Controls struct {
 	// Keys maps an action's name to its new keys, separated by spaces, or to "none".
 	Keys     map[string]string
 	NoMouse  bool
+	NoBell   bool // a new critical finding rings no bell, and sends no desktop notification
 	Programs []Program
 }
 
 // Check reports errors in the keys and in the programs' names. It needs no cluster, so it can run before a login.
 func (c Controls) Check() error {
 	own := slices.Concat(actionNames(nil), names(commands(allFeatures), func(c command) string { return c.name }))
+	for _, b := range bindings(Options{}) {
+		if b.yields {
+			own = slices.DeleteFunc(own, func(name string) bool { return name == b.name })
+		}
+	}
 	for _, p := range c.Programs {
 		if slices.Contains(own, p.Name) || strings.ContainsRune(p.Name, ' ') {
 			return fmt.Errorf("commands: %q must be one word, and none that gpuctl uses: %s", p.Name, strings.Join(own, ", "))
@@ -39,19 +45,31 @@ func boundKeys(opts Options) ([]binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	userKeys := map[string]bool{}
-	for _, keys := range append(slices.Collect(maps.Values(opts.Keys)), names(opts.Programs, func(p Program) string { return p.Keys })...) {
-		for key := range strings.FieldsSeq(keys) {
-			userKeys[key] = true
-		}
-	}
 	all := bindings(opts)
 	for i, b := range all {
 		if !slices.ContainsFunc(live, func(usual binding) bool { return usual.name == b.name }) {
-			all[i].keys = slices.DeleteFunc(b.keys, func(key string) bool { return userKeys[key] })
+			all[i].keys = slices.DeleteFunc(b.keys, opts.uses)
 		}
 	}
 	return rebind(all, opts.Keys)
+}
+
+// uses reports whether the user has given a key to an action or a command.
+func (c Controls) uses(key string) bool {
+	lists := append(slices.Collect(maps.Values(c.Keys)), names(c.Programs, func(p Program) string { return p.Keys })...)
+	return slices.ContainsFunc(lists, func(keys string) bool { return slices.Contains(strings.Fields(keys), key) })
+}
+
+// makeRoom takes the user's keys from the bindings that yield, and drops those that have the name of one of the user's commands.
+func (c Controls) makeRoom(all []binding) []binding {
+	for i, b := range all {
+		if b.yields {
+			all[i].keys = slices.DeleteFunc(b.keys, c.uses)
+		}
+	}
+	return slices.DeleteFunc(all, func(b binding) bool {
+		return b.yields && slices.ContainsFunc(c.Programs, func(p Program) bool { return p.Name == b.name })
+	})
 }
 
 // allFeatures turns on the keys and commands of a replay, the demo and several clusters, so that one config is valid for all of them.

@@ -80,7 +80,7 @@ func TestKeysCanBeRebound(t *testing.T) {
 
 func TestAWrongBindingNamesItsMistake(t *testing.T) {
 	for want, controls := range map[string]Controls{
-		`no action "drian"; choose from next-view,`: {Keys: map[string]string{"drian": "x"}},
+		`no action "drian"; choose from lemons, next-view,`: {Keys: map[string]string{"drian": "x"}},
 		`"ctrl-d", for drain, is not a key`:         {Keys: map[string]string{"drain": "ctrl-d"}},
 		`"shift+d", for drain, is not a key`:        {Keys: map[string]string{"drain": "shift+d"}},
 		"j is the key of both down and drain":       {Keys: map[string]string{"drain": "j"}},

@@ -41,6 +41,9 @@ func (s *viewState) findingsBlock(findings func() []*scoring.Finding) block {
 				t.Field("  Evidence", t.Text.Of(e.Text), t.Dim.Of(" ("+s.sourceAndAge(e.Origin)+")"))
 			}
 			t.Field("  Do", t.Text.Of(f.Advice))
+			if f.Owner != nil && f.Node == nil { // a node's page names the owner above its findings
+				t.Field("  Owner", t.Accent.Of(present.SignedNote(f.Owner, s.now())))
+			}
 			if f.Snooze != nil {
 				t.Field("  Snoozed", t.Text.Of(present.SnoozeNote(f, s.now())))
 			}

@@ -3,6 +3,7 @@ package tui
 import (
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -16,6 +17,9 @@ type binding struct {
 	keys  []string
 	label string // how the keys are shown
 	help  string
+	// yields is set if the user's own key or command replaces this one, where any other would be refused as a duplicate.
+	// A new binding must set it, so that every config stays valid.
+	yields bool
 
 	hint      string            // its text in the footer; empty to leave it out
 	available func(*model) bool // reports whether the footer shows it now; nil for always
@@ -29,6 +33,7 @@ const (
 	bindingArray      = "array"
 	bindingCopyScreen = "copy-screen"
 	bindingDrainNow   = "drain-now"
+	bindingLemons     = "lemons"
 	bindingMark       = "mark"
 	bindingStep       = "step"
 )
@@ -51,15 +56,15 @@ func bindings(opts Options) []binding {
 		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: noCmd((*model).toggleHelp)},
 		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	}
-	return slices.Concat(navigationBindings(), tutorialBindings(opts), replayBindings(opts), modeBindings(opts), jobBindings(),
-		actionBindings(), clusterBindings(opts), viewingBindings(), programBindings(opts), last)
+	return opts.Controls.makeRoom(slices.Concat(navigationBindings(), tutorialBindings(opts), replayBindings(opts), modeBindings(opts), jobBindings(),
+		actionBindings(), claimBindings(), clusterBindings(opts), viewingBindings(), programBindings(opts), last))
 }
 
 func navigationBindings() []binding {
 	const far = math.MaxInt32
 	var digits []string
 	for i := range min(len(views), numberedViews) {
-		digits = append(digits, digitOf(i))
+		digits = append(digits, strconv.Itoa(i+1))
 	}
 	move := func(rows func(*model) int) func(*model, string) tea.Cmd {
 		return noCmd(func(m *model) { m.page().move(rows(m)) })
@@ -72,6 +77,11 @@ func navigationBindings() []binding {
 				m.showView(slices.Index(digits, key))
 				return nil
 			},
+		},
+		{
+			name: bindingLemons, keys: []string{"0"}, label: "0", yields: true,
+			help: "go to the Lemons view",
+			do:   noCmd(func(m *model) { m.showView(m.viewIndex(kindLemons)) }),
 		},
 		{name: "next-view", keys: []string{"tab"}, label: "tab", help: "next view", do: noCmd(func(m *model) { m.showView(m.view + 1) })},
 		{

@@ -12,16 +12,21 @@ import (
 )
 
 // views are the top-level pages, in the order of their digits.
-var views = []func(*viewState) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView}
+var views = []func(*viewState) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView, lemonsView}
 
-// numberedViews is how many views have a digit key. The user reaches the others with Tab, or by name in the command palette.
+// numberedViews is how many views have a fixed digit key.
 const numberedViews = 9
 
-func digitOf(view int) string {
-	if view >= numberedViews {
+// digitOf returns the digit that leads to a view, or "" if there is none.
+func (m *model) digitOf(view int) string {
+	switch {
+	case view < numberedViews:
+		return strconv.Itoa(view + 1)
+	case m.viewPages[view].id.kind == kindLemons && m.state.keys[bindingLemons] == "0":
+		return "0"
+	default:
 		return ""
 	}
-	return strconv.Itoa(view + 1)
 }
 
 // A model is the Bubble Tea model of one cluster. It routes messages to the pages and to the action controller.
@@ -41,6 +46,10 @@ type model struct {
 	tutorial       *tutorial.Tutorial // nil outside the demo
 	filterPrompt   *filterPrompt      // nil unless a filter is being typed
 	commandPalette *commandPalette    // nil unless it is open
+
+	notifier    *notifier
+	critical    *criticalTracker
+	latestCount findingCount // of the latest assessment, which a frozen screen does not show
 
 	width, height int
 }
@@ -78,6 +87,8 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 	}
 	s.keys = keyLabels(bound)
 	m := &model{opts: opts, done: ctx.Done(), state: s, bindings: bound, actions: newActionController(ctx, opts, s, wallClock)}
+	m.notifier, m.critical = &notifier{wallClock: wallClock}, newCriticalTracker(s.Assessment, opts.Cluster.Now())
+	m.latestCount = countFindings(s.Assessment)
 	if err := m.applyTheme(); err != nil {
 		return nil, err
 	}
@@ -126,12 +137,15 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		} else if m.on(kindClusters) {
 			m.reload()
 		}
-		cmd = msg.of.awaitChange
+		m.watchFindings(msg.of)
+		cmd = tea.Batch(msg.of.awaitChange, m.ring())
+	case tea.EnvMsg:
+		m.notifier.env = msg
 	case openedMsg:
 		cmd = m.addCluster(msg)
 	case tickMsg:
 		m.opts.Cluster.Focus(m.page().nodesInView())
-		cmd = tick()
+		cmd = tea.Batch(tick(), m.ring())
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
 	case tea.MouseMsg:

@@ -25,6 +25,7 @@ const (
 	kindScorecard
 	kindEvents
 	kindSources
+	kindLemons
 
 	// The pages that open on top of a view.
 	kindArray

@@ -121,6 +121,7 @@ func (s *viewState) writeNode(t *draw.Text, n *scoring.Node) {
 	if n.Reason != "" {
 		t.Field("Reason", t.Warning.Of(n.ReasonWithAuthor(s.now())))
 	}
+	s.writeOwnerAndNotes(t, n.Name)
 	hardware := []draw.Span{t.Text.Of(present.Capacity(n) + " × " + cmp.Or(present.GPUModel(n), "GPU"))}
 	if n.Scheduled && !n.UseUnknown {
 		hardware = append(hardware, t.Dim.Of(", "+textfmt.Thousands(n.GPUsAllocated)+" in jobs"))

@@ -14,6 +14,7 @@ import (
 type page struct {
 	id               pageID
 	title            string
+	shortTitle       string // replaces title in a narrow tab bar; may be empty
 	help             string
 	figures          []present.Headline   // the figures that the explain key explains; nil for all
 	node             string               // the node that keys act on when the selected row has none

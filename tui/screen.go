@@ -15,7 +15,7 @@ const minWindowWidth, minWindowHeight = 50, 12
 
 func (m *model) View() tea.View {
 	v := tea.NewView(m.finish(m.screen()))
-	v.AltScreen = true
+	v.AltScreen, v.WindowTitle = true, m.title()
 	if !m.opts.NoMouse {
 		v.MouseMode = tea.MouseModeCellMotion
 	}

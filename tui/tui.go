@@ -59,6 +59,16 @@ type Executor interface {
 	Snooze(s cluster.SnoozeRequest) error
 }
 
+// A Claimer is an [Executor] that records who is working on what. With any other, the cockpit only shows claims and notes.
+type Claimer interface {
+	// User returns the name under which the user's claims are recorded. It does not block.
+	User() string
+	// Claim makes a claim or ends one, and returns a sentence that says what was done.
+	Claim(req cluster.ClaimRequest) (string, error)
+	// AddNote writes a note on a node.
+	AddNote(node, text string) error
+}
+
 // A Seat is the cockpit's connection to one cluster.
 type Seat struct {
 	Cluster  Cluster

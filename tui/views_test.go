@@ -31,6 +31,7 @@ var screens = []struct{ name, keys string }{
 	{"clustermax", "7"},
 	{"events", "8"},
 	{"sources", "9"},
+	{"lemons", "0"},
 	{"node", "1 enter"},
 	{"gpu", "1 enter enter"},
 	{"job", "3 enter"},
@@ -51,6 +52,8 @@ var screens = []struct{ name, keys string }{
 	{"reboot", "1 R"},
 	{"requeue", "esc Q"},
 	{"snooze", "esc z"},
+	{"claim", "esc o"},
+	{"note", "esc w"},
 	{"sheet", "esc d"},
 }
 
@@ -79,7 +82,7 @@ func (c *cockpit) fillsExactly(width, height int) {
 }
 
 func TestAnyKeysAtAnySizeFillTheScreen(t *testing.T) {
-	keys := strings.Fields("1 2 3 4 5 6 7 8 9 tab j j j k g G h l enter enter enter enter esc esc / s S t ? " +
+	keys := strings.Fields("1 2 3 4 5 6 7 8 9 0 o w L tab j j j k g G h l enter enter enter enter esc esc / s S t ? " +
 		"space space C A d D u U R Q z x m m v V c c e p : !")
 	for _, s := range []setup{{withJobLog: true}, {noData: true}} {
 		story(t, s, func(c *cockpit) {
@@ -229,13 +232,13 @@ func TestNoPageKeepsAnEarlierAssessment(t *testing.T) {
 	})
 }
 
-func TestATenthViewHasNoDigitAndIsReachedByTab(t *testing.T) {
-	nine := views
-	t.Cleanup(func() { views = nine })
-	views = append(slices.Clip(nine), func(s *viewState) *page {
-		return &page{title: "Tenth", blocks: []block{s.text("Cluster", s.writeSite)}}
+func TestAnEleventhViewHasNoDigitAndIsReachedByTab(t *testing.T) {
+	ten := views
+	t.Cleanup(func() { views = ten })
+	views = append(slices.Clip(ten), func(s *viewState) *page {
+		return &page{title: "Eleventh", blocks: []block{s.text("Cluster", s.writeSite)}}
 	})
-	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("9 tab").sees("9 Sources [Tenth]") })
+	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("0 tab").sees("0 Lemons [Eleventh]") })
 }
 
 func TestANodeMayHaveTheNameOfAView(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"gpuctl/tui/internal/input"
 )
 
-// A Decision is the user's answer to a dialog: [Cancel], [Execute], [Force], [Snooze] or [StartStep].
+// A Decision is the user's answer to a dialog: [Cancel], [Execute], [Force], [Snooze], [Claim], [Note] or [StartStep].
 type Decision interface{ isDecision() }
 
 // Cancel means that nothing is to be done.

@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"testing"
+	"time"
+
+	"gpuctl/test/expect"
+)
+
+func TestAClaimShowsWhereverItsFindingDoes(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.resize(80, 24).press("o").sees("Are you on gpu-lost/" + faulty + "?").write("ticket 7").press("enter")
+		c.sees("You are on gpu-lost/"+faulty, "OWNER").press("enter").sees("Owner you, 0s ago: ticket 7")
+		c.resize(160, 45).press("1").pause().press("D 8").sees("claim gpu-lost/"+faulty, "you you")
+		c.selectNode(faulty).press("o").sees("Give up gpu-lost/" + faulty + "?").press("enter").sees("no longer on")
+		expect.Equal(t, len(c.model.state.NodeOwners()), 0)
+	})
+}
+
+// A teammate is a [Claimer] with another name.
+type teammate struct{ Claimer }
+
+func (teammate) User() string { return "bo" }
+
+func TestTheDialogSaysWhoseClaimIsTakenOver(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.selectNode(faulty).press("o enter").sees("You are on " + faulty)
+		c.model.actions.claimer = teammate{c.model.actions.claimer}
+		c.press("1 o").sees("Take over gpu-lost/" + faulty + " from you?")
+	})
+}
+
+func TestANoteShowsOnItsNodesPageEvenWhenReadOnly(t *testing.T) {
+	story(t, setup{readOnly: true}, func(c *cockpit) {
+		c.press("w enter").sees("The note is empty").write("riser ordered").press("enter enter").sees("Note you, 0s ago: riser ordered")
+	})
+}
+
+func TestAReplayRefusesClaimsAndNotes(t *testing.T) {
+	replaying(t, "", func(c *cockpit) {
+		c.press("2 o").sees(noClaimsMessage).press("w").sees(noClaimsMessage)
+	})
+}
+
+func TestAUsersKeyOrCommandReplacesOneThatYields(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		opts := c.model.opts
+		opts.Controls = Controls{Keys: map[string]string{"map": "o", "top": "0"}, Programs: []Program{{Name: "note", Keys: "w", Script: "true"}}}
+		expect.OK(t, opts.Controls.Check())
+		var err error
+		c.model, err = newModel(c.t.Context(), opts, time.Now)
+		expect.OK(t, err)
+		c.resize(80, 24).sees("9Sources Lemons").press("o")
+		expect.Equal(t, c.model.page().id.kind, kindMap)
+	})
+}
