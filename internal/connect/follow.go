@@ -1,0 +1,95 @@
+package connect
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"gpuctl/cluster"
+	"gpuctl/internal/present"
+	"gpuctl/scoring"
+)
+
+// FollowEvents calls show with the events of the window, and then with each batch of new ones, oldest first.
+// It returns nil when ctx ends, or at the end of a replay. The connection is read-only.
+func (cn *Connector) FollowEvents(ctx context.Context, window time.Duration, show func(*scoring.Assessment, []scoring.Event) error) error {
+	const (
+		leastWindow = time.Hour              // An event may reach its source minutes late, and a shorter window would miss it.
+		pause       = 250 * time.Millisecond // A large cluster changes all the time, and each list of its events takes work.
+	)
+	opts := ForReport(max(window, leastWindow))
+	opts.ReadOnly = true
+	c, err := cn.Open(ctx, opts)
+	if err != nil {
+		return unlessEnded(ctx, err)
+	}
+	defer c.Close()
+	a := c.View.Once(ctx, ForFindings...)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err := cn.Console.checkSources(a.Snapshot, SchedulerOrTelemetry); err != nil {
+		return err
+	}
+
+	var feed present.EventFeed
+	start := a.Snapshot.Time.Add(-window)
+	newEvents := func(a *scoring.Assessment) []scoring.Event {
+		events := feed.Next(a.Events(), a.Snapshot.Time.Add(-opts.Window), a.Snapshot.Time)
+		return slices.DeleteFunc(events, func(e scoring.Event) bool { return e.At.Before(start) && !e.Undated })
+	}
+	if err := show(a, newEvents(a)); err != nil || c.Player != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { c.engine.Run(ctx) })
+	for c.View.Sleep(ctx, pause) {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.View.Changed():
+		}
+		before := a.Snapshot
+		a = c.View.Latest()
+		cn.Console.noteSourceChanges(before, a.Snapshot)
+		if events := newEvents(a); len(events) > 0 {
+			if err := show(a, events); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unlessEnded returns err, or nil if ctx has ended.
+func unlessEnded(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}
+
+// noteSourceChanges says which sources have begun to fail, in whole or in part, and which have recovered.
+func (c Console) noteSourceChanges(before, after *cluster.Snapshot) {
+	failing := func(s cluster.SourceState) bool { return s == cluster.SourceFailed || s == cluster.SourcePartial }
+	was := map[string]cluster.SourceState{}
+	for _, source := range before.Sources {
+		was[source.Name] = source.State
+	}
+	for _, source := range after.Sources {
+		switch {
+		case source.State == was[source.Name]:
+		case failing(source.State):
+			c.Notef("warning: %s: %s", source.Name, source.Error)
+		case source.State == cluster.SourceOK && failing(was[source.Name]):
+			c.Notef("%s can be read again", source.Name)
+		}
+	}
+}
