@@ -7,27 +7,28 @@ import (
 )
 
 // A Baseline holds the error counters of a node's GPUs, or of its ports, as they were last read. With it, the next run sees what
-// rose in between. It names metrics by their stored names.
+// rose in between. It names metrics by their stored names. The history store holds its JSON.
 type Baseline struct {
-	Subsystem    Subsystem // [GPUSubsystem] or [FabricSubsystem]
-	Source       string
-	At           time.Time
-	WatchedSince time.Time
-	Metrics      []string                  // the counters that every device had
-	Devices      map[string]DeviceBaseline // by a GPU's UUID or a port's name
+	Subsystem    Subsystem                 `json:"-"` // [GPUSubsystem] or [FabricSubsystem]
+	Source       string                    `json:"source"`
+	At           time.Time                 `json:"at"`
+	WatchedSince time.Time                 `json:"watched_since"`
+	Metrics      []string                  `json:"metrics"` // the counters that every device had
+	Devices      map[string]DeviceBaseline `json:"devices"` // by a GPU's UUID or a port's name
 }
 
 // A DeviceBaseline holds the counters of one device.
 type DeviceBaseline struct {
-	Totals    map[string]float64 // only those that are not zero
-	Increases []NamedIncrease
+	Totals    map[string]float64 `json:"totals,omitempty"` // only those that are not zero
+	Increases []NamedIncrease    `json:"increases,omitempty"`
 }
 
 // A NamedIncrease is an [Increase] that names its metric.
 type NamedIncrease struct {
-	Metric   string
-	From, To time.Time
-	By       float64
+	Metric string    `json:"metric"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	By     float64   `json:"by"`
 }
 
 // A counterSet is a device's error counters, whether it is a GPU or a port.
@@ -116,7 +117,7 @@ func (s counterSet) baseline(metrics []uint8, names map[uint8]string) (d DeviceB
 // resume joins a baseline to the counters that have been watched since. It modifies the devices of n, so no snapshot may share them.
 func (n *Node) resume(b *Baseline) {
 	for _, s := range n.counterSets(b.Subsystem) {
-		if d, ok := b.Devices[s.name]; ok && (*s.counters).WatchedSince.After(b.At) {
+		if d, ok := b.Devices[s.name]; ok && !(*s.counters).Resumed && (*s.counters).WatchedSince.After(b.At) {
 			*s.counters = s.resumed(b, d, n.System.BootedAt.After(b.At))
 		}
 	}
@@ -126,7 +127,7 @@ func (n *Node) resume(b *Baseline) {
 // the links down, so nothing is concluded across one.
 func (s counterSet) resumed(b *Baseline, d DeviceBaseline, rebooted bool) *Counters {
 	own := *s.counters
-	joined := &Counters{WatchedSince: b.WatchedSince}
+	joined := &Counters{WatchedSince: b.WatchedSince, Resumed: true}
 	for metric, name := range counterNames[b.Subsystem] {
 		r := s.read(metric)
 		if !r.Known() {

@@ -13,6 +13,7 @@ const IncreaseWindow = 24 * time.Hour
 type Counters struct {
 	WatchedSince time.Time  // Increases is complete from this time on
 	Increases    []Increase // oldest first
+	Resumed      bool       // they have been joined to a [Baseline]
 }
 
 // An Increase says that an error counter rose at some time between From and To.

@@ -52,6 +52,12 @@ func (s *Snapshot) Merge(u Update) *Snapshot {
 		next.mergeReports(u.Reports)
 	}
 
+	if u.Past != nil {
+		next.restoreNodes(nil)
+	} else if next.Past != nil && (u.Inventory != nil || len(u.Reports) > 0) {
+		next.restoreNodes(s.Nodes)
+	}
+
 	// These two combine parts that may arrive in any order. mergeInventory names the authors itself.
 	if u.Inventory != nil || u.Queue != nil || u.Accounting != nil || u.Record != nil {
 		next.sizeShares()

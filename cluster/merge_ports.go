@@ -65,7 +65,7 @@ func (m *merger) mergePort(p *KnownPort, reported *Port, origin *Origin) {
 	p.Readings = m.ports.merge(&before, next, origin, m.now)
 	p.Counters = m.ports.trackIncreases(p.Counters, &before, &p.Readings)
 	if len(reported.Increases) > 0 && p.Increases == nil {
-		p.Counters = &Counters{WatchedSince: p.WatchedSince, Increases: reported.Increases}
+		p.Counters = &Counters{WatchedSince: p.WatchedSince, Increases: reported.Increases, Resumed: p.Resumed}
 	}
 	if changes(reported.LinkLayer, p.LinkLayer) || changes(reported.Adapter, p.Adapter) || changes(reported.Firmware, p.Firmware) {
 		p.AdapterInfo = share(AdapterInfo{

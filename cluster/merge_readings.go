@@ -99,7 +99,7 @@ func (rm *readingsMerger[M]) trackIncreases(c *Counters, before, after *Readings
 		return c
 	case len(next.Increases) > 0:
 		return new(next)
-	case rm.noIncreases == nil || !rm.noIncreases.WatchedSince.Equal(next.WatchedSince):
+	case rm.noIncreases == nil || !rm.noIncreases.WatchedSince.Equal(next.WatchedSince) || rm.noIncreases.Resumed != next.Resumed:
 		rm.noIncreases = new(next)
 	}
 	return rm.noIncreases

@@ -18,8 +18,8 @@ func (s *Snapshot) Outages() []Outage {
 	var all []Outage
 	if s.Accounting != nil && s.Accounting.Outages != nil {
 		for _, o := range s.Accounting.Outages.List {
-			if n := s.Node(o.Node); o.End.IsZero() && (n == nil || n.InService()) { // accounting is read less often than the nodes are
-				o.End = s.Accounting.Origin.At
+			if n := s.Node(o.Node); o.End.IsZero() && (n == nil || n.InService()) { // it has ended since accounting was read, at a time not known
+				o.End = o.Start
 			}
 			if !o.Planned || o.Reason != "" {
 				all = append(all, o)

@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A Past is what the history store holds about a cluster, as far as it has been loaded. It is immutable.
 type Past struct {
@@ -19,6 +22,14 @@ type Past struct {
 	Jobs      map[JobKey]*JobSummary
 }
 
+// Job returns the summary of an attempt, or nil. p may be nil.
+func (p *Past) Job(key JobKey) *JobSummary {
+	if p == nil {
+		return nil
+	}
+	return p.Jobs[key]
+}
+
 // A Span is a period of time.
 type Span struct{ From, To time.Time }
 
@@ -35,28 +46,32 @@ type Sample struct {
 var TotalSeries = SeriesKey{Figure: "total"}
 
 // A FindingRecord is one occurrence of a finding, from its start to its end. It has no text from a job's log.
+// The history store holds its JSON, so the names in the tags never change.
 type FindingRecord struct {
-	ID, Rule string
-	Subject  string   // the node, the job or the shared resource, in words
-	Nodes    []string // as the finding's Nodes method gives them
-	Jobs     []string // the ids of the affected jobs, largest first
-	Serials  []string // the serial numbers of the faulty GPUs, where they are known
-	Critical bool     // it has been critical at some time
+	ID       string   `json:"id"`
+	Rule     string   `json:"rule"`
+	Subject  string   `json:"subject"`            // the node, the job or the shared resource, in words
+	Nodes    []string `json:"nodes,omitempty"`    // as the finding's Nodes method gives them
+	Jobs     []string `json:"jobs,omitempty"`     // the ids of the affected jobs, largest first
+	Serials  []string `json:"serials,omitempty"`  // the serial numbers of the faulty GPUs, where they are known
+	Critical bool     `json:"critical,omitempty"` // it has been critical at some time
 
 	// These describe the finding as it was at DescribedAt, which is when it last became worse or gained evidence.
-	Summary, Cost, Advice string
-	Evidence              []string // each with its source
-	Source                string   // the source of the first evidence
-	GPUsAtStake           int
-	DescribedAt           time.Time
+	Summary     string    `json:"summary"`
+	Cost        string    `json:"cost"`
+	Advice      string    `json:"advice"`
+	Evidence    []string  `json:"evidence"` // each with its source
+	Source      string    `json:"source"`   // the source of the first evidence
+	GPUsAtStake int       `json:"gpus_at_stake"`
+	DescribedAt time.Time `json:"described_at"`
 
-	Start      time.Time // when the fault began or, if that is unknown, DetectedAt
-	DetectedAt time.Time // when gpuctl first saw it
-	DrainAt    time.Time // when it first called for a drain; zero if it never did
-	LastSeen   time.Time
-	End        time.Time // zero until gpuctl has seen that the fault is over
+	Start      time.Time `json:"start"`             // when the fault began or, if that is unknown, DetectedAt
+	DetectedAt time.Time `json:"detected_at"`       // when gpuctl first saw it
+	DrainAt    time.Time `json:"drain_at,omitzero"` // when it first called for a drain; zero if it never did
+	LastSeen   time.Time `json:"last_seen"`
+	End        time.Time `json:"end,omitzero"` // zero until gpuctl has seen that the fault is over
 
-	Basis []Signal // what must be read again before the finding can end
+	Basis []Signal `json:"basis,omitempty"` // what must be read again before the finding can end
 }
 
 // Open reports whether the finding has not been seen to end.
@@ -64,16 +79,16 @@ func (r *FindingRecord) Open() bool { return r.End.IsZero() }
 
 // A Signal names the readings of one part of a node that a finding was based on.
 type Signal struct {
-	Node    string
-	Part    string // "gpu", "fabric", "storage" or "job"
-	Devices int    // the number of GPUs, ports or mounts whose state was known
-	GPUs    []GPUSignal
+	Node    string      `json:"node"`
+	Part    string      `json:"part"`              // "gpu", "fabric", "storage" or "job"
+	Devices int         `json:"devices,omitempty"` // the number of GPUs, ports or mounts whose state was known
+	GPUs    []GPUSignal `json:"gpus,omitempty"`
 }
 
 // A GPUSignal names the readings of one GPU that could show a fault.
 type GPUSignal struct {
-	Index   int
-	Metrics []string // by stored name
+	Index   int      `json:"index"`
+	Metrics []string `json:"metrics"` // by stored name
 }
 
 // An OutageRecord is a stored outage. If it is Open, the node was still out of service when it was last seen, which was at End.
@@ -90,9 +105,20 @@ type GPUPlacement struct {
 	GoneAt              time.Time // when another GPU was seen in its slot, or it was seen elsewhere; zero while it is there
 }
 
+// Label names the GPU by its serial number, or by its UUID if that is all that was read.
+func (g *GPUPlacement) Label() string {
+	if g.Serial == "" {
+		return g.UUID
+	}
+	return "the GPU with serial " + g.Serial
+}
+
+// Ended is the state of a stored attempt whose end gpuctl did not see. Its End is when it was last seen running.
+const Ended JobState = "ended"
+
 // A JobSummary is what the history store keeps of one attempt.
 type JobSummary struct {
-	*Job
+	Job      *Job   // nil unless the job was asked for by its id
 	GPUModel string // the driver's name; empty if it was not known
 
 	MFUPercent float64
@@ -102,3 +128,31 @@ type JobSummary struct {
 	Idle, Stalled []Span
 	Failure       *Failure // without its Line; nil if the cause was not known
 }
+
+// Fill replaces each NaN among n values of a series with the mean of the stored samples of that time. The values cover the span
+// up to now, as [History.Recent] returns them. Only the fleet's series are stored. p may be nil.
+func (p *Past) Fill(values []float64, key SeriesKey, now time.Time, span time.Duration) {
+	if p == nil || key.Subject != (Subject{}) || len(values) == 0 {
+		return
+	}
+	length, step := time.Hour, span/time.Duration(len(values))
+	if span <= MinutesKept {
+		length = time.Minute
+	}
+	sums, weights := make([]float64, len(values)), make([]float64, len(values))
+	for _, s := range p.Figures[key.Figure] {
+		offset := s.Start.Sub(now.Add(-span))
+		for i := max(0, int(offset/step)); s.Length == length && i < len(values) && time.Duration(i)*step < offset+length; i++ {
+			sums[i] += s.Mean * s.Weight
+			weights[i] += s.Weight
+		}
+	}
+	for i, v := range values {
+		if math.IsNaN(v) {
+			values[i] = sums[i] / weights[i]
+		}
+	}
+}
+
+// MinutesKept is how long the history store keeps the fleet's figures by the minute.
+const MinutesKept = 3 * time.Hour

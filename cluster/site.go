@@ -7,6 +7,7 @@ type Site struct {
 	Name      string
 	Scheduler string // such as "slurm"; empty if there is none
 	Version   string
+	Address   string // the scheduler's host, which tells two clusters of one name apart; empty if it is not known
 	Remote    string // the cluster name to give the scheduler's commands, if by default they go to another cluster
 	Platform  string // another scheduler, on which this one's nodes run; empty if none is known
 

@@ -20,11 +20,12 @@ const (
 	ManagedRole                // the clusters that the site runs for its tenants
 	FailureRole                // how the logs of failed jobs end
 	HangRole                   // which rank of the open job hung
+	StoreRole                  // what gpuctl remembers from earlier runs
 )
 
 // OnDemand reports whether such a source often has nothing to read. Most read only what the user is looking at.
 func (r Role) OnDemand() bool {
-	return r == DetailRole || r == ProbeRole || r == PlotRole || r == FailureRole || r == HangRole
+	return r == DetailRole || r == ProbeRole || r == PlotRole || r == FailureRole || r == HangRole || r == StoreRole
 }
 
 // A SourceState is a source's health in one word.

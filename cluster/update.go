@@ -26,7 +26,7 @@ type Update struct {
 	Services
 }
 
-// Empty reports whether the update holds no data. A status, the journal, the history and reports of failed reads do not count.
+// Empty reports whether the update holds no data. A status, the journal and reports of failed reads do not count.
 func (u *Update) Empty() bool {
 	if u.Site != nil || u.Inventory != nil || u.NodeStates != nil || u.Queue != nil || u.Layout != nil || u.Accounting != nil {
 		return false
@@ -34,7 +34,7 @@ func (u *Update) Empty() bool {
 	if u.Policy != nil || u.Record != nil || u.Hang != nil || u.PlotData != nil {
 		return false
 	}
-	if len(u.Logs)+len(u.Endings) > 0 || u.Activity != nil || u.ProbeResults != nil {
+	if len(u.Logs)+len(u.Endings) > 0 || u.Activity != nil || u.ProbeResults != nil || u.Past != nil {
 		return false
 	}
 	for i := range u.Reports {

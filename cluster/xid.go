@@ -9,8 +9,11 @@ import (
 // An Xid is an error that NVIDIA's driver reported for a GPU, or for an NVSwitch (an SXid).
 // An error that a driver logs without a code has a Message instead.
 type Xid struct {
-	At      time.Time
-	Undated bool // it happened at some time before At
+	At       time.Time
+	Undated  bool          // it happened at some time before At
+	Uptime   time.Duration // the kernel's own timestamp, which identifies its line; 0 if there is none
+	Restored bool          // it comes from the history store, and no source has reported it in this run
+
 	Code    int
 	Message DriverMessage
 	Switch  bool
@@ -83,10 +86,9 @@ const XidWindow = 7 * 24 * time.Hour
 // mergeXids adds the Xids that are new, and returns all of them, oldest first. A source may report an Xid again. It must then give the same time,
 // unless the Xid was undated and now has a time.
 func mergeXids(stored, reported []Xid, now time.Time) []Xid {
-	const maxPerKind = 100 // so that a flood of one kind cannot push out another kind
 	xids := slices.Clip(stored)
 	for _, x := range reported {
-		if now.Sub(x.At) <= XidWindow && !slices.ContainsFunc(xids, x.equal) {
+		if now.Sub(x.At) <= XidWindow && !slices.ContainsFunc(xids, func(y Xid) bool { return !y.Restored && x.equal(y) }) {
 			xids = append(xids, x)
 		}
 	}
@@ -95,15 +97,24 @@ func mergeXids(stored, reported []Xid, now time.Time) []Xid {
 	}
 	added := slices.Clone(xids[len(stored):])
 	xids = slices.DeleteFunc(xids, func(x Xid) bool {
+		if x.Restored {
+			return slices.ContainsFunc(added, x.SameAs)
+		}
 		return slices.ContainsFunc(added, x.isDatedBy) && !slices.ContainsFunc(reported, x.equal)
 	})
 	slices.SortStableFunc(xids, func(a, b Xid) int { return a.At.Compare(b.At) })
+	return slices.DeleteFunc(LatestXids(xids), func(x Xid) bool { return now.Sub(x.At) > XidWindow && !x.Restored })
+}
+
+// LatestXids deletes all but the latest 100 Xids of each kind, so that a flood of one kind cannot push out another. xids must be in order of time.
+func LatestXids(xids []Xid) []Xid {
+	const maxPerKind = 100
 	remaining := map[XidKind]int{}
 	for i := range xids {
 		remaining[xids[i].Kind()]++
 	}
 	return slices.DeleteFunc(xids, func(x Xid) bool {
 		remaining[x.Kind()]--
-		return remaining[x.Kind()] >= maxPerKind || now.Sub(x.At) > XidWindow
+		return remaining[x.Kind()] >= maxPerKind
 	})
 }

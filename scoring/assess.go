@@ -76,13 +76,18 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	var goodputDone sync.WaitGroup // the rules only set health, which goodput does not read
 	goodputDone.Go(func() {
 		next.activity = next.activity.With(f, settings.Window)
+		a.observed = next.activity
 		a.evidence = lazyEvidence(f, next.activity)
 		next.reports.updateGoodput(a)
 	})
 	cache := cache{fleet: f, thresholds: settings.Thresholds}
 	a.Findings, next.findings, cache.findings = findings.Assess(next.findings, prev.cache.findings, f, unchanged, settings.Thresholds)
-	next.events = next.events.With(a.Findings, f)
 	a.GPUs = countGPUs(a)
+	if a.GPUs.Read > 0 {
+		next.firstRead = cmp.Or(next.firstRead, f.Now)
+		a.Watched = f.Now.Sub(next.firstRead)
+	}
+	next.events = next.events.With(timeline.Inputs{Fleet: f, Findings: a.Findings, Rules: settings.Thresholds, Watched: a.Watched})
 	goodputDone.Wait()
 	queue.Wait()
 	a.diagnoseRunning()
@@ -90,12 +95,8 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	a.Goodput, a.Wait = next.reports.goodput, next.reports.wait
 
 	next.scorecard = a.judgeScorecard(next.scorecard.Track(f, prev.cache.fleet, a.Findings), settings.ScorecardEvery)
-	if a.GPUs.Read > 0 {
-		next.firstRead = cmp.Or(next.firstRead, f.Now)
-		a.Watched = f.Now.Sub(next.firstRead)
-	}
-	events := next.events
-	a.events = sync.OnceValue(func() []Event { return timeline.Events(f, events, f.Now.Add(-settings.Window)) })
+	a.firstRead, a.findingRecords = next.firstRead, sync.OnceValue(next.events.Records)
+	a.events = sync.OnceValue(func() []Event { return a.EventsSince(f.Now.Add(-settings.Window)) })
 	a.absences = sync.OnceValue(func() []*Absence { return a.withOwners(timeline.Absences(f)) })
 	a.lemons = sync.OnceValue(func() []*Lemon { return rankLemons(a) })
 	a.periodMFU = sync.OnceValue(func() PeriodMFU { return meanMFU(a) })
@@ -116,7 +117,7 @@ func (s *Settings) numbering() fleet.Numbering {
 func lazyEvidence(f *fleet.Fleet, watched activity.Observations) func() goodput.Evidence {
 	return sync.OnceValue(func() goodput.Evidence {
 		return goodput.Evidence{
-			Logs: f.Snapshot.Logs, Failures: diagnosis.Evidence{Endings: f.Snapshot.Endings, Faults: diagnosis.Faults(f)},
+			Logs: f.Snapshot.Logs, Failures: diagnosis.Evidence{Endings: f.Snapshot.Endings, Past: f.Snapshot.Past, Faults: diagnosis.Faults(f)},
 			Inactive: func(j *cluster.Job) []goodput.Span { return watched.Intervals(f, j) },
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/scoring/internal/activity"
 	"gpuctl/scoring/internal/clustermax"
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
@@ -33,11 +34,15 @@ type Assessment struct {
 
 	fleet     *fleet.Fleet
 	models    fleet.Models
+	observed  activity.Observations
 	evidence  func() goodput.Evidence
 	events    func() []Event
 	absences  func() []*Absence
 	lemons    func() []*Lemon
 	periodMFU func() PeriodMFU
+
+	findingRecords func() []*cluster.FindingRecord
+	firstRead      time.Time // when this run first read a GPU
 
 	scorecardState     clustermax.State
 	scorecardIsCurrent bool // the scorecard was judged from this snapshot
@@ -45,6 +50,15 @@ type Assessment struct {
 
 // Events returns what has happened within the window, newest first.
 func (a *Assessment) Events() []Event { return a.events() }
+
+// EventsSince returns what has happened since a time, newest first. Beyond the window it has only what the history holds.
+func (a *Assessment) EventsSince(from time.Time) []Event {
+	return timeline.Events(a.fleet, a.FindingRecords(), a.firstRead, from)
+}
+
+// FindingRecords returns each occurrence of a finding that this run has seen or the history holds, oldest first.
+// A record stays open while its fault cannot be read, so it may be open though its finding is not among the Findings.
+func (a *Assessment) FindingRecords() []*cluster.FindingRecord { return a.findingRecords() }
 
 // OutOfService returns the nodes that accept no jobs, ordered by lost GPU-hours, highest first.
 func (a *Assessment) OutOfService() []*Absence { return a.absences() }
@@ -104,6 +118,9 @@ const (
 	EventDown    = timeline.KindDown    // a node failed
 	EventReturn  = timeline.KindReturn  // a node returned to service
 	EventJob     = timeline.KindJob     // a job failed
+	EventGap     = timeline.KindGap     // a time ended in which gpuctl read no GPU
+	EventLink    = timeline.KindLink    // a link went down during such a time
+	EventMoved   = timeline.KindMoved   // a GPU left a slot, or came from another
 )
 
 // NewJob returns a job that is in no assessment, and so has no hardware and no figures.

@@ -70,6 +70,10 @@ func (a *Assessment) unqueued(attempts []*cluster.Job) []*Job {
 		if log := a.Snapshot.Logs[j.Key.ID]; log != nil && !j.Start.IsZero() {
 			jobs[i] = jobreport.WithLog(a.fleet, j, log, a.models.Of(j))
 		}
+		if stored := a.Snapshot.Past.Job(j.Key); stored != nil && !jobs[i].MFUPercent.Known {
+			jobs[i] = jobs[i].Copy()
+			jobs[i].RecallMFU(stored)
+		}
 		if failure := a.failureOf(j); failure != nil {
 			jobs[i] = jobs[i].Copy()
 			jobs[i].Failure = failure

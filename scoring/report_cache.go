@@ -24,6 +24,7 @@ type goodputInputs struct {
 	records  *cluster.Accounting
 	activity *cluster.Activity
 	endings  *cluster.LogEndings
+	past     *cluster.Past
 	site     cluster.Site
 	window   time.Duration
 	assumed  goodput.Settings
@@ -44,7 +45,7 @@ func (s *Settings) goodputSettings() goodput.Settings {
 func (c *reportCache) updateGoodput(a *Assessment) {
 	s, window := a.Snapshot, a.Settings.Window
 	ofGoodput := goodputInputs{
-		records: s.Accounting, activity: s.Activity, endings: s.Endings, site: s.Site,
+		records: s.Accounting, activity: s.Activity, endings: s.Endings, past: s.Past, site: s.Site,
 		window: window, assumed: a.Settings.goodputSettings(), logs: len(s.Logs),
 	}
 	for _, n := range s.Nodes {

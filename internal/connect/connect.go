@@ -15,6 +15,7 @@ import (
 	"gpuctl/internal/engine"
 	"gpuctl/internal/history/recording"
 	"gpuctl/internal/history/replay"
+	"gpuctl/scoring"
 	"gpuctl/sources"
 )
 
@@ -63,6 +64,7 @@ type Options struct {
 	demoHeadStart time.Duration // how long the demo's scenario has already run
 	background    bool          // The cockpit owns the terminal, so the connection must not prompt or print.
 	changesNodes  bool          // The caller will change the nodes that it reads.
+	longRunning   bool          // It is a cockpit's or a server's, and not a report's.
 	playback      bool          // A replay plays from its start. Otherwise it skips to its end.
 }
 
@@ -88,6 +90,7 @@ type Connection struct {
 	engine    *engine.Engine
 	journal   *action.Journal
 	executor  *action.Executor
+	history   *historySource      // nil if history is off, and in the demo and a replay
 	recorder  *recording.Recorder // nil unless the cluster is being recorded
 	recording *recording.File     // nil unless this is a replay
 }
@@ -144,6 +147,11 @@ func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options)
 		if err := c.startRecording(opts.RecordTo, cn.LogText, &engineOpts); err != nil {
 			return nil, errors.Join(err, c.Sources.Close())
 		}
+	}
+	if cn.Demo == nil && cfg.History.Keep > 0 && cfg.History.Path != "" {
+		c.history = &historySource{cfg: cfg, cockpit: opts.longRunning, latest: func() *scoring.Assessment { return c.engine.Latest() }}
+		c.history.tracker.Thorough = opts.longRunning
+		c.Sources.Feeds = append(c.Sources.Feeds, c.history.feed())
 	}
 	c.setEngine(engine.New(c.Sources, engineOpts))
 	c.executor = action.New(action.Options{
@@ -210,9 +218,14 @@ func (cn *Connector) openLive(ctx context.Context, cfg *config.Config, opts Opti
 	return sources.Open(ctx, sourceConfig)
 }
 
-// Close waits until a change in progress has reached the journal, and then closes the sources. It prints errors as warnings.
+// Close waits until a change in progress has reached the journal, and then saves the history and closes the sources. It prints errors as warnings.
 func (c *Connection) Close() {
 	c.executor.Wait(func() {})
+	if c.history != nil {
+		if err := c.history.close(); err != nil {
+			c.console.Notef("warning: this run is missing from the history: %v", err)
+		}
+	}
 	if err := c.Sources.Close(); err != nil {
 		c.console.Notef("warning: %v", err)
 	}

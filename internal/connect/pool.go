@@ -37,7 +37,7 @@ func (cn *Connector) NewPool(ctx context.Context) *Pool {
 }
 
 func cockpitOptions() Options {
-	return Options{Window: DefaultWindow(), Scorecard: true, playback: true}
+	return Options{Window: DefaultWindow(), Scorecard: true, playback: true, longRunning: true}
 }
 
 // OpenFirst opens the cluster that cfg chooses, and records it if recordTo names a file.
@@ -106,6 +106,9 @@ func (c *Connection) pollAndClose(ctx context.Context) {
 	defer watcher.Wait()
 	if c.recorder != nil {
 		watcher.Go(func() { c.onRecordingFailure(ctx, c.showRecordingFailure) })
+	}
+	if c.history != nil {
+		watcher.Go(func() { c.history.markLooked(ctx) })
 	}
 	if c.Player != nil {
 		c.Player.Run(ctx)

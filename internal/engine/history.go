@@ -10,13 +10,13 @@ import (
 
 // A sampler adds the fresh figures of one assessment to a history.
 type sampler struct {
-	*cluster.History
+	add func(cluster.SeriesKey, float64)
 	now time.Time
 }
 
 func (s sampler) figure(key cluster.SeriesKey, f scoring.Figure) {
 	if f.Known && !f.Stale {
-		s.Add(key, s.now, f.Value)
+		s.add(key, f.Value)
 	}
 }
 
@@ -44,7 +44,8 @@ const allNodesUpTo = 1024
 // sample adds the broadest figures first, since history may run out of room. It keeps the gauges of single
 // devices only for a node that is open or has a finding. In a large fleet, only such a node has any history.
 func sample(h *cluster.History, a *scoring.Assessment, openNodes []string) {
-	s := sampler{h, a.Snapshot.Time}
+	now := a.Snapshot.Time
+	s := sampler{func(key cluster.SeriesKey, v float64) { h.Add(key, now, v) }, now}
 	s.cluster(a)
 	for _, j := range a.Placed {
 		s.figure(cluster.MFUSeries("", j.Key.ID), j.MFUPercent)
@@ -82,13 +83,18 @@ func sample(h *cluster.History, a *scoring.Assessment, openNodes []string) {
 	}
 }
 
+// SampleFleet calls add with each fresh figure of the cluster as a whole.
+func SampleFleet(a *scoring.Assessment, add func(cluster.SeriesKey, float64)) {
+	sampler{add, a.Snapshot.Time}.cluster(a)
+}
+
 func (s sampler) cluster(a *scoring.Assessment) {
 	s.figure(cluster.MFUSeries("", ""), a.MFU.Percent)
 	if a.Snapshot.Site.Scheduler != "" && a.Snapshot.Inventory.Fresh(s.now) {
-		s.Add(cluster.AllocatedSeries, s.now, float64(a.GPUs.Allocated))
+		s.add(cluster.AllocatedSeries, float64(a.GPUs.Allocated))
 	}
 	if a.Wait != nil && a.Snapshot.Queue.Origin.Fresh(s.now) {
-		s.Add(cluster.PendingSeries, s.now, float64(a.Wait.Groups[0].Pending))
+		s.add(cluster.PendingSeries, float64(a.Wait.Groups[0].Pending))
 	}
 	s.nodes(cluster.Subject{}, a.Nodes...)
 }

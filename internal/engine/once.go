@@ -72,13 +72,16 @@ func (s *Subscription) Watch(ctx context.Context, d time.Duration) *scoring.Asse
 func (e *Engine) readOnce(ctx context.Context, roles []cluster.Role) {
 	e.loadHistory(ctx)
 	start := time.Now()
+	if len(roles) > 0 {
+		roles = append(slices.Clip(roles), cluster.StoreRole)
+	}
 	unread := func(roles ...cluster.Role) func(*poller) bool {
 		return func(p *poller) bool { return slices.Contains(roles, p.Role) && p.status.State == cluster.SourceLoading }
 	}
 	e.pollAll(ctx, ctx, unread(cluster.SchedulerRole))
 	switch accounting := slices.Contains(roles, cluster.AccountingRole); {
 	case accounting && slices.Contains(roles, cluster.HistoryRole): // accounting says which part of history matters
-		e.pollAll(ctx, ctx, unread(cluster.AccountingRole))
+		e.pollAll(ctx, ctx, unread(cluster.AccountingRole, cluster.StoreRole))
 		e.pollAll(ctx, ctx, unread(roles...))
 	case accounting && slices.Contains(roles, cluster.TelemetryRole):
 		e.pollWithAccountingTimeout(ctx, unread(roles...))

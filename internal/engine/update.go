@@ -29,7 +29,7 @@ func (e *Engine) Observe(u cluster.Update) {
 	e.applyBatch(batch)
 	e.publish()
 	if !hadInventory && e.snapshot.Inventory != nil { // these sources can now match their series to nodes
-		e.wake(cluster.TelemetryRole, cluster.HistoryRole)
+		e.wake(cluster.TelemetryRole, cluster.HistoryRole, cluster.StoreRole)
 	}
 }
 
@@ -63,7 +63,7 @@ func (e *Engine) applyBatch(batch []cluster.Update) {
 // needsScoring reports whether an update may change the scores. An empty update does, since it moves time on.
 func needsScoring(u cluster.Update) bool {
 	shared := withoutDetails(u)
-	if !u.At.IsZero() || !shared.Empty() || len(u.Reports) > 0 || u.Journal != nil || u.Past != nil {
+	if !u.At.IsZero() || !shared.Empty() || len(u.Reports) > 0 || u.Journal != nil {
 		return true
 	}
 	return u.Status == nil && !hasDetails(&u)

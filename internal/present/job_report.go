@@ -113,14 +113,17 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 // addMFU adds the job's MFU. It always gives the basis, the formula, the precision and the peak.
 func (f *fields) addMFU(d *scoring.Dossier) {
 	own := d.MFU
-	switch d.MFUBasis {
-	case "":
+	switch {
+	case d.StoredMFUOver > 0:
+		f.add("MFU", fmt.Sprintf("%s by its %s, from gpuctl's history: the mean of the %s that it measured",
+			JobMFU(d.Job), d.MFUBasis, textfmt.Duration(d.StoredMFUOver)))
+	case d.MFUBasis == "":
 		f.addWithTone(table.Quiet, "MFU", table.Dash+" "+whyNoMFU(d))
 		if own.TFLOPSPerGPU > 0 {
 			f.add("", fmt.Sprintf("Each GPU achieves %.4g TFLOP/s.", own.TFLOPSPerGPU))
 		}
 		return
-	case "counters":
+	case d.MFUBasis == "counters":
 		f.add("MFU", fmt.Sprintf("%s by the counters of %s: tensor activity × clock ÷ rated clock, whatever the precision%s",
 			JobMFU(d.Job), textfmt.Count(d.MFUGPUs, "GPU"), peakNote(d)))
 	default:

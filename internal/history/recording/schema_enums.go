@@ -33,6 +33,7 @@ var roles = []string{
 	cluster.ManagedRole:    "managing",
 	cluster.FailureRole:    "failures",
 	cluster.HangRole:       "hangs",
+	cluster.StoreRole:      "store",
 }
 
 var markKinds = []string{

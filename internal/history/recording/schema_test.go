@@ -23,6 +23,9 @@ import (
 // leftOut lists the fields that are deliberately not recorded, with the reason.
 var leftOut = map[string]string{
 	"Update.Past":     "people share recordings, and the history covers far more than the time that they chose to record",
+	"Xid.Uptime":      "it only matches an Xid with the history's copy",
+	"Xid.Restored":    "merging sets it",
+	"Site.Address":    "it only names the history's file",
 	"Update.PlotData": "it serves one chart, and no score depends on it",
 	"Update.Hang":     "it is read with one viewer's rights, and its stacks may hold secrets",
 }

@@ -120,8 +120,22 @@ func sampleOf(j *fleet.Job, now time.Time) sample {
 	return s
 }
 
-// Intervals returns when an attempt's GPUs were idle or stalled, from gpuctl's own samples and from the monitoring history.
+// Intervals returns when an attempt's GPUs were idle or stalled, from gpuctl's own samples, now and in earlier runs, and from the monitoring history.
 // The intervals may overlap.
 func (w Observations) Intervals(f *fleet.Fleet, j *cluster.Job) []goodput.Span {
-	return slices.Concat(w.byAttempt[j.Key].longEnough(), intervalsFromHistory(f, j))
+	spans := slices.Concat(w.Observed(j.Key), intervalsFromHistory(f, j))
+	if stored := f.Snapshot.Past.Job(j.Key); stored != nil {
+		for _, s := range stored.Idle {
+			spans = append(spans, goodput.Span{From: s.From, To: s.To, Class: goodput.Idle})
+		}
+		for _, s := range stored.Stalled {
+			spans = append(spans, goodput.Span{From: s.From, To: s.To, Class: goodput.Stalled})
+		}
+	}
+	return spans
+}
+
+// Observed returns the idle and stalled intervals of an attempt that this run has seen.
+func (w Observations) Observed(attempt cluster.JobKey) []goodput.Span {
+	return w.byAttempt[attempt].longEnough()
 }

@@ -14,6 +14,7 @@ import (
 // Evidence is what is known in addition to the scheduler's record. The zero value has nothing.
 type Evidence struct {
 	Endings *cluster.LogEndings
+	Past    *cluster.Past
 	Faults  map[string][]Fault // by node
 }
 
@@ -39,6 +40,9 @@ func (e Evidence) Brief(j *cluster.Job) (f cluster.Failure, failed bool) {
 	f, failed = withLog(j, logged)
 	if !failed {
 		return f, false
+	}
+	if stored := e.Past.Job(j.Key); stored != nil && stored.Failure != nil && !logged.Known() { // the log or the node's errors may be gone
+		f = *stored.Failure
 	}
 	f.ExitCode = cmp.Or(int(j.Exit.Code), j.FailedStepCode(), f.ExitCode)
 	keepOwnNodes(j, &f)
@@ -237,4 +241,16 @@ func relativeTime(at time.Time, j *cluster.Job) string {
 	default:
 		return textfmt.Duration(j.End.Sub(at)) + " before the job ended"
 	}
+}
+
+// Perishable returns why an attempt failed, if only its log or its nodes' errors say so. Those do not last as the scheduler's record does.
+// The result has no text from the log. It is nil if the history has the same cause already.
+func (e Evidence) Perishable(j *cluster.Job) *cluster.Failure {
+	f, _ := e.Brief(j)
+	known, _ := Evidence{Past: e.Past}.Brief(j)
+	if !f.Known() || f.Cause == known.Cause {
+		return nil
+	}
+	f.Line, f.Path, f.LineNumber, f.Notes = "", "", 0, nil
+	return &f
 }

@@ -74,7 +74,7 @@ func Faults(f *fleet.Fleet) map[string][]Fault {
 }
 
 func xidFaults(n *fleet.Node) (faults []Fault) {
-	for _, i := range xids.Of(n) {
+	for _, i := range xids.AllOf(n) {
 		if i.Cause.Undated || i.Action < xids.RestartJob {
 			continue
 		}

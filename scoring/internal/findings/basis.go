@@ -8,60 +8,64 @@ import (
 	"gpuctl/scoring/internal/fleet"
 )
 
-// A Basis lists the signals that a finding was based on.
-// A finding disappears when its fault ends, but also when those signals can no longer be read. The Basis tells the two cases apart.
-// It holds no reference to a snapshot.
-type Basis []nodeBasis
+// faultSignals are the readings that a source may stop giving while the GPU still answers, by stored name.
+var faultSignals = func() map[string]cluster.GPUMetric {
+	signals, byName := cluster.FaultMetrics(cluster.FaultIfSet, cluster.FaultIfZero, cluster.FaultByValue), map[string]cluster.GPUMetric{}
+	for _, info := range cluster.GPUMetrics() {
+		if slices.Contains(signals, info.Metric) {
+			byName[info.StoredName] = info.Metric
+		}
+	}
+	return byName
+}()
 
-type nodeBasis struct {
-	node  string
-	part  part
-	gpus  []gpuBasis
-	parts int // the number of GPUs, ports or mounts whose state was known
-}
+// partNames are the names of the parts in a [cluster.Signal].
+var partNames = []string{gpuPart: "gpu", fabricPart: "fabric", storagePart: "storage", jobPart: "job", schedulerPart: "scheduler"}
 
-type gpuBasis struct {
-	index   int
-	signals []cluster.GPUMetric
-}
-
-// faultSignals are the readings that a source may stop giving while the GPU still answers.
-var faultSignals = cluster.FaultMetrics(cluster.FaultIfSet, cluster.FaultIfZero, cluster.FaultByValue)
-
-// BasisOf returns what must be read again before the finding can be called cleared.
-func BasisOf(f *Finding, now time.Time) (b Basis) {
+// basisOf returns what must be read again before the finding can be called cleared. A finding disappears when its fault ends,
+// but also when its signals can no longer be read. The basis tells the two cases apart.
+func basisOf(f *Finding, now time.Time) (basis []cluster.Signal) {
 	for _, p := range f.Parts {
-		b = append(b, BasisOf(p, now)...)
+		basis = append(basis, basisOf(p, now)...)
 	}
 	switch {
 	case f.part == jobPart:
 		for _, n := range f.Jobs[0].On {
-			b = append(b, nodeBasis{node: n.Name, part: jobPart})
+			basis = append(basis, cluster.Signal{Node: n.Name, Part: partNames[jobPart]})
 		}
 	case f.Node != nil && f.part != otherPart:
-		own := nodeBasis{node: f.Node.Name, part: f.part, parts: partsRead(f.Node, f.part, now)}
+		own := cluster.Signal{Node: f.Node.Name, Part: partNames[f.part], Devices: partsRead(f.Node, f.part, now)}
 		for _, g := range f.gpus {
-			own.gpus = append(own.gpus, gpuBasis{g.Index, slices.DeleteFunc(slices.Clone(faultSignals), func(m cluster.GPUMetric) bool {
-				// A recovery action that came from the driver, and not from an exporter's gauge, is never overwritten with "none", so do not wait for it.
-				return !g.Readings.Of(m).Known() || m == cluster.NeedsReset && !g.Readings.Of(m).Origin.Monitored
-			})})
+			own.GPUs = append(own.GPUs, signalOf(g))
 		}
-		b = append(b, own)
+		basis = append(basis, own)
 	}
-	return b
+	return basis
+}
+
+func signalOf(g *fleet.GPU) cluster.GPUSignal {
+	s := cluster.GPUSignal{Index: g.Index}
+	for name, m := range faultSignals {
+		// A recovery action that came from the driver, and not from an exporter's gauge, is never overwritten with "none", so do not wait for it.
+		if r := g.Readings.Of(m); r.Known() && (m != cluster.NeedsReset || r.Origin.Monitored) {
+			s.Metrics = append(s.Metrics, name)
+		}
+	}
+	slices.Sort(s.Metrics)
+	return s
 }
 
 // ReadAgain reports whether all of the signals have current readings. It ignores nodes that have left the cluster.
-func (b Basis) ReadAgain(f *fleet.Fleet) bool {
-	return !slices.ContainsFunc(b, func(was nodeBasis) bool {
-		n := f.Node(was.node)
-		return n != nil && !was.readAgain(n, f.Now)
+func ReadAgain(basis []cluster.Signal, f *fleet.Fleet) bool {
+	return !slices.ContainsFunc(basis, func(was cluster.Signal) bool {
+		n := f.Node(was.Node)
+		return n != nil && !readAgain(was, n, f.Now)
 	})
 }
 
-func (b nodeBasis) readAgain(n *fleet.Node, now time.Time) bool {
-	sub := cluster.GPUSubsystem
-	switch b.part {
+func readAgain(s cluster.Signal, n *fleet.Node, now time.Time) bool {
+	sub, of := cluster.GPUSubsystem, part(max(0, slices.Index(partNames, s.Part)))
+	switch of {
 	case fabricPart:
 		sub = cluster.FabricSubsystem
 	case storagePart:
@@ -69,13 +73,16 @@ func (b nodeBasis) readAgain(n *fleet.Node, now time.Time) bool {
 	default:
 	}
 	l := n.BestRead(sub, now)
-	if l == nil || !l.Origin.Fresh(now) || n.ReadFailure(sub, now) != "" || n.Off || n.PoweringUp || partsRead(n, b.part, now) < b.parts {
+	if l == nil || !l.Origin.Fresh(now) || n.ReadFailure(sub, now) != "" || n.Off || n.PoweringUp || partsRead(n, of, now) < s.Devices {
 		return false
 	}
-	for _, was := range b.gpus {
+	for _, was := range s.GPUs {
 		for _, g := range n.Devices {
-			gone := func(m cluster.GPUMetric) bool { return !g.Readings.Of(m).Fresh(now) }
-			if (g.Index == was.index || was.index < 0) && (!answers(g, now) || slices.ContainsFunc(was.signals, gone)) {
+			gone := func(name string) bool {
+				m, known := faultSignals[name]
+				return known && !g.Readings.Of(m).Fresh(now)
+			}
+			if (g.Index == was.Index || was.Index < 0) && (!answers(g, now) || slices.ContainsFunc(was.Metrics, gone)) {
 				return false
 			}
 		}

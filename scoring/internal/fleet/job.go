@@ -69,3 +69,11 @@ func (j *Job) HoldsWholeNodes() bool {
 	}
 	return gpus > 0 && gpus == len(j.Devices)
 }
+
+// RecallMFU gives an ended job the MFU that the history store has for it. The figure is stale if gpuctl measured less than half of the attempt.
+func (j *Job) RecallMFU(stored *cluster.JobSummary) {
+	if stored != nil && stored.MFUBasis != "" {
+		j.MFUPercent = Figure{Value: stored.MFUPercent, Known: true, Stale: stored.MFUOver < j.End.Sub(j.Start)/2}
+		j.MFUBasis, j.MFUGPUs = stored.MFUBasis, j.GPUs
+	}
+}

@@ -40,6 +40,9 @@ const (
 
 // Of returns the driver's name for a job's GPUs or, if that is unknown, the scheduler's name. It returns "" if both are unknown.
 func (m Models) Of(j *cluster.Job) (model string) {
+	if stored := m.fleet.Snapshot.Past.Job(j.Key); stored != nil && stored.GPUModel != "" && !j.End.IsZero() {
+		return stored.GPUModel // its nodes may have other GPUs now
+	}
 	kind := j.GPUType
 	for _, name := range j.Nodes {
 		n := m.fleet.Node(name)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"gpuctl/cluster"
 	"gpuctl/scoring/internal/findings"
@@ -24,6 +25,8 @@ type Report struct {
 	MFU          mfu.OfJob       // from its log or its description
 	Disagreement string          // how MFU differs from the GPUs' counters; empty if they agree
 	Past         Past
+	// StoredMFUOver is how much of the attempt gpuctl measured, if its MFU comes from the history store. Otherwise it is 0.
+	StoredMFUOver time.Duration
 
 	Run []*goodput.Attempt // oldest first, including the attempts of earlier and later jobs of the same run
 	// Goodput covers the whole run. It is nil if the run has used no GPU time, or if there is neither an accounting record nor a log.
@@ -95,6 +98,10 @@ func Build(in Inputs, id, gpuModel string, given mfu.Description) *Report {
 	r.Progress = progress.Of(r.Job.Job, f.Snapshot.Logs[r.Key.ID], given, f.Now)
 	r.addPast(f, ran)
 	mfu.Prefer(r.Job, &r.MFU)
+	if stored := f.Snapshot.Past.Job(ran.Key); stored != nil && !ran.End.IsZero() && !r.MFUPercent.Known {
+		r.RecallMFU(stored)
+		r.StoredMFUOver = min(stored.MFUOver, ran.End.Sub(ran.Start))
+	}
 	r.Disagreement = mfu.Disagreement(r.Job, r.MFU)
 	r.Odd = findOutlier(r.Job, f.Now)
 	r.Fabric = fabricOf(r.Job, f.Now)
@@ -131,6 +138,13 @@ func allAttempts(s *cluster.Snapshot, record *cluster.JobDetail) []*cluster.Job 
 			attempts = append(attempts, a)
 		} else if held && attempts[i].End.IsZero() && !a.End.IsZero() {
 			attempts[i] = a
+		}
+	}
+	if s.Past != nil {
+		for key, stored := range s.Past.Jobs {
+			if _, held := at[key]; !held && stored.Job != nil {
+				attempts = append(attempts, stored.Job)
+			}
 		}
 	}
 	return attempts

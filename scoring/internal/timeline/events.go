@@ -10,7 +10,6 @@ import (
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
-	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/xids"
 )
@@ -24,6 +23,9 @@ const (
 	KindDown    = "down"    // a node failed
 	KindReturn  = "return"  // a node returned to service
 	KindJob     = "job"     // a job failed
+	KindGap     = "gap"     // a time ended in which gpuctl read no GPU
+	KindLink    = "link"    // a link went down during such a time
+	KindMoved   = "moved"   // a GPU left a slot, or came from another
 )
 
 // An Event is one thing that happened.
@@ -40,59 +42,11 @@ type Event struct {
 	Source  string
 }
 
-// A Log records when findings appear and clear, which nothing else records. It is immutable.
-type Log struct {
-	events []Event
-	active map[string]activeFinding // by finding id
-}
-
-// An activeFinding has been logged, and has not yet been seen to clear.
-type activeFinding struct {
-	Event
-	basis findings.Basis
-}
-
-// With returns the log after an assessment.
-// If a finding disappeared because its signals are no longer read, it is not logged as cleared until they are read again.
-func (l Log) With(found []*findings.Finding, current *fleet.Fleet) Log {
-	const most = 1000
-	now := current.Now
-	next := Log{events: slices.Clip(l.events), active: make(map[string]activeFinding, len(found))}
-	for _, f := range found {
-		e, known := l.active[f.ID]
-		if !known || f.Verdict > e.Gravity {
-			e.Event = Event{
-				At: now, Kind: KindFinding, Gravity: f.Verdict, Subject: f.Subject(), Nodes: f.Nodes(), Summary: f.Summary, Source: f.Evidence[0].Origin.Source,
-			}
-			e.basis = findings.BasisOf(f, now)
-			if !known {
-				e.At = f.Since
-			}
-			if len(f.Jobs) > 0 {
-				e.Job = f.Jobs[0].ID
-			}
-			next.events = append(next.events, e.Event)
-		}
-		next.active[f.ID] = e
-	}
-	for id, e := range l.active {
-		switch _, active := next.active[id]; {
-		case active:
-		case !e.basis.ReadAgain(current):
-			next.active[id] = e
-		default:
-			e.At, e.Kind, e.Gravity, e.Summary = now, KindCleared, fleet.OK, "no longer: "+e.Summary
-			next.events = append(next.events, e.Event)
-		}
-	}
-	next.events = next.events[max(0, len(next.events)-most):]
-	return next
-}
-
-// Events returns all known events since from, newest first.
-func Events(f *fleet.Fleet, log Log, from time.Time) []Event {
-	events, changes := faults(f, log), journalled(f.Snapshot)
-	events = slices.Concat(events, changes, outages(f, changes), failedJobs(f.Snapshot))
+// Events returns all known events since from, newest first. watchedFrom is when this run first read a GPU, or zero.
+func Events(f *fleet.Fleet, records []*cluster.FindingRecord, watchedFrom, from time.Time) []Event {
+	s := f.Snapshot
+	events, changes := faults(f, records), journalled(s)
+	events = slices.Concat(events, changes, outages(f, changes, from), failedJobs(s), gaps(s, watchedFrom), unwatchedDrops(f), moves(s.Past))
 	events = slices.DeleteFunc(events, func(e Event) bool { return e.At.Before(from) && !e.Undated })
 	slices.SortFunc(events, func(a, b Event) int {
 		return cmp.Or(b.At.Compare(a.At), textfmt.CompareNames(a.Subject, b.Subject), strings.Compare(a.Kind, b.Kind), strings.Compare(a.Summary, b.Summary))
@@ -103,10 +57,10 @@ func Events(f *fleet.Fleet, log Log, from time.Time) []Event {
 // healthOfAction gives the severity of an Xid's event.
 var healthOfAction = [...]fleet.Health{xids.Watch: fleet.Watch, xids.RestartJob: fleet.Watch, xids.ResetGPU: fleet.Drain, xids.Drain: fleet.Drain}
 
-func faults(f *fleet.Fleet, log Log) (events []Event) {
+func faults(f *fleet.Fleet, records []*cluster.FindingRecord) (events []Event) {
 	reported := map[string]bool{}
 	for _, n := range f.Nodes {
-		for _, i := range xids.Of(n) {
+		for _, i := range xids.AllOf(n) {
 			e := Event{
 				At: i.Cause.At, Undated: i.Cause.Undated, Kind: KindXid, Subject: n.Name, Nodes: []string{n.Name},
 				Summary: i.Summary(), Source: i.Cause.Origin.Source,
@@ -119,9 +73,11 @@ func faults(f *fleet.Fleet, log Log) (events []Event) {
 			events = append(events, e)
 		}
 	}
-	for _, e := range log.events {
-		if e.Kind != KindFinding || !reported[e.Subject+e.Summary] && !reported[e.Summary] {
-			events = append(events, e)
+	for _, r := range records {
+		for _, e := range findingEvents(r) {
+			if e.Kind != KindFinding || !reported[e.Subject+e.Summary] && !reported[e.Summary] {
+				events = append(events, e)
+			}
 		}
 	}
 	return events
@@ -152,7 +108,7 @@ func journalled(s *cluster.Snapshot) (events []Event) {
 
 // outages returns the events in the scheduler's outage records, except those that the journal describes better.
 // The scheduler records a drain only after the node is empty, so the nodes' current states are used too.
-func outages(f *fleet.Fleet, changes []Event) (events []Event) {
+func outages(f *fleet.Fleet, changes []Event, from time.Time) (events []Event) {
 	const sameTime = time.Minute
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c Event) bool { return cluster.Action(c.Kind).JournalOnly() })
 	var past []cluster.Outage
@@ -167,6 +123,7 @@ func outages(f *fleet.Fleet, changes []Event) (events []Event) {
 			past = append(past, cluster.Outage{Node: n.Name, Start: n.ReasonAt, Reason: n.Reason, By: n.ReasonBy, Failure: n.Down && !n.Reboot})
 		}
 	}
+	past = append(past, onlyStored(f.Snapshot.Past, past, from)...)
 	starts := map[string]bool{}
 	for _, o := range past {
 		starts[fmt.Sprint(o.Node, o.Start.Unix())] = true

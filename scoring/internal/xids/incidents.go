@@ -26,16 +26,27 @@ type Incident struct {
 	Over    bool         // the node has since been rebooted, or the driver has recovered
 }
 
-// Of returns a node's incidents, oldest first.
-func Of(n *fleet.Node) []*Incident {
+// Of returns the incidents by which a node's present health is judged, oldest first.
+// The Xids from the history store count only if the node's boot time is known, since a reboot may have cleared them.
+func Of(n *fleet.Node) []*Incident { return incidentsOf(n, false) }
+
+// AllOf returns all of a node's incidents, oldest first.
+func AllOf(n *fleet.Node) []*Incident { return incidentsOf(n, true) }
+
+func incidentsOf(n *fleet.Node, withRestored bool) []*Incident {
 	if len(n.Xids) == 0 {
 		return nil
 	}
 	// An exporter's gauge shows only the last Xid of a burst, and shows it late. It is skipped if the kernel log has the same code.
 	var incidents []*Incident
 	for _, x := range n.Xids {
-		inKernelLog := func(l cluster.Xid) bool { return !l.Origin.Monitored && l.Code == x.Code }
+		inKernelLog := func(l cluster.Xid) bool {
+			return !l.Origin.Monitored && l.Code == x.Code && (!l.Restored || l.At.Sub(x.At).Abs() < cluster.ShortestGap)
+		}
 		if x.Origin.Monitored && x.At.After(n.System.BootedAt) && slices.ContainsFunc(n.Xids, inKernelLog) {
+			continue
+		}
+		if x.Restored && n.System.BootedAt.IsZero() && !withRestored {
 			continue
 		}
 		last := len(incidents) - 1

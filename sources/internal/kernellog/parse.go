@@ -42,16 +42,17 @@ func parse(log string, booted time.Time) []entry {
 	for line := range strings.Lines(log) {
 		line = strings.TrimSpace(line)
 		stamp := prefix.FindStringSubmatch(line)
-		message, at := line[len(stamp[0]):], timeOf(stamp, booted)
+		message := line[len(stamp[0]):]
+		at, uptime := timeOf(stamp, booted)
 		if m := identity.FindStringSubmatch(message); m != nil {
 			uuids[busID(m[1])] = strings.Clone(m[2])
 		}
 		if m := multilineStart.FindStringSubmatch(message); m != nil {
 			opening = entry{fallenOff(m[1]), line}
-			opening.At = at
+			opening.At, opening.Uptime = at, uptime
 		}
 		x, ok := parseError(message)
-		x.At = at
+		x.At, x.Uptime = at, uptime
 		e := entry{x, line}
 		if !ok && opening.line != "" && multilineFallen.MatchString(message) { // only the first line has a time
 			e, ok = opening, true
@@ -100,11 +101,12 @@ func clip(text string) string {
 	return strings.ToValidUTF8(strings.Clone(text[:min(len(text), maxBytes)]), "?")
 }
 
-// timeOf is zero for a line with no time, or with one in an unknown zone.
-func timeOf(stamp []string, booted time.Time) time.Time {
+// timeOf returns a zero time for a line with no time, or with one in an unknown zone. uptime is 0 unless the line gives it.
+func timeOf(stamp []string, booted time.Time) (at time.Time, uptime time.Duration) {
 	if seconds, err := strconv.ParseFloat(cmp.Or(stamp[1], stamp[2]+"e-6"), 64); err == nil {
-		return booted.Add(time.Duration(seconds * float64(time.Second)))
+		uptime = time.Duration(seconds * float64(time.Second))
+		return booted.Add(uptime), uptime
 	}
-	at, _ := time.Parse(time.RFC3339, stamp[3])
-	return at
+	at, _ = time.Parse(time.RFC3339, stamp[3])
+	return at, 0
 }
