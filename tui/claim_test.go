@@ -46,7 +46,7 @@ func TestAUsersKeyOrCommandReplacesOneThatYields(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		opts := c.model.opts
 		opts.Controls = Controls{Keys: map[string]string{"map": "o", "top": "0"}, Programs: []Program{{Name: "note", Keys: "w", Script: "true"}}}
-		expect.OK(t, opts.Controls.Check())
+		expect.OK(t, opts.Check())
 		var err error
 		c.model, err = newModel(c.t.Context(), opts, time.Now)
 		expect.OK(t, err)

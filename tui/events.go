@@ -29,6 +29,10 @@ func eventsView(s *viewState) *page {
 }
 
 func (s *viewState) events(title string, keep func(scoring.Event) bool) tableSpec[scoring.Event] {
+	return s.eventTable(title, func(d *derivedCache) []scoring.Event { return table.Keep(d.Events(), keep) })
+}
+
+func (s *viewState) eventTable(title string, rows func(*derivedCache) []scoring.Event) tableSpec[scoring.Event] {
 	node := func(e scoring.Event) string {
 		if s.Node(e.Subject) == nil {
 			return ""
@@ -37,7 +41,7 @@ func (s *viewState) events(title string, keep func(scoring.Event) bool) tableSpe
 	}
 	return tableSpec[scoring.Event]{
 		title: title, columns: present.Events(s.now), node: node,
-		rows: derive(s, wholeAssessment, func(d *derivedCache) []scoring.Event { return table.Keep(d.Events(), keep) }),
+		rows: derive(s, wholeAssessment, rows),
 		key:  func(e scoring.Event) string { return e.At.String() + e.Kind + e.Subject },
 		open: func(e scoring.Event) *page {
 			if node(e) != "" {
@@ -63,13 +67,14 @@ func (s *viewState) writeTimeline(t *draw.Text) {
 	for i, e := range s.Events() {
 		lane := 1
 		switch e.Kind {
-		case "xid", "finding", "down":
+		case "xid", "finding", "down", "link":
 			lane = 0
 		case "job":
 			lane = 2
 		}
 		cell := cells - 1 - int(float64(cells)*s.now().Sub(e.At).Seconds()/s.Settings.Window.Seconds())
-		if cell >= 0 && cell < cells && !e.Undated && e.Kind != "cleared" && (marks[lane][cell] == nil || e.Gravity > marks[lane][cell].Gravity) {
+		shown := !e.Undated && e.Kind != "cleared" && e.Kind != "gap"
+		if cell >= 0 && cell < cells && shown && (marks[lane][cell] == nil || e.Gravity > marks[lane][cell].Gravity) {
 			marks[lane][cell] = &s.Events()[i]
 		}
 	}

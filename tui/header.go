@@ -52,8 +52,14 @@ func (m *model) header() string {
 	l := draw.NewLine(m.width).Space(1)
 	count, shortCount := findingsCounted.of(m.state).spans(p)
 	for _, try := range []struct{ name, count, sources []draw.Span }{
-		{withSize, count, withClock}, {withSize, count, all}, {name, count, withClock}, {name, count, all},
-		{name, shortCount, withClock}, {name, shortCount, all}, {name, count, unhealthy}, {name, shortCount, unhealthy},
+		{withSize, count, withClock},
+		{withSize, count, all},
+		{name, count, withClock},
+		{name, count, all},
+		{name, shortCount, withClock},
+		{name, shortCount, all},
+		{name, count, unhealthy},
+		{name, shortCount, unhealthy},
 	} {
 		if draw.Width(slices.Concat(try.name, try.count, try.sources)...) < l.Room() {
 			return l.Add(try.name...).Add(try.count...).Right(l.Room()-1, try.sources...).String()

@@ -22,6 +22,7 @@ const (
 	scorecardHelp  = "The public ClusterMAX criteria, judged unofficially. Open a category for its criteria, and a criterion for its evidence and remedy."
 	eventsHelp     = "Faults, drains and failed jobs on one timeline, and the nodes that are out of service, with what that has cost."
 	sourcesHelp    = "Where the figures come from, and how old they are. A source that fails says why here, and costs only its own columns."
+	lastLookHelp   = "What has happened since you last had this cluster open, at most a week back. In time that was not watched, faults may be missing."
 	lemonsHelp     = "The nodes that have had faults of their own, worst first. A recent fault counts for more than an old one."
 	nodeHelp       = "One node: its findings with their evidence, and its GPUs, jobs, ports, file systems and events. Keys that act on a node act on this one."
 	deviceHelp     = "Every reading of one device, with where it came from and when."

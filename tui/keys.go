@@ -31,8 +31,10 @@ type binding struct {
 const (
 	bindingAllJobs    = "all-jobs"
 	bindingArray      = "array"
+	bindingBack       = "back"
 	bindingCopyScreen = "copy-screen"
 	bindingDrainNow   = "drain-now"
+	bindingLastLooked = "last-looked"
 	bindingLemons     = "lemons"
 	bindingMark       = "mark"
 	bindingStep       = "step"
@@ -56,8 +58,8 @@ func bindings(opts Options) []binding {
 		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: noCmd((*model).toggleHelp)},
 		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	}
-	return opts.Controls.makeRoom(slices.Concat(navigationBindings(), tutorialBindings(opts), replayBindings(opts), modeBindings(opts), jobBindings(),
-		actionBindings(), claimBindings(), clusterBindings(opts), viewingBindings(), programBindings(opts), last))
+	return opts.makeRoom(slices.Concat(navigationBindings(), tutorialBindings(opts), replayBindings(opts), modeBindings(opts), jobBindings(),
+		actionBindings(), claimBindings(), clusterBindings(opts), viewingBindings(), lastLookBindings(), programBindings(opts), last))
 }
 
 func navigationBindings() []binding {
@@ -120,8 +122,8 @@ func navigationBindings() []binding {
 			do:        func(m *model, _ string) tea.Cmd { return m.open() },
 		},
 		{
-			name: "back", keys: []string{"esc", "backspace"}, label: "esc", hint: "back",
-			help:      "clear the filter, go back, or clear the marks",
+			name: bindingBack, keys: []string{"esc", "backspace"}, label: "esc", hint: "back",
+			help:      "clear the filter, go back, clear the marks, or dismiss \"since you last looked\"",
 			available: func(m *model) bool { return len(m.stack) > 1 },
 			do:        noCmd((*model).back),
 		},

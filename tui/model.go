@@ -80,6 +80,10 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 		timeRange:    timeRanges[0],
 		readOnly:     opts.ReadOnly,
 	}
+	s.user = func() string { return s.Snapshot.Site.User }
+	if claimer, ok := opts.Executor.(Claimer); ok {
+		s.user = claimer.User
+	}
 	s.clearActive()
 	bound, err := boundKeys(opts)
 	if err != nil {
@@ -98,6 +102,7 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 	for _, view := range views {
 		m.viewPages = append(m.viewPages, view(s))
 	}
+	m.learnLastLook()
 	m.showView(0)
 	return m, nil
 }
@@ -173,6 +178,7 @@ func (m *model) load(d *derivedCache) {
 	if m.state.frozen {
 		return
 	}
+	m.learnLastLook()
 	before := m.page().selection().node
 	if latest := m.opts.Cluster.Latest(); d != nil && d.Assessment == latest {
 		m.state.setCache(d)

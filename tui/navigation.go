@@ -40,6 +40,7 @@ const (
 	kindFinding
 	kindHelp
 	kindJob
+	kindLastLook
 	kindMap
 	kindNode
 	kindNodeList
@@ -104,12 +105,15 @@ func (m *model) loadPage() {
 }
 
 // back clears a filter if there is one. Otherwise it closes the page, or on a view it clears the marks.
+// On the Overview without marks, it dismisses "since you last looked".
 func (m *model) back() {
 	switch list := m.page().filterOf(filtered); {
 	case list.Filter() != "":
 		_ = list.SetFilter("") // an empty filter is always valid
 	case len(m.stack) > 1:
 		m.openPage(m.stack[len(m.stack)-2])
+	case m.on(kindOverview) && m.state.lastLook.onOverview() && len(m.state.marked) == 0:
+		m.state.lastLook.dismissed = true
 	default:
 		clear(m.state.marked)
 		m.state.markedJobs = nil

@@ -90,15 +90,15 @@ func (m *model) ring() tea.Cmd {
 
 // title returns the terminal's title. It follows the cluster also while the screen is frozen.
 func (m *model) title() string {
-	title := m.latestCount.String()
+	counts := []string{m.latestCount.String()}
 	if m.clusters != nil {
 		for _, other := range m.clusters.entries {
 			if other.model != nil && other.model != m && other.model.latestCount.critical > 0 {
-				title += ", " + textfmt.Thousands(other.model.latestCount.critical) + " critical on " + other.name
+				counts = append(counts, textfmt.Thousands(other.model.latestCount.critical)+" critical on "+other.name)
 			}
 		}
 	}
-	return m.escapeForTerminal(strings.TrimSpace("gpuctl "+siteLabel(m.state.Snapshot)) + ": " + title)
+	return m.escapeForTerminal(strings.TrimSpace("gpuctl "+siteLabel(m.state.Snapshot)) + ": " + strings.Join(counts, ", "))
 }
 
 // siteLabel names a cluster, and says if it is not a real one.

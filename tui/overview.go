@@ -34,7 +34,7 @@ func overview(s *viewState) *page {
 	jobs.empty = s.whyEmpty(cluster.SchedulerRole, "The queue is empty.")
 
 	attention, running := newTable(s, findings), newTable(s, jobs)
-	p := &page{id: pageID{kind: kindOverview}, title: "Overview", help: overviewHelp, firstCursorBlock: 2, clusterWide: true}
+	p := &page{id: pageID{kind: kindOverview}, title: "Overview", help: overviewHelp, firstCursorBlock: 3, clusterWide: true}
 	bottom := &cardRow{
 		blockSize: blockSize{minHeight: 5, maxHeight: 12},
 		edge:      func(width, i int) int { return [...]int{0, width - min(max(41, width/3), 56, width/2+2), width}[i] },
@@ -48,7 +48,9 @@ func overview(s *viewState) *page {
 			{paint: s.scoreBox, open: func() *page { return explainPage(s, present.HeadlineScore) }},
 		},
 	}
-	p.blocks = []block{s.text("", s.writeSourceProblems), s.tiles(), attention, detail(attention, "", 1, s.writeNextStep), running, bottom}
+	p.blocks = []block{
+		s.text("", s.writeSourceProblems), s.text("", s.writeLastLook), s.tiles(), attention, detail(attention, "", 1, s.writeNextStep), running, bottom,
+	}
 	return p
 }
 

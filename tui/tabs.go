@@ -43,8 +43,13 @@ func (m *model) tabSpans(room int) []draw.Span {
 		short           bool
 		letters         int // the most that a view has, unless it is the one shown
 	}{
-		{"   ", " ", false, whole}, {"  ", " ", false, whole}, {" ", "", false, whole},
-		{" ", "", true, whole}, {" ", "", true, 6}, {" ", "", true, 4}, {" ", "", false, 0},
+		{"   ", " ", false, whole},
+		{"  ", " ", false, whole},
+		{" ", "", false, whole},
+		{" ", "", true, whole},
+		{" ", "", true, 6},
+		{" ", "", true, 4},
+		{" ", "", false, 0},
 	} {
 		spans = nil
 		for i, root := range m.viewPages {

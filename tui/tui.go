@@ -75,6 +75,10 @@ type Seat struct {
 	Executor Executor
 	ReadOnly bool     // hides the keys that make changes, and refuses shells; the executor refuses the changes
 	Launcher Launcher // nil where there is no cluster to log in to
+
+	// LastLooked returns when the user last had this cluster open. It returns zero if they never did, or until that is known.
+	// It must not block, and may be nil.
+	LastLooked func() time.Time
 }
 
 // Options configure the cockpit. They need a Cluster, an Executor and a Theme.

@@ -21,6 +21,9 @@ type viewState struct {
 	keys       map[string]string           // each binding's first key, by the binding's name
 	mapOptions struct{ colour, group int } // indexes of the colouring and the grouping, modulo their number
 
+	lastLook lastLook
+	user     func() string // returns the name that the journal has for the user
+
 	readOnly    bool
 	frozen      bool   // the screen keeps one assessment, and ignores newer ones
 	jobsToggled bool   // the user has switched between their own jobs and everyone's

@@ -74,7 +74,7 @@ func (f cockpitFleet) Open(name string, mayPrompt bool) (tui.Seat, error) {
 }
 
 func (f cockpitFleet) seat(c *connect.Connection) tui.Seat {
-	seat := tui.Seat{Cluster: c.View, Executor: c.Executor(), ReadOnly: c.Config.ReadOnly}
+	seat := tui.Seat{Cluster: c.View, Executor: c.Executor(), ReadOnly: c.Config.ReadOnly, LastLooked: c.LastLooked}
 	if c.Sources.Login != nil {
 		seat.Launcher = f.newLauncher(c.Sources.Login)
 	}
