@@ -105,9 +105,9 @@ func (e *Engine) pollFor(ctx, pollCtx context.Context, p *poller, req cluster.Po
 	limited, cancel := context.WithTimeout(pollCtx, p.Timeout)
 	defer cancel()
 	start, at, complete := time.Now(), req.Now, req.Complete
-	stopOverdue := e.markWhenOverdue(p)
+	stopOverdue, stopDown := e.markWhenOverdue(p), e.markWhenDown(limited, p, req)
 	u, err := p.Source.Poll(limited, req)
-	wasOverdue := stopOverdue()
+	wasOverdue, wasDown := stopOverdue(), stopDown()
 	if ctx.Err() != nil {
 		return
 	}
@@ -118,7 +118,7 @@ func (e *Engine) pollFor(ctx, pollCtx context.Context, p *poller, req cluster.Po
 	before := p.status
 	p.endedAt = time.Now()
 	p.updateStatus(&u, err, at)
-	if u.Empty() && len(u.Reports) == 0 && p.status == before && !wasOverdue {
+	if u.Empty() && len(u.Reports) == 0 && p.status == before && !wasOverdue && !wasDown {
 		return // nothing to merge, score or draw
 	}
 	p.status.Took = time.Since(start)
