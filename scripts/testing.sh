@@ -26,7 +26,7 @@ use_debian_labs() {
 	local package missing=() policy=/usr/sbin/policy-rc.d
 	local packages=(gcc libc6-dev slurmctld slurmd slurm-client slurmdbd slurmrestd slurm-wlm-jwt-plugin munge mariadb-server
 		openssh-server openssh-client libpam-oath tcsh zsh fish sudo procps debootstrap
-		prometheus prometheus-node-exporter victoria-metrics
+		prometheus prometheus-alertmanager prometheus-node-exporter victoria-metrics
 		fio curl python3 shellcheck tmux
 		python3-{keystone,placement,nova,ironic,cinder} iproute2)
 	for package in "${packages[@]}"; do

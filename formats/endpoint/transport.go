@@ -19,8 +19,11 @@ func (t transport) RoundTrip(public *http.Request) (*http.Response, error) {
 	whole := t.url.full()
 	req := public.Clone(public.Context())
 	req.Host, req.URL.Host = whole.Host, whole.Host
-	req.URL.Path = strings.TrimRight(whole.Path, "/") + public.URL.Path
-	req.URL.RawPath = strings.TrimRight(whole.EscapedPath(), "/") + public.URL.EscapedPath()
+	req.URL.Path, req.URL.RawPath = whole.Path, whole.RawPath // a webhook's path may need its final slash
+	if public.URL.Path != "" {
+		req.URL.Path = strings.TrimRight(whole.Path, "/") + public.URL.Path
+		req.URL.RawPath = strings.TrimRight(whole.EscapedPath(), "/") + public.URL.EscapedPath()
+	}
 	req.URL.RawQuery = strings.Trim(whole.RawQuery+"&"+public.URL.RawQuery, "&")
 	if whole.User != nil {
 		password, _ := whole.User.Password()

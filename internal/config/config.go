@@ -92,6 +92,7 @@ type Config struct {
 		Path string        `yaml:"path" doc:"The history's file, or a folder that gets one file for each cluster, if not $XDG_STATE_HOME/gpuctl." example:"/scratch/ana/gpuctl/"`
 		Keep time.Duration `yaml:"keep" doc:"How long it keeps what has happened. With 0 there is no history."`
 	} `yaml:"history" doc:"What gpuctl remembers between runs." see:"history.md"`
+	Notify  Notify `yaml:"notify" doc:"Where gpuctl serve sends findings. The URLs are secrets." see:"notifications.md"`
 	Goodput struct {
 		CheckpointInterval time.Duration `yaml:"checkpoint_interval" doc:"The time between its checkpoints."`
 		RestartTime        time.Duration `yaml:"restart_time" doc:"How long a restart takes."`

@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"gpuctl/internal/config"
 	"gpuctl/internal/server/exporter"
+	"gpuctl/internal/server/notify"
 	"gpuctl/internal/version"
 )
 
@@ -18,8 +20,12 @@ type ServeOptions struct {
 	Probes    bool          // Also run the scorecard's probes.
 }
 
-// Serve polls the cluster and serves its metrics until ctx ends. The connection is read-only.
+// Serve polls the cluster, serves its metrics and sends notifications until ctx ends. The connection is read-only.
 func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Logger) error {
+	notifyOpts, err := cn.notifyOptions(log)
+	if err != nil {
+		return err
+	}
 	// Listen first, so that nobody types a password for a command that will fail.
 	server, err := exporter.Listen(ctx, opts.Listen, opts.WebConfig)
 	if err != nil {
@@ -40,7 +46,19 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 	defer running.Wait()
 	defer stop()
 	c.View.Probe(opts.Probes)
+	notifyOpts.Name, notifyOpts.Latest = c.View.Latest().Snapshot.Site.Name, c.View.Latest
 	running.Go(func() { c.engine.Run(ctx) })
+	running.Go(func() { notify.Run(ctx, notifyOpts) })
 	running.Go(func() { exporter.LogChanges(ctx, c.View.Changed(), c.View.Latest, log) })
 	return server.Serve(ctx, exporter.NewCollector(c.View.Latest, version.Release()), log)
+}
+
+// notifyOptions returns the routes that the config names. The demo's config has none.
+func (cn *Connector) notifyOptions(log *slog.Logger) (notify.Options, error) {
+	cfg, err := cn.Config()
+	if err != nil {
+		return notify.Options{}, err
+	}
+	webhook, alertmanager, err := cfg.Notify.URLs()
+	return notify.Options{Webhook: webhook, Alertmanager: alertmanager, StateDir: config.StateDir(), Log: log}, err
 }

@@ -38,6 +38,8 @@ func TestLab(t *testing.T) {
 		"the scorecard":                    testScore,
 		"a drain raises the score":         testScoreFollowsADrain,
 		"serve":                            testServe,
+		"notifications":                    testNotifications,
+		"serve without slurmctld":          testServeWithoutController,
 		"accept":                           testAccept,
 	})
 }

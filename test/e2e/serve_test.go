@@ -26,15 +26,16 @@ import (
 
 // A service is a running `gpuctl serve`.
 type service struct {
-	t       *testing.T
+	t       testing.TB
 	address string
+	stop    func() // sends SIGTERM, and waits for the end
 
 	mu  sync.Mutex
 	log strings.Builder
 }
 
 // serve starts `gpuctl serve` on a free port. When the test ends, SIGTERM must stop it cleanly.
-func (u *user) serve(t *testing.T, flags ...string) *service {
+func (u *user) serve(t testing.TB, flags ...string) *service {
 	t.Helper()
 	cmd := u.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
@@ -51,6 +52,10 @@ func (u *user) serve(t *testing.T, flags ...string) *service {
 			s.mu.Unlock()
 		}
 	}()
+	s.stop = func() {
+		expect.OK(t, cmd.Cancel())
+		<-ended
+	}
 	t.Cleanup(func() {
 		<-ended
 		_ = cmd.Wait()
@@ -73,7 +78,7 @@ func (s *service) logged() string {
 	return s.log.String()
 }
 
-func get(t *testing.T, client *http.Client, url string) (status int, body string) {
+func get(t testing.TB, client *http.Client, url string) (status int, body string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	expect.OK(t, err)
