@@ -14,10 +14,4 @@ func (a *Assessment) Lemons() []*Lemon { return a.lemons() }
 // OutageCoverage returns the periods in which every outage is known, oldest first.
 func (a *Assessment) OutageCoverage() []cluster.Span { return reliability.Coverage(a.Snapshot) }
 
-func rankLemons(a *Assessment) []*Lemon {
-	var records []*cluster.FindingRecord
-	if a.Snapshot.Past != nil {
-		records = a.Snapshot.Past.Findings
-	}
-	return reliability.Lemons(a.fleet, records)
-}
+func rankLemons(a *Assessment) []*Lemon { return reliability.Lemons(a.fleet, a.FindingRecords()) }

@@ -53,10 +53,10 @@ func lostGPU(node string, age, length time.Duration) *cluster.FindingRecord {
 	}
 }
 
-// onNodes returns an outage for each of the first nodes.
-func onNodes(count int, outage func(node string, i time.Duration) cluster.OutageRecord) (all []cluster.OutageRecord) {
+// onNodes returns an outage for each of the first nodes. The outages are a step apart, from an age on.
+func onNodes(count int, age, step time.Duration, outage func(node string, age time.Duration) cluster.OutageRecord) (all []cluster.OutageRecord) {
 	for i := range count {
-		all = append(all, outage(fmt.Sprint("n", i+1), time.Duration(i)))
+		all = append(all, outage(fmt.Sprint("n", i+1), age+time.Duration(i)*step))
 	}
 	return all
 }
@@ -72,37 +72,40 @@ func TestWhatCountsAsAFaultOfANode(t *testing.T) {
 		findings findings
 		want     string // the faults and the downtime of n1
 	}{
-		"a crash":                    {outages: outages{crashed("n1", day, hour)}, want: "1 1h0m0s"},
-		"a drain by hand":            {outages: outages{drained("n1", day, hour, "see ticket 4411")}, want: "1 1h0m0s"},
-		"a drain for an upgrade":     {outages: outages{drained("n1", day, hour, "Driver upgrade")}},
-		"an upgrade that failed":     {outages: outages{drained("n1", day, hour, "firmware update failed")}, want: "1 1h0m0s"},
-		"a cordon without a reason":  {outages: outages{drained("n1", day, hour, "")}},
-		"a requested reboot":         {outages: outages{rebooted("n1", day, hour)}},
-		"a finding":                  {findings: findings{lostGPU("n1", day, hour)}, want: "1 0s"},
-		"a finding to watch":         {findings: findings{watchOnly}},
-		"two findings at once":       {findings: findings{lostGPU("n1", day, hour), lostGPU("n1", day-time.Minute, hour)}, want: "1 0s"},
-		"a finding and its outage":   {outages: outages{crashed("n1", day-hour, hour)}, findings: findings{lostGPU("n1", day, hour)}, want: "1 1h0m0s"},
-		"a finding and its reboot":   {outages: outages{rebooted("n1", day-hour, hour)}, findings: findings{lostGPU("n1", day, 2*hour)}, want: "1 1h0m0s"},
-		"a finding and a later one":  {outages: outages{crashed("n1", day, hour)}, findings: findings{lostGPU("n1", 2*day, hour)}, want: "2 1h0m0s"},
-		"a finding in an upgrade":    {outages: outages{drained("n1", day, 3*hour, "upgrade")}, findings: findings{lostGPU("n1", day-hour, hour)}},
-		"a finding after an upgrade": {outages: outages{drained("n1", day, 2*hour, "upgrade")}, findings: findings{lostGPU("n1", day-hour, 9*hour)}, want: "1 0s"},
+		"a crash":                   {outages: outages{crashed("n1", day, hour)}, want: "1 1h0m0s"},
+		"a drain by hand":           {outages: outages{drained("n1", day, hour, "see ticket 4411")}, want: "1 1h0m0s"},
+		"a drain for an upgrade":    {outages: outages{drained("n1", day, hour, "Driver upgrade")}},
+		"an upgrade that failed":    {outages: outages{drained("n1", day, hour, "firmware update failed")}, want: "1 1h0m0s"},
+		"a cordon without a reason": {outages: outages{drained("n1", day, hour, "")}},
+		"a requested reboot":        {outages: outages{rebooted("n1", day, hour)}},
+		"a finding":                 {findings: findings{lostGPU("n1", day, hour)}, want: "1 0s"},
+		"a finding to watch":        {findings: findings{watchOnly}},
+		"two findings at once":      {findings: findings{lostGPU("n1", day, hour), lostGPU("n1", day-time.Minute, hour)}, want: "1 0s"},
+		"a finding and its outage":  {outages: outages{crashed("n1", day-hour, hour)}, findings: findings{lostGPU("n1", day, hour)}, want: "1 1h0m0s"},
+		"a finding and its reboot":  {outages: outages{rebooted("n1", day-hour, hour)}, findings: findings{lostGPU("n1", day, 2*hour)}, want: "1 1h0m0s"},
+		"a finding and a later one": {outages: outages{crashed("n1", day, hour)}, findings: findings{lostGPU("n1", 2*day, hour)}, want: "2 1h0m0s"},
+		"a finding in an upgrade":   {outages: outages{drained("n1", day, 3*hour, "upgrade")}, findings: findings{lostGPU("n1", day-hour, hour)}},
+		"a finding after an upgrade": {
+			outages: outages{drained("n1", day, 2*hour, "upgrade")}, findings: findings{lostGPU("n1", day-hour, 9*hour)}, want: "1 0s",
+		},
 		"two crashes during a finding": {
 			outages: outages{crashed("n1", 3*day, hour), crashed("n1", 2*day, hour)}, findings: findings{lostGPU("n1", 4*day, 3*day)}, want: "2 2h0m0s",
 		},
 		"a power cut": {
-			outages: onNodes(5, func(n string, i time.Duration) cluster.OutageRecord { return crashed(n, day+i*time.Second, hour) }),
+			outages: onNodes(5, day, time.Second, func(n string, age time.Duration) cluster.OutageRecord { return crashed(n, age, hour) }),
 		},
 		"one drain of nodes that empty in turn": {
-			outages: onNodes(5, func(n string, i time.Duration) cluster.OutageRecord {
-				return drained(n, day+i*hour, hour, "moving rack 7")
+			outages: onNodes(5, day, hour, func(n string, age time.Duration) cluster.OutageRecord {
+				return drained(n, age, hour, "moving rack 7")
 			}),
 		},
 		"separate faults of one kind": {
-			outages: onNodes(5, func(n string, i time.Duration) cluster.OutageRecord { return drained(n, day+i*hour, hour, "Xid 79") }), want: "1 1h0m0s",
+			outages: onNodes(5, day, hour, func(n string, age time.Duration) cluster.OutageRecord { return drained(n, age, hour, "Xid 79") }),
+			want:    "1 1h0m0s",
 		},
 		"one node that flaps": {
-			outages: onNodes(5, func(_ string, i time.Duration) cluster.OutageRecord {
-				return crashed("n1", day+i*20*time.Second, time.Second)
+			outages: onNodes(5, day, 20*time.Second, func(_ string, age time.Duration) cluster.OutageRecord {
+				return crashed("n1", age, time.Second)
 			}), want: "5 5s",
 		},
 		"a node that has left the cluster": {outages: outages{crashed("gone", day, hour)}, findings: findings{lostGPU("gone", day, hour)}},
@@ -156,9 +159,9 @@ func yearOfFaults(nodes int) *cluster.Past {
 		node, age := fmt.Sprint("n", 1+i*i%nodes), 365*day-364*day/time.Duration(faults)*time.Duration(i)
 		past.Outages, past.Findings = append(past.Outages, crashed(node, age, time.Hour)), append(past.Findings, lostGPU(node, age, time.Hour))
 	}
-	for month := range time.Duration(12) {
-		past.Outages = append(past.Outages, onNodes(nodes, func(n string, _ time.Duration) cluster.OutageRecord {
-			return rebooted(n, day+month*30*day, time.Hour)
+	for age := day; age < 360*day; age += 30 * day {
+		past.Outages = append(past.Outages, onNodes(nodes, age, 0, func(n string, age time.Duration) cluster.OutageRecord {
+			return rebooted(n, age, time.Hour)
 		})...)
 	}
 	return past

@@ -64,7 +64,7 @@ func parseTrace(t *testing.T, text string) (trace faultTrace) {
 }
 
 // assess scores what was known at a time. It does not include later outages, or when the present ones will end.
-func (trace faultTrace) assess(now time.Time, window time.Duration) *scoring.Assessment {
+func (trace faultTrace) assess(now time.Time) *scoring.Assessment {
 	past, out := &cluster.Past{Watched: []cluster.Span{{From: traceDay(0), To: now}}}, map[string]cluster.NodeState{}
 	for _, o := range trace.outages {
 		if o.Start.After(now) {
@@ -87,10 +87,7 @@ func (trace faultTrace) assess(now time.Time, window time.Duration) *scoring.Ass
 	}
 	s := new(cluster.Snapshot).Merge(cluster.Update{At: now, Site: &cluster.Site{Scheduler: "slurm"}, Inventory: inventory})
 	s.Past = past
-	settings := scoring.DefaultSettings()
-	settings.Window = window
-	a, _ := scoring.Assess(scoring.State{}, s, settings)
-	return a
+	return assessOnce(s)
 }
 
 // count returns the number of outages of each node that began after from, and no later than to.
@@ -131,12 +128,13 @@ func (trace faultTrace) lift(t *testing.T, first, last int, rank func(*scoring.A
 	t.Helper()
 	var ratios, tops, alls float64
 	for d := first; d <= last; d++ {
-		a := trace.assess(traceDay(float64(d)), day)
+		a := trace.assess(traceDay(float64(d)))
 		top, all := trace.failureShares(a, rank(a))
 		ratios, tops, alls = ratios+top/all, tops+top, alls+all
 	}
 	days := float64(last - first + 1)
-	t.Logf("mean of the daily ratios %.2f; pooled %.2f: %.1f%% of the top nodes failed, and %.1f%% of all", ratios/days, tops/alls, 100*tops/days, 100*alls/days)
+	t.Logf("mean of the daily ratios %.2f; pooled %.2f: %.1f%% of the top nodes failed, and %.1f%% of all",
+		ratios/days, tops/alls, 100*tops/days, 100*alls/days)
 	return ratios / days
 }
 

@@ -42,10 +42,15 @@ func (f formatFlag) Set(s string) error {
 	return nil
 }
 
-// addFormat adds -o. Every command offers a table, JSON and CSV, and some offer more.
+// addFormat adds -o. A listing offers a table, JSON and CSV, and some offer more.
 func addFormat(cmd *cobra.Command, more ...format) *format {
-	f := formatFlag{format: new(formatTable)}
-	for _, choice := range append([]format{formatTable, formatJSON, formatCSV}, more...) {
+	return addFormats(cmd, append([]format{formatTable, formatJSON, formatCSV}, more...)...)
+}
+
+// addFormats adds -o with only these choices. The first is the default.
+func addFormats(cmd *cobra.Command, choices ...format) *format {
+	f := formatFlag{format: new(choices[0])}
+	for _, choice := range choices {
 		f.choices = append(f.choices, string(choice))
 	}
 	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))

@@ -58,7 +58,8 @@ func (a *app) reportCommands() []*cobra.Command {
 			name: "events", short: "List the faults, drains and failed jobs, newest first",
 			reads: connect.ForFindings, needs: connect.SchedulerOrTelemetry, takesSince: true,
 			columns: present.Events(r.now), rows: (*scoring.Assessment).Events,
-		}.commandWithVariant(a, r, "follow", "list them oldest first, and then print each new one as it happens; JSON has one object on each line", followEvents),
+		}.commandWithVariant(a, r, "follow",
+			"list them oldest first, and then print each new one as it happens; JSON has one object on each line", followEvents),
 		listing[*scoring.Lemon]{
 			name: "lemons", short: "Rank the nodes by their record of faults, worst first",
 			reads: connect.ForFindings, needs: connect.SchedulerOrTelemetry,

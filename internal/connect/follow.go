@@ -14,11 +14,9 @@ import (
 // FollowEvents calls show with the events of the window, and then with each batch of new ones, oldest first.
 // It returns nil when ctx ends, or at the end of a replay. The connection is read-only.
 func (cn *Connector) FollowEvents(ctx context.Context, window time.Duration, show func(*scoring.Assessment, []scoring.Event) error) error {
-	const (
-		leastWindow = time.Hour              // An event may reach its source minutes late, and a shorter window would miss it.
-		pause       = 250 * time.Millisecond // A large cluster changes all the time, and each list of its events takes work.
-	)
-	opts := ForReport(max(window, leastWindow))
+	const pause = 250 * time.Millisecond // A large cluster changes all the time, and each list of its events takes work.
+
+	opts := ForReport(max(window, DefaultWindow())) // A short window would miss an event that is reported late.
 	opts.ReadOnly = true
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
@@ -35,11 +33,11 @@ func (cn *Connector) FollowEvents(ctx context.Context, window time.Duration, sho
 
 	var feed present.EventFeed
 	start := a.Snapshot.Time.Add(-window)
+	isOld := func(e scoring.Event) bool { return e.At.Before(start) && !e.Undated }
 	newEvents := func(a *scoring.Assessment) []scoring.Event {
-		events := feed.Next(a.Events(), a.Snapshot.Time.Add(-opts.Window), a.Snapshot.Time)
-		return slices.DeleteFunc(events, func(e scoring.Event) bool { return e.At.Before(start) && !e.Undated })
+		return feed.Next(a.Events(), a.Snapshot.Time.Add(-opts.Window), a.Snapshot.Time)
 	}
-	if err := show(a, newEvents(a)); err != nil || c.Player != nil {
+	if err := show(a, slices.DeleteFunc(newEvents(a), isOld)); err != nil || c.Player != nil {
 		return err
 	}
 
@@ -57,7 +55,9 @@ func (cn *Connector) FollowEvents(ctx context.Context, window time.Duration, sho
 		before := a.Snapshot
 		a = c.View.Latest()
 		cn.Console.noteSourceChanges(before, a.Snapshot)
-		if events := newEvents(a); len(events) > 0 {
+		// A finding that has just been raised is news, though its event has the time at which the fault began.
+		events := slices.DeleteFunc(newEvents(a), func(e scoring.Event) bool { return isOld(e) && e.Kind != scoring.EventFinding })
+		if len(events) > 0 {
 			if err := show(a, events); err != nil {
 				return err
 			}

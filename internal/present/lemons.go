@@ -69,13 +69,21 @@ func LemonsPeriod(a *scoring.Assessment) Period {
 	if len(spans) == 0 {
 		return Period{From: now, To: now, Limitation: "there is no record of past outages"}
 	}
-	p := Period{From: spans[0].From, To: now, CoveredFrom: spans[0].From}
+	p := Period{From: spans[0].From, To: now}
+	if past := a.Snapshot.Past; past != nil { // The first run stores what accounting has from before it.
+		for i := range past.Outages {
+			if o := &past.Outages[i]; o.End.Before(p.From) {
+				p.From = o.Start
+			}
+		}
+	}
+	p.CoveredFrom = p.From
 	gaps := now.Sub(p.From)
 	for _, s := range spans {
 		gaps -= s.To.Sub(s.From)
 	}
 	if gaps >= time.Minute {
-		p.Limitation = "faults may be missing for " + textfmt.Duration(gaps) + " of that time, when gpuctl was not watching"
+		p.Limitation = "faults may be missing for " + textfmt.Duration(gaps) + " of that time"
 	}
 	return p
 }

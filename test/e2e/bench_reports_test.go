@@ -38,6 +38,8 @@ var benchmarkedReports = []struct {
 	{name: "ports-json", args: "ports -o json"},
 	{name: "storage", args: "storage"},
 	{name: "handover", args: "handover"},
+	{name: "handover-week-json", args: "handover --since 7d -o json"},
+	{name: "handover-week-html", args: "handover --since 7d -o html"},
 	{name: "jobs", args: "jobs"},
 	{name: "jobs-json", args: "jobs -o json"},
 	{name: "job", args: "job 87001"},

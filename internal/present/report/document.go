@@ -76,7 +76,8 @@ func (d *page) fields(fields []present.Field) {
 	}
 }
 
-// isFindingChange reports whether an event only says that a finding appeared or cleared during this run.
-// Reports leave such events out: they list the open findings anyway, and a reader would take
-// the event's time for the time of the fault, which may be days earlier.
-func isFindingChange(e scoring.Event) bool { return e.Kind == "finding" || e.Kind == "cleared" }
+// isFindingChange reports whether an event only says that a finding appeared or cleared.
+// A report that lists the findings with their evidence leaves such events out.
+func isFindingChange(e scoring.Event) bool {
+	return e.Kind == scoring.EventFinding || e.Kind == scoring.EventCleared
+}

@@ -21,15 +21,3 @@ func Coverage(s *cluster.Snapshot) []cluster.Span {
 	}
 	return Join(append(spans, cluster.Span{From: s.Time, To: s.Time}))
 }
-
-// Join sorts the spans, and joins those with less than [cluster.ShortestGap] between them. It leaves out the empty ones that remain.
-func Join(spans []cluster.Span) (joined []cluster.Span) {
-	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b cluster.Span) int { return a.From.Compare(b.From) }) {
-		if last := len(joined) - 1; last >= 0 && s.From.Sub(joined[last].To) < cluster.ShortestGap {
-			joined[last].To = later(joined[last].To, s.To)
-		} else {
-			joined = append(joined, s)
-		}
-	}
-	return slices.DeleteFunc(joined, func(s cluster.Span) bool { return !s.To.After(s.From) })
-}
