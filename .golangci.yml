@@ -134,7 +134,9 @@ linters:
         server:
           files: ["${base-path}/internal/server/**", "!$test"]
           list-mode: lax
-          allow: [gpuctl/cluster, gpuctl/formats, gpuctl/scoring, gpuctl/internal/present, gpuctl/internal/server]
+          allow:
+            [gpuctl/cluster, gpuctl/formats, gpuctl/scoring, gpuctl/internal/engine, gpuctl/internal/history, gpuctl/internal/present,
+             gpuctl/internal/action, gpuctl/internal/server, gpuctl/internal/version]
           deny: [{pkg: gpuctl, desc: see the layers in docs/architecture.md}]
         connect:
           files: ["${base-path}/internal/connect/**", "!$test"]

@@ -7,9 +7,12 @@ type Site struct {
 	Name      string
 	Scheduler string // such as "slurm"; empty if there is none
 	Version   string
-	Address   string // the scheduler's host, which tells two clusters of one name apart; empty if it is not known
-	Remote    string // the cluster name to give the scheduler's commands, if by default they go to another cluster
-	Platform  string // another scheduler, on which this one's nodes run; empty if none is known
+	// NativeName is the scheduler's own name for the cluster, if the user may have given it another. Address adds the scheduler's host,
+	// and so tells two clusters of one name apart. Either may be empty.
+	NativeName, Address string
+
+	Remote   string // the cluster name to give the scheduler's commands, if by default they go to another cluster
+	Platform string // another scheduler, on which this one's nodes run; empty if none is known
 
 	// Skew is how far the scheduler's clock is ahead of this machine's. An update holds the scheduler's times unchanged.
 	// A snapshot holds them with Skew subtracted.

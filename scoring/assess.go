@@ -46,9 +46,12 @@ type cache struct {
 // Checkpoint returns what must be saved with the snapshot so that [Restore] can continue from s.
 func (s State) Checkpoint() Checkpoint { return s.memory }
 
+// StateOf returns a state from which [Assess] continues, with a snapshot that is no older than the checkpoint's.
+func StateOf(c Checkpoint) State { return State{memory: c} }
+
 // Restore returns the assessment and the state that [Assess] gave for a snapshot, from that state's checkpoint.
 func Restore(c Checkpoint, snapshot *cluster.Snapshot, settings Settings) (*Assessment, State) {
-	a, state := Assess(State{memory: c}, snapshot, settings)
+	a, state := Assess(StateOf(c), snapshot, settings)
 	state.memory = c
 	return a, state
 }

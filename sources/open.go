@@ -19,7 +19,7 @@ import (
 // Open logs in if necessary, and returns the sources. It does not poll them.
 func Open(ctx context.Context, cfg Config) (*Set, error) {
 	o := &opener{Config: cfg, set: &Set{Mode: cluster.Live}, runner: shell.Local{}}
-	o.set.Login = o.login
+	o.set.Login, o.set.DialSocket, o.set.Location = o.login, o.dialSocket, o.location
 	o.set.Name, _ = os.Hostname() // only a label, so an error does not matter
 	for _, add := range []func(context.Context) error{o.addLogin, o.addScheduler, o.addNodes, o.addHangs, o.addPrometheus, o.addProbes} {
 		if err := add(ctx); err != nil {

@@ -33,7 +33,7 @@ func (o *opener) addSlurm(ctx context.Context) error {
 			return nil
 		}
 	}
-	o.set.Drainer, o.slurm = client, client
+	o.set.Drainer, o.set.Operators, o.slurm = client, client.Operators, client
 	o.add(Feed{
 		Source: slurm.NewController(client, ttl(o.Poll.Scheduler)), Name: "slurm", Role: cluster.SchedulerRole,
 		Reads: "nodes, jobs, partitions, topology", Interval: o.Poll.Scheduler, Timeout: time.Minute,

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"net"
 	"slices"
 	"time"
 
@@ -102,6 +103,14 @@ type Set struct {
 	// Login, if not nil, returns the command line of an interactive shell on a node.
 	Login    func(node string) []string
 	Workshop Workshop // nil unless this is the demo
+
+	// DialSocket connects to a Unix socket on the login node, or else on this machine. Its error matches [fs.ErrNotExist] if there is none.
+	// Location returns a text that two sets on that machine share only if they read the same cluster, or "" if that takes the scheduler to tell.
+	// Both are nil in the demo.
+	DialSocket func(ctx context.Context, path string) (net.Conn, error)
+	Location   func(ctx context.Context) string
+	// Operators, if not nil, asks the scheduler for the names of the users who operate or administer the cluster.
+	Operators func(ctx context.Context) ([]string, error)
 
 	// Past, if not nil, yields earlier updates, oldest first. The caller must consume all of them before it polls any feed. An
 	// update with no time is part of the next update.

@@ -47,6 +47,9 @@ func Decode[T any](data []byte) (*T, error) {
 	return v, nil
 }
 
+// Checksum returns a number that is the same in two programs only if they define T, and every type inside it, alike.
+func Checksum[T any]() uint32 { return typeChecksum(reflect.TypeFor[T]()) }
+
 // typeChecksum returns a number that changes when the definition of t, or of a type inside it, changes.
 func typeChecksum(t reflect.Type) uint32 {
 	hash := crc32.NewIEEE()

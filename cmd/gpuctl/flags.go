@@ -26,6 +26,7 @@ func (a *app) addFlags(f *pflag.FlagSet) {
 	f.String("kube-context", "", "read the Kubernetes cluster of the context `NAME`")
 	f.String("os-cloud", "", "read the OpenStack cloud `NAME` of clouds.yaml")
 	f.String("cluster", "", "use the cluster `NAME` of the config, or else of Slurm, as -M does")
+	f.String("server", "", "attach to the team's server at the socket `PATH` on the login node, or to none")
 	f.String("config", "", "use `FILE` in place of ~/.config/gpuctl/config.yaml")
 	f.String("attest", "", "score with the attestations and the profile in a YAML `FILE`")
 	f.String("evidence", "", "score with the benchmarks' results in `DIR`")
@@ -46,6 +47,9 @@ func (a *app) parseGlobalFlags(command string) error {
 		}
 	})
 	liveFlag := flags.OnCommandLine(append(connect.AddressFlags(), "ssh-config", "cluster")...)
+	if liveFlag == "" && flags["server"].Value != connect.NoServer {
+		liveFlag = flags.OnCommandLine("server")
+	}
 	variablesErr := a.readVariables(flags, a.demo || liveFlag != "" || flags.Has("replay"))
 
 	a.connector = connect.Connector{Flags: flags, Replay: a.replay, LogText: a.logText, Console: console()}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -159,4 +160,12 @@ func withFields(line json.RawMessage, fields map[string]any) (rawEntry, error) {
 	e := new(entry)
 	err = json.Unmarshal(line, e)
 	return rawEntry{e, line}, err
+}
+
+// HasShared reports whether any recent entry was copied from another journal.
+func (j *Journal) HasShared() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_ = j.refresh() // reading the journal reports the error
+	return slices.ContainsFunc(j.tail.entries, func(e rawEntry) bool { return e.Shared })
 }

@@ -37,6 +37,7 @@ type Config struct {
 	} `yaml:"prometheus" doc:"A Prometheus that has the exporters' series." see:"sources.md"`
 
 	Hosts    string `yaml:"hosts" flag:"hosts" doc:"Nodes to watch without a scheduler, as a hostlist." example:"gpu[01-08]"`
+	Server   string `yaml:"server" flag:"server" doc:"The socket of the team's server on the login node, if not /run/gpuctl/gpuctl.sock. With none, gpuctl always polls by itself." example:"none" see:"team.md"`
 	ReadOnly bool   `yaml:"read_only" flag:"read-only" doc:"Refuse every change to the cluster."`
 	Theme    string `yaml:"theme" flag:"theme" doc:"Colours: dark, light, colorblind, contrast, a theme of your own, or auto to follow the terminal." see:"themes.md"`
 	Colors   string `yaml:"colors" choices:"auto none 16 256 truecolor" flag:"colors" doc:"How many colours the terminal has."`

@@ -32,6 +32,7 @@ func (cn *Connector) OpenForChange(ctx context.Context, req cluster.Request) (*C
 	spec, _ := action.SpecOf(req.Action)
 	opts := ForReport(DefaultWindow())
 	opts.changesNodes = spec.ReadsNodes
+	opts.ownRoles = SchedulerOrTelemetry // a change rests on readings that are taken now
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (f Flags) origin(name string) config.Origin {
 
 // apply overrides cfg with the flags that hold for every cluster, and with the extra flags named.
 func (f Flags) apply(cfg *config.Config, extra ...string) error {
-	names := append([]string{"ssh-config", "read-only", "theme", "colors", "ascii"}, extra...)
+	names := append([]string{"ssh-config", "server", "read-only", "theme", "colors", "ascii"}, extra...)
 	for _, setting := range config.Settings() {
 		if !slices.Contains(names, setting.Flag) || !f.Has(setting.Flag) {
 			continue

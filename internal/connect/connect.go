@@ -10,11 +10,13 @@ import (
 	"os"
 	"time"
 
+	"gpuctl/cluster"
 	"gpuctl/internal/action"
 	"gpuctl/internal/config"
 	"gpuctl/internal/engine"
 	"gpuctl/internal/history/recording"
 	"gpuctl/internal/history/replay"
+	"gpuctl/internal/server/socket"
 	"gpuctl/scoring"
 	"gpuctl/sources"
 )
@@ -61,11 +63,15 @@ type Options struct {
 	// so that a mistake in those files cannot stop a drain.
 	Scorecard bool
 
-	demoHeadStart time.Duration // how long the demo's scenario has already run
-	background    bool          // The cockpit owns the terminal, so the connection must not prompt or print.
-	changesNodes  bool          // The caller will change the nodes that it reads.
-	longRunning   bool          // It is a cockpit's or a server's, and not a report's.
-	playback      bool          // A replay plays from its start. Otherwise it skips to its end.
+	demoHeadStart time.Duration     // how long the demo's scenario has already run
+	background    bool              // The cockpit owns the terminal, so the connection must not prompt or print.
+	changesNodes  bool              // The caller will change the nodes that it reads.
+	longRunning   bool              // It is a cockpit's or a server's, and not a report's.
+	ownRoles      Roles             // The connection polls these sources itself, even while it is attached to a server.
+	journalOnly   bool              // It polls every source itself, and shares only its journal with a server.
+	serves        bool              // It is a server's, so it attaches to none.
+	broadcast     *socket.Broadcast // gets every update, for the server's clients; nil without a socket
+	playback      bool              // A replay plays from its start. Otherwise it skips to its end.
 }
 
 // ForReport returns the options of a command that reads the cluster once. In the demo, the incident has already begun.
@@ -90,6 +96,7 @@ type Connection struct {
 	engine    *engine.Engine
 	journal   *action.Journal
 	executor  *action.Executor
+	server    *attachment         // nil if the connection never attaches to a server
 	history   *historySource      // nil if history is off, and in the demo and a replay
 	recorder  *recording.Recorder // nil unless the cluster is being recorded
 	recording *recording.File     // nil unless this is a replay
@@ -148,17 +155,45 @@ func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options)
 			return nil, errors.Join(err, c.Sources.Close())
 		}
 	}
-	if cn.Demo == nil && cfg.History.Keep > 0 && cfg.History.Path != "" {
-		c.history = &historySource{cfg: cfg, cockpit: opts.longRunning, latest: func() *scoring.Assessment { return c.engine.Latest() }}
-		c.history.tracker.Thorough = opts.longRunning
-		c.Sources.Feeds = append(c.Sources.Feeds, c.history.feed())
+	if opts.broadcast != nil {
+		engineOpts.Record = opts.broadcast.Add
+		for i, feed := range c.Sources.Feeds {
+			c.Sources.Feeds[i].Source = withoutLogText{feed.Source}
+		}
+	}
+	if cn.Demo == nil {
+		c.addMemory(opts)
 	}
 	c.setEngine(engine.New(c.Sources, engineOpts))
 	c.executor = action.New(action.Options{
 		Drainer: c.Sources.Drainer, Journal: c.journal, ReadOnly: cfg.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
-		Assessment: c.View.Latest, Now: c.engine.Now, Observe: c.engine.Observe,
+		Assessment: c.View.Latest, Now: c.engine.Now, Observe: c.observeChange,
 	})
+	if c.server != nil {
+		opts.journalOnly = opts.journalOnly || opts.RecordTo != "" // a recording needs every update from the start
+		c.attach(ctx, opts)
+	}
 	return c, nil
+}
+
+// addMemory prepares a live connection for the history and for the team's server, unless the config turns them off.
+func (c *Connection) addMemory(opts Options) {
+	if !opts.serves && c.Config.Server != NoServer {
+		c.server = new(attachment)
+	}
+	if history := c.Config.History; history.Keep > 0 && history.Path != "" {
+		c.history = &historySource{cfg: c.Config, cockpit: opts.longRunning, server: c.server, latest: func() *scoring.Assessment { return c.engine.Latest() }}
+		c.history.tracker.Thorough = opts.longRunning
+		c.Sources.Feeds = append(c.Sources.Feeds, c.history.feed())
+	}
+}
+
+// observeChange takes what the executor has read back after a change.
+func (c *Connection) observeChange(u cluster.Update) {
+	c.engine.Observe(u)
+	if c.server != nil {
+		c.server.states.add(u.NodeStates, c.engine.Now())
+	}
 }
 
 func (c *Connection) setEngine(e *engine.Engine) {
@@ -206,8 +241,7 @@ func (cn *Connector) openLive(ctx context.Context, cfg *config.Config, opts Opti
 	if err != nil {
 		return nil, UsageError{err}
 	}
-	// A user who may change a node must see its health, even if Slurm does not list that user as an operator.
-	if sourceConfig.Nodes.Visit == "auto" && (cfg.Drain.Sudo || opts.changesNodes) {
+	if visitsAllNodes(cfg, opts) {
 		sourceConfig.Nodes.Visit = "all"
 	}
 	sourceConfig.Logs.Named, sourceConfig.Stacks = opts.JobLog, opts.Stacks
@@ -218,9 +252,20 @@ func (cn *Connector) openLive(ctx context.Context, cfg *config.Config, opts Opti
 	return sources.Open(ctx, sourceConfig)
 }
 
+// visitsAllNodes reports whether a user reads every node, even if Slurm does not list that user as an operator.
+// A user who may change a node must see its health.
+func visitsAllNodes(cfg *config.Config, opts Options) bool {
+	return cfg.Nodes.Visit == "all" || cfg.Nodes.Visit == "auto" && (cfg.Drain.Sudo || opts.changesNodes)
+}
+
 // Close waits until a change in progress has reached the journal, and then saves the history and closes the sources. It prints errors as warnings.
 func (c *Connection) Close() {
 	c.executor.Wait(func() {})
+	if c.server != nil {
+		if err := c.server.close(); err != nil {
+			c.console.Notef("warning: %v", err)
+		}
+	}
 	if c.history != nil {
 		if err := c.history.close(); err != nil {
 			c.console.Notef("warning: this run is missing from the history: %v", err)

@@ -10,7 +10,9 @@ import (
 
 // Examine tries each source and each permission. If the cluster cannot be opened, that is the only check, and it has failed.
 func (cn *Connector) Examine(ctx context.Context) (*cluster.Snapshot, []doctor.Check) {
-	c, err := cn.Open(ctx, ForReport(time.Hour))
+	opts := ForReport(time.Hour)
+	opts.journalOnly = true // it checks what this user can read
+	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		failed := doctor.Check{Name: "start", State: doctor.Failed, Detail: err.Error(), Cost: "nothing can be read"}
 		return &cluster.Snapshot{Time: time.Now(), Mode: cluster.Live}, []doctor.Check{failed}

@@ -27,6 +27,7 @@ const (
 type historySource struct {
 	cfg     *config.Config
 	cockpit bool                       // a cockpit or a server runs on it, and not a report
+	server  *attachment                // nil if the connection never attaches
 	latest  func() *scoring.Assessment // set once there is an engine
 
 	store      atomic.Pointer[store.Store] // nil until the cluster's name is known
@@ -56,18 +57,13 @@ func (h *historySource) open(s *cluster.Snapshot) *store.Store {
 	if s.Site.Scheduler == "" && !unscheduled && h.cfg.Hosts == "" {
 		return nil
 	}
-	address := cmp.Or(s.Site.Address, hostOf(h.cfg.SlurmREST.URL))
+	address := s.Site.Address
 	if unscheduled && h.cfg.SSH.Host == "" && h.cfg.Prometheus.URL != "" { // the cluster has only this machine's name
-		address = hostOf(h.cfg.Prometheus.URL) + h.cfg.Prometheus.Selector
+		url, _ := endpoint.Parse(h.cfg.Prometheus.URL) // opening the sources has checked it
+		address = url.String() + h.cfg.Prometheus.Selector
 	}
 	h.store.CompareAndSwap(nil, store.New(h.cfg.History.Path, s.Site.Name, address, h.cfg.History.Keep))
 	return h.store.Load()
-}
-
-// hostOf returns a URL without its secrets, or "" if it is not one.
-func hostOf(url string) string {
-	u, _ := endpoint.Parse(url)
-	return u.String()
 }
 
 func (h *historySource) query(req cluster.PollRequest) store.Query {
@@ -80,20 +76,67 @@ func (h *historySource) query(req cluster.PollRequest) store.Query {
 
 // Poll implements the Source contract. A failure leaves the source partial, since the cluster itself is still read.
 func (h *historySource) Poll(ctx context.Context, req cluster.PollRequest) (u cluster.Update, err error) {
-	file := h.open(req.Snapshot)
-	if file == nil {
-		return u, nil
-	}
-	if !req.Complete {
-		h.tracker.Observe(h.latest())
-	}
-	if !req.Now.Before(h.retryAt) {
+	file, team := h.open(req.Snapshot), h.team()
+	switch {
+	case req.Now.Before(h.retryAt):
+	case team != nil && team.Operator:
+		u.Past = h.loadFromServer(ctx, team, req)
+	case file != nil:
 		u.Past = h.sync(ctx, file, req)
+	}
+	if !req.Complete && h.past != nil {
+		h.tracker.Observe(h.latest())
 	}
 	if problem := cmp.Or(h.failure, h.damage); problem != nil {
 		return u, cluster.Marked(cluster.ErrPartial, problem.Error())
 	}
 	return u, nil
+}
+
+// team returns the session with a server whose history can be read, or nil.
+func (h *historySource) team() *session {
+	if h.server == nil {
+		return nil
+	}
+	if s := h.server.session.Load(); s != nil && s.HasHistory && s.Compatible() && !s.opts.journalOnly {
+		return s
+	}
+	return nil
+}
+
+// loadFromServer is for an operator who needs more than the server's stream has. The server does the saving.
+func (h *historySource) loadFromServer(ctx context.Context, team *session, req cluster.PollRequest) (past *cluster.Past) {
+	if h.past == nil && req.Now.Sub(h.loadedAt) < reloadEvery {
+		return nil
+	}
+	past, h.failure = team.History(ctx, h.query(req))
+	h.pauseAfterFailure(req.Now)
+	if past != nil {
+		h.past, h.loadedAt = nil, req.Now
+	}
+	return past
+}
+
+// addOwnJobs adds what the server knows of an ordinary user's jobs. It has watched them for longer than the user has.
+func (h *historySource) addOwnJobs(ctx context.Context, past *cluster.Past, q store.Query) error {
+	team := h.team()
+	if team == nil {
+		return nil
+	}
+	shared, err := team.History(ctx, q)
+	if err != nil {
+		return err
+	}
+	for key, summary := range shared.Jobs {
+		if own := past.Jobs[key]; own != nil {
+			summary.Failure = cmp.Or(own.Failure, summary.Failure) // the user can read logs that the server cannot
+			if own.MFUOver > summary.MFUOver {
+				summary.MFUPercent, summary.MFUBasis, summary.MFUOver = own.MFUPercent, own.MFUBasis, own.MFUOver
+			}
+		}
+		past.Jobs[key] = summary
+	}
+	return nil
 }
 
 // sync saves what is due, and loads the history if that is due. It returns nil if it loaded nothing.
@@ -107,11 +150,12 @@ func (h *historySource) sync(ctx context.Context, file *store.Store, req cluster
 	if h.noteDamage(err) {
 		past, err = file.Load(ctx, h.query(req))
 	}
-	h.failure = err
-	h.pauseAfterFailure(req.Now)
 	if err == nil {
+		err = h.addOwnJobs(ctx, past, h.query(req))
 		h.past, h.loadedAt = past, req.Now
 	}
+	h.failure = err
+	h.pauseAfterFailure(req.Now)
 	return past
 }
 

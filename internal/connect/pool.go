@@ -107,6 +107,9 @@ func (c *Connection) pollAndClose(ctx context.Context) {
 	if c.recorder != nil {
 		watcher.Go(func() { c.onRecordingFailure(ctx, c.showRecordingFailure) })
 	}
+	if c.server != nil {
+		c.server.awaitFirstAttempt(ctx)
+	}
 	if c.history != nil {
 		watcher.Go(func() { c.history.markLooked(ctx) })
 	}

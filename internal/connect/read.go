@@ -21,6 +21,7 @@ type Query struct {
 	Window            time.Duration // the period that goodput and queue wait cover
 	Watch             time.Duration // how long to keep polling after the first read
 	AccountingTimeout time.Duration // the least time to wait for accounting
+	own               Roles         // See [Options].
 	EndedJobs         bool          // The report lists ended jobs, so it reads accounting first, and then some of their logs.
 }
 
@@ -43,7 +44,7 @@ func (cn *Connector) Read(ctx context.Context, q Query) (*scoring.Assessment, er
 func (cn *Connector) read(ctx context.Context, q Query, poll func(*Connection) *scoring.Assessment) (*scoring.Assessment, error) {
 	opts := ForReport(q.Window)
 	opts.Scorecard = slices.Contains(q.Reads, cluster.ProbeRole)
-	opts.AccountingTimeout = q.AccountingTimeout
+	opts.AccountingTimeout, opts.ownRoles = q.AccountingTimeout, q.own
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func nodeAndPeers(a *scoring.Assessment, name string) []string {
 // If watch is positive, it keeps polling for that long between the first reading and the last.
 func (cn *Connector) ReadTwice(ctx context.Context, nodes []string, watch time.Duration) (*scoring.Assessment, error) {
 	const pause = 5 * time.Second
-	return cn.read(ctx, Query{Needs: SchedulerOrTelemetry, Window: DefaultWindow()}, func(c *Connection) *scoring.Assessment {
+	return cn.read(ctx, Query{Needs: SchedulerOrTelemetry, Window: DefaultWindow(), own: SchedulerOrTelemetry}, func(c *Connection) *scoring.Assessment {
 		c.View.Focus(nodes)
 		a := c.View.Once(ctx, cluster.TelemetryRole)
 		switch {

@@ -39,6 +39,7 @@ type JobResult struct {
 func (cn *Connector) ReadJob(ctx context.Context, q JobQuery) (JobResult, error) {
 	opts := ForReport(q.Window)
 	opts.JobLog, opts.Stacks = q.Log, q.Stacks
+	opts.ownRoles = Scheduler.With(cluster.StoreRole) // the job may be newer than the server's last poll, or older than its window
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return JobResult{}, err

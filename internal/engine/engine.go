@@ -55,9 +55,10 @@ type Engine struct {
 	history *cluster.History
 	probes  []cluster.Probe
 
-	published atomic.Pointer[publication]
-	reprobeAt atomic.Pointer[time.Time] // when a viewer last asked for all probes to run again
-	viewers   viewers
+	published   atomic.Pointer[publication]
+	reprobeAt   atomic.Pointer[time.Time] // when a viewer last asked for all probes to run again
+	viewers     viewers
+	clockOffset atomic.Int64 // how far the clock of a followed engine is ahead of this one's
 
 	schedulerPolled     chan struct{} // closed when the scheduler's first poll has ended
 	markSchedulerPolled func()
@@ -96,7 +97,7 @@ func New(set *sources.Set, opts Options) *Engine {
 }
 
 // Now returns the cluster's time.
-func (e *Engine) Now() time.Time { return e.opts.Clock.Now() }
+func (e *Engine) Now() time.Time { return e.opts.Clock.Now().Add(time.Duration(e.clockOffset.Load())) }
 
 // Latest returns the newest assessment, without the details that single viewers have asked for.
 func (e *Engine) Latest() *scoring.Assessment { return e.published.Load().assessment }

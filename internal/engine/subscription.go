@@ -138,3 +138,10 @@ func (s *Subscription) update(change func(*interest)) (before interest) {
 func samePlot(a, b *cluster.Plot) bool {
 	return a == b || a != nil && b != nil && a.Subject == b.Subject && a.Span == b.Span
 }
+
+// Focused returns what [Subscription.Focus] was last given.
+func (s *Subscription) Focused() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.interest.focus
+}

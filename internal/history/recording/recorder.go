@@ -36,8 +36,7 @@ type Recorder struct {
 
 // Options say what a recording includes.
 type Options struct {
-	// LogText keeps the last lines of jobs' logs. A job may print a secret in any form, so redaction cannot make them safe.
-	// The numbers that were parsed from a log are always kept.
+	// LogText keeps the last lines of jobs' logs. See [cluster.Update.WithoutLogText].
 	LogText bool
 	// Checkpointer, if set, makes checkpoints, which are stored now and then and at the end.
 	Checkpointer Checkpointer
@@ -94,7 +93,7 @@ func start(path string, out io.WriteCloser, h Header, opts Options) (*Recorder, 
 // Add records an update, which must not be modified afterwards. Add must not be called after [Recorder.Close].
 func (r *Recorder) Add(u cluster.Update) {
 	if !r.logText {
-		u.Logs, u.Endings = withoutText(u.Logs), withoutLines(u.Endings)
+		u = u.WithoutLogText()
 	}
 	select {
 	case r.updates <- u:

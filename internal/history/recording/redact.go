@@ -1,12 +1,8 @@
 package recording
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
-
-	"gpuctl/cluster"
 )
 
 const credential = `(?:password|passwd|secret|token|signature|(?:api|access|secret|private)[_-]?key)`
@@ -33,28 +29,4 @@ func redact(s string) string {
 		}
 		return secret.ReplaceAllString(found, "${1}xxxxx")
 	})
-}
-
-// withoutText returns copies of the logs that have none of their lines.
-func withoutText(logs map[string]*cluster.JobLog) map[string]*cluster.JobLog {
-	copies := maps.Clone(logs)
-	for id, log := range logs {
-		copies[id] = new(*log)
-		copies[id].Tail, copies[id].ModelName, copies[id].OutputDir = nil, "", ""
-		copies[id].Other.Tail, copies[id].Found.Files, copies[id].Found.Problem, copies[id].StepsPath = nil, nil, "", ""
-	}
-	return copies
-}
-
-// withoutLines returns copies of the endings that do not have the line of their error.
-func withoutLines(endings []*cluster.LogEnding) []*cluster.LogEnding {
-	copies := slices.Clone(endings)
-	for i, e := range endings {
-		if e.Failure != nil {
-			copies[i] = new(*e)
-			copies[i].Failure = new(*e.Failure)
-			copies[i].Failure.Line = ""
-		}
-	}
-	return copies
 }

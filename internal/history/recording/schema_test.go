@@ -26,6 +26,7 @@ var leftOut = map[string]string{
 	"Xid.Uptime":      "it only matches an Xid with the history's copy",
 	"Xid.Restored":    "merging sets it",
 	"Site.Address":    "it only names the history's file",
+	"Site.NativeName": "it only serves a client of the server",
 	"Update.PlotData": "it serves one chart, and no score depends on it",
 	"Update.Hang":     "it is read with one viewer's rights, and its stacks may hold secrets",
 }

@@ -6,6 +6,8 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -118,4 +120,10 @@ func (c *Client) do(ctx context.Context, call call, into any) error {
 // patch applies a JSON merge patch (RFC 7386) to one object. A nil value removes a field.
 func (c *Client) patch(ctx context.Context, r Resource, namespace, name string, patch any) error {
 	return c.do(ctx, call{method: http.MethodPatch, path: r.path(namespace, name), body: patch, what: "patch " + r.Name + " " + name}, nil)
+}
+
+// address identifies the API server, without any secret that its URL may hold.
+func (c *Client) address() string {
+	sum := sha256.Sum256([]byte(c.session.Load().config.Host))
+	return hex.EncodeToString(sum[:])
 }

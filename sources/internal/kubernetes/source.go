@@ -108,7 +108,7 @@ func (s *Source) Poll(ctx context.Context, req cluster.PollRequest) (cluster.Upd
 	}
 	u := cluster.Update{
 		Site: &cluster.Site{
-			Name: s.client.Context, Scheduler: scheduler, Version: r.version,
+			Name: s.client.Context, Address: s.client.address(), Scheduler: scheduler, Version: r.version,
 			User: r.scope.user, Operator: r.scope.operator, Ownerless: true, Hidden: r.hidden(), Skew: r.skew,
 		},
 		Inventory: &cluster.Inventory{Origin: s.origin("a watch of nodes and pods", req.Now), Machines: r.machines()},

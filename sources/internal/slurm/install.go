@@ -15,6 +15,7 @@ import (
 type install struct {
 	env      string // shell code that makes its commands work
 	scontrol string // the full path, which sudo needs
+	conf     string // the value of SLURM_CONF, or ""
 
 	remote    string            // the cluster to ask; empty for the machine's own
 	sameNamed map[string]string // set with remote: by node name, another cluster that has a node of that name
@@ -63,9 +64,9 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	default:
 		return nil, errNotInstalled
 	}
-	found = &install{scontrol: reported[1], env: "export PATH=" + shell.Quote(reported[2])}
-	if conf := cmp.Or(c.opts.Conf, reported[3]); conf != "" {
-		found.env += " SLURM_CONF=" + shell.Quote(conf)
+	found = &install{scontrol: reported[1], env: "export PATH=" + shell.Quote(reported[2]), conf: cmp.Or(c.opts.Conf, reported[3])}
+	if found.conf != "" {
+		found.env += " SLURM_CONF=" + shell.Quote(found.conf)
 	}
 	c.noteRelease(results.Get(showVersion.name))
 	if c.opts.Cluster != "" {

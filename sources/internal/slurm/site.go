@@ -52,7 +52,8 @@ func parseSite(config, user, rights string) *cluster.Site {
 	}
 	return &cluster.Site{
 		Name: values["ClusterName"], Scheduler: Scheduler, Version: values["SLURM_VERSION"],
-		Address: values["SlurmctldHost[0]"], User: user, Operator: operator,
+		NativeName: values["ClusterName"], Address: values["ClusterName"] + "@" + values["SlurmctldHost[0]"],
+		User: user, Operator: operator,
 		OwnJobsOnly:       !operator && strings.Contains(values["PrivateData"], "jobs"),
 		GPUsUnaccounted:   !tracks("gpu"),
 		SharesUnaccounted: slices.ContainsFunc(strings.Split(values["GresTypes"], ","), func(gres string) bool { return isShare(gres) && !tracks(gres) }),

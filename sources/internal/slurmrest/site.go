@@ -37,6 +37,7 @@ func (c *Client) identify(ctx context.Context) (cluster.Site, error) {
 	case c.cluster != "" && !strings.EqualFold(site.Name, c.cluster):
 		return cluster.Site{}, fmt.Errorf("%s serves only the cluster %s, and not %q; set slurmrestd.url to that cluster's own", c.base, site.Name, c.cluster)
 	}
+	site.NativeName, site.Address = site.Name, fmt.Sprint(site.Name, "@", c.base)
 	level, err := c.adminLevel(ctx, site.User)
 	site.Operator = level == "Operator" || level == administrator
 
