@@ -9,20 +9,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpuctl/internal/connect"
+	"gpuctl/internal/server/socket"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Offer MFU, goodput, queue wait, findings and scores as Prometheus metrics", Args: cobra.NoArgs,
-		Long: `Keep reading the cluster, and offer what gpuctl makes of it at /metrics.
+		Use: "serve", Short: "Watch the cluster for the team: metrics, history, notifications and a socket", Args: cobra.NoArgs,
+		Long: `Keep reading the cluster, and offer what gpuctl makes of it at /metrics. It saves the history, and sends the notifications of the config.
+With --socket, cockpits and reports attach to it, and the cluster is polled once for all of them.
 A scrape never causes a poll, and nothing in the cluster can be changed.`,
-		Example: "  gpuctl --demo serve\n  gpuctl --ssh login serve --listen :9837 --web-config web.yaml",
+		Example: "  gpuctl --demo serve\n  gpuctl serve --socket /run/gpuctl/gpuctl.sock\n  gpuctl --ssh login serve --listen :9837 --web-config web.yaml",
 	}
 	var opts connect.ServeOptions
 	since := period(connect.DefaultWindow())
 	f := cmd.Flags()
 	f.StringVar(&opts.Listen, "listen", "127.0.0.1:9837", "the `ADDR` to listen on")
 	f.StringVar(&opts.WebConfig, "web-config", "", "take TLS and passwords from a `FILE` in the format of Prometheus's exporter toolkit")
+	f.StringVar(&opts.Socket, "socket", "", "let cockpits and reports attach at the socket `PATH`; they look for "+socket.DefaultPath)
 	f.Var(&since, "since", "how far back goodput and queue wait reach, such as 7d")
 	f.BoolVar(&opts.Probes, "probes", false, "also ask the scorecard's probes, every score.probe_every")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -6,9 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"gpuctl/internal/config"
 	"gpuctl/internal/server/exporter"
 	"gpuctl/internal/server/notify"
+	"gpuctl/internal/server/socket"
 	"gpuctl/internal/version"
 )
 
@@ -16,6 +19,7 @@ import (
 type ServeOptions struct {
 	Listen    string        // the address and the port
 	WebConfig string        // a file with TLS settings and passwords, if any
+	Socket    string        // the path of the socket for cockpits and reports, if any
 	Window    time.Duration // the period that goodput and queue wait cover
 	Probes    bool          // Also run the scorecard's probes.
 }
@@ -32,7 +36,17 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 		return err
 	}
 	defer server.Close()
-	c, err := cn.Open(ctx, Options{Window: opts.Window, Scorecard: true, ReadOnly: true})
+	open := Options{Window: opts.Window, Scorecard: true, ReadOnly: true, longRunning: true, serves: true}
+	var team *socket.Listener
+	if opts.Socket != "" {
+		team, err = socket.Listen(ctx, opts.Socket)
+		if err != nil {
+			return err
+		}
+		defer team.Close()
+		open.broadcast = new(socket.Broadcast)
+	}
+	c, err := cn.Open(ctx, open)
 	if err != nil {
 		return err
 	}
@@ -50,7 +64,14 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 	running.Go(func() { c.engine.Run(ctx) })
 	running.Go(func() { notify.Run(ctx, notifyOpts) })
 	running.Go(func() { exporter.LogChanges(ctx, c.View.Changed(), c.View.Latest, log) })
-	return server.Serve(ctx, exporter.NewCollector(c.View.Latest, version.Release()), log)
+	servers, serving := errgroup.WithContext(ctx)
+	servers.Go(func() error {
+		return server.Serve(serving, exporter.NewCollector(c.View.Latest, version.Release()), log)
+	})
+	if team != nil {
+		servers.Go(func() error { return c.serveSocket(serving, team, open, log) })
+	}
+	return servers.Wait()
 }
 
 // notifyOptions returns the routes that the config names. The demo's config has none.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"gpuctl/cluster"
@@ -29,6 +30,10 @@ type poller struct {
 	status   cluster.SourceStatus
 	failures int
 	endedAt  time.Time // when its last poll ended
+
+	// Any goroutine may use these.
+	paused  atomic.Bool // another engine reads it
+	resumed atomic.Bool // the snapshot has that engine's status for it, and not its own
 }
 
 func newPoller(feed sources.Feed) *poller {
@@ -96,6 +101,9 @@ func (e *Engine) markWhenOverdue(p *poller) (stop func() bool) {
 // poll asks a source each of the viewers' questions. pollCtx is ctx or derives from it.
 // If only pollCtx ends, the poll fails with its cause. A report sets complete.
 func (e *Engine) poll(ctx, pollCtx context.Context, p *poller, complete bool) {
+	if p.paused.Load() {
+		return
+	}
 	for _, q := range e.viewers.questions(p.Role) {
 		e.pollFor(ctx, pollCtx, p, e.request(q, complete))
 	}
@@ -108,7 +116,7 @@ func (e *Engine) pollFor(ctx, pollCtx context.Context, p *poller, req cluster.Po
 	stopOverdue, stopDown := e.markWhenOverdue(p), e.markWhenDown(limited, p, req)
 	u, err := p.Source.Poll(limited, req)
 	wasOverdue, wasDown := stopOverdue(), stopDown()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || p.paused.Load() {
 		return
 	}
 	if err != nil && pollCtx.Err() != nil {
@@ -118,7 +126,8 @@ func (e *Engine) pollFor(ctx, pollCtx context.Context, p *poller, req cluster.Po
 	before := p.status
 	p.endedAt = time.Now()
 	p.updateStatus(&u, err, at)
-	if u.Empty() && len(u.Reports) == 0 && p.status == before && !wasOverdue && !wasDown {
+	overwritten := p.resumed.Swap(false) || wasOverdue || wasDown // the snapshot has another status than p
+	if u.Empty() && len(u.Reports) == 0 && p.status == before && !overwritten {
 		return // nothing to merge, score or draw
 	}
 	p.status.Took = time.Since(start)
