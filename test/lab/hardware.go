@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 	"text/template"
 
 	"gpuctl/cluster"
+	"gpuctl/test/expect"
 )
 
 //go:embed nvidia-smi dmesg nvml templates
@@ -181,4 +183,13 @@ func (l *Lab) ResetHardware() error {
 			l.SetPort(node, "mlx5_0", Port{RateGbps: 400}), l.SetPort(node, "mlx5_1", Port{RateGbps: 400}))
 	}
 	return errors.Join(errs...)
+}
+
+// ShowReboot makes a node look as if it had booted two seconds ago, with an empty kernel log, until the test ends. Slurm is not told.
+func (l *Lab) ShowReboot(t testing.TB, node string) {
+	t.Helper()
+	state := "nodes/" + node + "/bin/state/"
+	expect.OK(t, errors.Join(l.write(state+"uptime", "2.00 2.00\n", 0o644), l.write(state+"kernel.log", "[    0.000000] Linux version 6.8.0\n", 0o644)))
+	l.Run(t, "root", "ssh", node, "mount", "--bind", l.Path(state+"uptime"), "/proc/uptime")
+	t.Cleanup(func() { l.Run(t, "root", "ssh", node, "umount", "/proc/uptime") })
 }
