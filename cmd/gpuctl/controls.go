@@ -11,7 +11,7 @@ import (
 
 // controls returns the configured keys and commands. A user's command replaces the site's command of the same name.
 func controls(cfg *config.Config) (tui.Controls, error) {
-	c := tui.Controls{Keys: cfg.Keys, NoMouse: !cfg.Mouse}
+	c := tui.Controls{Keys: cfg.Keys, NoMouse: !cfg.Mouse, NoBell: !cfg.Bell}
 	for _, entry := range cfg.Commands {
 		command := entry.Value
 		c.Programs = append(slices.DeleteFunc(c.Programs, func(p tui.Program) bool { return p.Name == entry.Key }), tui.Program{

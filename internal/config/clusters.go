@@ -60,7 +60,7 @@ var (
 		"slurm", "slurmrestd", "kubernetes", "openstack", "prometheus", "grafana",
 	}
 	// cockpitKeys set the cockpit's appearance and controls, which are the same for every cluster.
-	cockpitKeys = []string{"theme", "colors", "ascii", "mouse", "keys", "commands"}
+	cockpitKeys = []string{"theme", "colors", "ascii", "mouse", "bell", "keys", "commands"}
 )
 
 // selectCluster applies a named cluster's settings. The user's entry replaces the site's.

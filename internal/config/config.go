@@ -42,6 +42,7 @@ type Config struct {
 	Theme    string `yaml:"theme" flag:"theme" doc:"Colours: dark, light, colorblind, contrast, a theme of your own, or auto to follow the terminal." see:"themes.md"`
 	Colors   string `yaml:"colors" choices:"auto none 16 256 truecolor" flag:"colors" doc:"How many colours the terminal has."`
 	ASCII    string `yaml:"ascii" choices:"auto yes no" flag:"ascii" doc:"Draw with ASCII alone. With auto, that is where the locale is set and is not UTF-8."`
+	Bell     bool   `yaml:"bell" doc:"Whether a new critical finding rings the bell and sends a desktop notification."`
 	Mouse    bool   `yaml:"mouse" doc:"Whether the cockpit takes clicks and the wheel."`
 
 	Cluster  string                           `yaml:"cluster" flag:"cluster" doc:"The one under clusters to use where none is asked for."`
@@ -143,7 +144,7 @@ type Command struct {
 
 // Default returns the settings that apply where no file says otherwise.
 func Default() *Config {
-	c := &Config{Mouse: true, Theme: "auto", Colors: "auto", ASCII: "auto"}
+	c := &Config{Mouse: true, Bell: true, Theme: "auto", Colors: "auto", ASCII: "auto"}
 	c.SSH.Client, c.Nodes.Via, c.Nodes.Visit, c.Prometheus.Via = "auto", "auto", "auto", "auto"
 	// These read 512 nodes in two minutes, if a visit takes up to four seconds.
 	c.Nodes.Rate, c.Nodes.Concurrency, c.Nodes.Timeout = 6, 48, 15*time.Second

@@ -28,7 +28,8 @@ func Events(now func() time.Time) []table.Column[scoring.Event] {
 			},
 		},
 		{
-			Key: "kind", Doc: table.Text.Doc("`xid`, `finding`, `cleared`, `drain`, `down`, `return`, `job`, `gap`, `link`, `moved`, or an action of the journal"),
+			Key:   "kind",
+			Doc:   table.Text.Doc("`xid`, `finding`, `cleared`, `drain`, `down`, `return`, `job`, `gap`, `link`, `moved`, or an action of the journal"),
 			Title: "KIND",
 			Get:   func(e row) table.Value { return table.BadgeValue(e.Kind, HealthTone(e.Gravity)) },
 		},

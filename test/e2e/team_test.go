@@ -22,7 +22,7 @@ func TestLabTeam(t *testing.T) {
 		"reports remember across a reboot":  testReportsRemember,
 		"an ended job keeps its figures":    testEndedJobIsRemembered,
 		"a night with the cockpit closed":   testNight,
-		"two operators with separate homes": testTwoOperators,
+		"two operators with separate homes": testSeparateHomes,
 		"the server restarts":               testServerRestarts,
 		"each kind of account":              testAccounts,
 		"a full disk":                       testHistoryOnAFullDisk,
@@ -75,7 +75,7 @@ func testReportsRemember(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, after.item("id", "port-flapping/gpu0003")["verdict"], "drain")
 
 	out, _ = u.run(0, "node", "gpu0002")
-	expect.Contains(t, out, "Earlier findings", "GPU 5 fell off the bus", "Xid 79")
+	expect.Contains(t, out, "Earlier findings", "GPU 5 fell off the bus", "(before the last boot)")
 	expect.Equal(t, strings.Count(out, "Xid 79  0000"), 1)
 	expect.Equal(t, u.report("events").item("kind", "cleared")["subject"], "gpu0002")
 	expect.Equal(t, u.report("lemons").item("node", "gpu0002")["faults"], 1.0)
@@ -155,7 +155,7 @@ func (s *teamServer) saved(text string) bool {
 	return len(files) == 1 && strings.Contains(s.read("gpuctl/"+filepath.Base(files[0])), text) && journals == nil
 }
 
-func testTwoOperators(t *testing.T, l *lab.Lab) {
+func testSeparateHomes(t *testing.T, l *lab.Lab) {
 	const allowed, forbidden = "AuthenticationMethods publickey", "AuthenticationMethods publickey\nDisableForwarding yes"
 	restartSSH := func(old, config string) {
 		l.Edit(t, "ssh/sshd_config", old, config)

@@ -62,10 +62,8 @@ func (t *txn) saveWatched(spans []cluster.Span) {
 	}
 }
 
-// loadWatched includes the last span before from, since that is where the first gap begins.
-func (t *txn) loadWatched(from time.Time) (spans []cluster.Span) {
+func (t *txn) loadWatched() (spans []cluster.Span) {
 	var s cluster.Span
-	t.each(`SELECT started, ended FROM watched WHERE ended >= (SELECT coalesce(max(ended), 0) FROM watched WHERE ended < ?) ORDER BY ended`,
-		[]any{millis(from)}, func() { spans = append(spans, s) }, scanTime{&s.From}, scanTime{&s.To})
+	t.each(`SELECT started, ended FROM watched ORDER BY ended`, nil, func() { spans = append(spans, s) }, scanTime{&s.From}, scanTime{&s.To})
 	return spans
 }

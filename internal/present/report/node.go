@@ -38,6 +38,8 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 		table.Nested("ports", "its fabric ports", present.Ports(now), func(n row) []*scoring.Port { return n.Links }),
 		table.Nested("mounts", "its file systems", present.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
 		table.Nested("findings", "the findings on it", present.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
+		table.Nested("earlier_findings", "the findings that it or its GPUs had, from the history", present.FindingRecords(),
+			func(n row) []*cluster.FindingRecord { return present.EarlierFindings(a, n) }),
 		table.Nested("events", "what has happened to it, but for jobs", present.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
@@ -92,11 +94,13 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 		for _, e := range f.Evidence {
 			d.field("  evidence", e.Text+" ("+e.Origin.Via+")")
 		}
+		d.field("  since", f.Since.Format(timeFormat))
 		d.field("  next", f.Advice)
 	}
 	if found == nil {
 		d.line("None in what could be read.")
 	}
+	writeEarlierFindings(&d, a, n)
 
 	gpus := selectColumns(present.GPUs(now), "index", "health", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version")
 	textTable(&d, "GPUs", gpus, n.Devices)
@@ -111,6 +115,32 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	textTable(&d, "Events of the last "+textfmt.Duration(a.Settings.Window), table.Without(present.Events(now), "WHO"), events)
 	_, err := d.WriteTo(w)
 	return err
+}
+
+func writeEarlierFindings(d *document, a *scoring.Assessment, n *scoring.Node) {
+	const most = 20
+	earlier := present.EarlierFindings(a, n)
+	if len(earlier) > 0 {
+		d.heading("Earlier findings")
+	}
+	for _, r := range earlier[:min(len(earlier), most)] {
+		verdict, end := scoring.HealthDrain, "to "+r.End.Format(timeFormat)
+		if r.DrainAt.IsZero() {
+			verdict = scoring.HealthWatch
+		}
+		if r.Open() {
+			end = "and last seen " + r.LastSeen.Format(timeFormat) + "; not known to have ended"
+		}
+		d.field(verdict.String(), r.Summary+" ["+r.ID+"]")
+		d.field("  when", "from "+r.Start.Format(timeFormat)+" "+end)
+		d.field("  serial", strings.Join(r.Serials, ", "))
+		for _, e := range r.Evidence {
+			d.field("  evidence", "as of "+r.DescribedAt.Format(timeFormat)+": "+e)
+		}
+	}
+	if more := len(earlier) - most; more > 0 {
+		d.line("There are %d more; -o json has them all.", more)
+	}
 }
 
 // writeReadings writes one column for each GPU, so that a GPU that differs from the others is easy to see.
@@ -147,6 +177,9 @@ func writeXids(d *document, n *scoring.Node, now time.Time) {
 		at := x.At.Format("2006-01-02 15:04:05 MST")
 		if x.Undated {
 			at = "undated"
+		}
+		if x.At.Before(n.System.BootedAt) {
+			at += " (before the last boot)"
 		}
 		d.line("%s", textfmt.Printable(strings.TrimSpace(strings.Join([]string{at, x.Name(), cmp.Or(x.BusID, x.UUID), x.Text}, "  "))))
 	}

@@ -73,10 +73,30 @@ func IsOver(r *cluster.FindingRecord, f *fleet.Fleet, s Settings, watched time.D
 		return true
 	case slices.ContainsFunc(r.Nodes, func(name string) bool { return f.Node(name) == nil }) && !old: // this run may list other nodes
 		return false
+	case !ReadAgain(r.Basis, f):
+		return false
 	default:
-		return ReadAgain(r.Basis, f) && (old || watched >= timeToShow(r.Rule, s))
+		return old || watched >= timeToShow(r.Rule, s) && !mayRemain(r, f, watched)
 	}
 }
+
+// mayRemain reports whether a fault's symptom is still there. These rules need more than the symptom, such as an earlier reading, to be sure.
+func mayRemain(r *cluster.FindingRecord, f *fleet.Fleet, watched time.Duration) bool {
+	return slices.ContainsFunc(r.Nodes, func(name string) bool {
+		n := f.Node(name)
+		switch r.Rule {
+		case NodesDown:
+			return n.NotResponding && n.InService() && watched < sweepMargin
+		case PortDown, FabricDown, SwitchFault:
+			return slices.ContainsFunc(n.Links, func(p *fleet.Port) bool { return !p.Active() })
+		default:
+			return false
+		}
+	})
+}
+
+// sweepMargin is enough for the sweep to reach every node twice.
+const sweepMargin = 5 * time.Minute
 
 // hasInputs reports whether the snapshot has what a record's rule needs, beside the readings of its basis.
 func hasInputs(r *cluster.FindingRecord, f *fleet.Fleet) bool {
@@ -100,18 +120,17 @@ func hasInputs(r *cluster.FindingRecord, f *fleet.Fleet) bool {
 
 // timeToShow returns how long gpuctl must watch before a rule can find its fault.
 func timeToShow(rule string, s Settings) time.Duration {
-	const margin = 5 * time.Minute // for the sweep to reach every node twice
 	switch rule {
 	case GPUsIdle:
-		return s.IdleAfter + margin
+		return s.IdleAfter + sweepMargin
 	case QueueStalled:
-		return s.QueueStalledAfter + margin
+		return s.QueueStalledAfter + sweepMargin
 	case JobHung, JobStarved:
-		return max(s.HangAfter, s.StarvedAfter) + margin
+		return max(s.HangAfter, s.StarvedAfter) + sweepMargin
 	case Straggler:
-		return s.StragglerAfter + margin
+		return s.StragglerAfter + sweepMargin
 	case PCIeReplays, NVLinkErrors:
-		return margin
+		return sweepMargin
 	default:
 		return 0
 	}
