@@ -8,6 +8,9 @@ import (
 // IncreaseWindow is how long a device remembers the increases of its error counters.
 const IncreaseWindow = 24 * time.Hour
 
+// FlapWindow is the period over which the drops of a link are counted.
+const FlapWindow = 12 * time.Hour
+
 // Counters holds the recent increases of a device's error counters. Rules judge a counter by those,
 // because its total may include errors that are years old.
 type Counters struct {

@@ -81,6 +81,11 @@ func runCheck(ctx context.Context, a *app, _ *readResult, flags *reportFlags) er
 	if err != nil {
 		return err
 	}
+	for _, source := range assessment.Snapshot.Sources {
+		if source.Role == cluster.StoreRole && source.Error != "" { // The result does not depend on it, so its one line leaves it out.
+			notef("warning: %s: %s", source.Name, source.Error)
+		}
+	}
 	output, code := report.Check(assessment)
 	fmt.Println(output)
 	if code != report.CheckOK {

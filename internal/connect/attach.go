@@ -180,8 +180,6 @@ func (a *attachment) setStatus(problem string) {
 	status := cluster.SourceStatus{Name: "server", Role: cluster.StoreRole, Reads: "the team's server at " + a.path, State: cluster.SourceOK}
 	if problem != "" {
 		status.State, status.Error = cluster.SourcePartial, a.path+": "+problem
-	} else {
-		status.LastOK = a.engine.Now()
 	}
 	a.engine.Observe(cluster.Update{Status: &status})
 }

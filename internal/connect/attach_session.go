@@ -13,6 +13,7 @@ import (
 
 	"gpuctl/cluster"
 	"gpuctl/internal/action"
+	"gpuctl/internal/engine"
 	"gpuctl/internal/server/socket"
 )
 
@@ -104,16 +105,7 @@ func (s *session) start(ctx context.Context, group *errgroup.Group) (receive fun
 func (s *session) apply(m *socket.Message) {
 	switch u := m.Update; {
 	case m.Checkpoint != nil:
-		snapshot := m.Checkpoint.Snapshot
-		snapshot.Site = s.ownSite(snapshot.Site)
-		snapshot.Sources = slices.DeleteFunc(snapshot.Sources, func(source cluster.SourceStatus) bool { return !s.takes(source, snapshot) })
-		for _, source := range snapshot.Sources {
-			s.shared = append(s.shared, source.Name)
-		}
-		s.engine.Follow(m.Checkpoint)
-		if s.opts.longRunning { // each cockpit would otherwise ask the scheduler where every failed job wrote its log
-			s.engine.Pause(append(slices.Clip(s.shared), "failures")...)
-		}
+		s.follow(m.Checkpoint)
 	case m.Charts != nil:
 		s.engine.SetCharts(m.Charts)
 	case u == nil:
@@ -125,6 +117,23 @@ func (s *session) apply(m *socket.Message) {
 		}
 		s.engine.Observe(*u)
 	}
+}
+
+// follow takes over the server's state, and pauses the sources that the server reads for this connection.
+func (s *session) follow(c *engine.Checkpoint) {
+	snapshot := c.Snapshot
+	snapshot.Site = s.ownSite(snapshot.Site)
+	snapshot.Sources = slices.DeleteFunc(snapshot.Sources, func(source cluster.SourceStatus) bool { return !s.takes(source, snapshot) })
+	// Each cockpit would otherwise ask the scheduler where every failed job wrote its log.
+	if own := s.engine.Latest().Snapshot.Source(cluster.FailureRole); own != nil && s.opts.longRunning {
+		snapshot.Sources = append(snapshot.Sources, cluster.SourceStatus{
+			Name: own.Name, Role: own.Role, Reads: "nothing: the server's history has the causes of failures", State: cluster.SourceIdle,
+		})
+	}
+	for _, source := range snapshot.Sources {
+		s.shared = append(s.shared, source.Name)
+	}
+	s.engine.Follow(c)
 }
 
 // takes reports whether the connection takes a source's data from the server, and does not poll it.

@@ -5,6 +5,7 @@ import (
 	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
+	"slices"
 )
 
 // UnmonitoredSignals lists the signals that were not read.
@@ -29,10 +30,18 @@ func NotJudged(a *scoring.Assessment) string {
 		return ""
 	}
 	for _, n := range a.Nodes {
-		// Without a monitoring system, there is no history of the ports' counters.
-		if l := n.BestRead(cluster.FabricSubsystem, a.Snapshot.Time); l != nil && l.Count > 0 && !l.Origin.Monitored {
+		// Without a monitoring system, only an earlier run can have left the past of the ports' counters.
+		if l := n.BestRead(cluster.FabricSubsystem, a.Snapshot.Time); l != nil && l.Count > 0 && !l.Origin.Monitored && !hasRecentBaseline(a.Snapshot, n) {
 			return "not judged: flapping links, rising error counters, hangs and stragglers"
 		}
 	}
 	return "not judged: rising GPU error counters, hangs and stragglers"
+}
+
+// hasRecentBaseline reports whether a node's ports continue counters that were read recently enough to show a flapping link.
+func hasRecentBaseline(s *cluster.Snapshot, n *scoring.Node) bool {
+	return s.Past != nil && slices.ContainsFunc(s.Past.Baselines[n.Name], func(b *cluster.Baseline) bool {
+		continued := !slices.ContainsFunc(n.Links, func(p *scoring.Port) bool { return p.WatchedSince.After(b.At) })
+		return b.Subsystem == cluster.FabricSubsystem && continued && s.Time.Sub(b.At) < cluster.FlapWindow
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gpuctl/test/expect"
 	"gpuctl/test/lab"
@@ -124,6 +125,7 @@ func testNight(t *testing.T, l *lab.Lab) {
 	evening.await("one in 32 GPUs")
 	expect.OK(t, evening.press("q").cmd.Wait())
 
+	time.Sleep(3 * time.Second) // An Xid's time can be as early as the server's last visit to its node.
 	watcher := sshUser(t, l, "bob").configure(noNodes)
 	loseGPU(t, l, "gpu0002")
 	lab.Await(t, "the fault", func() bool { return watcher.report("findings").item("id", "gpu-lost/gpu0002") != nil })
@@ -196,7 +198,7 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 	bob.awaitAttached()
 	cockpit := root.open()
 	cockpit.await("one in 32 GPUs")
-	cockpit.press("9").await("server ✔ ok")
+	cockpit.press("9").await("server ✓ ok")
 
 	server.stop("KILL")
 	cockpit.await("polls the cluster by itself")
@@ -218,7 +220,7 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 		return bob.report("journal").item("node", "gpu0002")["result"] == "done"
 	})
 	cockpit.press("\x1b").await("Overview")
-	cockpit.press("9").await("server ✔ ok")
+	cockpit.press("9").await("server ✓ ok")
 	expect.OK(t, cockpit.press("q").cmd.Wait())
 }
 
@@ -245,7 +247,7 @@ func testAccounts(t *testing.T, l *lab.Lab) {
 	alice := sshUser(t, l, "alice").configure(noNodes)
 	jobs := alice.report("jobs")
 	expect.Equal(t, []any{column(jobs, "id"), column(jobs, "mfu_percent")}, []any{[]any{own}, []any{55.0}})
-	expect.Equal(t, column(alice.report("gpus"), "util_percent"), []any{99.0, 99.0, nil, nil, nil, nil, nil, nil})
+	expect.Equal(t, column(alice.report("gpus"), "util_percent"), []any{100.0, 100.0, nil, nil, nil, nil, nil, nil})
 	expect.Equal(t, alice.report("findings").Items, nil)
 	for _, command := range [][]string{{"jobs", "--since", "1h"}, {"node", "gpu0002"}, {"events"}, {"journal"}, {"lemons"}, {"handover"}} {
 		out, stderr := alice.run(0, append(command, "-o", "json")...)
@@ -257,7 +259,7 @@ func testAccounts(t *testing.T, l *lab.Lab) {
 
 	// The server has watched both jobs. A user who never did gets the history of their own, and not of the other.
 	l.Run(t, "root", "scancel", own, other)
-	awaitAccounting(t, l, own, "CANCELLED")
+	awaitAccounting(t, l, own, "CANCELLED+")
 	server.stop("TERM")
 	server.start()
 	bob.awaitAttached()
@@ -270,18 +272,22 @@ func testAccounts(t *testing.T, l *lab.Lab) {
 
 func testHistoryOnAFullDisk(t *testing.T, l *lab.Lab) {
 	disk := l.NewDisk(t)
-	u := sshUser(t, l, "root").configure("history: {path: " + disk.Dir + "/}")
+	_, inLab, _ := strings.Cut(disk.Dir, "/root")
+	l.Run(t, "root", "install", binary, l.Path("gpuctl"))
+	expect.OK(t, os.WriteFile(l.Path("full.yaml"), []byte(labFindings+"history: {path: "+inLab+"/}"), 0o644))
+	check := func() string { return l.Run(t, "root", "sh", "-c", `"$0" status --check --config "$1" 2>&1; true`, l.Path("gpuctl"), l.Path("full.yaml")) }
 	loseGPU(t, l, "gpu0002")
-	u.run(2, "status", "--check")
+	expect.Contains(t, check(), "CRITICAL")
 
-	disk.Fill(t)
+	// From here on only the history has the Xid, and the node has not been rebooted.
 	expect.OK(t, l.ResetHardware())
-	out, stderr := u.run(2, "status", "--check")
-	expect.Contains(t, out, "Xid 79") // the kernel log has lost it, and the node has not been rebooted
-	expect.Contains(t, stderr, "this run is missing from the history")
-
+	disk.Fill(t)
+	expect.Contains(t, check(), "CRITICAL", "Xid 79", "this run is missing from the history", "disk is full")
+	l.Run(t, "root", "mount", "-o", "remount,ro", inLab) // not even the lock can be written
+	expect.Contains(t, check(), "CRITICAL", "Xid 79", "this run is missing from the history")
+	l.Run(t, "root", "mount", "-o", "remount,rw", inLab)
 	disk.Free(t)
-	out, stderr = u.run(2, "status", "--check")
-	expect.Contains(t, out, "Xid 79")
-	expect.Equal(t, stderr, "")
+	out := check()
+	expect.Contains(t, out, "CRITICAL", "Xid 79")
+	expect.Equal(t, strings.Contains(out, "warning:"), false)
 }

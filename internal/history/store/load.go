@@ -29,7 +29,7 @@ const week = cluster.XidWindow
 func (s *Store) Load(ctx context.Context, q Query) (*cluster.Past, error) {
 	past := new(cluster.Past)
 	from, atLeastWeek := q.Now.Add(-q.Window), q.Now.Add(-max(q.Window, week))
-	err := s.transact(ctx, func(t *txn) {
+	err := s.transact(ctx, reads, func(t *txn) {
 		past.Jobs = t.loadJobs(q, from)
 		if q.User != "" {
 			return

@@ -33,6 +33,7 @@ type lock struct {
 	claim     string // the path of the holder's file
 }
 
+// acquire returns a lock that must be released, even with an error.
 func acquire(ctx context.Context, path string) (*lock, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
 	defer cancel()
@@ -40,21 +41,15 @@ func acquire(ctx context.Context, path string) (*lock, error) {
 	l.locksWork, _ = l.file.TryLockContext(ctx, lockRetry) // any error but a timeout means that there are no locks
 	host, _ := os.Hostname()
 	for ctx.Err() == nil {
-		claimed, err := l.tryClaim(path+".claim", host)
-		if err != nil {
-			l.release()
-			return nil, err
-		}
-		if claimed {
-			return l, nil
+		if claimed, err := l.tryClaim(path+".claim", host); claimed || err != nil {
+			return l, err
 		}
 		select {
 		case <-time.After(lockRetry):
 		case <-ctx.Done():
 		}
 	}
-	l.release()
-	return nil, context.Cause(ctx)
+	return l, context.Cause(ctx)
 }
 
 func (l *lock) tryClaim(dir, host string) (bool, error) {

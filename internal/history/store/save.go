@@ -23,7 +23,7 @@ type Batch struct {
 
 // Save merges a batch into the file, in whole or not at all.
 func (s *Store) Save(ctx context.Context, b *Batch) error {
-	return s.transact(ctx, func(t *txn) {
+	return s.transact(ctx, writes, func(t *txn) {
 		t.saveFindings(b.Findings)
 		t.saveOutages(b.Outages)
 		t.saveXids(b.Xids)

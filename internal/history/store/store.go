@@ -63,9 +63,14 @@ func (e *DamagedError) Error() string {
 // errDamaged marks stored data that SQLite accepts, but that gpuctl cannot have written.
 var errDamaged = errors.New("damaged")
 
+// An access says what a transaction does with the file.
+type access bool
+
+const reads, writes access = false, true
+
 // transact runs do in a transaction, on a file that has the current schema. It returns when ctx ends, even if the file system hangs.
 // do may then still be running, so after an error the caller must not use what do writes.
-func (s *Store) transact(ctx context.Context, do func(*txn)) error {
+func (s *Store) transact(ctx context.Context, mode access, do func(*txn)) error {
 	select {
 	case s.busy <- struct{}{}:
 	case <-ctx.Done():
@@ -74,7 +79,7 @@ func (s *Store) transact(ctx context.Context, do func(*txn)) error {
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-s.busy }()
-		done <- s.lockAndTransact(ctx, do)
+		done <- s.lockAndTransact(ctx, mode, do)
 	}()
 	select {
 	case err := <-done:
@@ -92,7 +97,7 @@ func (s *Store) transact(ctx context.Context, do func(*txn)) error {
 
 var errNoAnswer = errors.New("its file system does not answer")
 
-func (s *Store) lockAndTransact(ctx context.Context, do func(*txn)) error {
+func (s *Store) lockAndTransact(ctx context.Context, mode access, do func(*txn)) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return fmt.Errorf("create the history's folder: %w; set history.path, or turn it off with history.keep: 0", err)
 	}
@@ -101,11 +106,23 @@ func (s *Store) lockAndTransact(ctx context.Context, do func(*txn)) error {
 		path = target
 	}
 	l, err := acquire(ctx, path)
+	defer l.release()
+	settings := url.Values{}
+	if !l.locksWork {
+		settings.Set("nolock", "1")
+	}
 	if err != nil {
+		// On a full disk, a claim cannot be made. Nobody can write there either, so it is safe to read without one.
+		settings.Set("mode", "ro")
+		if mode == reads && ctx.Err() == nil && !errors.Is(err, errBusy) && s.openAndTransact(ctx, path, settings, do) == nil {
+			return nil
+		}
 		return fmt.Errorf("lock %s: %w", s.path, err)
 	}
-	defer l.release()
-	err = s.transactLocked(ctx, path, l.locksWork, do)
+	if err := createPrivate(path); err != nil {
+		return fmt.Errorf("open the history: %w", err)
+	}
+	err = s.openAndTransact(ctx, path, settings, do)
 	switch {
 	case isDamage(err):
 		return setAside(path)
@@ -115,17 +132,17 @@ func (s *Store) lockAndTransact(ctx context.Context, do func(*txn)) error {
 	return nil
 }
 
-func (s *Store) transactLocked(ctx context.Context, path string, locksWork bool, do func(*txn)) error {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) // SQLite would let others read it
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
+// createPrivate creates the file if it is missing. SQLite would let others read it.
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
-	_ = file.Close() // nothing was written
+	return file.Close()
+}
 
-	settings := url.Values{"_pragma": {"busy_timeout(2000)", "temp_store(memory)"}}
-	if !locksWork {
-		settings.Set("nolock", "1")
-	}
+func (s *Store) openAndTransact(ctx context.Context, path string, settings url.Values, do func(*txn)) error {
+	settings["_pragma"] = []string{"busy_timeout(2000)", "temp_store(memory)"}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+settings.Encode())
 	if err != nil {
 		return err
@@ -169,7 +186,7 @@ func setAside(path string) error {
 // MarkLooked records that the user has the cockpit open. It returns when they last had, or zero.
 func (s *Store) MarkLooked(ctx context.Context, now time.Time) (time.Time, error) {
 	var before time.Time
-	err := s.transact(ctx, func(t *txn) {
+	err := s.transact(ctx, writes, func(t *txn) {
 		before = t.metaTime("looked")
 		t.setMetaTime("looked", now)
 	})

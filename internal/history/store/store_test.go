@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -116,7 +117,7 @@ func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
 	s := newStore(t)
 	expect.OK(t, s.Save(t.Context(), outages("n", 3)))
 	upgrade := func(script string) error {
-		return s.transact(t.Context(), func(t *txn) { t.err = migrate(t, append(migrations[:len(migrations):len(migrations)], script), "atlas") })
+		return s.transact(t.Context(), writes, func(t *txn) { t.err = migrate(t, append(migrations[:len(migrations):len(migrations)], script), "atlas") })
 	}
 	expect.Fails(t, upgrade("DELETE FROM outages; ALTER TABLE missing ADD ticket TEXT"), "change it to version")
 	expect.Equal(t, len(mustLoad(t, s).Outages), 3)
@@ -266,7 +267,7 @@ func TestTheClaimAloneKeepsOtherMachinesOut(t *testing.T) {
 
 func TestSQLiteWorksWithoutFileLocks(t *testing.T) {
 	s := newStore(t)
-	expect.OK(t, s.transactLocked(t.Context(), s.Path(), false, func(t *txn) { t.saveOutages(outages("n", 2).Outages) }))
+	expect.OK(t, s.openAndTransact(t.Context(), s.Path(), url.Values{"nolock": {"1"}}, func(t *txn) { t.saveOutages(outages("n", 2).Outages) }))
 	expect.Equal(t, len(mustLoad(t, s).Outages), 2)
 	expect.Equal(t, runSQL(t, s.Path(), "PRAGMA journal_mode"), "delete")
 }
@@ -274,7 +275,7 @@ func TestSQLiteWorksWithoutFileLocks(t *testing.T) {
 func TestACallerDoesNotWaitForAFileSystemThatHangs(t *testing.T) {
 	s, release := newStore(t), make(chan struct{})
 	ctx, cancel := context.WithCancel(t.Context())
-	expect.Fails(t, s.transact(ctx, func(*txn) { cancel(); <-release }), "does not answer")
+	expect.Fails(t, s.transact(ctx, writes, func(*txn) { cancel(); <-release }), "does not answer")
 	close(release)
 	mustLoad(t, s)
 }

@@ -125,7 +125,7 @@ func (a *assessor) judgePort(p *fleet.Port, peers *portStats) portSymptom {
 		return s
 	}
 	if worsened && origin.At.Sub(s.onset) < a.PortDownAfter { // the link may come back soon
-		if drops, _ := p.Growth(cluster.LinkDowned, flapWindow); drops > 1 {
+		if drops, _ := p.Growth(cluster.LinkDowned, cluster.FlapWindow); drops > 1 {
 			return a.judgePortErrors(p)
 		}
 		s.verdict = fleet.Watch

@@ -9,8 +9,6 @@ import (
 	"gpuctl/scoring/internal/fleet"
 )
 
-const flapWindow = 12 * time.Hour
-
 // judgePortErrors looks only at increases of the counters. A total may be years old, and a counter that is stuck at its maximum proves nothing.
 func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 	if len(p.Increases) == 0 || p.BestRateGbps == 0 {
@@ -23,7 +21,7 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 		window       time.Duration
 		watch, drain float64 // the increase within the window must exceed these
 	}{
-		{cluster.LinkDowned, "drop", flapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
+		{cluster.LinkDowned, "drop", cluster.FlapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
 		{cluster.IntegrityErrors, "link integrity error", time.Hour, anyIncrease, anyIncrease},
 		{cluster.BufferOverruns, "buffer overrun", time.Hour, anyIncrease, anyIncrease},
 		{cluster.SymbolErrors, "symbol error", time.Hour, a.SymbolErrorsPerHour / 12, a.SymbolErrorsPerHour},
