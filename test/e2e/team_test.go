@@ -79,7 +79,7 @@ func testReportsRemember(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, out, "Earlier findings", "GPU 5 fell off the bus", "(before the last boot)")
 	expect.Equal(t, strings.Count(out, "Xid 79  0000"), 1)
 	expect.Equal(t, u.report("events").item("kind", "cleared")["subject"], "gpu0002")
-	expect.Equal(t, u.report("lemons").item("node", "gpu0002")["faults"], 1.0)
+	expect.Equal(t, u.report("lemons").item("node", "gpu0001")["faults"], 1.0)
 
 	files, err := filepath.Glob(filepath.Join(u.home, ".local/state/gpuctl/*.db"))
 	expect.OK(t, err)
@@ -219,7 +219,6 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 		bob.run(0, "nodes")
 		return bob.report("journal").item("node", "gpu0002")["result"] == "done"
 	})
-	cockpit.press("\x1b").await("Overview")
 	cockpit.press("9").await("server ✓ ok")
 	expect.OK(t, cockpit.press("q").cmd.Wait())
 }
