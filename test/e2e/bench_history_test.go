@@ -37,11 +37,20 @@ func BenchmarkHistory(b *testing.B) {
 		"handover --since 7d", "handover --since 180d",
 	} {
 		b.Run(strings.NewReplacer(" --since ", "-", " ", "-").Replace(command), func(b *testing.B) {
-			u := newUser(b, "--ssh", "root@login", "--ssh-config", l.SSHConfig).configure(noNodes + "history: {path: " + path + "}")
-			for b.Loop() {
-				_, stderr := u.run(0, strings.Fields(command)...)
-				expect.Equal(b, strings.Contains(stderr, "store:"), false)
+			u := newUser(b, "--ssh", "root@login", "--ssh-config", l.SSHConfig)
+			run := func(history string) time.Duration {
+				cmd, start := u.configure(noNodes+history).command(strings.Fields(command)...), time.Now()
+				out, _ := cmd.CombinedOutput() // without a history, there is no such job
+				expect.Equal(b, strings.Contains(string(out), "store:"), false)
+				return time.Since(start)
 			}
+			var with, without []time.Duration
+			for b.Loop() {
+				with, without = append(with, run("history: {path: "+path+"}")), append(without, run("history: {keep: 0}"))
+			}
+			b.ReportMetric(median(with).Seconds(), "with-s")
+			b.ReportMetric(median(without).Seconds(), "without-s")
+			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(info.Size())/1e6, "file-MB")
 		})
 	}

@@ -111,15 +111,21 @@ func (l *jobLoader) load(columns, table, condition string, args []any, row func(
 }
 
 func (l *jobLoader) loadFailures(condition string, args ...any) {
-	var text []byte
+	var text string
+	decoded := map[string]*cluster.Failure{} // many jobs fail alike
 	l.load(`failure`, `jobs`, `failure != '' AND `+condition, args, func(s *cluster.JobSummary) {
+		s.Failure = decoded[text]
+		if s.Failure != nil {
+			return
+		}
 		var f storedFailure
-		l.decode(text, &f)
+		l.decode([]byte(text), &f)
 		s.Failure = &cluster.Failure{
 			Kind: f.Kind, Cause: f.Cause, Advice: f.Advice, Nodes: f.Nodes, Ranks: f.Ranks,
 			Infrastructure: f.Infrastructure, NodesAtFault: f.NodesAtFault, ExitCode: f.ExitCode,
 			Notes: []string{"This cause comes from gpuctl's history."},
 		}
+		decoded[text] = s.Failure
 	}, &text)
 }
 

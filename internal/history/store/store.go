@@ -148,7 +148,7 @@ func (s *Store) openAndTransact(ctx context.Context, path string, settings url.V
 		return err
 	}
 	defer db.Close()
-	// database/sql would roll back in the background when ctx ends, which could outlast the lock. Each statement has ctx itself.
+	// database/sql would roll back in the background when ctx ends, which could outlast the lock.
 	tx, err := db.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
 		return err

@@ -20,9 +20,18 @@ func newTxn(ctx context.Context, tx *sql.Tx) *txn {
 	return &txn{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
 }
 
+// ok reports whether the transaction may go on. It is asked between statements and rows, and the driver is not given the context,
+// because watching that costs the driver more than reading a row does.
+func (t *txn) ok() bool {
+	if t.err == nil {
+		t.err = t.ctx.Err()
+	}
+	return t.err == nil
+}
+
 // prepared returns nil after an error. The transaction closes its statements.
 func (t *txn) prepared(query string) *sql.Stmt {
-	if t.err == nil && t.statements[query] == nil {
+	if t.ok() && t.statements[query] == nil {
 		t.statements[query], t.err = t.tx.PrepareContext(t.ctx, query)
 	}
 	if t.err != nil {
@@ -37,10 +46,7 @@ func (t *txn) exec(query string, args ...any) int64 {
 	if statement == nil {
 		return 0
 	}
-	if t.err = t.ctx.Err(); t.err != nil {
-		return 0
-	}
-	result, err := statement.Exec(args...) //nolint:noctx // the driver would start a goroutine for each of many short statements
+	result, err := statement.ExecContext(context.Background(), args...)
 	if err != nil {
 		t.err = err
 		return 0
@@ -55,13 +61,13 @@ func (t *txn) each(query string, args []any, row func(), dest ...any) {
 	if statement == nil {
 		return
 	}
-	rows, err := statement.QueryContext(t.ctx, args...)
+	rows, err := statement.QueryContext(context.Background(), args...)
 	if err != nil {
 		t.err = err
 		return
 	}
 	defer rows.Close()
-	for t.err == nil && rows.Next() {
+	for t.ok() && rows.Next() {
 		if err := rows.Scan(dest...); err != nil {
 			t.err = fmt.Errorf("%w: %w", errDamaged, err)
 			break
