@@ -20,7 +20,7 @@ import (
 
 // shareJournal copies the entries both ways, and has the group go on doing so.
 func (s *session) shareJournal(ctx context.Context, group *errgroup.Group) error {
-	next, err := s.Client.Journal(ctx)
+	next, err := s.Journal(ctx)
 	if err != nil {
 		return err
 	}

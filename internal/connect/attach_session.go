@@ -36,7 +36,7 @@ func (s *session) run(ctx context.Context, attached func()) error {
 	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
 	defer func() {
-		s.attachment.session.Store(nil)
+		s.session.Store(nil)
 		s.pollByItself()
 	}()
 	receive, err := s.start(ctx, group)
@@ -59,14 +59,14 @@ func (s *session) pollByItself() {
 // A server of another release shares only its journal.
 func (s *session) start(ctx context.Context, group *errgroup.Group) (receive func() error, err error) {
 	if s.Compatible() {
-		s.engine.SetTime(s.Hello.Now)
+		s.engine.SetTime(s.Now)
 	}
 	if s.Operator {
 		if err := s.shareJournal(ctx, group); err != nil {
 			return nil, err
 		}
 	}
-	s.attachment.session.Store(s)
+	s.session.Store(s)
 	if !s.Compatible() {
 		s.setStatus(mismatch(&s.Hello))
 		return func() error { return s.Wait(ctx) }, nil
@@ -163,7 +163,7 @@ func (s *session) takes(source cluster.SourceStatus, snapshot *cluster.Snapshot)
 // isStarting reports whether the server is still on its first round of the nodes. A report does not wait for the rest.
 func (s *session) isStarting(snapshot *cluster.Snapshot) bool {
 	const longestRound = 5 * time.Minute
-	return s.Hello.Now.Sub(s.Started) < longestRound && slices.ContainsFunc(snapshot.Nodes, func(n *cluster.Node) bool {
+	return s.Now.Sub(s.Started) < longestRound && slices.ContainsFunc(snapshot.Nodes, func(n *cluster.Node) bool {
 		return len(n.Reads) == 0 && n.InService() && !n.Off && (n.GPUsTotal > 0 || snapshot.Site.Scheduler == "")
 	})
 }

@@ -1,11 +1,12 @@
 package present
 
 import (
+	"slices"
+
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
-	"slices"
 )
 
 // UnmonitoredSignals lists the signals that were not read.

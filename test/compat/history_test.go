@@ -21,7 +21,8 @@ func historySample() *cluster.Past {
 		Findings: []*cluster.FindingRecord{{
 			ID: "gpu-lost/n1", Rule: "gpu-lost", Subject: "n1", Nodes: []string{"n1"}, Jobs: []string{"42_1"}, Serials: []string{"111"}, Critical: true,
 			Summary: "GPU 5 fell off the bus", Cost: "stalls 16 GPUs", Advice: "Drain the node.", Evidence: []string{"Xid 79 (kernel log)"},
-			Source: "kernel log", GPUsAtStake: 16, DescribedAt: ago(117), Start: ago(120), DetectedAt: ago(119), DrainAt: ago(118), LastSeen: ago(61), End: ago(60),
+			Source: "kernel log", GPUsAtStake: 16, DescribedAt: ago(117),
+			Start: ago(120), DetectedAt: ago(119), DrainAt: ago(118), LastSeen: ago(61), End: ago(60),
 			Basis: []cluster.Signal{{Node: "n1", Part: "gpu", Devices: 8, GPUs: []cluster.GPUSignal{{Index: 5, Metrics: []string{"lost"}}}}},
 		}},
 		Outages: []cluster.OutageRecord{{Open: true, Outage: cluster.Outage{
@@ -32,7 +33,8 @@ func historySample() *cluster.Past {
 			{Start: ago(60), Length: time.Hour, Mean: 41.5, Weight: 960}, {Start: ago(10), Length: time.Minute, Mean: 41.5, Weight: 960},
 		}},
 		Xids: map[string][]cluster.Xid{"n1": {{
-			At: ago(120), Uptime: time.Hour, Code: 79, Message: cluster.NVIDIANoPower, Switch: true, Fatal: true, BusID: "0000:9d:00.0", UUID: "GPU-1", Text: "fallen",
+			At: ago(120), Uptime: time.Hour, Code: 79, Message: cluster.NVIDIANoPower, Switch: true, Fatal: true,
+			BusID: "0000:9d:00.0", UUID: "GPU-1", Text: "fallen",
 			Origin: &cluster.Origin{Source: "kernel log", Via: "dmesg", At: ago(120), Monitored: true},
 		}}},
 		Baselines: map[string][]*cluster.Baseline{"n1": {{

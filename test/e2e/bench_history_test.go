@@ -74,7 +74,8 @@ func writeYear(b *testing.B, s *store.Store, nodes, jobs int) {
 			r := &cluster.FindingRecord{
 				ID: "gpus-idle/" + id, Rule: "gpus-idle", Subject: "job " + id, Nodes: []string{name}, Jobs: []string{id}, Summary: "8 of 8 GPUs idle for 15m",
 				Cost: "wastes 8 GPUs", Advice: strings.Repeat("advice ", 20), Evidence: []string{strings.Repeat("evidence ", 15)}, Source: "nvidia-smi",
-				DescribedAt: at, Start: at, DetectedAt: at, LastSeen: at.Add(time.Hour), End: at.Add(time.Hour), Basis: []cluster.Signal{{Node: name, Part: "job"}},
+				DescribedAt: at, Start: at, DetectedAt: at, LastSeen: at.Add(time.Hour), End: at.Add(time.Hour),
+				Basis: []cluster.Signal{{Node: name, Part: "job"}},
 			}
 			if i < 4 {
 				r.ID, r.Rule, r.Subject, r.Summary, r.DrainAt = "gpu-lost/"+name, "gpu-lost", name, "GPU 5 fell off the bus (Xid 79)", at
@@ -86,12 +87,13 @@ func writeYear(b *testing.B, s *store.Store, nodes, jobs int) {
 		for range 200 {
 			name, at := node(), sometime()
 			batch.Xids[name] = append(batch.Xids[name], cluster.Xid{
-				At: at, Code: 13, BusID: "0000:18:00.0", Text: "pid=1234, name=python, Graphics Exception", Origin: &cluster.Origin{Source: "kernel log", Via: "dmesg"},
+				At: at, Code: 13, BusID: "0000:18:00.0", Text: "pid=1234, name=python, Graphics Exception",
+				Origin: &cluster.Origin{Source: "kernel log", Via: "dmesg"},
 			})
 		}
 		for hour := range 24 {
 			figures := map[string]store.Mean{}
-			for _, name := range strings.Fields("mfu allocated pending total counters util power temp clock memory traffic errors") {
+			for name := range strings.FieldsSeq("mfu allocated pending total counters util power temp clock memory traffic errors") {
 				figures[name] = store.Mean{Value: 100 * random.Float64(), Weight: 60}
 			}
 			batch.Minutes = append(batch.Minutes, store.Minute{Start: start.Add(time.Duration(hour) * time.Hour), Figures: figures})

@@ -32,14 +32,17 @@ func startTeamServer(t testing.TB, l *lab.Lab, config string) *teamServer {
 	trackSources()
 	unit, err := os.ReadFile("../../deploy/gpuctl-serve.service")
 	expect.OK(t, err)
-	setting := func(name string) string { return regexp.MustCompile(`(?m)^` + name + `=(.*)`).FindStringSubmatch(string(unit))[1] }
+	setting := func(name string) string {
+		return regexp.MustCompile(`(?m)^` + name + `=(.*)`).FindStringSubmatch(string(unit))[1]
+	}
 
 	s := &teamServer{t: t, lab: l, dir: l.Run(t, "olga", "mktemp", "-d", l.Path("home/olga/server-XXX"))}
 	l.Run(t, "root", "install", "-d", "-o", "olga", "-m", setting("RuntimeDirectoryMode"), "/run/"+setting("RuntimeDirectory"))
 	l.Run(t, "root", "install", "-D", "-m", "755", binary, s.dir+"/bin/gpuctl")
 	expect.OK(t, os.WriteFile(s.dir+"/config.yaml", []byte(labFindings+config), 0o644))
 	command := strings.NewReplacer("/usr", s.dir, "$OPTIONS", "--listen 127.0.0.1:0 --config "+s.dir+"/config.yaml").Replace(setting("ExecStart"))
-	s.args = []string{"setpriv", "--no-new-privs", "env", "XDG_STATE_HOME=" + s.dir, "sh", "-c", "echo $$ >" + s.dir + "/pid; exec " + command + " 2>>" + s.dir + "/log"}
+	script := "echo $$ >" + s.dir + "/pid; exec " + command + " 2>>" + s.dir + "/log"
+	s.args = []string{"setpriv", "--no-new-privs", "env", "XDG_STATE_HOME=" + s.dir, "sh", "-c", script}
 	t.Cleanup(func() {
 		s.stop("TERM")
 		if t.Failed() {

@@ -36,8 +36,10 @@ const (
 	noNodes = "nodes: {via: none}\n"
 )
 
-func loseGPU(t *testing.T, l *lab.Lab, node string) {
+// loseGPU makes GPU 5 of gpu0002 fall off the bus.
+func loseGPU(t *testing.T, l *lab.Lab) {
 	t.Helper()
+	const node = "gpu0002"
 	gpus := lab.Eight(lab.IdleGPU())
 	gpus[5].Lost = true
 	expect.OK(t, l.LogXid(node, 5, 79, "GPU has fallen off the bus."))
@@ -57,7 +59,7 @@ func testReportsRemember(t *testing.T, l *lab.Lab) {
 	gpus := lab.Eight(lab.IdleGPU())
 	gpus[3].RemapFailed = true
 	expect.OK(t, l.SetGPUs("gpu0001", gpus))
-	loseGPU(t, l, "gpu0002")
+	loseGPU(t, l)
 	first := u.report("findings")
 	expect.Equal(t, column(first, "id"), []any{"gpu-lost/gpu0002", "remap-failed/gpu0001"})
 
@@ -127,7 +129,7 @@ func testNight(t *testing.T, l *lab.Lab) {
 
 	time.Sleep(3 * time.Second) // An Xid's time can be as early as the server's last visit to its node.
 	watcher := sshUser(t, l, "bob").configure(noNodes)
-	loseGPU(t, l, "gpu0002")
+	loseGPU(t, l)
 	lab.Await(t, "the fault", func() bool { return watcher.report("findings").item("id", "gpu-lost/gpu0002") != nil })
 	l.Run(t, "root", "scontrol", "update", "nodename=gpu0002", "state=down", "reason=GPU lost")
 	lab.Await(t, "the outage", func() bool { return watcher.report("events").item("kind", "down") != nil })
@@ -166,7 +168,7 @@ func testSeparateHomes(t *testing.T, l *lab.Lab) {
 	}
 	restartSSH(allowed, forbidden)
 	defer restartSSH(forbidden, allowed)
-	loseGPU(t, l, "gpu0002")
+	loseGPU(t, l)
 	startTeamServer(t, l, "")
 	root, bob := sshUser(t, l, "root"), sshUser(t, l, "bob").configure(noNodes+"ssh: {client: native}")
 	bob.awaitAttached()
@@ -202,7 +204,7 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 
 	server.stop("KILL")
 	cockpit.await("polls the cluster by itself")
-	loseGPU(t, l, "gpu0002")
+	loseGPU(t, l)
 	cockpit.press("1").await("gpu0002 GPU 5 fell off")
 	cockpit.press("d").await("Drain gpu0002")
 	cockpit.await("scontrol update")
@@ -274,8 +276,10 @@ func testHistoryOnAFullDisk(t *testing.T, l *lab.Lab) {
 	_, inLab, _ := strings.Cut(disk.Dir, "/root")
 	l.Run(t, "root", "install", binary, l.Path("gpuctl"))
 	expect.OK(t, os.WriteFile(l.Path("full.yaml"), []byte(labFindings+"history: {path: "+inLab+"/}"), 0o644))
-	check := func() string { return l.Run(t, "root", "sh", "-c", `"$0" status --check --config "$1" 2>&1; true`, l.Path("gpuctl"), l.Path("full.yaml")) }
-	loseGPU(t, l, "gpu0002")
+	check := func() string {
+		return l.Run(t, "root", "sh", "-c", `"$0" status --check --config "$1" 2>&1; true`, l.Path("gpuctl"), l.Path("full.yaml"))
+	}
+	loseGPU(t, l)
 	expect.Contains(t, check(), "CRITICAL")
 
 	// From here on only the history has the Xid, and the node has not been rebooted.

@@ -97,7 +97,8 @@ func (t *txn) saveGPUs(seen []cluster.GPUPlacement) {
 		}
 		if known && stored.Node == g.Node && (stored.BusID == g.BusID || stored.BusID == "" || g.BusID == "") {
 			if stored.Serial == "" && g.Serial != "" || stored.BusID == "" && g.BusID != "" { // not every source has these
-				t.exec(`UPDATE gpus SET serial = ?, bus_id = ? WHERE uuid = ? AND gone = 0`, cmp.Or(g.Serial, stored.Serial), cmp.Or(g.BusID, stored.BusID), g.UUID)
+				t.exec(`UPDATE gpus SET serial = ?, bus_id = ? WHERE uuid = ? AND gone = 0`,
+					cmp.Or(g.Serial, stored.Serial), cmp.Or(g.BusID, stored.BusID), g.UUID)
 			}
 			continue
 		}

@@ -34,9 +34,10 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) update(at time.Time) cluster.Update {
+	machines := []cluster.Machine{clustertest.Machine("n1"), clustertest.Machine("n2")}
 	u := cluster.Update{
 		At: at, Site: &cluster.Site{Name: "atlas", Scheduler: "slurm", Operator: true},
-		Inventory: &cluster.Inventory{Origin: clustertest.Origin("slurm", at), Machines: []cluster.Machine{clustertest.Machine("n1"), clustertest.Machine("n2")}},
+		Inventory: &cluster.Inventory{Origin: clustertest.Origin("slurm", at), Machines: machines},
 		Queue:     &cluster.Queue{Origin: clustertest.Origin("slurm", at), Jobs: w.jobs},
 	}
 	u.Inventory.Machines[0].NodeState = w.state
@@ -52,7 +53,7 @@ func (w *world) update(at time.Time) cluster.Update {
 			ports.Ports[0].Readings[cluster.LinkDowned] = o.Read(w.drops)
 			for _, x := range w.xids {
 				x.BusID, x.Origin = gpus.GPUs[5].BusID, kernel.Origin
-				x.At = x.At.Add(at.Sub(noon) % 7 * time.Millisecond) // each run dates a line a little differently
+				x.At = x.At.Add(at.Sub(noon) / 1000) // each run dates a line a little differently
 				kernel.Xids = append(kernel.Xids, x)
 			}
 		}
@@ -125,10 +126,10 @@ func TestAFaultKeepsItsFirstDateUntilItIsSeenToEnd(t *testing.T) {
 	w := newWorld(t)
 	w.gpus = setOnN1(cluster.RemapFailed, 1)
 	w.report(0)
-	expect.Equal(t, w.report(20*time.Hour).Findings[0].Since.UTC(), noon.UTC())
+	expect.Equal(t, w.report(20 * time.Hour).Findings[0].Since.UTC(), noon.UTC())
 
 	w.unread = true
-	expect.Equal(t, w.report(21*time.Hour).FindingRecords()[0].Open(), true)
+	expect.Equal(t, w.report(21 * time.Hour).FindingRecords()[0].Open(), true)
 
 	w.unread, w.gpus, w.bootedAt = false, setOnN1(cluster.RemapFailed, 0), noon.Add(22*time.Hour)
 	w.report(23 * time.Hour)
@@ -188,10 +189,10 @@ func TestFlapsAddUpOverRuns(t *testing.T) {
 	var verdicts []scoring.Health
 	for i := range 3 {
 		w.drops++
-		verdicts = append(verdicts, w.report(time.Duration(i+1)*time.Hour).Findings[0].Verdict)
+		verdicts = append(verdicts, w.report(time.Duration(i+1) * time.Hour).Findings[0].Verdict)
 	}
 	expect.Equal(t, verdicts, []scoring.Health{scoring.HealthWatch, scoring.HealthWatch, scoring.HealthDrain})
-	expect.Contains(t, w.report(4*time.Hour).Findings[0].Summary, "3 drops")
+	expect.Contains(t, w.report(4 * time.Hour).Findings[0].Summary, "3 drops")
 	expect.Equal(t, ids(w.report(16*time.Hour)), nil)
 }
 
@@ -275,7 +276,8 @@ func TestAGPUIsFollowedBetweenNodes(t *testing.T) {
 	place("333", "111")
 	w.report(2 * time.Hour)
 	moves := strings.Join(summaries(w.report(3*time.Hour), scoring.EventMoved), "\n")
-	expect.Contains(t, moves, "n1: the GPU with serial 111 has left", "n2: the GPU with serial 111 is now here; it was in n1", "n2: the GPU with serial 222 has left")
+	expect.Contains(t, moves,
+		"n1: the GPU with serial 111 has left", "n2: the GPU with serial 111 is now here; it was in n1", "n2: the GPU with serial 222 has left")
 	expect.Equal(t, strings.Count(moves, "\n"), 2)
 }
 

@@ -26,7 +26,7 @@ import (
 
 const year = 400 * 24 * time.Hour
 
-func newStore(t testing.TB) *Store { return New(t.TempDir(), "atlas", "", year) }
+func newStore(t *testing.T) *Store { return New(t.TempDir(), "atlas", "", year) }
 
 // outages returns a batch that adds an outage to each of n nodes.
 func outages(prefix string, n int) *Batch {
@@ -39,7 +39,7 @@ func outages(prefix string, n int) *Batch {
 	return b
 }
 
-func mustLoad(t testing.TB, s *Store) *cluster.Past {
+func mustLoad(t *testing.T, s *Store) *cluster.Past {
 	t.Helper()
 	past, err := s.Load(t.Context(), Query{Now: noon, Window: time.Hour})
 	expect.OK(t, err)
@@ -117,7 +117,9 @@ func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
 	s := newStore(t)
 	expect.OK(t, s.Save(t.Context(), outages("n", 3)))
 	upgrade := func(script string) error {
-		return s.transact(t.Context(), writes, func(t *txn) { t.err = migrate(t, append(migrations[:len(migrations):len(migrations)], script), "atlas") })
+		return s.transact(t.Context(), writes, func(t *txn) {
+			t.err = migrate(t, append(migrations[:len(migrations):len(migrations)], script), "atlas")
+		})
 	}
 	expect.Fails(t, upgrade("DELETE FROM outages; ALTER TABLE missing ADD ticket TEXT"), "change it to version")
 	expect.Equal(t, len(mustLoad(t, s).Outages), 3)
