@@ -18,7 +18,8 @@ func (s *Snapshot) Outages() []Outage {
 	var all []Outage
 	if s.Accounting != nil && s.Accounting.Outages != nil {
 		for _, o := range s.Accounting.Outages.List {
-			if n := s.Node(o.Node); o.End.IsZero() && (n == nil || n.InService()) { // it has ended since accounting was read, at a time not known
+			// It may have ended since accounting was read, at a time that is not known.
+			if n := s.Node(o.Node); o.End.IsZero() && (n == nil || n.InService() || n.ReasonAt.Sub(o.Start) > time.Minute) {
 				o.End = o.Start
 			}
 			if !o.Planned || o.Reason != "" {
@@ -29,8 +30,7 @@ func (s *Snapshot) Outages() []Outage {
 	stillOut := map[string]bool{}
 	if s.Past != nil {
 		for _, r := range s.Past.Outages {
-			// A new reason may mean that the node was back in service while nobody watched.
-			if n := s.Node(r.Node); r.Open && n != nil && !n.InService() && !n.ReasonAt.After(r.End.Add(ShortestGap)) {
+			if n := s.Node(r.Node); n != nil && r.goesOn(n.NodeState, s.Time) {
 				r.End, stillOut[r.Node] = time.Time{}, true
 			}
 			all = append(all, r.Outage)
@@ -45,6 +45,18 @@ func (s *Snapshot) Outages() []Outage {
 		}
 	}
 	return joinOutages(all)
+}
+
+// goesOn reports whether a node is still in a stored outage. A new reason may mean that it was back in service while nobody watched.
+func (r *OutageRecord) goesOn(state NodeState, now time.Time) bool {
+	switch unseen := now.Sub(r.End); {
+	case !r.Open || state.InService():
+		return false
+	case state.ReasonAt.IsZero():
+		return unseen <= ShortestGap || state.Reason == r.Reason && unseen < 24*time.Hour
+	default:
+		return state.ReasonAt.Sub(r.End) <= ShortestGap
+	}
 }
 
 // ShortestGap is the shortest time without readings that counts as a gap in the history. A check that runs every five minutes leaves none.

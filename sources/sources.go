@@ -104,7 +104,8 @@ type Set struct {
 	Login    func(node string) []string
 	Workshop Workshop // nil unless this is the demo
 
-	// DialSocket connects to a Unix socket on the login node, or else on this machine. Its error matches [fs.ErrNotExist] if there is none.
+	// DialSocket connects to a Unix socket on the login node, or else on this machine. Its error matches [fs.ErrNotExist] if there is none,
+	// and [cluster.ErrAbsent] if the login node could not be asked.
 	// Location returns a text that two sets on that machine share only if they read the same cluster, or "" if that takes the scheduler to tell.
 	// Both are nil in the demo.
 	DialSocket func(ctx context.Context, path string) (net.Conn, error)

@@ -19,6 +19,9 @@ import (
 // NoServer is the value of the setting server that turns attaching off.
 const NoServer = "none"
 
+// serverSource is the name under which the server is listed among the sources.
+const serverSource = "server"
+
 const (
 	// greetTimeout is how long a connection waits for a server before it polls by itself.
 	greetTimeout = 4 * time.Second
@@ -85,10 +88,13 @@ func (a *attachment) run(ctx context.Context) {
 		}
 		a.report(err)
 		tried()
+		if !a.opts.longRunning && !a.opts.reattaches {
+			return
+		}
 		switch {
-		case errors.Is(err, errUnidentified) && a.opts.longRunning:
+		case errors.Is(err, errUnidentified):
 			pause = time.Second
-		case errors.Is(err, errOtherCluster), errors.Is(err, fs.ErrNotExist) && !a.expected:
+		case errors.Is(err, errOtherCluster), a.isAbsent(err):
 			pause = lookEvery
 		case time.Since(began) > lookEvery:
 			pause = time.Second
@@ -142,8 +148,12 @@ func (a *attachment) checkCluster(ctx context.Context, h *socket.Hello, location
 		return nil
 	}
 	if a.address == "" && h.Address != "" {
-		if !a.opts.longRunning {
-			a.View.Once(ctx)
+		select {
+		case <-a.tried: // the engine is running, and polls the scheduler by itself
+		default:
+			if !a.opts.longRunning {
+				a.View.Once(ctx)
+			}
 		}
 		s := a.engine.Latest().Snapshot
 		if scheduler := s.Source(cluster.SchedulerRole); scheduler != nil && scheduler.LastOK.IsZero() && scheduler.State != cluster.SourceAbsent {
@@ -157,19 +167,24 @@ func (a *attachment) checkCluster(ctx context.Context, h *socket.Hello, location
 	return nil
 }
 
-// report says why the connection polls by itself. It says nothing of the default socket if no server of this cluster has been there.
+// isAbsent reports whether an error only means that this cluster has no server, as far as anyone can tell. Most have none.
+func (a *attachment) isAbsent(err error) bool {
+	return !a.expected && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, cluster.ErrAbsent) || errors.Is(err, errOtherCluster))
+}
+
+// report says why the connection polls by itself.
 func (a *attachment) report(err error) {
-	if errors.Is(err, errUnidentified) || !a.expected && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errOtherCluster)) {
+	if errors.Is(err, errUnidentified) || a.isAbsent(err) {
+		a.engine.Forget(serverSource)
 		return
 	}
 	why := err.Error()
-	_, refused := errors.AsType[*socket.RefusedError](err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		why = "it is not running"
 	case errors.Is(err, context.DeadlineExceeded):
 		why = "it does not answer"
-	case errors.Is(err, errSessionEnded) && !refused:
+	case errors.Is(err, errSessionEnded):
 		why = "the connection to it was lost"
 	}
 	a.setStatus(why + ", so gpuctl polls the cluster by itself")
@@ -177,7 +192,7 @@ func (a *attachment) report(err error) {
 
 // setStatus shows the server as a source. A problem makes it partial and not failed, since the cluster is still read.
 func (a *attachment) setStatus(problem string) {
-	status := cluster.SourceStatus{Name: "server", Role: cluster.StoreRole, Reads: "the team's server at " + a.path, State: cluster.SourceOK}
+	status := cluster.SourceStatus{Name: serverSource, Role: cluster.StoreRole, Reads: "the team's server at " + a.path, State: cluster.SourceOK}
 	if problem != "" {
 		status.State, status.Error = cluster.SourcePartial, a.path+": "+problem
 	}

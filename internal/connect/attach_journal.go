@@ -1,7 +1,9 @@
 package connect
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,11 +31,8 @@ func (s *session) shareJournal(ctx context.Context, group *errgroup.Group) error
 		if err != nil {
 			return err
 		}
-		s.mu.Lock()
-		s.have.Add(entries)
-		s.mu.Unlock()
-		if err := s.journal.Import(entries, s.clusterName()); err != nil && !errors.Is(err, action.ErrRefused) {
-			s.showJournalProblem("the team's snoozes and notes are missing, because they cannot be stored here: " + err.Error())
+		if err := s.store(entries); err != nil {
+			s.showJournalProblem(err)
 		}
 		return nil
 	}
@@ -54,13 +53,32 @@ func (s *session) shareJournal(ctx context.Context, group *errgroup.Group) error
 		const every, retryAfter = time.Second / 2, 5 * time.Second
 		for pause := every; s.View.Sleep(ctx, pause); {
 			pause = every
-			if err := s.sendChanges(ctx); err != nil && ctx.Err() == nil {
-				s.showJournalProblem(err.Error())
+			err := cmp.Or(s.store(nil), s.sendChanges(ctx))
+			if err != nil {
 				pause = retryAfter
+			}
+			if ctx.Err() == nil {
+				s.showJournalProblem(err)
 			}
 		}
 		return ctx.Err()
 	})
+	return nil
+}
+
+// store writes the server's entries to the own journal, with those that could not be written before.
+func (s *session) store(entries []json.RawMessage) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.have.Add(entries)
+	s.unstored = append(s.unstored, entries...)
+	if len(s.unstored) == 0 {
+		return nil
+	}
+	if err := s.journal.Import(s.unstored, s.clusterName()); err != nil && !errors.Is(err, action.ErrRefused) {
+		return fmt.Errorf("the team's snoozes and notes are missing, because they cannot be stored here: %w", err)
+	}
+	s.unstored = nil
 	return nil
 }
 
@@ -80,19 +98,18 @@ func (s *session) sendChanges(ctx context.Context) error {
 		return fmt.Errorf("your changes are in your own journal, and will be shared later: %w", err)
 	}
 	s.have.Add(changes.Entries)
-	s.showJournalProblem("")
 	return nil
 }
 
 // showJournalProblem shows the team's journal as a source while something is wrong with it.
-func (s *session) showJournalProblem(problem string) {
+func (s *session) showJournalProblem(problem error) {
 	const name = "journal"
-	if problem == "" {
+	if problem == nil {
 		s.engine.Forget(name)
 		return
 	}
 	s.engine.Observe(cluster.Update{Status: &cluster.SourceStatus{
-		Name: name, Role: cluster.StoreRole, Reads: "the team's journal", State: cluster.SourcePartial, Error: problem,
+		Name: name, Role: cluster.StoreRole, Reads: "the team's journal", State: cluster.SourcePartial, Error: problem.Error(),
 	}})
 }
 

@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,21 +20,28 @@ import (
 
 var errSessionEnded = errors.New("the session has ended")
 
+// startTimeout is how long a server that has greeted a client may take to begin sending its state.
+const startTimeout = 10 * time.Second
+
 // A session is the time for which a connection is attached to a server.
 type session struct {
 	*attachment
 	*socket.Client
 
-	shared []string // the names of the sources that the server reads for this connection
+	patience *time.Timer // ends the session if the server does not begin to send
+	shared   []string    // the names of the sources that the server reads for this connection
 
-	mu   sync.Mutex      // held while changes are sent
-	have action.EntrySet // the journal entries that the server has
+	mu       sync.Mutex        // held while entries are copied
+	have     action.EntrySet   // the journal entries that the server has
+	unstored []json.RawMessage // those of them that could not be written to the own journal yet
 }
 
 // run calls attached once the connection shows the server's state, and returns when the connection to the server is lost.
 func (s *session) run(ctx context.Context, attached func()) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	s.patience = time.AfterFunc(startTimeout, func() { cancel(context.DeadlineExceeded) })
+	defer s.patience.Stop()
 	group, ctx := errgroup.WithContext(ctx)
 	defer func() {
 		s.session.Store(nil)
@@ -41,10 +49,11 @@ func (s *session) run(ctx context.Context, attached func()) error {
 	}()
 	receive, err := s.start(ctx, group)
 	if err != nil {
-		cancel()
+		cancel(err)
 		_ = group.Wait() // it failed with the same connection
-		return err
+		return context.Cause(ctx)
 	}
+	s.patience.Stop()
 	attached()
 	group.Go(receive)
 	return fmt.Errorf("%w: %w", errSessionEnded, group.Wait())
@@ -79,6 +88,7 @@ func (s *session) start(ctx context.Context, group *errgroup.Group) (receive fun
 	if err != nil {
 		return nil, err
 	}
+	s.patience.Stop() // the checkpoint is on its way, and a slow link may need a while for it
 	receiveOne := func() error {
 		m, err := next()
 		if err == nil {
@@ -148,9 +158,7 @@ func (s *session) takes(source cluster.SourceStatus, snapshot *cluster.Snapshot)
 		return slurm
 	case cluster.AccountingRole:
 		return slurm && !wider
-	case cluster.HistoryRole:
-		return !wider
-	case cluster.StoreRole:
+	case cluster.HistoryRole, cluster.StoreRole:
 		return !wider
 	case cluster.TelemetryRole: // this user may be able to read what the server's account cannot
 		blind := source.State == cluster.SourceAbsent || source.State == cluster.SourceFailed

@@ -69,6 +69,7 @@ type Options struct {
 	longRunning   bool              // It is a cockpit's or a server's, and not a report's.
 	ownRoles      Roles             // The connection polls these sources itself, even while it is attached to a server.
 	journalOnly   bool              // It polls every source itself, and shares only its journal with a server.
+	reattaches    bool              // It is a report's that runs until it is stopped, so it looks for the server again as a cockpit does.
 	serves        bool              // It is a server's, so it attaches to none.
 	broadcast     *socket.Broadcast // gets every update, for the server's clients; nil without a socket
 	playback      bool              // A replay plays from its start. Otherwise it skips to its end.
@@ -155,25 +156,32 @@ func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options)
 			return nil, errors.Join(err, c.Sources.Close())
 		}
 	}
+	c.start(ctx, opts, engineOpts)
+	return c, nil
+}
+
+// start makes the engine and the executor for the open sources, and looks for the team's server.
+func (c *Connection) start(ctx context.Context, opts Options, engineOpts engine.Options) {
 	if opts.broadcast != nil {
 		engineOpts.Record = opts.broadcast.Add
 		for i, feed := range c.Sources.Feeds {
-			c.Sources.Feeds[i].Source = withoutLogText{feed.Source}
+			if feed.Role.OnDemand() { // only such sources read logs
+				c.Sources.Feeds[i].Source = withoutLogText{feed.Source}
+			}
 		}
 	}
-	if cn.Demo == nil {
+	if c.Sources.Mode == cluster.Live {
 		c.addMemory(opts)
 	}
 	c.setEngine(engine.New(c.Sources, engineOpts))
 	c.executor = action.New(action.Options{
-		Drainer: c.Sources.Drainer, Journal: c.journal, ReadOnly: cfg.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
+		Drainer: c.Sources.Drainer, Journal: c.journal, ReadOnly: c.Config.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
 		Assessment: c.View.Latest, Now: c.engine.Now, Observe: c.observeChange,
 	})
 	if c.server != nil {
 		opts.journalOnly = opts.journalOnly || opts.RecordTo != "" // a recording needs every update from the start
 		c.attach(ctx, opts)
 	}
-	return c, nil
 }
 
 // addMemory prepares a live connection for the history and for the team's server, unless the config turns them off.

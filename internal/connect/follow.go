@@ -17,7 +17,7 @@ func (cn *Connector) FollowEvents(ctx context.Context, window time.Duration, sho
 	const pause = 250 * time.Millisecond // A large cluster changes all the time, and each list of its events takes work.
 
 	opts := ForReport(max(window, DefaultWindow())) // A short window would miss an event that is reported late.
-	opts.ReadOnly = true
+	opts.ReadOnly, opts.reattaches = true, true
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return unlessEnded(ctx, err)

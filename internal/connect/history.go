@@ -3,7 +3,6 @@ package connect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -37,8 +36,8 @@ type historySource struct {
 	past     *cluster.Past // as last loaded
 	loadedAt time.Time
 	retryAt  time.Time
-	failure  error // of the last load or save
-	damage   error // set for good if the file was set aside
+	failure  error               // of the last load or save
+	damage   *store.DamagedError // stays set once the file has been set aside
 }
 
 func (h *historySource) feed() sources.Feed {
@@ -87,10 +86,14 @@ func (h *historySource) Poll(ctx context.Context, req cluster.PollRequest) (u cl
 	if !req.Complete && h.past != nil {
 		h.tracker.Observe(h.latest())
 	}
-	if problem := cmp.Or(h.failure, h.damage); problem != nil {
-		return u, cluster.Marked(cluster.ErrPartial, problem.Error())
+	switch {
+	case h.failure != nil:
+		return u, cluster.Marked(cluster.ErrPartial, h.failure.Error())
+	case h.damage != nil:
+		return u, cluster.Marked(cluster.ErrPartial, h.damage.Error())
+	default:
+		return u, nil
 	}
-	return u, nil
 }
 
 // team returns the session with a server whose history can be read, or nil.
@@ -142,12 +145,15 @@ func (h *historySource) addOwnJobs(ctx context.Context, past *cluster.Past, q st
 // sync saves what is due, and loads the history if that is due. It returns nil if it loaded nothing.
 func (h *historySource) sync(ctx context.Context, file *store.Store, req cluster.PollRequest) *cluster.Past {
 	h.failure = h.save(ctx, false)
+	if h.noteDamage(file) {
+		h.failure = nil
+	}
 	if h.past != nil && req.Snapshot.Past == h.past && req.Now.Sub(h.loadedAt) < reloadEvery || h.failure != nil {
 		h.pauseAfterFailure(req.Now)
 		return nil
 	}
 	past, err := file.Load(ctx, h.query(req))
-	if h.noteDamage(err) {
+	if h.noteDamage(file) {
 		past, err = file.Load(ctx, h.query(req))
 	}
 	if err == nil {
@@ -165,14 +171,15 @@ func (h *historySource) pauseAfterFailure(now time.Time) {
 	}
 }
 
-// noteDamage reports whether the file has been set aside. All that this run knows is then saved to the new one.
-func (h *historySource) noteDamage(err error) bool {
-	_, damaged := errors.AsType[*store.DamagedError](err)
-	if damaged {
-		h.damage, h.past = err, nil
-		h.tracker.Restart()
+// noteDamage reports whether the file has been set aside since the last call. All that this run knows is then saved to the new one.
+func (h *historySource) noteDamage(file *store.Store) bool {
+	damage := file.Damage()
+	if damage == h.damage {
+		return false
 	}
-	return damaged
+	h.damage, h.past = damage, nil
+	h.tracker.Restart()
+	return true
 }
 
 // save saves what is due. It waits until the assessment has this file's history, since what is saved continues that.
@@ -186,9 +193,6 @@ func (h *historySource) save(ctx context.Context, final bool) error {
 		return nil
 	}
 	if err := h.store.Load().Save(ctx, batch); err != nil {
-		if h.noteDamage(err) && !final {
-			return nil
-		}
 		return err
 	}
 	saved()

@@ -46,13 +46,19 @@ func (e *Engine) Follow(c *Checkpoint) {
 	}
 	e.apply(cluster.Update{At: e.Now(), Journal: e.opts.Journal()})
 	e.publish()
+	for _, p := range e.pollers {
+		if !p.paused.Load() && !p.Role.OnDemand() {
+			p.overwritten.Store(true) // what it has read is gone with the old snapshot
+			signal(p.wake)
+		}
+	}
 }
 
 // Pause stops polling the named sources, and goes on with all others. The result of a poll that is in progress is dropped.
 func (e *Engine) Pause(names ...string) {
 	for _, p := range e.pollers {
 		if pause := slices.Contains(names, p.Name); p.paused.Swap(pause) && !pause {
-			p.resumed.Store(true)
+			p.overwritten.Store(true)
 			signal(p.wake)
 		}
 	}

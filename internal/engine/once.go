@@ -76,7 +76,9 @@ func (e *Engine) readOnce(ctx context.Context, roles []cluster.Role) {
 		roles = append(slices.Clip(roles), cluster.StoreRole)
 	}
 	unread := func(roles ...cluster.Role) func(*poller) bool {
-		return func(p *poller) bool { return slices.Contains(roles, p.Role) && p.status.State == cluster.SourceLoading }
+		return func(p *poller) bool {
+			return slices.Contains(roles, p.Role) && (p.status.State == cluster.SourceLoading || p.overwritten.Load())
+		}
 	}
 	e.pollAll(ctx, ctx, unread(cluster.SchedulerRole))
 	switch accounting := slices.Contains(roles, cluster.AccountingRole); {

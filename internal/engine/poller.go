@@ -32,8 +32,8 @@ type poller struct {
 	endedAt  time.Time // when its last poll ended
 
 	// Any goroutine may use these.
-	paused  atomic.Bool // another engine reads it
-	resumed atomic.Bool // the snapshot has that engine's status for it, and not its own
+	paused      atomic.Bool // another engine reads it
+	overwritten atomic.Bool // the snapshot has that engine's data and status for it, and not its own
 }
 
 func newPoller(feed sources.Feed) *poller {
@@ -126,7 +126,7 @@ func (e *Engine) pollFor(ctx, pollCtx context.Context, p *poller, req cluster.Po
 	before := p.status
 	p.endedAt = time.Now()
 	p.updateStatus(&u, err, at)
-	overwritten := p.resumed.Swap(false) || wasOverdue || wasDown // the snapshot has another status than p
+	overwritten := p.overwritten.Swap(false) || wasOverdue || wasDown // the snapshot has another status than p
 	if u.Empty() && len(u.Reports) == 0 && p.status == before && !overwritten {
 		return // nothing to merge, score or draw
 	}

@@ -140,7 +140,7 @@ func testServeWithoutController(t *testing.T, l *lab.Lab) {
 		why         string
 	}{{l.Freeze, "slurmctld does not answer within"}, {l.Stop, "slurmctld does not answer;"}} {
 		c.breakDaemon(t, lab.Controller)
-		s := sshUser(t, l, "olga").serve(t)
+		s := sshUser(t, l, "olga").serve(t, "--socket", l.Path("down.sock"))
 		s.await(`gpuctl_source_up\S+source="slurm"} 0`)
 		lab.Await(t, "the cause in the log", func() bool { return strings.Contains(s.logged(), `source=slurm state=failed why="`+c.why) })
 		s.stop()

@@ -24,9 +24,12 @@ func (t *txn) saveMinutes(minutes []Minute) {
 		if length > cluster.ShortestGap {
 			length = time.Minute
 		}
+		var covered bool // by a later minute, which another program has saved first
+		t.one(`SELECT count(*) > 0 FROM figures WHERE seconds = 60 AND started > ? AND started < ?`,
+			[]any{millis(m.Start), millis(m.Start.Add(cluster.ShortestGap))}, &covered)
 		for figure, mean := range m.Figures {
 			weight := mean.Weight * length.Seconds()
-			if t.exec(`INSERT OR IGNORE INTO figures VALUES (60, ?, ?, ?, ?)`, millis(m.Start), figure, mean.Value, weight) > 0 {
+			if t.exec(`INSERT OR IGNORE INTO figures VALUES (60, ?, ?, ?, ?)`, millis(m.Start), figure, mean.Value, weight) > 0 && !covered {
 				t.exec(addToHour, millis(m.Start.Truncate(time.Hour)), figure, mean.Value, weight)
 			}
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"math"
 	"strings"
 	"time"
 
@@ -41,7 +42,8 @@ type storedFailure struct {
 
 // saveJob keeps the end that one run has seen, when another still has the job as running. A mean that covers the whole
 // attempt replaces the stored one.
-const saveJob = `INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+const saveJob = `INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+	sampled = max(sampled, excluded.sampled),
 	state = iif(excluded.ended > 0 OR ended = 0, excluded.state, state),
 	ended = max(ended, excluded.ended),
 	seen = coalesce(nullif(max(ended, excluded.ended), 0), max(seen, excluded.seen)),
@@ -62,15 +64,27 @@ func (t *txn) saveJobs(changes []JobChange) {
 		if f := c.Failure; f != nil {
 			failure = t.encode(storedFailure{f.Kind, f.Cause, f.Advice, f.Nodes, f.Ranks, f.Infrastructure, f.NodesAtFault, f.ExitCode})
 		}
+		unmeasured := t.unmeasuredSeconds(c)
 		t.exec(saveJob, j.Key.Submit, j.Key.ID, j.Key.Scheduler, j.ID, j.Name, j.User, j.Account, j.Partition, j.State, j.GPUs,
-			strings.Join(j.Nodes, ","), millis(j.Start), millis(j.End), millis(cmp.Or(j.End, c.SeenAt)), c.GPUModel,
-			c.Counters.Value, c.Counters.Weight, c.MFUPercent, c.MFUOver.Seconds(), c.MFUBasis, failure)
+			strings.Join(j.Nodes, ","), millis(j.Start), millis(j.End), millis(cmp.Or(j.End, c.SeenAt)), millis(c.SeenAt), c.GPUModel,
+			c.Counters.Value, min(c.Counters.Weight, unmeasured), c.MFUPercent, min(c.MFUOver.Seconds(), unmeasured), c.MFUBasis, failure)
 		for stalled, spans := range [][]cluster.Span{c.Idle, c.Stalled} {
 			for _, s := range spans {
 				t.exec(savePause, j.Key.Submit, j.Key.ID, j.Key.Scheduler, stalled, millis(s.From), millis(s.To), j.User)
 			}
 		}
 	}
+}
+
+// unmeasuredSeconds returns the most that a running job's samples may stand for. Another run may have measured part of their time.
+func (t *txn) unmeasuredSeconds(c JobChange) float64 {
+	if c.SeenAt.IsZero() {
+		return math.Inf(1)
+	}
+	var sampled time.Time
+	key := c.Job.Key
+	t.one(`SELECT sampled FROM jobs WHERE submitted = ? AND raw_id = ? AND scheduler = ?`, []any{key.Submit, key.ID, key.Scheduler}, scanTime{&sampled})
+	return max(0, c.SeenAt.Sub(sampled).Seconds())
 }
 
 // A jobLoader collects summaries from several queries. In each, ?1 is the user, or "" for all users.

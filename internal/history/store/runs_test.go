@@ -15,7 +15,7 @@ import (
 
 var noon = clustertest.Noon()
 
-// A world is a cluster of two nodes that one run after another looks at. The fields describe n1.
+// A world is a cluster of four nodes that one run after another looks at. The fields describe n1.
 type world struct {
 	t     *testing.T
 	store *Store
@@ -27,6 +27,8 @@ type world struct {
 	gpus     func(node string, gpus []cluster.GPU)
 	jobs     []*cluster.Job
 	unread   bool
+
+	cannotSave bool
 }
 
 func newWorld(t *testing.T) *world {
@@ -34,14 +36,17 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) update(at time.Time) cluster.Update {
-	machines := []cluster.Machine{clustertest.Machine("n1"), clustertest.Machine("n2")}
+	nodes, machines := []string{"n1", "n2", "n3", "n4"}, []cluster.Machine{}
+	for _, node := range nodes {
+		machines = append(machines, clustertest.Machine(node))
+	}
 	u := cluster.Update{
 		At: at, Site: &cluster.Site{Name: "atlas", Scheduler: "slurm", Operator: true},
 		Inventory: &cluster.Inventory{Origin: clustertest.Origin("slurm", at), Machines: machines},
 		Queue:     &cluster.Queue{Origin: clustertest.Origin("slurm", at), Jobs: w.jobs},
 	}
 	u.Inventory.Machines[0].NodeState = w.state
-	for _, node := range []string{"n1", "n2"} {
+	for _, node := range nodes {
 		o := clustertest.Origin("nvidia-smi", at)
 		gpus, ports := clustertest.GPUs(node, o), clustertest.Ports(node, o)
 		host := cluster.Report{Node: node, Subsystem: cluster.HostSubsystem, Origin: o, System: &cluster.System{BootedAt: w.bootedAt}}
@@ -85,7 +90,7 @@ func (w *world) watch(from, to time.Duration, each func(time.Duration)) (a *scor
 		a, state = scoring.Assess(state, snapshot, settings)
 		tracker.Observe(a)
 		past = nil
-		if b, saved := tracker.Due(a, d == to); b != nil {
+		if b, saved := tracker.Due(a, d == to); b != nil && !w.cannotSave {
 			expect.OK(w.t, w.store.Save(w.t.Context(), b))
 			saved()
 			if b.ChangesOutages(snapshot.Past) {
@@ -266,7 +271,7 @@ func TestAGPUIsFollowedBetweenNodes(t *testing.T) {
 	w := newWorld(t)
 	place := func(inN1, inN2 string) {
 		w.gpus = func(node string, gpus []cluster.GPU) {
-			serial := map[string]string{"n1": inN1, "n2": inN2}[node]
+			serial := map[string]string{"n1": inN1, "n2": inN2, "n3": "3", "n4": "4"}[node]
 			gpus[0].Serial, gpus[0].UUID = serial, "GPU-"+serial
 		}
 	}
@@ -309,4 +314,77 @@ func TestAnEndedJobKeepsItsMFUAndItsIdleTime(t *testing.T) {
 	others, err := w.store.Load(t.Context(), Query{Now: noon.Add(time.Hour), Window: 2 * time.Hour, Job: "7", AllJobs: true, User: "someone-else"})
 	expect.OK(t, err)
 	expect.Equal(t, others, &cluster.Past{Jobs: map[cluster.JobKey]*cluster.JobSummary{}})
+}
+
+func TestManyShortRunsDoNotOutweighALongOne(t *testing.T) {
+	w := newWorld(t)
+	job := clustertest.Job("7", "n1")
+	job.Start, w.jobs = noon, []*cluster.Job{job}
+	w.watch(0, time.Hour, func(d time.Duration) {
+		if d > 45*time.Minute {
+			w.gpus = func(_ string, gpus []cluster.GPU) {
+				for i := range gpus {
+					gpus[i].Readings[cluster.TensorRatio].Value = 0
+				}
+			}
+			w.report(d)
+		} else if d%(5*time.Minute) == 0 {
+			w.report(d + time.Minute)
+		}
+	})
+	past := w.report(2 * time.Hour).Snapshot.Past
+	summary := past.Jobs[job.Key]
+	expect.Equal(t, []bool{math.Abs(summary.MFUPercent-30) < 1, summary.MFUOver <= time.Hour}, []bool{true, true})
+	expect.Equal(t, past.Figures[cluster.TotalSeries.Figure][0].Weight <= 3600, true)
+}
+
+func TestAFaultOfAnotherGPUIsANewFinding(t *testing.T) {
+	w := newWorld(t)
+	w.gpus = setOnN1(cluster.RemapFailed, 1)
+	w.report(0)
+	w.gpus = func(node string, gpus []cluster.GPU) { setOnN1(cluster.RemapFailed, 1)(node, gpus[3:]) }
+	w.report(time.Hour)
+	records := w.report(2 * time.Hour).FindingRecords()
+	expect.Equal(t, len(records), 2)
+	expect.Contains(t, records[1].Summary, "GPU 6")
+	expect.Equal(t, records[1].Start.Sub(noon), time.Hour)
+}
+
+func TestAFindingThatComparesNodesWaitsUntilTheyAreRead(t *testing.T) {
+	w := newWorld(t)
+	w.gpus = func(node string, gpus []cluster.GPU) {
+		for i := range gpus {
+			gpus[i].Driver = map[bool]string{true: "570.1", false: "580.2"}[node == "n1"]
+		}
+	}
+	found := ids(w.report(0))
+	expect.Equal(t, len(found), 1)
+	w.unread = true
+	w.report(time.Minute)
+	w.unread = false
+	records := w.report(2 * time.Minute).FindingRecords()
+	expect.Equal(t, []any{len(records), records[0].ID, records[0].Open()}, []any{1, found[0], true})
+}
+
+func TestOutagesWithoutADateAreNotJoinedAcrossALongGap(t *testing.T) {
+	w := newWorld(t)
+	w.state = cluster.NodeState{Drain: true}
+	for _, at := range []time.Duration{0, time.Hour, 30 * 24 * time.Hour} {
+		w.report(at)
+	}
+	outages := w.report(30*24*time.Hour + time.Minute).Snapshot.Outages()
+	expect.Equal(t, []any{len(outages), outages[0].End.Sub(outages[0].Start)}, []any{2, time.Hour})
+}
+
+func TestAnOutageIsSavedOnceTheDiskHasRoomAgain(t *testing.T) {
+	w := newWorld(t)
+	healthy := w.state
+	w.watch(0, time.Hour, func(d time.Duration) {
+		w.state, w.cannotSave = healthy, d >= 5*time.Minute && d < 45*time.Minute
+		if d >= 10*time.Minute && d <= 40*time.Minute {
+			w.state = cluster.NodeState{Down: true, Reason: "Not responding", ReasonAt: noon.Add(10 * time.Minute)}
+		}
+	})
+	outages := w.report(2 * time.Hour).Snapshot.Outages()
+	expect.Equal(t, []any{len(outages), outages[0].End.Sub(outages[0].Start)}, []any{1, 30 * time.Minute})
 }

@@ -85,6 +85,7 @@ CREATE TABLE jobs (
 	started          INTEGER NOT NULL,
 	ended            INTEGER NOT NULL,
 	seen             INTEGER NOT NULL,
+	sampled          INTEGER NOT NULL, -- the time up to which the MFU has been measured
 	gpu_model        TEXT NOT NULL,
 	counters_mfu     REAL NOT NULL,
 	counters_seconds REAL NOT NULL,

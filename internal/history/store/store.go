@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -30,6 +31,7 @@ type Store struct {
 	cluster string
 	keep    time.Duration
 	busy    chan struct{} // has a value during a transaction
+	damage  atomic.Pointer[DamagedError]
 }
 
 // New returns the store of a cluster. path is its file, or a folder for the files of all clusters. address tells clusters of
@@ -50,15 +52,15 @@ func fileName(cluster, address string) string {
 	return fmt.Sprintf("history-%s-%x.db", name[:min(len(name), maxBytes)], sum[:4])
 }
 
-// Path returns the path of the file.
-func (s *Store) Path() string { return s.path }
-
 // A DamagedError says that the file was damaged, and has been set aside. The next transaction begins a new file.
 type DamagedError struct{ KeptAs string }
 
 func (e *DamagedError) Error() string {
 	return "the history was damaged, so gpuctl begins a new one; the old file is kept as " + e.KeptAs
 }
+
+// Damage returns the error of the last transaction that set the file aside, or nil if none has.
+func (s *Store) Damage() *DamagedError { return s.damage.Load() }
 
 // errDamaged marks stored data that SQLite accepts, but that gpuctl cannot have written.
 var errDamaged = errors.New("damaged")
@@ -125,7 +127,7 @@ func (s *Store) lockAndTransact(ctx context.Context, mode access, do func(*txn))
 	err = s.openAndTransact(ctx, path, settings, do)
 	switch {
 	case isDamage(err):
-		return setAside(path)
+		return s.setAside(path)
 	case err != nil:
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
@@ -172,7 +174,7 @@ func isDamage(err error) bool {
 }
 
 // setAside renames a damaged file. Its journal goes with it, because SQLite would otherwise apply that to the new file.
-func setAside(path string) error {
+func (s *Store) setAside(path string) error {
 	kept := path + ".damaged-" + time.Now().UTC().Format("20060102-150405.000000")
 	if err := os.Rename(path+"-journal", kept+"-journal"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("set the damaged history aside: %w", err)
@@ -180,7 +182,8 @@ func setAside(path string) error {
 	if err := os.Rename(path, kept); err != nil {
 		return fmt.Errorf("set the damaged history aside: %w", err)
 	}
-	return &DamagedError{KeptAs: kept}
+	s.damage.Store(&DamagedError{KeptAs: kept})
+	return s.Damage()
 }
 
 // MarkLooked records that the user has the cockpit open. It returns when they last had, or zero.

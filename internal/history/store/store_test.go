@@ -63,24 +63,24 @@ func TestEachClusterHasAPrivateFile(t *testing.T) {
 	expect.OK(t, a.Save(t.Context(), outages("n", 1)))
 	expect.Equal(t, mustLoad(t, a).Outages[0].Reason, outages("n", 1).Outages[0].Reason)
 	expect.Equal(t, mustLoad(t, b).Outages, nil)
-	expect.Equal(t, filepath.Dir(a.Path())+"/", dir)
-	for path, want := range map[string]os.FileMode{a.Path(): 0o600, dir: 0o700} {
+	expect.Equal(t, filepath.Dir(a.path)+"/", dir)
+	for path, want := range map[string]os.FileMode{a.path: 0o600, dir: 0o700} {
 		info, err := os.Stat(path)
 		expect.OK(t, err)
 		expect.Equal(t, info.Mode().Perm(), want)
 	}
-	expect.Fails(t, New(a.Path(), "boreas", "", year).Save(t.Context(), outages("n", 1)), "the history of the cluster ../a b, not of boreas")
+	expect.Fails(t, New(a.path, "boreas", "", year).Save(t.Context(), outages("n", 1)), "the history of the cluster ../a b, not of boreas")
 }
 
 func TestAFileThatIsNotOursToChangeIsLeftAlone(t *testing.T) {
 	newer, foreign := newStore(t), newStore(t)
 	mustLoad(t, newer)
-	runSQL(t, newer.Path(), "PRAGMA user_version = 99")
-	runSQL(t, foreign.Path(), "CREATE TABLE recipes (name)")
+	runSQL(t, newer.path, "PRAGMA user_version = 99")
+	runSQL(t, foreign.path, "CREATE TABLE recipes (name)")
 	for s, want := range map[*Store]string{newer: "upgrade gpuctl", foreign: "another program's database"} {
-		before, _ := os.ReadFile(s.Path())
-		expect.Fails(t, s.Save(t.Context(), outages("n", 1)), s.Path(), want)
-		after, _ := os.ReadFile(s.Path())
+		before, _ := os.ReadFile(s.path)
+		expect.Fails(t, s.Save(t.Context(), outages("n", 1)), s.path, want)
+		after, _ := os.ReadFile(s.path)
 		expect.Equal(t, after, before)
 	}
 }
@@ -94,10 +94,10 @@ func TestADamagedFileIsSetAside(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStore(t)
 			expect.OK(t, s.Save(t.Context(), outages("n", 500)))
-			content, err := os.ReadFile(s.Path())
+			content, err := os.ReadFile(s.path)
 			expect.OK(t, err)
 			content = damage(content)
-			expect.OK(t, os.WriteFile(s.Path(), content, 0o600))
+			expect.OK(t, os.WriteFile(s.path, content, 0o600))
 
 			_, err = s.Load(t.Context(), Query{Now: noon})
 			damaged, ok := errors.AsType[*DamagedError](err)
@@ -125,8 +125,8 @@ func TestAMigrationKeepsTheDataOrChangesNothing(t *testing.T) {
 	expect.Equal(t, len(mustLoad(t, s).Outages), 3)
 
 	expect.OK(t, upgrade("ALTER TABLE outages ADD ticket TEXT NOT NULL DEFAULT 'none'"))
-	expect.Equal(t, runSQL(t, s.Path(), "SELECT count(*) FROM outages WHERE ticket = 'none'"), "3")
-	expect.Equal(t, runSQL(t, s.Path(), "PRAGMA user_version"), strconv.Itoa(len(migrations)+1))
+	expect.Equal(t, runSQL(t, s.path, "SELECT count(*) FROM outages WHERE ticket = 'none'"), "3")
+	expect.Equal(t, runSQL(t, s.path, "PRAGMA user_version"), strconv.Itoa(len(migrations)+1))
 }
 
 func TestWhatIsOlderThanKeepIsDeleted(t *testing.T) {
@@ -183,7 +183,7 @@ func TestKilledWritersLoseNothingThatWasSaved(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, uint64(writer)))
 			for life := range 5 {
 				cmd := exec.CommandContext(t.Context(), os.Args[0], fmt.Sprint(writer, ".", life))
-				cmd.Env, cmd.Stderr = append(os.Environ(), "STORE_TO_WRITE="+s.Path()), os.Stderr
+				cmd.Env, cmd.Stderr = append(os.Environ(), "STORE_TO_WRITE="+s.path), os.Stderr
 				out, _ := cmd.StdoutPipe()
 				if err := cmd.Start(); err != nil {
 					t.Error(err)
@@ -215,7 +215,7 @@ func TestKilledWritersLoseNothingThatWasSaved(t *testing.T) {
 	for prefix, count := range counts {
 		expect.Equal(t, []any{prefix, count}, []any{prefix, batchSize})
 	}
-	expect.Equal(t, runSQL(t, s.Path(), "PRAGMA integrity_check"), "ok")
+	expect.Equal(t, runSQL(t, s.path, "PRAGMA integrity_check"), "ok")
 }
 
 // Each lock has a file lock of its own here, as programs on different machines do when the file system's locks are local or missing.
@@ -269,9 +269,9 @@ func TestTheClaimAloneKeepsOtherMachinesOut(t *testing.T) {
 
 func TestSQLiteWorksWithoutFileLocks(t *testing.T) {
 	s := newStore(t)
-	expect.OK(t, s.openAndTransact(t.Context(), s.Path(), url.Values{"nolock": {"1"}}, func(t *txn) { t.saveOutages(outages("n", 2).Outages) }))
+	expect.OK(t, s.openAndTransact(t.Context(), s.path, url.Values{"nolock": {"1"}}, func(t *txn) { t.saveOutages(outages("n", 2).Outages) }))
 	expect.Equal(t, len(mustLoad(t, s).Outages), 2)
-	expect.Equal(t, runSQL(t, s.Path(), "PRAGMA journal_mode"), "delete")
+	expect.Equal(t, runSQL(t, s.path, "PRAGMA journal_mode"), "delete")
 }
 
 func TestACallerDoesNotWaitForAFileSystemThatHangs(t *testing.T) {

@@ -23,8 +23,9 @@ type Tracker struct {
 	// so that a report stays quick.
 	Thorough bool
 
-	samples samples
-	saved   saved
+	samples        samples
+	saved          saved
+	unsavedOutages []cluster.OutageRecord // those of the last batch, until it has been saved
 }
 
 // saved is what the file has from this run.
@@ -63,11 +64,12 @@ func (t *Tracker) Due(a *scoring.Assessment, final bool) (b *Batch, saved func()
 	b.Findings, next.findings = t.changedFindings(a, regular)
 	b.Xids, next.xids = t.newXids(s)
 	b.Outages, next.outages = t.changedOutages(s, regular)
+	b.Outages = t.withUnsavedOutages(b.Outages, s)
 	if !regular {
 		if len(b.Findings)+len(b.Xids)+len(b.Outages) == 0 {
 			return nil, nil
 		}
-		return b, func() { t.saved = next }
+		return b, func() { t.saved, t.unsavedOutages = next, nil }
 	}
 
 	next.at = s.Time
@@ -83,7 +85,7 @@ func (t *Tracker) Due(a *scoring.Assessment, final bool) (b *Batch, saved func()
 		return nil, nil
 	}
 	return b, func() {
-		t.saved = next
+		t.saved, t.unsavedOutages = next, nil
 		t.samples.forget(b)
 	}
 }

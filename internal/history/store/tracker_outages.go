@@ -50,3 +50,18 @@ func (t *Tracker) changedOutages(s *cluster.Snapshot, regular bool) (changed []c
 	}
 	return changed, next
 }
+
+// withUnsavedOutages adds the outages of a batch that could not be saved. Nothing else may know of one that has ended since.
+func (t *Tracker) withUnsavedOutages(outages []cluster.OutageRecord, s *cluster.Snapshot) []cluster.OutageRecord {
+	current := len(outages)
+	for _, old := range t.unsavedOutages {
+		restated := func(o cluster.OutageRecord) bool { return o.Node == old.Node && o.Start.Equal(old.Start) }
+		if !slices.ContainsFunc(outages[:current], restated) {
+			n := s.Node(old.Node)
+			old.Open = old.Open && n != nil && !n.InService()
+			outages = append(outages, old)
+		}
+	}
+	t.unsavedOutages = outages
+	return outages
+}

@@ -100,13 +100,8 @@ func (c *Client) request(ctx context.Context, method, path string, content any) 
 	if reply.StatusCode == http.StatusUnprocessableEntity {
 		return nil, cluster.Marked(action.ErrRefused, strings.TrimSpace(string(why)))
 	}
-	return nil, &RefusedError{strings.TrimSpace(string(why))}
+	return nil, errors.New(strings.TrimSpace(string(why)))
 }
-
-// A RefusedError has the server's reason for refusing a request.
-type RefusedError struct{ Why string }
-
-func (e *RefusedError) Error() string { return e.Why }
 
 // Stream returns a function that waits for the next message. The stream lasts until ctx ends or the function fails.
 // The server must be compatible.

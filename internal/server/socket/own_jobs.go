@@ -17,7 +17,7 @@ func (s *Server) streamOwnJobs(w http.ResponseWriter, r *http.Request, c caller)
 	defer tick.Stop()
 	own := ownReadings{user: c.name}
 	var state cluster.SourceState
-	for !s.isOperator(c) {
+	for !s.isOperator(c) && !s.isStuck() {
 		a := s.Engine.Latest()
 		u := cluster.Update{Reports: own.next(a), Status: &cluster.SourceStatus{
 			Role: cluster.TelemetryRole, Reads: "the GPUs of your jobs, from the server", Interval: every, State: cluster.SourceAbsent,

@@ -123,13 +123,20 @@ func (s *Server) admit(ctx context.Context, conn *accountConn) (caller, error) {
 		return caller{}, refusal{http.StatusForbidden, err.Error()}
 	case len(snapshot.Nodes) == 0 || snapshot.Site.Scheduler == "" && s.Operators != nil:
 		return caller{}, refusal{http.StatusServiceUnavailable, "it has not read the cluster yet"}
-	case s.Operators != nil && s.operators.Load() == nil:
+	case s.isStuck():
+		return caller{}, refusal{http.StatusServiceUnavailable, "it has stopped scoring the cluster"}
+	case s.Operators != nil && s.operators.Load() == nil && !s.isOperator(caller{conn, name}):
 		return caller{}, refusal{http.StatusServiceUnavailable, "it does not know the scheduler's operators yet"}
 	case snapshot.Site.OwnJobsOnly:
 		return caller{}, refusal{http.StatusServiceUnavailable, "the scheduler hides jobs from its account " + snapshot.Site.User + "; make that an operator"}
 	default:
 		return caller{conn, name}, nil
 	}
+}
+
+// isStuck reports whether the engine has stopped. It scores every few seconds, even if no source answers.
+func (s *Server) isStuck() bool {
+	return s.Engine.Now().Sub(s.Engine.Latest().Snapshot.Time) > time.Minute
 }
 
 var errNotOperator = refusal{http.StatusForbidden, "only root and the scheduler's operators may do that"}

@@ -34,7 +34,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, c caller) error 
 	}
 	check := time.NewTicker(checkEvery)
 	defer check.Stop()
-	for s.isOperator(c) {
+	for s.isOperator(c) && !s.isStuck() {
 		select {
 		case encoded, ok := <-updates:
 			if !ok {

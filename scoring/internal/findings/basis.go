@@ -20,7 +20,7 @@ var faultSignals = func() map[string]cluster.GPUMetric {
 }()
 
 // partNames are the names of the parts in a [cluster.Signal].
-var partNames = []string{gpuPart: "gpu", fabricPart: "fabric", storagePart: "storage", jobPart: "job", schedulerPart: "scheduler"}
+var partNames = []string{gpuPart: "gpu", fabricPart: "fabric", storagePart: "storage", jobPart: "job"}
 
 // basisOf returns what must be read again before the finding can be called cleared. A finding disappears when its fault ends,
 // but also when its signals can no longer be read. The basis tells the two cases apart.
@@ -39,6 +39,11 @@ func basisOf(f *Finding, now time.Time) (basis []cluster.Signal) {
 			own.GPUs = append(own.GPUs, signalOf(g))
 		}
 		basis = append(basis, own)
+	case f.Parts == nil && f.Rule == FabricDown, f.Rule == Drift:
+		of := map[string]part{FabricDown: fabricPart, Drift: gpuPart}[f.Rule]
+		for _, n := range f.faultyNodes() {
+			basis = append(basis, cluster.Signal{Node: n.Name, Part: partNames[of], Devices: partsRead(n, of, now)})
+		}
 	}
 	return basis
 }

@@ -42,6 +42,8 @@ func (f *Finding) AddsTo(r *cluster.FindingRecord) bool {
 func (f *Finding) Continues(r *cluster.FindingRecord, seenAt time.Time) bool {
 	const longestPause = 12 * time.Hour // of a fault that comes and goes
 	switch gap := seenAt.Sub(r.LastSeen); {
+	case f.onOtherGPUs(r):
+		return false
 	case gap < cluster.ShortestGap && (f.Node == nil || f.Node.System.BootedAt.Before(r.LastSeen)):
 		return true
 	case f.Since.After(r.LastSeen) && f.Since.Before(seenAt): // its own evidence says that it began later
@@ -51,6 +53,20 @@ func (f *Finding) Continues(r *cluster.FindingRecord, seenAt time.Time) bool {
 	default:
 		return !f.intermittent || gap < longestPause
 	}
+}
+
+// onOtherGPUs reports whether the finding and a record are both about GPUs, and have none in common.
+func (f *Finding) onOtherGPUs(r *cluster.FindingRecord) bool {
+	if len(f.gpus) == 0 || len(r.Basis) != 1 || len(r.Basis[0].GPUs) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(f.gpus, func(g *fleet.GPU) bool {
+		if g.Serial != "" && len(r.Serials) > 0 {
+			return slices.Contains(r.Serials, g.Serial)
+		}
+		// A lost GPU may have no index.
+		return slices.ContainsFunc(r.Basis[0].GPUs, func(was cluster.GPUSignal) bool { return was.Index == g.Index || was.Index < 0 || g.Index < 0 })
+	})
 }
 
 // JobHasEnded reports whether a record is about a job that no longer runs.
@@ -107,6 +123,8 @@ func hasInputs(r *cluster.FindingRecord, f *fleet.Fleet) bool {
 	switch r.Rule {
 	case RepeatOffender, XidRepeats:
 		return s.Accounting != nil && s.Accounting.Outages != nil
+	case Drift, FabricDown: // these compare all the nodes
+		return !slices.ContainsFunc(f.Serving, func(n *fleet.Node) bool { return len(n.Reads) == 0 && !n.Off && !n.PoweringUp })
 	case JobLoss, JobTimeLimit:
 		j := s.Job(r.Jobs[0])
 		return j == nil || s.Logs[j.Key.ID] != nil

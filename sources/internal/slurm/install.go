@@ -13,9 +13,10 @@ import (
 
 // An install is where Slurm was found.
 type install struct {
-	env      string // shell code that makes its commands work
-	scontrol string // the full path, which sudo needs
-	conf     string // the value of SLURM_CONF, or ""
+	env        string // shell code that makes its commands work
+	scontrol   string // the full path, which sudo needs
+	conf       string // the value of SLURM_CONF, or ""
+	confServer string // the value of SLURM_CONF_SERVER, which chooses the cluster where there is no slurm.conf
 
 	remote    string            // the cluster to ask; empty for the machine's own
 	sameNamed map[string]string // set with remote: by node name, another cluster that has a node of that name
@@ -39,7 +40,7 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 
 	// Slurm is often on the PATH of login shells only. Those shells may print anything, so a token marks the answer.
 	token := shell.Token()
-	report := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" ""`
+	report := `p=$(command -v scontrol) && printf '` + token + `%s' "$p" "$PATH" "$SLURM_CONF" "$SLURM_CONF_SERVER" ""`
 	s := shell.NewScript()
 	setup := ""
 	if c.opts.BinDir != "" {
@@ -58,13 +59,14 @@ func (c *Client) find(ctx context.Context) (*install, error) {
 	}
 	reported := strings.Split(results.Get("find").Stdout, token)
 	switch {
-	case len(reported) >= 5:
+	case len(reported) >= 6:
 	case c.opts.BinDir != "":
 		return nil, fmt.Errorf("there is no scontrol in %s; correct slurm.bin_dir", c.opts.BinDir)
 	default:
 		return nil, errNotInstalled
 	}
 	found = &install{scontrol: reported[1], env: "export PATH=" + shell.Quote(reported[2]), conf: cmp.Or(c.opts.Conf, reported[3])}
+	found.confServer = reported[4]
 	if found.conf != "" {
 		found.env += " SLURM_CONF=" + shell.Quote(found.conf)
 	}

@@ -2,15 +2,11 @@ package slurm
 
 import (
 	"context"
-	"regexp"
 	"strings"
 )
 
-var (
-	// showUsers reads slurmctld's own list, which is the one that decides. It has no users without accounting.
-	showUsers    = command{"users", "scontrol show assoc_mgr flags=users"}
-	operatorLine = regexp.MustCompile(`(?m)^UserName=([^\s(]+)\(\d+\) .*AdminLevel=(?:Operator|Administrator)\s*$`)
-)
+// showUsers prints nothing that a user can set. The list of "scontrol show assoc_mgr" has each user's default wckey, in which a user could forge a level.
+var showUsers = command{"users", "sacctmgr -n -P show user format=User,AdminLevel"}
 
 // Operators returns the names of SlurmUser, and of the users whose AdminLevel is Operator or Administrator.
 func (c *Client) Operators(ctx context.Context) ([]string, error) {
@@ -22,16 +18,19 @@ func (c *Client) Operators(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	users, err := output(results, showUsers)
-	if err != nil {
-		return nil, err
-	}
-	slurmUser, _, _ := strings.Cut(configValues(config)["SlurmUser"], "(")
+	values := configValues(config)
+	slurmUser, _, _ := strings.Cut(values["SlurmUser"], "(")
 	names := []string{slurmUser}
-	for _, match := range operatorLine.FindAllStringSubmatch(users, -1) {
-		names = append(names, match[1])
+	if !strings.Contains(values["AccountingStorageType"], "slurmdbd") { // nobody has a level
+		return names, nil
 	}
-	return names, nil
+	users, err := output(results, showUsers)
+	for line := range strings.Lines(users) {
+		if name, level, _ := strings.Cut(strings.TrimSpace(line), "|"); level == "Operator" || level == "Administrator" {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }
 
 // Location returns what decides which cluster the commands go to. It makes no request to Slurm, and returns "" if Slurm is not found.
@@ -40,5 +39,5 @@ func (c *Client) Location(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	return strings.Join([]string{"slurm", found.scontrol, found.conf, found.remote}, "\x00")
+	return strings.Join([]string{"slurm", found.scontrol, found.conf, found.confServer, found.remote}, "\x00")
 }

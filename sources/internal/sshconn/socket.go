@@ -12,10 +12,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"gpuctl/cluster"
 	"gpuctl/sources/internal/shell"
 )
 
-// DialSocket connects to a Unix socket on the login node, as the user. The error matches [fs.ErrNotExist] if there is none.
+// DialSocket connects to a Unix socket on the login node, as the user. The error matches [fs.ErrNotExist] if there is none,
+// and [cluster.ErrAbsent] if the login node could not be asked.
 // Where sshd forbids forwarding, a relay runs on the login node. That holds one session, which it gives up if other work needs it.
 func (c *Conn) DialSocket(ctx context.Context, path string) (net.Conn, error) {
 	// sshd logs each forwarding that fails, and does not tell the client why.
@@ -24,7 +26,7 @@ func (c *Conn) DialSocket(ctx context.Context, path string) (net.Conn, error) {
 	if exit, ok := errors.AsType[*shell.ExitError](err); ok && exit.Code == missing {
 		return nil, fs.ErrNotExist
 	} else if err != nil {
-		return nil, err
+		return nil, cluster.Absent(err.Error())
 	}
 	client, err := c.client(ctx, false)
 	if err != nil {
