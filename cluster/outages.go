@@ -29,7 +29,12 @@ func (s *Snapshot) Outages() []Outage {
 	}
 	stillOut := map[string]bool{}
 	if s.Past != nil {
+		recorded := map[string][]Outage{}
+		for _, o := range all {
+			recorded[o.Node] = append(recorded[o.Node], o)
+		}
 		for _, r := range s.Past.Outages {
+			r.End = r.correctedEnd(recorded[r.Node])
 			if n := s.Node(r.Node); n != nil && r.goesOn(n.NodeState, s.Time) {
 				r.End, stillOut[r.Node] = time.Time{}, true
 			}
@@ -45,6 +50,17 @@ func (s *Snapshot) Outages() []Outage {
 		}
 	}
 	return joinOutages(all)
+}
+
+// correctedEnd returns the scheduler's time for the end of a stored outage, if it has one. gpuctl sees a node's return only at its next poll.
+func (r *OutageRecord) correctedEnd(recorded []Outage) time.Time {
+	end := time.Time{}
+	for _, o := range recorded {
+		if late := r.End.Sub(o.End); !r.Open && o.End.After(o.Start) && o.End.After(r.Start) && late >= 0 && late < ShortestGap && o.End.After(end) {
+			end = o.End
+		}
+	}
+	return cmp.Or(end, r.End)
 }
 
 // goesOn reports whether a node is still in a stored outage. A new reason may mean that it was back in service while nobody watched.

@@ -1,6 +1,7 @@
 package scoring
 
 import (
+	"slices"
 	"time"
 
 	"gpuctl/cluster"
@@ -66,19 +67,49 @@ func (a *Assessment) monitoredHours(period cluster.Span) map[int64]*hourMFU {
 	return hours
 }
 
-// storedHours returns the history's hourly samples of a period. An hour at the edge keeps the share of its weight that is within the period.
+// storedHours returns the history's hourly samples of a period. An hour at the edge is made up from its minutes, while those are kept.
+// After that it keeps the share of its weight that is within the period, if gpuctl watched any of that part.
 func (a *Assessment) storedHours(series cluster.SeriesKey, period cluster.Span) (samples []cluster.Sample) {
 	s := a.Snapshot
 	if s.Past == nil {
 		return nil
 	}
-	for _, sample := range s.Past.Figures[series.Figure] {
+	all := s.Past.Figures[series.Figure]
+	for _, sample := range all {
 		elapsed := min(sample.Length, s.Time.Sub(sample.Start)) // the present hour is not over
-		within := hoursWithin(cluster.Span{From: sample.Start, To: sample.Start.Add(elapsed)}, period)
-		if sample.Length == time.Hour && sample.Weight > 0 && within > 0 {
+		hour := cluster.Span{From: sample.Start, To: sample.Start.Add(elapsed)}
+		within := hoursWithin(hour, period)
+		if sample.Length != time.Hour || within == 0 {
+			continue
+		}
+		isEdge := hour.From.Before(period.From) || hour.To.After(period.To)
+		watched := func(w cluster.Span) bool {
+			return w.To.After(period.From) && !w.To.Before(hour.From) && w.From.Before(period.To) && w.From.Before(hour.To)
+		}
+		switch {
+		case isEdge && s.Time.Sub(hour.From) < cluster.MinutesKept:
+			sample = fromMinutes(all, hour.From, period)
+		case isEdge && !slices.ContainsFunc(s.Past.Watched, watched):
+			continue
+		default:
 			sample.Weight *= within / elapsed.Hours()
+		}
+		if sample.Weight > 0 {
 			samples = append(samples, sample)
 		}
 	}
 	return samples
+}
+
+// fromMinutes returns a sample for the part of an hour that is within a period. A minute counts where its middle is.
+func fromMinutes(samples []cluster.Sample, hour time.Time, period cluster.Span) cluster.Sample {
+	sum := cluster.Sample{Start: hour, Length: time.Hour}
+	for _, m := range samples {
+		middle := m.Start.Add(m.Length / 2)
+		if m.Length == time.Minute && m.Start.Truncate(time.Hour).Equal(hour) && middle.After(period.From) && !middle.After(period.To) && m.Weight > 0 {
+			sum.Weight += m.Weight
+			sum.Mean += (m.Mean - sum.Mean) * m.Weight / sum.Weight
+		}
+	}
+	return sum
 }

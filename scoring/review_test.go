@@ -65,18 +65,23 @@ func TestMFUFromTheHistoryIsWeightedByGPUTime(t *testing.T) {
 	hourly := func(age time.Duration, mean, weight float64) cluster.Sample {
 		return cluster.Sample{Start: ago(age), Length: time.Hour, Mean: mean, Weight: 3600 * weight}
 	}
+	minute := func(age time.Duration, mean, weight float64) cluster.Sample {
+		return cluster.Sample{Start: ago(age), Length: time.Minute, Mean: mean, Weight: 3600 * weight}
+	}
 	a := assessOnce(withPast(4, &cluster.Past{
 		Watched: []cluster.Span{between(day, 0)},
 		Figures: map[string][]cluster.Sample{
 			cluster.MFUSeries("", "").Figure: {
-				hourly(3*time.Hour, 90, 8), hourly(2*time.Hour, 10, 16), hourly(time.Hour, 50, 24),
-				{Start: ago(time.Minute), Length: time.Minute, Mean: 99, Weight: 999},
+				hourly(5*time.Hour, 20, 16), hourly(4*time.Hour, 50, 16), hourly(2*time.Hour, 30, 16), hourly(time.Hour, 50, 24),
+				minute(100*time.Minute, 50, 8), minute(80*time.Minute, 10, 8), minute(time.Minute, 99, 1),
 			},
-			cluster.AllocatedSeries.Figure: {hourly(2*time.Hour, 16, 1), hourly(time.Hour, 32, 1)},
+			cluster.AllocatedSeries.Figure: {hourly(2*time.Hour, 16, 1), hourly(time.Hour, 32, 1), minute(80*time.Minute, 16, 0.5)},
 		},
 	}))
-	// The period has half of the hour at 10%. MFU was known for 32 of the 40 GPU-hours that were allocated.
+	// The period has the half of an hour that was at 10%. MFU was known for 32 of the 40 GPU-hours that were allocated.
 	expectFigure(t, a.Review(between(90*time.Minute, 0)).MFUPercent, scoring.ReviewFigure{Value: 40, Known: true, CoveragePercent: 80})
+	// The minutes of an older hour are gone, so it counts in part.
+	expect.Near(t, a.Review(between(270*time.Minute, 3*time.Hour)).MFUPercent.Value, 40)
 }
 
 // twoDaysOfJobs returns a cluster with one job yesterday and one today. Monitoring has an MFU of 40% for both.

@@ -38,7 +38,8 @@ type attachment struct {
 
 	address string // the cluster's address, as this connection's own scheduler gave it; empty if that has not been needed
 	session atomic.Pointer[session]
-	states  nodeStates // what this connection has changed, until the server has been told
+	changed atomic.Bool // this connection has added to the user's journal
+	states  nodeStates  // what this connection has changed, until the server has been told
 
 	tried   chan struct{} // closed when the first attempt has ended
 	cancel  context.CancelFunc
@@ -67,7 +68,11 @@ func (a *attachment) awaitFirstAttempt(ctx context.Context) {
 
 // close sends the server the last changes, and detaches.
 func (a *attachment) close() (err error) {
-	if s := a.session.Load(); s != nil && s.Operator {
+	switch s := a.session.Load(); {
+	case s == nil:
+	case !s.Operator && a.changed.Load():
+		err = errNotShared
+	case s.Operator:
 		ctx, cancel := context.WithTimeout(context.Background(), greetTimeout)
 		defer cancel()
 		err = s.sendChanges(ctx)

@@ -20,6 +20,17 @@ import (
 // Every change goes to the user's own journal first, so nothing is lost while there is no server. An attached operator's journal and
 // the server's then copy what the other lacks.
 
+var errNotShared = errors.New("only you can see this in the journal; the team's journal is for root and the scheduler's operators")
+
+// noteChange is told what the executor has read back after a change.
+func (a *attachment) noteChange(u cluster.Update) {
+	a.states.add(u.NodeStates, a.engine.Now())
+	a.changed.Store(true)
+	if s := a.session.Load(); s != nil && !s.Operator {
+		s.showJournalProblem(errNotShared)
+	}
+}
+
 // shareJournal copies the entries both ways, and has the group go on doing so.
 func (s *session) shareJournal(ctx context.Context, group *errgroup.Group) error {
 	next, err := s.Journal(ctx)

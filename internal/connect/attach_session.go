@@ -102,6 +102,12 @@ func (s *session) start(ctx context.Context, group *errgroup.Group) (receive fun
 	s.setStatus("")
 	if s.Operator && s.opts.longRunning {
 		group.Go(func() error { return s.sendFocus(ctx) })
+		if s.history != nil && s.HasHistory {
+			group.Go(func() error {
+				s.history.shareSightings(ctx, s)
+				return nil
+			})
+		}
 	}
 	return func() error {
 		for {

@@ -200,7 +200,7 @@ func (c *Connection) addMemory(opts Options) {
 func (c *Connection) observeChange(u cluster.Update) {
 	c.engine.Observe(u)
 	if c.server != nil {
-		c.server.states.add(u.NodeStates, c.engine.Now())
+		c.server.noteChange(u)
 	}
 }
 

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -30,6 +29,7 @@ type historySource struct {
 	latest  func() *scoring.Assessment // set once there is an engine
 
 	store      atomic.Pointer[store.Store] // nil until the cluster's name is known
+	outdated   atomic.Bool                 // something else in this program has written to the file
 	lastLooked atomic.Pointer[time.Time]   // when the user last had the cockpit open; nil until that is known
 
 	tracker  store.Tracker
@@ -96,57 +96,14 @@ func (h *historySource) Poll(ctx context.Context, req cluster.PollRequest) (u cl
 	}
 }
 
-// team returns the session with a server whose history can be read, or nil.
-func (h *historySource) team() *session {
-	if h.server == nil {
-		return nil
-	}
-	if s := h.server.session.Load(); s != nil && s.HasHistory && s.Compatible() && !s.opts.journalOnly {
-		return s
-	}
-	return nil
-}
-
-// loadFromServer is for an operator who needs more than the server's stream has. The server does the saving.
-func (h *historySource) loadFromServer(ctx context.Context, team *session, req cluster.PollRequest) (past *cluster.Past) {
-	if h.past == nil && req.Now.Sub(h.loadedAt) < reloadEvery {
-		return nil
-	}
-	past, h.failure = team.History(ctx, h.query(req))
-	h.pauseAfterFailure(req.Now)
-	if past != nil {
-		h.past, h.loadedAt = nil, req.Now
-	}
-	return past
-}
-
-// addOwnJobs adds what the server knows of an ordinary user's jobs. It has watched them for longer than the user has.
-func (h *historySource) addOwnJobs(ctx context.Context, past *cluster.Past, q store.Query) error {
-	team := h.team()
-	if team == nil {
-		return nil
-	}
-	shared, err := team.History(ctx, q)
-	if err != nil {
-		return err
-	}
-	for key, summary := range shared.Jobs {
-		if own := past.Jobs[key]; own != nil {
-			summary.Failure = cmp.Or(own.Failure, summary.Failure) // the user can read logs that the server cannot
-			if own.MFUOver > summary.MFUOver {
-				summary.MFUPercent, summary.MFUBasis, summary.MFUOver = own.MFUPercent, own.MFUBasis, own.MFUOver
-			}
-		}
-		past.Jobs[key] = summary
-	}
-	return nil
-}
-
 // sync saves what is due, and loads the history if that is due. It returns nil if it loaded nothing.
 func (h *historySource) sync(ctx context.Context, file *store.Store, req cluster.PollRequest) *cluster.Past {
 	h.failure = h.save(ctx, false)
 	if h.noteDamage(file) {
 		h.failure = nil
+	}
+	if h.outdated.Swap(false) {
+		h.loadedAt = time.Time{}
 	}
 	if h.past != nil && req.Snapshot.Past == h.past && req.Now.Sub(h.loadedAt) < reloadEvery || h.failure != nil {
 		h.pauseAfterFailure(req.Now)
@@ -209,42 +166,4 @@ func (h *historySource) close() error {
 	defer cancel()
 	h.tracker.Observe(h.latest())
 	return h.save(ctx, true)
-}
-
-// markLooked records, until ctx ends, that the user has the cockpit open.
-func (h *historySource) markLooked(ctx context.Context) {
-	const timeout = 3 * time.Second
-	mark := func() bool {
-		a := h.latest()
-		file := h.open(a.Snapshot)
-		if file == nil {
-			return false
-		}
-		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-		defer cancel()
-		before, err := file.MarkLooked(limited, a.Snapshot.Time) // the source reports what is wrong with the file
-		if err == nil {
-			h.lastLooked.CompareAndSwap(nil, &before)
-		}
-		return true
-	}
-	for pause := time.Second / 10; ; {
-		select {
-		case <-time.After(pause):
-			if mark() {
-				pause = time.Minute
-			}
-		case <-ctx.Done():
-			mark()
-			return
-		}
-	}
-}
-
-// LastLooked returns when the user last had a cockpit open on this cluster. It is zero if that is not known, or not known yet.
-func (c *Connection) LastLooked() time.Time {
-	if c.history == nil {
-		return time.Time{}
-	}
-	return *cmp.Or(c.history.lastLooked.Load(), new(time.Time))
 }

@@ -11,6 +11,8 @@ import (
 	"gpuctl/sources"
 )
 
+var errNoHistoryYet = errors.New("it has not read the cluster yet")
+
 // serveSocket lets cockpits and reports attach until ctx ends. The connection must have been opened with opts.
 func (c *Connection) serveSocket(ctx context.Context, l *socket.Listener, opts Options, log *slog.Logger) error {
 	s := &socket.Server{
@@ -21,12 +23,19 @@ func (c *Connection) serveSocket(ctx context.Context, l *socket.Listener, opts O
 		s.Location = c.Sources.Location
 	}
 	if c.history != nil {
+		file := func() *store.Store { return c.history.open(c.engine.Latest().Snapshot) }
 		s.History = func(ctx context.Context, q store.Query) (*cluster.Past, error) {
-			file := c.history.open(c.engine.Latest().Snapshot)
-			if file == nil {
-				return nil, errors.New("it has not read the cluster yet")
+			if file() == nil {
+				return nil, errNoHistoryYet
 			}
-			return file.Load(ctx, q)
+			return file().Load(ctx, q)
+		}
+		s.SaveHistory = func(ctx context.Context, b *store.Batch) error {
+			if file() == nil {
+				return errNoHistoryYet
+			}
+			defer c.history.outdated.Store(true)
+			return file().Save(ctx, b)
 		}
 	}
 	return s.Serve(ctx, l)

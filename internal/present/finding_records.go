@@ -14,7 +14,9 @@ func EarlierFindings(a *scoring.Assessment, n *scoring.Node) (earlier []*cluster
 	for _, r := range slices.Backward(a.FindingRecords()) {
 		ofJob := len(r.Jobs) > 0 && r.Subject == "job "+r.Jobs[0]
 		onNode := !ofJob && r.Rule != "queue-stalled" && r.Rule != "drain-forgotten" && slices.Contains(r.Nodes, n.Name)
-		onGPU := slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool { return slices.Contains(r.Serials, g.Serial) })
+		onGPU := slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool {
+			return slices.Contains(r.Serials, g.Serial) && !hasSerial(a.Node(r.Subject), g.Serial) // some vendors repeat a serial number
+		})
 		if !onNode && !onGPU || r.DrainAt.IsZero() && r.LastSeen.Before(from) {
 			continue
 		}
@@ -23,6 +25,10 @@ func EarlierFindings(a *scoring.Assessment, n *scoring.Node) (earlier []*cluster
 		}
 	}
 	return earlier
+}
+
+func hasSerial(n *scoring.Node, serial string) bool {
+	return n != nil && slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool { return g.Serial == serial })
 }
 
 // FindingRecords returns the columns of one occurrence of a finding.

@@ -86,8 +86,8 @@ func testPrivateFailure(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, newUser(t, "--replay", path).job(id)["cause_kind"], "code")
 
 	expect.OK(t, os.Chmod(l.Path("home/alice/"+id+".out"), 0o600))
-	got := olga.job(id)
+	got := sshUser(t, l, "olga").job(id) // Her first home has the cause in its history, without the line.
 	expect.Equal(t, got["cause_kind"], "unknown")
 	expect.Contains(t, fmt.Sprint(got["cause_notes"]), "you may not read it")
-	expect.Equal(t, strings.Contains(fmt.Sprint(got, olga.report("jobs", "--since", "1h")), planted), false)
+	expect.Equal(t, strings.Contains(fmt.Sprint(got, olga.job(id), olga.report("jobs", "--since", "1h")), planted), false)
 }

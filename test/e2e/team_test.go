@@ -214,9 +214,16 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 		return strings.HasPrefix(state, "drain")
 	})
 	_, stderr := bob.run(0, "nodes")
-	expect.Contains(t, stderr, "polls the cluster by itself")
+	expect.Contains(t, stderr, "it is not running, so gpuctl polls the cluster by itself")
 
+	// The node is rebooted before the server is back, so only the cockpit has seen the fault.
+	l.ShowReboot(t, "gpu0002")
+	expect.OK(t, l.SetGPUs("gpu0002", lab.Eight(lab.IdleGPU())))
 	server.start()
+	lab.Await(t, "the evidence to reach the other operator", func() bool {
+		out, _ := bob.command("node", "gpu0002").Output()
+		return strings.Contains(string(out), "Earlier findings") && strings.Contains(string(out), "(before the last boot)")
+	})
 	lab.Await(t, "the drain to reach the other operator", func() bool {
 		bob.run(0, "nodes")
 		return bob.report("journal").item("node", "gpu0002")["result"] == "done"
@@ -254,7 +261,8 @@ func testAccounts(t *testing.T, l *lab.Lab) {
 		out, stderr := alice.run(0, append(command, "-o", "json")...)
 		expect.Equal(t, []any{command, strings.Contains(out+stderr, "secret-project"), strings.Contains(out, `"sam"`)}, []any{command, false, false})
 	}
-	alice.run(0, "note", "gpu0001", "mine")
+	_, stderr := alice.run(0, "note", "gpu0001", "mine")
+	expect.Contains(t, stderr, "only you can see this")
 	bob := sshUser(t, l, "bob", "--server", "/run/gpuctl/gpuctl.sock")
 	expect.Equal(t, column(bob.report("journal"), "user"), []any{"root"})
 

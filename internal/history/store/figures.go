@@ -36,13 +36,9 @@ func (t *txn) saveMinutes(minutes []Minute) {
 	}
 }
 
-func (t *txn) loadFigures(from time.Time, withMinutes bool) map[string][]cluster.Sample {
+func (t *txn) loadFigures(from time.Time) map[string][]cluster.Sample {
 	figures := map[string][]cluster.Sample{}
-	lengths := []time.Duration{time.Hour}
-	if withMinutes {
-		lengths = append(lengths, time.Minute)
-	}
-	for _, length := range lengths {
+	for _, length := range []time.Duration{time.Hour, time.Minute} {
 		var figure string
 		s := cluster.Sample{Length: length}
 		t.each(`SELECT figure, started, mean, weight FROM figures WHERE seconds = ? AND started > ? ORDER BY started`,

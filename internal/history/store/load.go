@@ -38,7 +38,7 @@ func (s *Store) Load(ctx context.Context, q Query) (*cluster.Past, error) {
 			from = atLeastWeek
 		}
 		past.Findings, past.Outages = t.loadFindings(from), t.loadOutages()
-		past.Figures, past.Watched = t.loadFigures(from, q.Cockpit), t.loadWatched()
+		past.Figures, past.Watched = t.loadFigures(from), t.loadWatched()
 		past.Xids, past.Baselines, past.GPUs = t.loadXids(atLeastWeek), t.loadBaselines(q.Now.Add(-week)), t.loadMovedGPUs(atLeastWeek)
 	})
 	if err != nil {

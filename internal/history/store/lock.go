@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	lockSuffix  = ".lock"
 	lockTimeout = 5 * time.Second
 	lockRetry   = 10 * time.Millisecond
 	// staleAfter is the age at which another machine's claim is taken to be that of a program that died. A transaction takes seconds at most.
@@ -37,7 +38,7 @@ type lock struct {
 func acquire(ctx context.Context, path string) (*lock, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
 	defer cancel()
-	l := &lock{file: flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o600))}
+	l := &lock{file: flock.New(path+lockSuffix, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o600))}
 	l.locksWork, _ = l.file.TryLockContext(ctx, lockRetry) // any error but a timeout means that there are no locks
 	host, _ := os.Hostname()
 	for ctx.Err() == nil {

@@ -18,8 +18,9 @@ func (t *txn) saveOutages(outages []cluster.OutageRecord) {
 			if started.Before(o.Start) {
 				o.Start = started
 			}
-			if ended.After(o.End) { // a later reading than this run's
-				o.End, o.Open = ended, open && (o.Open || ended.Sub(o.End) > cluster.ShortestGap)
+			// Another run may have a later reading. But an end that is only a little earlier is the scheduler's correction.
+			if later := ended.Sub(o.End); later > 0 && (o.Open || later >= cluster.ShortestGap) {
+				o.End, o.Open = ended, open
 			}
 		}, scanTime{&started}, scanTime{&ended}, &open)
 		t.exec(`DELETE`+overlapping, args...)

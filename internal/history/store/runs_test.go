@@ -28,6 +28,7 @@ type world struct {
 	jobs     []*cluster.Job
 	unread   bool
 
+	recorded   []cluster.Outage // by accounting
 	cannotSave bool
 }
 
@@ -46,6 +47,9 @@ func (w *world) update(at time.Time) cluster.Update {
 		Queue:     &cluster.Queue{Origin: clustertest.Origin("slurm", at), Jobs: w.jobs},
 	}
 	u.Inventory.Machines[0].NodeState = w.state
+	if w.recorded != nil {
+		u.Accounting = &cluster.Accounting{Origin: u.Queue.Origin, Outages: &cluster.Outages{List: w.recorded}}
+	}
 	for _, node := range nodes {
 		o := clustertest.Origin("nvidia-smi", at)
 		gpus, ports := clustertest.GPUs(node, o), clustertest.Ports(node, o)
@@ -177,6 +181,7 @@ func TestAnXidOutlivesTheKernelLogButNotAsAFaultAfterAReboot(t *testing.T) {
 	w.unread = true
 	a := w.report(3 * time.Minute)
 	expect.Equal(t, ids(a), nil)
+	expect.Equal(t, summaries(a, scoring.EventFinding), nil)
 	expect.Equal(t, summaries(a, scoring.EventXid), []string{"n1: GPU " + a.Node("n1").Xids[0].BusID + " fell off the bus (Xid 79)"})
 
 	w.unread, w.bootedAt = false, noon.Add(time.Hour)
@@ -387,4 +392,20 @@ func TestAnOutageIsSavedOnceTheDiskHasRoomAgain(t *testing.T) {
 	})
 	outages := w.report(2 * time.Hour).Snapshot.Outages()
 	expect.Equal(t, []any{len(outages), outages[0].End.Sub(outages[0].Start)}, []any{1, 30 * time.Minute})
+}
+
+func TestAccountingCorrectsTheEndOfAnOutageForGood(t *testing.T) {
+	w := newWorld(t)
+	healthy := w.state
+	w.watch(0, 10*time.Minute, func(d time.Duration) {
+		w.state = healthy
+		if d < 2*time.Minute {
+			w.state = cluster.NodeState{Down: true, Reason: "Not responding", ReasonAt: noon}
+		}
+	})
+	w.recorded = []cluster.Outage{{Node: "n1", Start: noon, End: noon.Add(93 * time.Second), Reason: "Not responding", Failure: true}}
+	w.report(time.Hour)
+	w.recorded = nil
+	outages := w.report(40 * 24 * time.Hour).Snapshot.Outages()
+	expect.Equal(t, []any{len(outages), outages[0].End.Sub(outages[0].Start)}, []any{1, 93 * time.Second})
 }

@@ -12,11 +12,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -107,6 +109,9 @@ func (s *Store) lockAndTransact(ctx context.Context, mode access, do func(*txn))
 	if target, err := filepath.EvalSymlinks(path); err == nil { // every name of the file must have the same lock
 		path = target
 	}
+	if isUsersFile(path) {
+		return fmt.Errorf("%s exists, and is not a history; set history.path to another file", s.path)
+	}
 	l, err := acquire(ctx, path)
 	defer l.release()
 	settings := url.Values{}
@@ -132,6 +137,21 @@ func (s *Store) lockAndTransact(ctx context.Context, mode access, do func(*txn))
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	return nil
+}
+
+// isUsersFile reports whether history.path names a file that was never a history, which must not be set aside as a damaged one.
+func isUsersFile(path string) bool {
+	if _, err := os.Stat(path + lockSuffix); err == nil || slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(path)) {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	const magic = "SQLite format 3"
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(magic)))) // SQLite reports a file that cannot be read
+	return len(start) > 0 && string(start) != magic
 }
 
 // createPrivate creates the file if it is missing. SQLite would let others read it.

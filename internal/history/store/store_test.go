@@ -77,7 +77,11 @@ func TestAFileThatIsNotOursToChangeIsLeftAlone(t *testing.T) {
 	mustLoad(t, newer)
 	runSQL(t, newer.path, "PRAGMA user_version = 99")
 	runSQL(t, foreign.path, "CREATE TABLE recipes (name)")
-	for s, want := range map[*Store]string{newer: "upgrade gpuctl", foreign: "another program's database"} {
+	notes := filepath.Join(t.TempDir(), "notes.txt")
+	expect.OK(t, os.WriteFile(notes, []byte("cable on order"), 0o600))
+	for s, want := range map[*Store]string{
+		newer: "upgrade gpuctl", foreign: "another program's database", New(notes, "atlas", "", year): "is not a history",
+	} {
 		before, _ := os.ReadFile(s.path)
 		expect.Fails(t, s.Save(t.Context(), outages("n", 1)), s.path, want)
 		after, _ := os.ReadFile(s.path)

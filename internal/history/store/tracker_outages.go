@@ -44,7 +44,7 @@ func (t *Tracker) changedOutages(s *cluster.Snapshot, regular bool) (changed []c
 		if r.End.Before(r.Start) {
 			r.End = r.Start
 		}
-		if !known || old.Open != r.Open || r.End.Sub(old.End) >= time.Millisecond || old.Reason != r.Reason {
+		if !known || old.Open != r.Open || r.End.Sub(old.End).Abs() >= time.Millisecond || old.Reason != r.Reason {
 			changed = append(changed, r)
 		}
 	}

@@ -132,6 +132,9 @@ func writeEarlierFindings(d *document, a *scoring.Assessment, n *scoring.Node) {
 			end = "and last seen " + r.LastSeen.Format(timeFormat) + "; not known to have ended"
 		}
 		d.field(verdict.String(), r.Summary+" ["+r.ID+"]")
+		if !slices.Contains(r.Nodes, n.Name) {
+			d.field("  where", "in "+r.Subject+", on a GPU with the serial number of one that is now in this node")
+		}
 		d.field("  when", "from "+r.Start.Format(timeFormat)+" "+end)
 		d.field("  serial", strings.Join(r.Serials, ", "))
 		for _, e := range r.Evidence {

@@ -102,11 +102,11 @@ func concernsOnlyUser(rule string) bool {
 	return rule == "gpus-idle" || rule == "job-starved" || rule == "job-xid"
 }
 
-// lowerDrained records that a finding is no longer critical because its node was drained. If the node returns to service with the fault,
+// lowerDrained records that a finding is no longer critical because its node was drained or set down. If the node returns to service with the fault,
 // the webhook then hears of it. Any other fall in severity is not recorded, so a finding that keeps rising and falling is not repeated.
 func lowerDrained(v *view, sent alerts) {
 	for id, a := range sent {
-		if f := v.findings[id]; f != nil && a.Severity == critical && f.Handled() && !f.Stalls() && f.Node.Drain {
+		if f := v.findings[id]; f != nil && a.Severity == critical && f.Handled() && !f.Stalls() && !f.Node.InService() {
 			lowered := *a
 			lowered.Severity = warning
 			sent[id] = &lowered

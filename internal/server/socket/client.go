@@ -139,6 +139,11 @@ func (c *Client) History(ctx context.Context, q store.Query) (*cluster.Past, err
 	return m.Update.Past, nil
 }
 
+// Report adds to the server's history what an operator has seen without it. The server must be compatible.
+func (c *Client) Report(ctx context.Context, seen Sightings) error {
+	return c.call(ctx, http.MethodPost, "/history", seen)
+}
+
 // Journal returns a function that waits for the next entries of the team's journal. The first call returns all of them at once.
 func (c *Client) Journal(ctx context.Context) (next func() ([]json.RawMessage, error), err error) {
 	body, err := c.request(ctx, http.MethodGet, "/journal", nil)

@@ -2,7 +2,9 @@ package socket
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"gpuctl/cluster"
@@ -67,7 +69,7 @@ func (o *ownReadings) next(a *scoring.Assessment) (reports []cluster.Report) {
 				}
 				o.sent[key] = read.Tried
 				if before[key] != read.Tried {
-					reports = append(reports, o.report(n, read, now))
+					reports = append(reports, o.report(a, n, read))
 				}
 			}
 		}
@@ -75,10 +77,13 @@ func (o *ownReadings) next(a *scoring.Assessment) (reports []cluster.Report) {
 	return reports
 }
 
-func (o *ownReadings) report(n *scoring.Node, read *cluster.ReadStatus, now time.Time) cluster.Report {
+func (o *ownReadings) report(a *scoring.Assessment, n *scoring.Node, read *cluster.ReadStatus) cluster.Report {
 	r := cluster.Report{Node: n.Name, Subsystem: read.Subsystem, Origin: read.Origin}
-	if n.ReadFailure(read.Subsystem, now) != "" {
+	switch {
+	case n.ReadFailure(read.Subsystem, a.Snapshot.Time) != "":
 		r.Gap = "the server could not read all of it"
+	case n.Health > scoring.HealthOK && read.Subsystem == cluster.HostSubsystem: // what is left out below must not make the node seem healthy
+		r.Gap = "the server has a finding on this node, which may rest on readings that only operators get"
 	}
 	alone := o.ownsAll(n.Jobs)
 	switch read.Subsystem {
@@ -88,7 +93,7 @@ func (o *ownReadings) report(n *scoring.Node, read *cluster.ReadStatus, now time
 				r.GPUs = append(r.GPUs, o.gpu(g, alone))
 			}
 		}
-		r.Xids = o.xids(n)
+		r.Xids = o.xids(a, n)
 	case cluster.FabricSubsystem:
 		for _, p := range n.Links {
 			if !p.Missing() {
@@ -101,7 +106,7 @@ func (o *ownReadings) report(n *scoring.Node, read *cluster.ReadStatus, now time
 			r.System.Readings = n.System.Readings
 		}
 	default:
-		r.Xids = o.xids(n)
+		r.Xids = o.xids(a, n)
 	}
 	return r
 }
@@ -110,8 +115,10 @@ func (o *ownReadings) ownsAll(jobs []*scoring.Job) bool {
 	return len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j *scoring.Job) bool { return j.User != o.user })
 }
 
-// fixedMetrics do not depend on what runs on a GPU. A GPU of someone else is listed with these alone, or it would seem to be missing.
-var fixedMetrics = []cluster.GPUMetric{cluster.MemoryTotalBytes, cluster.MaxClockMHz, cluster.PowerLimitWatts, cluster.MIGEnabled, cluster.Lost}
+// hardwareMetrics do not depend on what runs on a GPU. A GPU of someone else is listed with these alone. It would otherwise seem to be
+// missing, and its fault may endanger the user's job too.
+var hardwareMetrics = append(cluster.FaultMetrics(cluster.FaultIfSet, cluster.FaultIfZero),
+	cluster.MemoryTotalBytes, cluster.MaxClockMHz, cluster.PowerLimitWatts, cluster.MIGEnabled, cluster.Lost, cluster.NeedsReset)
 
 func (o *ownReadings) gpu(known *scoring.GPU, alone bool) cluster.GPU {
 	g := cluster.GPU{
@@ -120,7 +127,7 @@ func (o *ownReadings) gpu(known *scoring.GPU, alone bool) cluster.GPU {
 	}
 	own := o.ownsAll(known.Jobs) || alone
 	for m := range cluster.NumGPUMetrics {
-		if own || slices.Contains(fixedMetrics, m) {
+		if own || slices.Contains(hardwareMetrics, m) {
 			g.Readings[m] = known.Readings.Of(m)
 		}
 	}
@@ -145,16 +152,36 @@ func port(known *scoring.Port, alone bool) cluster.Port {
 	return p
 }
 
-// xids returns the errors that the user's GPUs have had since the user's jobs got them. An earlier one may name another user's process.
-func (o *ownReadings) xids(n *scoring.Node) (xids []cluster.Xid) {
+// processInXid matches the part of an Xid's text that names a process. A name has up to 15 characters, which its user chooses.
+var processInXid = regexp.MustCompile(`^pid=[^,]*, name=.{0,15}, `)
+
+// xids returns the errors that the user's GPUs have had since the user's jobs got them. If the node should be drained, it adds the
+// other errors since that fault began, without the names of their processes.
+func (o *ownReadings) xids(a *scoring.Assessment, n *scoring.Node) (xids []cluster.Xid) {
 	for _, x := range n.Xids {
-		if !x.Undated && slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool {
+		own := !x.Undated && slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool {
 			same := x.BusID != "" && x.BusID == g.BusID || x.UUID != "" && x.UUID == g.UUID
 			return same && o.ownsAll(g.Jobs) && slices.ContainsFunc(g.Jobs, func(j *scoring.Job) bool { return x.At.After(j.Start) })
-		}) {
-			x.Restored = false
-			xids = append(xids, x)
+		})
+		ofFault := n.Health == scoring.HealthDrain && slices.ContainsFunc(a.Findings, func(f *scoring.Finding) bool {
+			return f.Node == n && f.Verdict == scoring.HealthDrain && !x.At.Before(f.Since)
+		})
+		if !own && !ofFault {
+			continue
 		}
+		if !own && (x.Message != "" || strings.Contains(x.Text, "name=")) {
+			x.Text = withoutProcess(x)
+		}
+		x.Restored = false
+		xids = append(xids, x)
 	}
 	return xids
+}
+
+// withoutProcess keeps the rest of an Xid's text, which says how severe some codes are. Other drivers name the process anywhere in theirs.
+func withoutProcess(x cluster.Xid) string {
+	if at := processInXid.FindStringIndex(x.Text); at != nil && x.Message == "" && !strings.Contains(x.Text[at[1]:], "name=") {
+		return x.Text[at[1]:]
+	}
+	return ""
 }

@@ -7,6 +7,7 @@
 //	GET  /hello     a [Hello]
 //	GET  /stream    messages without end: for an operator a checkpoint and then updates, for anyone else readings of their jobs
 //	GET  /history   one message, with the history that a query asks for
+//	POST /history   an operator's [Sightings]
 //	PUT  /focus     the nodes on an operator's screen
 //	GET  /journal   lists of journal entries without end, in JSON, for an operator
 //	POST /journal   an operator's new entries

@@ -27,6 +27,8 @@ type Server struct {
 	Journal *action.Journal
 	// History loads a part of the history. It is nil if the server keeps none.
 	History func(context.Context, store.Query) (*cluster.Past, error)
+	// SaveHistory adds to the history, if there is one.
+	SaveHistory func(context.Context, *store.Batch) error
 	// Operators asks the scheduler for the names of its operators and administrators. It is nil if the scheduler cannot say.
 	Operators func(context.Context) ([]string, error)
 	// Location returns what [Hello] has under that name.
@@ -68,6 +70,7 @@ func (s *Server) Serve(ctx context.Context, l *Listener) error {
 	mux.Handle("POST /journal", s.handle(s.forOperators(s.acceptChanges)))
 	if s.History != nil {
 		mux.Handle("GET /history", s.handle(s.history))
+		mux.Handle("POST /history", s.handle(s.forOperators(s.acceptSightings)))
 	}
 	const maxRequests, maxHeaderBytes, bufferBytes = 8, 8 << 10, 128 << 10
 	server := &http.Server{

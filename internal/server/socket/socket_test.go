@@ -240,3 +240,21 @@ func TestOwnReadingsHaveNothingOfOtherUsers(t *testing.T) {
 	expect.Equal(t, own.next(e.Latest()), nil)
 	expect.Equal(t, (&ownReadings{user: "carol"}).next(e.Latest()), nil)
 }
+
+func TestAUserLearnsOfAFaultFromBeforeTheirJob(t *testing.T) {
+	o := clustertest.Origin("nvidia-smi", noon)
+	gpus := clustertest.GPUs("n1", o)
+	kernel := cluster.Report{Node: "n1", Subsystem: cluster.KernelSubsystem, Origin: o, Xids: []cluster.Xid{
+		{At: noon.Add(-2 * time.Hour), Code: 79, BusID: gpus.GPUs[5].BusID, Text: "pid=7, name=secret, x, GPU has fallen off the bus.", Origin: o},
+	}}
+	job := clustertest.Job("1", "n1")
+	server, client := newEngine(nil), newEngine(nil)
+	server.Observe(scheduled(job))
+	server.Observe(cluster.Update{Reports: []cluster.Report{gpus, kernel}})
+	client.Observe(scheduled(job))
+	client.Observe(cluster.Update{Reports: (&ownReadings{user: job.User}).next(server.Latest())})
+
+	found := client.Latest().Findings
+	expect.Equal(t, []any{len(found), found[0].ID}, []any{1, "gpu-lost/n1"})
+	expect.Equal(t, client.Latest().Node("n1").Xids[0].Text, "GPU has fallen off the bus.")
+}

@@ -58,9 +58,10 @@ func Events(f *fleet.Fleet, records []*cluster.FindingRecord, watchedFrom, from 
 var healthOfAction = [...]fleet.Health{xids.Watch: fleet.Watch, xids.RestartJob: fleet.Watch, xids.ResetGPU: fleet.Drain, xids.Drain: fleet.Drain}
 
 func faults(f *fleet.Fleet, records []*cluster.FindingRecord) (events []Event) {
-	reported := map[string]bool{}
+	reported, incidents := map[string]bool{}, map[string][]*xids.Incident{}
 	for _, n := range f.Nodes {
 		for _, i := range xids.AllOf(n) {
+			incidents[n.Name] = append(incidents[n.Name], i)
 			e := Event{
 				At: i.Cause.At, Undated: i.Cause.Undated, Kind: KindXid, Subject: n.Name, Nodes: []string{n.Name},
 				Summary: i.Summary(), Source: i.Cause.Origin.Source,
@@ -74,8 +75,12 @@ func faults(f *fleet.Fleet, records []*cluster.FindingRecord) (events []Event) {
 		}
 	}
 	for _, r := range records {
+		// While a node's GPUs are not read, its Xid's event names the GPU by its address, and so differs from the record.
+		isXid := slices.ContainsFunc(incidents[r.Subject], func(i *xids.Incident) bool {
+			return i.Cause.At.Sub(r.Start).Abs() < time.Minute && strings.Contains(r.Summary, "("+i.Cause.Name()+")")
+		})
 		for _, e := range findingEvents(r) {
-			if e.Kind != KindFinding || !reported[e.Subject+e.Summary] && !reported[e.Summary] {
+			if e.Kind != KindFinding || !isXid && !reported[e.Subject+e.Summary] && !reported[e.Summary] {
 				events = append(events, e)
 			}
 		}

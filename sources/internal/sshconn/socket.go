@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"strings"
+	"syscall"
 
 	"golang.org/x/crypto/ssh"
 
@@ -74,22 +75,20 @@ func (c *Conn) relay(ctx context.Context, client *ssh.Client, path string) (net.
 	near, far := net.Pipe()
 	output, toOutput := io.Pipe()
 	ready, started := shell.Token(), make(chan struct{})
+	lasting, end := c.queue.preemptible(context.WithoutCancel(ctx))
 	feed := func(ctx context.Context, stdin io.Writer) {
 		_, _ = io.WriteString(stdin, relayScript(path, ready)) // the session's exit reports any failure
 		select {
 		case <-started:
 			defer context.AfterFunc(ctx, func() { _ = far.Close() })()
 			_, _ = io.Copy(stdin, far)
+			end() // the client has closed the connection, or the relay has ended
 		case <-ctx.Done():
 		}
 	}
-	lasting, end := c.queue.preemptible(context.WithoutCancel(ctx))
 	c.watchers.Go(func() {
 		defer end()
-		toOutput.CloseWithError(runSession(lasting, c.queue, client, "sh -s", func(ctx context.Context, stdin io.Writer) {
-			feed(ctx, stdin)
-			end()
-		}, toOutput))
+		toOutput.CloseWithError(runSession(lasting, c.queue, client, "sh -s", feed, toOutput))
 	})
 
 	defer context.AfterFunc(ctx, func() { output.CloseWithError(shell.NoAnswer(ctx)) })()
@@ -99,6 +98,9 @@ func (c *Conn) relay(ctx context.Context, client *ssh.Client, path string) (net.
 		line, err = lines.ReadString('\n')
 		if err != nil {
 			end()
+			if strings.Contains(err.Error(), "Connection refused") {
+				err = syscall.ECONNREFUSED
+			}
 			return nil, err
 		}
 	}

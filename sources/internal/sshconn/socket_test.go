@@ -59,7 +59,7 @@ func expectEcho(t *testing.T, conn net.Conn) {
 
 func TestASocketIsReachedWithOrWithoutForwarding(t *testing.T) {
 	onlyPython := t.TempDir()
-	for _, program := range []string{"sh", "timeout", "pgrep", "python3"} {
+	for _, program := range []string{"sh", "id", "timeout", "pgrep", "python3"} {
 		path, err := exec.LookPath("/usr/bin/" + program)
 		if err == nil {
 			expect.OK(t, os.Symlink(path, filepath.Join(onlyPython, program)))
