@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -114,6 +115,12 @@ func (h *historySource) sync(ctx context.Context, file *store.Store, req cluster
 		past, err = file.Load(ctx, h.query(req))
 	}
 	if err == nil {
+		if h.past != nil { // the nodes that have been read have their counters already, and a server sends the rest to every client
+			maps.DeleteFunc(past.Baselines, func(name string, _ []*cluster.Baseline) bool {
+				n := req.Snapshot.Node(name)
+				return n != nil && !n.System.BootedAt.IsZero() && len(n.GPUs) > 0
+			})
+		}
 		err = h.addOwnJobs(ctx, past, h.query(req))
 		h.past, h.loadedAt = past, req.Now
 	}
