@@ -36,7 +36,11 @@ func (p *ChartSubject) Annotations(a *scoring.Assessment) (annotations []Annotat
 			jobs[j.Key] = p.Node != "" || j == p.Job
 		}
 	}
-	for _, e := range a.Events() {
+	events := a.Events()
+	if p.Span > a.Settings.Window {
+		events = a.EventsSince(a.Snapshot.Time.Add(-p.Span))
+	}
+	for _, e := range events {
 		relevant := slices.ContainsFunc(e.Nodes, func(name string) bool { return nodes[name] }) || p.Job != nil && e.Job == p.Job.ID
 		if !relevant || e.Undated || e.Kind == "cleared" || e.Kind == "job" || cluster.Action(e.Kind).JournalOnly() {
 			continue

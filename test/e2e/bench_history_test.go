@@ -41,7 +41,7 @@ func BenchmarkHistory(b *testing.B) {
 			run := func(history string) time.Duration {
 				cmd, start := u.configure(noNodes+history).command(strings.Fields(command)...), time.Now()
 				out, _ := cmd.CombinedOutput() // without a history, there is no such job
-				expect.Equal(b, strings.Contains(string(out), "store:"), false)
+				expect.Equal(b, strings.Contains(string(out), "warning:"), false)
 				return time.Since(start)
 			}
 			var with, without []time.Duration

@@ -95,39 +95,32 @@ func (a *Accounting) Poll(ctx context.Context, req cluster.PollRequest) (cluster
 		return cluster.Update{}, err
 	}
 	windows, full := a.cursor.Due(req)
-	delimiter := newDelimiter()
-	cache := new(Cache)
-	var commands []command
-	var readers []*attemptReader
-	streams := map[string]io.Writer{}
-	for _, w := range windows {
-		cmd, reader := showAttempts(r, delimiter, w), newAttemptReader(delimiter, cache)
-		commands = append(commands, cmd)
-		readers = append(readers, reader)
-		streams[cmd.name] = reader
-	}
-	if full {
-		commands = append(commands, showEvents)
-	}
-	results, err := a.client.runWith(ctx, runOptions{streams: streams}, commands...)
-	if err != nil {
-		return cluster.Update{}, err
-	}
-
+	var attempts []*cluster.Job
+	var results shell.Results
 	var skipped error
-	byWindow := make([][]*cluster.Job, len(readers))
-	for i, reader := range readers {
-		if _, err := output(results, commands[i]); err != nil {
+	cache := new(Cache)
+	for len(windows) > 0 {
+		batch := windows[:min(len(windows), windowsPerScript)]
+		windows = windows[len(batch):]
+		var extra []command
+		if full && len(windows) == 0 {
+			extra = append(extra, showEvents)
+		}
+		var readers []*attemptReader
+		readers, results, err = a.readWindows(ctx, r, cache, batch, extra...)
+		if err != nil {
 			return cluster.Update{}, err
 		}
-		byWindow[i], err = reader.result()
-		skipped = cmp.Or(skipped, err)
+		for _, reader := range readers {
+			read, err := reader.result()
+			attempts, skipped = append(attempts, read...), cmp.Or(skipped, err)
+		}
 	}
 	exact := a.client.found().forCluster(showAttempts(r, "|", window(req.History, 0)).line)
 	records := &cluster.Accounting{
 		Origin:   &cluster.Origin{Source: "accounting", Via: "sacct -a -X -D …", Exact: exact, At: req.Now, TTL: a.ttl},
 		From:     req.Now.Add(-req.History),
-		Attempts: Distinct(slices.Concat(byWindow...)),
+		Attempts: Distinct(attempts),
 	}
 	if skipped != nil && len(records.Attempts) == 0 {
 		return cluster.Update{}, skipped
@@ -138,6 +131,29 @@ func (a *Accounting) Poll(ctx context.Context, req cluster.PollRequest) (cluster
 	a.cursor.Advance(req.Now, full)
 	warning := a.runaways.Mark(ctx, records.Attempts, req.Snapshot)
 	return cluster.Update{Accounting: records}, cmp.Or(skipped, warning)
+}
+
+// windowsPerScript keeps a script within the 128 KiB that Linux allows an argument, which is how it reaches a login node's shell.
+const windowsPerScript = 64
+
+// readWindows runs sacct for each window, and then the extra commands, in one script.
+func (a *Accounting) readWindows(ctx context.Context, r release, cache *Cache, windows []Window, extra ...command) ([]*attemptReader, shell.Results, error) {
+	delimiter := newDelimiter()
+	var commands []command
+	var readers []*attemptReader
+	streams := map[string]io.Writer{}
+	for _, w := range windows {
+		cmd, reader := showAttempts(r, delimiter, w), newAttemptReader(delimiter, cache)
+		commands, readers = append(commands, cmd), append(readers, reader)
+		streams[cmd.name] = reader
+	}
+	results, err := a.client.runWith(ctx, runOptions{streams: streams}, append(commands, extra...)...)
+	for _, cmd := range commands {
+		if err == nil {
+			_, err = output(results, cmd)
+		}
+	}
+	return readers, results, err
 }
 
 // An attemptReader turns sacct's reply into attempts while the reply is written.

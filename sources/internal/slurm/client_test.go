@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,4 +81,19 @@ func TestNodesThatNeedTheSameShareACommand(t *testing.T) {
 	}
 	expect.Equal(t, Commands([]cluster.Change{drain("n1"), drain("n2")}, "scontrol"),
 		[]string{`scontrol update 'nodename=n[1-2]' state=drain reason='it'\''s hot'`})
+}
+
+func TestAYearOfAccountingFitsTheArgumentOfALoginShell(t *testing.T) {
+	client, calls := failing(t, ""), 0
+	expect.OK(t, os.WriteFile(filepath.Join(client.opts.BinDir, "sacct"), []byte("#!/bin/sh\n"), 0o755))
+	client.runner = runnerFunc(func(ctx context.Context, script string, out io.Writer) error {
+		calls += strings.Count(script, "sacct -a")
+		expect.Equal(t, len(shell.KillOnEOF(script, time.Minute)) < 128<<10, true)
+		return shell.Local{}.Run(ctx, script, out)
+	})
+	req := pollRequest()
+	req.History = 365 * 24 * time.Hour
+	_, err := NewAccounting(client, time.Minute).Poll(t.Context(), req)
+	expect.OK(t, err)
+	expect.Equal(t, calls, 367)
 }
