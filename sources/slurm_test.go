@@ -173,6 +173,7 @@ func testRESTAgrees(t *testing.T, l *lab.Lab) {
 		return v
 	}
 	unknown := []gocmp.Option{cmpopts.IgnoreFields(cluster.Layout{}, "Switches")} // the API does not give switches
+	unknown = append(unknown, cmpopts.IgnoreFields(cluster.Site{}, "Address"))    // each has the host that it talks to
 	if !l.AtLeast(t, "23.02") {
 		unknown = append(unknown, cmpopts.IgnoreFields(cluster.Job{}, "Exit")) // this API gives a failed job the exit code 0
 	} else if !l.AtLeast(t, "26.05") {

@@ -120,8 +120,9 @@ func testConformance(t *testing.T, l *kubelab.Lab) {
 
 	admin := open(t, l.Admin)
 	s := conformance.Sources(t, admin.Set, l.Token)
+	expect.Equal(t, s.Site.Address != "", true)
 	expect.Equal(t, s.Site, cluster.Site{
-		Name: "lab", Scheduler: "kubernetes", Version: l.Get(t, "/version").Text("gitVersion")[1:],
+		Name: "lab", Address: s.Site.Address, Scheduler: "kubernetes", Version: l.Get(t, "/version").Text("gitVersion")[1:],
 		User: "admin", Operator: true, Ownerless: true,
 	})
 	admin.await(nodes, "gpu-1 mixed 4/8", "gpu-2 idle 0/8")
