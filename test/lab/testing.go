@@ -154,6 +154,10 @@ func (l *Lab) Reset(t testing.TB) {
 	}
 	l.Run(t, "root", "sh", "-c", "scancel -p batch; scancel -p debug; scontrol update nodename=ALL state=resume; true")
 	Await(t, "idle nodes", func() bool {
+		// A slurmd that has just been restarted may register once more, which Slurm takes for an unexpected reboot.
+		if down := l.Run(t, "root", "sinfo", "-h", "-p", "batch", "-t", "down", "-o", "%N"); down != "" {
+			l.Run(t, "root", "sh", "-c", `scontrol update nodename="$0" state=resume; true`, down)
+		}
 		return l.Run(t, "root", "sinfo", "-h", "-p", "batch", "-o", "%t") == "idle" && l.Run(t, "root", "squeue", "-h") == ""
 	})
 }
