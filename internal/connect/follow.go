@@ -78,7 +78,9 @@ func unlessEnded(ctx context.Context, err error) error {
 
 // noteSourceChanges says which sources have begun to fail, in whole or in part, and which have recovered.
 func (c Console) noteSourceChanges(before, after *cluster.Snapshot) {
-	failing := func(s cluster.SourceState) bool { return s == cluster.SourceFailed || s == cluster.SourcePartial }
+	failing := func(s cluster.SourceState) bool {
+		return s == cluster.SourceFailed || s == cluster.SourceStale || s == cluster.SourcePartial
+	}
 	was := map[string]cluster.SourceState{}
 	for _, source := range before.Sources {
 		was[source.Name] = source.State
