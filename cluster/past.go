@@ -77,6 +77,9 @@ type FindingRecord struct {
 // Open reports whether the finding has not been seen to end.
 func (r *FindingRecord) Open() bool { return r.End.IsZero() }
 
+// OfJob reports whether the record is about its first job, and not about a node or the cluster.
+func (r *FindingRecord) OfJob() bool { return len(r.Jobs) > 0 && r.Subject == "job "+r.Jobs[0] }
+
 // A Signal names the readings of one part of a node that a finding was based on.
 type Signal struct {
 	Node    string      `json:"node"`

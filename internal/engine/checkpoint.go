@@ -25,10 +25,15 @@ type Checkpoint struct {
 func (e *Engine) Checkpoint() *Checkpoint {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c := &Checkpoint{
-		Snapshot: e.snapshot, History: e.history.Pack(), SampledAt: e.sampledAt,
-		Records: e.details.records, Policies: e.details.policies,
-	}
+	c := e.baseCheckpoint()
+	c.History, c.SampledAt = e.history.Pack(), e.sampledAt
+	c.Records, c.Policies = e.details.records, e.details.policies
+	return c
+}
+
+// baseCheckpoint saves the snapshot and the scoring state. The caller holds e.mu.
+func (e *Engine) baseCheckpoint() *Checkpoint {
+	c := &Checkpoint{Snapshot: e.snapshot}
 	if e.assessment != nil {
 		c.Scoring = new(e.state.Checkpoint())
 	}

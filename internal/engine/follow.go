@@ -17,11 +17,7 @@ func (e *Engine) Share(joined func()) *Checkpoint {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	joined()
-	c := &Checkpoint{Snapshot: e.snapshot}
-	if e.assessment != nil {
-		c.Scoring = new(e.state.Checkpoint())
-	}
-	return c
+	return e.baseCheckpoint()
 }
 
 // Follow takes over the state that another engine has shared, and publishes it. It keeps what only this engine has read: the logs,

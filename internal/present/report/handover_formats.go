@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"gpuctl/cluster"
 	"gpuctl/internal/present"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
@@ -81,32 +80,12 @@ func HandoverColumns(of *Handover) []table.Column[*Handover] {
 		table.Nested("findings", "the open findings", present.Findings(), func(h row) []*scoring.Finding { return h.assessment.Findings }),
 		table.Nested("out_of_service", "the nodes that take no work now", present.Absences(),
 			func(h row) []*scoring.Absence { return h.assessment.OutOfService() }),
-		table.Nested("earlier_findings", "the period's findings that have ended or could not be read again, oldest first", recordColumns(), row.pastRecords),
+		table.Nested("earlier_findings", "the period's findings that have ended or could not be read again, oldest first",
+			table.Pick(present.FindingRecords(), "id", "rule", "critical", "subject", "nodes", "jobs", "summary", "cost", "evidence",
+				"start_time", "detected_time", "last_seen_time", "end_time"), row.pastRecords),
 		table.Nested("events", "the period's Xids, outages and changes, oldest first", present.Events(of.now), func(h row) []scoring.Event {
 			events, _ := h.events()
 			return events
 		}),
-	}
-}
-
-func recordColumns() []table.Column[*cluster.FindingRecord] {
-	type row = *cluster.FindingRecord
-	field := func(key string, doc table.Doc, get func(row) table.Value) table.Column[row] {
-		return table.Column[row]{Key: key, Doc: doc, Get: get}
-	}
-	return []table.Column[row]{
-		field("id", table.Text.Doc("the finding's id"), func(r row) table.Value { return table.TextValue(r.ID) }),
-		field("rule", table.Text.Doc("the rule that raised it"), func(r row) table.Value { return table.TextValue(r.Rule) }),
-		field("critical", table.Bool.Doc("whether it was ever critical"), func(r row) table.Value { return table.BoolValue(r.Critical) }),
-		field("subject", table.Text.Doc("where it was, in words"), func(r row) table.Value { return table.TextValue(r.Subject) }),
-		field("nodes", table.List.Doc("the nodes that it concerned"), func(r row) table.Value { return table.ListValue(r.Nodes) }),
-		field("jobs", table.List.Doc("the jobs that it touched"), func(r row) table.Value { return table.ListValue(r.Jobs) }),
-		field("summary", table.Text.Doc("what was wrong"), func(r row) table.Value { return table.TextValue(r.Summary) }),
-		field("cost", table.Text.Doc("what it cost, in words"), func(r row) table.Value { return table.OptionalText(r.Cost) }),
-		field("evidence", table.List.Doc("what was seen, each with its source"), func(r row) table.Value { return table.ListValue(r.Evidence) }),
-		field("start_time", table.Time.Doc("when it began, or else when it was first seen"), func(r row) table.Value { return table.TimeValue(r.Start) }),
-		field("detected_time", table.Time.Doc("when it was first seen"), func(r row) table.Value { return table.TimeValue(r.DetectedAt) }),
-		field("last_seen_time", table.Time.Doc("when it was last seen"), func(r row) table.Value { return table.TimeValue(r.LastSeen) }),
-		field("end_time", table.Time.Doc("when it was over"), func(r row) table.Value { return table.TimeValue(r.End) }),
 	}
 }

@@ -38,16 +38,17 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 		table.Nested("ports", "its fabric ports", present.Ports(now), func(n row) []*scoring.Port { return n.Links }),
 		table.Nested("mounts", "its file systems", present.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
 		table.Nested("findings", "the findings on it", present.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
-		table.Nested("earlier_findings", "the findings that it or its GPUs had, from the history", present.FindingRecords(),
+		table.Nested("earlier_findings", "the findings that it or its GPUs had, from the history",
+			table.Pick(present.FindingRecords(), "id", "subject", "summary", "serials", "evidence", "evidence_time",
+				"first_seen_time", "last_seen_time", "end_time"),
 			func(n row) []*cluster.FindingRecord { return present.EarlierFindings(a, n) }),
 		table.Nested("events", "what has happened to it, but for jobs", present.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
 // selectColumns returns the columns that have the given keys. A column without a title gets one that is made from its key.
 func selectColumns[T any](columns []table.Column[T], keys ...string) (selected []table.Column[T]) {
-	for _, key := range keys {
-		c := columns[slices.IndexFunc(columns, func(c table.Column[T]) bool { return c.Key == key })]
-		c.Title = cmp.Or(c.Title, strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(key, "_version"), "_", " ")))
+	for _, c := range table.Pick(columns, keys...) {
+		c.Title = cmp.Or(c.Title, strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(c.Key, "_version"), "_", " ")))
 		c.Show = nil
 		selected = append(selected, c)
 	}

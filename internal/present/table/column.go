@@ -72,3 +72,12 @@ func Without[T any](columns []Column[T], titles ...string) []Column[T] {
 	}
 	return slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return slices.Contains(titles, c.Title) })
 }
+
+// Pick returns the columns that have the given keys, in the order of the keys. It panics on an unknown key.
+func Pick[T any](columns []Column[T], keys ...string) []Column[T] {
+	picked := make([]Column[T], len(keys))
+	for i, key := range keys {
+		picked[i] = columns[slices.IndexFunc(columns, func(c Column[T]) bool { return c.Key == key })]
+	}
+	return picked
+}

@@ -71,7 +71,7 @@ func (f *Finding) onOtherGPUs(r *cluster.FindingRecord) bool {
 
 // JobHasEnded reports whether a record is about a job that no longer runs.
 func JobHasEnded(r *cluster.FindingRecord, f *fleet.Fleet) bool {
-	if r.Jobs == nil || r.Subject != "job "+r.Jobs[0] || f.Snapshot.Queue == nil || !f.Snapshot.Queue.Origin.Fresh(f.Now) {
+	if !r.OfJob() || f.Snapshot.Queue == nil || !f.Snapshot.Queue.Origin.Fresh(f.Now) {
 		return false
 	}
 	return !slices.ContainsFunc(f.Placed, func(j *fleet.Job) bool { return j.ID == r.Jobs[0] && j.Start.Before(r.LastSeen) })
