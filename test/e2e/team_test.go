@@ -130,7 +130,10 @@ func testNight(t *testing.T, l *lab.Lab) {
 	time.Sleep(3 * time.Second) // An Xid's time can be as early as the server's last visit to its node.
 	watcher := sshUser(t, l, "bob").configure(noNodes)
 	loseGPU(t, l)
-	lab.Await(t, "the fault", func() bool { return watcher.report("findings").item("id", "gpu-lost/gpu0002") != nil })
+	// One sweep can read the kernel log before the fault and nvidia-smi after it. The reboot must wait for the Xid.
+	lab.Await(t, "the fault's Xid", func() bool {
+		return strings.Contains(fmt.Sprint(watcher.report("findings").item("id", "gpu-lost/gpu0002")), "fell off the bus")
+	})
 	l.Run(t, "root", "scontrol", "update", "nodename=gpu0002", "state=down", "reason=GPU lost")
 	lab.Await(t, "the outage", func() bool { return watcher.report("events").item("kind", "down") != nil })
 	l.ShowReboot(t, "gpu0002")
