@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// ErrNoAccess marks the error of a node that refuses the user's login. Trying again will not help.
+var ErrNoAccess = errors.New("no access")
+
 // ErrUnanswered marks the error of a command that got no reply. The scheduler may have received it, and may still make the change.
 var ErrUnanswered = errors.New("unanswered")
 
@@ -19,6 +22,16 @@ const (
 	Reboot  Action = "reboot"  // drain, and reboot once empty
 	Requeue Action = "requeue" // stop a job, and put it back in the queue
 	Evict   Action = "evict"   // ask the workloads on drained nodes to leave
+	Repair  Action = "repair"  // take a node from a fault back to service
+	Roll    Action = "roll"    // run a command on nodes, a few at a time, and test each
+
+	// These are the steps of a repair or a roll that are not among the actions above.
+	Collect    Action = "collect" // gather the evidence of a fault
+	Reset      Action = "reset"   // reset GPUs
+	RunCommand Action = "run"
+	Test       Action = "test"
+	Escalate   Action = "escalate" // stop, and leave the node to a person
+	SetTicket  Action = "ticket"
 
 	// These change only the journal.
 	Snooze   Action = "snooze"
@@ -40,6 +53,14 @@ type Request struct {
 	JobID  string   // for Requeue
 	Reason string
 	Forced bool // the person gave --force, which overrides some safety checks
+
+	// These are for Repair and Roll.
+	Remedy  Remedy
+	Level   TestLevel
+	Ticket  string
+	Command string // for Roll: shell code to run on each node
+	Reboots bool   // for Roll: reboot each node after the command
+	Max     int    // for Roll: how many nodes may be out of service at once
 }
 
 // A Change is one action on one node.
@@ -51,6 +72,8 @@ type Change struct {
 	Target  NodeState // for Undo: the state to restore
 	Resumes bool      // for Reboot: the node returns to service afterwards
 	Stays   string    // why the node stays out of service, if an undrain removes only a part of its reason
+
+	Workflow *Workflow // the repair or the roll that the change belongs to, if any
 }
 
 // An Eviction is one workload that is to leave a node.

@@ -28,6 +28,7 @@ type JournalRecord struct {
 	Detail             string
 	Until              time.Time // when a snooze ends
 	Extent             *Extent   // what the finding covered when it was snoozed; nil if not known
+	Workflow           *Workflow // the repair or the roll that this is a step of, if any
 }
 
 // An Extent is how much a finding covers.

@@ -12,6 +12,7 @@ import (
 	"gpuctl/sources/internal/devices"
 	"gpuctl/sources/internal/host"
 	"gpuctl/sources/internal/kernellog"
+	"gpuctl/sources/internal/nodetask"
 	"gpuctl/sources/internal/shell"
 	"gpuctl/sources/internal/sweep"
 )
@@ -37,6 +38,7 @@ func (o *opener) addNodes(context.Context) error {
 		return errors.New("nodes.via: direct tunnels through a login node; give one with --ssh, or use nodes.via: login")
 	}
 	o.visitsNodes = true
+	o.addTasks()
 	o.add(Feed{
 		Source: withNodeNames{names: &o.names, nodeSource: sweep.New(sweep.Options{
 			Collectors: o.collectors, Routes: o.routes, Self: o.runner, Visit: o.Nodes.Visit, Concurrency: o.Nodes.Concurrency, Rate: o.Nodes.Rate,
@@ -46,6 +48,14 @@ func (o *opener) addNodes(context.Context) error {
 		Name: "nodes", Role: cluster.TelemetryRole, Reads: "GPUs, fabric, kernel log, hosts", Interval: time.Second, Timeout: time.Hour,
 	})
 	return nil
+}
+
+func (o *opener) addTasks() {
+	opts := nodetask.Options{Routes: o.routes, Login: o.runner}
+	if o.slurm != nil {
+		opts.Environment = o.slurm.Environment
+	}
+	o.set.Tasks = nodetask.New(opts)
 }
 
 // collectors returns the collectors in the order that they run. Those that may hang come last.

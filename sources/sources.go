@@ -68,6 +68,22 @@ type Requeuer interface {
 	Requeue(ctx context.Context, j *cluster.Job) error
 }
 
+// A TaskRunner runs the scripts that test or change a node. It is safe for concurrent use. It does no safety checks: those and
+// the journal belong to the executor that calls it. An error matches [cluster.ErrNoAccess] if the node refuses the login.
+type TaskRunner interface {
+	// Inspect says what the login can do on a node. It changes nothing.
+	Inspect(ctx context.Context, node string) (cluster.Inspection, error)
+	// Commands returns the main commands of a task, for a person to read.
+	Commands(t cluster.Task) []string
+	// Start starts a task and returns at once. It does nothing if the node has already started a task with that ID.
+	// An error does not prove that the task did not start: only Status does.
+	Start(ctx context.Context, t cluster.Task) error
+	// Status says how far a task has come. Any process may ask, at any later time.
+	Status(ctx context.Context, t cluster.Task) (cluster.TaskStatus, error)
+	// Stop ends a task if it is running.
+	Stop(ctx context.Context, t cluster.Task) error
+}
+
 // A Workshop is a simulated cluster for training. None of its methods blocks: a request takes effect at the next poll, and the
 // exercise's Message reports the result.
 type Workshop interface {
@@ -98,7 +114,8 @@ type Set struct {
 	Mode    cluster.Mode
 	Name    string // the cluster's name until a source reports one
 	Feeds   []Feed
-	Drainer Drainer // nil without a scheduler
+	Drainer Drainer    // nil without a scheduler
+	Tasks   TaskRunner // nil if gpuctl does not log in to the nodes
 
 	// Login, if not nil, returns the command line of an interactive shell on a node.
 	Login    func(node string) []string

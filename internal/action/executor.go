@@ -29,7 +29,8 @@ const stepTimeout = 30 * time.Second
 
 // Options configure an executor.
 type Options struct {
-	Drainer  sources.Drainer // nil if the cluster has no scheduler
+	Drainer  sources.Drainer    // nil if the cluster has no scheduler
+	Tasks    sources.TaskRunner // nil if gpuctl does not log in to the nodes
 	Journal  *Journal
 	ReadOnly bool
 	SudoUser string // who ran gpuctl through sudo, if anyone did
@@ -37,6 +38,12 @@ type Options struct {
 	Assessment func() *scoring.Assessment // returns the latest assessment
 	Now        func() time.Time           // gives the time of journal entries
 	Observe    func(cluster.Update)       // receives the state that was read after a change
+
+	// These are for tests and repairs.
+	SiteTests  []cluster.SiteTest
+	Sleep      func(context.Context, time.Duration) bool // waits on the cluster's clock, and returns false if the context has ended
+	ReadHealth func(ctx context.Context, nodes []string) // asks for new readings of nodes; they may reach Assessment after it returns
+	SaveTests  func([]cluster.TestResult)                // receives results for the history
 }
 
 // An Executor makes one change at a time. It is safe for concurrent use.

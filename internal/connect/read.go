@@ -74,6 +74,15 @@ func (cn *Connector) ReadNode(ctx context.Context, name string, window time.Dura
 	return a, node, nil
 }
 
+// withPeers returns the nodes, and a few more like each of them.
+func withPeers(a *scoring.Assessment, nodes []string) (all []string) {
+	for _, name := range nodes {
+		all = append(all, nodeAndPeers(a, name)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 func nodeAndPeers(a *scoring.Assessment, name string) []string {
 	const maxPeers = 11
 	names, node := []string{name}, a.Node(name)

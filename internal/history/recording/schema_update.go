@@ -94,6 +94,20 @@ func journalRecord(c *coder, v *cluster.JournalRecord) {
 	text(c, "workload", &v.Workload)
 	text(c, "reason_after", &v.ReasonAfter)
 	optional(c, "extent", &v.Extent, extent)
+	optional(c, "workflow", &v.Workflow, workflow)
+}
+
+func workflow(c *coder, v *cluster.Workflow) {
+	text(c, "id", &v.ID)
+	text(c, "kind", &v.Kind)
+	text(c, "ticket", &v.Ticket)
+	text(c, "asked", &v.Asked)
+	text(c, "remedy", &v.Remedy)
+	texts(c, "faults", &v.Faults)
+	text(c, "summary", &v.Summary)
+	texts(c, "gpus", &v.GPUs)
+	text(c, "digest", &v.Digest)
+	text(c, "boot_id", &v.BootID)
 }
 
 func extent(c *coder, v *cluster.Extent) {

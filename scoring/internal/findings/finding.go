@@ -94,6 +94,7 @@ type Finding struct {
 	effect       effect
 	gpus         []*fleet.GPU // the faulty GPUs
 	part         part         // a new finding about the same part replaces one that is clearing
+	needsReboot  bool         // a reset of the GPUs is not enough
 	minor        bool         // healthy hardware sometimes shows this too, so it sorts last among findings of equal cost
 	intermittent bool         // the signal comes and goes, so the finding stays for ClearAfter after it was last seen
 	seenAt       time.Time

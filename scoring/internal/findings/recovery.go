@@ -19,6 +19,11 @@ type remedy struct {
 	advice  string
 }
 
+// needsReboot is also true for an unknown action, because a reboot does the work of every known one.
+func (r remedy) needsReboot() bool {
+	return r.action.NeedsReboot() || r.action == cluster.RecoveryUnknown
+}
+
 const resetIsNotEnough = "A reset of the GPU is not enough: the driver asks for more."
 
 // remedies are ordered most severe first. Each action also does the work of the actions after it.
@@ -60,7 +65,7 @@ func (a *assessor) judgeRecovery(n *fleet.Node) {
 		return
 	}
 	r := remedies[mostSevere]
-	a.judgeEach(n, &Finding{Rule: GPUReset, effect: r.effect, Advice: r.advice}, func(g *fleet.GPU) (s symptom) {
+	a.judgeEach(n, &Finding{Rule: GPUReset, effect: r.effect, Advice: r.advice, needsReboot: r.needsReboot()}, func(g *fleet.GPU) (s symptom) {
 		if g.Recovery().OnNode() {
 			s = symptom{fleet.Drain, r.problem, recoveryEvidence(g), g.Readings.Of(cluster.NeedsReset).Origin}
 		}
@@ -78,7 +83,7 @@ func (f *Finding) applyRecovery(action cluster.Recovery) {
 		return
 	}
 	r := remedies[remedyOrder(action)]
-	f.Advice, f.effect = r.advice, max(f.effect, r.effect)
+	f.Advice, f.effect, f.needsReboot = r.advice, max(f.effect, r.effect), true
 	if f.Rule == ECC {
 		f.Advice += " " + resultsMayBeWrong
 	}

@@ -135,6 +135,7 @@ func (a *assessor) corroborate(f *Finding, i *xids.Incident) {
 	switch {
 	case severe && f.Verdict == fleet.Drain:
 		f.applyRecovery(i.Recovery)
+		f.needsReboot = f.needsReboot || i.Action == xids.Drain
 	case i.Investigate && f.Advice == nothingToDo:
 		f.Summary, f.Advice, f.minor = i.Summary(), investigate(i), false
 	}
@@ -176,9 +177,9 @@ func (a *assessor) reportXid(i *xids.Incident, minor bool) *Finding {
 		f.Rule, f.Advice = gpuRules[at].name, gpuRules[at].advice
 	case i.Cause.Code == xids.RecoveryChanged:
 		r := remedies[remedyOrder(i.Recovery)]
-		f.Advice, f.effect = r.advice, r.effect
+		f.Advice, f.effect, f.needsReboot = r.advice, r.effect, r.needsReboot()
 	case i.Action == xids.Drain:
-		f.Advice = "Drain the node and reboot it. If the error comes back, have the hardware looked at."
+		f.Advice, f.needsReboot = "Drain the node and reboot it. If the error comes back, have the hardware looked at.", true
 	}
 	if !minor {
 		f.applyRecovery(i.Recovery)

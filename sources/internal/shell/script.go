@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -20,8 +21,12 @@ type Script struct {
 }
 
 // NewScript returns an empty script.
-func NewScript() *Script {
-	s := &Script{marker: Token()}
+func NewScript() *Script { return NewMarkedScript(Token()) }
+
+// NewMarkedScript returns an empty script with a given marker, which has only letters, digits and hyphens.
+// Any script with that marker can split its output.
+func NewMarkedScript(marker string) *Script {
+	s := &Script{marker: marker}
 	s.Line("export LC_ALL=C")
 	return s
 }
@@ -53,6 +58,18 @@ func (s *Script) Run(ctx context.Context, r Runner) (Results, error) {
 	return s.Results(Capture(ctx, r, s.String()))
 }
 
+// RunOnAny runs the script on the first route, and tries the others if that one refuses the login.
+// It also returns the index of the route that gave the results.
+func (s *Script) RunOnAny(ctx context.Context, routes []Runner) (results Results, used int, err error) {
+	results, err = s.Run(ctx, routes[0])
+	for i := 1; i < len(routes) && errors.Is(err, ErrRefused); i++ {
+		if other, otherErr := s.Run(ctx, routes[i]); otherErr == nil {
+			return other, i, nil
+		}
+	}
+	return results, 0, err
+}
+
 // String returns the script's text.
 func (s *Script) String() string { return s.text.String() }
 
@@ -61,15 +78,16 @@ func (s *Script) Results(out string, err error) (Results, error) {
 	if err == nil {
 		err = errTruncated
 	}
-	results := Results{byName: s.parse(out), unfinished: err}
+	results := s.parse(out)
+	results.unfinished = err
 	if len(results.byName) == 0 {
 		return results, err
 	}
 	return results, nil
 }
 
-func (s *Script) parse(out string) map[string]Result {
-	results := map[string]Result{}
+func (s *Script) parse(out string) Results {
+	results := Results{byName: map[string]Result{}}
 	for _, frame := range strings.Split(out, s.marker+">")[1:] {
 		name, frame, _ := strings.Cut(frame, "\n")
 		frame, _, finished := strings.Cut(frame, s.marker+"<")
@@ -89,7 +107,8 @@ func (s *Script) parse(out string) map[string]Result {
 		if code != 0 {
 			r.Err = &ExitError{Code: code, Stderr: stderr}
 		}
-		results[name] = r
+		results.byName[name] = r
+		results.order = append(results.order, name)
 	}
 	return results
 }
@@ -97,7 +116,19 @@ func (s *Script) parse(out string) map[string]Result {
 // Results are the outcomes of a script's commands.
 type Results struct {
 	byName     map[string]Result
+	order      []string
 	unfinished error
+}
+
+// All yields the name and the result of each command that finished, in the order in which they ran.
+func (r Results) All() iter.Seq2[string, Result] {
+	return func(yield func(string, Result) bool) {
+		for _, name := range r.order {
+			if !yield(name, r.byName[name]) {
+				return
+			}
+		}
+	}
 }
 
 // Get returns the named command's result. One that did not finish has an Err and the Code -1.

@@ -42,13 +42,8 @@ func (n *node) visit(ctx context.Context, collectors []Collector, stamp cluster.
 	for _, c := range collectors {
 		c.Ask(script, stamp.At)
 	}
-	results, err := script.Run(ctx, n.routes[0])
-	for i := 1; i < len(n.routes) && errors.Is(err, shell.ErrRefused); i++ {
-		if other, otherErr := script.Run(ctx, n.routes[i]); otherErr == nil {
-			results, err = other, nil
-			n.routes[0], n.routes[i] = n.routes[i], n.routes[0]
-		}
-	}
+	results, used, err := script.RunOnAny(ctx, n.routes)
+	n.routes[0], n.routes[used] = n.routes[used], n.routes[0]
 
 	host, _, _ := strings.Cut(strings.TrimSpace(results.Get("host").Stdout), ".")
 	v := visit{node: n, refused: errors.Is(err, shell.ErrRefused)}
