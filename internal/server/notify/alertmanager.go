@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	alertsPath  = "/api/v2/alerts"
 	resendEvery = time.Minute
 	// alertLasts is how long Alertmanager keeps an alert that is not sent again. It covers a restart of gpuctl, or a reboot of its machine.
 	alertLasts = 30 * time.Minute
@@ -51,7 +52,7 @@ func (m *alertmanager) update(ctx context.Context, v *view, sent alerts) error {
 		body = append(body, a.postable(now, alertLasts))
 	}
 	if len(body) > 0 {
-		if err := m.poster.post(ctx, "/api/v2/alerts", body); err != nil {
+		if err := m.poster.post(ctx, alertsPath, body); err != nil {
 			return err
 		}
 	}

@@ -24,10 +24,12 @@ var (
 // They share no way of escaping. Slack ignores backslashes, and links a URL even in code. Mattermost decodes &#64; before it looks for mentions.
 // So escape changes the characters, and visibly: a person who copies a name with an invisible character in it cannot tell why it fails.
 // Numbers, PCI addresses and hostlists stay as they are.
-func escape(text string) string {
+func escape(text string) string { return escapeUpTo(text, maxTextRunes) }
+
+func escapeUpTo(text string, maxRunes int) string {
 	text = textfmt.Printable(text)
-	if runes := []rune(text); len(runes) > maxTextRunes {
-		text = string(runes[:maxTextRunes]) + "…"
+	if runes := []rune(text); len(runes) > maxRunes {
+		text = string(runes[:maxRunes]) + "…"
 	}
 	text = lookalikes.Replace(text)
 	text = strings.ReplaceAll(text, "://", "[:]//")

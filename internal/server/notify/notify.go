@@ -1,4 +1,4 @@
-// Package notify sends findings to a webhook and to Alertmanager.
+// Package notify sends findings and notices to a webhook and to Alertmanager.
 //
 // Nothing is queued. Each route remembers what it has been sent, compares that with the latest assessment, and sends the difference.
 // So a route that is down costs no memory, and delays neither a poll nor the other route.
@@ -18,7 +18,7 @@ import (
 // checkEvery is how often a route is compared with the assessment. Findings that appear between two checks share a message.
 const checkEvery = time.Second
 
-// Options configure [Run].
+// Options configure [Run] and [Announce].
 type Options struct {
 	Webhook, Alertmanager *endpoint.URL // nil if that route is not used
 	// StateDir is the folder for the file of what has been sent. If it is empty, a restart sends the open findings again.

@@ -36,9 +36,10 @@ type change struct {
 
 // webhookMessage is the body of a request. Slack and Mattermost read only its text.
 type webhookMessage struct {
-	Text     string   `json:"text"`
-	Cluster  string   `json:"cluster"`
-	Findings []change `json:"findings"`
+	Text     string        `json:"text"`
+	Cluster  string        `json:"cluster"`
+	Findings []change      `json:"findings"`
+	Notice   *postedNotice `json:"notice,omitempty"`
 }
 
 // A webhook gets a finding once, again if its severity rises, and once when it ends.
