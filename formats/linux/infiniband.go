@@ -36,9 +36,37 @@ func PortFiles() []string {
 func IsCounter(path string) bool { return strings.Contains(path, "counters") }
 
 // ParsePorts reads lines of PATH:VALUE. A value that is not a number, such as "N/A (no PMA)", leaves only that metric unknown.
-// Virtual functions are left out, because they come and go with virtual machines and duplicate their adapter's link.
 func ParsePorts(out string, o *cluster.Origin) []cluster.Port {
-	values := map[string]string{}
+	values, folders := splitPorts(out)
+	var ports []cluster.Port
+	for _, p := range folders {
+		port := cluster.Port{
+			Device: strings.Clone(p.device), Number: p.number,
+			LinkLayer: strings.Clone(values[p.dir+"link_layer"]), Adapter: strings.Clone(values[p.device+"/board_id"]),
+			Firmware: strings.Clone(values[p.device+"/fw_ver"]),
+		}
+		for _, info := range cluster.PortMetrics() {
+			for _, f := range info.Sysfs {
+				if v, ok := parsePortValue(values[p.dir+f.Path], f); ok {
+					port.Readings[info.Metric] = o.Read(v)
+				}
+			}
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+// A portFolder is the folder of one port, such as "mlx5_0/ports/1/".
+type portFolder struct {
+	dir, device string
+	number      int
+}
+
+// splitPorts reads lines of PATH:VALUE, and returns the values by their path under [InfiniBand], and the ports that they belong to.
+// Virtual functions are left out, because they come and go with virtual machines and duplicate their adapter's link.
+func splitPorts(out string) (values map[string]string, ports []portFolder) {
+	values = map[string]string{}
 	var dirs []string
 	for line := range strings.Lines(out) {
 		path, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), InfiniBand+"/"), ":")
@@ -47,29 +75,14 @@ func ParsePorts(out string, o *cluster.Origin) []cluster.Port {
 			dirs = append(dirs, dir)
 		}
 	}
-
-	var ports []cluster.Port
 	for _, dir := range dirs {
 		device, numberText, _ := strings.Cut(strings.TrimSuffix(dir, "/"), "/ports/")
 		number, err := strconv.Atoi(numberText)
-		if _, virtual := values[device+"/device/physfn"]; err != nil || virtual {
-			continue
+		if _, virtual := values[device+"/device/physfn"]; err == nil && !virtual {
+			ports = append(ports, portFolder{dir, device, number})
 		}
-		port := cluster.Port{
-			Device: strings.Clone(device), Number: number,
-			LinkLayer: strings.Clone(values[dir+"link_layer"]), Adapter: strings.Clone(values[device+"/board_id"]),
-			Firmware: strings.Clone(values[device+"/fw_ver"]),
-		}
-		for _, info := range cluster.PortMetrics() {
-			for _, f := range info.Sysfs {
-				if v, ok := parsePortValue(values[dir+f.Path], f); ok {
-					port.Readings[info.Metric] = o.Read(v)
-				}
-			}
-		}
-		ports = append(ports, port)
 	}
-	return ports
+	return values, ports
 }
 
 // parsePortValue reads the number at the start of a text such as "4: ACTIVE", "2.5 Gb/sec (1X)" or "17".

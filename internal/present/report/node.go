@@ -58,8 +58,14 @@ func selectColumns[T any](columns []table.Column[T], keys ...string) (selected [
 // Node writes what a vendor asks for in a ticket, as plain text.
 func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	var d document
+	writeNodeSummary(&d, a, n)
+	writeNodeDetails(&d, a, n)
+	_, err := d.WriteTo(w)
+	return err
+}
+
+func writeNodeSummary(d *document, a *scoring.Assessment, n *scoring.Node) {
 	s := a.Snapshot
-	now := func() time.Time { return s.Time }
 	d.field("Node", n.Name+", in "+s.Site.Name)
 	d.field("Read", s.Time.Format(timeFormat))
 	if s.Mode == cluster.Demo {
@@ -87,7 +93,11 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 			d.field("Not read", read.Problem)
 		}
 	}
+}
 
+func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
+	s := a.Snapshot
+	now := func() time.Time { return s.Time }
 	d.heading("Findings")
 	found := findingsOn(a, n)
 	for _, f := range found {
@@ -101,21 +111,19 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	if found == nil {
 		d.line("None in what could be read.")
 	}
-	writeEarlierFindings(&d, a, n)
+	writeEarlierFindings(d, a, n)
 
 	gpus := selectColumns(present.GPUs(now), "index", "health", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version")
-	textTable(&d, "GPUs", gpus, n.Devices)
-	writeReadings(&d, n)
+	textTable(d, "GPUs", gpus, n.Devices)
+	writeReadings(d, n)
 	ports := selectColumns(present.Ports(now),
 		"device", "port", "state", "rate_gbps", "firmware_version", "link_downed_total", "symbol_errors_total", "rx_errors_total", "saturated_counters")
 	ports = append(ports, table.Column[*scoring.Port]{Title: "BOARD", Get: func(p *scoring.Port) table.Value { return table.OptionalText(p.Adapter) }})
-	textTable(&d, "Fabric ports", ports, n.Links)
-	textTable(&d, "File systems", table.Without(present.Mounts(now), "READ", "WRITE"), n.System.Mounts)
-	writeXids(&d, n, s.Time)
+	textTable(d, "Fabric ports", ports, n.Links)
+	textTable(d, "File systems", table.Without(present.Mounts(now), "READ", "WRITE"), n.System.Mounts)
+	writeXids(d, n, s.Time)
 	events := slices.DeleteFunc(eventsOn(a, n), isFindingChange)
-	textTable(&d, "Events of the last "+textfmt.Duration(a.Settings.Window), table.Without(present.Events(now), "WHO"), events)
-	_, err := d.WriteTo(w)
-	return err
+	textTable(d, "Events of the last "+textfmt.Duration(a.Settings.Window), table.Without(present.Events(now), "WHO"), events)
 }
 
 func writeEarlierFindings(d *document, a *scoring.Assessment, n *scoring.Node) {

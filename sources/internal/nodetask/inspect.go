@@ -21,7 +21,7 @@ var rights = []struct {
 	{cluster.PersistenceRight, "nvidia-smi", "-pm 0 -i " + exampleUUID, "false"},
 	{cluster.KernelLogRight, readKernelLog, "", readKernelLog + " || journalctl -k -b -q -n 1 | grep ."},
 	{cluster.BugReportRight, "nvidia-bug-report.sh", "--safe-mode", "false"},
-	{cluster.FabricRight, "ibnetdiscover", "", "[ -w /dev/infiniband/umad0 ]"},
+	{cluster.FabricRight, "ibnetdiscover", "", mayQueryFabric},
 }
 
 // Inspect implements the TaskRunner contract.
