@@ -49,6 +49,12 @@ func (r *JournalRecord) Subject() string {
 	return r.Node + r.Finding
 }
 
+// NoOutcome is the detail of a record whose outcome is not in the journal.
+const NoOutcome = "no outcome is recorded: gpuctl is still at it, was killed, or could not write; check before trying again"
+
+// Unfinished reports whether the journal has only the intent of the action.
+func (r *JournalRecord) Unfinished() bool { return r.Effect == Unconfirmed && r.Detail == NoOutcome }
+
 // A SnoozeRequest asks to hide a finding for some time.
 type SnoozeRequest struct {
 	Finding, Verdict string  // its id and its current verdict; the verdict is empty if the finding is not active

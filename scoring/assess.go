@@ -100,7 +100,8 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	next.scorecard = a.judgeScorecard(next.scorecard.Track(f, prev.cache.fleet, a.Findings), settings.ScorecardEvery)
 	a.firstRead, a.findingRecords = next.firstRead, sync.OnceValue(next.events.Records)
 	a.events = sync.OnceValue(func() []Event { return a.EventsSince(f.Now.Add(-settings.Window)) })
-	a.absences = sync.OnceValue(func() []*Absence { return a.withOwners(timeline.Absences(f)) })
+	a.absences = sync.OnceValue(func() []*Absence { return a.withOwners(timeline.Absences(f, snapshot.Repairs())) })
+	a.repairs = sync.OnceValue(func() []*Absence { return listRepairs(a) })
 	a.lemons = sync.OnceValue(func() []*Lemon { return rankLemons(a) })
 	a.periodMFU = sync.OnceValue(func() PeriodMFU { return meanMFU(a) })
 	return a, State{memory: next, cache: cache}

@@ -38,6 +38,7 @@ type Assessment struct {
 	evidence  func() goodput.Evidence
 	events    func() []Event
 	absences  func() []*Absence
+	repairs   func() []*Absence
 	lemons    func() []*Lemon
 	periodMFU func() PeriodMFU
 
@@ -87,7 +88,7 @@ type (
 	Severity = findings.Severity
 	// An Event is one thing that happened. Its Gravity says how severe it is.
 	Event = timeline.Event
-	// An Absence is a node that is out of service.
+	// An Absence is a node that is out of service, or that a repair has returned to service.
 	Absence = timeline.Absence
 	// A Queue is the queue of the cluster, a partition, a QOS or a size of job.
 	Queue = queuewait.Group

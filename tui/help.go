@@ -24,6 +24,8 @@ const (
 	sourcesHelp    = "Where the figures come from, and how old they are. A source that fails says why here, and costs only its own columns."
 	lastLookHelp   = "What has happened since you last had this cluster open, at most a week back. In time that was not watched, faults may be missing."
 	lemonsHelp     = "The nodes that have had faults of their own, worst first. A recent fault counts for more than an old one."
+	repairsHelp    = "Every node that is out of service, with those that need a person first, and then those that a repair has returned in the last day."
+	repairHelp     = "The steps of one repair, from the journal. A step that has started and has no outcome is still running, or its gpuctl was stopped."
 	nodeHelp       = "One node: its findings with their evidence, and its GPUs, jobs, ports, file systems and events. Keys that act on a node act on this one."
 	deviceHelp     = "Every reading of one device, with where it came from and when."
 	jobHelp        = "One job: its MFU and the sum behind it, what would raise it, where its time went, and its hardware, attempts and log."

@@ -37,6 +37,7 @@ const (
 	bindingLastLooked = "last-looked"
 	bindingLemons     = "lemons"
 	bindingMark       = "mark"
+	bindingRepairs    = "repairs"
 	bindingStep       = "step"
 )
 
@@ -84,6 +85,11 @@ func navigationBindings() []binding {
 			name: bindingLemons, keys: []string{"0"}, label: "0", yields: true,
 			help: "go to the Lemons view",
 			do:   noCmd(func(m *model) { m.showView(m.viewIndex(kindLemons)) }),
+		},
+		{
+			name: bindingRepairs, keys: []string{"P"}, label: "P", yields: true,
+			help: "go to the Repairs view",
+			do:   noCmd(func(m *model) { m.showView(m.viewIndex(kindRepairs)) }),
 		},
 		{name: "next-view", keys: []string{"tab"}, label: "tab", help: "next view", do: noCmd(func(m *model) { m.showView(m.view + 1) })},
 		{

@@ -12,18 +12,22 @@ import (
 )
 
 // views are the top-level pages, in the order of their digits.
-var views = []func(*viewState) *page{overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView, lemonsView}
+var views = []func(*viewState) *page{
+	overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView, lemonsView, repairsView,
+}
 
 // numberedViews is how many views have a fixed digit key.
 const numberedViews = 9
 
-// digitOf returns the digit that leads to a view, or "" if there is none.
+// digitOf returns the digit or the letter that leads to a view, or "" if there is none.
 func (m *model) digitOf(view int) string {
 	switch {
 	case view < numberedViews:
 		return strconv.Itoa(view + 1)
 	case m.viewPages[view].id.kind == kindLemons && m.state.keys[bindingLemons] == "0":
 		return "0"
+	case m.viewPages[view].id.kind == kindRepairs && m.state.keys[bindingRepairs] == "P":
+		return "P"
 	default:
 		return ""
 	}

@@ -26,6 +26,7 @@ const (
 	kindEvents
 	kindSources
 	kindLemons
+	kindRepairs
 
 	// The pages that open on top of a view.
 	kindArray
@@ -46,6 +47,7 @@ const (
 	kindNodeList
 	kindPorts
 	kindQueueGroup
+	kindRepair
 )
 
 // page returns the page on screen.

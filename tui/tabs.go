@@ -33,26 +33,30 @@ func (m *model) markCount() []draw.Span {
 // spansPerTab is how many spans tabSpans returns for each view: its digit, its name and a gap.
 const spansPerTab = 3
 
-// tabSpans returns the widest form of the tabs that fits. It narrows the gaps, then uses short titles, and then cuts the titles.
+// tabSpans returns the widest form of the tabs that fits. It narrows the gaps, then uses short titles, then leaves out the
+// views after the tenth, and then cuts the titles.
 func (m *model) tabSpans(room int) []draw.Span {
-	const whole = 100
+	const whole, withDigits = 100, numberedViews + 1
+	all := len(m.viewPages)
 	p := m.state.palette
 	var spans []draw.Span
 	for _, try := range []struct {
 		gap, afterDigit string
 		short           bool
 		letters         int // the most that a view has, unless it is the one shown
+		views           int // how many have a tab, unless a later one is shown
 	}{
-		{"   ", " ", false, whole},
-		{"  ", " ", false, whole},
-		{" ", "", false, whole},
-		{" ", "", true, whole},
-		{" ", "", true, 6},
-		{" ", "", true, 4},
-		{" ", "", false, 0},
+		{"   ", " ", false, whole, all},
+		{"  ", " ", false, whole, all},
+		{" ", "", false, whole, all},
+		{" ", "", true, whole, all},
+		{" ", "", true, whole, withDigits},
+		{" ", "", true, 6, withDigits},
+		{" ", "", true, 4, withDigits},
+		{" ", "", false, 0, withDigits},
 	} {
 		spans = nil
-		for i, root := range m.viewPages {
+		for i, root := range m.viewPages[:max(try.views, m.view+1)] {
 			title := root.title
 			if try.short {
 				title = cmp.Or(root.shortTitle, title)

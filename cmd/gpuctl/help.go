@@ -11,7 +11,7 @@ import (
 func groupHelp(root *cobra.Command) {
 	for _, group := range []struct{ title, commands string }{
 		{"Get started", "demo doctor config"},
-		{"What is wrong", "status findings events lemons nodes node gpus ports storage managed fleet handover"},
+		{"What is wrong", "status findings events lemons repairs nodes node gpus ports storage managed fleet handover"},
 		{"Jobs, and what they cost", "jobs job diagnose queue goodput usage mfu"},
 		{"Judge a cluster", "score accept"},
 		{"Act, and keep track", "drain undrain reboot requeue evict snooze unsnooze claim unclaim note journal"},

@@ -65,6 +65,11 @@ func (a *app) reportCommands() []*cobra.Command {
 			reads: connect.ForFindings, needs: connect.SchedulerOrTelemetry,
 			columns: present.Lemons(), rows: (*scoring.Assessment).Lemons, note: present.LemonsBasis, period: present.LemonsPeriod,
 		}.command(a, r),
+		listing[*scoring.Absence]{
+			name: "repairs", short: "List the nodes that are out of service, with their repairs and the GPU-hours lost",
+			reads: connect.Accounting, needs: connect.Scheduler,
+			columns: present.Repairs(r.now), rows: (*scoring.Assessment).Repairs,
+		}.command(a, r),
 		a.queueCommand(r),
 		a.goodputCommand(r),
 		a.usageCommand(r),

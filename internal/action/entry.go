@@ -160,7 +160,7 @@ func (r record) toModel() cluster.JournalRecord {
 	}
 	if out.Effect == "" {
 		out.Effect = cluster.Unconfirmed
-		out.Detail = "no outcome is recorded: gpuctl is still at it, was killed, or could not write; check before trying again"
+		out.Detail = cluster.NoOutcome
 	}
 	return out
 }

@@ -16,15 +16,10 @@ func Events(now func() time.Time) []table.Column[scoring.Event] {
 			Title: "TIME",
 			Get:   func(e row) table.Value { return table.TimeValue(e.At).If(!e.Undated) },
 			Show: func(e row) string {
-				at := e.At.In(now().Location())
-				switch {
-				case e.Undated:
+				if e.Undated {
 					return "undated"
-				case at.YearDay() == now().YearDay() && at.Year() == now().Year():
-					return at.Format(time.TimeOnly)
-				default:
-					return at.Format("Jan 2 15:04")
 				}
+				return recentTime(e.At, now())
 			},
 		},
 		{
@@ -62,4 +57,13 @@ func Events(now func() time.Time) []table.Column[scoring.Event] {
 			Get: func(e row) table.Value { return table.TextValue(e.Source).WithTone(table.Quiet) },
 		},
 	}
+}
+
+// recentTime writes a time in the zone of now, and leaves out today's date.
+func recentTime(at, now time.Time) string {
+	at = at.In(now.Location())
+	if at.YearDay() == now.YearDay() && at.Year() == now.Year() {
+		return at.Format(time.TimeOnly)
+	}
+	return at.Format("Jan 2 15:04")
 }

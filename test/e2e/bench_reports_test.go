@@ -27,6 +27,7 @@ var benchmarkedReports = []struct {
 	{name: "findings", args: "findings"},
 	{name: "events", args: "events"},
 	{name: "lemons", args: "lemons"},
+	{name: "repairs", args: "repairs"},
 	{name: "nodes", args: "nodes"},
 	{name: "nodes-json", args: "nodes -o json"},
 	{name: "nodes-out-of-service", args: "nodes --out-of-service"},

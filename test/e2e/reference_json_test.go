@@ -45,6 +45,7 @@ func shapes() []shape {
 		{name: "findings", fields: table.Specs(present.Findings()), note: "The costliest comes first."},
 		{name: "events", fields: table.Specs(present.Events(nil)), note: "The newest comes first."},
 		{name: "lemons", fields: table.Specs(present.Lemons()), note: "The worst comes first."},
+		{name: "repairs", fields: table.Specs(present.Repairs(nil)), note: "Those that need a person come first, and those that have returned last."},
 		{name: "handover", fields: table.Specs(report.HandoverColumns(nil)), note: "It has one item."},
 		{name: "queue", fields: table.Specs(append(present.Queues(nil), present.TargetColumns(nil)...)), note: "The cluster comes first."},
 		{name: "queue --free", fields: table.Specs(present.VacanciesFor(nil, 1))},
