@@ -9,6 +9,8 @@ type Probe struct {
 	On   Place
 	// Command is POSIX shell, which runs under LC_ALL=C with a deadline and no input. For a web server it is a path to GET.
 	Command string
+	// OpensGPUs is set if the command holds the GPUs open. It is then left out while gpuctl resets a GPU of the node.
+	OpensGPUs bool
 }
 
 // A Place is where a probe is asked.

@@ -68,7 +68,7 @@ func exit(code int, err error) {
 	os.Exit(code)
 }
 
-// run never shuts NVML down. Shutting down would wait for any call that has hung, and exiting frees the same resources.
+// run does not shut NVML down at its end. Shutting down would wait for any call that has hung, and exiting frees the same resources.
 func run(opts options) error {
 	s, err := sampler.New(nvml.New(nvml.WithLibraryPath(opts.library)), os.DirFS("/"), opts.timeout)
 	if err != nil {
@@ -92,15 +92,18 @@ func run(opts options) error {
 	s.Prime()
 	ticker := time.NewTicker(opts.interval)
 	defer ticker.Stop()
-	for n := uint(0); opts.count == 0 || n < opts.count; n++ {
+	resetChecks := time.NewTicker(sampler.ResetCheckEvery)
+	defer resetChecks.Stop()
+	for n := uint(0); err == nil && (opts.count == 0 || n < opts.count); {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-resetChecks.C:
+			err = s.CheckForReset()
 		case <-ticker.C:
-		}
-		if err := publish(s.Read()); err != nil {
-			return err
+			err = publish(s.Read())
+			n++
 		}
 	}
-	return nil
+	return err
 }

@@ -17,6 +17,7 @@ const (
 // These are the agent's Prometheus metrics that are not fields.
 const (
 	GPUInfo  = GPUPrefix + "info"
+	Paused   = GPUPrefix + "paused"
 	PortInfo = PortPrefix + "info"
 	LastXid  = GPUPrefix + "xid_timestamp_seconds"
 )

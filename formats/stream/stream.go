@@ -23,6 +23,7 @@ type Sample struct {
 	Driver  string `json:"driver,omitempty"`
 	Partial bool   `json:"partial,omitempty"` // a cgroup may be hiding GPUs
 	Job     string `json:"job,omitempty"`     // the job that the cgroup belongs to
+	Paused  bool   `json:"paused,omitempty"`  // a GPU is being reset, so the GPUs have their identities and no readings
 	GPUs    []GPU  `json:"gpus"`
 	Ports   []Port `json:"ports"`          // null if they could not be read
 	Xids    []Xid  `json:"xids,omitempty"` // those since the previous sample

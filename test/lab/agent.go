@@ -44,6 +44,12 @@ func (n NVML) SetGPUs(gpus []GPU) error {
 	})
 }
 
+// HoldsGPUs reports whether a process has started the library, and has not shut it down.
+func (n NVML) HoldsGPUs(t testing.TB) bool {
+	t.Helper()
+	return exec.CommandContext(t.Context(), "flock", "--nonblock", n.path("."), "true").Run() != nil
+}
+
 // RaiseXid queues an Xid event.
 func (n NVML) RaiseXid(index, code int) error {
 	f, err := os.OpenFile(n.path("xids.txt"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)

@@ -21,7 +21,7 @@ for m in nvidia_peermem nv_peer_mem efa_nv_peermem; do [ -d "/sys/module/$m" ] &
 echo "model=$(cat /sys/bus/pci/drivers/nvidia/*/device | sort -u | tr '\n' ' ')"`)
 
 	// A session that is adopted into a job sees only that job's GPUs.
-	gpuList = script("gpu-list", cluster.OnNodes, `
+	gpuList = gpuScript("gpu-list", `
 out=$(nvidia-smi -L 2>&1) || echo "error=$(echo "$out" | grep -v '^GPU ' | head -n 1)"
 echo "gpus=$(echo "$out" | grep -c '^GPU [0-9]')"
 echo "$out" | grep -q '^ *MIG ' && echo mig=yes

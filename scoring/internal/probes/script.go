@@ -13,6 +13,13 @@ func script(name string, on cluster.Place, text string) cluster.Probe {
 	return cluster.Probe{Name: name, On: on, Command: strings.TrimSpace(text) + "\necho end"}
 }
 
+// gpuScript is like script, for a probe that opens each node's GPUs.
+func gpuScript(name, text string) cluster.Probe {
+	p := script(name, cluster.OnNodes, text)
+	p.OpensGPUs = true
+	return p
+}
+
 const loginShell, beginMarker = "bash -lc ", "\nbegin\n"
 
 // loginScript is like script, but runs in a login shell. A first line separates its facts from whatever the profile prints.

@@ -15,6 +15,7 @@ import (
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
 	"gpuctl/formats/limit"
+	"gpuctl/formats/linux"
 	"gpuctl/formats/stream"
 	"gpuctl/sources/internal/shell"
 )
@@ -48,7 +49,8 @@ func (c *Collector) find() string {
 // Ask adds this visit's command to s. It sets $rc to 0 if the agent has read the node, or has hung.
 func (c *Collector) Ask(s *shell.Script) {
 	command := c.find() + " || exit 127\n"
-	if c.hung { // an agent that is stuck in the driver cannot be killed, so do not add more and more
+	command += "! " + linux.ResettingCommand() + " || exit 1\n" // an old agent does not know about resets
+	if c.hung {                                                 // an agent that is stuck in the driver cannot be killed, so do not add more and more
 		command += `[ "$(ps -C gpuctl-agent -o stat= | grep -c '^[DZ]')" -lt 3 ] || exit 0` + "\n"
 	}
 	// The agent is not waited for, since a GPU that has hung can keep it from exiting.
@@ -120,6 +122,9 @@ func reports(s *stream.Sample, o *cluster.Origin) []cluster.Report {
 		if g := &s.GPUs[i]; g.Failed != "" && gpus.Gap == "" {
 			gpus.Gap = fmt.Sprintf("gpuctl-agent: GPU %d: %s", g.Index, g.Failed)
 		}
+	}
+	if s.Paused {
+		gpus = cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: o, Problem: linux.ResetProblem}
 	}
 	for _, x := range s.Xids {
 		age := time.Duration(max(0, x.AgeSeconds) * float64(time.Second))

@@ -9,12 +9,16 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/formats/linux"
 	"gpuctl/sources/internal/agent"
 	"gpuctl/sources/internal/amdsmi"
 	"gpuctl/sources/internal/infiniband"
 	"gpuctl/sources/internal/nvsmi"
 	"gpuctl/sources/internal/shell"
 )
+
+// These commands succeed if gpuctl is resetting one of the node's GPUs, at the start and at the end of a visit.
+const resetBefore, resetAfter = "reset before", "reset after"
 
 // A Collector reads one node.
 type Collector struct {
@@ -45,6 +49,12 @@ func NewCollector(opts Options) *Collector {
 
 // Ask adds this visit's commands to s. The other tools run only if the agent is absent or fails.
 func (c *Collector) Ask(s *shell.Script, now time.Time) {
+	s.Add(resetBefore, linux.ResettingCommand())
+	c.askTools(s, now)
+	s.Add(resetAfter, linux.ResettingCommand())
+}
+
+func (c *Collector) askTools(s *shell.Script, now time.Time) {
 	if c.agent != nil {
 		c.agent.Ask(s)
 		s.Line("if [ $rc = 0 ]; then")
@@ -62,7 +72,17 @@ func (c *Collector) Ask(s *shell.Script, now time.Time) {
 }
 
 // Read turns the results into reports of the GPUs and the fabric. stamp gives the time and the TTL.
-func (c *Collector) Read(results shell.Results, stamp cluster.Origin) (reports []cluster.Report) {
+// What the tools said of the GPUs during a reset is discarded, because a GPU that is being reset can look lost or hung.
+func (c *Collector) Read(results shell.Results, stamp cluster.Origin) []cluster.Report {
+	reports := c.readTools(results, stamp)
+	if results.Get(resetBefore).Err == nil || results.Get(resetAfter).Err == nil {
+		reports[0] = cluster.Report{Subsystem: cluster.GPUSubsystem, Origin: reports[0].Origin, Xids: reports[0].Xids, Problem: linux.ResetProblem}
+		c.nvidia.ReadAllNext()
+	}
+	return reports
+}
+
+func (c *Collector) readTools(results shell.Results, stamp cluster.Origin) (reports []cluster.Report) {
 	if c.agent != nil {
 		reports = c.agent.Read(results, stamp)
 	}

@@ -49,7 +49,8 @@ func NewCollector(timeout time.Duration) *Collector { return &Collector{timeout:
 // Ask adds this visit's commands to s.
 func (c *Collector) Ask(s *shell.Script, now time.Time) {
 	s.Add("cgroup", "cat /proc/self/cgroup")
-	s.Line("smi() { timeout -k 1 " + shell.Seconds(c.timeout) + ` nvidia-smi "$@"; }`)
+	s.Line("resetting() " + linux.ResettingCommand()) // a reset may begin between two calls
+	s.Line("smi() { ! resetting && timeout -k 1 " + shell.Seconds(c.timeout) + ` nvidia-smi "$@"; }`)
 	if c.hung { // a call that is stuck in the driver cannot be killed, so do not add another
 		s.Line("if ps -C nvidia-smi -o stat= | grep -q '^D'; then smi() { return 124; }; fi")
 	}
@@ -58,7 +59,7 @@ func (c *Collector) Ask(s *shell.Script, now time.Time) {
 		csvArgs("clocks_throttle_reasons"), csvArgs("clocks_event_reasons")))
 	s.Line(fmt.Sprintf("case $rc in 124 | 127 | 137) ;; 0 | %d)", exitInfoROMCorrupt))
 	if !now.Before(c.gpmAt) {
-		s.Add("dmon", "timeout -k 1 "+shell.Seconds(c.timeout+dmonDuration)+" nvidia-smi "+dmonArgs)
+		s.Add("dmon", "! resetting && timeout -k 1 "+shell.Seconds(c.timeout+dmonDuration)+" nvidia-smi "+dmonArgs)
 	}
 	if !now.Before(c.xmlAt) {
 		s.Add("xml", "smi "+xmlArgs)
@@ -76,6 +77,11 @@ func (c *Collector) Ask(s *shell.Script, now time.Time) {
 	s.Line(";; *)")
 	s.Add("list", "smi -L") // one lost GPU can fail a whole query; this still shows the others
 	s.Line(";; esac")
+}
+
+// ReadAllNext makes the next visit read everything again, because a reset changes what the slow calls have reported.
+func (c *Collector) ReadAllNext() {
+	c.xmlAt, c.gpmAt, c.infoROMAt = time.Time{}, time.Time{}, time.Time{}
 }
 
 var driverDown = regexp.MustCompile(`couldn't communicate with the NVIDIA driver|Driver/library version mismatch|Driver Not Loaded`)

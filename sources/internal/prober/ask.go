@@ -12,6 +12,7 @@ import (
 	"unique"
 
 	"gpuctl/cluster"
+	"gpuctl/formats/linux"
 	"gpuctl/sources/internal/shell"
 )
 
@@ -20,6 +21,9 @@ const (
 	maxOutputBytes = 64 << 10
 	// machineDeadline allows a few probes to time out before the rest are abandoned.
 	machineDeadline = time.Minute
+
+	// exitResetting is the exit status of a probe that was not run, because a GPU was being reset.
+	exitResetting = 75
 
 	notConfigured = "no address is configured for it"
 )
@@ -86,7 +90,11 @@ func run(ctx context.Context, r shell.Runner, environment string, probes []clust
 	script.Line(environment)
 	for _, p := range probes {
 		const wrapper = `{ timeout -k 1 %s sh -c %s </dev/null; printf '\n%%s' $?; } | head -c %d`
-		script.Add(p.Name, fmt.Sprintf(wrapper, probeSeconds, shell.Quote(p.Command), maxOutputBytes))
+		command := fmt.Sprintf(wrapper, probeSeconds, shell.Quote(p.Command), maxOutputBytes)
+		if p.OpensGPUs {
+			command = fmt.Sprintf("! %s || exit %d\n%s", linux.ResettingCommand(), exitResetting, command)
+		}
+		script.Add(p.Name, command)
 	}
 	results, err := script.Run(ctx, r)
 	if err != nil {
@@ -102,6 +110,8 @@ func answerOf(r shell.Result) cluster.Answer {
 	at := strings.LastIndex(r.Stdout, "\n")
 	code, err := strconv.Atoi(r.Stdout[at+1:])
 	switch {
+	case r.Code == exitResetting:
+		return cluster.Answer{Problem: linux.ResetProblem}
 	case r.Err != nil:
 		return cluster.Answer{Problem: r.Err.Error()}
 	case len(r.Stdout) >= maxOutputBytes || err != nil || at < 0:

@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/formats/linux"
 	"gpuctl/sources/internal/shell"
+	"gpuctl/sources/internal/shell/shelltest"
 	"gpuctl/test/clustertest"
 	"gpuctl/test/expect"
 )
@@ -103,4 +105,16 @@ func TestAnAnswerThatIsNotGivenAgainIsKeptAsUnconfirmed(t *testing.T) {
 	r.down = false
 	p := round("echo again")
 	expect.Equal(t, len(p.Nodes["n1"].Unconfirmed)+len(p.Login.Unconfirmed), 0)
+}
+
+func TestAProbeLeavesTheGPUsAloneDuringAReset(t *testing.T) {
+	machine := shelltest.WithOwnResetMarker{Marker: filepath.Join(t.TempDir(), "reset.")}
+	asked := []cluster.Probe{{Name: "gpus", Command: "printf ran", OpensGPUs: true}, {Name: "other", Command: "printf ran"}}
+	answers := &cluster.Answers{ByProbe: map[string]cluster.Answer{}}
+	expect.OK(t, run(t.Context(), machine, "", asked, cluster.OnNodes, answers))
+	expect.Equal(t, answers.ByProbe["gpus"].Out, "ran")
+
+	expect.OK(t, os.WriteFile(machine.Marker+"0", nil, 0o600))
+	expect.OK(t, run(t.Context(), machine, "", asked, cluster.OnNodes, answers))
+	expect.Equal(t, answers.ByProbe, map[string]cluster.Answer{"gpus": {Problem: linux.ResetProblem}, "other": {Out: "ran"}})
 }

@@ -16,6 +16,7 @@ const (
 	labelsOnly = cluster.NumGPUMetrics + iota
 	minorNumber
 	lastXid
+	pausedForReset
 )
 
 // A field says what a series means.
@@ -91,7 +92,7 @@ func (s *Source) seriesOf(metrics ...cluster.GPUMetric) []string {
 }
 
 func agentSeries() (*exporter, map[string]field) {
-	fields := map[string]field{stream.GPUInfo: {metric: labelsOnly}}
+	fields := map[string]field{stream.GPUInfo: {metric: labelsOnly}, stream.Paused: {metric: pausedForReset}}
 	for _, f := range stream.GPUFields {
 		fields[stream.GPUPrefix+f.Name] = field{metric: f.Metric, scale: f.Scale}
 	}

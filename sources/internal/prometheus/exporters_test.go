@@ -211,3 +211,11 @@ func TestLabJobstatsSeriesAreToldApartByTheirLabels(t *testing.T) {
 	expect.Equal(t, r[cluster.ClockMHz].Value, 1980)
 	expect.Equal(t, r[cluster.ECCUncorrected].Value, 1)
 }
+
+func TestAnAgentThatIsPausedForAResetSaysSo(t *testing.T) {
+	r := gpusOf(t, Options{}, parseExposition(t, `gpuctl_agent_gpu_info{gpu="3",uuid="GPU-a",model="M"} 1
+gpuctl_agent_gpu_paused{gpu="3",uuid="GPU-a"} 1
+`))
+	expect.Contains(t, r.Problem, "resetting a GPU")
+	expect.Equal(t, clustertest.Rules(r), nil)
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"gpuctl/cluster"
+	"gpuctl/formats/linux"
 	"gpuctl/formats/stream"
 )
 
@@ -24,6 +25,7 @@ type nodeGPUs struct {
 	exporter *exporter
 	origin   *cluster.Origin
 	gpus     map[model.LabelValue]*gpuBuilder
+	paused   bool // the agent does not read the GPUs, because one is being reset
 }
 
 // A gpuBuilder collects the series of one GPU.
@@ -122,6 +124,8 @@ func (n *nodeGPUs) add(f field, sample *model.Sample) {
 	case !valid, isBlank(float64(sample.Value)), sliced && f.perSlice, sensor && v == 0, f.metric == labelsOnly:
 	case f.metric == minorNumber:
 		g.Minor = n.origin.Read(v)
+	case f.metric == pausedForReset:
+		n.paused = true
 	case f.metric == lastXid:
 		g.xid = int(v)
 	case f.part > 0:
@@ -170,6 +174,10 @@ func (g *gpuBuilder) identify(e *exporter, labels model.Metric, o *cluster.Origi
 
 func (n *nodeGPUs) report(node string) cluster.Report {
 	r := cluster.Report{Node: node, Subsystem: cluster.GPUSubsystem, Origin: n.origin}
+	if n.paused {
+		r.Problem = linux.ResetProblem
+		return r
+	}
 	for _, g := range n.gpus {
 		for _, p := range g.parts {
 			g.Readings[p.metric] = n.origin.Read(g.Readings[p.metric].Value + p.value)

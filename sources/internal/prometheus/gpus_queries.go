@@ -94,7 +94,7 @@ func (s *Source) namesByExporter() map[*exporter][]string {
 
 // presenceSeries returns series of which every GPU has at least one.
 func (s *Source) presenceSeries() []string {
-	return s.seriesOf(cluster.TempCelsius, cluster.UtilPercent, cluster.Lost)
+	return s.seriesOf(cluster.TempCelsius, cluster.UtilPercent, cluster.Lost, pausedForReset)
 }
 
 // peakQueries ask for each GPU's highest utilisation. They return only GPUs whose samples cover the whole window.

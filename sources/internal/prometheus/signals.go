@@ -63,7 +63,7 @@ func (s *Source) signalQueries(sig signal) []string {
 	severePortErrors := []cluster.PortMetric{cluster.LinkDowned, cluster.IntegrityErrors, cluster.BufferOverruns}
 	switch sig {
 	case gpuCount:
-		return s.perNode("count", "%s", s.seriesOf(cluster.TempCelsius, cluster.Lost))
+		return s.perNode("count", "%s", s.seriesOf(cluster.TempCelsius, cluster.Lost, pausedForReset))
 	case gpuFaults:
 		return slices.Concat(
 			s.perDevice(isSet, s.seriesOf(append(cluster.FaultMetrics(cluster.FaultIfSet), lastXid)...)),

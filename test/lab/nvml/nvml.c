@@ -3,11 +3,14 @@
 // Its GPUs are the lines of nvml.txt, beside the library, which it reads again
 // whenever a reading starts. Each line appended to xids.txt ("INDEX CODE") is an
 // event. Built with -DOLD_DRIVER it lacks the functions of later drivers.
+// From its start to its shutdown it has a shared flock on its folder, which stands
+// for the open GPUs.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { OK, NOT_SUPPORTED = 3, DRIVER_NOT_LOADED = 9, TIMEOUT = 10, CORRUPTED_INFOROM = 14, LOST = 15 };
@@ -21,6 +24,8 @@ typedef struct {
 
 static gpu gpus[MAX_GPUS];
 static long xids_read;
+static unsigned samples_used;
+static FILE *held;
 
 static FILE *open_state(const char *name) {
 	Dl_info self;
@@ -47,7 +52,15 @@ static unsigned load(unsigned index) {
 #define NUMBER(name, value) CALL(name, *out = value, unsigned *out)
 #define TEXT(name, ...) CALL(name, snprintf(out, size, __VA_ARGS__), char *out, unsigned size)
 
-int nvmlInit_v2(void) { return load(MAX_GPUS) ? OK : DRIVER_NOT_LOADED; }
+int nvmlInit_v2(void) {
+	if (!load(MAX_GPUS)) return DRIVER_NOT_LOADED;
+	held = open_state(".");
+	flock(fileno(held), LOCK_SH);
+	return OK;
+}
+
+int nvmlShutdown(void) { fclose(held); samples_used = 0; return OK; }
+int nvmlEventSetFree(void *set) { return OK; }
 const char *nvmlErrorString(int code) { return code == LOST ? "GPU is lost" : "Unknown Error"; }
 int nvmlSystemGetDriverVersion(char *out, unsigned size) { snprintf(out, size, "570.124.06"); return OK; }
 int nvmlDeviceGetCount_v2(unsigned *out) { *out = load(MAX_GPUS); return OK; }
@@ -135,10 +148,10 @@ CALL(GetMigMode, *now = *next = 0, unsigned *now, unsigned *next)
 CALL(GetGpuFabricInfoV, out->state = 3, fabric *out)
 
 static gpu *samples[2 * MAX_GPUS];
-static unsigned samples_used;
 
 int nvmlGpmQueryDeviceSupport(gpu *g, unsigned out[2]) { out[1] = 1; return OK; }
 int nvmlGpmSampleAlloc(gpu ***out) { *out = &samples[__sync_fetch_and_add(&samples_used, 1)]; return OK; }
+int nvmlGpmSampleFree(gpu **sample) { return OK; }
 int nvmlGpmSampleGet(gpu *g, gpu **sample) { *sample = g; return OK; }
 
 int nvmlGpmMetricsGet(metrics *m) {

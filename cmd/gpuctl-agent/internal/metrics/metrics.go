@@ -116,7 +116,11 @@ func (s *Server) collect(out chan<- prometheus.Metric) {
 			"model": g.Model, "minor": minor, "serial": g.Serial, "pci_bus_id": g.BusID,
 			"driver_version": sample.Driver, "vbios_version": g.VBIOS, "nvlink_domain": g.Domain,
 		}).emit(stream.GPUInfo, "Always 1. The labels say what the GPU is.", 1)
-		emitFields(e, stream.GPUPrefix, stream.GPUFields, g.Readings)
+		if sample.Paused {
+			e.emit(stream.Paused, "1 while the GPU is not read, because gpuctl is resetting a GPU of this node.", 1)
+		} else {
+			emitFields(e, stream.GPUPrefix, stream.GPUFields, g.Readings)
+		}
 	}
 	for x, at := range xids {
 		node.with(prometheus.Labels{"uuid": x.uuid, "xid": strconv.Itoa(x.code)}).

@@ -20,38 +20,58 @@ import (
 
 // A Sampler reads a node's GPUs and ports. It is not safe for concurrent use.
 type Sampler struct {
+	nv      nvml.Interface
+	root    fs.FS
 	timeout time.Duration
 	node    stream.Sample // what every sample starts from
+	ports   *task[[]stream.Port]
+	last    []stream.GPU // each GPU as last read, which identifies one that hangs or is not read
 
-	gpus  []*task[*stream.GPU]
-	last  []stream.GPU // each GPU as last read, which identifies one that hangs
-	ports *task[[]stream.Port]
-	xids  *task[[]xid]
+	paused bool    // a GPU is being reset
+	driver *driver // nil while NVML is shut down
+	unsent []xid
 }
 
-// New loads NVML. root is the machine's file system.
+// A driver holds what is valid only from NVML's start to its shutdown.
+type driver struct {
+	lib     *library
+	events  *events
+	devices []*device
+	gpus    []*task[*stream.GPU] // one for each device
+	xids    *task[[]xid]
+}
+
+// New loads NVML, unless a GPU is being reset. root is the machine's file system.
 func New(nv nvml.Interface, root fs.FS, timeout time.Duration) (*Sampler, error) {
-	if ret := nv.Init(); ret != nvml.SUCCESS {
-		return nil, initError(ret)
-	}
-	count, ret := nv.DeviceGetCount()
-	if ret != nvml.SUCCESS {
-		return nil, fmt.Errorf("count the GPUs: %w", ret)
-	}
-	lib := &library{Interface: nv}
-	s := &Sampler{timeout: timeout, node: stream.Sample{Version: stream.Version}}
-	s.node.Driver, _ = nv.SystemGetDriverVersion() // "" is unknown
+	s := &Sampler{nv: nv, root: root, timeout: timeout, node: stream.Sample{Version: stream.Version}, ports: newTask(newFabric(root).read)}
 	if cgroup, err := fs.ReadFile(root, "proc/self/cgroup"); err == nil {
 		s.node.Job, s.node.Partial = linux.JobOf(string(cgroup))
 	}
-	events := newEvents(lib)
-	s.ports, s.xids = newTask(newFabric(root).read), newTask(events.read)
-	for i := range count {
-		d := &device{lib: lib, root: root, events: events, identity: stream.GPU{Index: i}}
-		s.gpus = append(s.gpus, newTask(d.read))
-		s.last = append(s.last, d.identity)
+	if err := s.CheckForReset(); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Sampler) startDriver() error {
+	if ret := s.nv.Init(); ret != nvml.SUCCESS {
+		return initError(ret)
+	}
+	count, ret := s.nv.DeviceGetCount()
+	if ret != nvml.SUCCESS {
+		return fmt.Errorf("count the GPUs: %w", ret)
+	}
+	s.node.Driver, _ = s.nv.SystemGetDriverVersion() // "" is unknown
+	lib := &library{Interface: s.nv}
+	events := newEvents(lib)
+	s.driver, s.last = &driver{lib: lib, events: events, xids: newTask(events.read)}, nil
+	for i := range count {
+		d := &device{lib: lib, root: s.root, events: events, identity: stream.GPU{Index: i}}
+		s.driver.devices = append(s.driver.devices, d)
+		s.driver.gpus = append(s.driver.gpus, newTask(d.read))
+		s.last = append(s.last, d.identity)
+	}
+	return nil
 }
 
 func initError(ret nvml.Return) error {
@@ -68,29 +88,44 @@ func initError(ret nvml.Return) error {
 }
 
 // Prime takes the first of the two samples between which tensor activity is measured.
-func (s *Sampler) Prime() { s.readDevices() }
+func (s *Sampler) Prime() {
+	if !s.paused {
+		s.readDevices()
+	}
+}
 
 // Read takes a sample. It returns within about the timeout, even if a device hangs.
 func (s *Sampler) Read() *stream.Sample {
-	sample := s.readDevices()
-	s.xids.start(time.Now().Add(s.timeout / 10))
-	xids, _ := s.xids.await()
-	for _, x := range xids {
+	var sample *stream.Sample
+	if s.paused {
+		sample = s.readPorts()
+	} else {
+		sample = s.readDevices()
+		s.readXids()
+	}
+	for _, x := range s.unsent {
 		sample.Xids = append(sample.Xids, stream.Xid{UUID: x.uuid, Code: x.code, AgeSeconds: time.Since(x.at).Seconds()})
 	}
+	s.unsent = nil
 	return sample
+}
+
+func (s *Sampler) readXids() {
+	s.driver.xids.start(time.Now().Add(s.timeout / 10))
+	xids, _ := s.driver.xids.await()
+	s.unsent = append(s.unsent, xids...)
 }
 
 func (s *Sampler) readDevices() *stream.Sample {
 	deadline := time.Now().Add(s.timeout)
-	for _, t := range s.gpus {
+	for _, t := range s.driver.gpus {
 		t.start(deadline)
 	}
 	s.ports.start(deadline)
 
 	sample := s.node
-	sample.GPUs = make([]stream.GPU, 0, len(s.gpus))
-	for i, t := range s.gpus {
+	sample.GPUs = make([]stream.GPU, 0, len(s.driver.gpus))
+	for i, t := range s.driver.gpus {
 		switch g, answered := t.await(); {
 		case !answered:
 			var r readings
@@ -125,6 +160,9 @@ func (t *task[T]) start(deadline time.Time) {
 		go func() { t.result <- t.call() }()
 	}
 }
+
+// running reports whether the call has started, and has not returned.
+func (t *task[T]) running() bool { return !t.deadline.IsZero() && len(t.result) == 0 }
 
 func (t *task[T]) await() (v T, answered bool) {
 	select {
