@@ -20,6 +20,7 @@ type Past struct {
 	Baselines map[string][]*Baseline // by node
 	GPUs      []GPUPlacement         // the placements of the GPUs that have moved or been removed, oldest first
 	Jobs      map[JobKey]*JobSummary
+	Tests     map[string][]TestResult // by node: the latest result of each test
 }
 
 // Job returns the summary of an attempt, or nil. p may be nil.
@@ -28,6 +29,14 @@ func (p *Past) Job(key JobKey) *JobSummary {
 		return nil
 	}
 	return p.Jobs[key]
+}
+
+// TestResults returns the latest result of each test, by node. p may be nil.
+func (p *Past) TestResults() map[string][]TestResult {
+	if p == nil {
+		return nil
+	}
+	return p.Tests
 }
 
 // A Span is a period of time.

@@ -1,11 +1,14 @@
 package scoring
 
-import "gpuctl/cluster"
+import (
+	"gpuctl/cluster"
+	"gpuctl/scoring/internal/nodetests"
+)
 
-// JudgeTests returns a result for each test of each run. A run in which no test put load on the GPUs gets a result that is unknown.
-func (a *Assessment) JudgeTests(runs ...cluster.TestRun) (results []cluster.TestResult) {
-	for _, run := range runs {
-		results = append(results, cluster.TestResult{Node: run.Task.Node, Test: "active", At: run.At, Verdict: cluster.TestUnknown})
-	}
-	return results
+// JudgeTests returns a result for each test of each run. A tool that is not installed has no result, but a node that has no test
+// to put load on its GPUs gets one that is unknown. Give it only the client's run of a pair, and it returns a result for both nodes.
+//
+// Speeds are compared with those of the other runs, with the stored results of like nodes, and with published figures.
+func (a *Assessment) JudgeTests(runs ...cluster.TestRun) []cluster.TestResult {
+	return nodetests.Judge(a.fleet, a.Settings.Declared.References, runs)
 }

@@ -20,8 +20,17 @@ func (r *Runner) inJob(ctx context.Context, t cluster.Task, script string) (stri
 	if err != nil {
 		return "", err
 	}
-	srun := shell.Join("srun", "--job-name=gpuctl-test", "--nodelist="+t.Node, "--partition="+strings.Join(t.Job.Partitions, ","),
-		"--nodes=1", "--ntasks=1", "--exclusive", "--mem=0", fmt.Sprint("--gres=gpu:", t.Job.GPUs),
-		"--immediate=30", fmt.Sprint("--time=", int(t.Limit/time.Minute)+1), "--chdir=/tmp", "sh", "-s")
-	return fmt.Sprintf("%s\nprintf %%s %s | %s", env, shell.Quote("{\n"+script+"\n} </dev/null\n"), srun), nil
+	srun := []string{
+		"srun", "--job-name=gpuctl-test", "--nodelist=" + t.Node, "--nodes=1", "--ntasks=1", "--exclusive", "--mem=0",
+		"--cpu-bind=none", "--mpi=none", "--chdir=/tmp", "--immediate=60", fmt.Sprint("--time=", int(t.Limit/time.Minute)),
+	}
+	if len(t.Job.Partitions) > 0 {
+		srun = append(srun, "--partition="+strings.Join(t.Job.Partitions, ","))
+	}
+	if t.Job.GPUs > 0 {
+		srun = append(srun, fmt.Sprint("--gres=gpu:", t.Job.GPUs))
+	}
+	// The braces make the shell read the whole script first, so that no test can read the rest of it as input.
+	input := "{\n" + script + "\n} </dev/null\n"
+	return fmt.Sprintf("%s\nprintf %%s %s | %s sh -s", env, shell.Quote(input), shell.Join(srun...)), nil
 }
