@@ -18,6 +18,9 @@ type DemoConfig struct {
 	Start    time.Time     // when the scenario begins
 	Now      time.Time     // the end of the Set's Past; not before Start
 	History  time.Duration // the length of the Past; 0 for a day
+
+	// Clock gives the cluster's time to the Drainer and the Tasks. If it is nil, they see the time of the last poll.
+	Clock func() time.Time
 }
 
 // DemoScenarios lists the names that a DemoConfig takes.
@@ -33,6 +36,7 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 	if err := sim.Backlog(cfg.Backlog); err != nil {
 		return nil, err
 	}
+	sim.Clock = cfg.Clock
 	// A small cluster is polled more often than a real one, so that the screen keeps changing.
 	schedulerInterval, telemetryInterval := 5*time.Second, 2*time.Second
 	if cfg.Nodes > demo.BatchNodes {
@@ -49,7 +53,8 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 		return sim.Detail(request.Job, request.Snapshot.Endings, request.Now)
 	}
 	return &Set{
-		Mode: cluster.Demo, Name: "demo", Drainer: sim, Workshop: sim, Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
+		Mode: cluster.Demo, Name: "demo", Drainer: sim, Tasks: demo.Tasks{Sim: sim}, Workshop: sim,
+		Past: sim.Past(cfg.Now, cmp.Or(cfg.History, 24*time.Hour)),
 		Feeds: []Feed{
 			feed("scheduler", cluster.SchedulerRole, "simulated nodes and jobs", schedulerInterval, now(sim.Scheduler)),
 			feed("accounting", cluster.AccountingRole, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),

@@ -143,7 +143,7 @@ func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options)
 	}
 	if cn.Demo != nil {
 		engineOpts.Clock = engine.NewClock(cn.Demo.Speed)
-		c.Sources, err = cn.Demo.open(engineOpts.Clock.Now(), opts)
+		c.Sources, err = cn.Demo.open(engineOpts.Clock, opts)
 	} else {
 		engineOpts.Clock = engine.NewWallClock(time.Now)
 		c.Sources, err = cn.openLive(ctx, cfg, opts)
@@ -234,10 +234,11 @@ func (c *Connection) engineOptions(opts Options) (engine.Options, error) {
 	return engineOpts, nil
 }
 
-func (d *Demo) open(now time.Time, opts Options) (*sources.Set, error) {
+func (d *Demo) open(clock engine.Clock, opts Options) (*sources.Set, error) {
+	now := clock.Now()
 	set, err := sources.OpenDemo(sources.DemoConfig{
 		Scenario: d.Scenario, Nodes: d.Nodes, Backlog: d.Backlog, Seed: d.Seed,
-		Start: now.Add(-opts.demoHeadStart), Now: now,
+		Start: now.Add(-opts.demoHeadStart), Now: now, Clock: clock.Now,
 	})
 	if err != nil {
 		return nil, UsageError{err}

@@ -13,6 +13,7 @@ import (
 func (s *Sim) Read(_ context.Context, nodes []string) ([]cluster.Machine, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.catchUp()
 	return slices.DeleteFunc(s.machines(), func(m cluster.Machine) bool { return nodes != nil && !slices.Contains(nodes, m.Name) }), nil
 }
 
@@ -30,7 +31,7 @@ func (s *Sim) Apply(_ context.Context, changes []cluster.Change) error {
 
 func (s *Sim) apply(changes []cluster.Change) {
 	for _, c := range changes {
-		n := s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.name == c.Node })]
+		n := s.nodeNamed(c.Node)
 		switch c.Action {
 		case cluster.Drain:
 			n.drain(c.Reason, operator, s.now)
@@ -40,7 +41,7 @@ func (s *Sim) apply(changes []cluster.Change) {
 			n.resumes = c.Resumes
 		case cluster.Undrain:
 			n.state = cluster.NodeState{}
-			n.resumes = true
+			n.resumes, n.fixed = true, false
 		case cluster.Undo:
 			n.state = c.Target
 		}

@@ -121,5 +121,5 @@ func (s *Sim) simulateAgain(actions []userAction) waste {
 
 func (n *node) drainedNeedlessly() bool {
 	own := func(f *fault) bool { return f.job == nil && f.scope < wholeJob }
-	return n.state.Drain && n.state.ReasonBy == operator && !slices.ContainsFunc(n.faults, own)
+	return n.state.Drain && n.state.ReasonBy == operator && !n.fixed && !slices.ContainsFunc(n.faults, own)
 }

@@ -51,22 +51,22 @@ var faultKinds = []faultKind{
 	},
 	{name: "vanished", stalls: true, onGPU: func(_ *fault, g gpuView) { clear(g.Readings[:]) }},
 	{
-		name: "double-bit", stalls: true, xids: []xidLine{{code: 48}, {code: 63}, {code: 94}},
+		name: "double-bit", clearedByReset: true, stalls: true, xids: []xidLine{{code: 48}, {code: 63}, {code: 94}},
 		onGPU: func(_ *fault, g gpuView) {
 			for _, m := range []cluster.GPUMetric{cluster.ECCUncorrected, cluster.RemapPending, cluster.NeedsReset} {
 				g.set(m, 1)
 			}
 		},
 	},
-	{name: "remap-pending", xids: []xidLine{{code: 63}}, onGPU: setMetric(cluster.RemapPending, 1)},
+	{name: "remap-pending", clearedByReset: true, xids: []xidLine{{code: 63}}, onGPU: setMetric(cluster.RemapPending, 1)},
 	{name: "remap-failed", survivesReboot: true, xids: []xidLine{{code: 64}}, onGPU: setMetric(cluster.RemapFailed, 1)},
 	{name: "sram-worn", survivesReboot: true, onGPU: setMetric(cluster.SRAMThresholdExceeded, 1)},
-	{name: "repair-pending", xids: []xidLine{{code: 160}}, onGPU: setMetric(cluster.RepairPending, 1)},
+	{name: "repair-pending", clearedByReset: true, xids: []xidLine{{code: 160}}, onGPU: setMetric(cluster.RepairPending, 1)},
 	{name: "unrepairable", survivesReboot: true, onGPU: setMetric(cluster.Unrepairable, 1)},
 	{name: "inforom-corrupt", survivesReboot: true, onGPU: setMetric(cluster.InfoROMValid, 0)},
-	{name: "wants-reset", onGPU: setMetric(cluster.NeedsReset, 1)},
+	{name: "wants-reset", clearedByReset: true, onGPU: setMetric(cluster.NeedsReset, 1)},
 	{
-		name: "gsp-timeout", stalls: true, xids: []xidLine{{code: 119}, {code: 45, after: time.Second}},
+		name: "gsp-timeout", clearedByReset: true, stalls: true, xids: []xidLine{{code: 119}, {code: 45, after: time.Second}},
 		onGPU: func(_ *fault, g gpuView) { g.keepOnlyFlag(cluster.Hung) },
 	},
 	{name: "nvswitch-fatal", stalls: true, everyGPU: true, xids: []xidLine{{code: 20034, nvswitch: true, fatal: true}, {code: 45, after: time.Second}}},
@@ -85,8 +85,10 @@ var faultKinds = []faultKind{
 	{name: "pcie-narrow", survivesReboot: true, onGPU: setMetric(cluster.PCIeWidth, 8)},
 	{name: "pcie-slow", scope: workingNode, onGPU: setMetric(cluster.PCIeGen, 3)},
 	{name: "pcie-noisy", survivesReboot: true, onGPU: growGPUCounter(cluster.PCIeReplays, 40, 4000)},
-	{name: "nvlink-down", speed: slowsTo(0.9, 0.4), onGPU: func(f *fault, g gpuView) { g.set(cluster.NVLinksUp, math.Round(f.between(17, 0))) }},
-	{name: "nvlink-noisy", survivesReboot: true, speed: slowsTo(1, 0.8), onGPU: growGPUCounter(cluster.NVLinkRetries, 0.3, 300)},
+	{name: "nvlink-down", ofNVLink: true, speed: slowsTo(0.9, 0.4), onGPU: func(f *fault, g gpuView) {
+		g.set(cluster.NVLinksUp, math.Round(f.between(17, 0)))
+	}},
+	{name: "nvlink-noisy", ofNVLink: true, survivesReboot: true, speed: slowsTo(1, 0.8), onGPU: growGPUCounter(cluster.NVLinkRetries, 0.3, 300)},
 	{name: "fabric-unhealthy", everyGPU: true, onGPU: setMetric(cluster.SwitchFabric, float64(cluster.FabricUnhealthy))},
 
 	{name: "link-down", survivesReboot: true, stalls: true, onPort: linkDown},

@@ -12,8 +12,10 @@ type faultKind struct {
 	name           string
 	scope          scope
 	survivesReboot bool
+	clearedByReset bool // a reset of its GPU ends it
 
 	everyGPU, everyPort bool
+	ofNVLink            bool                 // it slows only the traffic between GPUs
 	stalls              bool                 // the affected jobs hang
 	speed               func(*fault) float64 // the share of their normal speed at which the affected jobs run
 	starves             func(*fault, *load)  // sets the CPU load of a job whose GPUs wait for data

@@ -97,6 +97,7 @@ func isolated(e *exercise) bool {
 }
 
 func repaired(e *exercise) bool  { return !slices.Contains(e.nodes[0].faults, e.fault) }
+func returned(e *exercise) bool  { return repaired(e) && e.nodes[0].state.InService() }
 func restarted(e *exercise) bool { return !e.job.Start.Equal(e.attemptStart) }
 func started(e *exercise) bool   { return e.job.State != cluster.Pending }
 func released(e *exercise) bool  { return started(e) && e.job.State != cluster.Running }

@@ -90,6 +90,15 @@ var (
 		},
 		takeaway: "The shared file system had stalled. Jobs that are left alone go on where they stopped once it is back, so patience beats a requeue.",
 	}
+	repairLesson = lesson{
+		title: "Back to service",
+		brief: "A GPU has a memory error, and job $job is stuck. No node is spare. Get the job running, and the node back in service, tested.",
+		hints: []string{
+			overviewHint, "A reset of the GPU retires its bad memory. A repair drains the node, resets the GPU, tests the node, and returns it on a pass.",
+			"Select the finding, and start the repair with {repair}. It waits for the job, so requeue that with {requeue}. Watch in Repairs, {repairs}.",
+		},
+		takeaway: "Xid 48 on $nodes needed only a reset. A drain stops the harm, but the node is lost until it is fixed, tested and returned.",
+	}
 	queueJamLesson = lesson{
 		title: "Nothing starts", brief: "No job has started for hours, though most GPUs are free and no hardware is at fault. Get the queue moving.",
 		hints: []string{

@@ -30,6 +30,7 @@ func scenarios() []scenario {
 		{name: "hang", lesson: hangLesson, kind: "hang", leadTime: 9 * time.Minute, resolved: restarted},
 		{name: "idle-hog", lesson: idleHogLesson, kind: "idle-hog", leadTime: 5 * time.Hour, setUp: (*Sim).setUpIdleJob, resolved: released},
 		{name: "storage-stall", lesson: storageLesson, kind: "storage-stall", leadTime: 4 * time.Minute, resolved: repaired},
+		{name: "repair", lesson: repairLesson, kind: "double-bit", leadTime: 2 * time.Minute, resolved: returned},
 		{name: "queue-jam", lesson: queueJamLesson, leadTime: 4 * time.Hour, setUp: (*Sim).setUpQueueJam, resolved: started},
 	}
 }

@@ -35,6 +35,10 @@ type Sim struct {
 	layout   *cluster.Layout // never changes
 	polls    atomic.Int64    // how many times Monitor has read a batch
 
+	// Clock gives the time of the calls that do not come with one, such as the executor's. Without it they see the time of the last poll.
+	// It must be set before the first call.
+	Clock func() time.Time
+
 	mu         sync.Mutex
 	random     *rand.Rand
 	now        time.Time
@@ -45,6 +49,7 @@ type Sim struct {
 	ended      []*job // a copy of each attempt, in order of end time; never modified
 	outages    []cluster.Outage
 	events     []event // in order of time
+	tasks      map[taskKey]*task
 	lastID     int
 	faulty     bool         // a fault has been injected, now or earlier
 	logWriters []*logWriter // of the jobs that were opened last
@@ -73,8 +78,10 @@ type node struct {
 	leaf      string // its switch
 	faults    []*fault
 	xids      []cluster.Xid
+	task      *task // the one that is running, or nil
 	bootedAt  time.Time
 	forgotten bool // it is still drained for maintenance that ended long ago
+	fixed     bool // a reset or a reboot has ended a fault since it was last returned to service
 	resumes   bool // it returns to service after its next boot
 	idleSince time.Time
 	repairAt  time.Time
@@ -96,7 +103,7 @@ func New(name string, nodes int, seed uint64, start time.Time) (*Sim, error) {
 func build(chosen *scenario, nodes int, seed uint64, start time.Time) *Sim {
 	s := &Sim{
 		scenario: chosen, seed: seed, start: start,
-		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000,
+		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000, tasks: map[taskKey]*task{},
 	}
 	const nodesPerRack = 4
 	nodesPerLeaf := min(16, max(4, nodes/4))
@@ -140,6 +147,13 @@ func (s *Sim) advance(t time.Time) {
 	}
 }
 
+// catchUp runs the simulation up to the time on its clock.
+func (s *Sim) catchUp() {
+	if s.Clock != nil {
+		s.advance(s.Clock())
+	}
+}
+
 func (s *Sim) countTraffic(step time.Duration) {
 	for _, j := range s.running {
 		if sent := s.traffic(j) * step.Seconds(); sent > 0 {
@@ -158,6 +172,7 @@ func (s *Sim) rebootNodes() {
 		case !n.repairAt.IsZero() && !s.now.Before(n.repairAt):
 			s.boot(n)
 		case n.state.Reboot && n.used == 0 && n.repairAt.IsZero():
+			s.endTask(n.task, cluster.TaskInterrupted)
 			n.state.Down = true
 			n.repairAt = s.now.Add(rebootTime)
 		}
@@ -179,13 +194,18 @@ func (s *Sim) failRandomNode(step time.Duration) {
 
 // boot restarts a node, which clears the faults that do not survive a reboot.
 func (s *Sim) boot(n *node) {
-	n.faults = slices.DeleteFunc(n.faults, func(f *fault) bool { return !f.survivesReboot })
+	n.clearFaults(func(f *fault) bool { return !f.survivesReboot })
 	n.bootedAt, n.idleSince = s.now, s.now
 	n.repairAt = time.Time{}
 	n.state.Reboot = false
 	if n.resumes {
-		n.state = cluster.NodeState{}
+		n.state, n.fixed = cluster.NodeState{}, false
 	}
+}
+
+func (n *node) clearFaults(cleared func(*fault) bool) {
+	n.fixed = n.fixed || slices.ContainsFunc(n.faults, cleared)
+	n.faults = slices.DeleteFunc(n.faults, cleared)
 }
 
 func (s *Sim) failNode(n *node) {
@@ -201,6 +221,9 @@ func (s *Sim) failNode(n *node) {
 		}
 	}
 }
+
+// isOff reports whether the node has failed or is rebooting. After a reboot it answers again, even if it stays down in the scheduler.
+func (n *node) isOff() bool { return n.state.Down && !n.repairAt.IsZero() }
 
 func (n *node) drain(reason, by string, at time.Time) {
 	n.state.Drain = true

@@ -63,7 +63,7 @@ func (s *Sim) readNodes(now time.Time, wanted func(*node) bool) cluster.Update {
 	o.Monitored, o.RoundTime = true, round
 
 	const reportsPerNode = 4
-	nodes := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return n.state.Down || !wanted(n) })
+	nodes := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return n.isOff() || !wanted(n) })
 	reports := slices.Grow([]cluster.Report(nil), reportsPerNode*len(nodes))
 	for _, n := range nodes {
 		r := s.newNodeReader(n, o)
