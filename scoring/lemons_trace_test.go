@@ -2,7 +2,6 @@ package scoring_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -15,58 +14,14 @@ import (
 	"gpuctl/test/expect"
 )
 
-const (
-	day        = 24 * time.Hour
-	tracePath  = "fleet/faults/infinitehbd-fault_trace.json"
-	traceNodes = 400 // The trace names only the nodes that failed.
-)
+const day = 24 * time.Hour
 
-// A faultTrace is the outages of a real cluster. Its day 0 is [clustertest.Noon].
-type faultTrace struct {
-	nodes   []string
-	outages []cluster.Outage // oldest first
-}
-
-func traceDay(days float64) time.Time {
-	return clustertest.Noon().Add(time.Duration(days * float64(day)))
-}
-
-// parseTrace reads the InfiniteHBD trace. Faults of one node that overlap become one outage.
-func parseTrace(t *testing.T, text string) (trace faultTrace) {
-	t.Helper()
-	var events []struct {
-		Node  string                `json:"node_id"`
-		Day   float64               `json:"event_time"`
-		Type  string                `json:"event_type"`
-		Fault struct{ Desc string } `json:"fault_type"`
-	}
-	expect.OK(t, json.Unmarshal([]byte(text), &events))
-	open, latest := map[string]int{}, map[string]int{}
-	for _, e := range events {
-		if _, known := open[e.Node]; !known {
-			trace.nodes = append(trace.nodes, e.Node)
-		}
-		if e.Type != "fault_start" {
-			open[e.Node]--
-			trace.outages[latest[e.Node]].End = traceDay(e.Day)
-			continue
-		}
-		if open[e.Node] == 0 {
-			latest[e.Node] = len(trace.outages)
-			trace.outages = append(trace.outages, cluster.Outage{Node: e.Node, Start: traceDay(e.Day), Reason: e.Fault.Desc, Failure: true, Automatic: true})
-		}
-		open[e.Node]++
-	}
-	for len(trace.nodes) < traceNodes {
-		trace.nodes = append(trace.nodes, fmt.Sprint("healthy", len(trace.nodes)))
-	}
-	return trace
-}
+type faultTrace clustertest.FaultTrace
 
 // assess scores what was known at a time. It does not include later outages, or when the present ones will end.
 func (trace faultTrace) assess(now time.Time) *scoring.Assessment {
-	past, out := &cluster.Past{Watched: []cluster.Span{{From: traceDay(0), To: now}}}, map[string]cluster.NodeState{}
-	for _, o := range trace.outages {
+	past, out := &cluster.Past{Watched: []cluster.Span{{From: clustertest.TraceDay(0), To: now}}}, map[string]cluster.NodeState{}
+	for _, o := range trace.Outages {
 		if o.Start.After(now) {
 			break
 		}
@@ -78,7 +33,7 @@ func (trace faultTrace) assess(now time.Time) *scoring.Assessment {
 		past.Outages = append(past.Outages, r)
 	}
 	inventory := &cluster.Inventory{Origin: clustertest.Origin("slurm", now)}
-	for _, name := range trace.nodes {
+	for _, name := range trace.Nodes {
 		m := clustertest.Machine(name)
 		if state, ok := out[name]; ok {
 			m.NodeState = state
@@ -93,7 +48,7 @@ func (trace faultTrace) assess(now time.Time) *scoring.Assessment {
 // count returns the number of outages of each node that began after from, and no later than to.
 func (trace faultTrace) count(from, to time.Time) map[string]float64 {
 	counts := map[string]float64{}
-	for _, o := range trace.outages {
+	for _, o := range trace.Outages {
 		if o.Start.After(from) && !o.Start.After(to) {
 			counts[o.Node]++
 		}
@@ -128,7 +83,7 @@ func (trace faultTrace) lift(t *testing.T, first, last int, rank func(*scoring.A
 	t.Helper()
 	var ratios, tops, alls float64
 	for d := first; d <= last; d++ {
-		a := trace.assess(traceDay(float64(d)))
+		a := trace.assess(clustertest.TraceDay(float64(d)))
 		top, all := trace.failureShares(a, rank(a))
 		ratios, tops, alls = ratios+top/all, tops+top, alls+all
 	}
@@ -140,31 +95,29 @@ func (trace faultTrace) lift(t *testing.T, first, last int, rank func(*scoring.A
 
 // The expected figures are those in docs/lemons.md. The last day of each period leaves 30 days in which to see who fails.
 func TestLemonsOnARealTrace(t *testing.T) {
-	clustertest.EachSample(t, tracePath, func(t *testing.T, s clustertest.Sample) {
-		trace := parseTrace(t, s.Text)
-		byCount := func(a *scoring.Assessment) map[string]float64 {
-			return trace.count(a.Snapshot.Time.Add(-30*day), a.Snapshot.Time)
+	trace := faultTrace(clustertest.ReadFaultTrace(t))
+	byCount := func(a *scoring.Assessment) map[string]float64 {
+		return trace.count(a.Snapshot.Time.Add(-30*day), a.Snapshot.Time)
+	}
+	byScore := func(a *scoring.Assessment) map[string]float64 {
+		scores := map[string]float64{}
+		for _, l := range a.Lemons() {
+			scores[l.Name] = l.Score
 		}
-		byScore := func(a *scoring.Assessment) map[string]float64 {
-			scores := map[string]float64{}
-			for _, l := range a.Lemons() {
-				scores[l.Name] = l.Score
-			}
-			return scores
-		}
-		for _, period := range []struct {
-			name         string
-			first, last  int
-			count, score string
-		}{
-			{name: "first half", first: 30, last: 144, count: "2.49", score: "2.97"},
-			{name: "second half", first: 174, last: 318, count: "3.22", score: "3.62"},
-			{name: "whole", first: 30, last: 318, count: "2.83", score: "3.27"},
-		} {
-			t.Run(period.name, func(t *testing.T) {
-				expect.Equal(t, fmt.Sprintf("%.2f", trace.lift(t, period.first, period.last, byCount)), period.count)
-				expect.Equal(t, fmt.Sprintf("%.2f", trace.lift(t, period.first, period.last, byScore)), period.score)
-			})
-		}
-	})
+		return scores
+	}
+	for _, period := range []struct {
+		name         string
+		first, last  int
+		count, score string
+	}{
+		{name: "first half", first: 30, last: 144, count: "2.49", score: "2.97"},
+		{name: "second half", first: 174, last: 318, count: "3.22", score: "3.62"},
+		{name: "whole", first: 30, last: 318, count: "2.83", score: "3.27"},
+	} {
+		t.Run(period.name, func(t *testing.T) {
+			expect.Equal(t, fmt.Sprintf("%.2f", trace.lift(t, period.first, period.last, byCount)), period.count)
+			expect.Equal(t, fmt.Sprintf("%.2f", trace.lift(t, period.first, period.last, byScore)), period.score)
+		})
+	}
 }

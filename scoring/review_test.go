@@ -127,28 +127,26 @@ func TestEachHourOfMFUComesFromTheSourceThatMeasuredMore(t *testing.T) {
 
 // Each week's availability is compared with a count of the nodes that were down in each minute.
 func TestAvailabilityOnARealTrace(t *testing.T) {
-	clustertest.EachSample(t, tracePath, func(t *testing.T, s clustertest.Sample) {
-		trace := parseTrace(t, s.Text)
-		for last := 7.0; last < 348; last += 7 {
-			week := cluster.Span{From: traceDay(last - 7), To: traceDay(last)}
-			var down, minutes float64
-			for at := week.From.Add(30 * time.Second); at.Before(week.To); at = at.Add(time.Minute) {
-				minutes++
-				for i := range trace.outages {
-					if o := &trace.outages[i]; at.Before(o.End) && o.Start.Before(at) {
-						down++
-					}
+	trace := faultTrace(clustertest.ReadFaultTrace(t))
+	for last := 7.0; last < 348; last += 7 {
+		week := cluster.Span{From: clustertest.TraceDay(last - 7), To: clustertest.TraceDay(last)}
+		var down, minutes float64
+		for at := week.From.Add(30 * time.Second); at.Before(week.To); at = at.Add(time.Minute) {
+			minutes++
+			for i := range trace.Outages {
+				if o := &trace.Outages[i]; at.Before(o.End) && o.Start.Before(at) {
+					down++
 				}
 			}
-			got, want := trace.assess(week.To).Review(week).AvailabilityPercent.Value, 100-100*down/minutes/traceNodes
-			if math.Abs(got-want) > 0.001 {
-				t.Errorf("the availability up to day %v is %.4f%%; want %.4f%%", last, got, want)
-			}
 		}
-		whole := trace.assess(traceDay(349)).Review(cluster.Span{From: traceDay(0), To: traceDay(349)})
-		got := fmt.Sprintf("%.1f%% down, %.1f hours", 100-whole.AvailabilityPercent.Value, whole.RepairSeconds.Value/3600)
-		expect.Equal(t, got, "2.3% down, 20.4 hours") // as the samples' manifest has them
-	})
+		got, want := trace.assess(week.To).Review(week).AvailabilityPercent.Value, 100-100*down/minutes/float64(len(trace.Nodes))
+		if math.Abs(got-want) > 0.001 {
+			t.Errorf("the availability up to day %v is %.4f%%; want %.4f%%", last, got, want)
+		}
+	}
+	whole := trace.assess(clustertest.TraceDay(349)).Review(cluster.Span{From: clustertest.TraceDay(0), To: clustertest.TraceDay(349)})
+	got := fmt.Sprintf("%.1f%% down, %.1f hours", 100-whole.AvailabilityPercent.Value, whole.RepairSeconds.Value/3600)
+	expect.Equal(t, got, "2.3% down, 20.4 hours") // as the samples' manifest has them
 }
 
 func BenchmarkReview(b *testing.B) {

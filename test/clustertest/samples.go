@@ -24,10 +24,7 @@ type Sample struct {
 // their own licences and are not part of gpuctl, so without them it skips.
 func EachSample(t *testing.T, pattern string, test func(*testing.T, Sample)) {
 	t.Helper()
-	root := os.Getenv("GPUCTL_SAMPLES")
-	if root == "" {
-		t.Skip("GPUCTL_SAMPLES is not set")
-	}
+	root := samplesFolder(t)
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -49,6 +46,15 @@ func EachSample(t *testing.T, pattern string, test func(*testing.T, Sample)) {
 			test(t, Sample{Name: name, Text: read(path), Fault: strings.Contains(entry, "FAULT")})
 		})
 	}
+}
+
+func samplesFolder(t testing.TB) string {
+	t.Helper()
+	root := os.Getenv("GPUCTL_SAMPLES")
+	if root == "" {
+		t.Skip("GPUCTL_SAMPLES is not set")
+	}
+	return root
 }
 
 // Rules scores a cluster of which only the reports are known, and returns the rule of each finding.
