@@ -87,17 +87,23 @@ func (s *Snapshot) AuthorOf(node string, state NodeState) string {
 		return state.ReasonBy
 	}
 	for _, r := range slices.Backward(s.Journal.Records) {
-		if r.Node != node || r.Cluster != s.Site.Name || r.Workload != "" || r.Action.JournalOnly() {
+		if r.Node != node || r.Cluster != s.Site.Name || r.Workload != "" || r.Action.JournalOnly() || r.keepsReason() {
 			continue
 		}
 		const slack = 5 * time.Minute // between the journal's time and the scheduler's, whose clocks may differ
-		setTheReason := (r.Action == Drain || r.Action == Reboot) && r.Effect == Done && r.ReasonAfter == state.Reason
+		takesOut := r.Action == Drain || r.Action == Reboot || r.Action == Repair || r.Action == Roll
+		setTheReason := takesOut && r.Effect == Done && r.ReasonAfter == state.Reason
 		if setTheReason && state.ReasonAt.Sub(r.Time).Abs() < slack+s.Site.Skew.Abs() {
 			return r.User
 		}
 		break
 	}
 	return state.ReasonBy
+}
+
+// keepsReason reports whether the record is a step of a repair or a roll that sends nothing to the scheduler.
+func (r *JournalRecord) keepsReason() bool {
+	return r.Workflow != nil && !slices.Contains([]Action{Repair, Roll, Reboot, Undrain}, r.Action)
 }
 
 // nameAuthors corrects the author of each reason that gpuctl set through sudo.

@@ -68,10 +68,18 @@ func (c RepairClaim) String() string {
 
 // RepairClaim returns the claim in the node's reason. It returns the zero claim if there is none, or if the node is in service.
 func (s NodeState) RepairClaim() RepairClaim {
-	if s.InService() || !strings.Contains(s.Reason, "gpuctl r") {
+	if s.InService() {
 		return RepairClaim{}
 	}
-	m := claimPattern.FindStringSubmatch(s.Reason)
+	return ClaimIn(s.Reason)
+}
+
+// ClaimIn returns the claim in a reason, or the zero claim.
+func ClaimIn(reason string) RepairClaim {
+	if !strings.Contains(reason, "gpuctl r") {
+		return RepairClaim{}
+	}
+	m := claimPattern.FindStringSubmatch(reason)
 	if m == nil {
 		return RepairClaim{}
 	}

@@ -1,6 +1,7 @@
 package scoring_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -59,4 +60,47 @@ func TestALaterReasonDoesNotShortenARepair(t *testing.T) {
 	w.repairNode(0, time.Hour, cluster.Repair, cluster.Collect, cluster.Reboot)
 	w.machines[0].ReasonAt = w.now
 	expect.Equal(t, w.look(0).Repairs()[0].Lasted(), time.Hour)
+}
+
+func TestOnlyTheStartTheRemedyAndTheEndOfARepairAreEvents(t *testing.T) {
+	w := newWorld()
+	w.repairNode(0, time.Hour, cluster.Repair, cluster.Collect, cluster.Reset, cluster.Test, cluster.Undrain)
+	w.repairNode(1, 30*time.Minute, cluster.Repair, cluster.Collect, cluster.Escalate)
+	w.repairNode(2, 10*time.Minute, cluster.Repair, cluster.Reboot)
+	w.machines[2].ReasonAt = w.now // the reboot set the reason again
+	running := &w.journal[len(w.journal)-1]
+	running.Effect, running.Detail = cluster.Unconfirmed, cluster.NoOutcome
+
+	var got []string
+	for _, e := range slices.Backward(w.look(0).Events()) {
+		got = append(got, e.Subject+" "+e.Kind+": "+e.Summary)
+	}
+	expect.Equal(t, got, []string{
+		"n1 repair: gpuctl: Xid 48", "n1 reset: to repair it", "n1 return: passed its tests after a repair",
+		"n2 repair: gpuctl: Xid 48", "n2 escalate: needs a person: dcgmi failed",
+		"n3 repair: gpuctl: Xid 48", "n3 reboot: to repair it",
+	})
+}
+
+func TestTheOwnerOfARepairThroughSudoStaysTheAuthorOfItsReason(t *testing.T) {
+	w := newWorld()
+	w.repairNode(0, time.Hour, cluster.Repair, cluster.Collect, cluster.Reset, cluster.Test, cluster.Escalate)
+	expect.Equal(t, w.look(0).Node("n1").ReasonBy, "olga")
+}
+
+func TestOnlyARepairOfAFaultCountsAgainstANode(t *testing.T) {
+	w := newWorld()
+	for i, state := range []cluster.NodeState{
+		{Reason: "gpuctl: Xid 79; gpuctl repair AAAAAA by olga", Reboot: true},
+		{Reason: "fix the ECC bug; gpuctl roll BBBBBB by olga"},
+		{Reason: "gpuctl repair CCCCCC by olga"},
+	} {
+		state.State, state.Drain, state.ReasonAt = "idle", true, w.now.Add(-time.Duration(i+1)*time.Hour)
+		w.machines[i].NodeState = state
+	}
+	var lemons []string
+	for _, l := range w.look(0).Lemons() {
+		lemons = append(lemons, l.Name)
+	}
+	expect.Equal(t, lemons, []string{"n1"})
 }

@@ -76,14 +76,19 @@ func actionsSince(s *cluster.Snapshot, from time.Time, user string) []table.Valu
 		return nil
 	}
 	type action struct {
-		at   int64
-		user string
-		name cluster.Action
+		at       int64
+		user     string
+		name     cluster.Action
+		workflow string
 	}
 	actions, users := map[action]bool{}, map[string]bool{} // an action on several nodes has a record for each
 	for i := range s.Journal.Records {
-		if r := &s.Journal.Records[i]; r.Cluster == s.Site.Name && r.Time.After(from) && r.User != user {
-			actions[action{r.Time.UnixNano(), r.User, r.Action}], users[r.User] = true, true
+		switch r := &s.Journal.Records[i]; {
+		case r.Cluster != s.Site.Name || !r.Time.After(from) || r.User == user:
+		case r.Workflow != nil: // all the steps of a repair or a roll are one action
+			actions[action{user: r.User, workflow: r.Workflow.ID}], users[r.User] = true, true
+		default:
+			actions[action{at: r.Time.UnixNano(), user: r.User, name: r.Action}], users[r.User] = true, true
 		}
 	}
 	if len(actions) == 0 {

@@ -48,7 +48,7 @@ func classifiedOutages(f *fleet.Fleet) []outage {
 		all = append(all, outage{Outage: o})
 		added := &all[len(all)-1] // all has room for every outage, so this pointer stays valid
 		switch {
-		case o.Planned:
+		case isPlanned(o):
 			added.cause = plannedWork
 		case o.Automatic || strings.HasPrefix(o.Reason, cluster.ReasonPrefix) || namesFault(o.Reason):
 			unplanned = append(unplanned, added)
@@ -95,6 +95,19 @@ func markShared(outages []*outage, nodes int, margin time.Duration) {
 		if len(near) >= nodes {
 			o.cause = sharedFault
 		}
+	}
+}
+
+// isPlanned reports whether an outage is known to be planned. A roll is, and so is a repair of a node that had no fault.
+// The scheduler takes the reboot of any other repair for planned work too, but that is wrong.
+func isPlanned(o cluster.Outage) bool {
+	switch claim := cluster.ClaimIn(o.Reason); claim.Kind {
+	case cluster.Roll:
+		return true
+	case cluster.Repair:
+		return strings.HasPrefix(o.Reason, claim.String())
+	default:
+		return o.Planned
 	}
 }
 

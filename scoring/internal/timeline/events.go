@@ -106,7 +106,9 @@ func journalled(s *cluster.Snapshot) (events []Event) {
 		if r.Effect != cluster.Done && r.Effect != cluster.Held {
 			e.Gravity, e.Summary = fleet.Watch, string(r.Effect)+": "+r.Detail
 		}
-		events = append(events, e)
+		if r.Workflow == nil || describeStep(&e, &r) {
+			events = append(events, e)
+		}
 	}
 	return events
 }
@@ -129,7 +131,7 @@ func outages(f *fleet.Fleet, changes []Event, from time.Time) (events []Event) {
 		}
 	}
 	past = append(past, onlyStored(f.Snapshot.Past, past, from)...)
-	starts := map[string]bool{}
+	starts, workflows := map[string]bool{}, journalledWorkflows(f.Snapshot)
 	for _, o := range past {
 		starts[fmt.Sprint(o.Node, o.Start.Unix())] = true
 	}
@@ -138,7 +140,8 @@ func outages(f *fleet.Fleet, changes []Event, from time.Time) (events []Event) {
 		if o.Failure {
 			e.Kind, e.Gravity = KindDown, fleet.Drain
 		}
-		if !slices.ContainsFunc(changes, func(c Event) bool {
+		claim := cluster.ClaimIn(o.Reason)
+		if !workflows[claim.ID] && !slices.ContainsFunc(changes, func(c Event) bool {
 			return c.Subject == o.Node && c.Summary != "" && strings.Contains(o.Reason, c.Summary) && c.At.Before(o.Start.Add(sameTime))
 		}) {
 			events = append(events, e)
