@@ -39,11 +39,14 @@ const (
 	Claim    Action = "claim" // say "I am on it" of a finding or a node
 	Unclaim  Action = "unclaim"
 	AddNote  Action = "note" // write a note on a node
+
+	TripBreaker  Action = "trip-breaker" // stop the autopilot
+	ResetBreaker Action = "reset-breaker"
 )
 
 // JournalOnly reports whether the action changes only the journal, and not the cluster.
 func (a Action) JournalOnly() bool {
-	return a == Snooze || a == Unsnooze || a == Claim || a == Unclaim || a == AddNote
+	return a == Snooze || a == Unsnooze || a == Claim || a == Unclaim || a == AddNote || a == TripBreaker || a == ResetBreaker
 }
 
 // A Request is an action as a person asks for it.
@@ -88,16 +91,26 @@ type Eviction struct {
 	NodeState string // the node's state in the scheduler's words, as read when the eviction was planned
 }
 
+// A PlannedRepair is what a repair or a roll will do with one node.
+type PlannedRepair struct {
+	Node     string
+	State    NodeState // as read when the plan was made
+	Workflow Workflow
+	Resumes  bool // the workflow has already begun
+	Held     bool // someone else holds the node, so the workflow stops at once and changes nothing
+}
+
 // A Plan is a request checked against the cluster, ready to be confirmed.
 type Plan struct {
 	Request
 	Cluster   string
 	Changes   []Change
-	Job       *Job       // for Requeue: the job, as read when the plan was made
-	Evictions []Eviction // for Evict
-	Warnings  []string   // side effects of the changes; a person must see them first
-	Commands  []string   // exactly what will run
-	Skipped   []Result   // nodes that need no change
+	Job       *Job            // for Requeue: the job, as read when the plan was made
+	Evictions []Eviction      // for Evict
+	Repairs   []PlannedRepair // for Repair and Roll
+	Warnings  []string        // side effects of the changes; a person must see them first
+	Commands  []string        // exactly what will run
+	Skipped   []Result        // nodes that need no change
 
 	Notes []Note // what a person should know before confirming
 
@@ -149,7 +162,9 @@ const ReasonPrefix = "gpuctl: "
 const ByKubelet = "kubelet"
 
 // Empty reports whether there is nothing to do.
-func (p *Plan) Empty() bool { return len(p.Changes) == 0 && p.Job == nil && len(p.Evictions) == 0 }
+func (p *Plan) Empty() bool {
+	return len(p.Changes) == 0 && p.Job == nil && len(p.Evictions) == 0 && len(p.Repairs) == 0
+}
 
 // Names returns the nodes that the plan would change.
 func (p *Plan) Names() []string {

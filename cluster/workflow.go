@@ -42,6 +42,7 @@ type Workflow struct {
 	ID     string `json:"id"`
 	Kind   Action `json:"kind"` // Repair or Roll
 	Ticket string `json:"ticket,omitempty"`
+	Reason string `json:"reason,omitempty"` // the node's whole reason while the workflow holds it
 
 	Asked   Remedy   `json:"asked,omitempty"`   // what the person asked for
 	Remedy  Remedy   `json:"remedy,omitempty"`  // the first remedy
@@ -49,8 +50,10 @@ type Workflow struct {
 	Summary string   `json:"summary,omitempty"` // the summary of its worst finding
 	GPUs    []string `json:"gpus,omitempty"`    // the UUIDs of the GPUs to reset
 	Digest  string   `json:"digest,omitempty"`  // identifies a roll's command and reason
+	Stop    string   `json:"stop,omitempty"`    // why the workflow will apply no remedy, and leave the node to a person
 
-	BootID string `json:"boot_id,omitempty"` // the node's boot id when the step began
+	BootID     string `json:"boot_id,omitempty"`     // the node's boot id when the step began
+	TicketFile string `json:"ticket_file,omitempty"` // the vendor ticket's path on the owner's machine
 }
 
 // A RepairClaim is the part of a node's reason that says who is repairing it.
@@ -101,6 +104,14 @@ type RepairStatus struct {
 // Over reports whether the workflow has nothing more to do.
 func (r *RepairStatus) Over() bool { return r.Stage == Returned || r.Stage == NeedsPerson }
 
+// Outcome returns the detail, and where the vendor ticket is if there is one.
+func (r *RepairStatus) Outcome() string {
+	if r.TicketFile == "" {
+		return r.Detail
+	}
+	return strings.TrimSuffix(r.Detail, ".") + ". The vendor ticket is in " + r.TicketFile
+}
+
 // Last returns the workflow's latest step.
 func (r *RepairStatus) Last() *JournalRecord { return r.Steps[len(r.Steps)-1] }
 
@@ -117,7 +128,7 @@ func Workflows(records []JournalRecord, site string) map[string][]*RepairStatus 
 			at = len(byNode[r.Node])
 			byNode[r.Node] = append(byNode[r.Node], &RepairStatus{Node: r.Node, Owner: r.User, Began: r.Time})
 		}
-		if status := byNode[r.Node][at]; status.Owner == r.User {
+		if status := byNode[r.Node][at]; status.Owner == r.User || r.Action == SetTicket {
 			status.add(r)
 		}
 	}
@@ -129,16 +140,19 @@ func (r *RepairStatus) add(step *JournalRecord) {
 		r.Ticket = step.Workflow.Ticket
 		return
 	}
+	if (step.Action == Reset || step.Action == Reboot || step.Action == RunCommand) && r.Stage != "" && r.Last().Action != step.Action {
+		r.Attempts++ // a reboot that is asked for again is one attempt
+	}
 	r.Workflow, r.Changed, r.Steps = *step.Workflow, step.Time, append(r.Steps, step)
 	switch step.Action {
 	case Collect:
 		r.Stage, r.Detail = Collecting, "collecting evidence"
 	case Reset:
-		r.Stage, r.Detail, r.Attempts = Fixing, "resetting the GPU", r.Attempts+1
+		r.Stage, r.Detail = Fixing, "resetting the GPU"
 	case Reboot:
-		r.Stage, r.Detail, r.Attempts = Fixing, "rebooting", r.Attempts+1
+		r.Stage, r.Detail = Fixing, "rebooting"
 	case RunCommand:
-		r.Stage, r.Detail, r.Attempts = Fixing, "running the command", r.Attempts+1
+		r.Stage, r.Detail = Fixing, "running the command"
 	case Test:
 		r.Stage, r.Detail = Testing, "running the tests"
 	case Undrain:

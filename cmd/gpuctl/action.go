@@ -26,6 +26,8 @@ func (a *app) actionCommands() []*cobra.Command {
 		a.actionCommand(cluster.Reboot),
 		a.actionCommand(cluster.Requeue),
 		a.actionCommand(cluster.Evict),
+		a.repairCommand(),
+		a.rollCommand(),
 	}
 }
 
@@ -34,9 +36,17 @@ type actionOptions struct {
 	request     cluster.Request
 	yes, dryRun bool
 	format      *format
+
+	// finish, if set, carries on after the plan has been executed, and prints the results.
+	finish func(ctx context.Context, c *connect.Connection, o *actionOptions, plan cluster.Plan, failed error) error
 }
 
 func (a *app) actionCommand(name cluster.Action) *cobra.Command {
+	cmd, _ := a.newActionCommand(name)
+	return cmd
+}
+
+func (a *app) newActionCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
 	o := &actionOptions{request: cluster.Request{Action: name}}
 	o.Spec, _ = action.SpecOf(name)
 	cmd := &cobra.Command{Use: string(name) + " NODES", Short: o.Summary, Example: o.Example}
@@ -58,7 +68,7 @@ func (a *app) actionCommand(name cluster.Action) *cobra.Command {
 		}
 		return a.runAction(cmd.Context(), o)
 	}
-	return cmd
+	return cmd, o
 }
 
 func (o *actionOptions) parse(args []string) (err error) {
@@ -104,6 +114,9 @@ func (a *app) runAction(ctx context.Context, o *actionOptions) error {
 			return err
 		}
 		results, err = c.Executor().Execute(ctx, plan)
+		if o.finish != nil && (err == nil || results != nil) {
+			return o.finish(ctx, c, o, plan, err)
+		}
 	}
 	if results == nil {
 		return err

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,23 +23,6 @@ const (
 	formatHTML     format = "html"
 )
 
-// A formatFlag sets a format to one of its choices.
-type formatFlag struct {
-	*format
-	choices []string
-}
-
-func (f formatFlag) String() string { return string(*f.format) }
-func (f formatFlag) Type() string   { return "FORMAT" }
-
-func (f formatFlag) Set(s string) error {
-	if !slices.Contains(f.choices, s) {
-		return errors.New("choose from " + strings.Join(f.choices, ", "))
-	}
-	*f.format = format(s)
-	return nil
-}
-
 // addFormat adds -o. A listing offers a table, JSON and CSV, and some offer more.
 func addFormat(cmd *cobra.Command, more ...format) *format {
 	return addFormats(cmd, append([]format{formatTable, formatJSON, formatCSV}, more...)...)
@@ -49,12 +30,9 @@ func addFormat(cmd *cobra.Command, more ...format) *format {
 
 // addFormats adds -o with only these choices. The first is the default.
 func addFormats(cmd *cobra.Command, choices ...format) *format {
-	f := formatFlag{format: new(choices[0])}
-	for _, choice := range choices {
-		f.choices = append(f.choices, string(choice))
-	}
-	cmd.Flags().VarP(f, "output", "o", "print as "+strings.Join(f.choices, ", "))
-	return f.format
+	f := oneOf("FORMAT", new(choices[0]), choices...)
+	cmd.Flags().VarP(f, "output", "o", "print as "+f.list())
+	return f.value
 }
 
 func addFilter(cmd *cobra.Command) *string {

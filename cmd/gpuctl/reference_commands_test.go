@@ -105,7 +105,7 @@ func TestGoldenCommands(t *testing.T) {
 		lines = append(lines, name)
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			takes := strings.Split(f.Value.Type(), ", ")
-			if output, ok := f.Value.(formatFlag); ok {
+			if output, ok := f.Value.(choiceFlag[format]); ok {
 				takes = output.choices
 			}
 			for _, value := range takes {

@@ -50,7 +50,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 	root.AddCommand(a.reportCommands()...)
 	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
 	root.AddCommand(a.serviceCommands()...)
-	root.AddCommand(a.mfuCommand(), diagnoseCommand(), a.recordCommand(), a.serveCommand())
+	root.AddCommand(a.mfuCommand(), diagnoseCommand(), a.recordCommand(), a.serveCommand(), a.autopilotCommand())
 	root.AddCommand(a.actionCommands()...)
 	root.AddCommand(a.snoozeCommand(), a.unsnoozeCommand(), a.claimCommand(), a.unclaimCommand(), a.noteCommand(), a.journalCommand())
 	root.AddCommand(versionCommand())

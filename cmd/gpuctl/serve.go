@@ -17,7 +17,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Use: "serve", Short: "Watch the cluster for the team: metrics, history, notifications and a socket", Args: cobra.NoArgs,
 		Long: `Keep reading the cluster, and offer what gpuctl makes of it at /metrics. It saves the history, and sends the notifications of the config.
 With --socket, cockpits and reports attach to it, and the cluster is polled once for all of them.
-A scrape never causes a poll, and nothing in the cluster can be changed.`,
+A scrape never causes a poll. Without --act it changes nothing in the cluster, and only logs what its autopilot would do.`,
 		Example: "  gpuctl --demo serve\n  gpuctl serve --socket /run/gpuctl/gpuctl.sock\n  gpuctl --ssh login serve --listen :9837 --web-config web.yaml",
 	}
 	var opts connect.ServeOptions
@@ -28,6 +28,7 @@ A scrape never causes a poll, and nothing in the cluster can be changed.`,
 	f.StringVar(&opts.Socket, "socket", "", "let cockpits and reports attach at the socket `PATH`; they look for "+socket.DefaultPath)
 	f.Var(&since, "since", "how far back goodput and queue wait reach, such as 7d")
 	f.BoolVar(&opts.Probes, "probes", false, "also ask the scorecard's probes, every score.probe_every")
+	f.BoolVar(&opts.Act, "act", false, "let the autopilot drain, repair and requeue, as far as the config's auto settings allow")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if _, _, err := net.SplitHostPort(opts.Listen); err != nil {
 			return connect.Usagef("--listen needs an address and a port, such as 127.0.0.1:9837, not %q", opts.Listen)

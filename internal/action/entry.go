@@ -81,6 +81,8 @@ type entryNode struct {
 	ReasonAt time.Time   `json:"reason_at,omitzero"`
 	Result   string      `json:"result,omitempty"`
 	Detail   string      `json:"detail,omitempty"`
+
+	Workflow *cluster.Workflow `json:"workflow,omitempty"` // in the intent of a step of a repair or a roll
 }
 
 type entryFlags struct {
@@ -115,7 +117,9 @@ func newEntry(plan cluster.Plan, user string, at time.Time) entry {
 		e.Job = &entryNode{Name: plan.Job.ID, State: string(plan.Job.State)}
 	}
 	for _, c := range plan.Changes {
-		e.Nodes = append(e.Nodes, newEntryNode(c.Node, c.Before))
+		n := newEntryNode(c.Node, c.Before)
+		n.Workflow = c.Workflow
+		e.Nodes = append(e.Nodes, n)
 	}
 	for _, ev := range plan.Evictions {
 		e.Nodes = append(e.Nodes, entryNode{Name: ev.Node, Workload: ev.Name, State: ev.NodeState})
@@ -147,8 +151,11 @@ func (r record) toModel() cluster.JournalRecord {
 		Time: e.Time, Cluster: e.Cluster, User: e.User, Action: cluster.Action(e.Action), Reason: e.Reason, Commands: e.Commands,
 		Node: r.before.Name, Workload: r.before.Workload, StateBefore: r.before.State, ReasonBefore: r.before.Reason,
 		Effect: cluster.Effect(r.after.Result), Detail: r.after.Detail, StateAfter: r.after.State, ReasonAfter: r.after.Reason,
+		Workflow: r.before.Workflow,
 	}
 	switch {
+	case out.Workflow != nil && out.Reason == "" && out.Action == cluster.Repair:
+		out.Reason = out.Workflow.Reason
 	case e.Finding != nil:
 		out.Finding, out.StateBefore = e.Finding.ID, e.Finding.Verdict
 		out.Extent, out.Until = e.Finding.Extent, e.Finding.Until

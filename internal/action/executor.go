@@ -27,12 +27,15 @@ import (
 // stepTimeout limits each call to the scheduler.
 const stepTimeout = 30 * time.Second
 
+var errReadOnly = errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
+
 // Options configure an executor.
 type Options struct {
 	Drainer  sources.Drainer    // nil if the cluster has no scheduler
 	Tasks    sources.TaskRunner // nil if gpuctl does not log in to the nodes
 	Journal  *Journal
 	ReadOnly bool
+	User     string // if set, the name that the journal records in place of the login's
 	SudoUser string // who ran gpuctl through sudo, if anyone did
 
 	Assessment func() *scoring.Assessment // returns the latest assessment
@@ -44,6 +47,9 @@ type Options struct {
 	Sleep      func(context.Context, time.Duration) bool // waits on the cluster's clock, and returns false if the context has ended
 	ReadHealth func(ctx context.Context, nodes []string) // asks for new readings of nodes; they may reach Assessment after it returns
 	SaveTests  func([]cluster.TestResult)                // receives results for the history
+	OutputDir  string                                    // the folder for the workflows' files; empty to keep none
+	// Ticket returns the vendor ticket of a workflow that stops. files has the text of its saved files, by name.
+	Ticket func(a *scoring.Assessment, r *cluster.RepairStatus, files map[string]string) string
 }
 
 // An Executor makes one change at a time. It is safe for concurrent use.
@@ -52,6 +58,10 @@ type Executor struct {
 
 	mu         sync.Mutex
 	unreported *Outcome // the outcome of a change whose context was cancelled before it finished
+
+	waits     waits
+	breakerMu sync.Mutex
+	breaker   *Breaker // nil until it is first read
 }
 
 // New returns an executor.
@@ -61,7 +71,7 @@ func (e *Executor) site() cluster.Site { return e.opts.Assessment().Snapshot.Sit
 
 // User returns the name that the journal records.
 func (e *Executor) User() string {
-	name := cmp.Or(e.site().User, localUser())
+	name := cmp.Or(e.opts.User, e.site().User, localUser())
 	if name == "root" {
 		return cmp.Or(e.opts.SudoUser, name)
 	}
@@ -91,7 +101,7 @@ func (e *Executor) Offers(a cluster.Action) bool {
 func (e *Executor) handler(a cluster.Action) (handler, error) {
 	switch {
 	case e.opts.ReadOnly:
-		return nil, errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
+		return nil, errReadOnly
 	case e.opts.Drainer == nil:
 		return nil, errors.New("there is no scheduler to drain nodes with; name one with --ssh, --kubeconfig or --os-cloud")
 	case !e.Offers(a):
@@ -183,12 +193,26 @@ func (e *Executor) execute(ctx context.Context, p cluster.Plan) ([]cluster.Resul
 	if err := cmp.Or(err, Check(p)); err != nil {
 		return nil, err
 	}
-	if p.Empty() {
+	if p.Empty() || p.Repairs != nil && p.Changes == nil {
 		return p.Skipped, Failure(p.Skipped)
 	}
+	return e.carryOut(ctx, p, func(ctx context.Context) error { return h.recheck(ctx, e, p) }, h.apply)
+}
+
+// changeNodes makes a change to nodes that is a step of a workflow, with that step's own recheck.
+func (e *Executor) changeNodes(ctx context.Context, p cluster.Plan, recheck func(context.Context) error) ([]cluster.Result, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.carryOut(ctx, p, recheck, nodeChanges{}.apply)
+}
+
+// carryOut rechecks a plan, journals it, applies it and verifies it. The caller holds e.mu.
+func (e *Executor) carryOut(ctx context.Context, p cluster.Plan, recheck func(context.Context) error,
+	apply func(context.Context, *Executor, cluster.Plan) verifier,
+) ([]cluster.Result, error) {
 	unlock := e.opts.Journal.lock(ctx)
 	defer unlock()
-	if err := h.recheck(ctx, e, p); err != nil {
+	if err := recheck(ctx); err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
 	intent := newEntry(p, e.User(), e.entryTime())
@@ -197,10 +221,10 @@ func (e *Executor) execute(ctx context.Context, p cluster.Plan) ([]cluster.Resul
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	verify := h.apply(ctx, e, p)
+	verify := apply(ctx, e, p)
 	results := verifyWithRetries(ctx, verify)
 
-	err = e.opts.Journal.appendOrQueue(intent.outcome(results, e.opts.Now()))
+	err := e.opts.Journal.appendOrQueue(intent.outcome(results, e.opts.Now()))
 	if err != nil {
 		err = fmt.Errorf("the outcome is missing from the journal: %w", err)
 	}

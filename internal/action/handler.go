@@ -30,7 +30,7 @@ type handler interface {
 type verifier func(context.Context) []cluster.Result
 
 func handlers() []handler {
-	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, evict{}}
+	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, evict{}, repair{}, roll{}}
 }
 
 // handlerOf returns nil for an unknown action.

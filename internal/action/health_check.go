@@ -19,10 +19,13 @@ func healthResult(a *scoring.Assessment, node string, since time.Time, faults []
 		return r
 	}
 	var watched string
+	booting := a.Snapshot.Time.Sub(n.System.BootedAt) < a.Settings.Thresholds.BootGrace // a fault is only watched at this time
 	for _, f := range a.Findings {
 		switch {
-		case f.Node != n && !f.On(n) || !f.OfHardware():
-		case f.Node == n && f.Verdict != scoring.HealthDrain && !slices.Contains(faults, f.Rule):
+		case !f.On(n) || !f.OfHardware():
+		case !failsHealthTest(f, n, faults) && booting:
+			r.Detail = cmp.Or(r.Detail, "the node is still starting: "+f.Summary)
+		case !failsHealthTest(f, n, faults):
 			watched = cmp.Or(watched, f.Summary)
 		case f.Easing:
 			r.Detail = cmp.Or(r.Detail, "a fault has only just gone: "+f.Summary)
@@ -36,12 +39,22 @@ func healthResult(a *scoring.Assessment, node string, since time.Time, faults []
 	case unreadable(a, node) || n.MayHaveGPUs() && !readSince(n, since, now):
 		r.Detail = cmp.Or(n.ReadFailure(cluster.GPUSubsystem, now), n.ReadFailure(cluster.FabricSubsystem, now),
 			n.ReadFailure(cluster.KernelSubsystem, now), "the node's health could not be read")
+	case booting && linksStarting(a, n):
+		r.Detail = "the node is still starting: its NVLinks are not all up"
 	case watched != "":
 		r.Verdict, r.Detail = cluster.TestPass, "no fault calls for a drain; watch this: "+watched
 	default:
 		r.Verdict, r.Detail = cluster.TestPass, "no findings"
 	}
 	return r
+}
+
+// failsHealthTest judges a fault that several nodes share by this node's part in it.
+func failsHealthTest(f *scoring.Finding, n *scoring.Node, faults []string) bool {
+	if f.Node == nil {
+		return slices.ContainsFunc(f.Parts, func(part *scoring.Finding) bool { return part.Node == n && failsHealthTest(part, n, faults) })
+	}
+	return f.Verdict == scoring.HealthDrain || slices.Contains(faults, f.Rule)
 }
 
 func triedSince(read cluster.ReadStatus, since time.Time) bool {
@@ -52,4 +65,19 @@ func triedSince(read cluster.ReadStatus, since time.Time) bool {
 func readSince(n *scoring.Node, since, now time.Time) bool {
 	read := n.BestRead(cluster.GPUSubsystem, now)
 	return read != nil && read.Complete(now) && !read.Origin.At.Before(since)
+}
+
+// linksStarting reports whether a GPU has not joined its fabric, or has fewer NVLinks up than a GPU of the same model elsewhere.
+// No finding says so while a node boots.
+func linksStarting(a *scoring.Assessment, n *scoring.Node) bool {
+	most := map[string]float64{}
+	for _, other := range a.Nodes {
+		for _, g := range other.Devices {
+			most[g.Model] = max(most[g.Model], g.Readings.Of(cluster.NVLinksUp).Value)
+		}
+	}
+	return slices.ContainsFunc(n.Devices, func(g *scoring.GPU) bool {
+		links, fabric := g.Readings.Of(cluster.NVLinksUp), g.Readings.Of(cluster.SwitchFabric)
+		return links.Known() && links.Value < most[g.Model] || fabric.Known() && cluster.FabricState(fabric.Value) != cluster.FabricJoined
+	})
 }

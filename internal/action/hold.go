@@ -24,11 +24,14 @@ func (j *Journal) activeDrains(site string) map[string][]drainRecord {
 		}
 		name, effect := r.before.Name, cluster.Effect(r.after.Result)
 		spec, _ := SpecOf(cluster.Action(r.intent.Action))
+		took := effect != cluster.NotDone && effect != cluster.Unchanged
 		switch {
-		case spec.TakesOutOfService && effect != cluster.NotDone && effect != cluster.Unchanged:
+		case took && (spec.Action == cluster.Repair || spec.Action == cluster.Roll): // the whole reason is now the workflow's
+			byNode[name] = []drainRecord{drainRecord(r)}
+		case took && spec.TakesOutOfService && r.before.Workflow == nil:
 			byNode[name] = append(byNode[name], drainRecord(r))
 		case r.before.Workload == "" && (effect == cluster.Done || effect == cluster.Held):
-			byNode[name] = slices.DeleteFunc(byNode[name], func(t drainRecord) bool { return !hasPart(r.after.Reason, t.intent.Reason) })
+			byNode[name] = slices.DeleteFunc(byNode[name], func(t drainRecord) bool { return !hasPart(r.after.Reason, t.part()) })
 			if left := byNode[name]; len(left) > 0 {
 				left[len(left)-1].after = r.after
 			}
@@ -37,9 +40,17 @@ func (j *Journal) activeDrains(site string) map[string][]drainRecord {
 	return byNode
 }
 
+// part returns what the drain added to the node's reason.
+func (d drainRecord) part() string {
+	if d.before.Workflow != nil {
+		return d.before.Workflow.Reason
+	}
+	return d.intent.Reason
+}
+
 // stillApplies reports whether the node still has the reason that this drain added.
 func (d drainRecord) stillApplies(s cluster.NodeState) bool {
-	return !s.InService() && (hasPart(s.Reason, d.intent.Reason) || d.extendedBy(s))
+	return !s.InService() && (hasPart(s.Reason, d.part()) || d.extendedBy(s))
 }
 
 // replacedBy reports whether someone else has set the node's reason again: the text is the same, but the time differs.
@@ -70,8 +81,8 @@ func holdOn(s cluster.NodeState, own []drainRecord) hold {
 	}
 	reason := normalizeReason(s.Reason)
 	for _, t := range own {
-		if !hasPart(t.before.Reason, t.intent.Reason) { // otherwise this drain added nothing
-			reason, _ = withoutPart(reason, t.intent.Reason)
+		if !hasPart(t.before.Reason, t.part()) { // otherwise this drain added nothing
+			reason, _ = withoutPart(reason, t.part())
 		}
 	}
 	first := own[0].before

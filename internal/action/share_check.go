@@ -57,6 +57,8 @@ func fitsAction(e *entry) bool {
 		return e.Finding != nil && isName(e.Finding.ID)
 	case action == cluster.Claim || action == cluster.Unclaim:
 		return e.About != nil && (e.About.Node == "" || e.About.Finding == "") && isName(e.About.Node+e.About.Finding)
+	case action == cluster.TripBreaker || action == cluster.ResetBreaker:
+		return e.About != nil && *e.About == entryAbout{Finding: breakerSubject}
 	case action == cluster.AddNote:
 		return e.About != nil && e.About.Finding == "" && isName(e.About.Node)
 	case e.Job != nil:

@@ -90,6 +90,7 @@ type Config struct {
 		Sudo    bool   `yaml:"sudo" doc:"Run scontrol update, reboot and requeue through sudo -n."`
 		Journal string `yaml:"journal" doc:"The journal's file, if not $XDG_STATE_HOME/gpuctl/journal.jsonl." example:"/var/lib/gpuctl/journal.jsonl" see:"draining.md#the-journal"`
 	} `yaml:"drain" doc:"Changing the cluster." see:"draining.md"`
+	Auto    Auto `yaml:"auto" doc:"What gpuctl serve --act may do by itself." see:"autopilot.md"`
 	History struct {
 		Path string        `yaml:"path" doc:"The history's file, or a folder that gets one file for each cluster, if not $XDG_STATE_HOME/gpuctl." example:"/scratch/ana/gpuctl/"`
 		Keep time.Duration `yaml:"keep" doc:"How long it keeps what has happened. With 0 there is no history."`
@@ -154,6 +155,7 @@ func Default() *Config {
 	c.Poll.Scheduler, c.Poll.Accounting, c.Poll.Prometheus = 30*time.Second, time.Minute, 15*time.Second
 	c.Poll.Nodes, c.Poll.Focus, c.Poll.Logs, c.Poll.Minimum = 10*time.Second, 5*time.Second, 15*time.Second, time.Second
 	c.Score.ProbeEvery = time.Hour
+	c.Auto.MaxPercent = 2
 	c.History.Keep = 400 * 24 * time.Hour
 
 	s := scoring.DefaultSettings()

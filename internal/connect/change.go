@@ -2,11 +2,14 @@ package connect
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/hostlist"
 	"gpuctl/internal/action"
+	"gpuctl/internal/present/report"
 )
 
 // An Executor plans changes to a cluster and makes them. [action.Executor] documents the methods.
@@ -15,6 +18,7 @@ type Executor interface {
 	Plan(context.Context, cluster.Request) (cluster.Plan, error)
 	Reword(plan cluster.Plan, reason string) cluster.Plan
 	Execute(context.Context, cluster.Plan) ([]cluster.Result, error)
+	Finish(context.Context, cluster.Plan, func(*cluster.RepairStatus)) ([]*cluster.RepairStatus, error)
 	Snooze(cluster.SnoozeRequest) error
 }
 
@@ -26,13 +30,37 @@ func (c *Connection) Executor() Executor {
 	return c.executor
 }
 
+func (c *Connection) newExecutor(opts Options) *action.Executor {
+	o := action.Options{
+		Drainer: c.Sources.Drainer, Tasks: c.Sources.Tasks, Journal: c.journal, ReadOnly: c.Config.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
+		Assessment: c.View.Latest, Now: c.engine.Now, Sleep: c.View.Sleep, Observe: c.observeChange,
+		ReadHealth: c.healthReader(opts), SaveTests: c.saveTests, SiteTests: c.siteTests(), Ticket: report.Ticket,
+	}
+	if opts.serves {
+		o.User = cluster.Autopilot
+	}
+	if c.Sources.Mode == cluster.Live {
+		o.OutputDir = filepath.Join(filepath.Dir(c.journal.Path), "repairs")
+	}
+	return action.New(o)
+}
+
+// WorkflowFolder returns the folder on this machine that has a workflow's files, or "" if it has none.
+func (c *Connection) WorkflowFolder(r *cluster.RepairStatus) string {
+	folder := c.executor.Folder(r)
+	if _, err := os.Stat(folder); err != nil {
+		return ""
+	}
+	return folder
+}
+
 // OpenForChange opens the cluster, and reads what the plan for a request depends on:
 // the health of the nodes, or the findings and the log of the job. The caller must close the connection.
 func (cn *Connector) OpenForChange(ctx context.Context, req cluster.Request) (*Connection, error) {
 	spec, _ := action.SpecOf(req.Action)
 	opts := ForReport(DefaultWindow())
-	opts.changesNodes = spec.ReadsNodes
-	opts.ownRoles = SchedulerOrTelemetry // a change rests on readings that are taken now
+	opts.changesNodes = spec.ReadsNodes || req.Action == cluster.Roll // a roll reads each node when its turn comes
+	opts.ownRoles = SchedulerOrTelemetry                              // a change rests on readings that are taken now
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"gpuctl/cluster"
@@ -174,11 +173,7 @@ func (c *Connection) start(ctx context.Context, opts Options, engineOpts engine.
 		c.addMemory(opts)
 	}
 	c.setEngine(engine.New(c.Sources, engineOpts))
-	c.executor = action.New(action.Options{
-		Drainer: c.Sources.Drainer, Journal: c.journal, ReadOnly: c.Config.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
-		Assessment: c.View.Latest, Now: c.engine.Now, Observe: c.observeChange,
-		Tasks: c.Sources.Tasks, Sleep: c.View.Sleep, ReadHealth: c.healthReader(opts), SaveTests: c.saveTests, SiteTests: c.siteTests(),
-	})
+	c.executor = c.newExecutor(opts)
 	if c.server != nil {
 		opts.journalOnly = opts.journalOnly || opts.RecordTo != "" // a recording needs every update from the start
 		c.attach(ctx, opts)

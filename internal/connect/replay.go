@@ -60,3 +60,7 @@ func (replayExecutor) Execute(context.Context, cluster.Plan) ([]cluster.Result, 
 func (replayExecutor) Reword(plan cluster.Plan, _ string) cluster.Plan { return plan }
 func (replayExecutor) Snooze(cluster.SnoozeRequest) error              { return ErrReplay }
 func (replayExecutor) Offers(cluster.Action) bool                      { return false }
+
+func (replayExecutor) Finish(context.Context, cluster.Plan, func(*cluster.RepairStatus)) ([]*cluster.RepairStatus, error) {
+	return nil, ErrReplay
+}

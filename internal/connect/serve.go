@@ -22,13 +22,19 @@ type ServeOptions struct {
 	Socket    string        // the path of the socket for cockpits and reports, if any
 	Window    time.Duration // the period that goodput and queue wait cover
 	Probes    bool          // Also run the scorecard's probes.
+	Act       bool          // Let the autopilot change the cluster.
 }
 
-// Serve polls the cluster, serves its metrics and sends notifications until ctx ends. The connection is read-only.
+// Serve polls the cluster, serves its metrics and sends notifications until ctx ends. It changes the cluster only with Act.
 func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Logger) error {
 	notifyOpts, err := cn.notifyOptions(log)
 	if err != nil {
 		return err
+	}
+	if opts.Act {
+		if err := cn.checkMayAct(); err != nil {
+			return err
+		}
 	}
 	// Listen first, so that nobody types a password for a command that will fail.
 	server, err := exporter.Listen(ctx, opts.Listen, opts.WebConfig)
@@ -36,7 +42,7 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 		return err
 	}
 	defer server.Close()
-	open := Options{Window: opts.Window, Scorecard: true, ReadOnly: true, longRunning: true, serves: true}
+	open := Options{Window: opts.Window, Scorecard: true, ReadOnly: !opts.Act, changesNodes: opts.Act, longRunning: true, serves: true}
 	var team *socket.Listener
 	if opts.Socket != "" {
 		team, err = socket.Listen(ctx, opts.Socket)
@@ -63,6 +69,7 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 	notifyOpts.Name, notifyOpts.Latest = c.View.Latest().Snapshot.Site.Name, c.View.Latest
 	running.Go(func() { c.engine.Run(ctx) })
 	running.Go(func() { notify.Run(ctx, notifyOpts) })
+	running.Go(func() { c.runAutopilot(ctx, opts.Act, notifyOpts, log) })
 	running.Go(func() { exporter.LogChanges(ctx, c.View.Changed(), c.View.Latest, log) })
 	servers, serving := errgroup.WithContext(ctx)
 	servers.Go(func() error {

@@ -16,7 +16,7 @@ import (
 	"gpuctl/test/expect"
 )
 
-//go:embed nvidia-smi dmesg nvml templates
+//go:embed nvidia-smi nvidia-smi-root nvidia-bug-report.sh dmesg nvml templates
 var standIns embed.FS
 
 // A GPU is what a fake H100 reports, both through nvidia-smi and in dcgm-exporter's series.

@@ -107,7 +107,10 @@ func workflow(c *coder, v *cluster.Workflow) {
 	text(c, "summary", &v.Summary)
 	texts(c, "gpus", &v.GPUs)
 	text(c, "digest", &v.Digest)
+	text(c, "reason", &v.Reason)
+	text(c, "stop", &v.Stop)
 	text(c, "boot_id", &v.BootID)
+	text(c, "ticket_file", &v.TicketFile)
 }
 
 func extent(c *coder, v *cluster.Extent) {

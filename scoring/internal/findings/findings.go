@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/parallel"
@@ -32,6 +33,7 @@ type assessor struct {
 	peers           peers
 	recentPortStats recentPortStats
 	answeringMounts func() map[string]int
+	resets          func() map[string]time.Time
 
 	lags map[*fleet.GPU]lag
 }
@@ -44,6 +46,7 @@ func Assess(prev State, cache Cache, f *fleet.Fleet, unchanged fleet.Unchanged, 
 		maintained: f.Snapshot.Maintained(), poweredGPUs: countPoweredGPUs(f),
 		profiles:        profileNodes(f, unchanged, cache.profiles),
 		answeringMounts: sync.OnceValue(func() map[string]int { return countAnsweringMounts(f) }),
+		resets:          sync.OnceValue(func() map[string]time.Time { return lastResets(f.Snapshot) }),
 	}
 	a.peers = summarizePeers(a.profiles)
 	a.findLags()

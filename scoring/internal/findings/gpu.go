@@ -73,7 +73,7 @@ func (a *assessor) judgeGPUs(n *fleet.Node) {
 	}
 	a.judgeRecovery(n)
 	a.judgeCount(n)
-	incidents := slices.DeleteFunc(xids.Of(n), func(i *xids.Incident) bool { return i.Over })
+	incidents := slices.DeleteFunc(xids.Of(n), func(i *xids.Incident) bool { return i.Over || a.wasReset(i) })
 	a.judgeXids(n, incidents)
 	a.judgeDriver(n)
 	a.judgeIMEX(n, incidents)

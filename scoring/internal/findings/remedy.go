@@ -1,8 +1,14 @@
 package findings
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
 	"gpuctl/cluster"
 	"gpuctl/scoring/internal/fleet"
+	"gpuctl/scoring/internal/xids"
 )
 
 // ruleRemedies gives the mildest remedy for each rule about a node. A rule that is not listed needs only a test.
@@ -18,30 +24,22 @@ var ruleRemedies = map[string]cluster.Remedy{
 	PortDown: cluster.HandsRemedy, PortSlow: cluster.HandsRemedy, PortFlapping: cluster.HandsRemedy, PortErrors: cluster.HandsRemedy,
 }
 
-// Remedy returns the mildest remedy that the finding calls for. If that is a reset, it also returns the UUIDs of the GPUs.
-// A reset that cannot name its GPUs becomes a reboot.
-func (f *Finding) Remedy() (remedy cluster.Remedy, gpus []string) {
-	remedy, listed := ruleRemedies[f.Rule]
+// Remedy returns the mildest remedy that the finding calls for. A reset that cannot name its GPUs becomes a reboot.
+func (f *Finding) Remedy() cluster.Remedy {
+	remedy := cmp.Or(ruleRemedies[f.Rule], cluster.NoRemedy)
 	if f.Rule == Xid && f.Verdict == fleet.Drain {
-		remedy, listed = cluster.ResetRemedy, true
+		remedy = cluster.ResetRemedy
 	}
-	switch {
-	case !listed:
-		return cluster.NoRemedy, nil
-	case remedy != cluster.ResetRemedy:
-		return remedy, nil
+	if remedy == cluster.ResetRemedy && (f.needsReboot || f.GPUIDs() == nil) {
+		return cluster.RebootRemedy
 	}
-	gpus = f.GPUIDs()
-	if f.needsReboot || gpus == nil {
-		return cluster.RebootRemedy, nil
-	}
-	return remedy, gpus
+	return remedy
 }
 
-// GPUIDs returns the UUIDs of the faulty GPUs, or nil unless all of them are known.
+// GPUIDs returns the UUIDs of the faulty GPUs, or nil unless all of them are NVIDIA's and are known.
 func (f *Finding) GPUIDs() (ids []string) {
 	for _, g := range f.gpus {
-		if g.UUID == "" {
+		if !strings.HasPrefix(g.UUID, "GPU-") {
 			return nil
 		}
 		ids = append(ids, g.UUID)
@@ -52,4 +50,47 @@ func (f *Finding) GPUIDs() (ids []string) {
 // OfHardware reports whether the finding is about a GPU, the fabric or a file system, and not about a job or a node's record.
 func (f *Finding) OfHardware() bool {
 	return f.part == gpuPart || f.part == fabricPart || f.part == storagePart
+}
+
+// lastResets returns when a repair last reset each GPU, by its UUID.
+func lastResets(s *cluster.Snapshot) map[string]time.Time {
+	if s.Journal == nil {
+		return nil
+	}
+	resets := map[string]time.Time{}
+	for i := range s.Journal.Records {
+		if r := &s.Journal.Records[i]; r.Action == cluster.Reset && r.Effect == cluster.Done && r.Workflow != nil && r.Cluster == s.Site.Name {
+			for _, id := range r.Workflow.GPUs {
+				resets[id] = r.Time
+			}
+		}
+	}
+	return resets
+}
+
+// wasReset reports whether an incident needs only a reset, and the journal shows one since. The kernel log has no line for it.
+func (a *assessor) wasReset(i *xids.Incident) bool {
+	if i.Action > xids.ResetGPU || i.Recovery.NeedsReboot() || len(i.GPUs) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool { return !a.resets()[g.UUID].After(i.Xids[len(i.Xids)-1].At) })
+}
+
+// StalledByDeadGPU returns the jobs that are known to hold a lost GPU of the finding, and that show no work on any other GPU.
+func (f *Finding) StalledByDeadGPU(now time.Time) (jobs []*fleet.Job) {
+	if f.Rule != GPULost || !f.Stalls() {
+		return nil
+	}
+	const idlePercent = 5
+	mayWork := func(g *fleet.GPU) bool {
+		util := g.Readings.Of(cluster.UtilPercent)
+		return !slices.Contains(f.gpus, g) && (!util.Fresh(now) || util.Value >= idlePercent)
+	}
+	for _, j := range f.Jobs {
+		holds := slices.ContainsFunc(f.gpus, func(g *fleet.GPU) bool { return slices.Contains(g.Jobs, j) })
+		if holds && (f.seenStuck || !slices.ContainsFunc(j.Devices, mayWork)) {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }

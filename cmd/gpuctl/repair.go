@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gpuctl/cluster"
+	"gpuctl/internal/connect"
+	"gpuctl/internal/present"
+)
+
+const workflowExits = "The same command resumes after an interruption. It exits with 3 if a node needs a person."
+
+func (a *app) repairCommand() *cobra.Command {
+	cmd, o := a.workflowCommand(cluster.Repair)
+	cmd.Long = "Drain each node, wait until it is empty, collect evidence, apply the mildest remedy that its findings call for, and test it.\n" +
+		"A node returns to service only if it passes.\n" + workflowExits
+	o.request.Remedy = cluster.AutoRemedy
+	cmd.Flags().Var(oneOf("REMEDY", &o.request.Remedy, cluster.AutoRemedy, cluster.ResetRemedy, cluster.RebootRemedy, cluster.NoRemedy),
+		"remedy", "what to do to the node: auto, reset, reboot, or none to only test the node")
+	return cmd
+}
+
+func (a *app) rollCommand() *cobra.Command {
+	cmd, o := a.workflowCommand(cluster.Roll)
+	cmd.Use = "roll NODES --run COMMAND --max N --reason TEXT"
+	cmd.Long = "Drain a few nodes at a time, empty ones first. Run the command on each, test the node, and return it if it passes.\n" +
+		"The roll stops after three failures.\n" + workflowExits
+	cmd.Flags().StringVar(&o.request.Command, "run", "", "the shell `COMMAND` to run on each node, as your login")
+	cmd.Flags().IntVar(&o.request.Max, "max", 1, "keep at most `N` of the nodes out of service, counting those that failed")
+	cmd.Flags().BoolVar(&o.request.Reboots, "reboot", false, "reboot each node after the command")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case strings.TrimSpace(o.request.Command) == "":
+			return connect.Usagef("--run needs the command to run on each node")
+		case o.request.Max < 1:
+			return connect.Usagef("--max must be at least 1")
+		default:
+			return nil
+		}
+	}
+	return cmd
+}
+
+// workflowCommand returns the command of an action that goes on after its first change.
+func (a *app) workflowCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
+	cmd, o := a.newActionCommand(name)
+	o.request.Level = cluster.QuickTests
+	o.finish = finishWorkflows
+	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "the number or the link of your ticket, as `TEXT` that gpuctl repairs shows")
+	cmd.Flags().Var(oneOf("LEVEL", &o.request.Level, cluster.QuickTests, cluster.FullTests), "level", "the tests to run: quick or full")
+	return cmd, o
+}
+
+// finishWorkflows carries on a plan that has been executed, and prints how each node came out. failed is the plan's error, if any.
+func finishWorkflows(ctx context.Context, c *connect.Connection, o *actionOptions, plan cluster.Plan, failed error) error {
+	over := map[string]bool{}
+	states, err := c.Executor().Finish(ctx, plan, func(r *cluster.RepairStatus) {
+		if r.Stage == "" {
+			return // the table lists the nodes that a roll did not start
+		}
+		if r.Over() {
+			over[r.Node] = true
+		}
+		notef("%s%s: %s: %s", progress(len(over), len(plan.Repairs)), r.Node, r.Stage, r.Outcome())
+	})
+	if ctx.Err() != nil {
+		return fmt.Errorf("interrupted; the nodes stay drained, and the same command resumes the %s", plan.Action)
+	}
+	if states != nil || failed == nil {
+		err = errors.Join(err, write(*o.format, c.View.Latest().Snapshot, present.RepairResults(c.WorkflowFolder), states))
+	}
+	if err := cmp.Or(err, failed); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(states, func(r *cluster.RepairStatus) bool { return r.Stage != cluster.Returned }) {
+		return exitError(exitUnmet)
+	}
+	return nil
+}
+
+func progress(over, total int) string {
+	if total == 1 {
+		return ""
+	}
+	return fmt.Sprintf("[%d/%d] ", over, total)
+}

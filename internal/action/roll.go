@@ -1,0 +1,204 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpuctl/cluster"
+	"gpuctl/cluster/hostlist"
+	"gpuctl/cluster/textfmt"
+)
+
+// maxRollFailures is the number of failed nodes at which a roll takes no more nodes out.
+const maxRollFailures = 3
+
+// roll plans rolling maintenance. Its plan changes nothing: [Executor.Finish] claims each node when there is room for it.
+type roll struct{ nodeChanges }
+
+func (roll) spec() Spec {
+	return Spec{
+		Action: cluster.Roll, TakesOutOfService: true, Irreversible: true, Question: "Roll %s?", Verb: "roll",
+		Summary: "Run a command on nodes, a few at a time, and return each after it passes its tests",
+		Force:   "allow a --max of over a tenth of the cluster",
+		Example: "  gpuctl --ssh login roll gpu[0001-0512] --run 'sudo /opt/site/upgrade-driver' --reboot --max 16 --reason 'driver 580'",
+	}
+}
+
+// rollDigest identifies a roll. Running a roll with the same digest again resumes it.
+func rollDigest(req cluster.Request) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %t", req.Command, req.Reason, req.Reboots)))
+}
+
+func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
+	switch {
+	case strings.TrimSpace(p.Command) == "" || p.Max < 1:
+		return errors.New("a roll needs a command, and a limit of at least one node")
+	case e.opts.Tasks == nil:
+		return errors.New("gpuctl does not log in to nodes here, so it cannot run a command on them; see nodes.via in the config")
+	}
+	fleet, err := e.readAllNodes(ctx, p)
+	if err != nil {
+		return err
+	}
+	log := e.workflows()
+	fresh := cluster.Workflow{ID: newID(), Kind: cluster.Roll, Remedy: cluster.CommandRemedy, Digest: rollDigest(p.Request), Ticket: p.Ticket}
+	var todo, resumed, done, out []string
+	for _, name := range p.Nodes {
+		m := fleet[name]
+		current := cluster.CurrentRepair(log.byNode[name], name, m.NodeState)
+		switch {
+		case current != nil && m.RepairClaim().ID != "" && current.Digest == fresh.Digest && current.Owner == e.User():
+			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: current.Workflow, Resumes: true})
+			resumed = append(resumed, name)
+		case hasRun(log.byNode[name], fresh.Digest):
+			skip(p, m, cluster.Unchanged, "it has had this command already")
+			done = append(done, name)
+		default:
+			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: fresh})
+			if mayRoll(m) {
+				todo = append(todo, name)
+			} else {
+				out = append(out, name)
+			}
+		}
+	}
+	if done != nil {
+		note(p, "Done", hostlist.Fold(done)+" had this command for this reason. To run it again, give another reason")
+	}
+	if resumed != nil {
+		note(p, "Resumes", hostlist.Fold(resumed))
+	}
+	if out != nil {
+		warn(p, "the roll leaves out the nodes that are out of service or powered off: "+hostlist.Fold(out))
+	}
+	if todo == nil {
+		return nil
+	}
+	note(p, "Nodes", fmt.Sprintf("%s, at most %d at a time, empty ones first. Running jobs finish", textfmt.Count(len(todo), "node"), p.Max))
+	if atOnce := todo[:min(p.Max, len(todo))]; overATenth(atOnce, fleet) {
+		p.Large = fmt.Sprintf("%d nodes at once are over a tenth of %s", len(atOnce), p.Cluster)
+		p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(len(atOnce)), Description: "the count"}
+	}
+	e.noteLimits(ctx, p)
+	return nil
+}
+
+// hasRun reports whether a roll's command has run on a node, or may have. A command that failed can run again.
+func hasRun(workflows []*cluster.RepairStatus, digest string) bool {
+	return slices.ContainsFunc(workflows, func(w *cluster.RepairStatus) bool {
+		return w.Digest == digest && slices.ContainsFunc(w.Steps, func(step *cluster.JournalRecord) bool {
+			return step.Action == cluster.RunCommand && step.Effect != cluster.NotDone
+		})
+	})
+}
+
+func mayRoll(m cluster.Machine) bool {
+	return m.Name != "" && m.InService() && !m.Reboot && !m.Off && !m.PoweringUp
+}
+
+func (roll) preview(_ *Executor, p *cluster.Plan) {
+	p.Commands = onNode("each node", []string{p.Command})
+	if p.Reboots {
+		p.Commands = append(p.Commands, "(then a reboot of that node)")
+	}
+}
+
+func (roll) describe(_ cluster.Plan, done []cluster.Result) string {
+	return sentenceStart(done) + "in the roll."
+}
+
+// claimForRoll drains as many more nodes as the roll has room for, and reports whether it claimed any.
+// It adds a state for each node that the roll has ended without.
+func (e *Executor) claimForRoll(ctx context.Context, p cluster.Plan, states map[string]*cluster.RepairStatus) (bool, error) {
+	var waiting []cluster.PlannedRepair
+	var active, failed int
+	for _, r := range p.Repairs {
+		switch s := states[r.Node]; {
+		case s == nil:
+			waiting = append(waiting, r)
+		case s.Stage == cluster.NeedsPerson:
+			failed++
+		case !s.Over():
+			active++
+		}
+	}
+	if waiting == nil || active >= p.Max {
+		return false, nil
+	}
+	fleet, err := e.readNodes(ctx, nil)
+	if err != nil {
+		return false, err
+	}
+	next := slices.DeleteFunc(slices.Clone(waiting), func(r cluster.PlannedRepair) bool { return !mayRoll(fleet[r.Node]) })
+	slices.SortStableFunc(next, func(a, b cluster.PlannedRepair) int { return cmp.Compare(load(fleet[a.Node]), load(fleet[b.Node])) })
+	next = next[:min(len(next), max(0, p.Max-outForRoll(p, fleet)))]
+	if len(next) > 0 && failed < maxRollFailures {
+		return true, e.claimNodes(ctx, p, next, fleet)
+	}
+	if active == 0 {
+		for _, r := range waiting {
+			states[r.Node] = &cluster.RepairStatus{Workflow: r.Workflow, Node: r.Node, Owner: e.User(), Detail: whyNotRolled(fleet[r.Node], failed)}
+		}
+	}
+	return false, nil
+}
+
+// load orders the nodes by how soon they are likely to be empty.
+func load(m cluster.Machine) int {
+	if !m.Busy {
+		return 0
+	}
+	return 1 + m.GPUsAllocated
+}
+
+// outForRoll counts the roll's nodes that any roll has taken out of service. A node that failed still counts.
+func outForRoll(p cluster.Plan, fleet map[string]cluster.Machine) (count int) {
+	for _, name := range p.Nodes {
+		if fleet[name].RepairClaim().Kind == cluster.Roll {
+			count++
+		}
+	}
+	return count
+}
+
+func whyNotRolled(m cluster.Machine, failed int) string {
+	switch {
+	case !mayRoll(m):
+		return "not started, because the node is " + cmp.Or(strings.ToLower(m.Native), "no longer listed")
+	case failed > 0:
+		return "not started, because the roll stopped after " + textfmt.Count(failed, "failure")
+	default:
+		return "not started, because another roll has as many of these nodes out as --max allows"
+	}
+}
+
+func (e *Executor) claimNodes(ctx context.Context, roll cluster.Plan, nodes []cluster.PlannedRepair, fleet map[string]cluster.Machine) error {
+	p := cluster.Plan{Request: roll.Request, Cluster: roll.Cluster}
+	for _, r := range nodes {
+		p.Changes = append(p.Changes, e.claim(fleet[r.Node], r.Workflow, roll.Reason))
+	}
+	p.Commands = e.opts.Drainer.Commands(p.Changes)
+	_, err := e.changeNodes(ctx, p, func(ctx context.Context) error {
+		now, err := e.readNodes(ctx, nil)
+		if err != nil {
+			return err
+		}
+		log := e.workflows()
+		for _, c := range p.Changes {
+			if !mayRoll(now[c.Node]) || hasRun(log.byNode[c.Node], c.Workflow.Digest) {
+				return fmt.Errorf("%s has changed since the roll began", c.Node)
+			}
+		}
+		if outForRoll(p, now)+len(p.Changes) > p.Max {
+			return errors.New("another gpuctl has taken more of the roll's nodes out")
+		}
+		return e.checkUnchanged(p, now)
+	})
+	return err
+}
