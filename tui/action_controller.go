@@ -25,6 +25,7 @@ const settleTime = time.Second
 type actionController struct {
 	plan      func(cluster.Request) (cluster.Plan, error)
 	execute   func(cluster.Plan) ([]cluster.Result, error)
+	finish    func(cluster.Plan) ([]*cluster.RepairStatus, error)
 	executor  Executor
 	claimer   Claimer // nil if the executor is not one
 	state     *viewState
@@ -36,6 +37,10 @@ type actionController struct {
 	notice   notice
 	busy     bool // an action is being planned or run
 	undoable bool // the last action that was tried was a drain, and it worked
+
+	repairing              map[string]bool // the nodes whose repairs are running in the background
+	repairNotices          []notice        // how such repairs have ended
+	repairNoticesStayUntil time.Time
 
 	notNodeMessage     string // why the selected finding has no node to drain; empty for any other selection
 	lastKey            string
@@ -57,8 +62,12 @@ func newActionController(ctx context.Context, opts Options, s *viewState, wallCl
 	e := opts.Executor
 	claimer, _ := e.(Claimer)
 	return &actionController{
-		plan:         func(req cluster.Request) (cluster.Plan, error) { return e.Plan(ctx, req) },
-		execute:      func(plan cluster.Plan) ([]cluster.Result, error) { return e.Execute(ctx, plan) },
+		plan:    func(req cluster.Request) (cluster.Plan, error) { return e.Plan(ctx, req) },
+		execute: func(plan cluster.Plan) ([]cluster.Result, error) { return e.Execute(ctx, plan) },
+		finish: func(plan cluster.Plan) ([]*cluster.RepairStatus, error) {
+			return e.Finish(ctx, plan, func(*cluster.RepairStatus) {}) // the journal shows the progress
+		},
+		repairing:    map[string]bool{},
 		executor:     e,
 		claimer:      claimer,
 		state:        s,
@@ -74,6 +83,9 @@ func (a *actionController) fail(err error) { a.notify(table.Broken, err.Error())
 func (a *actionController) clearNotice() {
 	if !a.busy {
 		a.notice = notice{}
+	}
+	if a.wallClock().After(a.repairNoticesStayUntil) {
+		a.repairNotices = nil
 	}
 }
 
@@ -201,6 +213,9 @@ func (a *actionController) run(plan cluster.Plan) tea.Cmd {
 		results, err := a.execute(plan)
 		return resultMsg(func() tea.Cmd {
 			a.showResult(plan, results, err)
+			if plan.Action == cluster.Repair {
+				return a.finishRepair(plan, results, err)
+			}
 			return nil
 		})
 	}

@@ -55,7 +55,10 @@ func (a *actionController) describe(plan cluster.Plan, done []cluster.Result) st
 	if spec.Reverse != "" {
 		text += " " + a.state.keys[string(spec.Reverse)] + " " + spec.ReverseHint + "."
 	}
-	if spec.TakesOutOfService {
+	if plan.Action == cluster.Repair {
+		text += a.repairsViewHint()
+	}
+	if spec.TakesOutOfService || plan.Action == cluster.Repair {
 		text += a.stalledJobNote(plan.Names())
 	}
 	return text

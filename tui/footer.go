@@ -7,7 +7,8 @@ import (
 	"gpuctl/tui/internal/draw"
 )
 
-// notices shows the result of the last action, or the error in the filter or command that was typed.
+// notices shows the result of the last action, or the error in the filter or command that was typed. Below that it shows
+// how repairs have ended.
 func (m *model) notices() []string {
 	p := m.state.palette
 	t, n := p.NewText(m.width), m.actions.notice
@@ -17,8 +18,10 @@ func (m *model) notices() []string {
 	if m.commandPalette != nil && m.commandPalette.err != nil {
 		n = notice{table.Warning, m.commandPalette.err.Error()}
 	}
-	if n.text != "" {
-		t.Hang(p.Badge(n.tone), p.Tone(n.tone).Of(n.text))
+	for _, n := range append([]notice{n}, m.actions.repairNotices...) {
+		if n.text != "" {
+			t.Hang(p.Badge(n.tone), p.Tone(n.tone).Of(n.text))
+		}
 	}
 	return t.Lines()[:min(len(t.Lines()), m.height/3)]
 }

@@ -78,6 +78,16 @@ func actionBindings() []binding {
 			do:        openDialog(cluster.Reboot),
 		},
 		{
+			name: "repair", keys: []string{"f"}, label: "f", hint: "repair…", yields: true,
+			help: "repair a node: drain, fix, test and return it, after showing the steps; or resume its repair",
+			available: ifTargets(func(m *model, nodes []string) bool {
+				n := m.state.Node(nodes[0])
+				needsOne := n != nil && (!n.InService() || action.WorstFinding(m.state.Assessment, n.Name) != nil)
+				return needsOne && !m.actions.repairing[n.Name] && m.opts.Executor.Offers(cluster.Repair)
+			}),
+			do: onTargets((*actionController).openRepairDialog),
+		},
+		{
 			name: "snooze", keys: []string{"z"}, label: "z", hint: "snooze…",
 			help:      "snooze a finding, or bring it back",
 			available: func(m *model) bool { return m.finding() != nil },

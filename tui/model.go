@@ -161,6 +161,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = m.mouse(msg)
 	case tea.PasteMsg: // pasted text goes to a text field, and is never treated as keys
 		m.typeIn(msg)
+	case repairEndedMsg:
+		m.actions.showRepairEnd(msg)
+		m.reload()
 	case resultMsg:
 		cmd = msg()
 		m.state.frozen = false // a frozen screen would hide the change

@@ -95,6 +95,9 @@ func (s *viewState) writeAbsence(t *draw.Text, a *scoring.Absence) {
 		facts = append(facts, "ticket "+r.Ticket)
 	}
 	t.Field(present.Capitalised(string(r.Kind)), t.Text.Of(strings.Join(facts, ", ")))
+	if r.TicketFile != "" {
+		t.Field("Ticket", t.Text.Of(r.TicketFile), t.Dim.Of(", on "+r.Owner+"'s machine"))
+	}
 }
 
 func writeStep(t *draw.Text, r *cluster.JournalRecord) {

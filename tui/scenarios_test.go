@@ -76,6 +76,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 		{"hang", "enter", "hung", (*cockpit).requeueLargestJob},
 		{"idle-hog", "enter", "idle", (*cockpit).callOwner},
 		{"storage-stall", "enter", "/scratch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
+		{"repair", "enter", "Xid 48", (*cockpit).repairAndRequeue},
 		{"queue-jam", "8", "BIOS update", func(c *cockpit) *cockpit {
 			c.press("2 /").write("BIOS").press("enter space space space U")
 			return c.write("force").pause().press("enter").pause().press("enter").wait(10 * time.Second)

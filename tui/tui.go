@@ -55,6 +55,9 @@ type Executor interface {
 	Reword(plan cluster.Plan, reason string) cluster.Plan
 	// Execute carries a plan out.
 	Execute(ctx context.Context, plan cluster.Plan) ([]cluster.Result, error)
+	// Finish runs the rest of a repair whose plan has been executed. It blocks until each node has returned or needs a person,
+	// or until ctx ends. Other methods may be called meanwhile.
+	Finish(ctx context.Context, plan cluster.Plan, report func(*cluster.RepairStatus)) ([]*cluster.RepairStatus, error)
 	// Snooze snoozes a finding, or ends its snooze.
 	Snooze(s cluster.SnoozeRequest) error
 }

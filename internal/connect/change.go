@@ -27,7 +27,7 @@ func (c *Connection) Executor() Executor {
 	if c.Player != nil {
 		return replayExecutor{}
 	}
-	return c.executor
+	return c.repairs
 }
 
 func (c *Connection) newExecutor(opts Options) *action.Executor {
@@ -111,7 +111,7 @@ func (c *Connection) finishChange() {
 		}
 	}
 	plan := outcome.Plan
-	if done != nil {
+	if done != nil && plan.Action != cluster.Repair { // a repair has only begun
 		c.console.Notef("on %s, the %s of %s is done", plan.Cluster, plan.Action, hostlist.Fold(slices.Compact(done)))
 	}
 	if outcome.Err != nil {

@@ -92,10 +92,12 @@ type Connection struct {
 	View    *engine.Subscription // what the connection's one viewer sees and asks for
 	Player  *replay.Player       // nil unless this is a replay
 
+	flags     Flags
 	console   Console
 	engine    *engine.Engine
 	journal   *action.Journal
 	executor  *action.Executor
+	repairs   *repairTracker      // wraps the executor; nil in a replay
 	server    *attachment         // nil if the connection never attaches to a server
 	history   *historySource      // nil if history is off, and in the demo and a replay
 	recorder  *recording.Recorder // nil unless the cluster is being recorded
@@ -125,7 +127,7 @@ func (cn *Connector) openNamed(ctx context.Context, name string, opts Options) (
 
 func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options) (*Connection, error) {
 	cfg.ReadOnly = cfg.ReadOnly || opts.ReadOnly
-	c := &Connection{Config: cfg, console: cn.Console, journal: cn.journal(cfg)}
+	c := &Connection{Config: cfg, flags: cn.Flags, console: cn.Console, journal: cn.journal(cfg)}
 	engineOpts, err := c.engineOptions(opts)
 	if err != nil {
 		return nil, err
@@ -174,6 +176,7 @@ func (c *Connection) start(ctx context.Context, opts Options, engineOpts engine.
 	}
 	c.setEngine(engine.New(c.Sources, engineOpts))
 	c.executor = c.newExecutor(opts)
+	c.repairs = &repairTracker{Executor: c.executor, nodes: map[string]bool{}}
 	if c.server != nil {
 		opts.journalOnly = opts.journalOnly || opts.RecordTo != "" // a recording needs every update from the start
 		c.attach(ctx, opts)

@@ -101,6 +101,7 @@ func (p *Pool) Close() {
 // pollAndClose polls the cluster, or plays the replay, until ctx ends.
 func (c *Connection) pollAndClose(ctx context.Context) {
 	defer c.Close()
+	defer c.reportPausedRepairs()
 	defer c.finishChange()
 	var watcher sync.WaitGroup
 	defer watcher.Wait()

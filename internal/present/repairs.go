@@ -70,6 +70,10 @@ func Repairs(now func() time.Time) []table.Column[*scoring.Absence] {
 			Key: "fault", Doc: table.Text.Doc("the finding that its repair began with"),
 			Get: ofRepair(func(r *cluster.RepairStatus) table.Value { return table.OptionalText(r.Summary) }),
 		},
+		{
+			Key: "ticket_file", Doc: table.Text.Doc("the path of the vendor ticket on the owner's machine, if the node needs a person"),
+			Get: ofRepair(func(r *cluster.RepairStatus) table.Value { return table.OptionalText(r.TicketFile) }),
+		},
 	}, untitled(table.Pick(absences, "state", "drain", "gpus_total", "reason")))
 }
 
