@@ -56,8 +56,8 @@ type Options struct {
 type Executor struct {
 	opts Options
 
-	mu         sync.Mutex
-	unreported *Outcome // the outcome of a change whose context was cancelled before it finished
+	lock       chan struct{} // has a value while a change is in progress
+	unreported *Outcome      // the outcome of a change whose context was cancelled before it finished
 
 	waits     waits
 	breakerMu sync.Mutex
@@ -65,7 +65,9 @@ type Executor struct {
 }
 
 // New returns an executor.
-func New(opts Options) *Executor { return &Executor{opts: opts} }
+func New(opts Options) *Executor { return &Executor{opts: opts, lock: make(chan struct{}, 1)} }
+
+func (e *Executor) unlock() { <-e.lock }
 
 func (e *Executor) site() cluster.Site { return e.opts.Assessment().Snapshot.Site }
 
@@ -166,11 +168,13 @@ type Outcome struct {
 // If the context of a change was cancelled before the change finished, its caller may not have shown the outcome. Wait returns
 // that outcome, or nil if there is none.
 func (e *Executor) Wait(waiting func()) *Outcome {
-	if !e.mu.TryLock() {
+	select {
+	case e.lock <- struct{}{}:
+	default:
 		waiting()
-		e.mu.Lock()
+		e.lock <- struct{}{}
 	}
-	defer e.mu.Unlock()
+	defer e.unlock()
 	unreported := e.unreported
 	e.unreported = nil
 	return unreported
@@ -179,8 +183,8 @@ func (e *Executor) Wait(waiting func()) *Outcome {
 // Execute carries out a plan. An error with no results means that nothing was sent. After the command is sent, cancelling ctx
 // no longer stops the action, because its outcome must be verified and journalled.
 func (e *Executor) Execute(ctx context.Context, p cluster.Plan) ([]cluster.Result, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	e.lock <- struct{}{}
+	defer e.unlock()
 	results, err := e.execute(ctx, p)
 	if ctx.Err() != nil {
 		e.unreported = &Outcome{p, results, err}
@@ -201,12 +205,12 @@ func (e *Executor) execute(ctx context.Context, p cluster.Plan) ([]cluster.Resul
 
 // changeNodes makes a change to nodes that is a step of a workflow, with that step's own recheck.
 func (e *Executor) changeNodes(ctx context.Context, p cluster.Plan, recheck func(context.Context) error) ([]cluster.Result, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	e.lock <- struct{}{}
+	defer e.unlock()
 	return e.carryOut(ctx, p, recheck, nodeChanges{}.apply)
 }
 
-// carryOut rechecks a plan, journals it, applies it and verifies it. The caller holds e.mu.
+// carryOut rechecks a plan, journals it, applies it and verifies it. The caller holds e.lock.
 func (e *Executor) carryOut(ctx context.Context, p cluster.Plan, recheck func(context.Context) error,
 	apply func(context.Context, *Executor, cluster.Plan) verifier,
 ) ([]cluster.Result, error) {

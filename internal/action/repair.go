@@ -101,17 +101,19 @@ func (r *repairPlanner) add(m cluster.Machine) error {
 	intact := known && sameReason(m.Reason, current.Reason) // nobody has added a hold of their own
 	mine := known && current.Owner == r.User()
 	sameRequest := known && current.Kind == cluster.Repair && (r.Remedy == current.Asked || r.Remedy == cluster.AutoRemedy)
+	// --force alone does not begin a stopped repair again, because the command may need it for its size.
+	startsOver := r.Remedy == cluster.NoRemedy || r.Forced && r.Remedy != cluster.AutoRemedy
 	switch {
 	case mine && sameRequest && !current.Over():
 		r.resume(m, current, "its repair goes on from "+string(current.Stage))
+		return nil
+	case intact && sameRequest && current.Over() && triedRemedyOrTest(current) && !startsOver:
+		r.resume(m, current, "none, because its last repair stopped. After a fix, --remedy none tests and returns it")
 		return nil
 	case r.Forced:
 	case claim.ID != "" && !current.Over():
 		r.Forceable = true
 		skip(r.Plan, m, cluster.NotDone, underWay(claim, current, mine))
-		return nil
-	case intact && sameRequest && r.Remedy != cluster.NoRemedy && triedRemedyOrTest(current):
-		r.resume(m, current, "none, because its last repair stopped. After a fix, --remedy none tests and returns it")
 		return nil
 	case !intact && r.heldByOthers(m):
 		r.Forceable = true

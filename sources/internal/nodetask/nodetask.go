@@ -95,7 +95,7 @@ func (r *Runner) Status(ctx context.Context, t cluster.Task) (cluster.TaskStatus
 	s := shell.NewScript()
 	s.Add("status", inFolder(t, `state=$(`+readState+`); echo "$state"
 case $state in ended | interrupted) cat "$dir/out" 2>/dev/null || : ;; esac`))
-	s.Add("log", inFolder(t, fmt.Sprintf(`! flock -s -n "$dir" true || tail -c %d "$dir/log"`, maxLogBytes)))
+	s.Add("log", inFolder(t, fmt.Sprintf(`[ ! -e "$dir/started" ] || ! flock -s -n "$dir" true || tail -c %d "$dir/log"`, maxLogBytes)))
 	results, err := run(ctx, s, r.routes(t))
 	if err := cmp.Or(err, results.Get("status").Err); err != nil {
 		return cluster.TaskStatus{}, err
