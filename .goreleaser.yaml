@@ -52,6 +52,7 @@ archives:
       - deploy/alerts.yaml
       - deploy/dashboard.json
       - deploy/gpuctl-serve.service
+      - deploy/gpuctl-serve-act.conf
       - {src: build/completions, dst: completions}
   - id: agent
     ids: [agent, agent-cross]
@@ -84,6 +85,7 @@ nfpms:
       - {src: build/completions/gpuctl.zsh, dst: /usr/share/zsh/site-functions/_gpuctl, packager: rpm}
       - {src: deploy/gpuctl-serve.service, dst: /usr/lib/systemd/system/}
       - {dst: /usr/share/gpuctl, type: dir}
+      - {src: deploy/gpuctl-serve-act.conf, dst: /usr/share/gpuctl/}
       - {src: deploy/alerts.yaml, dst: /usr/share/gpuctl/}
       - {src: deploy/dashboard.json, dst: /usr/share/gpuctl/}
       - {dst: /usr/share/doc/gpuctl, type: dir}

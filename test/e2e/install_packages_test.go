@@ -56,6 +56,7 @@ func testPackages(t *testing.T, l *lab.Lab, c clone) {
 	expect.Contains(t, read("usr/share/zsh/vendor-completions/_gpuctl"), "#compdef gpuctl")
 	expect.Contains(t, read("usr/share/fish/vendor_completions.d/gpuctl.fish"), "complete -c gpuctl")
 	expect.Contains(t, read("usr/share/gpuctl/alerts.yaml"), "alert:")
+	expect.Contains(t, read("usr/share/gpuctl/gpuctl-serve-act.conf"), "serve --act")
 	expect.Contains(t, read("usr/share/gpuctl/dashboard.json"), `"panels"`)
 
 	bin := filepath.Join(root, "usr/bin")
