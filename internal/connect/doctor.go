@@ -25,5 +25,8 @@ func (cn *Connector) Examine(ctx context.Context) (*cluster.Snapshot, []doctor.C
 		Journal:     c.journal,
 		JournalPath: c.journal.Path,
 		ReadOnly:    c.Config.ReadOnly,
+
+		Inspector:    c.Sources.Tasks,
+		HasSiteTests: len(c.siteTests()) > 0,
 	})
 }

@@ -152,7 +152,7 @@ func testSnoozeCheckAndHandover(t *testing.T, l *lab.Lab) {
 func testDoctor(t *testing.T, l *lab.Lab) {
 	missingChecks := func(u *user) (names []string) {
 		for _, c := range u.report("doctor").Items {
-			if c["state"] != "ok" {
+			if c["state"] != "ok" && c["check"] != "right to repair" && c["check"] != "node tests" { // testDoctorOnRepairs has those
 				names = append(names, c["check"].(string))
 			}
 		}

@@ -40,6 +40,14 @@ type Target struct {
 	Journal     interface{ Writable() error }
 	JournalPath string // empty if the journal is kept in memory
 	ReadOnly    bool
+
+	Inspector    Inspector // nil if gpuctl does not log in to the nodes
+	HasSiteTests bool
+}
+
+// An Inspector says what a login can do on a node.
+type Inspector interface {
+	Inspect(ctx context.Context, node string) (cluster.Inspection, error)
 }
 
 // Examine runs every check. It changes nothing in the cluster.
@@ -134,6 +142,7 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 	if scheduler := t.Snapshot.Source(cluster.SchedulerRole); t.Drainer == nil || !scheduler.Working() {
 		return checks
 	}
+	mayDrain := false
 	for _, action := range []cluster.Action{cluster.Drain, cluster.Reboot} {
 		c := Check{Name: "right to " + string(action), State: Missing, Cost: "gpuctl cannot " + string(action) + " a node for you"}
 		if t.ReadOnly {
@@ -143,10 +152,11 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 			c.Detail = err.Error()
 		} else {
 			c = Check{Name: c.Name, State: OK, Detail: "granted, as " + t.Snapshot.Site.User}
+			mayDrain = mayDrain || action == cluster.Drain
 		}
 		checks = append(checks, c)
 	}
-	return checks
+	return append(checks, t.repairChecks(ctx, mayDrain)...)
 }
 
 // Columns returns the columns of a check.
