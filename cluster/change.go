@@ -11,6 +11,9 @@ var ErrNoAccess = errors.New("no access")
 // ErrUnanswered marks the error of a command that got no reply. The scheduler may have received it, and may still make the change.
 var ErrUnanswered = errors.New("unanswered")
 
+// ErrNoJob marks the error of a job that the scheduler does not list.
+var ErrNoJob = errors.New("no such job")
+
 // An Action is a change that a person asks gpuctl to make.
 type Action string
 
@@ -21,6 +24,8 @@ const (
 	Undo    Action = "undo"    // restore the state that the node had before a drain
 	Reboot  Action = "reboot"  // drain, and reboot once empty
 	Requeue Action = "requeue" // stop a job, and put it back in the queue
+	Cancel  Action = "cancel"  // end a job for good
+	Tell    Action = "tell"    // send a message to a job's owner
 	Evict   Action = "evict"   // ask the workloads on drained nodes to leave
 	Repair  Action = "repair"  // take a node from a fault back to service
 	Roll    Action = "roll"    // run a command on nodes, a few at a time, and test each
@@ -53,9 +58,9 @@ func (a Action) JournalOnly() bool {
 type Request struct {
 	Action Action
 	Nodes  []string // ignored for Undo, which concerns the last drain
-	JobID  string   // for Requeue
-	Reason string
-	Forced bool // the person gave --force, which overrides some safety checks
+	JobID  string   // for Requeue, Cancel and Tell
+	Reason string   // for Tell: the sender's own words
+	Forced bool     // the person gave --force, which overrides some safety checks
 
 	// These are for Repair and Roll.
 	Remedy  Remedy
@@ -105,7 +110,8 @@ type Plan struct {
 	Request
 	Cluster   string
 	Changes   []Change
-	Job       *Job            // for Requeue: the job, as read when the plan was made
+	Job       *Job            // for Requeue, Cancel and Tell: the job, as read when the plan was made
+	Message   string          // for Tell: what gpuctl says before the sender's own words
 	Evictions []Eviction      // for Evict
 	Repairs   []PlannedRepair // for Repair and Roll
 	Warnings  []string        // side effects of the changes; a person must see them first

@@ -145,3 +145,26 @@ func (d *combinedDrainer) RequeueCommand(j *cluster.Job) string {
 func (d *combinedDrainer) Requeue(ctx context.Context, j *cluster.Job) error {
 	return d.slurm.(Requeuer).Requeue(ctx, j)
 }
+
+// ReadToCancel implements the Canceller contract. The other two methods are called only with a job that it has returned.
+func (d *combinedDrainer) ReadToCancel(ctx context.Context, id string) (*cluster.Job, error) {
+	canceller, ok := d.slurm.(Canceller)
+	switch {
+	case slurmpods.IsPodJob(id):
+		return nil, fmt.Errorf("%s runs as pods, which Slurm cannot cancel; delete it with kubectl", id)
+	case !ok:
+		return nil, errors.New("jobs cannot be cancelled over this connection to Slurm; use --ssh")
+	default:
+		return canceller.ReadToCancel(ctx, id)
+	}
+}
+
+// CancelCommand implements the Canceller contract.
+func (d *combinedDrainer) CancelCommand(j *cluster.Job) string {
+	return d.slurm.(Canceller).CancelCommand(j)
+}
+
+// Cancel implements the Canceller contract.
+func (d *combinedDrainer) Cancel(ctx context.Context, j *cluster.Job) error {
+	return d.slurm.(Canceller).Cancel(ctx, j)
+}

@@ -68,6 +68,17 @@ type Requeuer interface {
 	Requeue(ctx context.Context, j *cluster.Job) error
 }
 
+// A Canceller is a Drainer that can also end a job for good.
+type Canceller interface {
+	// ReadToCancel asks the scheduler for one job now, which may have ended. It fails if cancelling that id could end other jobs too.
+	// Its error matches [cluster.ErrNoJob] if the scheduler does not list the job.
+	ReadToCancel(ctx context.Context, id string) (*cluster.Job, error)
+	// CancelCommand returns what Cancel would run, for a person to read.
+	CancelCommand(j *cluster.Job) string
+	// Cancel makes one request. As with Apply, only a later ReadToCancel shows the outcome.
+	Cancel(ctx context.Context, j *cluster.Job) error
+}
+
 // A TaskRunner runs the scripts that test or change a node. It is safe for concurrent use. It does no safety checks: those and
 // the journal belong to the executor that calls it. An error matches [cluster.ErrNoAccess] if the node refuses the login.
 type TaskRunner interface {

@@ -95,6 +95,7 @@ func openCockpit(t testing.TB, set *sources.Set, s setup) *cockpit {
 	executor := action.New(action.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Assessment: viewer.Latest,
 		Tasks: set.Tasks, Sleep: viewer.Sleep, ReadHealth: func(context.Context, []string) {}, SaveTests: func([]cluster.TestResult) {},
+		Messenger: callingMessenger{set.Workshop},
 	})
 	opts := Options{Seat: Seat{Cluster: viewer, Executor: executor, ReadOnly: s.readOnly}, Look: Look{Theme: "auto"}, Tour: s.tour}
 	if s.withWorkshop {

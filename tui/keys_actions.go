@@ -63,6 +63,20 @@ func actionBindings() []binding {
 			do: openDialog(cluster.Requeue),
 		},
 		{
+			name: "tell", keys: []string{"M"}, label: "M", hint: "tell owner…", yields: true,
+			help:      "ask a job's owner whether it still needs its GPUs, after showing the message",
+			available: func(m *model) bool { return !m.opts.ReadOnly && m.idleJob() != nil },
+			do:        openDialog(cluster.Tell),
+		},
+		{
+			name: "cancel", keys: []string{"X"}, label: "X", hint: "cancel job…", yields: true,
+			help: "cancel a job, after showing what it would lose",
+			available: func(m *model) bool {
+				return !m.opts.ReadOnly && m.opts.Executor.Offers(cluster.Cancel) && m.idleJob() != nil
+			},
+			do: openDialog(cluster.Cancel),
+		},
+		{
 			name: "evict", keys: []string{"E"}, label: "E", hint: "evict…",
 			help: "ask the pods on a drained node to leave, after showing them",
 			available: ifTargets(func(m *model, nodes []string) bool {
@@ -108,7 +122,7 @@ func (m *model) request(name cluster.Action) cluster.Request {
 		return m.actions.request(name, m.targets())
 	}
 	req := cluster.Request{Action: name}
-	if j := cmp.Or(m.page().selection().job, m.stalledJob()); j != nil {
+	if j := cmp.Or(m.page().selection().job, m.stalledJob(), m.idleJob()); j != nil {
 		req.JobID = j.ID
 	}
 	return req
@@ -144,6 +158,14 @@ func (m *model) finding() *scoring.Finding {
 func (m *model) stalledJob() *scoring.Job {
 	if f := m.finding(); f != nil && (f.Stalls() || f.Node != nil && len(f.Jobs) == 1) {
 		return cmp.Or(m.page().selection().job, f.Jobs[0])
+	}
+	return nil
+}
+
+// idleJob returns the selection's job if its finding is about idle GPUs. Otherwise it returns nil.
+func (m *model) idleJob() *scoring.Job {
+	if f := m.finding(); f != nil && f.IdleGPUs() {
+		return f.Jobs[0]
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ func (a *app) actionCommands() []*cobra.Command {
 		a.actionCommand(cluster.Undrain),
 		a.actionCommand(cluster.Reboot),
 		a.actionCommand(cluster.Requeue),
+		a.actionCommand(cluster.Cancel),
+		a.actionCommand(cluster.Tell),
 		a.actionCommand(cluster.Evict),
 		a.repairCommand(),
 		a.rollCommand(),
@@ -61,6 +63,9 @@ func (a *app) newActionCommand(name cluster.Action) (*cobra.Command, *actionOpti
 	if o.TakesOutOfService {
 		cmd.Use += " --reason TEXT"
 		cmd.Flags().StringVar(&o.request.Reason, "reason", "", "why, as `TEXT` that the scheduler keeps")
+	}
+	if o.TakesMessage {
+		cmd.Flags().StringVar(&o.request.Reason, "message", "", "add `TEXT` of your own to the message")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := o.parse(args); err != nil {

@@ -14,7 +14,7 @@ func groupHelp(root *cobra.Command) {
 		{"What is wrong", "status findings events lemons repairs nodes node gpus ports storage managed fleet handover"},
 		{"Jobs, and what they cost", "jobs job diagnose queue goodput usage mfu"},
 		{"Judge a cluster", "score accept"},
-		{"Act, and keep track", "drain undrain reboot requeue evict repair roll snooze unsnooze claim unclaim note journal"},
+		{"Act, and keep track", "drain undrain reboot requeue cancel tell evict repair roll snooze unsnooze claim unclaim note journal"},
 		{"Keep watching", "record serve autopilot"},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

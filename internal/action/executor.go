@@ -42,6 +42,8 @@ type Options struct {
 	Now        func() time.Time           // gives the time of journal entries
 	Observe    func(cluster.Update)       // receives the state that was read after a change
 
+	Messenger Messenger // sends the messages of Tell; may be nil
+
 	// These are for tests and repairs.
 	SiteTests  []cluster.SiteTest
 	Sleep      func(context.Context, time.Duration) bool // waits on the cluster's clock, and returns false if the context has ended

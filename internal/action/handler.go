@@ -30,7 +30,7 @@ type handler interface {
 type verifier func(context.Context) []cluster.Result
 
 func handlers() []handler {
-	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, evict{}, repair{}, roll{}}
+	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, cancelJob{}, tell{}, evict{}, repair{}, roll{}}
 }
 
 // handlerOf returns nil for an unknown action.
@@ -58,6 +58,7 @@ type Spec struct {
 	On     Operand
 
 	TakesOutOfService bool // the action takes nodes out of service, so it needs a reason
+	TakesMessage      bool // the action takes optional text, as the request's Reason
 	ReadsNodes        bool // the plan depends on the nodes' findings, so a command must read the nodes first
 	Irreversible      bool // the dialog must ignore an Enter that was typed before it opened
 

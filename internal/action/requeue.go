@@ -1,15 +1,12 @@
 package action
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"gpuctl/cluster"
-	"gpuctl/cluster/hostlist"
 	"gpuctl/cluster/textfmt"
 	"gpuctl/scoring"
 	"gpuctl/sources"
@@ -61,7 +58,7 @@ func (requeue) plan(ctx context.Context, e *Executor, p *cluster.Plan) (err erro
 	assessment := e.opts.Assessment()
 	j := assessment.Snapshot.Site.OnOurClock(p.Job)
 	p.Confirmation = cluster.Confirmation{Text: j.ID, Description: "its id"}
-	note(p, "Job", fmt.Sprintf("%s of %s, %s on %s", j.Name, j.User, textfmt.Count(j.GPUs, "GPU"), hostlist.Fold(j.Nodes)))
+	note(p, "Job", describeJob(j))
 	switch f := stalledBy(assessment, j); {
 	case f == nil:
 		warn(p, "nothing that gpuctl sees has stalled it")
@@ -105,30 +102,18 @@ func (requeue) preview(e *Executor, p *cluster.Plan) {
 
 func (requeue) recheck(ctx context.Context, e *Executor, p cluster.Plan) error {
 	now, err := e.readRequeuable(ctx, p.JobID)
-	if err == nil && (now.Restarts != p.Job.Restarts || !now.Start.Equal(p.Job.Start)) {
-		return fmt.Errorf("job %s has been restarted since; look again", p.Job.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	return checkSameAttempt(p.Job, now)
 }
 
 func (requeue) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier {
 	sendErr := send(ctx, func(ctx context.Context) error { return e.requeuer().Requeue(ctx, p.Job) })
-	return func(ctx context.Context) []cluster.Result {
+	return verifyJob(p.Job.ID, sendErr, func(ctx context.Context) (*cluster.Job, cluster.Effect, error) {
 		after, err := e.readJob(ctx, p.Job.ID)
-		r := cluster.Result{Job: after, Effect: cluster.Unconfirmed}
-		switch {
-		case err != nil:
-			r.Job, r.Detail = &cluster.Job{ID: p.Job.ID}, unverifiedDetail("job", err)
-		case after.Restarts != p.Job.Restarts:
-			r.Effect = cluster.Done
-		case errors.Is(sendErr, cluster.ErrUnanswered):
-			r.Detail = unansweredDetail("job", sendErr)
-		default:
-			r.Effect = cluster.NotDone
-			r.Detail = cmp.Or(sendErr, fmt.Errorf("the scheduler accepted the command, but the job is %s", after.State)).Error()
-		}
-		return []cluster.Result{r}
-	}
+		return after, doneIf(err == nil && after.Restarts != p.Job.Restarts), err
+	})
 }
 
 func (requeue) describe(p cluster.Plan, _ []cluster.Result) string {

@@ -87,7 +87,7 @@ type Config struct {
 	} `yaml:"poll" doc:"The pauses between polls. Each counts from the end of one, and grows up to four times while a source fails."`
 
 	Drain struct {
-		Sudo    bool   `yaml:"sudo" doc:"Run scontrol update, reboot and requeue through sudo -n."`
+		Sudo    bool   `yaml:"sudo" doc:"Run scontrol update, reboot and requeue, and scancel, through sudo -n."`
 		Journal string `yaml:"journal" doc:"The journal's file, if not $XDG_STATE_HOME/gpuctl/journal.jsonl." example:"/var/lib/gpuctl/journal.jsonl" see:"draining.md#the-journal"`
 	} `yaml:"drain" doc:"Changing the cluster." see:"draining.md"`
 	Auto    Auto `yaml:"auto" doc:"What gpuctl serve --act may do by itself." see:"autopilot.md"`

@@ -33,7 +33,7 @@ func (c *Connection) Executor() Executor {
 func (c *Connection) newExecutor(opts Options) *action.Executor {
 	o := action.Options{
 		Drainer: c.Sources.Drainer, Tasks: c.Sources.Tasks, Journal: c.journal, ReadOnly: c.Config.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
-		Assessment: c.View.Latest, Now: c.engine.Now, Sleep: c.View.Sleep, Observe: c.observeChange,
+		Assessment: c.View.Latest, Now: c.engine.Now, Sleep: c.View.Sleep, Messenger: c.messenger(), Observe: c.observeChange,
 		ReadHealth: c.healthReader(opts), SaveTests: c.saveTests, SiteTests: c.siteTests(), Ticket: report.Ticket,
 	}
 	if opts.serves {

@@ -26,7 +26,7 @@ func Results(plan *cluster.Plan) []table.Column[cluster.Result] {
 				Get:   func(r row) table.Value { return table.TextValue(r.Job.ID) },
 			},
 			{
-				Key: "action", Doc: table.Text.Doc("`requeue`"),
+				Key: "action", Doc: table.Text.Doc("`requeue`, `cancel` or `tell`"),
 				Title: "ACTION",
 				Get:   func(row) table.Value { return table.TextValue(string(plan.Action)) },
 			},
@@ -145,7 +145,8 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.OptionalText(r.User) },
 		},
 		{
-			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `evict`, `snooze`, `unsnooze`, `claim`, `unclaim` or `note`"),
+			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `cancel`, `tell`, `evict`, " +
+				"`snooze`, `unsnooze`, `claim`, `unclaim` or `note`"),
 			Title: "ACTION",
 			Get:   func(r row) table.Value { return table.TextValue(string(r.Action)) },
 		},
@@ -155,7 +156,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get: func(r row) table.Value { return table.OptionalText(r.Node) },
 		},
 		{
-			Key: "job", Doc: table.Text.Doc("the job that was requeued"),
+			Key: "job", Doc: table.Text.Doc("the job that was requeued or cancelled, or whose owner was told"),
 			Get: func(r row) table.Value { return table.OptionalText(r.Job) },
 		},
 		{

@@ -74,7 +74,7 @@ func shapes() []shape {
 		{name: "accept", fields: table.Specs(accept.Columns())},
 		{name: "doctor", fields: table.Specs(doctor.Columns())},
 		{name: "drain", fields: resultsByID(cluster.Plan{}), note: "`undrain` and `reboot` print the same."},
-		{name: "requeue", fields: resultsByID(cluster.Plan{Job: new(cluster.Job)})},
+		{name: "requeue", fields: resultsByID(cluster.Plan{Job: new(cluster.Job)}), note: "`cancel` and `tell` print the same."},
 		{name: "evict", fields: resultsByID(cluster.Plan{Request: cluster.Request{Action: cluster.Evict}})},
 		{name: "journal", fields: table.Specs(present.Journal()), note: "The oldest comes first."},
 		{name: "config show", fields: table.Specs(settings.Columns())},

@@ -90,6 +90,12 @@ func testSlurmrestd(t *testing.T, l *lab.Lab) {
 		expect.Contains(t, stderr, "changes nodes from v0.0.39", "speaks v0.0.38")
 	}
 
+	held, array := l.Submit(t, "alice", "--hold"), l.Submit(t, "alice", "--hold", "--array=0-1")
+	expect.Equal(t, column(u.report("cancel", held, "--yes"), "state"), []any{"cancelled"})
+	_, refusal := u.run(1, "cancel", array+"_1", "--yes")
+	expect.Contains(t, refusal, "scancel "+array+"_1")
+	l.Run(t, "alice", "scancel", array)
+
 	u.configure("slurmrestd: {url: " + url + "}")
 	u.env = append(u.env, "SLURM_JWT="+fakerest.Token("root", time.Now().Add(time.Hour)))
 	out, stderr := u.run(1, "nodes")

@@ -175,6 +175,9 @@ func (f *Finding) Handled() bool { return f.Node != nil && f.outOfService }
 // Stalls reports whether the fault has stalled a job. Draining the node does not help that job.
 func (f *Finding) Stalls() bool { return f.effect == stalls && len(f.Jobs) > 0 }
 
+// IdleGPUs reports whether the finding is about GPUs that its one job holds and does not use.
+func (f *Finding) IdleGPUs() bool { return f.Rule == GPUsIdle }
+
 // Open reports whether the finding still needs attention.
 func (f *Finding) Open() bool { return f.Snooze == nil && !f.contained() }
 

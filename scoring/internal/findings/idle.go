@@ -44,11 +44,15 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 	if len(idle) < j.GPUs {
 		what = fmt.Sprintf("%d of %s", len(idle), textfmt.Count(j.GPUs, "GPU"))
 	}
+	advice := "Ask " + j.User + " whether the job still needs these GPUs, with `gpuctl tell " + j.ID + "`."
+	if j.Key.Scheduler == "slurm" {
+		advice += " If it does not, `gpuctl cancel` frees them."
+	}
 	a.report(&Finding{
 		Rule: GPUsIdle, part: jobPart, effect: slows, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
 		Summary: what + " idle for " + textfmt.Duration(shortest),
 		Cost:    fmt.Sprintf("wastes %.0f GPU-hours so far: %s, %s", hours, j.User, j.Name),
-		Advice:  "Ask " + j.User + " whether the job still needs these GPUs. The nodes are not at fault.",
+		Advice:  advice + " The nodes are not at fault.",
 		Evidence: []Evidence{{
 			fmt.Sprintf("under %d%% utilisation at every reading, on %s", IdlePercent, hostlist.Fold(nodes)),
 			idle[0].Readings.Of(cluster.UtilPercent).Origin,

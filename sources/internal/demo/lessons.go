@@ -78,7 +78,7 @@ var (
 		hints: []string{
 			"Allocated is not the same as used. Jobs, {3}, shows each job's utilisation.",
 			"Job $job holds $gpus GPUs and does nothing. Its nodes are well, and only its owner knows whether it may go.",
-			"Ask $user." + callHint + "$user.",
+			"Select job $job, and ask $user with {tell}. If an owner does not answer, {cancel} cancels the job.",
 		},
 		takeaway: "Job $job held $gpus GPUs idle. That is a matter for its owner, not for a drain; a time limit on such jobs prevents it.",
 	}

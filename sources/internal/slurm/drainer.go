@@ -33,10 +33,13 @@ func (c *Client) Commands(changes []cluster.Change) []string {
 }
 
 // scontrol returns the words that run scontrol for a change. The cluster is given as an argument, because sudo drops variables.
-func (c *Client) scontrol() []string {
-	found, words := c.found(), []string{"scontrol"}
+func (c *Client) scontrol() []string { return c.privileged("scontrol") }
+
+// privileged returns the words that run one of the programs beside scontrol, through sudo if that is configured.
+func (c *Client) privileged(program string) []string {
+	found, words := c.found(), []string{program}
 	if c.opts.Sudo && found.scontrol != "" {
-		words = []string{"sudo", "-n", found.scontrol}
+		words = []string{"sudo", "-n", strings.TrimSuffix(found.scontrol, "scontrol") + program}
 	}
 	if found.remote != "" {
 		words = append(words, "-M", found.remote)

@@ -30,6 +30,15 @@ func ParentID(id string) (string, error) {
 
 // ReadJob implements the Requeuer contract.
 func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
+	jobs, err := c.relatedJobs(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return ToRequeue(jobs, id)
+}
+
+// relatedJobs returns the jobs of an id's parent, or only the task that it names if that task is pending.
+func (c *Client) relatedJobs(ctx context.Context, id string) ([]*cluster.Job, error) {
 	parent, err := ParentID(id)
 	if err != nil {
 		return nil, err
@@ -42,23 +51,31 @@ func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
 	if err != nil && !slices.ContainsFunc(jobs, func(j *cluster.Job) bool { return j.ID == id }) {
 		return nil, err
 	}
-	return ToRequeue(jobs, id)
+	return jobs, nil
 }
 
 // ToRequeue returns the job that an id names. jobs are all the jobs of its parent.
 func ToRequeue(jobs []*cluster.Job, id string) (*cluster.Job, error) {
 	parent, _, isPart := strings.Cut(id, "+")
-	switch at := slices.IndexFunc(jobs, func(j *cluster.Job) bool { return j.ID == id }); {
-	case at >= 0 && isPart:
+	switch j, err := jobNamed(jobs, id); {
+	case err == nil && isPart:
 		return nil, fmt.Errorf("job %s is part of a heterogeneous job, which Slurm requeues as a whole; do that with `scontrol requeue %s`", id, parent)
+	case err != nil && slices.ContainsFunc(jobs, func(j *cluster.Job) bool { return j.HasTask(id) }):
+		return nil, fmt.Errorf("job %s is pending, and only one that is running is requeued", id)
+	default:
+		return j, err
+	}
+}
+
+// jobNamed returns the job that has exactly that id. Its error matches [cluster.ErrNoJob].
+func jobNamed(jobs []*cluster.Job, id string) (*cluster.Job, error) {
+	switch at := slices.IndexFunc(jobs, func(j *cluster.Job) bool { return j.ID == id }); {
 	case at >= 0:
 		return jobs[at], nil
-	case slices.ContainsFunc(jobs, func(j *cluster.Job) bool { return j.HasTask(id) }):
-		return nil, fmt.Errorf("job %s is pending, and only one that is running is requeued", id)
 	case len(jobs) > 0:
-		return nil, fmt.Errorf("there is no job %s; name one such as %s", id, jobs[len(jobs)-1].ID)
+		return nil, cluster.Marked(cluster.ErrNoJob, fmt.Sprintf("there is no job %s; name one such as %s", id, jobs[len(jobs)-1].ID))
 	default:
-		return nil, fmt.Errorf("the queue shows no job %s; `gpuctl jobs` lists them", id)
+		return nil, cluster.Marked(cluster.ErrNoJob, fmt.Sprintf("the queue shows no job %s; `gpuctl jobs` lists them", id))
 	}
 }
 
@@ -70,22 +87,27 @@ func (c *Client) RequeueCommand(j *cluster.Job) string {
 
 // Requeue implements the Requeuer contract.
 func (c *Client) Requeue(ctx context.Context, j *cluster.Job) error {
-	found, err := c.find(ctx)
-	if err != nil {
+	if err := c.Find(ctx); err != nil { // the command depends on where Slurm is installed
 		return err
 	}
-	cmd := command{"requeue", c.RequeueCommand(j)}
-	results, err := c.runIn(ctx, found, runOptions{}, cmd)
+	if err := c.changeJob(ctx, command{"requeue", c.RequeueCommand(j)}, ErrMayNotRequeue); err != nil {
+		return err
+	}
+	AwaitRequeue(ctx, j, c.ReadJob)
+	return nil
+}
+
+// changeJob runs a command once. It returns denied if Slurm does not allow the user to change the job.
+func (c *Client) changeJob(ctx context.Context, cmd command, denied error) error {
+	results, err := c.runIn(ctx, c.found(), runOptions{}, cmd)
 	switch {
 	case err != nil:
 		return unanswered(err)
 	case strings.Contains(results.Get(cmd.name).Stderr, "Access/permission denied"):
-		return ErrMayNotRequeue
-	case results.Get(cmd.name).Err != nil:
+		return denied
+	default:
 		return updateError(results, cmd)
 	}
-	AwaitRequeue(ctx, j, c.ReadJob)
-	return nil
 }
 
 // AwaitRequeue waits some seconds for a federation to requeue a job. A job that ran on another

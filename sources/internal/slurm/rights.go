@@ -18,7 +18,7 @@ var (
 )
 
 func sudoError(stderr string) error {
-	return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for this use of scontrol", cmp.Or(shell.Summary(stderr), "no rule allows it"))
+	return fmt.Errorf("sudo refused (%s); drain.sudo needs a NOPASSWD rule for this command", cmp.Or(shell.Summary(stderr), "no rule allows it"))
 }
 
 // May implements the Drainer contract.

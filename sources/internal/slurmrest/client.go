@@ -99,13 +99,19 @@ type request struct {
 	path  string // escaped, and relative to the base URL
 	query url.Values
 	body  []byte
+
+	deletes bool
 }
 
 func (r request) method() string {
-	if r.body != nil {
+	switch {
+	case r.deletes:
+		return http.MethodDelete
+	case r.body != nil:
 		return http.MethodPost
+	default:
+		return http.MethodGet
 	}
-	return http.MethodGet
 }
 
 func (c *Client) url(r request) string {
@@ -124,7 +130,7 @@ func (c *Client) describe(r request) string {
 func (c *Client) do(ctx context.Context, r request, into *reply) error {
 	const maxWait = 5 * time.Second
 	err := c.send(ctx, r, into)
-	if r.body != nil {
+	if r.method() != http.MethodGet {
 		return err
 	}
 	switch wait := c.pause(); {

@@ -1,7 +1,6 @@
 package slurmrest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -15,8 +14,19 @@ func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := v.can(cluster.Requeue); err != nil {
+		return nil, err
+	}
+	jobs, err := c.relatedJobs(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return slurm.ToRequeue(jobs, id)
+}
+
+// relatedJobs returns the jobs of an id's parent.
+func (c *Client) relatedJobs(ctx context.Context, id string) ([]*cluster.Job, error) {
 	parent, err := slurm.ParentID(id)
-	err = cmp.Or(v.can(cluster.Requeue), err)
 	if err != nil {
 		return nil, err
 	}
@@ -24,11 +34,7 @@ func (c *Client) ReadJob(ctx context.Context, id string) (*cluster.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := jobsOf(held)
-	if err != nil {
-		return nil, err
-	}
-	return slurm.ToRequeue(jobs, id)
+	return jobsOf(held)
 }
 
 // requeue uses the path for several jobs. The path for one job is a GET, which a proxy may repeat.

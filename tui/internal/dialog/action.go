@@ -46,7 +46,7 @@ func NewAction(req cluster.Request, reword func(plan cluster.Plan, reason string
 	}
 	a := &Action{spec: spec, req: req, reword: reword, reason: input.New(req.Reason), confirmation: input.New("")}
 	a.Dialog = &Dialog{content: a, title: fmt.Sprintf(spec.Question, subject), verb: spec.Verb}
-	if spec.TakesOutOfService {
+	if spec.TakesOutOfService || spec.TakesMessage {
 		a.addField(a.reason)
 	}
 	return a
@@ -93,6 +93,9 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 	}
 	if a.spec.TakesOutOfService {
 		d.writeField(t, "Reason", a.reason)
+	}
+	if a.spec.TakesMessage {
+		d.writeField(t, "Message", a.reason)
 	}
 	if a.plan == nil {
 		t.Field("Command", t.Dim.Of("asking the scheduler…"))
