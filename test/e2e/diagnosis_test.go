@@ -94,10 +94,34 @@ func testAgent(t *testing.T, l *lab.Lab) {
 	defer func() { _, _ = stdin.Close(), server.Wait() }()
 	monitored := newUser(t, "--prometheus", l.Prometheus, "--hosts", "gpu0003").configure("nodes: {via: none}")
 	lab.Await(t, "a scrape of the agent", func() bool { return slices.Equal(firstGPU(monitored), []any{"prometheus", 50.0, 23.0}) })
+	expectPauseForAReset(t, l, nvml, sshUser(t, l, "olga"), monitored) // u has the earlier Xid in its history
 	expect.OK(t, nvml.RaiseXid(6, 79))
 	lab.Await(t, "the Xid to be scraped", func() bool {
 		return slices.Contains(column(monitored.report("findings"), "summary"), "GPU 6 fell off the bus (Xid 79)")
 	})
+}
+
+// expectPauseForAReset needs an agent that serves metrics on gpu0003. Each viewer reads that node in another way.
+func expectPauseForAReset(t *testing.T, l *lab.Lab, nvml lab.NVML, viewers ...*user) {
+	t.Helper()
+	awaitReport := func(u *user, text string) (report string) {
+		lab.Await(t, "the node's report to say "+text, func() bool {
+			report, _ = u.run(0, "node", "gpu0003")
+			return strings.Contains(report, text)
+		})
+		return report
+	}
+	marker := l.Path("nodes/gpu0003/shm/gpuctl-reset.0")
+	expect.OK(t, os.WriteFile(marker, nil, 0o600))
+	defer os.Remove(marker)
+	lab.Await(t, "the agent to let go of the GPUs", func() bool { return !nvml.HoldsGPUs(t) })
+	for _, u := range viewers {
+		expect.Contains(t, awaitReport(u, "gpuctl is resetting a GPU"), "Health      unknown", "None in what could be read.")
+	}
+	expect.OK(t, os.Remove(marker))
+	for _, u := range viewers {
+		awaitReport(u, "Health      ok")
+	}
 }
 
 func testSwitch(t *testing.T, l *lab.Lab) {

@@ -11,13 +11,10 @@ import (
 	"gpuctl/scoring"
 )
 
-// BugReportFile is the name under which NVIDIA's bug report lies beside a ticket.
-const BugReportFile = "nvidia-bug-report.log.gz"
-
-// AttachmentName returns the name of the file beside a ticket that holds a collected output.
-func AttachmentName(output string) string {
+// attachmentName returns the name of the file beside a ticket that holds a collected output.
+func attachmentName(output string) string {
 	if output == cluster.BugReportOutput {
-		return BugReportFile
+		return "nvidia-bug-report.log.gz"
 	}
 	return output + ".txt"
 }
@@ -76,7 +73,7 @@ func writeRepair(d *document, r *cluster.RepairStatus) {
 func writeAttachments(d *document, files map[string]string) {
 	d.heading("Attached files")
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		d.line("%s", strings.TrimSuffix(textfmt.Printable(AttachmentName(name))+": "+attachments[name], ": "))
+		d.line("%s", strings.TrimSuffix(textfmt.Printable(attachmentName(name))+": "+attachments[name], ": "))
 	}
 	if len(files) > 0 {
 		d.line("They may hold the names of users and their programs.")
