@@ -62,6 +62,8 @@ type Request struct {
 	Reason string   // for Tell: the sender's own words
 	Forced bool     // the person gave --force, which overrides some safety checks
 
+	Pairs bool // for Test: test the rails between the nodes
+
 	// These are for Repair and Roll.
 	Remedy  Remedy
 	Level   TestLevel

@@ -20,7 +20,7 @@ type Past struct {
 	Baselines map[string][]*Baseline // by node
 	GPUs      []GPUPlacement         // the placements of the GPUs that have moved or been removed, oldest first
 	Jobs      map[JobKey]*JobSummary
-	Tests     map[string][]TestResult // by node: the latest result of each test
+	Tests     map[string][]TestResult // by node; see [Past.TestResults]
 }
 
 // Job returns the summary of an attempt, or nil. p may be nil.
@@ -31,7 +31,8 @@ func (p *Past) Job(key JobKey) *JobSummary {
 	return p.Jobs[key]
 }
 
-// TestResults returns the latest result of each test, by node. p may be nil.
+// TestResults returns the latest result of each test, by node. If that is unknown, the test's last pass or failure follows it.
+// p may be nil.
 func (p *Past) TestResults() map[string][]TestResult {
 	if p == nil {
 		return nil

@@ -49,8 +49,14 @@ func (a *app) actionCommand(name cluster.Action) *cobra.Command {
 }
 
 func (a *app) newActionCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
-	o := &actionOptions{request: cluster.Request{Action: name}}
-	o.Spec, _ = action.SpecOf(name)
+	spec, _ := action.SpecOf(name)
+	return commandOf(spec, a.runAction)
+}
+
+// commandOf returns a command with the arguments and the flags that all actions have.
+func commandOf(spec action.Spec, run func(context.Context, *actionOptions) error) (*cobra.Command, *actionOptions) {
+	name := spec.Action
+	o := &actionOptions{Spec: spec, request: cluster.Request{Action: name}}
 	cmd := &cobra.Command{Use: string(name) + " NODES", Short: o.Summary, Example: o.Example}
 	if o.On == action.OnJob {
 		cmd.Use = string(name) + " JOB"
@@ -71,7 +77,7 @@ func (a *app) newActionCommand(name cluster.Action) (*cobra.Command, *actionOpti
 		if err := o.parse(args); err != nil {
 			return err
 		}
-		return a.runAction(cmd.Context(), o)
+		return run(cmd.Context(), o)
 	}
 	return cmd, o
 }

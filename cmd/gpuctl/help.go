@@ -13,7 +13,7 @@ func groupHelp(root *cobra.Command) {
 		{"Get started", "demo doctor config"},
 		{"What is wrong", "status findings events lemons repairs nodes node gpus ports storage managed fleet handover"},
 		{"Jobs, and what they cost", "jobs job diagnose queue goodput usage mfu"},
-		{"Judge a cluster", "score accept"},
+		{"Judge a cluster", "score accept test"},
 		{"Act, and keep track", "drain undrain reboot requeue cancel tell evict repair roll snooze unsnooze claim unclaim note journal"},
 		{"Keep watching", "record serve autopilot"},
 	} {

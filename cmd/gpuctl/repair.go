@@ -51,10 +51,9 @@ func (a *app) rollCommand() *cobra.Command {
 // workflowCommand returns the command of an action that goes on after its first change.
 func (a *app) workflowCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
 	cmd, o := a.newActionCommand(name)
-	o.request.Level = cluster.QuickTests
 	o.finish = finishWorkflows
 	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "the number or the link of your ticket, as `TEXT` that gpuctl repairs shows")
-	cmd.Flags().Var(oneOf("LEVEL", &o.request.Level, cluster.QuickTests, cluster.FullTests), "level", "the tests to run: quick or full")
+	addLevel(cmd, &o.request.Level)
 	return cmd, o
 }
 

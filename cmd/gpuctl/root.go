@@ -48,7 +48,7 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or
 
 	root.AddCommand(a.demoCommand(), a.configCommand())
 	root.AddCommand(a.reportCommands()...)
-	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand())
+	root.AddCommand(a.fleetCommand(), a.nodeCommand(), a.handoverCommand(), a.doctorCommand(), a.acceptCommand(), a.testCommand())
 	root.AddCommand(a.serviceCommands()...)
 	root.AddCommand(a.mfuCommand(), diagnoseCommand(), a.recordCommand(), a.serveCommand(), a.autopilotCommand())
 	root.AddCommand(a.actionCommands()...)

@@ -78,14 +78,18 @@ func (e *Executor) readNodes(ctx context.Context, names []string) (map[string]cl
 // expands ALL, or the name of a node set, to many nodes.
 func (e *Executor) readAllNodes(ctx context.Context, p *cluster.Plan) (map[string]cluster.Machine, error) {
 	fleet, err := e.readNodes(ctx, nil)
-	if err != nil {
+	if err := cmp.Or(err, checkListed(p, fleet)); err != nil {
 		return nil, err
 	}
+	return fleet, nil
+}
+
+func checkListed(p *cluster.Plan, fleet map[string]cluster.Machine) error {
 	unlisted := slices.DeleteFunc(slices.Clone(p.Nodes), func(name string) bool { _, listed := fleet[name]; return listed })
 	if len(unlisted) > 0 {
-		return nil, fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", p.Cluster, hostlist.Fold(unlisted))
+		return fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", p.Cluster, hostlist.Fold(unlisted))
 	}
-	return fleet, nil
+	return nil
 }
 
 // vet asks the drainer whether the changes are valid, and what side effects they have. Not every drainer can say.

@@ -52,6 +52,8 @@ type Config struct {
 	Commands []yamlfile.Entry[Command] `yaml:"commands" doc:"Your own commands in the cockpit." example:"state: {run: 'sinfo -n $NODE', key: ctrl+p, needs: node, safe: true}" see:"cockpit.md#shells-and-your-own-commands"`
 	Racks    map[string]string         `yaml:"racks" doc:"The hostlist of each rack, for the map." example:"a1: gpu[01-04]" see:"cockpit.md#the-fleet-map"`
 
+	Tests []yamlfile.Entry[Test] `yaml:"tests" doc:"A site's own tests of a node, for gpuctl test and for repairs." example:"hpl: {run: /opt/site/hpl-check, timeout: 5m}" see:"node-tests.md#a-sites-own-tests"`
+
 	Slurm struct {
 		BinDir       string `yaml:"bin_dir" doc:"Where scontrol is, if not even a login shell finds it." example:"/opt/slurm/bin"`
 		Conf         string `yaml:"conf" doc:"The value of SLURM_CONF." example:"/etc/slurm/slurm.conf"`

@@ -42,23 +42,31 @@ func (c *Config) textsOf(s Setting) map[string]string {
 	case []yamlfile.Entry[yamlfile.Layer]:
 		texts[s.Key] = formatValue(c.ClusterNames(), "")
 	case []yamlfile.Entry[Command]:
-		latest := map[string]Command{} // the user's replaces the site's
-		for _, entry := range entries {
-			latest[entry.Key] = entry.Value
-		}
-		for name, command := range latest {
-			for f, value := range reflect.ValueOf(command).Fields() {
-				if !value.IsZero() {
-					texts[strings.Join([]string{s.Key, name, f.Tag.Get("yaml")}, ".")] = formatValue(value.Interface(), f.Tag.Get("secret"))
-				}
-			}
-		}
+		return entryTexts(s.Key, entries)
+	case []yamlfile.Entry[Test]:
+		return entryTexts(s.Key, entries)
 	default:
 		if s.Shape == Single {
 			return map[string]string{s.Key: formatValue(entries, s.secret)}
 		}
 		for name, value := range field.Seq2() {
 			texts[s.Key+"."+name.String()] = formatValue(value.Interface(), s.secret)
+		}
+	}
+	return texts
+}
+
+// entryTexts returns the formatted fields of a section's entries, by full key.
+func entryTexts[T any](section string, entries []yamlfile.Entry[T]) map[string]string {
+	texts, latest := map[string]string{}, map[string]T{} // the user's entry replaces the site's
+	for _, entry := range entries {
+		latest[entry.Key] = entry.Value
+	}
+	for name, entry := range latest {
+		for f, value := range reflect.ValueOf(entry).Fields() {
+			if !value.IsZero() {
+				texts[strings.Join([]string{section, name, f.Tag.Get("yaml")}, ".")] = formatValue(value.Interface(), f.Tag.Get("secret"))
+			}
 		}
 	}
 	return texts

@@ -38,7 +38,7 @@ func LoadCluster(siteFile, named, name string) (*Config, error) {
 	c.expandPaths()
 	_, formatsErr := c.LogFormats()
 	_, racksErr := c.rackOfNodes()
-	return c, errors.Join(formatsErr, racksErr, c.checkIgnored(), c.Auto.check())
+	return c, errors.Join(formatsErr, racksErr, c.checkIgnored(), c.checkTests(), c.Auto.check())
 }
 
 // readDefault reads an optional file, with the extension .yaml or .yml.

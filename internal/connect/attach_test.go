@@ -21,6 +21,7 @@ import (
 	"gpuctl/internal/action"
 	"gpuctl/internal/config"
 	"gpuctl/internal/engine"
+	"gpuctl/internal/history/store"
 	"gpuctl/internal/server/socket"
 	"gpuctl/scoring"
 	"gpuctl/sources"
@@ -194,4 +195,28 @@ func TestACockpitSaysThatItsHistoryWasDamaged(t *testing.T) {
 	c := s.open(t)
 	lab.Await(t, "the new history", func() bool { return c.View.Latest().Snapshot.Past != nil })
 	expect.Contains(t, statusOf(c.View.Latest(), "store").Error, "the history was damaged")
+}
+
+func TestTheResultsOfTestsReachTheOwnHistoryAndTheServers(t *testing.T) {
+	withHistory := func() (cfg config.Config) {
+		cfg.History.Path, cfg.History.Keep = filepath.Join(t.TempDir(), "history.db"), time.Hour
+		return cfg
+	}
+	opts := Options{serves: true, broadcast: new(socket.Broadcast)}
+	server := setup{scheduler: &scheduler{}, location: "here", opts: opts, config: withHistory()}.open(t)
+	server.View.Once(t.Context())
+	l, dial := listen(t)
+	var running sync.WaitGroup
+	running.Go(func() { expect.OK(t, server.serveSocket(t.Context(), l, opts, slog.New(slog.DiscardHandler))) })
+	t.Cleanup(running.Wait)
+
+	client := setup{scheduler: &scheduler{}, location: "here", dial: dial, config: withHistory()}.open(t)
+	now := client.View.Once(t.Context()).Snapshot.Time.UTC()
+	failed := cluster.TestResult{Node: "n1", Test: cluster.DiagTest, At: now, Verdict: cluster.TestFail}
+	client.saveTests([]cluster.TestResult{failed, {Node: "n1", Test: cluster.AllTests, At: now}})
+	for _, c := range []*Connection{client, server} {
+		past, err := c.history.store.Load().Load(t.Context(), store.Query{Now: now})
+		expect.OK(t, err)
+		expect.Equal(t, past.Tests["n1"], []cluster.TestResult{failed})
+	}
 }

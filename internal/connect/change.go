@@ -61,6 +61,8 @@ func (cn *Connector) OpenForChange(ctx context.Context, req cluster.Request) (*C
 	opts := ForReport(DefaultWindow())
 	opts.changesNodes = spec.ReadsNodes || req.Action == cluster.Roll // a roll reads each node when its turn comes
 	opts.ownRoles = SchedulerOrTelemetry                              // a change rests on readings that are taken now
+	// The site's references for tests are in the scorecard's files.
+	opts.Scorecard = req.Action == cluster.Repair || req.Action == cluster.Roll
 	c, err := cn.Open(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync/atomic"
@@ -32,6 +33,7 @@ type historySource struct {
 	store      atomic.Pointer[store.Store] // nil until the cluster's name is known
 	outdated   atomic.Bool                 // something else in this program has written to the file
 	lastLooked atomic.Pointer[time.Time]   // when the user last had the cockpit open; nil until that is known
+	tests      unsavedTests
 
 	tracker  store.Tracker
 	past     *cluster.Past // as last loaded
@@ -87,7 +89,9 @@ func (h *historySource) Poll(ctx context.Context, req cluster.PollRequest) (u cl
 	if !req.Complete && h.past != nil {
 		h.tracker.Observe(h.latest())
 	}
-	switch {
+	switch err := h.saveTests(ctx, nil); {
+	case err != nil:
+		return u, cluster.Marked(cluster.ErrPartial, err.Error())
 	case h.failure != nil:
 		return u, cluster.Marked(cluster.ErrPartial, h.failure.Error())
 	case h.damage != nil:
@@ -172,5 +176,5 @@ func (h *historySource) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	h.tracker.Observe(h.latest())
-	return h.save(ctx, true)
+	return cmp.Or(h.saveTests(ctx, nil), h.save(ctx, true))
 }

@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"gpuctl/cluster"
@@ -57,7 +58,8 @@ func (h *historySource) addOwnJobs(ctx context.Context, past *cluster.Past, q st
 }
 
 // shareSightings gives the server the Xids and the findings that called for a drain from this user's own history of the last week.
-// That has only what the user saw while not attached. A failure is not reported, since the next session tries again.
+// That has only what the user saw while not attached. It also sends the latest results of the user's tests.
+// A failure is not reported, since the next session tries again.
 func (h *historySource) shareSightings(ctx context.Context, team *session) {
 	s := h.latest().Snapshot
 	file := h.open(s)
@@ -74,4 +76,5 @@ func (h *historySource) shareSightings(ctx context.Context, team *session) {
 	if len(seen.Xids)+len(seen.Findings) > 0 {
 		_ = team.Report(ctx, seen)
 	}
+	_ = reportTests(ctx, team, slices.Concat(slices.Collect(maps.Values(own.Tests))...))
 }

@@ -69,3 +69,20 @@ func TestAHistoryOfVersion1(t *testing.T) {
 	expect.OK(t, err)
 	expect.Equal(t, past, historySample())
 }
+
+// testsSample is what the file history2.db holds. It sets every stored field.
+func testsSample() []cluster.TestResult {
+	return []cluster.TestResult{{
+		Node: "n1", Test: cluster.PairTest, At: historyTime, Verdict: cluster.TestPass, Detail: "the only rail is mlx5_0", Peer: "n2",
+		Value: 390, Unit: "Gb/s", Expected: 391, ExpectedFrom: "the median of 2 peers", Setup: "1 x 400 Gb/s port, H100",
+		Rails: []cluster.RailSpeed{{Device: "mlx5_0", WriteGbps: 390, ReadGbps: 385, LatencyMicroseconds: 1.7}},
+	}}
+}
+
+func TestAHistoryOfVersion2(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	expect.OK(t, os.WriteFile(path, read(t, "history2.db"), 0o600))
+	past, err := store.New(path, "atlas", "", time.Hour).Load(t.Context(), store.Query{Now: historyTime})
+	expect.OK(t, err)
+	expect.Equal(t, past.Tests["n1"], testsSample())
+}

@@ -19,6 +19,7 @@ type Batch struct {
 	Jobs      []JobChange
 	Minutes   []Minute
 	Watched   []cluster.Span
+	Tests     []cluster.TestResult
 }
 
 // Save merges a batch into the file, in whole or not at all.
@@ -32,6 +33,7 @@ func (s *Store) Save(ctx context.Context, b *Batch) error {
 		t.saveJobs(b.Jobs)
 		t.saveMinutes(b.Minutes)
 		t.saveWatched(b.Watched)
+		t.saveTests(b.Tests)
 		t.prune(b.At, s.keep)
 	})
 }
@@ -53,6 +55,7 @@ func (t *txn) prune(now time.Time, keep time.Duration) {
 		`DELETE FROM job_pauses WHERE ended < ?`,
 		`DELETE FROM figures WHERE seconds = 3600 AND started < ?`,
 		`DELETE FROM watched WHERE ended < ?`,
+		`DELETE FROM tests WHERE at < ?`,
 	} {
 		t.exec(statement, millis(now.Add(-keep)))
 	}

@@ -42,6 +42,8 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 			table.Pick(present.FindingRecords(), "id", "subject", "summary", "serials", "evidence", "evidence_time",
 				"first_seen_time", "last_seen_time", "end_time"),
 			func(n row) []*cluster.FindingRecord { return present.EarlierFindings(a, n) }),
+		table.Nested("tests", "the latest result of each of its tests, from the history", present.TestResults(),
+			func(n row) []cluster.TestResult { return a.Snapshot.Past.TestResults()[n.Name] }),
 		table.Nested("events", "what has happened to it, but for jobs", present.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
@@ -112,6 +114,8 @@ func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
 		d.line("None in what could be read.")
 	}
 	writeEarlierFindings(d, a, n)
+	tests := slices.Concat(selectColumns(present.TestResults(), "time"), table.Without(present.TestResults(), "NODE"))
+	textTable(d, "Tests", tests, s.Past.TestResults()[n.Name])
 
 	gpus := selectColumns(present.GPUs(now), "index", "health", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version")
 	textTable(d, "GPUs", gpus, n.Devices)

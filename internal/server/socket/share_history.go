@@ -13,6 +13,7 @@ import (
 type Sightings struct {
 	Findings []*cluster.FindingRecord `json:"findings"`
 	Xids     map[string][]cluster.Xid `json:"xids"`
+	Tests    []cluster.TestResult     `json:"tests,omitempty"`
 }
 
 // acceptSightings adds them to the history. It may be given the same ones again.
@@ -32,6 +33,8 @@ func (s *Server) acceptSightings(w http.ResponseWriter, r *http.Request, c calle
 				batch.Findings = append(batch.Findings, ended(record, a.FindingRecords()))
 			}
 		}
+		// A result from the future would stay the latest, whatever later tests show.
+		batch.Tests = slices.DeleteFunc(seen.Tests, func(r cluster.TestResult) bool { return r.At.After(batch.At.Add(time.Hour)) })
 		if err := s.SaveHistory(r.Context(), batch); err != nil {
 			return refusal{http.StatusInsufficientStorage, err.Error()}
 		}

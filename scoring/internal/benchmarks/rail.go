@@ -11,7 +11,8 @@ func railCriterion() criterion {
 	return criterion{
 		id:   "networking.rail-speed",
 		rule: railSpeed,
-		recipe: `# Needs perftest. Set RAILS to the devices that carry jobs' traffic, and repeat with other pairs of nodes.
+		recipe: `# gpuctl test NODES --pairs does all this by itself.
+# Needs perftest. Set RAILS to the devices that carry jobs' traffic, and repeat with other pairs of nodes.
 RAILS=${RAILS:?name the devices, as ibv_devices lists them} salloc --nodes=2 --exclusive sh -c '
   server=$(scontrol show hostnames | head -n 1) client=$(scontrol show hostnames | tail -n 1)
   for rail in $RAILS; do
@@ -34,7 +35,8 @@ RAILS=${RAILS:?name the devices, as ibv_devices lists them} salloc --nodes=2 --e
 const lowLatencyMicroseconds = 10
 
 func railSpeed(e *evaluation) judge.Outcome {
-	if len(e.runs[rail]) == 0 {
+	all := slices.Concat(e.runs[rail], testedRails(e.fleet))
+	if len(all) == 0 {
 		return e.combine(nil, nil)
 	}
 	rails, lineRates := 0, map[string]float64{}
@@ -46,7 +48,7 @@ func railSpeed(e *evaluation) judge.Outcome {
 		rails = max(rails, len(own))
 	}
 	var devices, tests []string
-	runs := amended(e.runs[rail], func(n *run) {
+	runs := amended(all, func(n *run) {
 		if len(lineRates) > 0 && lineRates[n.place] == 0 {
 			n.irrelevant = n.summary + ", and no node in service has that device as a rail"
 			return

@@ -81,8 +81,8 @@ func (s *subject) burnSpeed(rates [][]float64) *outcome {
 	slowest := slices.Index(speeds, slices.Min(speeds))
 	o := pass("no wrong results; the slowest is GPU %d", slowest)
 	o.Value, o.Unit = speeds[slowest], "TFLOP/s"
-	if s.model != "" {
-		o.Setup = fmt.Sprintf("%d x %s, %s", len(speeds), s.model, cmp.Or(s.level, cluster.QuickTests))
+	if model := cmp.Or(s.model, s.gpuType); model != "" {
+		o.Setup = fmt.Sprintf("%d x %s, %s", len(speeds), model, cmp.Or(s.level, cluster.QuickTests))
 	}
 	if others := slices.Delete(speeds, slowest, slowest+1); len(others) >= minPeers {
 		o.ownGPUs = reference{median(others), "the node's other GPUs"}

@@ -2,7 +2,6 @@ package nodetests
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,47 +10,17 @@ import (
 	"gpuctl/cluster/textfmt"
 )
 
-// The format is that of dcgmi/Diag.cpp in https://github.com/NVIDIA/DCGM, versions 3.3.9 and 4.6.0.
-type (
-	diagReport struct {
-		RuntimeError string `json:"runtime_error"`
-		Categories   []struct {
-			Name  string     `json:"category"`
-			Tests []diagTest `json:"tests"`
-		} `json:"test_categories"`
-	}
-	diagTest struct {
-		Name    string       `json:"name"`
-		Results []diagResult `json:"results"`
-		Summary *diagResult  `json:"test_summary"` // DCGM 4
-	}
-	diagResult struct {
-		Status      string        `json:"status"`
-		GPU         json.Number   `json:"gpu_id"`       // DCGM 3
-		EntityGroup string        `json:"entity_group"` // DCGM 4
-		Entity      json.Number   `json:"entity_id"`    // DCGM 4
-		Warnings    []diagWarning `json:"warnings"`
-	}
-	diagWarning struct {
-		Text           string `json:"warning"`
-		DeploymentText string `json:"warnings"` // the key in DCGM 3's deployment checks
-		ID             int    `json:"error_id"`
-		Severity       int    `json:"error_severity"`
-	}
-)
-
 // These numbers are from dcgm_errors.h and dcgm_structs.h.
 const (
 	errorPersistenceOff = 29
-	severityConfig      = 5
 	codeDiagError       = 226
 	codeIsolateGPU      = 205
 )
 
 // setupErrors are the errors that show that the diagnostic could not do its work, and say nothing about the hardware:
-// no access to a file, a bad parameter, a missing library, another process, no host engine, a bad environment,
-// an abort, a disabled test, too little memory on the GPU or the host, and EUD without root.
-var setupErrors = []int{18, 21, 22, 25, 26, 28, 47, 48, 56, 73, 90}
+// no access to a file, a bad parameter, a missing library, a conflicting driver, another process, no host engine, a bad environment,
+// an abort, a disabled test, no ECC, too little free memory, no GPU given, EUD without root, and a skipped test.
+var setupErrors = []int{18, 96, 21, 22, 23, 25, 26, 28, 47, 48, 55, 60, 56, 73, 82, 90, 117}
 
 // optionalTests need another package or a certain model of GPU, so healthy nodes often skip them.
 var optionalTests = []string{"eud", "cpu_eud", "nvbandwidth", "nccl_tests", "pulse", "memory_bandwidth", "sm_stress"}
@@ -64,19 +33,6 @@ func requiredTests(level cluster.TestLevel) []string {
 	return []string{"memory", "pcie"}
 }
 
-// readDiag parses the report. dcgmi may print a message before it.
-func readDiag(text string) *diagReport {
-	var root struct {
-		V3 *diagReport `json:"DCGM GPU Diagnostic"`
-		V4 *diagReport `json:"DCGM Diagnostic"`
-	}
-	start := strings.IndexByte(text, '{')
-	if start < 0 || json.NewDecoder(strings.NewReader(text[start:])).Decode(&root) != nil {
-		return nil
-	}
-	return cmp.Or(root.V4, root.V3)
-}
-
 func judgeDiag(s *subject, out *cluster.CommandOutput) *outcome {
 	report := readDiag(out.Stdout)
 	var tally diagTally
@@ -87,29 +43,7 @@ func judgeDiag(s *subject, out *cluster.CommandOutput) *outcome {
 			}
 		}
 	}
-	missing := slices.DeleteFunc(requiredTests(s.level), func(name string) bool { return slices.Contains(tally.passed, name) })
-	switch {
-	case tally.failures != nil:
-		return fail("%s", textfmt.FirstFew(tally.failures))
-	case out.Code == codeIsolateGPU:
-		return fail("dcgmi found an error that calls for isolating a GPU")
-	case report == nil:
-		return unknown("its report cannot be read%s", because(cmp.Or(out.Stderr, out.Stdout)))
-	case report.RuntimeError != "":
-		return unknown("it could not run: %s", oneLine(report.RuntimeError))
-	case tally.doubts != nil:
-		return unknown("%s", textfmt.FirstFew(tally.doubts))
-	case tally.skipped != nil:
-		return unknown("it skipped %s", strings.Join(tally.skipped, ", "))
-	case len(missing) > 0:
-		return unknown("it did not run %s", strings.Join(missing, ", "))
-	case out.Code != 0 && (out.Code != codeDiagError || !tally.persistenceOff):
-		return unknown("its report shows no error, but it exited with %d", out.Code)
-	}
-	o := pass("passed %s", strings.Join(tally.passed, ", "))
-	if tally.skippedOptional != nil {
-		o.Detail += "; skipped the optional " + strings.Join(tally.skippedOptional, ", ")
-	}
+	o := tally.conclude(s.level, report, out)
 	if tally.persistenceOff {
 		o.Detail += "; persistence mode is off"
 	}
@@ -123,6 +57,33 @@ type diagTally struct {
 	persistenceOff                   bool
 }
 
+func (d *diagTally) conclude(level cluster.TestLevel, report *diagReport, out *cluster.CommandOutput) *outcome {
+	missing := slices.DeleteFunc(requiredTests(level), func(name string) bool { return slices.Contains(d.passed, name) })
+	switch {
+	case d.failures != nil:
+		return fail("%s", textfmt.FirstFew(d.failures))
+	case out.Code == codeIsolateGPU:
+		return fail("dcgmi found an error that calls for isolating a GPU")
+	case report == nil:
+		return unknown("its report cannot be read%s", because(cmp.Or(out.Stderr, out.Stdout)))
+	case report.RuntimeError != "":
+		return unknown("it could not run: %s", oneLine(report.RuntimeError))
+	case d.doubts != nil:
+		return unknown("%s", textfmt.FirstFew(d.doubts))
+	case d.skipped != nil:
+		return unknown("it skipped %s", strings.Join(d.skipped, ", "))
+	case len(missing) > 0:
+		return unknown("it did not run %s", strings.Join(missing, ", "))
+	case out.Code != 0 && (out.Code != codeDiagError || !d.persistenceOff):
+		return unknown("its report shows no error, but it exited with %d", out.Code)
+	}
+	o := pass("passed %s", strings.Join(d.passed, ", "))
+	if d.skippedOptional != nil {
+		o.Detail += "; skipped the optional " + strings.Join(d.skippedOptional, ", ")
+	}
+	return o
+}
+
 func (d *diagTally) add(s *subject, t *diagTest, deployment bool) {
 	name, results := t.key(), t.Results
 	if t.Summary != nil {
@@ -131,7 +92,7 @@ func (d *diagTally) add(s *subject, t *diagTest, deployment bool) {
 	if d.addErrors(name, results) || deployment {
 		return
 	}
-	gpus, skipped := map[json.Number]bool{}, false
+	gpus, skipped := map[string]bool{}, false
 	for _, r := range results {
 		if r.Status != "Pass" {
 			skipped = true
@@ -154,59 +115,50 @@ func (d *diagTally) add(s *subject, t *diagTest, deployment bool) {
 
 // addErrors records a test that failed, or that passed in spite of an error. It reports whether it did.
 func (d *diagTally) addErrors(name string, results []diagResult) bool {
-	var failure, doubt, unexplained string
+	var failure, doubt, onGPU, overall string // the last two are for a result that gives no reason
 	persistenceOff := false
 	for _, r := range results {
-		failed := r.Status == "Fail" || r.Status == "Warn"
-		if !failed && r.Status != "Pass" {
+		if r.Status != "Pass" && r.Status != "Warn" && r.Status != "Fail" {
 			continue
 		}
 		where := name
 		if id := r.gpu(); id != "" {
 			where = fmt.Sprintf("%s on GPU %s", name, id)
 		}
-		if failed {
-			unexplained = cmp.Or(unexplained, where+" failed")
+		switch {
+		case r.Status != "Pass" && name == "persistence_mode":
+			persistenceOff = true
+			continue
+		case r.Status == "Pass" || len(r.Warnings) > 0:
+		case r.Status == "Warn":
+			doubt = cmp.Or(doubt, where+" gave a warning")
+		case r.gpu() != "":
+			onGPU = cmp.Or(onGPU, where+" failed")
+		default:
+			overall = where + " failed"
 		}
 		for _, w := range r.Warnings {
 			text := where + ": " + oneLine(cmp.Or(w.Text, w.DeploymentText))
-			switch {
-			case w.ID == errorPersistenceOff:
+			switch id := cmp.Or(w.ID, r.ErrorID); {
+			case id == errorPersistenceOff:
 				persistenceOff = true
-			case !failed || w.Severity == severityConfig || slices.Contains(setupErrors, w.ID):
+			case r.Status != "Fail" || slices.Contains(setupErrors, id):
 				doubt = cmp.Or(doubt, text)
 			default:
 				failure = cmp.Or(failure, text)
 			}
 		}
 	}
-	d.persistenceOff = d.persistenceOff || persistenceOff
+	if persistenceOff { // it makes the test's summary fail
+		d.persistenceOff, overall = true, ""
+	}
 	switch {
-	case failure != "":
-		d.failures = append(d.failures, failure)
-	case doubt != "":
+	case failure == "" && doubt != "":
 		d.doubts = append(d.doubts, doubt)
-	case unexplained != "" && !persistenceOff:
-		d.failures = append(d.failures, unexplained)
+	case failure != "" || onGPU != "" || overall != "":
+		d.failures = append(d.failures, cmp.Or(failure, onGPU, overall))
 	default:
 		return false
 	}
 	return true
-}
-
-// key returns the test's name as DCGM 4 spells it, without the suffix "_test".
-func (t *diagTest) key() string {
-	name := strings.ReplaceAll(strings.ToLower(oneLine(t.Name)), " ", "_")
-	return strings.TrimSuffix(strings.TrimPrefix(name, "gpu_"), "_test")
-}
-
-// gpu returns the number of the result's GPU, or "" if it is not about one GPU.
-func (r *diagResult) gpu() json.Number {
-	if r.EntityGroup == "GPU" {
-		return r.Entity
-	}
-	if len(r.GPU) > 2 || strings.HasPrefix(string(r.GPU), "-") { // DCGM 3 has a blank value for an error of the whole node
-		return ""
-	}
-	return r.GPU
 }

@@ -26,7 +26,8 @@ const (
 type subject struct {
 	level    cluster.TestLevel
 	gpus     int    // how many the node has; 0 if unknown
-	model    string // of its GPUs; empty if unknown
+	model    string // the driver's name for its GPUs; empty if they have not been read
+	gpuType  string // the scheduler's name for them
 	rails    []string
 	declared judge.References
 }
@@ -92,7 +93,7 @@ func newSubject(n *fleet.Node, level cluster.TestLevel, declared judge.Reference
 	if n == nil {
 		return s
 	}
-	s.gpus = len(n.GPUs)
+	s.gpus, s.gpuType = len(n.GPUs), n.GPUType
 	if !n.HasMIG() {
 		s.gpus = max(s.gpus, n.GPUsTotal)
 	}

@@ -54,6 +54,11 @@ func TestDiag(t *testing.T) {
 			stdout: strings.Replace(diag3, `"status": "Skip"`, `"gpu_id": 1, "status": "Fail", "warnings": [{"warnings": "corrupt", "error_id": 9}]`, 1),
 			code:   226, want: "fail: inforom on GPU 1: corrupt",
 		},
+		"DCGM 3.1": {stdout: strings.ReplaceAll(diag3, "gpu_id", "gpu_ids"), want: "pass"},
+		"a failure in DCGM 3.1": {
+			stdout: strings.Replace(diag3, `"gpu_id": "1", "status": "Pass"`, `"gpu_ids": "1", "status": "Fail", "warnings": "slow"`, 1),
+			code:   226, want: "fail: pcie on GPU 1: slow",
+		},
 		"isolate, with no report": {code: 205, want: "fail"},
 		"one GPU skipped":         {stdout: report(passed, skipped), want: "unknown: it skipped memory"},
 		"an optional test skipped": {
@@ -87,6 +92,8 @@ func TestNCCL(t *testing.T) {
 		"a GPU left out":    {stdout: allReduce(1, 0), want: "unknown: it covered 1 of the node's 2 GPUs"},
 		"no bandwidth":      {stdout: allReduce(2, 0), want: "unknown"},
 	})
+	unread := assess("", 8).JudgeTests(ended("n1", cluster.CommandOutput{Name: cluster.NCCLTest, Stdout: allReduce(8, 100)}))
+	check(t, unread[0], "fail: 21% of the expected speed")
 	check(t, assess(h100, 1).JudgeTests(ended("n1", cluster.CommandOutput{Name: cluster.NCCLTest, Stdout: allReduce(1, 0)}))[0], "pass")
 }
 

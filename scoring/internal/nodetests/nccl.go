@@ -9,7 +9,10 @@ import (
 	"gpuctl/scoring/internal/benchmarks"
 )
 
-var ncclError = regexp.MustCompile(`Test (CUDA|NCCL) failure.*`)
+var (
+	ncclError = regexp.MustCompile(`Test (CUDA|NCCL) failure.*`)
+	ncclModel = regexp.MustCompile(`device +\d+ \[[\w:]+\] (.+)`)
+)
 
 func judgeNCCL(s *subject, out *cluster.CommandOutput) *outcome {
 	m := benchmarks.MeasureAllReduce(out.Stdout)
@@ -32,9 +35,13 @@ func judgeNCCL(s *subject, out *cluster.CommandOutput) *outcome {
 	}
 	o := pass("all-reduce of %s on %d GPUs", m.Size, m.GPUs)
 	o.Value, o.Unit = m.Value, "GB/s"
-	if s.model != "" {
-		o.Setup = fmt.Sprintf("%d x %s, %s", m.GPUs, s.model, m.Size)
-		o.published = publishedFor(cluster.NCCLTest, gpuHardware(m.GPUs, s.model))
+	model := s.model
+	if listed := ncclModel.FindStringSubmatch(out.Stdout); model == "" && listed != nil { // the user can only reach the node through jobs
+		model = oneLine(listed[1])
+	}
+	if model != "" {
+		o.Setup = fmt.Sprintf("%d x %s, %s", m.GPUs, model, m.Size)
+		o.published = publishedFor(cluster.NCCLTest, gpuHardware(m.GPUs, model))
 	}
 	return o
 }

@@ -56,7 +56,7 @@ func judgeRails(s *subject, out *cluster.CommandOutput) *outcome {
 	}
 	hardware := fmt.Sprintf("%g Gb/s port", lineGbps)
 	o.Value, o.Unit, o.Rails = slowest.WriteGbps, "Gb/s", speeds
-	o.Setup = fmt.Sprintf("%d x %s, %s", len(speeds), hardware, s.model)
+	o.Setup = fmt.Sprintf("%d x %s, %s", len(speeds), hardware, cmp.Or(s.model, s.gpuType))
 	o.published = cmp.Or(publishedFor(cluster.RailTest, hardware), reference{lineGbps, "the port's rate"})
 	if s.declared.RailGbps > 0 {
 		o.published = reference{s.declared.RailGbps, "references.rail_gbps"}
@@ -95,5 +95,7 @@ func (s *subject) judgePair(run *cluster.TestRun) []*outcome {
 	pair, server := run.Task.Tests.Pair, new(*client.named(cluster.PairTest))
 	client.Node, client.Peer = pair.Client, pair.Server
 	server.Node, server.Peer = pair.Server, pair.Client
+	client.Detail += " (with " + client.Peer + ")"
+	server.Detail += " (with " + server.Peer + ")"
 	return []*outcome{client, server}
 }
