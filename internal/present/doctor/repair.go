@@ -43,7 +43,7 @@ func (t Target) repairChecks(ctx context.Context, mayDrain bool) []Check {
 	nodes := t.nodesToInspect()
 	switch {
 	case !mayDrain:
-		return []Check{{Name: repairRights, State: Missing, Detail: "not checked, because a repair needs the right to drain", Cost: "gpuctl cannot repair a node"}}
+		return []Check{{repairRights, Missing, "not checked, because a repair needs the right to drain", "gpuctl cannot repair a node", ""}}
 	case t.Inspector == nil:
 		return []Check{{repairRights, Missing, "gpuctl does not log in to the nodes", noRemedy, "see nodes.via in the config, and docs/repair.md#rights"}}
 	case len(nodes) == 0:

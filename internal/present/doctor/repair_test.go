@@ -37,13 +37,31 @@ func TestWhatARepairLacksIsNamedAndFailsNothing(t *testing.T) {
 		states   []State
 		says     string
 	}{
-		"all is there":     {target: Target{Inspector: inspections{"n1": ready, "n2": ready}}, states: []State{OK, OK}, says: "granted on n[1-2]; nothing is installed"},
-		"one node is bare": {target: Target{Inspector: inspections{"n1": ready, "n2": bare}}, states: []State{Missing, Missing}, says: "you may not reset a GPU on n2"},
-		"the site's tests": {target: Target{Inspector: inspections{"n1": bare, "n2": bare}, HasSiteTests: true}, states: []State{Missing, OK}, says: "repair.md#rights"},
-		"one refuses":      {target: Target{Inspector: inspections{"n1": ready}}, states: []State{Missing, OK}, says: "n2 was not checked (permission denied)"},
-		"all refuse":       {target: Target{Inspector: inspections{}}, states: []State{Missing}, says: "n1: permission denied"},
-		"no logins":        {states: []State{Missing}, says: "does not log in"},
-		"read-only":        {target: Target{Inspector: inspections{}}, readOnly: true, states: []State{Missing}, says: "needs the right to drain"},
+		"all is there": {
+			target: Target{Inspector: inspections{"n1": ready, "n2": ready}},
+			states: []State{OK, OK}, says: "granted on n[1-2]; nothing is installed",
+		},
+		"one node is bare": {
+			target: Target{Inspector: inspections{"n1": ready, "n2": bare}},
+			states: []State{Missing, Missing}, says: "you may not reset a GPU on n2",
+		},
+		"the site's tests": {
+			target: Target{Inspector: inspections{"n1": bare, "n2": bare}, HasSiteTests: true},
+			states: []State{Missing, OK}, says: "repair.md#rights",
+		},
+		"one refuses": {
+			target: Target{Inspector: inspections{"n1": ready}},
+			states: []State{Missing, OK}, says: "n2 was not checked (permission denied)",
+		},
+		"all refuse": {
+			target: Target{Inspector: inspections{}},
+			states: []State{Missing}, says: "n1: permission denied",
+		},
+		"no logins": {states: []State{Missing}, says: "does not log in"},
+		"read-only": {
+			target: Target{Inspector: inspections{}}, readOnly: true,
+			states: []State{Missing}, says: "needs the right to drain",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.target.Assessment = a

@@ -42,12 +42,11 @@ func (s *Sampler) stopDriver() error {
 		return nil
 	}
 	if d.events.set != nil && d.lib.has("EventSetFree") {
-		d.events.set.Free()
+		_ = d.events.set.Free() // only the shutdown must succeed
 	}
 	for _, device := range d.devices {
 		if r := device.gpm.request; r != nil && d.lib.has("GpmSampleFree") {
-			r.Sample1.Free()
-			r.Sample2.Free()
+			_, _ = r.Sample1.Free(), r.Sample2.Free()
 		}
 	}
 	s.driver = nil
