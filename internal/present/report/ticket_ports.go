@@ -26,7 +26,7 @@ func writePortAddresses(d *document, n *scoring.Node, files map[string]string) {
 	}
 	d.heading("Port addresses, when the evidence was collected")
 	if len(addresses) == 0 {
-		d.line("They could not be read. Run ibstat on the node.")
+		d.line("They were not collected. Run ibstat on the node.")
 		return
 	}
 	topology := files[cluster.FabricOutput]
