@@ -9,13 +9,15 @@ import (
 	"gpuctl/scoring"
 )
 
+const noFreshReading = "there is no fresh reading of the node"
+
 // healthResult judges a node by the readings that were taken after a time. A finding fails the test if its verdict is drain, or
 // if its rule is one of faults. The result is unknown while there are no such readings, and while such a finding is clearing.
 func healthResult(a *scoring.Assessment, node string, since time.Time, faults []string) cluster.TestResult {
 	r := cluster.TestResult{Node: node, Test: cluster.HealthTest, At: a.Snapshot.Time, Verdict: cluster.TestUnknown}
 	n := a.Node(node)
 	if n == nil || !slices.ContainsFunc(n.Reads, func(read cluster.ReadStatus) bool { return triedSince(read, since) }) {
-		r.Detail = "there is no fresh reading of the node"
+		r.Detail = noFreshReading
 		return r
 	}
 	var watched string

@@ -42,6 +42,10 @@ func (undrain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	if u.unread != nil {
 		warn(p, hostlist.Fold(u.unread)+" could not be read, so nothing shows that it is healthy")
 	}
+	if u.untested != nil {
+		warn(p, "this ends a repair or a roll before the node has passed its tests: "+textfmt.FirstFew(u.untested))
+		p.SafeWithoutPrompt = false
+	}
 	if u.cleared != nil {
 		note(p, "Clears", textfmt.FirstFew(u.cleared))
 	}
@@ -55,7 +59,7 @@ type undrainPlanner struct {
 	assessment *scoring.Assessment
 	drains     map[string][]drainRecord
 
-	findings, staying, unread, cleared []string // for the notes
+	findings, staying, unread, untested, cleared []string // for the notes
 }
 
 func (u *undrainPlanner) add(m cluster.Machine) {
@@ -99,6 +103,9 @@ func (u *undrainPlanner) returnToService(m cluster.Machine) {
 	u.Changes = append(u.Changes, cluster.Change{Node: m.Name, Action: cluster.Undrain, Before: m.NodeState})
 	if m.Reason != "" {
 		u.cleared = append(u.cleared, m.Name+": "+u.reasonWithAuthor(m.Name, m.NodeState))
+	}
+	if claim := m.RepairClaim(); claim.ID != "" {
+		u.untested = append(u.untested, m.Name+" ("+claim.Owner+")")
 	}
 	if unreadable(u.assessment, m.Name) {
 		u.unread = append(u.unread, m.Name)

@@ -93,6 +93,8 @@ func (e *Executor) Advance(ctx context.Context, req cluster.Request, ids map[str
 		return states, err
 	}
 
+	e.observeChanged(fleet)
+
 	var mu sync.Mutex
 	var toRead []string
 	var steps errgroup.Group
@@ -119,6 +121,19 @@ func (e *Executor) Advance(ctx context.Context, req cluster.Request, ids map[str
 		e.opts.ReadHealth(ctx, toRead)
 	}
 	return states, err
+}
+
+// observeChanged passes on the states that the assessment does not have yet, such as that of a node that has just booted.
+func (e *Executor) observeChanged(fleet map[string]cluster.Machine) {
+	a, states := e.opts.Assessment(), map[string]cluster.NodeState{}
+	for name, m := range fleet {
+		if n := a.Node(name); n != nil && n.Native != m.Native {
+			states[name] = m.NodeState
+		}
+	}
+	if len(states) > 0 {
+		e.opts.Observe(cluster.Update{NodeStates: states})
+	}
 }
 
 // advance takes steps until the workflow must wait, or is over.

@@ -55,6 +55,8 @@ func (e *Executor) Finish(ctx context.Context, p cluster.Plan, report func(*clus
 		switch {
 		case err == nil && !more:
 			return ordered, nil
+		case failures >= 3 && !more: // no node is waiting for this process
+			return ordered, err
 		case failures >= leastFailures && e.opts.Now().Sub(workedAt) > unreachableLimit:
 			return ordered, fmt.Errorf("%w; the same command resumes the %s", err, p.Action)
 		case !e.opts.Sleep(ctx, pause):
@@ -74,7 +76,7 @@ func (e *Executor) round(ctx context.Context, p cluster.Plan, ids map[string]str
 		return states, more, err
 	}
 	claimed, err := e.claimForRoll(ctx, p, states)
-	return states, more || claimed, err
+	return states, more || claimed && err == nil, err
 }
 
 // noteAtStart journals what a plan decided without changing the node: that it needs a person, or that its ticket has changed.

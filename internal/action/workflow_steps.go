@@ -40,7 +40,7 @@ func (w *workflow) step(ctx context.Context) error {
 	}
 
 	switch done := last.Effect == cluster.Done; {
-	case w.Stage == cluster.Draining && w.Faults != nil:
+	case w.Stage == cluster.Draining && w.Kind == cluster.Repair:
 		return w.beginTask(ctx, cluster.Collect)
 	case w.Stage == cluster.Draining, last.Action == cluster.Collect:
 		return w.applyRemedy(ctx)
@@ -188,7 +188,7 @@ func (w *workflow) checkHealth(ctx context.Context) (healthy bool, err error) {
 	case result.Verdict == cluster.TestPass:
 		return true, nil
 	case result.Verdict == cluster.TestUnknown && w.e.opts.Now().Sub(since) < limit:
-		w.waitingFor, w.needsRead = "checking the node's health: "+result.Detail, true
+		w.waitingFor, w.needsRead = strings.TrimSuffix("checking the node's health: "+result.Detail, ": "+noFreshReading), true
 		return false, nil
 	}
 	w.e.opts.SaveTests([]cluster.TestResult{result})
@@ -222,9 +222,7 @@ func (w *workflow) manualSteps() string {
 	} else if w.machine.Busy {
 		steps = append(steps, "wait until it is empty")
 	}
-	if w.Faults != nil {
-		steps = append(steps, "save its kernel log and run nvidia-bug-report.sh")
-	}
+	steps = append(steps, "save its kernel log and run nvidia-bug-report.sh")
 	switch {
 	case w.Stop != "":
 		steps = append(steps, "have the hardware looked at")

@@ -70,7 +70,7 @@ func (cn *Connector) OpenForChange(ctx context.Context, req cluster.Request) (*C
 	job := c.View.Once(ctx).Snapshot.Job(req.JobID)
 	switch {
 	case spec.ReadsNodes:
-		c.View.Focus(req.Nodes)
+		c.View.Focus(withPeers(c.View.Latest(), req.Nodes))
 		c.View.Once(ctx, cluster.TelemetryRole)
 	case job != nil && len(job.Nodes) > 0:
 		c.View.Open(job.ID)

@@ -19,7 +19,11 @@ func (c *Connection) healthReader(opts Options) func(context.Context, []string) 
 		return func(ctx context.Context, nodes []string) {
 			mu.Lock()
 			defer mu.Unlock()
-			c.View.Focus(withPeers(c.View.Reread(ctx, cluster.SchedulerRole), nodes))
+			a := c.View.Latest()
+			if !a.Snapshot.Inventory.Fresh(c.engine.Now()) {
+				a = c.View.Reread(ctx, cluster.SchedulerRole)
+			}
+			c.View.Focus(withPeers(a, nodes))
 			c.View.Reread(ctx, cluster.TelemetryRole)
 		}
 	}

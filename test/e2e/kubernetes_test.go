@@ -24,6 +24,7 @@ func TestKubernetes(t *testing.T) {
 	kubelab.Start(t, "atlas").Each(t, map[string]func(*testing.T, *kubelab.Lab){
 		"lists":                 testKubeLists,
 		"drain and undrain":     testKubeDrain,
+		"repair":                testKubeRepair,
 		"evict":                 testKubeEvict,
 		"accounts":              testKubeAccounts,
 		"Kueue's waits":         testKubeQueue,
@@ -108,6 +109,16 @@ func testKubeDrain(t *testing.T, l *kubelab.Lab) {
 	expect.Contains(t, stderr, "no reboot in the Kubernetes API")
 	_, stderr = u.run(1, "drain", "gpu-3", "--reason", "fan", "--yes")
 	expect.Contains(t, stderr, "atlas has no node gpu-3")
+}
+
+func testKubeRepair(t *testing.T, l *kubelab.Lab) {
+	twoKubeNodes(t, l)
+	u := onKubernetes(t, l.Admin)
+	out, _ := u.run(3, "repair", "gpu-1", "--remedy", "reboot", "--yes")
+	expect.Contains(t, out, "needs-person", "gpuctl evict gpu-1", "reboot it", "gpuctl undrain gpu-1")
+	expect.Equal(t, fieldLines(u.report("repairs"), "node stage drain"), []string{"gpu-1 needs-person draining"})
+	u.run(0, "undrain", "gpu-1", "--yes")
+	expect.Equal(t, len(u.report("repairs").Items), 0)
 }
 
 func testKubeEvict(t *testing.T, l *kubelab.Lab) {

@@ -247,6 +247,8 @@ func testRepairRespectsOthers(t *testing.T, l *lab.Lab) {
 	lab.Await(t, "the tests", func() bool { return l.TestRuns(node) > 0 })
 	_, refusal := olga.run(1, "repair", node, "--yes")
 	expect.Contains(t, refusal, "root has claimed it for a repair")
+	_, preview := root.run(0, "undrain", node, "--dry-run")
+	expect.Contains(t, preview, "this ends a repair")
 	expect.Equal(t, olga.report("repairs").item("node", node)["owner"], any("root"))
 
 	l.Run(t, "olga", "scontrol", "update", "nodename="+node, "state=resume")

@@ -51,11 +51,11 @@ func steps(r *cluster.RepairStatus) (actions []cluster.Action) {
 
 func TestEachFaultGetsTheMildestRemedy(t *testing.T) {
 	for f, want := range map[fault][]cluster.Action{
-		noFault:     {"repair", "test", "undrain"},
+		noFault:     {"repair", "collect", "test", "undrain"},
 		needsReset:  {"repair", "collect", "reset", "test", "undrain"},
 		needsReboot: {"repair", "collect", "reboot", "test", "undrain"},
 		needsHands:  {"repair", "collect", "escalate"},
-		hiddenFault: {"repair", "test", "escalate"},
+		hiddenFault: {"repair", "collect", "test", "escalate"},
 	} {
 		inWorld(t, 4, func(t *testing.T, w *world) {
 			w.setFault(f, "n1")

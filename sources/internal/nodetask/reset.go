@@ -12,7 +12,7 @@ import (
 // reset pauses every gpuctl's reads of the node's GPUs, because the driver refuses to reset a GPU that anything holds open.
 // A refusal changes nothing, so the reset is asked for again while readers finish. Persistence mode can hold the GPU too.
 // It is turned off only after a refusal, and is always restored.
-const reset = `exec >>log 2>&1
+const reset = `(exec >>log 2>&1
 smi=$(command -v nvidia-smi) || { echo "nvidia-smi is not installed"; exit 127; }
 pause=%[1]s$(id -u); persistent=
 trap 'for gpu in $persistent; do timeout 30 $sudo "$smi" -pm 1 -i "$gpu"; done; rm -f "$pause"' EXIT
@@ -28,7 +28,8 @@ for try in 1 2 3 4 5 6; do
 	[ $try = 6 ] || sleep 3
 done
 echo "$said"
-case $code$said in 0*"successfully reset"*) exit 0 ;; 0*) exit 1 ;; *) exit $code ;; esac`
+case $code$said in 0*"successfully reset"*) exit 0 ;; 0*) exit 1 ;; *) exit $code ;; esac
+)`
 
 func addReset(s *shell.Script, gpus []string) {
 	if len(gpus) == 0 { // without -i, nvidia-smi resets every GPU
