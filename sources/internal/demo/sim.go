@@ -39,21 +39,22 @@ type Sim struct {
 	// It must be set before the first call.
 	Clock func() time.Time
 
-	mu         sync.Mutex
-	random     *rand.Rand
-	now        time.Time
-	nodes      []*node
-	booting    []*node // those that may be waiting for a reboot or a repair
-	pending    []*job  // in order of priority
-	running    []*job
-	ended      []*job // a copy of each attempt, in order of end time; never modified
-	outages    []cluster.Outage
-	events     []event // in order of time
-	tasks      map[taskKey]*task
-	lastID     int
-	faulty     bool         // a fault has been injected, now or earlier
-	logWriters []*logWriter // of the jobs that were opened last
-	faultyLogs []*job       // the jobs whose fault shows only in their log
+	mu          sync.Mutex
+	random      *rand.Rand
+	now         time.Time
+	coarseUntil time.Time // before this time, the steps are longer
+	nodes       []*node
+	booting     []*node // those that may be waiting for a reboot or a repair
+	pending     []*job  // in order of priority
+	running     []*job
+	ended       []*job // a copy of each attempt, in order of end time; never modified
+	outages     []cluster.Outage
+	events      []event // in order of time
+	tasks       map[taskKey]*task
+	lastID      int
+	faulty      bool         // a fault has been injected, now or earlier
+	logWriters  []*logWriter // of the jobs that were opened last
+	faultyLogs  []*job       // the jobs whose fault shows only in their log
 
 	mainJob    *job
 	exercise   *exercise
@@ -103,7 +104,8 @@ func New(name string, nodes int, seed uint64, start time.Time) (*Sim, error) {
 func build(chosen *scenario, nodes int, seed uint64, start time.Time) *Sim {
 	s := &Sim{
 		scenario: chosen, seed: seed, start: start,
-		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), lastID: 87_000, tasks: map[taskKey]*task{},
+		random: rand.New(rand.NewPCG(seed, 0)), now: start.Add(-warmUp), coarseUntil: start,
+		lastID: 87_000, tasks: map[taskKey]*task{},
 	}
 	const nodesPerRack = 4
 	nodesPerLeaf := min(16, max(4, nodes/4))
@@ -122,7 +124,7 @@ func build(chosen *scenario, nodes int, seed uint64, start time.Time) *Sim {
 func (s *Sim) advance(t time.Time) {
 	for {
 		step := 5 * time.Second
-		if s.now.Before(s.start) {
+		if s.now.Before(s.coarseUntil) {
 			step = time.Minute
 		}
 		if s.now.Add(step).After(t) {
