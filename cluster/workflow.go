@@ -180,7 +180,8 @@ func CurrentRepair(workflows []*RepairStatus, node string, s NodeState) *RepairS
 		return nil
 	}
 	last := workflows[len(workflows)-1]
-	if last.Stage == Returned && s.InService() || last.Stage == NeedsPerson && !s.InService() && last.Last().ReasonBefore == s.Reason {
+	returned := last.Stage == Returned || last.Last().Action == Undrain && last.Last().Unfinished() // the scheduler shows it first
+	if returned && s.InService() || last.Stage == NeedsPerson && !s.InService() && last.Last().ReasonBefore == s.Reason {
 		return last
 	}
 	return nil

@@ -86,12 +86,6 @@ func actionBindings() []binding {
 			do: openDialog(cluster.Evict),
 		},
 		{
-			name: "reboot", keys: []string{"R"}, label: "R", hint: "reboot…",
-			help:      "reboot a node once it is empty, after showing the command",
-			available: ifTargets(func(m *model, nodes []string) bool { return action.WorstFinding(m.state.Assessment, nodes[0]) != nil }),
-			do:        openDialog(cluster.Reboot),
-		},
-		{
 			name: "repair", keys: []string{"f"}, label: "f", hint: "repair…", yields: true,
 			help: "repair a node: drain, fix, test and return it, after showing the steps; or resume its repair",
 			available: ifTargets(func(m *model, nodes []string) bool {
@@ -100,6 +94,12 @@ func actionBindings() []binding {
 				return needsOne && !m.actions.repairing[n.Name] && m.opts.Executor.Offers(cluster.Repair)
 			}),
 			do: onTargets((*actionController).openRepairDialog),
+		},
+		{
+			name: "reboot", keys: []string{"R"}, label: "R", hint: "reboot…",
+			help:      "reboot a node once it is empty, after showing the command",
+			available: ifTargets(func(m *model, nodes []string) bool { return action.WorstFinding(m.state.Assessment, nodes[0]) != nil }),
+			do:        openDialog(cluster.Reboot),
 		},
 		{
 			name: "snooze", keys: []string{"z"}, label: "z", hint: "snooze…",

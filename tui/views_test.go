@@ -232,13 +232,13 @@ func TestNoPageKeepsAnEarlierAssessment(t *testing.T) {
 	})
 }
 
-func TestAnEleventhViewHasNoDigitAndIsReachedByTab(t *testing.T) {
-	ten := views
-	t.Cleanup(func() { views = ten })
-	views = append(slices.Clip(ten), func(s *viewState) *page {
-		return &page{title: "Eleventh", blocks: []block{s.text("Cluster", s.writeSite)}}
+func TestAnotherViewHasNoKeyAndIsReachedByTab(t *testing.T) {
+	before := views
+	t.Cleanup(func() { views = before })
+	views = append(slices.Clip(before), func(s *viewState) *page {
+		return &page{title: "Another", blocks: []block{s.text("Cluster", s.writeSite)}}
 	})
-	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("0 tab").sees("0 Lemons [Eleventh]") })
+	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("P tab").sees("P Repairs [Another]") })
 }
 
 func TestANodeMayHaveTheNameOfAView(t *testing.T) {

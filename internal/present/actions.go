@@ -146,7 +146,8 @@ func Journal() []table.Column[cluster.JournalRecord] {
 		},
 		{
 			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `cancel`, `tell`, `evict`, " +
-				"`snooze`, `unsnooze`, `claim`, `unclaim` or `note`"),
+				"`snooze`, `unsnooze`, `claim`, `unclaim`, `note`, `trip-breaker` or `reset-breaker`; " +
+				"or `repair`, `roll`, and their steps `collect`, `reset`, `run`, `test`, `escalate` and `ticket`"),
 			Title: "ACTION",
 			Get:   func(r row) table.Value { return table.TextValue(string(r.Action)) },
 		},
@@ -190,11 +191,32 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Key: "reason", Doc: table.Text.Doc("the reason given, or the text of a note"),
 			Title: "REASON",
 			Get:   func(r row) table.Value { return table.TextValue(r.Reason) },
+			Show: func(r row) string {
+				if r.Workflow != nil {
+					return StepDetail(&r)
+				}
+				return r.Reason
+			},
 		},
 		{
 			Key: "reason_before", Doc: table.Text.Doc("the reason that the node had before"),
 			Title: "EARLIER REASON",
 			Get:   func(r row) table.Value { return table.TextValue(r.ReasonBefore) },
+			Show: func(r row) string {
+				if r.Workflow != nil && cluster.ClaimIn(r.ReasonBefore).ID == r.Workflow.ID { // every step would repeat it
+					return ""
+				}
+				return r.ReasonBefore
+			},
+		},
+		{
+			Key: "workflow", Doc: table.Text.Doc("the id of the repair or the roll that it is a step of"),
+			Get: func(r row) table.Value {
+				if r.Workflow == nil {
+					return table.Value{}
+				}
+				return table.TextValue(r.Workflow.ID)
+			},
 		},
 		{
 			Key: "detail", Doc: detailDoc,

@@ -167,8 +167,12 @@ func stepResult(r *cluster.JournalRecord) table.Value {
 
 // StepDetail says how a step of a repair came out, or else why it was taken.
 func StepDetail(r *cluster.JournalRecord) string {
-	if r.Unfinished() {
+	switch {
+	case r.Unfinished():
 		return "no outcome is recorded yet"
+	case r.Action == cluster.Reboot || r.Action == cluster.Undrain: // its reason is only the node's, which the first step has
+		return r.Detail
+	default:
+		return cmp.Or(r.Detail, r.Reason)
 	}
-	return cmp.Or(r.Detail, r.Reason)
 }

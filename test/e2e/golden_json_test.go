@@ -37,7 +37,7 @@ var goldenRuns = []struct{ file, shape, args string }{
 	{"findings", "findings", "@demo findings"},
 	{"events", "events", "@demo events"},
 	{"lemons", "lemons", "@demo lemons"},
-	{"repairs", "repairs", "@demo repairs"},
+	{"repairs", "repairs", "@kubernetes repairs"},
 	{"handover", "handover", "@demo handover"},
 	{"queue", "queue", "@demo --config testdata/targets.yaml queue"},
 	{"queue-free", "queue --free", "@kubernetes queue --free 1"},

@@ -92,7 +92,7 @@ var (
 	}
 	repairLesson = lesson{
 		title: "Back to service",
-		brief: "A GPU has a memory error, and job $job is stuck. No node is spare. Get the job running, and the node back in service, tested.",
+		brief: "A GPU has a memory error, and job $job is stuck. Get the job running again, and the node tested and back in service.",
 		hints: []string{
 			overviewHint, "A reset of the GPU retires its bad memory. A repair drains the node, resets the GPU, tests the node, and returns it on a pass.",
 			"Select the finding, and start the repair with {repair}. It waits for the job, so requeue that with {requeue}. Watch in Repairs, {repairs}.",
