@@ -66,8 +66,9 @@ type siteRun struct {
 }
 
 // play returns what the outages cost. They must be oldest first.
-func (s site) play(t testing.TB, outages []cluster.Outage) tally {
-	r := &siteRun{site: s, t: t, now: clustertest.Noon(), open: map[string]cluster.Outage{}}
+func (s site) play(tb testing.TB, outages []cluster.Outage) tally {
+	tb.Helper()
+	r := &siteRun{site: s, t: tb, now: clustertest.Noon(), open: map[string]cluster.Outage{}}
 	r.Outcomes = map[string]int{}
 	r.connect()
 	for len(outages) > 0 || len(r.open) > 0 {
