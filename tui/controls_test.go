@@ -80,14 +80,14 @@ func TestKeysCanBeRebound(t *testing.T) {
 
 func TestAWrongBindingNamesItsMistake(t *testing.T) {
 	for want, controls := range map[string]Controls{
-		`no action "drian"; choose from lemons, next-view,`: {Keys: map[string]string{"drian": "x"}},
-		`"ctrl-d", for drain, is not a key`:                 {Keys: map[string]string{"drain": "ctrl-d"}},
-		`"shift+d", for drain, is not a key`:                {Keys: map[string]string{"drain": "shift+d"}},
-		"j is the key of both down and drain":               {Keys: map[string]string{"drain": "j"}},
-		"3 is the key of both the views and drain":          {Keys: map[string]string{"drain": "3"}},
-		"drain has no key":                                  {Keys: map[string]string{"drain": ""}},
-		"D is the key of both drain-now and logs":           {Programs: []Program{{Name: "logs", Keys: "D"}}},
-		`"drain" must be one word`:                          {Programs: []Program{{Name: "drain"}}},
+		`no action "drian"; choose from lemons, repairs,`: {Keys: map[string]string{"drian": "x"}},
+		`"ctrl-d", for drain, is not a key`:               {Keys: map[string]string{"drain": "ctrl-d"}},
+		`"shift+d", for drain, is not a key`:              {Keys: map[string]string{"drain": "shift+d"}},
+		"j is the key of both down and drain":             {Keys: map[string]string{"drain": "j"}},
+		"3 is the key of both the views and drain":        {Keys: map[string]string{"drain": "3"}},
+		"drain has no key":                                {Keys: map[string]string{"drain": ""}},
+		"D is the key of both drain-now and logs":         {Programs: []Program{{Name: "logs", Keys: "D"}}},
+		`"drain" must be one word`:                        {Programs: []Program{{Name: "drain"}}},
 	} {
 		expect.Contains(t, fmt.Sprint(controls.Check()), want)
 	}

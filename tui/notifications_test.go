@@ -21,7 +21,7 @@ func TestEveryViewCountsTheFindingsAt80Columns(t *testing.T) {
 		for range views {
 			lines := strings.Split(c.press("tab").screen(), "\n")
 			expect.Contains(t, lines[0], "✖ 1")
-			expect.Contains(t, lines[1], "Overview", "Sources", "Lemons")
+			expect.Contains(t, lines[1], "Nodes", "Sources", "Lemons")
 		}
 		expect.Contains(t, c.model.View().WindowTitle, "gpuctl demo (simulation): 1 critical")
 	})

@@ -33,8 +33,8 @@ func (m *model) markCount() []draw.Span {
 // spansPerTab is how many spans tabSpans returns for each view: its digit, its name and a gap.
 const spansPerTab = 3
 
-// tabSpans returns the widest form of the tabs that fits. It narrows the gaps, then uses short titles, then leaves out the
-// views after the tenth, and then cuts the titles.
+// tabSpans returns the widest form of the tabs that fits. It narrows the gaps, then uses short titles, then keeps only
+// ten tabs, and then cuts the titles.
 func (m *model) tabSpans(room int) []draw.Span {
 	const whole, withDigits = 100, numberedViews + 1
 	all := len(m.viewPages)
@@ -44,7 +44,7 @@ func (m *model) tabSpans(room int) []draw.Span {
 		gap, afterDigit string
 		short           bool
 		letters         int // the most that a view has, unless it is the one shown
-		views           int // how many have a tab, unless a later one is shown
+		views           int // how many have a tab; they scroll to include the one shown
 	}{
 		{"   ", " ", false, whole, all},
 		{"  ", " ", false, whole, all},
@@ -55,8 +55,10 @@ func (m *model) tabSpans(room int) []draw.Span {
 		{" ", "", true, 4, withDigits},
 		{" ", "", false, 0, withDigits},
 	} {
-		spans = nil
-		for i, root := range m.viewPages[:max(try.views, m.view+1)] {
+		first := max(0, m.view+1-try.views)
+		spans = make([]draw.Span, first*spansPerTab)
+		for i := first; i < first+try.views; i++ {
+			root := m.viewPages[i]
 			title := root.title
 			if try.short {
 				title = cmp.Or(root.shortTitle, title)
