@@ -30,7 +30,7 @@ func (a *app) rootCommand() *cobra.Command {
 With no command it opens the cockpit. With no flags it reads this machine.
 Each flag below can also be set as a variable: --ssh-config is GPUCTL_SSH_CONFIG.
 
-It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when accept or --fail-under is not met.`,
+It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when a check is not met or a node needs a person.`,
 		Example: `  gpuctl demo
   gpuctl --ssh login
   gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,

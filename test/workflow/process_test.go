@@ -138,6 +138,9 @@ func (d worldDrainer) Read(context.Context, []string) ([]cluster.Machine, error)
 	}); err != nil {
 		return nil, err
 	}
+	for i := range 40 { // With these, the guard of a tenth does not hide a broken limit. Nothing scores them, so they cost no time.
+		machines = append(machines, clustertest.Machine(fmt.Sprint("spare", i)))
+	}
 	return machines, nil
 }
 

@@ -101,7 +101,7 @@ func TestWorkflowsAreSafeUnderFaultsCrashesAndRivals(t *testing.T) {
 			}
 		})
 	}
-	for _, event := range []string{"collect", "reset", "reboot", "run", "test", "undrain", "hold", "resume by hand"} {
+	for _, event := range []string{"collect", "reset", "reboot", "run", "test", "undrain", "hold", "resume by hand", "limit reached"} {
 		if seen[event] < *seeds {
 			t.Errorf("%q happened only %d times, so the test shows little", event, seen[event])
 		}
@@ -110,6 +110,7 @@ func TestWorkflowsAreSafeUnderFaultsCrashesAndRivals(t *testing.T) {
 
 // repairAnyNode repairs a node that has a fault or a claim. So the operators often want the same node.
 func repairAnyNode(ctx context.Context, p *process) {
+	sleep(ctx, 20*time.Second) // The autopilot gets some faults first.
 	req := cluster.Request{Action: cluster.Repair}
 	p.w.do(func() {
 		for _, i := range p.w.random.Perm(len(p.w.nodes)) {
@@ -131,8 +132,13 @@ func rollHalf(ctx context.Context, p *process) {
 }
 
 func fly(ctx context.Context, p *process) {
-	pilot := p.autopilot(autopilot.Options{Act: true, Repair: true, MaxPercent: 2})
+	pilot := p.autopilot(autopilot.Options{Act: true, Repair: true, MaxPercent: 2, Announce: func(n notify.Notice) {
+		if strings.Contains(n.Text, "as many nodes out as it may") {
+			p.w.do(func() { p.w.note("limit reached", n.Subject, "") })
+		}
+	}})
 	for sleep(ctx, 10*time.Second) {
+		_ = p.ResetBreaker("") // The faults come in a constant burst, so the breaker would hide a broken limit.
 		p.poll()
 		pilot.Tick(ctx)
 	}
