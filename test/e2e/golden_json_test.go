@@ -79,6 +79,11 @@ func TestGoldenJSON(t *testing.T) {
 	}
 }
 
+func TestGoldenJSONOfARepair(t *testing.T) {
+	out, _ := newUser(t, "-o", "json").run(3, "--demo", "--nodes", "16", "repair", "gpu0014", "--yes") // Someone else holds that node.
+	goldenJSON(t, "repair", "repair", out)
+}
+
 func TestAComparisonInCSVHasItsShape(t *testing.T) {
 	out, _ := newUser(t).run(0, strings.Fields(storedFiles.Replace("@demo score --compare @score.json -o csv"))...)
 	heading, _, _ := strings.Cut(out, "\n")

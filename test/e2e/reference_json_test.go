@@ -77,6 +77,7 @@ func shapes() []shape {
 		{name: "requeue", fields: resultsByID(cluster.Plan{Job: new(cluster.Job)}), note: "`cancel` and `tell` print the same."},
 		{name: "evict", fields: resultsByID(cluster.Plan{Request: cluster.Request{Action: cluster.Evict}})},
 		{name: "test", fields: table.Specs(present.TestResults()), note: "With `--dry-run` it prints the fields of `drain`."},
+		{name: "repair", fields: table.Specs(present.RepairResults(nil)), note: "`roll` prints the same. With `--dry-run` both print the fields of `drain`."},
 		{name: "journal", fields: table.Specs(present.Journal()), note: "The oldest comes first."},
 		{name: "config show", fields: table.Specs(settings.Columns())},
 	}

@@ -28,9 +28,10 @@ func TestLabRepair(t *testing.T) {
 
 const gpu3OfNode2 = "GPU-00000002-0000-4000-8000-000000000003"
 
-// needReset gives GPU 3 of a node an uncorrectable memory error, which a reset fixes.
-func needReset(t *testing.T, l *lab.Lab, node string) {
+// needReset gives GPU 3 of gpu0002 an uncorrectable memory error, which a reset fixes.
+func needReset(t *testing.T, l *lab.Lab) {
 	t.Helper()
+	const node = "gpu0002"
 	l.InstallRepairTools(t, node)
 	gpus := lab.Eight(lab.IdleGPU())
 	gpus[3].ECCUncorrected = 1
@@ -125,7 +126,7 @@ func expectState(t *testing.T, l *lab.Lab, node, want string) {
 func testRepairByReset(t *testing.T, l *lab.Lab) {
 	const node = "gpu0002"
 	l.InstallTests(t, node)
-	needReset(t, l, node)
+	needReset(t, l)
 	l.SetQuirk(t, node, lab.ResetNeedsPersistenceOff)
 	sam := sshUser(t, l, "sam").configure("drain: {sudo: true}")
 	_, preview := sam.run(0, "repair", node, "--dry-run")
@@ -141,7 +142,7 @@ func testRepairByReset(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, readFile(t, done["folder"], "reset.txt"), "successfully reset", "Enabled persistence mode")
 	expect.Equal(t, len(sam.report("findings").Items), 0) // The Xid is still in the kernel log.
 
-	needReset(t, l, node)
+	needReset(t, l)
 	again := sam.start(t, "repair", node, "--ticket", "RMA-7").wait(3).Items[0]
 	expect.Contains(t, again["detail"].(string), "already had a reset for this fault")
 	expect.Contains(t, readFile(t, again["folder"], "ticket.txt"), gpu3OfNode2, "Xid 48", "nvidia-bug-report.log.gz")
@@ -153,7 +154,7 @@ func testRepairByReset(t *testing.T, l *lab.Lab) {
 func testRepairByReboot(t *testing.T, l *lab.Lab) {
 	const node = "gpu0002"
 	l.InstallTests(t, node)
-	needReset(t, l, node)
+	needReset(t, l)
 	l.SetQuirk(t, node, lab.ResetFails)
 	root := sshUser(t, l, "root")
 	first := root.start(t, "repair", node)
@@ -197,7 +198,7 @@ func testRepairSurvivesKills(t *testing.T, l *lab.Lab) {
 	l.InstallTests(t, node)
 	job := l.Submit(t, "alice", "-w", node, "--gres=gpu:8")
 	l.AwaitJob(t, job, "RUNNING")
-	needReset(t, l, node)
+	needReset(t, l)
 	finishReport, finishReset := l.SetQuirk(t, node, lab.BugReportHangs), l.SetQuirk(t, node, lab.ResetHangs)
 	expect.OK(t, l.SetDiag(node, lab.DiagHang))
 	root := sshUser(t, l, "root")

@@ -12,6 +12,7 @@ import (
 	"gpuctl/cluster"
 	"gpuctl/internal/action"
 	"gpuctl/scoring"
+	"gpuctl/test/clustertest"
 	"gpuctl/test/expect"
 )
 
