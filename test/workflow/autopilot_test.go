@@ -10,6 +10,7 @@ import (
 	"gpuctl/cluster"
 	"gpuctl/internal/server/autopilot"
 	"gpuctl/internal/server/notify"
+	"gpuctl/test/clustertest"
 	"gpuctl/test/expect"
 )
 
@@ -110,5 +111,24 @@ func TestTheAutopilotLeavesASharedFaultAlone(t *testing.T) {
 		s.runFor(t, time.Minute)
 		expect.Equal(t, w.times("drain"), 1)
 		expect.Contains(t, s.log.String(), "a fault that many nodes share", "n[1-3]")
+	})
+}
+
+func TestTheAutopilotRequeuesOnlyAJobThatHasStopped(t *testing.T) {
+	inWorld(t, 10, func(t *testing.T, w *world) {
+		w.job = clustertest.Job("7", "n1", "n2")
+		w.job.Start = time.Now().Add(-time.Hour)
+		for _, n := range w.nodes[:2] {
+			n.Busy, n.GPUsAllocated, n.IndicesInUse = true, 8, []int{0, 1, 2, 3, 4, 5, 6, 7}
+		}
+		w.setFault(needsReboot, "n1")
+		s := w.serve(autopilot.Options{Act: true, Drain: true, Requeue: true}, nil)
+		s.runFor(t, 3*time.Minute)
+		expect.Equal(t, w.times("requeue"), 0) // Its other GPUs still work.
+
+		w.do(func() { w.idle = true })
+		s.runFor(t, 10*time.Minute)
+		expect.Equal(t, w.times("requeue"), 2)
+		expect.Contains(t, s.log.String(), "requeued job 7 of ana", "too often today")
 	})
 }

@@ -157,6 +157,26 @@ func (d worldDrainer) Apply(_ context.Context, changes []cluster.Change) error {
 	})
 }
 
+func (worldDrainer) RequeueCommand(*cluster.Job) string { return "requeue" }
+
+func (d worldDrainer) ReadJob(context.Context, string) (j *cluster.Job, err error) {
+	err = d.call(func() error {
+		j = new(*d.w.job)
+		return nil
+	})
+	return j, err
+}
+
+// Requeue starts the job again at once, on the same nodes.
+func (d worldDrainer) Requeue(context.Context, *cluster.Job) error {
+	return d.call(func() error {
+		d.w.note("requeue", d.w.job.Nodes[0], "")
+		d.w.job.Restarts++
+		d.w.job.Start = time.Now()
+		return nil
+	})
+}
+
 type worldTasks struct{ *process }
 
 func (r worldTasks) onNode(name string, f func(*worldNode) error) error {

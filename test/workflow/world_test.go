@@ -23,6 +23,8 @@ type world struct {
 	mu     sync.Mutex
 	random *rand.Rand
 	nodes  []*worldNode
+	job    *cluster.Job // a running job that the queue shows; may be nil
+	idle   bool         // no GPU shows any work
 	trace  []string
 	counts map[string]int
 
@@ -193,9 +195,17 @@ func (w *world) update(user string) cluster.Update {
 	o := clustertest.Origin("test", time.Now())
 	u := cluster.Update{At: o.At, Site: &cluster.Site{Name: "world", Scheduler: "slurm", User: user, Operator: true}, Inventory: &cluster.Inventory{Origin: o}}
 	u.Queue = &cluster.Queue{Origin: o}
+	if w.job != nil {
+		u.Queue.Jobs = []*cluster.Job{new(*w.job)}
+	}
 	for _, n := range w.nodes {
 		u.Inventory.Machines = append(u.Inventory.Machines, n.Machine)
 		report := clustertest.GPUs(n.Name, o)
+		for i := range report.GPUs {
+			if w.idle {
+				report.GPUs[i].Readings[cluster.UtilPercent] = o.Read(0)
+			}
+		}
 		if metric, visible := faultFlags[n.fault]; visible {
 			report.GPUs[2].Readings[metric] = o.Read(1)
 		}

@@ -76,15 +76,18 @@ func (a *assessor) wasReset(i *xids.Incident) bool {
 	return !slices.ContainsFunc(i.GPUs, func(g *fleet.GPU) bool { return !a.resets()[g.UUID].After(i.Xids[len(i.Xids)-1].At) })
 }
 
-// StalledByDeadGPU returns the jobs that are known to hold a lost GPU of the finding, and that show no work on any other GPU.
+// StalledByDeadGPU returns the jobs that are known to hold a broken GPU of the finding, and that hang or show no work on any GPU.
 func (f *Finding) StalledByDeadGPU(now time.Time) (jobs []*fleet.Job) {
-	if f.Rule != GPULost || !f.Stalls() {
+	if !brokenGPU(f) || !f.Stalls() {
 		return nil
 	}
 	const idlePercent = 5
 	mayWork := func(g *fleet.GPU) bool {
 		util := g.Readings.Of(cluster.UtilPercent)
-		return !slices.Contains(f.gpus, g) && (!util.Fresh(now) || util.Value >= idlePercent)
+		if !util.Fresh(now) { // a broken GPU may not answer
+			return !slices.Contains(f.gpus, g)
+		}
+		return util.Value >= idlePercent && (f.Rule != GPULost || !slices.Contains(f.gpus, g))
 	}
 	for _, j := range f.Jobs {
 		holds := slices.ContainsFunc(f.gpus, func(g *fleet.GPU) bool { return slices.Contains(g.Jobs, j) })
