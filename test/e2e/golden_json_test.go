@@ -58,7 +58,6 @@ var goldenRuns = []struct{ file, shape, args string }{
 	{"undrain", "drain", "--demo --nodes 8 undrain gpu0001 --yes"},
 	{"reboot", "drain", "--demo --nodes 8 reboot gpu0001 --reason fan --dry-run"},
 	{"requeue", "requeue", "--demo --nodes 8 requeue 87001 --yes"},
-	{"test", "test", "--demo --nodes 64 test gpu0064 --yes"},
 	{"journal", "journal", "--config testdata/targets.yaml journal"},
 	{"config-show", "config show", "--config testdata/targets.yaml config show --filter origin=user"},
 	{"kubernetes-nodes", "nodes", "@kubernetes nodes"},

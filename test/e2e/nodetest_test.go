@@ -5,7 +5,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,6 +32,7 @@ func (u *user) verdicts(code int, args ...string) (passed []string, others strin
 	var e envelope
 	expect.OK(u.t, json.Unmarshal([]byte(out), &e))
 	for _, r := range e.Items {
+		expect.Equal(u.t, slices.Sorted(maps.Keys(r)), slices.Sorted(slices.Values(keysOf(fieldsOf("test")))))
 		if r["result"] == "pass" {
 			passed = append(passed, fmt.Sprint(r["node"], " ", r["test"]))
 		} else {
