@@ -17,7 +17,7 @@ func TestResults() []table.Column[cluster.TestResult] {
 		},
 		{
 			Key:   "test",
-			Doc:   table.Text.Doc("`health`, `dcgmi`, `nccl-tests`, `gpu-burn`, `ib_write_bw`, `pairs`, a site's own test, or `tests` if the tests did not run"),
+			Doc:   table.Text.Doc("`health`, `dcgmi`, `nccl-tests`, `gpu-burn`, `ib_write_bw`, `pairs`, a site's own test, or `tests` for all of them"),
 			Title: "TEST",
 			Get:   func(r row) table.Value { return table.TextValue(r.Test) },
 		},

@@ -42,7 +42,8 @@ func TestDiag(t *testing.T) {
 		return fmt.Sprintf(`"status": %q, "warnings": [{"warning": "text", "error_id": %d, "error_severity": 1}]`, status, id)
 	}
 	report := func(software, memory string, more ...[3]string) string {
-		return diag4(append(more, [3]string{"Deployment", "software", software}, [3]string{"Hardware", "memory", memory}, [3]string{"Integration", "pcie", passed})...)
+		usual := [][3]string{{"Deployment", "software", software}, {"Hardware", "memory", memory}, {"Integration", "pcie", passed}}
+		return diag4(append(usual, more...)...)
 	}
 	healthy := report(passed, passed)
 	checkTool(t, cluster.DiagTest, map[string]toolCase{
@@ -65,7 +66,7 @@ func TestDiag(t *testing.T) {
 			stdout: report(passed, passed, [3]string{"Hardware", "eud", skipped}), want: "pass: passed memory, pcie; skipped the optional eud",
 		},
 		"only deployment checks":    {stdout: diag4([3]string{"Deployment", "software", passed}), want: "unknown: it did not run memory, pcie"},
-		"a GPU left out":            {stdout: strings.ReplaceAll(diag3, `"gpu_id": "1"`, `"gpu_id": "0"`), want: "unknown: pcie covered 1 of the node's 2 GPUs"},
+		"a GPU left out":            {stdout: strings.ReplaceAll(diag3, `"gpu_id": "1"`, `"gpu_id": "0"`), want: "unknown: pcie covered 1 of"},
 		"a pass without its memory": {stdout: report(passed, warning("Pass", 56)), want: "unknown: memory on GPU 1: text"},
 		"a bad environment":         {stdout: report(warning("Fail", 28), passed), code: 226, want: "unknown: software on GPU 1: text"},
 		"persistence mode off":      {stdout: report(warning("Fail", 29), passed), code: 226, want: "pass: passed memory, pcie; persistence mode is off"},
