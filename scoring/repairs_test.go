@@ -59,7 +59,7 @@ func TestALaterReasonDoesNotShortenARepair(t *testing.T) {
 	w := newWorld()
 	w.repairNode(0, time.Hour, cluster.Repair, cluster.Collect, cluster.Reboot)
 	w.machines[0].ReasonAt = w.now
-	expect.Equal(t, w.look(0).Repairs()[0].Lasted(), time.Hour)
+	expect.Equal(t, w.look(0).Repairs()[0].Lasted, time.Hour)
 }
 
 func TestOnlyTheStartTheRemedyAndTheEndOfARepairAreEvents(t *testing.T) {

@@ -320,6 +320,6 @@ func TestWhatANodeOutOfServiceHasLost(t *testing.T) {
 	w.machines[0].NodeState = cluster.NodeState{State: "mixed", Drain: true, Reason: "fan", ReasonBy: "olga", ReasonAt: w.now.Add(-30 * time.Minute)}
 	a := w.look(0)
 	out, e := a.OutOfService()[0], a.Events()[0]
-	expect.Equal(t, []any{out.Name, out.Lasted(), out.LostGPUHours.Value}, []any{"n1", 30 * time.Minute, 6 * 0.5})
+	expect.Equal(t, []any{out.Name, out.Lasted, out.LostGPUHours.Value}, []any{"n1", 30 * time.Minute, 6 * 0.5})
 	expect.Equal(t, []string{e.Kind, e.Subject, e.By, e.Summary}, []string{"drain", "n1", "olga", "fan"})
 }

@@ -106,7 +106,7 @@ func TestGoldenCommands(t *testing.T) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			takes := strings.Split(f.Value.Type(), ", ")
 			if output, ok := f.Value.(choiceFlag[format]); ok {
-				takes = output.choices
+				takes = strings.Split(output.list(), ", ")
 			}
 			for _, value := range takes {
 				lines = append(lines, name+" --"+f.Name+" "+value)

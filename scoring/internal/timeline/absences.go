@@ -12,7 +12,8 @@ import (
 // An Absence is a node that is out of service, or that a repair has returned to service.
 type Absence struct {
 	*fleet.Node
-	Out          cluster.Span // From is zero if it is not known; To is now, unless the node has returned
+	Out          cluster.Span  // From is zero if it is not known; To is now, unless the node has returned
+	Lasted       time.Duration // the length of Out; 0 if its start is not known
 	LostGPUHours fleet.Figure
 	Owner        *cluster.JournalRecord // the claim on the node or on one of its findings; nil if nobody is on it
 	Repair       *cluster.RepairStatus  // nil unless a repair or a roll explains the node's state
@@ -72,15 +73,13 @@ func (a *Absence) beginBy(at time.Time) {
 	}
 }
 
-// Lasted returns how long the node was out of service. It means nothing if the start is not known.
-func (a *Absence) Lasted() time.Duration { return max(0, a.Out.To.Sub(a.Out.From)) }
-
 func countLosses(f *fleet.Fleet, all []*Absence) {
 	dated := map[string]*Absence{}
 	for _, a := range all {
 		if !a.Out.From.IsZero() {
 			dated[a.Name] = a
-			a.LostGPUHours = fleet.Figure{Value: float64(a.GPUsTotal) * a.Lasted().Hours(), Known: !a.TotalUnknown, Stale: a.Outdated}
+			a.Lasted = max(0, a.Out.To.Sub(a.Out.From))
+			a.LostGPUHours = fleet.Figure{Value: float64(a.GPUsTotal) * a.Lasted.Hours(), Known: !a.TotalUnknown, Stale: a.Outdated}
 		}
 	}
 	if len(dated) == 0 {
@@ -98,7 +97,7 @@ func countLosses(f *fleet.Fleet, all []*Absence) {
 		for _, name := range j.Nodes {
 			if a := dated[name]; a != nil && !j.Start.IsZero() && !counted[j.Key] {
 				end := cmp.Or(j.End, f.Now)
-				used := min(end.Sub(j.Start), end.Sub(a.Out.From), a.Out.To.Sub(j.Start), a.Lasted())
+				used := min(end.Sub(j.Start), end.Sub(a.Out.From), a.Out.To.Sub(j.Start), a.Lasted)
 				a.LostGPUHours.Value = max(0, a.LostGPUHours.Value-max(0, used.Hours())*float64(j.GPUs)/float64(len(j.Nodes)))
 			}
 		}
