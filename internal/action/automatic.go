@@ -23,6 +23,9 @@ func OutByAutopilot(s cluster.NodeState) bool {
 	return !s.InService() && (strings.Contains(s.Reason, AutopilotNote) || s.RepairClaim().Owner == cluster.Autopilot)
 }
 
+// Now returns the time on the cluster's clock.
+func (e *Executor) Now() time.Time { return e.opts.Now() }
+
 // ReadNodes asks the scheduler for all nodes, by name.
 func (e *Executor) ReadNodes(ctx context.Context) (map[string]cluster.Machine, error) {
 	return e.readNodes(ctx, nil)
@@ -94,10 +97,13 @@ func (e *Executor) noteBreaker(action cluster.Action, text string) error {
 func (e *Executor) Unfinished() (unfinished []*cluster.RepairStatus) {
 	a := e.opts.Assessment()
 	for node, workflows := range e.workflows().byNode {
-		w, n := workflows[len(workflows)-1], a.Node(node)
-		claimed := w.Steps[0].Effect == cluster.Done || n != nil && n.RepairClaim().ID == w.ID
-		if claimed && !w.Over() && w.Owner == e.User() {
-			unfinished = append(unfinished, w)
+		n := a.Node(node)
+		for _, w := range workflows {
+			claimed := w.Steps[0].Effect == cluster.Done || n != nil && n.RepairClaim().ID == w.ID
+			if claimed && !w.Over() && w.Owner == e.User() {
+				unfinished = append(unfinished, w)
+				break // a later one gets its turn when this one has ended
+			}
 		}
 	}
 	return unfinished

@@ -35,7 +35,10 @@ func (repair) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	if err != nil {
 		return err
 	}
-	r := repairPlanner{Executor: e, Plan: p, id: newID(), log: e.workflows(), drains: e.opts.Journal.activeDrains(p.Cluster)}
+	r := repairPlanner{Executor: e, Plan: p, id: newID(), log: e.workflows(), drains: e.opts.Journal.activeDrains(p.Cluster), claimed: map[string]bool{}}
+	for _, name := range p.Nodes {
+		r.claimed[fleet[name].RepairClaim().ID] = true
+	}
 	for _, name := range p.Nodes {
 		if err := r.add(fleet[name]); err != nil {
 			return err
@@ -81,120 +84,6 @@ func onNode(node string, commands []string) []string {
 
 func (repair) describe(_ cluster.Plan, done []cluster.Result) string {
 	return sentenceStart(done) + "being repaired."
-}
-
-// A repairPlanner builds the plan of one repair.
-type repairPlanner struct {
-	*Executor
-	*cluster.Plan
-	id     string
-	log    workflowLog
-	drains map[string][]drainRecord
-
-	order         []string // the descriptions of the remedies
-	nodesByRemedy map[string][]string
-}
-
-func (r *repairPlanner) add(m cluster.Machine) error {
-	current, claim := cluster.CurrentRepair(r.log.byNode[m.Name], m.Name, m.NodeState), m.RepairClaim()
-	known := claim.ID != "" && current.Steps != nil
-	intact := known && sameReason(m.Reason, current.Reason) // nobody has added a hold of their own
-	mine := known && current.Owner == r.User()
-	sameRequest := known && current.Kind == cluster.Repair && (r.Remedy == current.Asked || r.Remedy == cluster.AutoRemedy)
-	// --force alone does not begin a stopped repair again, because the command may need it for its size.
-	startsOver := r.Remedy == cluster.NoRemedy || r.Forced && r.Remedy != cluster.AutoRemedy
-	switch {
-	case mine && sameRequest && !current.Over():
-		r.resume(m, current, "its repair goes on from "+string(current.Stage))
-		return nil
-	case intact && sameRequest && current.Over() && triedRemedyOrTest(current) && !startsOver:
-		r.resume(m, current, "none, because its last repair stopped. After a fix, --remedy none tests and returns it")
-		return nil
-	case r.Forced:
-	case claim.ID != "" && !current.Over():
-		r.Forceable = true
-		skip(r.Plan, m, cluster.NotDone, underWay(claim, current, mine))
-		return nil
-	case !intact && r.heldByOthers(m):
-		r.Forceable = true
-		why := "someone else holds the node (" + cmp.Or(r.reasonWithAuthor(m.Name, m.NodeState), "no reason given") + "); --force repairs it anyway"
-		w := diagnose(r.opts.Assessment(), m.Name)
-		w.ID, w.Kind, w.Ticket, w.Stop = r.id, cluster.Repair, r.Ticket, why
-		r.Repairs = append(r.Repairs, cluster.PlannedRepair{Node: m.Name, State: m.NodeState, Workflow: w, Held: true})
-		skip(r.Plan, m, cluster.Unchanged, why)
-		return nil
-	}
-	return r.start(m, current)
-}
-
-func underWay(claim cluster.RepairClaim, current *cluster.RepairStatus, mine bool) string {
-	if mine {
-		return fmt.Sprintf("your %s of it is under way, and the command that began it resumes it; --force begins a new repair", claim.Kind)
-	}
-	return fmt.Sprintf("%s has claimed it for a %s (%s); --force takes it over", claim.Owner, claim.Kind, cmp.Or(string(current.Stage), claim.ID))
-}
-
-// triedRemedyOrTest reports whether a workflow got further than collecting evidence. Beginning it again would repeat a step.
-func triedRemedyOrTest(w *cluster.RepairStatus) bool {
-	return w.Attempts > 0 || slices.ContainsFunc(w.Steps, func(step *cluster.JournalRecord) bool { return step.Action == cluster.Test })
-}
-
-// heldByOthers reports whether a node is out of service for a reason that is not the user's or the autopilot's.
-func (r *repairPlanner) heldByOthers(m cluster.Machine) bool {
-	own := ownDrains(r.drains[m.Name], r.User(), m.NodeState)
-	switch {
-	case m.InService() || !m.Drain && !m.Failing && givenReason(m.NodeState) == "":
-		return false
-	case DrainedByAutopilot(m.NodeState):
-		return false
-	case own != nil:
-		return holdOn(m.NodeState, own).others
-	default: // many people act as root
-		return m.ReasonBy != r.User() || m.ReasonBy == root || strings.Contains(m.Reason, partSeparator)
-	}
-}
-
-func (r *repairPlanner) resume(m cluster.Machine, current *cluster.RepairStatus, detail string) {
-	r.Repairs = append(r.Repairs, cluster.PlannedRepair{Node: m.Name, State: m.NodeState, Workflow: current.Workflow, Resumes: true})
-	skip(r.Plan, m, cluster.Unchanged, detail)
-	r.describe(m.Name, detail)
-}
-
-func (r *repairPlanner) start(m cluster.Machine, previous *cluster.RepairStatus) error {
-	if err := checkDrainable(m); err != nil {
-		return err
-	}
-	if m.Reboot {
-		skip(r.Plan, m, cluster.NotDone, "it is to reboot, which may return it to service; repair it afterwards")
-		return nil
-	}
-	w, err := r.chooseRemedy(r.Request, m.Name, r.log.byNode[m.Name])
-	if err != nil {
-		return err
-	}
-	if previous != nil && !m.InService() {
-		w.Ticket = cmp.Or(w.Ticket, previous.Ticket)
-	}
-	why := ""
-	if !m.InService() {
-		why, _ = withoutPart(givenReason(m.NodeState), m.RepairClaim().String())
-	}
-	w.ID = r.id
-	change := r.claim(m, w, cmp.Or(why, SuggestReason(r.opts.Assessment(), cluster.Drain, []string{m.Name})))
-	r.Changes = append(r.Changes, change)
-	r.Repairs = append(r.Repairs, cluster.PlannedRepair{Node: m.Name, State: m.NodeState, Workflow: *change.Workflow})
-	r.describe(m.Name, describeRemedy(w))
-	return nil
-}
-
-func (r *repairPlanner) describe(node, remedy string) {
-	if r.nodesByRemedy == nil {
-		r.nodesByRemedy = map[string][]string{}
-	}
-	if r.nodesByRemedy[remedy] == nil {
-		r.order = append(r.order, remedy)
-	}
-	r.nodesByRemedy[remedy] = append(r.nodesByRemedy[remedy], node)
 }
 
 // claim returns the drain that begins a workflow. Its reason says why the node is out of service, and ends with the claim.

@@ -48,17 +48,20 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	}
 	log := e.workflows()
 	fresh := cluster.Workflow{ID: newID(), Kind: cluster.Roll, Remedy: cluster.CommandRemedy, Digest: rollDigest(p.Request), Ticket: p.Ticket}
-	var todo, resumed, done, out []string
+	var todo, resumed, done, doubtful, out []string
 	for _, name := range p.Nodes {
 		m := fleet[name]
-		current := cluster.CurrentRepair(log.byNode[name], name, m.NodeState)
+		current, earlier := cluster.CurrentRepair(log.byNode[name], name, m.NodeState), mayHaveRun(log.byNode[name], fresh.Digest)
 		switch {
 		case current != nil && m.RepairClaim().ID != "" && current.Digest == fresh.Digest && current.Owner == e.User():
 			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: current.Workflow, Resumes: true})
 			resumed = append(resumed, name)
-		case hasRun(log.byNode[name], fresh.Digest):
+		case earlier != nil && completed(log.byNode[name], earlier, p.Reboots):
 			skip(p, m, cluster.Unchanged, "it has had this command already")
 			done = append(done, name)
+		case earlier != nil: // the result lists it with the reason why it stopped
+			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: earlier.Workflow, Resumes: true})
+			doubtful = append(doubtful, name)
 		default:
 			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: fresh})
 			if mayRoll(m) {
@@ -73,6 +76,9 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	}
 	if resumed != nil {
 		note(p, "Resumes", hostlist.Fold(resumed))
+	}
+	if doubtful != nil {
+		warn(p, "the command may have run on "+hostlist.Fold(doubtful)+", but the roll did not finish there. To run it again, give another reason")
 	}
 	if out != nil {
 		warn(p, "the roll leaves out the nodes that are out of service or powered off: "+hostlist.Fold(out))
@@ -89,13 +95,31 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	return nil
 }
 
-// hasRun reports whether a roll's command has run on a node, or may have. A command that failed can run again.
-func hasRun(workflows []*cluster.RepairStatus, digest string) bool {
-	return slices.ContainsFunc(workflows, func(w *cluster.RepairStatus) bool {
-		return w.Digest == digest && slices.ContainsFunc(w.Steps, func(step *cluster.JournalRecord) bool {
+// mayHaveRun returns the workflow in which a roll's command ran on a node, or may have. A command that failed can run again.
+func mayHaveRun(workflows []*cluster.RepairStatus, digest string) *cluster.RepairStatus {
+	for _, w := range workflows {
+		ran := func(step *cluster.JournalRecord) bool {
 			return step.Action == cluster.RunCommand && step.Effect != cluster.NotDone
-		})
-	})
+		}
+		if w.Digest == digest && slices.ContainsFunc(w.Steps, ran) {
+			return w
+		}
+	}
+	return nil
+}
+
+// completed reports whether a node has had a roll's command and its reboot, and has then passed its tests. A later repair may
+// have done the reboot or the tests.
+func completed(workflows []*cluster.RepairStatus, roll *cluster.RepairStatus, reboots bool) bool {
+	done := map[cluster.Action]bool{}
+	for _, w := range workflows[slices.Index(workflows, roll):] {
+		for _, step := range w.Steps {
+			if step.Effect == cluster.Done && (w == roll || step.Action != cluster.RunCommand) {
+				done[step.Action] = true
+			}
+		}
+	}
+	return done[cluster.RunCommand] && (done[cluster.Reboot] || !reboots) && done[cluster.Undrain]
 }
 
 func mayRoll(m cluster.Machine) bool {
@@ -117,13 +141,14 @@ func (roll) describe(_ cluster.Plan, done []cluster.Result) string {
 // It adds a state for each node that the roll has ended without.
 func (e *Executor) claimForRoll(ctx context.Context, p cluster.Plan, states map[string]*cluster.RepairStatus) (bool, error) {
 	var waiting []cluster.PlannedRepair
-	var active, failed int
+	var stopped []string
+	var active int
 	for _, r := range p.Repairs {
 		switch s := states[r.Node]; {
 		case s == nil:
 			waiting = append(waiting, r)
 		case s.Stage == cluster.NeedsPerson:
-			failed++
+			stopped = append(stopped, r.Node)
 		case !s.Over():
 			active++
 		}
@@ -135,6 +160,7 @@ func (e *Executor) claimForRoll(ctx context.Context, p cluster.Plan, states map[
 	if err != nil {
 		return false, err
 	}
+	failed := len(slices.DeleteFunc(stopped, func(node string) bool { return fleet[node].InService() }))
 	next := slices.DeleteFunc(slices.Clone(waiting), func(r cluster.PlannedRepair) bool { return !mayRoll(fleet[r.Node]) })
 	slices.SortStableFunc(next, func(a, b cluster.PlannedRepair) int { return cmp.Compare(load(fleet[a.Node]), load(fleet[b.Node])) })
 	next = next[:min(len(next), max(0, p.Max-outForRoll(p, fleet)))]
@@ -191,7 +217,7 @@ func (e *Executor) claimNodes(ctx context.Context, roll cluster.Plan, nodes []cl
 		}
 		log := e.workflows()
 		for _, c := range p.Changes {
-			if !mayRoll(now[c.Node]) || hasRun(log.byNode[c.Node], c.Workflow.Digest) {
+			if !mayRoll(now[c.Node]) || mayHaveRun(log.byNode[c.Node], c.Workflow.Digest) != nil {
 				return fmt.Errorf("%s has changed since the roll began", c.Node)
 			}
 		}

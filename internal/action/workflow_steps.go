@@ -64,12 +64,22 @@ func (w *workflow) isEmpty() bool {
 	switch m := w.machine; {
 	case m.Busy:
 		w.waitingFor = "waiting until the node is empty" + w.jobsOnNode()
+	case m.GPUsAllocated > w.leakedGPUs(): // the node of a suspended job is not busy
+		w.waitingFor, w.needsRead = "waiting until no suspended job holds the node's GPUs"+w.jobsOnNode(), true
 	case m.Reboot || m.PoweringUp:
 		w.waitingFor = "waiting until the node has booted"
 	default:
 		return true
 	}
 	return false
+}
+
+// leakedGPUs returns how many GPUs the scheduler counts as used, although its queue has no job on the node.
+func (w *workflow) leakedGPUs() int {
+	if n := w.e.opts.Assessment().Node(w.Node); n != nil {
+		return n.GPUsWithheld
+	}
+	return 0
 }
 
 func (w *workflow) jobsOnNode() string {
@@ -179,7 +189,11 @@ func (w *workflow) returnToService(ctx context.Context) error {
 // checkHealth reports whether a new reading shows a healthy node. Otherwise it waits, or journals a test that did not pass.
 func (w *workflow) checkHealth(ctx context.Context) (healthy bool, err error) {
 	a, since := w.e.opts.Assessment(), w.waitingSince()
-	result := healthResult(a, w.Node, since, w.Faults)
+	var mustBeGone []string
+	if w.Attempts > 0 {
+		mustBeGone = w.Faults
+	}
+	result := healthResult(a, w.Node, since, mustBeGone)
 	limit := a.Settings.Thresholds.ClearAfter + time.Minute
 	if w.Last().Action == cluster.Reboot {
 		limit += a.Settings.Thresholds.BootGrace

@@ -13,7 +13,7 @@ import (
 // These are the time limits of the tasks. A command's is long, because a driver or a firmware upgrade can be slow.
 const (
 	collectLimit = 10 * time.Minute
-	resetLimit   = 4 * time.Minute
+	resetLimit   = 15 * time.Minute // longer than its script can take, which must restore persistence mode
 	commandLimit = 2 * time.Hour
 )
 
@@ -87,9 +87,24 @@ func (w *workflow) startTask(ctx context.Context, t cluster.Task) error {
 		return nil
 	}
 	if err := w.e.startTask(ctx, t); err != nil {
-		return w.unreachable(ctx, err)
+		return w.startFailed(ctx, t, err)
 	}
 	return w.wait(ctx, w.Detail, unreachableLimit)
+}
+
+// startFailed tries again, up to a limit. If the node then says that the task never started, the step has failed, and a later
+// workflow may take it again.
+func (w *workflow) startFailed(ctx context.Context, t cluster.Task, startErr error) error {
+	if w.e.opts.Now().Sub(w.waitingSince()) > unreachableLimit {
+		if status, err := w.e.taskStatus(ctx, t); err == nil && status.State == cluster.TaskAbsent {
+			if err := w.end(cluster.NotDone, "it could not be started"); err != nil {
+				return err
+			}
+			w.last.after.Result = string(cluster.NotDone)
+			return w.escalate(ctx, "the step "+string(w.Last().Action)+" could not be started: "+startErr.Error())
+		}
+	}
+	return w.unreachable(ctx, startErr)
 }
 
 func (w *workflow) endTask(t cluster.Task, status cluster.TaskStatus) error {

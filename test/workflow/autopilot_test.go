@@ -103,10 +103,9 @@ func TestABurstTripsTheBreakerUntilAPersonResetsIt(t *testing.T) {
 
 func TestTheAutopilotLeavesASharedFaultAlone(t *testing.T) {
 	inWorld(t, 30, func(t *testing.T, w *world) {
-		w.setFault(needsReboot, "n1", "n2", "n3")
+		w.setFault(needsReboot, "n1", "n2", "n3") // They may be old, so they are no burst.
 		s := w.serve(autopilot.Options{Act: true, Drain: true, MaxPercent: 100}, nil)
 		s.runFor(t, time.Minute)
-		expect.OK(t, s.ResetBreaker(""))
 		w.setFault(needsReset, "n4")
 		s.runFor(t, time.Minute)
 		expect.Equal(t, w.times("drain"), 1)
@@ -130,5 +129,22 @@ func TestTheAutopilotRequeuesOnlyAJobThatHasStopped(t *testing.T) {
 		s.runFor(t, 10*time.Minute)
 		expect.Equal(t, w.times("requeue"), 2)
 		expect.Contains(t, s.log.String(), "requeued job 7 of ana", "too often today")
+	})
+}
+
+func TestATrippedBreakerStillStopsTheTestsOfAReturnedNode(t *testing.T) {
+	inWorld(t, 10, func(t *testing.T, w *world) {
+		w.setFault(needsReset, "n1")
+		s := w.serve(autopilot.Options{Act: true, Repair: true}, nil)
+		for w.times("test") == 0 {
+			time.Sleep(time.Second)
+			s.poll()
+			s.pilot.Tick(t.Context())
+		}
+		expect.OK(t, s.TripBreaker("a burst"))
+		w.do(w.node("n1").resume)
+		s.poll()
+		s.pilot.Tick(t.Context())
+		w.do(func() { expect.Equal(t, w.node("n1").running, "") })
 	})
 }

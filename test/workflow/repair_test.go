@@ -95,7 +95,7 @@ func TestTheSameFaultWithinAWeekNeedsAPerson(t *testing.T) {
 	})
 }
 
-// The process is killed after each tenth of a second of a repair in turn, so also between an intent and its command.
+// The process is killed at about sixty moments of a repair, so also between an intent and its command.
 func TestARepairResumesFromAnyMoment(t *testing.T) {
 	for life := 100 * time.Millisecond; life < 3*time.Minute; life += life/12 + 100*time.Millisecond {
 		inWorld(t, 2, func(t *testing.T, w *world) {
@@ -108,8 +108,8 @@ func TestARepairResumesFromAnyMoment(t *testing.T) {
 				cancel()
 			})
 			_, _ = first.run(ctx, cluster.Request{Action: cluster.Repair, Nodes: []string{"n1"}})
-			if w.times("undrain") == 0 {
-				expect.Equal(t, w.newProcess("ana", first.kill()).finish(t, cluster.Request{}).Stage, cluster.Returned)
+			if second := w.newProcess("ana", first.kill()); w.times("undrain") == 0 || second.Unfinished() != nil {
+				expect.Equal(t, second.finish(t, cluster.Request{}).Stage, cluster.Returned)
 			}
 			got := map[string]int{"collect": w.times("collect"), "reboot": w.times("reboot"), "test": w.times("test"), "undrain": w.times("undrain")}
 			expect.Equal(t, got, map[string]int{"collect": 1, "reboot": 1, "test": 1, "undrain": 1})
@@ -156,5 +156,78 @@ func TestARollStopsAfterThreeFailures(t *testing.T) {
 			expect.Contains(t, states[11].Detail, "the roll stopped after 5 failures")
 			expect.Equal(t, w.times("run"), 5)
 		}
+	})
+}
+
+func TestANodeThatWaitsForAPartStaysOut(t *testing.T) {
+	inWorld(t, 4, func(t *testing.T, w *world) {
+		w.setFault(needsHands, "n1")
+		ana := w.newProcess("ana", nil)
+		ana.finish(t, cluster.Request{})
+		w.setFault(noFault, "n1") // The finding has gone by itself.
+		expect.Equal(t, ana.finish(t, cluster.Request{}).Stage, cluster.NeedsPerson)
+		expect.Equal(t, ana.finish(t, cluster.Request{Ticket: "RMA-1"}).Ticket, "RMA-1")
+		expect.Equal(t, w.times("drain")+w.times("collect"), 2)
+		expect.Equal(t, ana.finish(t, cluster.Request{Remedy: cluster.NoRemedy}).Stage, cluster.Returned)
+	})
+}
+
+func TestResumingLeavesTheFinishedNodesAlone(t *testing.T) {
+	inWorld(t, 4, func(t *testing.T, w *world) {
+		w.node("n2").Busy = true
+		req := cluster.Request{Action: cluster.Repair, Nodes: []string{"n1", "n2"}, Remedy: cluster.RebootRemedy}
+		ana := w.newProcess("ana", nil)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+		defer cancel()
+		_, _ = ana.run(ctx, req) // It is interrupted.
+		expect.Equal(t, w.times("undrain"), 1)
+
+		w.do(func() { w.node("n2").Busy = false })
+		ana.poll()
+		states, err := ana.run(t.Context(), req)
+		expect.OK(t, err)
+		expect.Equal(t, []cluster.Stage{states[0].Stage, states[1].Stage}, []cluster.Stage{cluster.Returned, cluster.Returned})
+		expect.Equal(t, w.times("reboot"), 2)
+	})
+}
+
+func TestASuspendedJobKeepsARepairWaiting(t *testing.T) {
+	inWorld(t, 4, func(t *testing.T, w *world) {
+		w.setFault(needsReset, "n1")
+		w.node("n1").GPUsAllocated = 8
+		w.after(10*time.Minute, func() {
+			expect.Equal(t, w.counts["collect"], 0)
+			w.node("n1").GPUsAllocated = 0
+		})
+		expect.Equal(t, w.newProcess("ana", nil).finish(t, cluster.Request{}).Stage, cluster.Returned)
+	})
+}
+
+func TestARollReportsOnlyWhatItHasDone(t *testing.T) {
+	req := cluster.Request{Action: cluster.Roll, Nodes: []string{"n1"}, Command: "upgrade", Reason: "driver", Max: 1, Reboots: true}
+	roll := func(t *testing.T, p *process) *cluster.RepairStatus {
+		t.Helper()
+		states, err := p.run(t.Context(), req)
+		expect.OK(t, err)
+		return states[0]
+	}
+	inWorld(t, 4, func(t *testing.T, w *world) { // The command cannot start, so it may run later.
+		ana := w.newProcess("ana", nil)
+		w.node("n1").running = "someone else's task"
+		expect.Contains(t, roll(t, ana).Detail, "could not be started")
+		w.do(func() {
+			w.node("n1").running = ""
+			w.node("n1").resume()
+		})
+		expect.Equal(t, roll(t, ana).Stage, cluster.Returned)
+		expect.Equal(t, w.times("run"), 1)
+	})
+	inWorld(t, 4, func(t *testing.T, w *world) { // Someone returns the node before its reboot.
+		ana := w.newProcess("ana", nil)
+		w.after(7*time.Second, w.node("n1").resume)
+		for range 2 {
+			expect.Equal(t, roll(t, ana).Stage, cluster.NeedsPerson)
+		}
+		expect.Equal(t, w.times("run"), 1)
 	})
 }

@@ -35,6 +35,8 @@ type Autopilot struct {
 	opts Options
 
 	// These belong to respond.
+	startedAt time.Time
+	seenWell  map[string]bool      // the nodes that have been read without a fault
 	said      map[string]time.Time // when each message that should not repeat was last due
 	retryAt   map[string]time.Time // by node or job, after a change failed
 	wouldHold map[string]bool      // without Act: the faulty nodes that it would have taken out
@@ -46,7 +48,8 @@ type Autopilot struct {
 // New returns an autopilot.
 func New(opts Options) *Autopilot {
 	return &Autopilot{
-		opts: opts, said: map[string]time.Time{}, retryAt: map[string]time.Time{}, wouldHold: map[string]bool{}, announced: map[string]int{},
+		opts: opts, startedAt: opts.Executor.Now(), seenWell: map[string]bool{},
+		said: map[string]time.Time{}, retryAt: map[string]time.Time{}, wouldHold: map[string]bool{}, announced: map[string]int{},
 	}
 }
 
@@ -80,6 +83,11 @@ func (p *Autopilot) Tick(ctx context.Context) {
 func (p *Autopilot) respond(ctx context.Context) {
 	a := p.opts.Assessment()
 	faults := nodeFaults(a)
+	for _, n := range a.Nodes {
+		if n.Health == scoring.HealthOK || n.Health == scoring.HealthWatch {
+			p.seenWell[n.Name] = true
+		}
+	}
 	p.forget(a.Snapshot.Time, faults)
 	if faults == nil || a.Snapshot.Site.Scheduler == "" {
 		return

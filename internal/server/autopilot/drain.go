@@ -103,7 +103,8 @@ func (p *Autopilot) hasRoom(a *scoring.Assessment, f *scoring.Finding, out int) 
 		return true
 	}
 	if p.sayOnce(a, "Autopilot has reached auto.max_percent", "limit", limit, "node", f.Node.Name) && p.opts.Act {
-		p.announce(f.Node.Name, true, "Autopilot left %s in service, because it already has as many nodes out as it may (%d): %s.", f.Node.Name, limit, f.Summary)
+		p.announce(f.Node.Name, true, "Autopilot left %s in service, because it already has as many nodes out as it may (%d): %s.",
+			f.Node.Name, limit, f.Summary)
 	}
 	return false
 }

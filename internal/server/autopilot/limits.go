@@ -70,7 +70,7 @@ func (p *Autopilot) breakerAllows(a *scoring.Assessment, faults []*scoring.Findi
 		p.sayOnce(a, "Autopilot does nothing until a person runs `gpuctl autopilot reset`", "tripped", breaker.Trip.Time, "why", breaker.Trip.Reason)
 		return false
 	}
-	nodes := recentlyFailed(a, faults, breaker.ResetAt)
+	nodes := p.recentlyFailed(a, faults, breaker.ResetAt)
 	if len(nodes) < manyNodes(a) {
 		return true
 	}
@@ -87,14 +87,16 @@ func (p *Autopilot) breakerAllows(a *scoring.Assessment, faults []*scoring.Findi
 
 // recentlyFailed returns the nodes whose fault began within the burst window, and after the breaker's last reset.
 // It leaves out the nodes that people have taken out, because their work can look like a fault.
-func recentlyFailed(a *scoring.Assessment, faults []*scoring.Finding, resetAt time.Time) []string {
+func (p *Autopilot) recentlyFailed(a *scoring.Assessment, faults []*scoring.Finding, resetAt time.Time) []string {
 	since := a.Snapshot.Time.Add(-burstWindow)
 	if resetAt.After(since) {
 		since = resetAt
 	}
 	nodes := map[string]bool{}
 	for _, f := range faults {
-		if !f.Handled() && f.Since.After(since) {
+		// A fault that was there at a node's first reading may be old, unless something dates it.
+		dated := p.seenWell[f.Node.Name] || f.Since.Before(p.startedAt)
+		if dated && !f.Handled() && f.Since.After(since) {
 			nodes[f.Node.Name] = true
 		}
 	}

@@ -12,11 +12,14 @@ func (p *Autopilot) carryOn(ctx context.Context) {
 		return
 	}
 	e := p.opts.Executor
-	if breaker, err := e.Breaker(); err != nil || breaker.Trip != nil {
-		return
-	}
+	breaker, err := e.Breaker()
+	paused := err != nil || breaker.Trip != nil
 	ids := map[string]string{}
 	for _, r := range e.Unfinished() {
+		// A repair that has lost its node ends even so, because its tests must be stopped.
+		if n := p.opts.Assessment().Node(r.Node); paused && (n == nil || n.RepairClaim().ID == r.ID) {
+			continue
+		}
 		ids[r.Node] = r.ID
 		if _, known := p.announced[r.Node+r.ID]; !known {
 			p.announced[r.Node+r.ID] = len(r.Steps)

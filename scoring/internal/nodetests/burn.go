@@ -42,12 +42,17 @@ func judgeBurn(s *subject, out *cluster.CommandOutput) *outcome {
 		return fail("wrong results on GPU %s", strings.Join(faulty, ", "))
 	case strings.Contains(text, "(WARNING!)"):
 		return fail("a GPU gave wrong results")
-	case verdicts == nil || out.Code != 0:
+	case verdicts == nil || rates == nil || out.Code != 0:
 		return unknown("it did not finish%s", because(out.Stderr))
 	case missed != nil:
 		return missed
 	case idle >= 0: // gpu_burn calls that GPU OK
 		return unknown("GPU %d finished no work", idle)
+	}
+	most := len(slices.MaxFunc(rates, func(a, b []float64) int { return cmp.Compare(len(a), len(b)) }))
+	// gpu_burn also calls a GPU OK whose worker hangs. One batch more or less means nothing in a short run.
+	if stuck := slices.IndexFunc(rates, func(r []float64) bool { return 2*(len(r)+1) < most }); stuck >= 0 {
+		return fail("GPU %d finished only %d of the %d batches that another did", stuck, len(rates[stuck]), most)
 	}
 	return s.burnSpeed(rates)
 }

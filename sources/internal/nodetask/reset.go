@@ -19,6 +19,7 @@ trap 'for gpu in $persistent; do timeout 30 $sudo "$smi" -pm 1 -i "$gpu"; done; 
 trap 'exit 143' TERM
 touch "$pause"; sleep 2
 for try in 1 2 3 4 5 6; do
+	touch "$pause"
 	said=$(timeout -k 5 120 $sudo "$smi" --gpu-reset -i %[2]s 2>&1); code=$?
 	case $said in *"In use by another client"*) ;; *) break ;; esac
 	[ $try != 1 ] || for gpu in %[3]s; do
