@@ -23,13 +23,16 @@ func AutomaticReason(reason string) bool {
 	return beginsWithAny(reason, downReasons) || beginsWithAny(reason, drainReasons)
 }
 
+// RebootTimedOut reports whether Slurm has noted in the reason that a reboot took too long.
+func (s NodeState) RebootTimedOut() bool { return strings.HasSuffix(s.Reason, "reboot timed out") }
+
 // FailedByItself reports whether the node went out of service without an operator, and no operator has drained it since.
 func (s NodeState) FailedByItself() bool {
 	const byIronic, bySlurm = "ironic", "slurm"
 	switch {
 	case s.InService():
 		return false
-	case strings.HasSuffix(s.Reason, "reboot timed out"):
+	case s.RebootTimedOut():
 		return s.Down
 	case s.Reboot:
 		return false

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,13 +45,14 @@ type Workflow struct {
 	Ticket string `json:"ticket,omitempty"`
 	Reason string `json:"reason,omitempty"` // the node's whole reason while the workflow holds it
 
-	Asked   Remedy   `json:"asked,omitempty"`   // what the person asked for
-	Remedy  Remedy   `json:"remedy,omitempty"`  // the first remedy
-	Faults  []string `json:"faults,omitempty"`  // the rules of the node's findings
-	Summary string   `json:"summary,omitempty"` // the summary of its worst finding
-	GPUs    []string `json:"gpus,omitempty"`    // the UUIDs of the GPUs to reset
-	Digest  string   `json:"digest,omitempty"`  // identifies a roll's command and reason
-	Stop    string   `json:"stop,omitempty"`    // why the workflow will apply no remedy, and leave the node to a person
+	Level   TestLevel `json:"level,omitempty"`
+	Asked   Remedy    `json:"asked,omitempty"`   // what the person asked for
+	Remedy  Remedy    `json:"remedy,omitempty"`  // the first remedy
+	Faults  []string  `json:"faults,omitempty"`  // the rules of the node's findings
+	Summary string    `json:"summary,omitempty"` // the summary of its worst finding
+	GPUs    []string  `json:"gpus,omitempty"`    // the UUIDs of the GPUs to reset
+	Digest  string    `json:"digest,omitempty"`  // identifies a roll's command and reason
+	Stop    string    `json:"stop,omitempty"`    // why the workflow will apply no remedy, and leave the node to a person
 
 	BootID     string `json:"boot_id,omitempty"`     // the node's boot id when the step began
 	TicketFile string `json:"ticket_file,omitempty"` // the vendor ticket's path on the owner's machine
@@ -140,8 +142,9 @@ func (r *RepairStatus) add(step *JournalRecord) {
 		r.Ticket = step.Workflow.Ticket
 		return
 	}
-	if (step.Action == Reset || step.Action == Reboot || step.Action == RunCommand) && r.Stage != "" && r.Last().Action != step.Action {
-		r.Attempts++ // a reboot that is asked for again is one attempt
+	isRemedy := step.Action == Reset || step.Action == RunCommand || step.Action == Reboot && step.Workflow.Kind == Repair
+	if isRemedy && r.Steps != nil && r.Last().Action != step.Action { // a reboot that is asked for again is one attempt
+		r.Attempts++
 	}
 	r.Workflow, r.Changed, r.Steps = *step.Workflow, step.Time, append(r.Steps, step)
 	switch step.Action {
@@ -158,7 +161,7 @@ func (r *RepairStatus) add(step *JournalRecord) {
 	case Undrain:
 		r.Stage, r.Detail = Testing, "returning to service"
 		if step.Effect == Done {
-			r.Stage, r.Detail = Returned, "it passed its tests"
+			r.Stage, r.Detail = Returned, cmp.Or(step.Detail, "it passed its tests")
 		}
 	case Escalate:
 		r.Stage, r.Detail = NeedsPerson, step.Reason
@@ -193,11 +196,32 @@ func (s *Snapshot) Repairs() map[string]*RepairStatus {
 	if s.Journal != nil {
 		workflows = Workflows(s.Journal.Records, s.Site.Name)
 	}
-	repairs := map[string]*RepairStatus{}
+	repairs, tripped := map[string]*RepairStatus{}, s.breakerTripped()
 	for _, n := range s.Nodes {
-		if r := CurrentRepair(workflows[n.Name], n.Name, n.NodeState); r != nil {
-			repairs[n.Name] = r
+		r := CurrentRepair(workflows[n.Name], n.Name, n.NodeState)
+		switch {
+		case r == nil:
+			continue
+		case r.Stage == "" || r.Over():
+		case tripped && r.Owner == Autopilot:
+			r.Detail = "paused, because the autopilot's breaker has tripped"
+		case r.Last().Action == Reboot && n.RebootTimedOut():
+			r.Detail = "the scheduler says that the reboot timed out"
 		}
+		repairs[n.Name] = r
 	}
 	return repairs
+}
+
+// breakerTripped reports whether the recent journal ends with the autopilot's breaker tripped.
+func (s *Snapshot) breakerTripped() bool {
+	if s.Journal == nil {
+		return false
+	}
+	for i := range slices.Backward(s.Journal.Records) {
+		if r := &s.Journal.Records[i]; r.Cluster == s.Site.Name && (r.Action == TripBreaker || r.Action == ResetBreaker) {
+			return r.Action == TripBreaker
+		}
+	}
+	return false
 }

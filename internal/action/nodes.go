@@ -124,6 +124,8 @@ func resultOf(c cluster.Change, after cluster.NodeState, sendErr error) cluster.
 		r.Detail = "it is no longer drained, but is still down, and takes work again as soon as it is up"
 	case achieved(c, after) && c.Stays != "":
 		r.Effect, r.Detail = cluster.Held, "your reason is removed, but "+c.Stays
+	case achieved(c, after) && c.Action == cluster.Undrain && c.Workflow != nil && after.NotResponding:
+		r.Effect, r.Detail = cluster.Done, "it passed its tests, and takes jobs once it answers the scheduler"
 	case achieved(c, after) && changed(c.Before, after):
 		r.Effect = cluster.Done
 	case achieved(c, after):

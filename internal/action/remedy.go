@@ -39,7 +39,7 @@ func diagnose(a *scoring.Assessment, node string) cluster.Workflow {
 func (e *Executor) chooseRemedy(req cluster.Request, node string, earlier []*cluster.RepairStatus) (cluster.Workflow, error) {
 	a := e.opts.Assessment()
 	w := diagnose(a, node)
-	w.Kind, w.Asked, w.Ticket = cluster.Repair, req.Remedy, req.Ticket
+	w.Kind, w.Asked, w.Level, w.Ticket = cluster.Repair, req.Remedy, req.Level, req.Ticket
 	if req.Remedy != cluster.AutoRemedy {
 		w.Remedy = req.Remedy
 	}

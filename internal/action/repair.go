@@ -48,6 +48,12 @@ func (repair) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		e.guardSize(p, fleet)
 		e.noteImpact(p, "The repair waits for them to end, and no new job starts.", "")
 	}
+	for _, skipped := range p.Skipped {
+		resumes := slices.ContainsFunc(p.Repairs, func(r cluster.PlannedRepair) bool { return r.Resumes && r.Node == skipped.Node })
+		if !resumes {
+			warn(p, skipped.Node+": "+skipped.Detail)
+		}
+	}
 	for _, text := range r.order {
 		note(p, "Remedy", hostlist.Fold(r.nodesByRemedy[text])+": "+text)
 	}

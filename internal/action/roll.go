@@ -47,7 +47,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		return err
 	}
 	log := e.workflows()
-	fresh := cluster.Workflow{ID: newID(), Kind: cluster.Roll, Remedy: cluster.CommandRemedy, Digest: rollDigest(p.Request), Ticket: p.Ticket}
+	fresh := cluster.Workflow{ID: newID(), Kind: cluster.Roll, Remedy: cluster.CommandRemedy, Level: p.Level, Digest: rollDigest(p.Request), Ticket: p.Ticket}
 	var todo, resumed, done, doubtful, out []string
 	for _, name := range p.Nodes {
 		m := fleet[name]

@@ -133,6 +133,8 @@ func (w *workflow) reboot(ctx context.Context) error {
 func (w *workflow) followReboot(ctx context.Context) error {
 	last, m := w.Last(), w.machine
 	switch {
+	case last.Effect == cluster.NotDone:
+		return w.escalate(ctx, "the reboot failed: "+last.Detail)
 	case m.Reboot && w.pending():
 		return w.end(cluster.Done, "")
 	case m.Reboot || m.NotResponding:
@@ -143,17 +145,17 @@ func (w *workflow) followReboot(ctx context.Context) error {
 		return w.wait(ctx, "waiting for the node to reboot: "+err.Error(), rebootLimit)
 	}
 	newBoot := found.BootID != "" && w.BootID != "" && found.BootID != w.BootID
-	switch timedOut := strings.Contains(m.Reason, "reboot timed out"); {
-	case timedOut && !newBoot:
+	// The workflow's own reason has none of the scheduler's notes, so these are not a user's words.
+	rebooted := newBoot || strings.Contains(m.Reason, " : reboot issued") || strings.Contains(m.Reason, " : reboot complete")
+	switch {
+	case m.RebootTimedOut() && !newBoot:
 		return w.wait(ctx, "the scheduler says that the reboot timed out", rebootLimit)
-	case (newBoot || strings.Contains(m.Reason, " : reboot ")) && w.pending():
+	case rebooted && w.pending():
 		return w.end(cluster.Done, "")
-	case newBoot || strings.Contains(m.Reason, " : reboot "):
+	case rebooted:
 		return w.beginTests(ctx)
 	case last.Effect == cluster.Done:
 		return w.escalate(ctx, "someone called the reboot off")
-	case last.Effect == cluster.NotDone:
-		return w.escalate(ctx, "the reboot failed: "+last.Detail)
 	case !w.isEmpty():
 		return nil
 	default: // the scheduler never got the request
@@ -176,6 +178,9 @@ func (w *workflow) beginTests(ctx context.Context) error {
 func (w *workflow) returnToService(ctx context.Context) error {
 	if healthy, err := w.checkHealth(ctx); !healthy {
 		return err
+	}
+	if w.machine.NotResponding {
+		return w.wait(ctx, "the node passed its tests, but does not answer the scheduler", unreachableLimit)
 	}
 	switch found, err := w.e.inspect(ctx, w.Node); {
 	case err != nil:

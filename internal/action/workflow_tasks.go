@@ -32,9 +32,17 @@ func (w *workflow) task(step cluster.Action) cluster.Task {
 	case cluster.RunCommand:
 		t.Kind, t.Limit, t.Command = cluster.CommandTask, commandLimit, w.req.Command
 	default: // the tests run once after each remedy
-		t = w.e.testTask(fmt.Sprint(t.ID, "-", w.Attempts), w.Node, cmp.Or(w.req.Level, cluster.QuickTests))
+		t = w.e.testTask(fmt.Sprint(t.ID, "-", w.Attempts), w.Node, w.level())
 	}
 	return t
+}
+
+// level returns the level of the tests. Resuming a workflow can raise it until they begin, and never lowers it.
+func (w *workflow) level() cluster.TestLevel {
+	if w.Level == cluster.FullTests {
+		return cluster.FullTests
+	}
+	return cluster.QuickTests
 }
 
 // beginTask only journals the step. The next step finds that the node has no such task, and starts it.
@@ -44,6 +52,9 @@ func (w *workflow) beginTask(ctx context.Context, step cluster.Action) error {
 		return w.unreachable(ctx, err)
 	}
 	w.BootID = found.BootID
+	if w.req.Level == cluster.FullTests {
+		w.Level = cluster.FullTests
+	}
 	return w.begin(ctx, step, "", w.e.opts.Tasks.Commands(w.task(step)))
 }
 

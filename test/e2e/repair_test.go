@@ -211,6 +211,8 @@ func testRepairSurvivesKills(t *testing.T, l *lab.Lab) {
 	}
 
 	killDuring("draining", func() bool { return true })
+	l.Run(t, "root", "scontrol", "suspend", job)
+	root.start(t, "repair", node).await("no suspended job").kill()
 	expect.Equal(t, l.BugReports(node), 0)
 	l.Run(t, "root", "scancel", job)
 	killDuring("collecting", func() bool { return l.BugReports(node) > 0 })

@@ -151,6 +151,9 @@ func (worldDrainer) May(context.Context, cluster.Action) error { return nil }
 func (d worldDrainer) Apply(_ context.Context, changes []cluster.Change) error {
 	return d.call(func() error {
 		for _, c := range changes {
+			if c.Action == cluster.Reboot && d.w.refusesReboots {
+				return errors.New("sudo refused")
+			}
 			d.w.apply(d.user, c)
 		}
 		return nil

@@ -231,3 +231,25 @@ func TestARollReportsOnlyWhatItHasDone(t *testing.T) {
 		expect.Equal(t, w.times("run"), 1)
 	})
 }
+
+func TestResumingKeepsTheLevelOfTheTests(t *testing.T) {
+	inWorld(t, 4, func(t *testing.T, w *world) {
+		ana := w.newProcess("ana", nil)
+		plan, err := ana.Plan(t.Context(), cluster.Request{Action: cluster.Repair, Nodes: []string{"n1"}, Level: cluster.FullTests})
+		expect.OK(t, err)
+		_, err = ana.Execute(t.Context(), plan)
+		expect.OK(t, err)
+		ana.finish(t, cluster.Request{Level: cluster.QuickTests})
+		expect.Equal(t, w.times("full"), 1)
+	})
+}
+
+func TestARefusedRebootIsNotTakenForOne(t *testing.T) {
+	inWorld(t, 4, func(t *testing.T, w *world) {
+		w.refusesReboots = true
+		req := cluster.Request{Action: cluster.Roll, Nodes: []string{"n1"}, Command: "upgrade", Reason: "kernel : reboot needed", Max: 1, Reboots: true}
+		states, err := w.newProcess("ana", nil).run(t.Context(), req)
+		expect.OK(t, err)
+		expect.Contains(t, states[0].Detail, "the reboot failed")
+	})
+}

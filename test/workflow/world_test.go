@@ -30,6 +30,7 @@ type world struct {
 
 	flakiness        float64 // the chance that a call gets no answer
 	maxRoll, maxAuto int
+	refusesReboots   bool
 }
 
 type fault uint8
@@ -160,6 +161,7 @@ func (w *world) start(user string, t cluster.Task) error {
 		return errors.New("another task is running")
 	}
 	w.note(string(t.Kind), n.Name, "by "+user+": "+t.ID)
+	w.counts[string(t.Tests.Level)]++
 	w.check(!n.Busy, n.Name, "a task started beside a job")
 	n.tasks[t.ID], n.running = &cluster.TaskStatus{State: cluster.TaskRunning}, t.ID
 	n.tested = n.tested && (t.Kind == cluster.CollectTask || t.Kind == cluster.TestTask)

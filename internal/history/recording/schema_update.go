@@ -101,6 +101,7 @@ func workflow(c *coder, v *cluster.Workflow) {
 	text(c, "id", &v.ID)
 	text(c, "kind", &v.Kind)
 	text(c, "ticket", &v.Ticket)
+	text(c, "level", &v.Level)
 	text(c, "asked", &v.Asked)
 	text(c, "remedy", &v.Remedy)
 	texts(c, "faults", &v.Faults)

@@ -54,9 +54,11 @@ printf '%%s\n' "$said" | tr '\r' '\n' |
 	awk '{ key = $0; sub(/^[0-9.]+%% /, "", key); sub(/temps:.*/, "", key) } key != last { print } { last = key }' | tail -n 200
 exit $code`
 
+// The output goes to a file, because a process that the test leaves behind would keep a pipe open.
 const runSiteTest = `unset LC_ALL; cd; export GPUCTL_TEST_LEVEL=%s
-said=$(timeout -k 10 %s sh -c %s 2>&1); code=$?
-printf '%%s\n' "$said" | tail -n 20
+said=$(mktemp) || exit 126
+timeout -k 10 %s sh -c %s >"$said" 2>&1; code=$?
+tail -n 20 "$said"; rm -f "$said"
 exit $code`
 
 // A toolTest is a built-in test.

@@ -27,9 +27,9 @@ func (c *Client) May(ctx context.Context, action cluster.Action) error {
 		return err
 	}
 	commands := []command{showConfig, whoAmI, showRights}
-	example := Commands([]cluster.Change{{Node: "n", Action: action, Reason: "r"}}, c.scontrol()...)[0]
+	examples := strings.Join(Commands([]cluster.Change{{Node: "n", Action: action, Reason: "r"}}, c.scontrol()...), " && ")
 	if c.opts.Sudo {
-		commands = append(commands, command{"sudo", strings.Replace(example, "sudo -n", "sudo -n -l", 1)}) // sudo -l checks the right and runs nothing
+		commands = append(commands, command{"sudo", strings.ReplaceAll(examples, "sudo -n", "sudo -n -l")}) // sudo -l checks the right and runs nothing
 	}
 	results, err := c.run(ctx, commands...)
 	if err != nil {
