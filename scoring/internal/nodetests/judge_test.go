@@ -101,9 +101,9 @@ func TestNCCL(t *testing.T) {
 func TestBurn(t *testing.T) {
 	healthy := burn(350000, 340000)
 	faulty := strings.Replace(healthy, "GPU 1: OK", "GPU 1: FAULTY", 1)
-	var hung string
+	var hung strings.Builder
 	for batch := 1; batch < 10; batch++ {
-		hung += fmt.Sprintf("proc'd: %d (350000 Gflop/s) - 280 (350000 Gflop/s)   errors: 0 - 0\n", 280*batch)
+		fmt.Fprintf(&hung, "proc'd: %d (350000 Gflop/s) - 280 (350000 Gflop/s)   errors: 0 - 0\n", 280*batch)
 	}
 	checkTool(t, cluster.BurnTest, map[string]toolCase{
 		"healthy":              {stdout: healthy, want: "pass: no wrong results; the slowest is GPU 1"},
@@ -111,7 +111,7 @@ func TestBurn(t *testing.T) {
 		"a worker died":        {stdout: strings.Replace(healthy, "- 0 ", "- -1  (DIED!)", 1), want: "fail: the worker of a GPU died"},
 		"errors, then stopped": {stdout: "proc'd: 1 (1 Gflop/s)   errors: 7  (WARNING!)", code: 124, want: "fail: a GPU gave wrong results"},
 		"no kernel file":       {stdout: faulty, stderr: "Couldn't init a GPU test: no file", want: "unknown: Couldn't init"},
-		"a worker that hangs":  {stdout: hung + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished only 1 of the 9 batches that another did"},
+		"a worker that hangs":  {stdout: hung.String() + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished only 1 of the 9 batches that another did"},
 		"a GPU did nothing":    {stdout: burn(350000, 0), want: "unknown: GPU 1 finished no work"},
 		"a GPU left out":       {stdout: burn(350000), want: "unknown: it covered 1 of the node's 2 GPUs"},
 		"cut short":            {stdout: healthy[:200], want: "unknown: it did not finish"},
