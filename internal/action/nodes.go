@@ -168,3 +168,12 @@ func sentenceStart(results []cluster.Result) string {
 	}
 	return hostlist.Fold(nodes) + " are "
 }
+
+// hasSuspendedJob reports whether a job holds GPUs of a node that is not busy. It leaves out the GPUs that Slurm has leaked.
+func (e *Executor) hasSuspendedJob(m cluster.Machine) bool {
+	leaked := 0
+	if n := e.opts.Assessment().Node(m.Name); n != nil {
+		leaked = n.GPUsWithheld
+	}
+	return !m.Busy && m.GPUsAllocated > leaked
+}

@@ -100,6 +100,8 @@ func (e *Executor) whyUntestable(m cluster.Machine) string {
 		return "a job is running on it; test it when it is idle, or drain it first"
 	case m.Busy:
 		return "a job is still running on it; test it when it is empty"
+	case e.hasSuspendedJob(m):
+		return "a suspended job holds its GPUs; test it when it is empty"
 	case m.Reboot:
 		return "it is about to reboot; test it afterwards"
 	case m.Off || m.PoweringUp:

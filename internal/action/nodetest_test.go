@@ -141,8 +141,10 @@ func TestNodesThatOthersUseAreNotTested(t *testing.T) {
 	b.node("n2").Busy, b.node("n2").Drain = true, true
 	b.node("n3").Drain, b.node("n3").Reason = true, "gpuctl repair ABCDEF by bo"
 	b.node("n4").Down = true
-	expectStarts(t, b.test(false, "n1 n2 n3 n4 n5"),
-		"n1 unknown: a job is running", "n2 unknown: a job is still running", "n3 unknown: a repair by bo", "n4 unknown: it is down")
+	b.node("n6").Drain, b.node("n6").GPUsAllocated = true, 8
+	expectStarts(t, b.test(false, "n1 n2 n3 n4 n5 n6"),
+		"n1 unknown: a job is running", "n2 unknown: a job is still running",
+		"n3 unknown: a repair by bo", "n4 unknown: it is down", "n6 unknown: a suspended job")
 	expect.Equal(t, len(b.asked), 1)
 }
 

@@ -64,7 +64,7 @@ func (w *workflow) isEmpty() bool {
 	switch m := w.machine; {
 	case m.Busy:
 		w.waitingFor = "waiting until the node is empty" + w.jobsOnNode()
-	case m.GPUsAllocated > w.leakedGPUs(): // the node of a suspended job is not busy
+	case w.e.hasSuspendedJob(m):
 		w.waitingFor, w.needsRead = "waiting until no suspended job holds the node's GPUs"+w.jobsOnNode(), true
 	case m.Reboot || m.PoweringUp:
 		w.waitingFor = "waiting until the node has booted"
@@ -72,14 +72,6 @@ func (w *workflow) isEmpty() bool {
 		return true
 	}
 	return false
-}
-
-// leakedGPUs returns how many GPUs the scheduler counts as used, although its queue has no job on the node.
-func (w *workflow) leakedGPUs() int {
-	if n := w.e.opts.Assessment().Node(w.Node); n != nil {
-		return n.GPUsWithheld
-	}
-	return 0
 }
 
 func (w *workflow) jobsOnNode() string {
