@@ -212,7 +212,7 @@ func testRepairSurvivesKills(t *testing.T, l *lab.Lab) {
 
 	killDuring("draining", func() bool { return true })
 	l.Run(t, "root", "scontrol", "suspend", job)
-	root.start(t, "repair", node).await("no suspended job").kill()
+	root.start(t, "repair", node).await(": draining: waiting until").kill() // Slurm 22.05 now shows the node as idle.
 	expect.Equal(t, l.BugReports(node), 0)
 	l.Run(t, "root", "scancel", job)
 	killDuring("collecting", func() bool { return l.BugReports(node) > 0 })
