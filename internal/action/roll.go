@@ -48,7 +48,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	}
 	log := e.workflows()
 	fresh := cluster.Workflow{ID: newID(), Kind: cluster.Roll, Remedy: cluster.CommandRemedy, Level: p.Level, Digest: rollDigest(p.Request), Ticket: p.Ticket}
-	var todo, resumed, done, doubtful, out []string
+	var toStart, resumed, done, doubtful, out []string
 	for _, name := range p.Nodes {
 		m := fleet[name]
 		current, earlier := cluster.CurrentRepair(log.byNode[name], name, m.NodeState), mayHaveRun(log.byNode[name], fresh.Digest)
@@ -65,7 +65,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		default:
 			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: fresh})
 			if mayRoll(m) {
-				todo = append(todo, name)
+				toStart = append(toStart, name)
 			} else {
 				out = append(out, name)
 			}
@@ -83,11 +83,12 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	if out != nil {
 		warn(p, "the roll leaves out the nodes that are out of service or powered off: "+hostlist.Fold(out))
 	}
-	if todo == nil {
+	if toStart == nil {
 		return nil
 	}
-	note(p, "Nodes", fmt.Sprintf("%s, at most %d at a time, empty ones first. Running jobs finish", textfmt.Count(len(todo), "node"), p.Max))
-	if atOnce := todo[:min(p.Max, len(todo))]; overATenth(atOnce, fleet) {
+	count := textfmt.Count(len(toStart), "node")
+	note(p, "Nodes", fmt.Sprintf("%s, at most %d at a time, empty ones first. Running jobs finish", count, p.Max))
+	if atOnce := toStart[:min(p.Max, len(toStart))]; overATenth(atOnce, fleet) {
 		p.Large = fmt.Sprintf("%d nodes at once are over a tenth of %s", len(atOnce), p.Cluster)
 		p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(len(atOnce)), Description: "the count"}
 	}

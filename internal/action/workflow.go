@@ -200,7 +200,12 @@ func (w *workflow) begin(ctx context.Context, action cluster.Action, reason stri
 // end journals the outcome of the last step.
 func (w *workflow) end(effect cluster.Effect, detail string) error {
 	result := cluster.Result{Node: w.Node, Effect: effect, After: w.machine.NodeState, Detail: detail}
-	return w.e.appendNote(w.last.intent.outcome([]cluster.Result{result}, w.e.opts.Now()))
+	outcome := w.last.intent.outcome([]cluster.Result{result}, w.e.opts.Now())
+	if err := w.e.appendNote(outcome); err != nil {
+		return err
+	}
+	w.last.after = outcome.Nodes[0]
+	return nil
 }
 
 // record journals a step that is over as soon as it begins.

@@ -22,8 +22,9 @@ func (e *Executor) Finish(ctx context.Context, p cluster.Plan, report func(*clus
 		return nil, err
 	}
 	ids, reported := map[string]string{}, map[string]string{}
+	log := e.workflows()
 	for _, r := range p.Repairs {
-		if err := e.noteAtStart(ctx, p, r); err != nil {
+		if err := e.noteAtStart(ctx, p, r, log.find(r.Node, r.Workflow.ID)); err != nil {
 			return nil, err
 		}
 		ids[r.Node] = r.Workflow.ID
@@ -80,8 +81,9 @@ func (e *Executor) round(ctx context.Context, p cluster.Plan, ids map[string]str
 }
 
 // noteAtStart journals what a plan decided without changing the node: that it needs a person, or that its ticket has changed.
-func (e *Executor) noteAtStart(ctx context.Context, p cluster.Plan, r cluster.PlannedRepair) error {
-	w := &workflow{e: e, RepairStatus: e.workflows().find(r.Node, r.Workflow.ID), machine: cluster.Machine{Name: r.Node, NodeState: r.State}}
+// status is nil if the journal does not have the workflow.
+func (e *Executor) noteAtStart(ctx context.Context, p cluster.Plan, r cluster.PlannedRepair, status *cluster.RepairStatus) error {
+	w := &workflow{e: e, RepairStatus: status, machine: cluster.Machine{Name: r.Node, NodeState: r.State}}
 	switch {
 	case w.RepairStatus == nil && r.Held:
 		w.RepairStatus = &cluster.RepairStatus{Workflow: r.Workflow, Node: r.Node, Owner: e.User(), Began: e.opts.Now()}

@@ -111,7 +111,6 @@ func (w *workflow) startFailed(ctx context.Context, t cluster.Task, startErr err
 			if err := w.end(cluster.NotDone, "it could not be started"); err != nil {
 				return err
 			}
-			w.last.after.Result = string(cluster.NotDone)
 			return w.escalate(ctx, "the step "+string(w.Last().Action)+" could not be started: "+startErr.Error())
 		}
 	}

@@ -34,7 +34,7 @@ func (c *Connection) newExecutor(opts Options) *action.Executor {
 	o := action.Options{
 		Drainer: c.Sources.Drainer, Tasks: c.Sources.Tasks, Journal: c.journal, ReadOnly: c.Config.ReadOnly, SudoUser: os.Getenv("SUDO_USER"),
 		Assessment: c.View.Latest, Now: c.engine.Now, Sleep: c.View.Sleep, Messenger: c.messenger(), Observe: c.observeChange,
-		ReadHealth: c.healthReader(opts), SaveTests: c.saveTests, SiteTests: c.siteTests(), Ticket: report.Ticket,
+		ReadHealth: c.healthReader(opts), SaveTests: c.saveTests, SiteTests: c.Config.SiteTests(), Ticket: report.Ticket,
 	}
 	if opts.serves {
 		o.User = cluster.Autopilot

@@ -27,6 +27,6 @@ func (cn *Connector) Examine(ctx context.Context) (*cluster.Snapshot, []doctor.C
 		ReadOnly:    c.Config.ReadOnly,
 
 		Inspector:    c.Sources.Tasks,
-		HasSiteTests: len(c.siteTests()) > 0,
+		HasSiteTests: len(c.Config.SiteTests()) > 0,
 	})
 }

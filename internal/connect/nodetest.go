@@ -37,8 +37,6 @@ func (cn *Connector) OpenForTests(ctx context.Context, nodes []string) (*Connect
 	return c, c.executor, nil
 }
 
-func (c *Connection) siteTests() []cluster.SiteTest { return c.Config.SiteTests() }
-
 // unsavedTests holds the results of tests until they are in the history. It is safe for concurrent use.
 type unsavedTests struct {
 	mu      sync.Mutex
