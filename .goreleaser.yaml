@@ -62,8 +62,8 @@ archives:
       - LICENSE
       - NOTICE
       - {src: build/licences/gpuctl-agent/THIRD-PARTY, strip_parent: true}
-      - docs/agent.md
-      - docs/install.md
+      - docs/start/agent.md
+      - docs/start/install.md
       - deploy/gpuctl-agent.service
 
 # The packages run no scripts, so they create no account, and enable or start no unit.
@@ -105,8 +105,8 @@ nfpms:
     contents:
       - {src: deploy/gpuctl-agent.service, dst: /usr/lib/systemd/system/}
       - {dst: /usr/share/doc/gpuctl-agent, type: dir}
-      - {src: docs/agent.md, dst: /usr/share/doc/gpuctl-agent/}
-      - {src: docs/install.md, dst: /usr/share/doc/gpuctl-agent/}
+      - {src: docs/start/agent.md, dst: /usr/share/doc/gpuctl-agent/}
+      - {src: docs/start/install.md, dst: /usr/share/doc/gpuctl-agent/}
       - {src: LICENSE, dst: /usr/share/doc/gpuctl-agent/copyright, packager: deb}
       - {src: build/licences/gpuctl-agent, dst: /usr/share/licenses/gpuctl-agent, type: tree}
 

@@ -93,7 +93,7 @@ func (trace faultTrace) lift(t *testing.T, first, last int, rank func(*scoring.A
 	return ratios / days
 }
 
-// The expected figures are those in docs/lemons.md. The last day of each period leaves 30 days in which to see who fails.
+// The expected figures are those in docs/operate/lemons.md. The last day of each period leaves 30 days in which to see who fails.
 func TestLemonsOnARealTrace(t *testing.T) {
 	trace := faultTrace(clustertest.ReadFaultTrace(t))
 	byCount := func(a *scoring.Assessment) map[string]float64 {

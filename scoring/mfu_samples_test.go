@@ -74,10 +74,10 @@ func TestSampleRunsOfLLMFoundry(t *testing.T) {
 	})
 }
 
-// The table in docs/mfu.md must match what the scoring code computes from each run's counters and token rate.
+// The table in docs/jobs/mfu.md must match what the scoring code computes from each run's counters and token rate.
 func TestSampleRunsOnARealH100(t *testing.T) {
 	const gpu = "NVIDIA H100 PCIe"
-	manual, err := os.ReadFile("../docs/mfu.md")
+	manual, err := os.ReadFile("../docs/jobs/mfu.md")
 	expect.OK(t, err)
 	clustertest.EachSample(t, "jobs/mfu/flopcheck-*", func(t *testing.T, s clustertest.Sample) {
 		runs := timedRuns(t, s.Text, ',')

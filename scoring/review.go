@@ -9,7 +9,7 @@ import (
 	"gpuctl/scoring/internal/reliability"
 )
 
-// A Review says how a cluster did in a past period. docs/reports.md defines each figure.
+// A Review says how a cluster did in a past period. docs/operate/reports.md defines each figure.
 type Review struct {
 	Period cluster.Span
 	Gaps   []cluster.Span // the parts of the period in which gpuctl read no GPU, oldest first

@@ -9,7 +9,7 @@ import (
 )
 
 // Config says which systems to read, and how. Its parts are the sections of the
-// config file, and docs/configuration.md describes each setting.
+// config file, and docs/start/configuration.md describes each setting.
 type Config struct {
 	SSH   SSH
 	Hosts []string // nodes that have no scheduler

@@ -20,7 +20,7 @@ var modes = []struct {
 
 func TestGoldenKeys(t *testing.T) {
 	page := golden.NewPage("Keys", "the bindings and the palette in tui/")
-	page.Block("`?` lists these in [the cockpit](../cockpit.md). An action's name is what [gives it another key](../cockpit.md#other-keys).\n" +
+	page.Block("`?` lists these in [the cockpit](../operate/cockpit.md). An action's name is what [gives it another key](../operate/cockpit.md#other-keys).\n" +
 		"Ctrl+C leaves at once, and a command is typed after `:`.")
 	var promised []string
 	isNew := func(line string) bool {

@@ -1,5 +1,5 @@
 // Package limit bounds what gpuctl reads from servers and files,
-// so that a wrong address or path gives an error and does not exhaust the machine's memory. docs/limits.md lists the limits.
+// so that a wrong address or path gives an error and does not exhaust the machine's memory. docs/reference/limits.md lists the limits.
 package limit
 
 import (

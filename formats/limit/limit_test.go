@@ -97,7 +97,7 @@ func TestAListMayHaveAMillionItems(t *testing.T) {
 }
 
 func TestTheLimitsAreDocumented(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/limits.md")
+	doc, err := os.ReadFile("../../docs/reference/limits.md")
 	expect.OK(t, err)
 	items, names := textfmt.Count(limit.Items, "item"), textfmt.Count(hostlist.MaxNames, "name")
 	for _, value := range []any{limit.Reply, limit.Stream, limit.File, limit.ModelFile, items, names} {

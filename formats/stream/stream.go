@@ -1,5 +1,5 @@
 // Package stream is what gpuctl-agent writes and gpuctl reads: one JSON object
-// a line. docs/agent.md describes it. Fields and readings may be added within a
+// a line. docs/start/agent.md describes it. Fields and readings may be added within a
 // version, and a reader ignores those that it does not know.
 package stream
 

@@ -34,7 +34,7 @@ func setField(s *cluster.Step, key, value string) bool {
 	return true
 }
 
-// gpuctlMatchers reads the "gpuctl:" line, which any program can print. docs/logs.md describes it.
+// gpuctlMatchers reads the "gpuctl:" line, which any program can print. docs/jobs/logs.md describes it.
 func gpuctlMatchers(lb *logBuilder) []matcher {
 	f := &framework{
 		name:       "gpuctl",

@@ -8,7 +8,7 @@ import (
 	"gpuctl/cluster"
 )
 
-// journalVersion is the version of the file format, which docs/draining.md describes.
+// journalVersion is the version of the file format, which docs/operate/draining.md describes.
 const journalVersion = 1
 
 // A phase says what a line of the journal records.

@@ -45,7 +45,7 @@ func TestGoldenReference(t *testing.T) {
 		rows[section] = append(rows[section], []string{golden.Code(s.Key), golden.Code(s.Default), prose(s)})
 	}
 	page := golden.NewPage("Config keys", "the tags of config.Config")
-	page.Block("A dot in a key stands for a level of indentation. [Configuration](../configuration.md) says where the files are, and which setting wins.")
+	page.Block("A dot in a key stands for a level of indentation. [Configuration](../start/configuration.md) says where the files are, and which setting wins.")
 	for _, s := range sections {
 		page.Block("## %s", cmp.Or(s.Key, "At the top"))
 		if s.Key != "" {

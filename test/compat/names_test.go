@@ -49,13 +49,13 @@ func TestGoldenCriteria(t *testing.T) {
 func TestGoldenRules(t *testing.T) {
 	source, err := os.ReadFile("../../scoring/internal/findings/finding.go")
 	expect.OK(t, err)
-	manual, err := os.ReadFile("../../docs/findings.md")
+	manual, err := os.ReadFile("../../docs/operate/findings.md")
 	expect.OK(t, err)
 	var rules []string
 	for _, constant := range regexp.MustCompile(`(?m)^\t[A-Z]\w* += "([a-z-]+)"$`).FindAllSubmatch(source, -1) {
 		rules = append(rules, string(constant[1]))
 		if !strings.Contains(string(manual), golden.Code(string(constant[1]))) {
-			t.Errorf("docs/findings.md has no row for the rule %s", constant[1])
+			t.Errorf("docs/operate/findings.md has no row for the rule %s", constant[1])
 		}
 	}
 	golden.Promised(t, "testdata/promised-rules.txt", rules)

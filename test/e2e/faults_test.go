@@ -12,7 +12,7 @@ import (
 	"gpuctl/test/lab"
 )
 
-// TestFaults checks the behaviour that docs/faults.md describes.
+// TestFaults checks the behaviour that docs/operate/troubleshooting.md describes.
 func TestFaults(t *testing.T) {
 	lab.Start(t).Each(t, map[string]func(*testing.T, *lab.Lab){
 		"servers stop and start again":      testStopped,

@@ -83,7 +83,7 @@ func testDoctorOnRepairs(t *testing.T, l *lab.Lab) {
 	l.InstallFabricTools(t, "gpu0001")
 	out, _ := sshUser(t, l, "olga").run(0, "doctor")
 	expect.Contains(t, out, "missing  right to repair", "you may not reset a GPU on gpu[0001,0003-0004]", "you may not run ibnetdiscover on gpu0001",
-		"docs/repair.md#rights", "node tests")
+		"docs/operate/repair.md#rights", "node tests")
 	out, _ = sshUser(t, l, "root").run(0, "doctor")
 	expect.Contains(t, out, "ok       right to repair  granted on gpu[0001,0003-0004]")
 }

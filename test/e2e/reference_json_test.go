@@ -132,7 +132,7 @@ func TestGoldenJSONReference(t *testing.T) {
 	page := golden.NewPage("JSON and CSV fields", "the columns in internal/present")
 	page.Block("What `-o json` prints, in schema %d. Any value but a list of objects may be `null`, which means that it is not known or does not apply.\n"+
 		"A name ends in its unit, and a time is text in RFC 3339, in UTC. "+
-		"[CSV](../reports.md#json-and-csv) has the items' fields, but for lists of objects.", present.Schema)
+		"[CSV](../operate/reports.md#json-and-csv) has the items' fields, but for lists of objects.", present.Schema)
 	for _, s := range shapes() {
 		page.Block("## %s", s.name)
 		if s.note != "" {

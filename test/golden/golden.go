@@ -44,7 +44,8 @@ func Promised(t testing.TB, path string, lines []string) {
 		}
 	}
 	if broken != nil {
-		t.Errorf("users rely on these lines of %s; put back what has gone or changed (see docs/compatibility.md):\n%s", path, strings.Join(broken, ""))
+		t.Errorf("users rely on these lines of %s; put back what has gone or changed (see docs/reference/compatibility.md):\n%s",
+			path, strings.Join(broken, ""))
 		return
 	}
 	File(t, path, strings.Join(lines, "\n")+"\n")

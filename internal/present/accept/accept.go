@@ -12,7 +12,7 @@ import (
 	"gpuctl/scoring"
 )
 
-// An Order describes what each node should have. A field that is left out is not checked. See docs/acceptance.md.
+// An Order describes what each node should have. A field that is left out is not checked. See docs/operate/acceptance.md.
 type Order struct {
 	Nodes string `yaml:"nodes"`
 	GPUs  struct {

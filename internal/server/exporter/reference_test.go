@@ -19,7 +19,7 @@ func TestGoldenReference(t *testing.T) {
 		promised = append(promised, fmt.Sprint(m.Name, " ", slices.Sorted(slices.Values(m.Labels))))
 	}
 	page := golden.NewPage("Metrics", "internal/server/exporter and formats/stream")
-	page.Block("[`gpuctl serve`](../serve.md) offers these, and the usual `process_*` metrics of itself. Each is a gauge, and also has the label `cluster`.\n" +
+	page.Block("[`gpuctl serve`](../operate/serve.md) offers these, and the usual `process_*` metrics of itself. Each is a gauge, and also has the label `cluster`.\n" +
 		"A figure that is unknown or out of date has no series. Where the `scope` is the cluster, the `name` is empty.")
 	page.Table([]string{"Metric", "Labels", "Meaning"}, rows)
 
@@ -38,7 +38,7 @@ func TestGoldenReference(t *testing.T) {
 		add(stream.PortPrefix+f.Name, "device port", f.Help)
 	}
 	page.Block("## The agent's")
-	page.Block("[`gpuctl-agent --listen`](../agent.md#as-an-exporter) offers these. " +
+	page.Block("[`gpuctl-agent --listen`](../start/agent.md#as-an-exporter) offers these. " +
 		"Each also has the label `hostname`, and one whose name ends in `_total` is a counter.")
 	page.Table([]string{"Metric", "Labels", "Meaning"}, rows)
 	golden.File(t, "../../../docs/reference/metrics.md", page.String())

@@ -1,5 +1,5 @@
 // Package socket shares one engine with a team, through a Unix socket. It has both the server and the client.
-// docs/team.md describes it for users.
+// docs/operate/team.md describes it for users.
 //
 // The two speak HTTP/2 without TLS, so one connection carries several requests at once, and pings show that the other end is alive.
 // The kernel tells the server who is calling. A client sends only JSON, which the server does not trust.

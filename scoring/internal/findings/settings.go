@@ -2,7 +2,7 @@ package findings
 
 import "time"
 
-// Settings holds the rules' thresholds. The tags give their keys in the config. docs/findings.md gives the source of each default.
+// Settings holds the rules' thresholds. The tags give their keys in the config. docs/operate/findings.md gives the source of each default.
 type Settings struct {
 	ClearAfter     time.Duration `yaml:"clear_after" doc:"How long a wavering finding stands after it was last seen."`
 	BootGrace      time.Duration `yaml:"boot_grace" doc:"How long after a boot the driver and the fabric may still be starting."`

@@ -12,7 +12,7 @@ import (
 	"gpuctl/scoring/internal/fleet"
 )
 
-// These parameters, and manyNodes, were chosen on the first half of a public trace of faults. docs/lemons.md has the measurements.
+// These parameters, and manyNodes, were chosen on the first half of a public trace of faults. docs/operate/lemons.md has the measurements.
 const (
 	halfLife    = 14 * 24 * time.Hour
 	briefOutage = 5 * time.Minute

@@ -12,7 +12,7 @@ import (
 	"gpuctl/test/expect"
 )
 
-// The assumptions of the simulation. docs/autopilot-simulation.md explains them, and has the results.
+// The assumptions of the simulation. docs/contribute/autopilot-simulation.md explains them, and has the results.
 const (
 	takeOutAfter      = 15 * time.Minute // people take out a faulty node that is still in service
 	resetBreakerAfter = 12 * time.Hour

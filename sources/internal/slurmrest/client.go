@@ -26,7 +26,7 @@ import (
 	"gpuctl/formats/limit"
 )
 
-// Options say which slurmrestd to read, and how. docs/slurmrestd.md describes each.
+// Options say which slurmrestd to read, and how. docs/start/slurmrestd.md describes each.
 type Options struct {
 	URL     string
 	Version string // such as v0.0.42; empty to negotiate it
