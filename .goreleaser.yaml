@@ -36,6 +36,7 @@ builds:
     env: [CGO_ENABLED=1, "CC={{ .Env.CC_ARM64 }}"]
     skip: "{{ .Env.QUICK }}"
 
+# Every archive and package has the whole manual, because its pages link to each other.
 archives:
   - id: gpuctl
     ids: [gpuctl, gpuctl-cross]
@@ -43,12 +44,8 @@ archives:
     wrap_in_directory: true
     format_overrides: [{goos: windows, formats: [zip]}]
     files:
-      - LICENSE
-      - NOTICE
+      - {src: build/manual, dst: .}
       - {src: build/licences/gpuctl/THIRD-PARTY, strip_parent: true}
-      - README.md
-      - CHANGELOG.md
-      - docs
       - deploy/alerts.yaml
       - deploy/dashboard.json
       - deploy/gpuctl-serve.service
@@ -59,11 +56,8 @@ archives:
     name_template: "gpuctl-agent_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
     wrap_in_directory: true
     files:
-      - LICENSE
-      - NOTICE
+      - {src: build/manual, dst: .}
       - {src: build/licences/gpuctl-agent/THIRD-PARTY, strip_parent: true}
-      - docs/start/agent.md
-      - docs/start/install.md
       - deploy/gpuctl-agent.service
 
 # The packages run no scripts, so they create no account, and enable or start no unit.
@@ -88,10 +82,7 @@ nfpms:
       - {src: deploy/gpuctl-serve-act.conf, dst: /usr/share/gpuctl/}
       - {src: deploy/alerts.yaml, dst: /usr/share/gpuctl/}
       - {src: deploy/dashboard.json, dst: /usr/share/gpuctl/}
-      - {dst: /usr/share/doc/gpuctl, type: dir}
-      - {src: README.md, dst: /usr/share/doc/gpuctl/}
-      - {src: CHANGELOG.md, dst: /usr/share/doc/gpuctl/}
-      - {src: docs, dst: /usr/share/doc/gpuctl/docs, type: tree}
+      - {src: build/manual, dst: /usr/share/doc/gpuctl, type: tree}
       - {src: LICENSE, dst: /usr/share/doc/gpuctl/copyright, packager: deb}
       - {src: build/licences/gpuctl, dst: /usr/share/licenses/gpuctl, type: tree}
   - <<: *package
@@ -104,9 +95,7 @@ nfpms:
       rpm: {dependencies: ["glibc >= 2.17"]}
     contents:
       - {src: deploy/gpuctl-agent.service, dst: /usr/lib/systemd/system/}
-      - {dst: /usr/share/doc/gpuctl-agent, type: dir}
-      - {src: docs/start/agent.md, dst: /usr/share/doc/gpuctl-agent/}
-      - {src: docs/start/install.md, dst: /usr/share/doc/gpuctl-agent/}
+      - {src: build/manual, dst: /usr/share/doc/gpuctl-agent, type: tree}
       - {src: LICENSE, dst: /usr/share/doc/gpuctl-agent/copyright, packager: deb}
       - {src: build/licences/gpuctl-agent, dst: /usr/share/licenses/gpuctl-agent, type: tree}
 

@@ -2,11 +2,16 @@ package docs_test
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,34 +70,89 @@ func wordsOf(n ast.Node, source []byte) (words []byte) {
 	return words
 }
 
-func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	paths := []string{"../README.md"}
-	for _, pattern := range []string{"*.md", "*/*.md"} {
-		found, err := filepath.Glob(pattern)
-		expect.OK(t, err)
-		paths = append(paths, found...)
+// checkTarget checks that the file at path exists. If anchor is not empty, the file must also have that heading.
+func checkTarget(t *testing.T, path, anchor string) error {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		return errors.New("the manual has no such file")
+	}
+	if anchor != "" && !readPage(t, path).anchors[anchor] {
+		return errors.New("that page has no such heading")
+	}
+	return nil
+}
+
+// filesUnder lists the files under root, relative to it. It does not enter the folders with the given names.
+func filesUnder(t *testing.T, root string, skipped ...string) (names []string) {
+	t.Helper()
+	expect.OK(t, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains(skipped, entry.Name()):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			names = append(names, name)
+		}
+		return nil
+	}))
+	return names
+}
+
+// The links are checked in the copy that the packages ship, so a link to a source file fails too.
+func TestEveryLinkLeadsToAShippedFile(t *testing.T) {
+	manual := filepath.Join(t.TempDir(), "manual")
+	if output, err := exec.CommandContext(t.Context(), "../scripts/manual", manual).CombinedOutput(); err != nil {
+		t.Fatalf("scripts/manual: %v\n%s", err, output)
 	}
 	checked := 0
-	for _, path := range paths {
-		for _, link := range readPage(t, path).links {
+	for _, name := range filesUnder(t, manual) {
+		if filepath.Ext(name) == ".go" {
+			t.Errorf("the packages would ship %s", name)
+		}
+		if filepath.Ext(name) != ".md" {
+			continue
+		}
+		for _, link := range readPage(t, filepath.Join(manual, name)).links {
 			to, err := url.Parse(link)
 			expect.OK(t, err)
 			if to.IsAbs() {
 				continue
 			}
 			checked++
-			target := path
-			if to.Path != "" {
-				target = filepath.Join(filepath.Dir(path), to.Path)
-			}
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s links to %s, and there is no such file", path, link)
-			} else if to.Fragment != "" && !readPage(t, target).anchors[to.Fragment] {
-				t.Errorf("%s links to %s, and there is no such heading", path, link)
+			target := filepath.Join(manual, filepath.Dir(name), cmp.Or(to.Path, filepath.Base(name)))
+			if err := checkTarget(t, target, to.Fragment); err != nil {
+				t.Errorf("%s links to %s, but %v", name, link, err)
 			}
 		}
 	}
 	if checked == 0 {
 		t.Error("no link was found")
+	}
+}
+
+// mention matches the path of a page and its anchor, as in docs/start/slurm.md#rights. The path may also be relative or
+// an installed one. It does not match inside any other path, such as a URL of another project's docs.
+var mention = regexp.MustCompile(`(?:^|[^\w/-]|\.\./|/usr/share/doc/gpuctl[\w-]*/)(docs/[\w/-]+\.md)(?:#([\w-]+))?`)
+
+func TestEveryMentionOfAPageLeadsToIt(t *testing.T) {
+	checked := 0
+	for _, name := range filesUnder(t, "..", ".git", "bin", "build", "dist", "testdata") {
+		source, err := os.ReadFile(filepath.Join("..", name))
+		expect.OK(t, err)
+		isBinary := bytes.IndexByte(source, 0) >= 0
+		if isBinary || !bytes.Contains(source, []byte("docs/")) {
+			continue
+		}
+		for _, found := range mention.FindAllStringSubmatch(string(source), -1) {
+			checked++
+			path, anchor := found[1], found[2]
+			if err := checkTarget(t, filepath.Join("..", path), anchor); err != nil {
+				t.Errorf("%s mentions %s, but %v", name, strings.TrimSuffix(path+"#"+anchor, "#"), err)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no mention was found")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +40,12 @@ func testPackages(t *testing.T, l *lab.Lab, c clone) {
 		manual, _, _ = strings.Cut(manual, "\n")
 		expect.Contains(t, read(manual), p.unit)
 
+		archive := t.TempDir()
+		c.run(t, "tar", "--extract", "--strip-components=1", "--directory", archive,
+			"--file", "dist/"+p.name+"_0.0.0-"+c.commit(t)+"_linux_amd64.tar.gz")
+		expectOnlyTheManual(t, c, archive)
+		expectOnlyTheManual(t, c, filepath.Join(root, "usr/share/doc", p.name))
+
 		licences := "usr/share/licenses/" + p.name
 		expect.Contains(t, read(licences+"/LICENSE"), "Apache License")
 		expect.Contains(t, read(licences+"/NOTICE"), "THIRD-PARTY")
@@ -65,6 +72,20 @@ func testPackages(t *testing.T, l *lab.Lab, c clone) {
 	expectVersion(t, bin, "v0.0.0-"+c.commit(t))
 	expectItWorks(t, l, bin)
 	expectItRunsOnTheOldestGlibc(t, c, bin+"/gpuctl-agent")
+}
+
+// expectOnlyTheManual checks that dir has every file of the manual, and no other Markdown or Go file.
+// The tests in the docs folder check the manual's links.
+func expectOnlyTheManual(t *testing.T, c clone, dir string) {
+	t.Helper()
+	shipped := strings.Fields(c.run(t, "find", dir, "-type", "f", "-printf", "%P\n"))
+	manual := strings.Fields(c.run(t, "find", "build/manual", "-type", "f", "-printf", "%P\n"))
+	shipped = slices.DeleteFunc(shipped, func(name string) bool {
+		return !slices.Contains(manual, name) && filepath.Ext(name) != ".md" && filepath.Ext(name) != ".go"
+	})
+	slices.Sort(shipped)
+	slices.Sort(manual)
+	expect.Equal(t, shipped, manual)
 }
 
 // dynamicEntries returns the entries with the given tags from a program's dynamic section.
