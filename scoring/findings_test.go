@@ -95,7 +95,7 @@ func TestPortsAreComparedWithTheirPeers(t *testing.T) {
 	w.setPort("n2", cluster.RateGbps, 100)
 	a := w.look(0)
 	expect.Equal(t, found(a), []string{"drain port-slow/n2"})
-	expect.Contains(t, a.Findings[0].Evidence[0].Text, "3 of its 3 peers run at 400")
+	expect.Contains(t, a.Findings[0].Evidence[0].Text, "runs at 400 Gb/s on 3 of 3 similar nodes")
 
 	w = newWorld()
 	for _, m := range w.machines { // an unused port

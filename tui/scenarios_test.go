@@ -70,9 +70,9 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 		fix               func(*cockpit) *cockpit
 	}{
 		{"xid", "enter", "fell off the bus", (*cockpit).drainAndRequeue},
-		{"straggler", "enter", "thermal", (*cockpit).drainAndRequeue},
-		{"link-flap", "enter", "drops within 12h", (*cockpit).drainAndRequeue},
-		{"leaf-flap", "enter", "point to the switch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
+		{"straggler", "enter", "throttled", (*cockpit).drainAndRequeue},
+		{"link-flap", "enter", "link downs within 12h", (*cockpit).drainAndRequeue},
+		{"leaf-flap", "enter", "Check the switch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
 		{"hang", "enter", "hung", (*cockpit).requeueLargestJob},
 		{"idle-hog", "enter", "idle", (*cockpit).callOwner},
 		{"storage-stall", "enter", "/scratch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},

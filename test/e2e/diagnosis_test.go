@@ -130,7 +130,7 @@ func testSwitch(t *testing.T, l *lab.Lab) {
 	for _, node := range l.Nodes[:3] {
 		expect.OK(t, l.SetPort(node, "mlx5_1", lab.Port{Down: true}))
 	}
-	term.await("> ▲ watch leaf1 mlx5_1/1 switch: 3 ports down, on 3 nodes")
+	term.await("> ▲ watch leaf1 mlx5_1/1 switch fault: 3 ports down on 3 nodes")
 	term.press("D").await("drains none of its 3 nodes")
 	expect.OK(t, term.press("q").cmd.Wait())
 	expect.Equal(t, l.Run(t, "root", "sinfo", "-h", "-R"), "")

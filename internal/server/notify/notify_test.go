@@ -57,7 +57,7 @@ func TestAMessageHasTheEvidenceTheImpactAndTheNextStep(t *testing.T) {
 		w.pass(brief)
 		description := take[[]postableAlert](t, &w.manager)[0][0].Annotations["description"]
 		for _, text := range []string{take[message](t, &w.chat)[0].Text, description} {
-			expect.Contains(t, text, "Evidence: GPU 0", "(nvidia-smi)\nImpact: endangers 8 GPUs: job 7 ＠all\\n‹!here›\nNext step: Drain")
+			expect.Contains(t, text, "Evidence: GPU 0", "(nvidia-smi)\nImpact: puts 8 GPUs at risk: job 7 ＠all\\n‹!here›\nNext step: Drain")
 		}
 	})
 }

@@ -32,7 +32,7 @@ func saveIntermittent(found []*Finding) (all []savedFinding) {
 			continue
 		}
 		r := savedFinding{
-			id: f.ID, rule: f.Rule, shared: f.Shared, summary: f.Summary, reason: f.Reason, advice: f.Advice,
+			id: f.ID, rule: f.Rule, shared: f.Shared, summary: f.Summary, reason: f.Reason, advice: f.fix,
 			verdict: f.Verdict, severity: f.Severity, evidence: f.Evidence, effect: f.effect, part: f.part, shares: f.shares,
 			since: f.Since, seenAt: f.seenAt, disputed: f.Disputed, minor: f.minor, seenStuck: f.seenStuck,
 		}
@@ -91,7 +91,7 @@ func (f *Finding) replacedBy(other *Finding) bool {
 // relink links a saved finding to this fleet's nodes and jobs. It returns nil if they no longer exist.
 func (a *assessor) relink(r *savedFinding) *Finding {
 	f := &Finding{
-		ID: r.id, Rule: r.rule, Shared: r.shared, Summary: r.summary, Reason: r.reason, Advice: r.advice,
+		ID: r.id, Rule: r.rule, Shared: r.shared, Summary: r.summary, Reason: r.reason, fix: r.advice,
 		Verdict: r.verdict, Severity: r.severity, Evidence: r.evidence, effect: r.effect, part: r.part, shares: r.shares,
 		Since: r.since, seenAt: r.seenAt, Disputed: r.disputed, minor: r.minor, seenStuck: r.seenStuck,
 		Node: a.Node(r.node), Easing: true, intermittent: true,

@@ -73,10 +73,9 @@ func (a *assessor) lagsOf(j *fleet.Job, tracked map[string]bool) (lags []lag) {
 
 // judgeClocks finds slowed and hot GPUs. It ignores the software power cap, which is normal for a fully loaded GPU.
 func (a *assessor) judgeClocks(n *fleet.Node) {
-	slowdown := &Finding{Rule: Slowdown, effect: slows, intermittent: true}
+	slowdown := &Finding{Rule: Slowdown, effect: slows, intermittent: true, fix: "Check the node's cooling and power supplies."}
 	a.judgeEach(n, slowdown, func(g *fleet.GPU) (s symptom) {
 		if reasons := g.Reasons() & cluster.ReasonsHardware; reasons != 0 {
-			slowdown.Advice = "Check the node's cooling and power supplies. Drain it if this lasts " + textfmt.Duration(a.SlowdownDrainAfter) + "."
 			origin := g.Readings.Of(cluster.ClockReasons).Origin
 			lasted := a.recurred(condition{Slowdown, n.Name, g.Index}, origin.At, a.ClearAfter/2)
 			s = symptom{
@@ -89,35 +88,34 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 		return s
 	})
 
-	const cooling = "Check its fans, its heat sink or cold plate, and the air at the inlet."
-	f := &Finding{Rule: Hot, intermittent: true, Advice: cooling + " To free the job of it, drain the node and requeue."}
+	f := &Finding{Rule: Hot, intermittent: true, fix: "Check the GPU's fans, its heat sink or cold plate, and the inlet air temperature."}
 	a.judgeEach(n, f, func(g *fleet.GPU) symptom {
 		headroom := g.Readings.Of(cluster.HeadroomCelsius)
 		s := symptom{verdict: fleet.Watch, problem: "hot"}
 		switch {
 		case g.Reasons()&cluster.ReasonSWThermal != 0 && g.Readings.Of(cluster.UtilPercent).Value >= IdlePercent:
-			s.evidence, s.origin = "held at its thermal limit, "+a.describeClock(g), g.Readings.Of(cluster.ClockReasons).Origin
+			s.evidence, s.origin = "throttled by its temperature, "+a.describeClock(g), g.Readings.Of(cluster.ClockReasons).Origin
 		case headroom.Set() && headroom.Value <= a.HotHeadroomCelsius: // some healthy GPUs report 0 or less
-			s.evidence, s.origin = fmt.Sprintf("%.0f °C from slowing down, %s", headroom.Value, a.describeClock(g)), headroom.Origin
+			s.evidence, s.origin = fmt.Sprintf("%.0f °C below its slowdown temperature, %s", headroom.Value, a.describeClock(g)), headroom.Origin
 		default:
 			return symptom{}
 		}
 		if _, lags := a.lags[g]; lags {
-			s.problem, f.effect = "hot and slow, "+a.describeLag(g), slows
+			s.problem, f.effect = "hot and throttled to "+a.describeLag(g), slows
 		}
 		return s
 	})
 
 	a.judgeEach(n, &Finding{
 		Rule: Straggler, effect: slows, intermittent: true,
-		Advice: "A job goes at the pace of its slowest GPU, though pipeline stages may differ by design. " +
-			"Check this one's power limit, locked clocks and cooling.",
+		fix: "Check the GPU's power limit, locked clocks and cooling. " +
+			"A job runs at the speed of its slowest GPU. With pipeline parallelism, a lower clock can be normal.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if l, lags := a.lags[g]; lags && l.lasted >= a.StragglerAfter {
 			s = symptom{
 				verdict:  fleet.Watch,
-				problem:  "suspected straggler, " + a.describeLag(g),
-				evidence: "slower than the rest of its job for " + textfmt.Duration(l.lasted) + ", " + a.describeClock(g),
+				problem:  "suspected straggler at " + a.describeLag(g),
+				evidence: "slower than the job's other GPUs for " + textfmt.Duration(l.lasted) + ", " + a.describeClock(g),
 				origin:   g.Readings.Of(cluster.ClockMHz).Origin,
 			}
 		}
@@ -126,7 +124,7 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 }
 
 func (a *assessor) describeLag(g *fleet.GPU) string {
-	return fmt.Sprintf("%s MHz to its peers' %.0f", value(g, cluster.ClockMHz), a.lags[g].peersMHz)
+	return fmt.Sprintf("%s MHz (others: %.0f MHz)", value(g, cluster.ClockMHz), a.lags[g].peersMHz)
 }
 
 func (a *assessor) describeClock(g *fleet.GPU) string {

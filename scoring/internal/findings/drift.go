@@ -84,7 +84,7 @@ func (a *assessor) reportDrift(c component, versions map[string]*version) {
 	})
 	f := &Finding{
 		ID: Drift + "/" + strings.ReplaceAll(c.what+"/"+c.hardware, " ", "-"), Rule: Drift, Verdict: fleet.Watch, Shared: c.what,
-		Advice: "Mixed versions make faults that show on some nodes only. Bring these into line when they are next empty.",
+		fix: "Install the same version on these nodes when they are empty. Mixed versions cause faults that appear on only some nodes.",
 	}
 	for _, name := range names[1:] {
 		outliers := &Finding{Shared: c.what, Members: versions[name].nodes}
@@ -96,7 +96,14 @@ func (a *assessor) reportDrift(c component, versions map[string]*version) {
 	slices.SortFunc(f.Members, func(a, b *fleet.Node) int { return textfmt.CompareNames(a.Name, b.Name) })
 	f.Members = slices.Compact(f.Members)
 	if usual := len(versions[names[0]].nodes); usual >= 3*len(f.Members) {
-		f.Summary = fmt.Sprintf("%s not at %s, as %s are", textfmt.Count(len(f.Members), "node"), names[0], textfmt.Thousands(usual))
+		outliers, other := textfmt.Count(len(f.Members), "node"), "other versions"
+		if len(f.Members) == 1 {
+			outliers = f.Members[0].Name
+		}
+		if len(names) == 2 {
+			other = names[1]
+		}
+		f.Summary = fmt.Sprintf("%s on %s, but %s on %s", other, outliers, names[0], textfmt.Count(usual, "node"))
 		a.report(f)
 	}
 }

@@ -49,7 +49,7 @@ func (a *assessor) judgeFabric() {
 		ID: FabricDown + "/" + wholeCluster, Rule: FabricDown, Verdict: fleet.Watch, Shared: "fabric", Members: disconnected,
 		effect: affectsNewJobs, part: fabricPart, intermittent: true,
 		Summary: "every port is down on " + textfmt.Count(len(disconnected), "node"), Evidence: evidence[:min(len(evidence), quotedNodes)],
-		Advice: "Nothing shows that these ports were ever up. Check the switches and the subnet manager. If the fabric is not cabled, snooze this finding.",
+		fix: "Check the switches and the subnet manager. These ports may never have been up. If the fabric is not cabled, snooze this finding.",
 	}
 	for _, part := range a.found {
 		if isPart(part) {
@@ -60,7 +60,7 @@ func (a *assessor) judgeFabric() {
 	f.Evidence = append(f.Evidence, a.markDown(disconnected))
 	if failed != nil {
 		f.effect, f.disabled, f.Jobs = stalls, disconnected, spanningJobs(disconnected)
-		f.Advice = "Check the subnet manager, and the switches and their power. The fault is in the fabric, so draining these nodes will not fix it."
+		f.fix = "Check the subnet manager, and the switches and their power. The fault is in the fabric, so draining these nodes will not fix it."
 	}
 	a.report(f)
 }

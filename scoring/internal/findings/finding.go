@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/cluster/textfmt"
 	"gpuctl/scoring/internal/fleet"
 )
 
@@ -79,8 +80,8 @@ type Finding struct {
 
 	Summary  string
 	Reason   string // a shorter summary, for use as a drain reason
-	Cost     string // describes what the fault costs
-	Advice   string
+	Cost     string // what the fault costs, such as "stalls 16 GPUs"; any detail follows ": "
+	Advice   string // what to do next, given the node's present state
 	Evidence []Evidence
 
 	GPUsAtStake int
@@ -91,6 +92,7 @@ type Finding struct {
 	Snooze      *cluster.JournalRecord // nil unless the finding is snoozed
 	Owner       *cluster.JournalRecord // the claim on the finding or on its node; nil if nobody is on it
 
+	fix          string // the rule's part of the advice; it must be true whether or not the node is in service
 	effect       effect
 	gpus         []*fleet.GPU // the faulty GPUs
 	part         part         // a new finding about the same part replaces one that is clearing
@@ -123,7 +125,18 @@ const (
 	stalls                       // running jobs make no progress
 )
 
-func (e effect) String() string { return [...]string{"", "", "endangers", "slows", "stalls"}[e] }
+// on describes the effect on a number of GPUs.
+func (e effect) on(gpus int) string {
+	count := textfmt.Count(gpus, "GPU")
+	switch e {
+	case stalls:
+		return "stalls " + count
+	case slows:
+		return "slows " + count
+	default:
+		return "puts " + count + " at risk"
+	}
+}
 
 // A part is the kind of component that a finding is about.
 type part uint8

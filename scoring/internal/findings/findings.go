@@ -34,6 +34,7 @@ type assessor struct {
 	recentPortStats recentPortStats
 	answeringMounts func() map[string]int
 	resets          func() map[string]time.Time
+	repairs         func() map[string]*cluster.RepairStatus
 
 	lags map[*fleet.GPU]lag
 }
@@ -47,6 +48,7 @@ func Assess(prev State, cache Cache, f *fleet.Fleet, unchanged fleet.Unchanged, 
 		profiles:        profileNodes(f, unchanged, cache.profiles),
 		answeringMounts: sync.OnceValue(func() map[string]int { return countAnsweringMounts(f) }),
 		resets:          sync.OnceValue(func() map[string]time.Time { return lastResets(f.Snapshot) }),
+		repairs:         sync.OnceValue(f.Snapshot.Repairs),
 	}
 	a.peers = summarizePeers(a.profiles)
 	a.findLags()
@@ -148,7 +150,7 @@ func (a *assessor) finalize(f *Finding) {
 			a.setCost(f)
 		}
 	}
-	f.Severity = a.severity(f)
+	f.Severity, f.Advice = a.severity(f), a.advise(f)
 	f.Reason = cmp.Or(f.Reason, f.Summary)
 	f.Stale = !f.Easing && !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Origin.Fresh(a.Now) })
 	f.Since = a.since(condition{what: f.ID}, cmp.Or(f.Since, a.Now))
@@ -166,23 +168,23 @@ func (a *assessor) setCost(f *Finding) {
 	}
 	switch {
 	case f.GPUsAtStake > 0 && f.Node == nil && f.Shared == "":
-		f.Cost = fmt.Sprintf("%s %s: %s, %s", f.effect, textfmt.Count(f.GPUsAtStake, "GPU"), f.Jobs[0].User, f.Jobs[0].Name)
+		f.Cost = fmt.Sprintf("%s: %s (%s)", f.effect.on(f.GPUsAtStake), f.Jobs[0].Name, f.Jobs[0].User)
 	case f.GPUsAtStake > 0:
-		f.Cost = fmt.Sprintf("%s %s: job %s %s", f.effect, textfmt.Count(f.GPUsAtStake, "GPU"), f.Jobs[0].ID, f.Jobs[0].Name)
+		f.Cost = fmt.Sprintf("%s: job %s %s", f.effect.on(f.GPUsAtStake), f.Jobs[0].ID, f.Jobs[0].Name)
 		if len(f.Jobs) > 1 {
 			f.Cost += fmt.Sprintf(" and %d more", len(f.Jobs)-1)
 		}
 	case f.outOfService:
-		f.Cost = "out of service"
+		f.Cost = "already out of service"
 	case f.effect == harmless:
-		f.Cost = "nothing so far"
+		f.Cost = "no impact so far"
 	default:
 		for _, n := range f.faultyNodes() {
 			if !a.outOfService(n) {
 				f.GPUsAtStake += n.GPUCount()
 			}
 		}
-		f.Cost = "new jobs can land on " + textfmt.Count(f.GPUsAtStake, "GPU")
+		f.Cost = affectsNewJobs.on(f.GPUsAtStake) + ": new jobs can still start on them"
 	}
 }
 

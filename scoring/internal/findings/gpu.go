@@ -18,10 +18,13 @@ type gpuRule struct {
 	effect   effect
 	problem  string // a noun phrase
 	evidence string // what the reading says; %v is its value
-	advice   string
+	fix      string
 }
 
-const resultsMayBeWrong = "Results since the job's last checkpoint may be wrong."
+const (
+	resultsMayBeWrong = "Results since the job's last checkpoint may be wrong."
+	replaceGPU        = "Replace the GPU. A reset will not fix it."
+)
 
 // gpuRules are ordered most severe first.
 // One cause can trigger several rules: a memory error also causes a pending remap and a request for a reset.
@@ -29,32 +32,32 @@ const resultsMayBeWrong = "Results since the job's last checkpoint may be wrong.
 var gpuRules = []gpuRule{
 	{
 		GPULost, cluster.Lost, stalls, "lost", "the driver cannot reach it",
-		"Drain the node and reboot it. If the GPU does not come back, have it reseated or replaced.",
+		"The node needs a reboot. If the GPU does not come back, reseat or replace it.",
 	},
 	{
 		RemapFailed, cluster.RemapFailed, risksJobs, "row remap failed", "a bad memory row or page could not be replaced",
-		"Drain the node and have the GPU replaced: a reset will not fix it.",
+		replaceGPU,
 	},
 	{
 		SRAMThreshold, cluster.SRAMThresholdExceeded, risksJobs, "SRAM errors over the limit",
-		"its uncorrectable SRAM errors have passed NVIDIA's limit for a return",
-		"Drain the node and have the GPU replaced: a reset will not fix it.",
+		"its uncorrectable SRAM errors are over NVIDIA's limit for an RMA",
+		replaceGPU,
 	},
 	{
 		Unrepairable, cluster.Unrepairable, risksJobs, "unrepairable memory", "it has faulty memory that the driver cannot repair",
-		"Drain the node and have the GPU replaced: a reset will not fix it.",
+		replaceGPU,
 	},
 	{
 		ECC, cluster.ECCUncorrected, risksJobs, "uncorrectable ECC error", "uncorrectable memory errors since the driver loaded: %v",
-		"Drain the node and reset the GPU. " + resultsMayBeWrong,
+		"The GPU needs a reset. " + resultsMayBeWrong,
 	},
 	{
 		RemapPending, cluster.RemapPending, affectsNewJobs, "row remap pending", "a bad memory row or page will be replaced at the next reset",
-		"Drain the node when it suits, and reset the GPU. Running work can safely finish.",
+		"The GPU needs a reset. Running jobs can finish first.",
 	},
 	{
 		RepairPending, cluster.RepairPending, affectsNewJobs, "repair pending", "a faulty memory channel or TPC will be replaced at the next reset",
-		"Drain the node when it suits, and reset the GPU. If the repair is still pending after that, reboot the node.",
+		"The GPU needs a reset. Running jobs can finish first. If the repair is still pending after the reset, reboot the node.",
 	},
 }
 
@@ -64,7 +67,7 @@ func (a *assessor) judgeGPUs(n *fleet.Node) {
 		if !slices.ContainsFunc(n.Devices, func(g *fleet.GPU) bool { return g.Readings.Of(rule.metric).Set() }) {
 			continue
 		}
-		a.judgeEach(n, &Finding{Rule: rule.name, effect: rule.effect, Advice: rule.advice}, func(g *fleet.GPU) (s symptom) {
+		a.judgeEach(n, &Finding{Rule: rule.name, effect: rule.effect, fix: rule.fix}, func(g *fleet.GPU) (s symptom) {
 			if r := g.Readings.Of(rule.metric); r.Set() {
 				s = symptom{fleet.Drain, rule.problem, strings.Replace(rule.evidence, "%v", fmt.Sprint(r.Value), 1), r.Origin}
 			}
@@ -110,7 +113,7 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 		return
 	}
 	f := &Finding{
-		Rule: GPUMissing, Verdict: fleet.Drain, effect: stalls, Advice: gpuRules[0].advice,
+		Rule: GPUMissing, Verdict: fleet.Drain, effect: stalls, fix: gpuRules[0].fix,
 		Evidence: []Evidence{{fmt.Sprintf("%s lists %d of the %d GPUs that the node should have", read.Source, read.Count, expected), read.Origin}},
 	}
 	var gone []*fleet.GPU
@@ -133,8 +136,8 @@ func (a *assessor) judgeCount(n *fleet.Node) {
 func (a *assessor) judgeCorrected(n *fleet.Node) {
 	a.judgeEach(n, &Finding{
 		Rule: ECCRising, intermittent: true,
-		Advice: "The errors are being corrected, so results are sound. " +
-			"Such a rate often comes before an uncorrectable one: test the GPU when the node is next empty.",
+		fix: "Test the GPU when the node is empty. " +
+			"These errors are corrected, so results are not affected, but an uncorrectable error often follows.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if grown := g.Growth(cluster.ECCCorrected, time.Hour); grown > a.CorrectedPerHour {
 			s = symptom{
@@ -152,10 +155,10 @@ func (a *assessor) judgeCorrected(n *fleet.Node) {
 func (a *assessor) judgeHealthCheck(n *fleet.Node) {
 	a.judgeEach(n, &Finding{
 		Rule: Unhealthy, effect: risksJobs,
-		Advice: "Drain the node. The exporter's log and the kernel log say which check failed.",
+		fix: "The exporter's log and the kernel log say which check failed.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if r := g.Readings.Of(cluster.Healthy); r.Known() && !r.Set() && !a.booting(n) {
-			s = symptom{fleet.Drain, "unhealthy", "it fails the health check of its vendor's exporter", r.Origin}
+			s = symptom{fleet.Drain, "unhealthy", "it fails the health check in the vendor's exporter", r.Origin}
 		}
 		return s
 	})
@@ -163,8 +166,8 @@ func (a *assessor) judgeHealthCheck(n *fleet.Node) {
 
 func (a *assessor) judgeInfoROM(n *fleet.Node) {
 	a.judgeEach(n, &Finding{
-		Rule:   InfoROMCorrupt,
-		Advice: "The GPU still works, but its record of bad memory may be lost. Power-cycle the node when it is empty. If that does not help, ask the vendor.",
+		Rule: InfoROMCorrupt,
+		fix:  "Power-cycle the node when it is empty. If that does not help, ask the vendor. The GPU works, but its list of bad memory may be lost.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if r := g.Readings.Of(cluster.InfoROMValid); r.Known() && !r.Set() {
 			s = symptom{fleet.Watch, "InfoROM corrupt", "its InfoROM fails the driver's checksum", r.Origin}

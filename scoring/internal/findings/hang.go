@@ -75,13 +75,13 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 		return nil
 	}
 	f := &Finding{
-		Rule: JobHung, effect: stalls, Since: origin.At.Add(-lasted), Summary: "looks hung in a collective, for " + textfmt.Duration(lasted),
+		Rule: JobHung, effect: stalls, Since: origin.At.Add(-lasted), Summary: "looks hung in a collective for " + textfmt.Duration(lasted),
 		Evidence: []Evidence{{
-			fmt.Sprintf("%s at full utilisation but a flat %.0f W each, with no change in memory and no traffic seen",
+			fmt.Sprintf("%s show full utilisation but draw a constant %.0f W each, with no change in memory use and no traffic",
 				textfmt.Count(waiting, "GPU"), watts/float64(waiting)),
 			origin,
 		}},
-		Advice: "No node is at fault that gpuctl can see. The job's report says which rank stopped, if that is known. Requeue the job if it is stuck.",
+		fix: "Run `gpuctl job " + j.ID + "` to look for the rank that stopped. If the job is stuck, requeue it. gpuctl found no faulty node.",
 	}
 	for _, g := range suspects {
 		if util := g.Readings.Of(cluster.UtilPercent); util.Fresh(a.Now) && len(f.Evidence) < 3 {

@@ -37,24 +37,24 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 	}
 	for _, g := range idle {
 		if g.Problem() == "" {
-			g.SetProblem("held idle")
+			g.SetProblem("allocated but idle")
 		}
 	}
 	what := textfmt.Count(len(idle), "GPU")
 	if len(idle) < j.GPUs {
 		what = fmt.Sprintf("%d of %s", len(idle), textfmt.Count(j.GPUs, "GPU"))
 	}
-	advice := "Ask " + j.User + " whether the job still needs these GPUs, with `gpuctl tell " + j.ID + "`."
+	advice := "Use `gpuctl tell " + j.ID + "` to ask " + j.User + " whether the job still needs these GPUs."
 	if j.Key.Scheduler == "slurm" {
 		advice += " If it does not, `gpuctl cancel` frees them."
 	}
 	a.report(&Finding{
 		Rule: GPUsIdle, part: jobPart, effect: slows, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
 		Summary: what + " idle for " + textfmt.Duration(shortest),
-		Cost:    fmt.Sprintf("wastes %.0f GPU-hours so far: %s, %s", hours, j.User, j.Name),
-		Advice:  advice + " The nodes are not at fault.",
+		Cost:    fmt.Sprintf("wastes %s: %.0f GPU-hours so far in %s (%s)", textfmt.Count(len(idle), "GPU"), hours, j.Name, j.User),
+		fix:     advice + " The nodes are not at fault.",
 		Evidence: []Evidence{{
-			fmt.Sprintf("under %d%% utilisation at every reading, on %s", IdlePercent, hostlist.Fold(nodes)),
+			fmt.Sprintf("utilisation was under %d%% in every reading, on %s", IdlePercent, hostlist.Fold(nodes)),
 			idle[0].Readings.Of(cluster.UtilPercent).Origin,
 		}},
 	})

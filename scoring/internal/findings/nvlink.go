@@ -62,27 +62,27 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 	var usual float64
 	down := a.judgeEach(n, &Finding{
 		Rule: NVLinkDown, effect: slows,
-		Advice: "Drain the node and reboot it. If the links stay down, have the GPU or its baseboard reseated.",
+		fix: "The node needs a reboot. If the links stay down, reseat the GPU or its baseboard.",
 	}, func(g *fleet.GPU) (s symptom) {
 		up := g.Readings.Of(cluster.NVLinksUp)
 		if !up.Known() || g.Readings.Of(cluster.MIGEnabled).Set() { // MIG turns NVLink off
 			return s
 		}
-		expected, why := g.MaxNVLinksUp, "as it had earlier"
+		expected, why := g.MaxNVLinksUp, "it had %v earlier"
 		if most, _ := links.Of(g); most > up.Value && onBaseboard(g.Model) {
-			expected, why = most, "as its siblings have"
+			expected, why = most, "other GPUs in the node have %v"
 		}
 		if g.Model != model {
 			model, usual = g.Model, a.peers.nvlinks[board{g.Model, len(n.Devices)}]
 		}
 		if usual > max(expected, up.Value) && onBaseboard(g.Model) {
-			expected, why = usual, "as on other such nodes"
+			expected, why = usual, "GPUs in similar nodes have %v"
 		}
 		if up.Value < expected {
 			s = symptom{
 				verdict:  fleet.Drain,
 				problem:  fmt.Sprintf("%v of %v NVLinks down", expected-up.Value, expected),
-				evidence: fmt.Sprintf("%v links are up, not %v %s", up.Value, expected, why),
+				evidence: fmt.Sprintf("%v links are up, but "+why, up.Value, expected),
 				origin:   up.Origin,
 			}
 		}
@@ -98,7 +98,7 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 func (a *assessor) judgeSwitchFabric(n *fleet.Node) {
 	broken := a.judgeEach(n, &Finding{
 		Rule: SwitchFabric, effect: risksJobs,
-		Advice: "CUDA cannot start on these GPUs, or NVLink cannot be trusted. Drain the node, and read the fabric manager's log.",
+		fix: "Read the fabric manager's log. CUDA cannot start on these GPUs, or NVLink is unreliable.",
 	}, func(g *fleet.GPU) (s symptom) {
 		r := g.Readings.Of(cluster.SwitchFabric)
 		state := cluster.FabricState(r.Value) // an exporter gives 0 for a GPU that has no fabric
@@ -115,7 +115,7 @@ func (a *assessor) judgeSwitchFabric(n *fleet.Node) {
 	}
 	a.judgeEach(n, &Finding{
 		Rule: SwitchFabric, effect: slows,
-		Advice: "NVLink works, with less bandwidth. Look for a failed link or NVSwitch in the fabric manager's log.",
+		fix: "Look for a failed link or NVSwitch in the fabric manager's log. NVLink still works, but with less bandwidth.",
 	}, func(g *fleet.GPU) (s symptom) {
 		if r := g.Readings.Of(cluster.SwitchFabric); cluster.FabricState(r.Value) == cluster.FabricDegraded {
 			s = symptom{fleet.Watch, "NVSwitch fabric: degraded", "its fabric has less bandwidth than it should", r.Origin}
@@ -127,7 +127,7 @@ func (a *assessor) judgeSwitchFabric(n *fleet.Node) {
 func (a *assessor) judgeNVLinkErrors(n *fleet.Node) {
 	f := &Finding{
 		Rule: NVLinkErrors, intermittent: true,
-		Advice: "Each error is sent again, which slows the link. If they continue, drain the node and have its baseboard checked.",
+		fix: "If the errors continue, check the baseboard. Each error makes the link send data again, which slows it.",
 	}
 	a.judgeEach(n, f, func(g *fleet.GPU) (s symptom) {
 		m, what := cluster.NVLinkRetries, "replays or recoveries"

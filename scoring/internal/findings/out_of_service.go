@@ -36,7 +36,8 @@ func (a *assessor) judgeDown() {
 	}
 	f := a.outOfServiceFinding(NodesDown, failed)
 	f.Summary = textfmt.Count(len(failed), "node") + " down: " + shortHostlist(failed)
-	f.Advice = "Check their power, their network and the scheduler's daemon on them. Drain a node with a reason to record that somebody is working on it."
+	f.fix = "Check the nodes' power, network and scheduler daemon. " +
+		"To acknowledge a node, give it a reason of your own with `gpuctl drain NODE --reason TEXT`."
 	for _, n := range failed {
 		if n.Health == fleet.OK { // a node that was not read stays unknown
 			n.Health = fleet.Watch
@@ -76,7 +77,7 @@ func (a *assessor) judgeForgotten() {
 	f := a.outOfServiceFinding(DrainForgotten, forgotten)
 	f.Summary = fmt.Sprintf("%s drained for over %s: %s",
 		textfmt.Count(len(forgotten), "healthy node"), textfmt.Duration(a.DrainForgottenAfter), shortHostlist(forgotten))
-	f.Advice = "Ask whoever drained them whether the work is done, and then undrain them. Snooze this finding if they must stay out."
+	f.fix = "Ask the person who drained the nodes whether the work is done, then undrain them. If they must stay drained, snooze this finding."
 	a.report(f)
 }
 

@@ -13,16 +13,15 @@ import (
 // It compares a GPU's width with the node's other GPUs, because some healthy cloud machines run all links at half width.
 // It checks the generation only under load, because idle cards drop to generation 1.
 func (a *assessor) judgePCIe(n *fleet.Node) {
-	const advice = "Copies to and from the host are slower. " +
-		"When the node is next empty, reboot it, and have the GPU or its riser reseated if that does not help."
+	const fix = "Reboot the node when it is empty. If that does not help, reseat the GPU or its riser. Until then, copies to and from the host are slower."
 	lanes := fleet.SiblingMax{Metric: cluster.PCIeWidth}
-	a.judgeEach(n, &Finding{Rule: PCIeDegraded, effect: affectsNewJobs, intermittent: true, Advice: advice}, func(g *fleet.GPU) (s symptom) {
+	a.judgeEach(n, &Finding{Rule: PCIeDegraded, effect: affectsNewJobs, intermittent: true, fix: fix}, func(g *fleet.GPU) (s symptom) {
 		width, gen, maxGen := g.Readings.Of(cluster.PCIeWidth), g.Readings.Of(cluster.PCIeGen), g.Readings.Of(cluster.PCIeMaxGen)
 		if widest, count := lanes.Of(g); width.Set() && width.Value < widest && count >= 2 {
 			return symptom{
 				verdict:  fleet.Watch,
-				problem:  fmt.Sprintf("PCIe at x%v, not x%v", width.Value, widest),
-				evidence: fmt.Sprintf("%d of its siblings have %v lanes, and it has %v", count, widest, width.Value),
+				problem:  fmt.Sprintf("PCIe width is x%v, expected x%v", width.Value, widest),
+				evidence: fmt.Sprintf("it has %v lanes, but %d other GPUs in the node have %v", width.Value, count, widest),
 				origin:   width.Origin,
 			}
 		}
@@ -30,8 +29,8 @@ func (a *assessor) judgePCIe(n *fleet.Node) {
 			a.lasted(condition{PCIeDegraded, n.Name, g.Index}, gen.Origin.At) >= time.Minute {
 			s = symptom{
 				verdict:  fleet.Watch,
-				problem:  fmt.Sprintf("PCIe at gen %v, not %v", gen.Value, maxGen.Value),
-				evidence: fmt.Sprintf("under load its link stays at generation %v of %v", gen.Value, maxGen.Value),
+				problem:  fmt.Sprintf("PCIe is gen %v, expected gen %v", gen.Value, maxGen.Value),
+				evidence: fmt.Sprintf("its link stays at generation %v under load, but supports generation %v", gen.Value, maxGen.Value),
 				origin:   gen.Origin,
 			}
 		}
@@ -39,7 +38,7 @@ func (a *assessor) judgePCIe(n *fleet.Node) {
 	})
 	a.judgeEach(n, &Finding{
 		Rule: PCIeReplays, intermittent: true,
-		Advice: "The PCIe link's signal is poor. When the node is next empty, have the GPU or its riser reseated.",
+		fix: "Reseat the GPU or its riser when the node is empty. The PCIe link has a poor signal.",
 	}, func(g *fleet.GPU) (s symptom) {
 		const thresholdGeneration = 5
 		if len(g.Increases) == 0 {

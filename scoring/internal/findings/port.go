@@ -21,14 +21,15 @@ type portSymptom struct {
 var portRules = []struct {
 	name   string
 	effect effect // applies when the verdict is drain
-	advice string
+	fix    string
 }{
-	{PortDown, stalls, "Check the cable, the transceiver and the switch port. Keep jobs that span nodes off this one until the link is back."},
-	{PortFlapping, risksJobs, "Each drop can kill a job that spans nodes. Clean or replace the cable and its transceivers."},
-	{PortSlow, slows, "The link came up narrow or slow. Reseat or replace its cable or transceiver."},
+	{PortDown, stalls, "Check the cable, the transceiver and the switch port. Multi-node jobs need this link."},
+	{PortFlapping, risksJobs, "Clean or replace the cable and its transceivers. A multi-node job can fail each time the link goes down."},
+	{PortSlow, slows, "Reseat or replace the cable or its transceiver. The link came up with too few lanes or at a low speed."},
 	{
 		PortErrors, slows,
-		"Damaged packets are sent again, which slows every collective. Clean or replace the cable; discards and timeouts alone may be congestion.",
+		"Clean or replace the cable. Damaged packets are sent again, which slows every collective. " +
+			"If there are only discards or timeouts, the cause may be congestion.",
 	},
 }
 
@@ -71,9 +72,9 @@ func (a *assessor) judgePorts(n *fleet.Node) {
 		if len(f.shares) > 1 {
 			noun = "ports "
 		}
-		f.Summary, f.Advice = noun+strings.Join(f.shares, ",")+": "+f.Summary, rule.advice
+		f.Summary, f.fix = noun+strings.Join(f.shares, ",")+": "+f.Summary, rule.fix
 		if rule.name == PortErrors && slices.ContainsFunc(n.Links, isEFA) {
-			f.Advice = "EFA has no cable to check. If other nodes show it too, look for a peer that has failed. If only this one does, replace the instance."
+			f.fix = "EFA has no cable to check. If other nodes have these errors too, look for a failed peer. If not, replace the instance."
 		}
 		f.Jobs = gpuJobs(n, spansNodes)
 		if f.Verdict == fleet.Drain || !f.onset.IsZero() && rule.name == PortDown {
@@ -92,7 +93,7 @@ func (a *assessor) judgePort(p *fleet.Port, peers *portStats) portSymptom {
 		l := p.Node.BestRead(cluster.FabricSubsystem, a.Now)
 		return portSymptom{rule: PortDown, symptom: symptom{
 			verdict:  fleet.Drain,
-			problem:  "gone",
+			problem:  "missing",
 			evidence: fmt.Sprintf("is no longer listed; it ran at %v Gb/s earlier", p.BestRateGbps),
 			origin:   l.Origin,
 		}}
@@ -112,7 +113,7 @@ func (a *assessor) judgePort(p *fleet.Port, peers *portStats) portSymptom {
 
 	origin, why := p.Readings.Of(cluster.PortState).Origin, fmt.Sprintf("it ran at %v Gb/s earlier", p.BestRateGbps)
 	if usual > gbps {
-		why = fmt.Sprintf("%d of its %d peers run at %v Gb/s", peers.agreeing, peers.total-1, usual)
+		why = fmt.Sprintf("the same port runs at %v Gb/s on %d of %d similar nodes", usual, peers.agreeing, peers.total-1)
 	}
 	// If many nodes have always run at this rate, they may have been built that way.
 	worsened := p.BestRateGbps > gbps
@@ -121,7 +122,7 @@ func (a *assessor) judgePort(p *fleet.Port, peers *portStats) portSymptom {
 		s.onset = a.since(condition{"worsened " + p.Name(), p.Node.Name, 0}, origin.At)
 	}
 	if p.Active() {
-		s.rule, s.problem, s.evidence = PortSlow, fmt.Sprintf("at %v Gb/s, not %v", gbps, p.ExpectedGbps), fmt.Sprintf("runs at %v Gb/s; %s", gbps, why)
+		s.rule, s.problem, s.evidence = PortSlow, fmt.Sprintf("%v Gb/s, expected %v", gbps, p.ExpectedGbps), fmt.Sprintf("runs at %v Gb/s; %s", gbps, why)
 		return s
 	}
 	if worsened && origin.At.Sub(s.onset) < a.PortDownAfter { // the link may come back soon

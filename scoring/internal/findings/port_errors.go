@@ -21,11 +21,11 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 		window       time.Duration
 		watch, drain float64 // the increase within the window must exceed these
 	}{
-		{cluster.LinkDowned, "drop", cluster.FlapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
+		{cluster.LinkDowned, "link down", cluster.FlapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
 		{cluster.IntegrityErrors, "link integrity error", time.Hour, anyIncrease, anyIncrease},
 		{cluster.BufferOverruns, "buffer overrun", time.Hour, anyIncrease, anyIncrease},
 		{cluster.SymbolErrors, "symbol error", time.Hour, a.SymbolErrorsPerHour / 12, a.SymbolErrorsPerHour},
-		{cluster.LinkRecoveries, "retraining", rateWindow, a.RecoveriesPerMinute * rateWindow.Minutes(), never},
+		{cluster.LinkRecoveries, "link retraining", rateWindow, a.RecoveriesPerMinute * rateWindow.Minutes(), never},
 		{cluster.ReceiveErrors, "receive error", rateWindow, a.ReceiveErrorsPerSecond * rateWindow.Seconds(), never},
 		{cluster.AckTimeouts, "timeout", rateWindow, a.AckTimeoutsPerSecond * rateWindow.Seconds(), never},
 		{cluster.UnresponsivePeers, "unanswered connection", rateWindow, a.UnresponsivePerMinute * rateWindow.Minutes(), never},

@@ -79,30 +79,31 @@ func (a *assessor) stalled(p *pool) *Finding {
 	if head == nil || !waitsIn(head, p.name) || fitting == 0 && a.Snapshot.Queue.Origin.At.Sub(head.Eligible) < a.QueueStalledAfter {
 		return nil
 	}
+	wasted := "wastes " + textfmt.Count(idle, "GPU")
 	f := &Finding{
 		ID: QueueStalled + "/" + p.name, Rule: QueueStalled, Verdict: fleet.Watch, Shared: "queue " + p.name, Jobs: []*fleet.Job{head}, part: schedulerPart,
-		Summary: "no job starts, with " + textfmt.Count(idle, "GPU") + " idle", GPUsAtStake: idle, Cost: "holds up job " + head.ID,
+		Summary: "no jobs are starting, with " + textfmt.Count(idle, "GPU") + " idle", GPUsAtStake: idle, Cost: wasted + ": job " + head.ID + " is waiting",
 		Evidence: []Evidence{{
-			fmt.Sprintf("no job has started for over %s, and %s stood idle", textfmt.Duration(a.QueueStalledAfter), textfmt.Count(idle, "GPU")),
+			fmt.Sprintf("no job has started for over %s, with %s idle", textfmt.Duration(a.QueueStalledAfter), textfmt.Count(idle, "GPU")),
 			a.Snapshot.Queue.Origin,
 		}},
 	}
 	if fitting > 0 {
-		f.seenStuck, f.Cost = true, "holds up "+textfmt.Count(fitting, "job")+" that would fit"
+		f.seenStuck, f.Cost = true, wasted+": "+textfmt.Count(fitting, "waiting job")+" would fit"
 	}
 	switch soon := p.free + a.freedSoon(p); {
 	case head.GPUs > soon && head.GPUs <= soon+countGPUs(p.outOfService):
 		f.Members = p.outOfService
 		f.Evidence = append(f.Evidence, Evidence{
-			fmt.Sprintf("job %s is first in line and needs %s; %d are free, or will be within a day", head.ID, textfmt.Count(head.GPUs, "GPU"), soon),
+			fmt.Sprintf("job %s is first in the queue and needs %s, but only %d are free or will be within a day", head.ID, textfmt.Count(head.GPUs, "GPU"), soon),
 			a.Snapshot.Queue.Origin,
 		})
 		f.Evidence = append(f.Evidence, a.stateEvidence(p.outOfService)...)
-		f.Advice = fmt.Sprintf("Job %s is first in line, and needs nodes that are out of service (%s). Return those that are ready, or hold the job.",
+		f.fix = fmt.Sprintf("Job %s is first in the queue and needs nodes that are out of service (%s). Undrain the nodes that are ready, or hold the job.",
 			head.ID, shortHostlist(p.outOfService))
 	case head.GPUs <= idle && !p.running:
 		f.Members = p.idle
-		f.Advice = "Nothing runs, and the first job in line fits. Look for the cause in `sdiag` and in the scheduler's log."
+		f.fix = "Look for the cause in `sdiag` and in the scheduler's log. No job is running, although the first job in the queue would fit."
 	default:
 		return nil
 	}

@@ -48,7 +48,7 @@ func (f *Finding) Continues(r *cluster.FindingRecord, seenAt time.Time) bool {
 		return true
 	case f.Since.After(r.LastSeen) && f.Since.Before(seenAt): // its own evidence says that it began later
 		return false
-	case f.Rule == PortDown, f.Rule == PortSlow, f.Rule == PCIeDegraded, f.Rule == MountFull: // these rarely mend by themselves
+	case f.Rule == PortDown, f.Rule == PortSlow, f.Rule == PCIeDegraded, f.Rule == MountFull: // these rarely end by themselves
 		return true
 	default:
 		return !f.intermittent || gap < longestPause

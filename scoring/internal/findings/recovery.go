@@ -16,7 +16,7 @@ type remedy struct {
 	action  cluster.Recovery
 	effect  effect
 	problem string
-	advice  string
+	fix     string
 }
 
 // needsReboot is also true for an unknown action, because a reboot does the work of every known one.
@@ -24,20 +24,20 @@ func (r remedy) needsReboot() bool {
 	return r.action.NeedsReboot() || r.action == cluster.RecoveryUnknown
 }
 
-const resetIsNotEnough = "A reset of the GPU is not enough: the driver asks for more."
+const resetIsNotEnough = "The driver says that a GPU reset is not enough."
 
 // remedies are ordered most severe first. Each action also does the work of the actions after it.
 var remedies = []remedy{
-	{cluster.RecoverySystemReboot, risksJobs, "system reboot required", "Drain the node and reboot the whole machine. " + resetIsNotEnough},
-	{cluster.RecoveryReboot, risksJobs, "reboot required", "Drain the node and reboot it. " + resetIsNotEnough},
-	{cluster.RecoveryBusReset, risksJobs, "PCIe bus reset required", "Drain the node and reboot it, which resets the bus. " + resetIsNotEnough},
-	{cluster.RecoveryUnknown, risksJobs, "recovery required", "Drain the node. `nvidia-smi -q` names the action, under GPU Recovery Action."},
-	{cluster.RecoveryReset, risksJobs, "reset required", "Drain the node, then reset the GPU or reboot."},
+	{cluster.RecoverySystemReboot, risksJobs, "system reboot required", "The whole machine needs a reboot. " + resetIsNotEnough},
+	{cluster.RecoveryReboot, risksJobs, "reboot required", "The node needs a reboot. " + resetIsNotEnough},
+	{cluster.RecoveryBusReset, risksJobs, "PCIe bus reset required", "The node needs a reboot, which resets the bus. " + resetIsNotEnough},
+	{cluster.RecoveryUnknown, risksJobs, "recovery required", "`nvidia-smi -q` names the action that the driver asks for, under GPU Recovery Action."},
+	{cluster.RecoveryReset, risksJobs, "reset required", "The GPU needs a reset, or the node needs a reboot."},
 	{
 		cluster.RecoveryDrainP2P, risksJobs, "peer-to-peer traffic must stop",
-		"Drain the node and stop the jobs that use the GPU's NVLinks. The driver then says whether the GPU needs a reset.",
+		"Stop the jobs that use the GPU's NVLinks. The driver then says whether the GPU needs a reset.",
 	},
-	{cluster.RecoveryDrainAndReset, affectsNewJobs, "drain and reset required", "Drain the node, and reset the GPU when it is empty. Running work can finish."},
+	{cluster.RecoveryDrainAndReset, affectsNewJobs, "drain and reset required", "The GPU needs a reset. Running jobs can finish first."},
 }
 
 // remedyOrder returns the index in remedies of an action that concerns one node.
@@ -65,7 +65,7 @@ func (a *assessor) judgeRecovery(n *fleet.Node) {
 		return
 	}
 	r := remedies[mostSevere]
-	a.judgeEach(n, &Finding{Rule: GPUReset, effect: r.effect, Advice: r.advice, needsReboot: r.needsReboot()}, func(g *fleet.GPU) (s symptom) {
+	a.judgeEach(n, &Finding{Rule: GPUReset, effect: r.effect, fix: r.fix, needsReboot: r.needsReboot()}, func(g *fleet.GPU) (s symptom) {
 		if g.Recovery().OnNode() {
 			s = symptom{fleet.Drain, r.problem, recoveryEvidence(g), g.Readings.Of(cluster.NeedsReset).Origin}
 		}
@@ -79,13 +79,13 @@ func recoveryEvidence(g *fleet.GPU) string {
 
 // applyRecovery replaces a finding's advice to reset a GPU, if the driver asks for a reboot.
 func (f *Finding) applyRecovery(action cluster.Recovery) {
-	if !action.NeedsReboot() || f.Rule == GPULost || f.NeedsRepair() || strings.Contains(f.Advice, resetIsNotEnough) {
+	if !action.NeedsReboot() || f.Rule == GPULost || f.NeedsRepair() || strings.Contains(f.fix, resetIsNotEnough) {
 		return
 	}
 	r := remedies[remedyOrder(action)]
-	f.Advice, f.effect, f.needsReboot = r.advice, max(f.effect, r.effect), true
+	f.fix, f.effect, f.needsReboot = r.fix, max(f.effect, r.effect), true
 	if f.Rule == ECC {
-		f.Advice += " " + resultsMayBeWrong
+		f.fix += " " + resultsMayBeWrong
 	}
 }
 
@@ -129,7 +129,7 @@ func (a *assessor) byIMEXDomain() grouping {
 		describe: func(p scope, f *Finding) {
 			f.Rule, f.Shared = IMEXDomain, cmp.Or(p.domain, "cluster")
 			f.Summary = "IMEX domain needs recovery, reported by " + textfmt.Count(len(f.Members), "node")
-			f.Advice = "The fault is in the domain, so draining these nodes will not fix it. " +
+			f.fix = "The fault is in the domain, so draining these nodes will not fix it. " +
 				"Find the node that left it with `nvidia-imex-ctl -N`. Then stop the domain's jobs and restart nvidia-imex on its nodes."
 		},
 	}

@@ -32,10 +32,11 @@ func (a *assessor) judgeRepeats() {
 		}
 		f := &Finding{
 			Rule: RepeatOffender, Verdict: fleet.Watch, Node: n, Summary: fmt.Sprintf("failed %d times in 30 days", len(own)),
-			Advice: "Putting it back has not mended it. Drain it for a full test, and give its vendor the report from `gpuctl node " + name + "`.",
+			fix: "The node keeps failing after it returns to service. Test it with `gpuctl repair " + name + " --level full`, " +
+				"and send the vendor the report from `gpuctl node " + name + "`.",
 		}
 		for _, o := range slices.Backward(own) {
-			text := fmt.Sprintf("%s ago, out for %s: %s", textfmt.Duration(a.Now.Sub(o.Start)), textfmt.Duration(o.End.Sub(o.Start)), o.Reason)
+			text := fmt.Sprintf("%s ago, out of service for %s: %s", textfmt.Duration(a.Now.Sub(o.Start)), textfmt.Duration(o.End.Sub(o.Start)), o.Reason)
 			f.Evidence = append(f.Evidence, Evidence{text, origin})
 		}
 		a.report(f)

@@ -141,9 +141,9 @@ func (a *assessor) byMount() grouping {
 		enough: func(_ scope, parts []*Finding) bool { return len(parts) >= 2 || parts[0].Rule == MountFull },
 		describe: func(p scope, f *Finding) {
 			f.Rule, f.Shared, f.Summary = StorageStalled, p.mount, "file system does not answer on "+textfmt.Count(len(f.Members), "node")
-			f.Advice = "Several nodes wait on it, so look at its servers and the network to them. Draining the nodes would not mend it."
+			f.fix = "Check the file servers and the network to them. The fault is in the file system, so draining these nodes will not fix it."
 			if first := f.Parts[0]; first.Rule == MountFull {
-				f.Rule, f.Summary, f.Advice, f.Evidence = StorageFull, "file system"+strings.TrimPrefix(first.Summary, p.mount), first.Advice, first.Evidence
+				f.Rule, f.Summary, f.fix, f.Evidence = StorageFull, "file system"+strings.TrimPrefix(first.Summary, p.mount), first.fix, first.Evidence
 			}
 		},
 	}
@@ -160,8 +160,8 @@ func (a *assessor) byDomain() grouping {
 		},
 		enough: func(_ scope, parts []*Finding) bool { return len(nodesOf(parts)) >= max(2, a.TogetherNodes) },
 		describe: func(p scope, f *Finding) {
-			f.Rule, f.Shared, f.Summary = SwitchFault, p.domain, "NVLink domain: trouble on "+textfmt.Count(len(f.Members), "node")
-			f.Advice = "So many at once point to one of the rack's NVSwitch trays, or to its fabric manager. Check those before you drain any node."
+			f.Rule, f.Shared, f.Summary = SwitchFault, p.domain, "NVLink faults on "+textfmt.Count(len(f.Members), "node")
+			f.fix = "Check the rack's NVSwitch trays and its fabric manager first. When this many nodes fail together, the nodes are rarely the cause."
 		},
 	}
 }
@@ -177,8 +177,8 @@ func (a *assessor) byPowerAndCooling() grouping {
 		},
 		enough: a.failedTogether,
 		describe: func(p scope, f *Finding) {
-			f.Rule, f.Shared, f.Summary = SharedFault, cmp.Or(p.leaf, wholeCluster), "GPUs hot or slowed down on "+textfmt.Count(len(f.Members), "node")
-			f.Advice = "So many at once point to the cooling or the power that these nodes share. Check those before you drain any node."
+			f.Rule, f.Shared, f.Summary = SharedFault, cmp.Or(p.leaf, wholeCluster), "GPUs hot or throttled on "+textfmt.Count(len(f.Members), "node")
+			f.fix = "Check the cooling and power that these nodes share first. When this many nodes fail together, the nodes are rarely the cause."
 		},
 	}
 }

@@ -47,12 +47,12 @@ func (a *assessor) starved(j *fleet.Job) *Finding {
 	case util >= a.StarvedUtilPercent:
 		return nil
 	case iowaitPercent >= a.StarvedIOWaitPercent && iowait.Known():
-		f.Summary = "starved by storage"
-		f.Advice = "The GPUs wait for reads or writes. " +
-			"Stage the data on local disks, use fewer and larger files, or find who else loads the file system."
+		f.Summary = "waiting for storage"
+		f.fix = "The GPUs wait for reads or writes. " +
+			"Stage the data on local disks, use fewer and larger files, or check whether other jobs overload the file system."
 		f.Evidence = []Evidence{{fmt.Sprintf("the CPUs of %s wait for I/O %.0f%% of the time", slowest.Name, iowaitPercent), iowait.Origin}}
 	case cpuPercent >= a.StarvedCPUPercent && util >= IdlePercent:
-		f.Summary, f.Advice = "starved by data loading", "The GPUs wait for the CPUs. Prepare the data beforehand, or decode and augment it on the GPU."
+		f.Summary, f.fix = "waiting for data loading", "The GPUs wait for the CPUs. Preprocess the data before the job, or decode and augment it on the GPU."
 		f.Evidence = []Evidence{{fmt.Sprintf("the CPUs of %s are %.0f%% busy", busiest.Name, cpuPercent), cpu.Origin}}
 	default:
 		return nil
@@ -62,6 +62,6 @@ func (a *assessor) starved(j *fleet.Job) *Finding {
 		return nil
 	}
 	f.Summary += fmt.Sprintf(", GPUs %.0f%% busy", util)
-	f.Evidence[0].Text = fmt.Sprintf("for %s its GPUs have been about %.0f%% busy, while %s", textfmt.Duration(lasted), util, f.Evidence[0].Text)
+	f.Evidence[0].Text = fmt.Sprintf("its GPUs have been about %.0f%% busy for %s, while %s", util, textfmt.Duration(lasted), f.Evidence[0].Text)
 	return f
 }

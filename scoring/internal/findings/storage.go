@@ -30,13 +30,13 @@ func (a *assessor) judgeMounts(n *fleet.Node) {
 			lasted := a.lasted(condition{MountStalled + m.Path, n.Name, 0}, stalled.Origin.At)
 			f.Rule, f.Summary, f.effect = MountStalled, m.Path+" does not answer", risksJobs
 			f.Evidence = []Evidence{{fmt.Sprintf("%s (%s, %s) has not answered for %s", m.Path, m.Type, m.Device, textfmt.Duration(lasted)), stalled.Origin}}
-			f.Advice = "Whatever touches it will hang. If other nodes reach it, the fault is this node's: drain it, and mount it again or reboot."
+			f.fix = "If other nodes can reach the file system, remount it on this node or reboot the node. Any process that uses it will hang."
 			f.Verdict = drainIf(lasted >= a.StallDrainAfter && (!m.Shared() || a.answeringMounts()[m.Path] >= 2))
 		case used.Known() && used.Value >= a.FullPercent && !m.ReadOnly:
 			f.Rule, f.Summary = MountFull, fmt.Sprintf("%s is %d%% full", m.Path, int(used.Value))
 			freeGiB := m.Readings[cluster.AvailableBytes].Value / (1 << 30)
 			f.Evidence = []Evidence{{fmt.Sprintf("%s (%s, %s) has %.1f GiB free", m.Path, m.Type, m.Device, freeGiB), used.Origin}}
-			f.Advice = "Free some space: a job that cannot write loses its checkpoint and its log."
+			f.fix = "Free some space. A job that cannot write will lose its checkpoints and its log."
 			if m.Readings[cluster.AvailableBytes].Value == 0 {
 				f.effect = risksJobs
 			}

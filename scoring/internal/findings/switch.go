@@ -91,7 +91,7 @@ func (a *assessor) byRailAlone() grouping {
 }
 
 // portProblems words each port rule for the summary of a switch fault.
-var portProblems = map[string]string{PortDown: "down", PortFlapping: "dropping", PortSlow: "slow", PortErrors: "with errors"}
+var portProblems = map[string]string{PortDown: "down", PortFlapping: "flapping", PortSlow: "slow", PortErrors: "with errors"}
 
 func describeSwitch(p scope, f *Finding) {
 	byRule, ports := map[string]int{}, 0
@@ -106,13 +106,13 @@ func describeSwitch(p scope, f *Finding) {
 		}
 	}
 	f.Rule, f.Shared = SwitchFault, cmp.Or(p.leaf, "rail "+p.rail)
-	f.Summary = fmt.Sprintf("%s %s, on %s", textfmt.Count(ports, "port"),
+	f.Summary = fmt.Sprintf("%s %s on %s", textfmt.Count(ports, "port"),
 		portProblems[commonest], textfmt.Count(len(f.Members), "node"))
 	if p.leaf != "" && p.rail != "" {
-		f.Shared, f.Summary = p.leaf+" "+p.rail, "switch: "+f.Summary
+		f.Shared, f.Summary = p.leaf+" "+p.rail, "switch fault: "+f.Summary
 	} else if p.leaf != "" {
-		f.Summary = "switch: " + f.Summary
+		f.Summary = "switch fault: " + f.Summary
 	}
-	f.Advice = "So many at once point to the switch, its power or the subnet manager, not to the nodes. Check that first: draining them would not mend it."
+	f.fix = "Check the switch, its power and the subnet manager. The fault is probably there, so draining these nodes will not fix it."
 	f.effect = max(f.effect, risksJobs)
 }

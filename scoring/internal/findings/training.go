@@ -24,7 +24,7 @@ func (a *assessor) judgeTraining() {
 	}
 }
 
-// HarmsJobs reports whether the fault stalls, slows or endangers the jobs that are running.
+// HarmsJobs reports whether the fault stalls or slows the jobs that are running, or puts them at risk.
 func (f *Finding) HarmsJobs() bool { return f.effect > affectsNewJobs }
 
 func nanLoss(p *fleet.Progress) *Finding {
@@ -38,7 +38,7 @@ func nanLoss(p *fleet.Progress) *Finding {
 	}
 	return &Finding{
 		Rule: JobLoss, Since: p.Steps[run.First].Time, Summary: run.Describe(p.Steps), Evidence: []Evidence{{evidence, p.Origin}},
-		Advice: "It is learning nothing. Stop it, and go back to a checkpoint from before that, with a lower learning rate or other data.",
+		fix: "The model is no longer learning. Stop the job, and restart it from an earlier checkpoint with a lower learning rate or different data.",
 	}
 }
 
@@ -53,8 +53,8 @@ func (a *assessor) lossJump(p *fleet.Progress) *Finding {
 	}
 	return &Finding{
 		Rule: JobLoss, Since: jump.At.Time, Summary: summary,
-		Evidence: []Evidence{{"these are the median losses in its log before the jump and now, and the loss has not come back down", p.Origin}},
-		Advice:   "Unless its data or its objective changed by design, go back to a checkpoint from before that, with a lower learning rate or other data.",
+		Evidence: []Evidence{{"the loss in its log has not come back down; the two values are the medians before the jump and now", p.Origin}},
+		fix:      "If you did not change the data or the objective, restart the job from an earlier checkpoint with a lower learning rate or different data.",
 	}
 }
 
@@ -76,14 +76,14 @@ func (a *assessor) timeLimit(j *fleet.Job) *Finding {
 	needs := time.Duration(p.ETASeconds.Value) * time.Second
 	return &Finding{
 		Rule:    JobTimeLimit,
-		Summary: fmt.Sprintf("needs about %s more, has %s left, and shows no checkpoint", textfmt.Duration(needs), textfmt.Duration(left)),
+		Summary: fmt.Sprintf("will time out: %s left, needs %s, no checkpoint seen", textfmt.Duration(left), textfmt.Duration(needs)),
 		Reason:  "will not finish within its time limit",
 		Evidence: []Evidence{{
 			fmt.Sprintf("it is at step %s of %s, a step takes %.3g s, and its log has no line about saving or loading a checkpoint",
 				textfmt.Thousands(int(p.Step.Value)), textfmt.Thousands(int(p.TotalSteps.Value)), logclock.MedianStepTime(p.Steps).Seconds()),
 			p.Origin,
 		}},
-		Advice: "Unless it saves without logging that, its work will be lost at the time limit. " +
-			"Ask an operator to raise the limit, or submit it again with checkpoints or a longer limit.",
+		fix: "Ask an operator to raise the time limit, or resubmit the job with checkpoints or a longer limit. " +
+			"Its work will be lost at the limit, unless it saves checkpoints without logging them.",
 	}
 }

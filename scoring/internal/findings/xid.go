@@ -111,7 +111,7 @@ func (a *assessor) resolved(i *xids.Incident) bool {
 func (a *assessor) xidEvidence(i *xids.Incident) Evidence {
 	text := fmt.Sprintf("%s on %s, %s ago", i.Cause.Name(), i.Device(), textfmt.Duration(a.Now.Sub(i.Cause.At)))
 	if i.Cause.Undated {
-		text = fmt.Sprintf("%s on %s, at some time in the past", i.Cause.Name(), i.Device())
+		text = fmt.Sprintf("%s on %s, at an unknown time", i.Cause.Name(), i.Device())
 	}
 	if others := i.Others(); others != nil {
 		text += ", with " + strings.Join(others, ", ")
@@ -136,8 +136,8 @@ func (a *assessor) corroborate(f *Finding, i *xids.Incident) {
 	case severe && f.Verdict == fleet.Drain:
 		f.applyRecovery(i.Recovery)
 		f.needsReboot = f.needsReboot || i.Action == xids.Drain
-	case i.Investigate && f.Advice == nothingToDo:
-		f.Summary, f.Advice, f.minor = i.Summary(), investigate(i), false
+	case i.Investigate && f.fix == nothingToDo:
+		f.Summary, f.fix, f.minor = i.Summary(), investigate(i), false
 	}
 	if severe && f.Reason == "" && !f.NeedsRepair() && len(f.gpus) <= max(1, len(i.GPUs)) {
 		f.Summary, f.Reason, f.Since = i.Summary(), i.Cause.Name()+" on "+i.Device(), i.Cause.At
@@ -148,12 +148,12 @@ func (a *assessor) corroborate(f *Finding, i *xids.Incident) {
 	}
 }
 
-const nothingToDo = "No action is needed now. If it keeps coming, test the node when it is next empty."
+const nothingToDo = "No action is needed now. If the error repeats, test the node when it is empty."
 
 // investigate returns the advice for an error whose remedy gpuctl does not know.
 func investigate(i *xids.Incident) string {
 	if i.Cause.Message != "" {
-		return "Read the lines before it in the node's kernel log for the cause, and test the GPU when the node is next empty."
+		return "Look for the cause in the node's kernel log, just before this error. Test the GPU when the node is empty."
 	}
 	return "gpuctl cannot tell whether the GPU is safe to use. Look up " + i.Cause.Name() + " in NVIDIA's Xid catalog, and run `dcgmi diag -r 3` on the node."
 }
@@ -163,23 +163,23 @@ func (a *assessor) reportXid(i *xids.Incident, minor bool) *Finding {
 	f := &Finding{
 		Rule: Xid, Verdict: fleet.Drain, effect: stalls, Summary: i.Summary(), Reason: i.Cause.Name() + " on " + i.Device(),
 		Since: i.Cause.At, Evidence: []Evidence{a.xidEvidence(i)},
-		Advice: "Drain the node, and reset the GPU or reboot. If the error comes back, have the hardware looked at.",
+		fix: "The GPU needs a reset, or the node needs a reboot. If the error comes back, check the hardware.",
 	}
 	switch at := ruleOrder(xidRules[i.Cause.Kind()]); {
 	case minor && i.Action >= xids.ResetGPU:
 		f.Verdict, f.effect = fleet.Watch, harmless
-		f.Advice = "The driver now asks for no recovery. If nobody has reset the GPU since, do so when the node is empty."
+		f.fix = "If nobody has reset the GPU since this error, reset it when the node is empty. The driver no longer asks for a recovery action."
 	case minor && i.Investigate:
-		f.Verdict, f.effect, f.Advice = fleet.Watch, harmless, investigate(i)
+		f.Verdict, f.effect, f.fix = fleet.Watch, harmless, investigate(i)
 	case minor:
-		f.Verdict, f.effect, f.Advice = fleet.Watch, harmless, nothingToDo
+		f.Verdict, f.effect, f.fix = fleet.Watch, harmless, nothingToDo
 	case at >= 0:
-		f.Rule, f.Advice = gpuRules[at].name, gpuRules[at].advice
+		f.Rule, f.fix = gpuRules[at].name, gpuRules[at].fix
 	case i.Cause.Code == xids.RecoveryChanged:
 		r := remedies[remedyOrder(i.Recovery)]
-		f.Advice, f.effect, f.needsReboot = r.advice, r.effect, r.needsReboot()
+		f.fix, f.effect, f.needsReboot = r.fix, r.effect, r.needsReboot()
 	case i.Action == xids.Drain:
-		f.Advice, f.needsReboot = "Drain the node and reboot it. If the error comes back, have the hardware looked at.", true
+		f.fix, f.needsReboot = "The node needs a reboot. If the error comes back, check the hardware.", true
 	}
 	if !minor {
 		f.applyRecovery(i.Recovery)
@@ -217,10 +217,10 @@ func (a *assessor) reportJobXid(i *xids.Incident) {
 	f := &Finding{
 		Rule: JobXid, Verdict: fleet.Watch, Jobs: jobs, effect: risksJobs, part: jobPart, Since: i.Cause.At,
 		Summary: i.Node.Name + " " + i.Summary(), Evidence: []Evidence{a.xidEvidence(i)},
-		Advice: "One of the job's processes has died, and the GPU is sound. Restart the job if it is stuck; do not drain the node.",
+		fix: "Restart the job if it is stuck. One of its processes has died, but the GPU is healthy and the node needs no repair.",
 	}
 	if i.Application {
-		f.Advice = "This is most often a bug in the job's own code, which " + debugger(i) + " can find. Tell " + jobs[0].User + "; do not drain the node."
+		f.fix = "Tell " + jobs[0].User + ". This is usually a bug in the job's code, which " + debugger(i) + " can find. The node needs no repair."
 	}
 	a.report(f)
 }
@@ -239,8 +239,8 @@ func (a *assessor) judgeXidRepeats(n *fleet.Node, incidents []*xids.Incident) {
 	}
 	a.judgeEach(n, &Finding{
 		Rule: XidRepeats, effect: affectsNewJobs,
-		Advice: "Such errors are as a rule the job's, but not when they follow one GPU from job to job. " +
-			"Drain the node when it suits, and test the GPU (NVIDIA's with `dcgmi diag -r 3`).",
+		fix: "Test the GPU with `gpuctl test " + n.Name + " --level full` when the node is empty. " +
+			"A job's own code usually causes such errors, but here they happen on the same GPU in different jobs.",
 	}, func(g *fleet.GPU) (s symptom) {
 		jobs, users := map[string]bool{}, map[string]bool{}
 		for _, i := range incidents {
@@ -257,8 +257,8 @@ func (a *assessor) judgeXidRepeats(n *fleet.Node, incidents []*xids.Incident) {
 		ids := strings.Join(slices.SortedFunc(maps.Keys(jobs), textfmt.CompareNames), ", ")
 		return symptom{
 			verdict:  fleet.Watch,
-			problem:  "errors in job after job",
-			evidence: fmt.Sprintf("it alone had an application error in each of the jobs %s, of %s", ids, textfmt.Count(len(users), "user")),
+			problem:  "errors in several jobs",
+			evidence: fmt.Sprintf("only this GPU had an application error in jobs %s, which belong to %s", ids, textfmt.Count(len(users), "user")),
 			origin:   s.origin,
 		}
 	})

@@ -101,7 +101,7 @@ func meaningOf(x *cluster.Xid) Meaning {
 		if x.Fatal || slices.Contains([]int{12020, 22003, 22011}, x.Code) || x.Code >= 23001 && x.Code <= 23017 {
 			return Meaning{What: "had a fatal error", Action: Drain}
 		}
-		return Meaning{What: "had an error that is not fatal", Action: Watch}
+		return Meaning{What: "had a non-fatal error", Action: Watch}
 	}
 	if r, ok := recoveryOf(x); ok {
 		return meaningOfRecovery(r)
