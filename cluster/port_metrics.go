@@ -97,7 +97,7 @@ var portMetrics = []MetricInfo[PortMetric]{
 	{
 		Metric: LinkDowned, Unit: UnitCount, StoredName: "link_downed", Label: "Link drops", CounterBits: 8,
 		Help:   "Times that the link dropped.",
-		Column: Column{Key: "link_downed_total", Title: "DROPS", HideOrder: 2},
+		Column: Column{Key: "link_downed_total", Title: "LINK DOWNS", HideOrder: 2},
 		Agent:  Field{Name: "link_downed_total"},
 		Sysfs:  []SysfsFile{{Path: "counters/link_downed"}},
 		Series: []Series{nodeExporter("node_infiniband_link_downed_total")},

@@ -112,7 +112,7 @@ func (a *actionController) canDrainWithoutAsking(nodes []string) bool {
 
 // isSingleSelection reports whether the nodes are only the one under the cursor.
 func (a *actionController) isSingleSelection(nodes []string) bool {
-	return len(nodes) == 1 && len(a.state.marked) == 0
+	return len(nodes) == 1 && a.state.marked.len() == 0
 }
 
 // request returns a request for an action on nodes. It suggests a reason if the action needs one.

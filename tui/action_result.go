@@ -25,7 +25,7 @@ func (a *actionController) showResult(plan cluster.Plan, results []cluster.Resul
 		default:
 			continue
 		}
-		delete(a.state.marked, r.Node)
+		a.state.marked.remove(r.Node)
 	}
 	a.undoable = plan.Action == cluster.Drain && done != nil
 	switch {

@@ -117,7 +117,7 @@ func (m *model) showCluster(next *model) {
 	if m.on(kindClusters) {
 		m.stack = m.stack[:len(m.stack)-1]
 	}
-	clear(m.state.marked)
+	m.state.marked.clear()
 	m.opts.Cluster.Focus(nil)
 	m.opts.Cluster.Open("")
 	m.opts.Cluster.Probe(false)

@@ -50,7 +50,7 @@ func (m *model) toggleClustersPage() tea.Cmd {
 		m.back()
 		return nil
 	}
-	clear(m.state.marked)
+	m.state.marked.clear()
 	opening := m.openInBackground()
 	m.openPage(clustersPage(m.state, m.clusters))
 	return opening

@@ -49,7 +49,7 @@ func TestAnActionStaysWithItsCluster(t *testing.T) {
 	inFleet(t, func(c, boreas *cockpit) {
 		c.press("esc").pause().press("D").sees("atlas: " + faulty + " is draining").drained(faulty)
 		c.press("2 space F j enter").sees("This is boreas").press("u").sees("no drain to undo").drained(faulty)
-		expect.Equal(t, len(c.model.state.marked), 0)
+		expect.Equal(t, c.model.state.marked.len(), 0)
 		boreas.drained("")
 
 		c.pause().press(":").write("cluster atlas").press("enter u").sees("atlas: " + faulty + " is back in service").drained("")

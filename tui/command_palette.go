@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"gpuctl/cluster/textfmt"
+	"gpuctl/internal/present"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
@@ -110,7 +111,7 @@ func (m *model) runCommandPalette() (tea.Cmd, error) {
 func (m *model) suggest(typed string) (suggestions []suggestion) {
 	word, argument, hasArgument := strings.Cut(typed, " ")
 	for i, root := range m.viewPages {
-		suggestions = append(suggestions, suggestion{text: root.title, help: "view " + m.digitOf(i), do: func(m *model) (tea.Cmd, error) {
+		suggestions = append(suggestions, suggestion{text: root.title, help: "view " + m.viewKey(i), do: func(m *model) (tea.Cmd, error) {
 			m.showView(i)
 			return nil, nil
 		}})
@@ -159,7 +160,7 @@ func (m *model) matchNodesAndJobs(typed string) (found []suggestion) {
 	}
 	nodeRoom, jobRoom := maxSuggestions, maxSuggestions
 	for _, n := range m.state.Nodes {
-		offer(&nodeRoom, n.Name, "", func() (string, string) { return "node, " + n.Health.String(), "" }, nodePage)
+		offer(&nodeRoom, n.Name, "", func() (string, string) { return "node, " + present.HealthWord(n.Health), "" }, nodePage)
 	}
 	for _, j := range table.Keep(m.state.Jobs, func(j *scoring.Job) bool { return contains(j.ID) || contains(j.Name) }) {
 		offer(&jobRoom, j.ID, j.Name, func() (string, string) { return "job " + j.Name + " of " + j.User, j.Name }, jobPage)

@@ -12,19 +12,11 @@ import (
 )
 
 func eventsView(s *viewState) *page {
-	name := func(a *scoring.Absence) string { return a.Name }
-	outOfService := tableSpec[*scoring.Absence]{
-		title: "Out of service, most lost first", columns: present.Absences(), key: name, node: name, minRows: 2, maxRows: 10,
-		rows:  derive(s, wholeAssessment, (*derivedCache).OutOfService),
-		open:  func(a *scoring.Absence) *page { return nodePage(s, a.Name) },
-		empty: s.whyEmpty(cluster.SchedulerRole, "Every node is in service."),
-	}
 	events := s.events("Events, newest first", func(scoring.Event) bool { return true })
 	events.grows = true
 	events.empty = s.whyEmpty(cluster.SchedulerRole, "No fault, drain or failed job is on record.")
-	list := newTable(s, events)
 	return &page{id: pageID{kind: kindEvents}, title: "Events", help: eventsHelp, blocks: []block{
-		s.text("Last "+textfmt.Duration(s.Settings.Window), s.writeTimeline), list, newTable(s, outOfService),
+		s.text("Last "+textfmt.Duration(s.Settings.Window), s.writeTimeline), newTable(s, events),
 	}}
 }
 

@@ -43,7 +43,7 @@ func fabricView(s *viewState) *page {
 	matrix := newTable(s, byNode)
 	matrix.Meter = func(b *present.PortGroup, width int) []draw.Span { return s.railCells(b, current().rails, width) }
 	matrix.MeterHeading = func(width int) string { return railHeading(current().rails, width) }
-	matrix.MeterMinWidth = func() int { return 2 * len(current().rails) }
+	matrix.MeterMinWidth = func(int) int { return 2 * len(current().rails) }
 	byPart := groupTable("Switches, rails and NVLink domains", func() []*present.PortGroup { return current().shared }, "SWITCH")
 	byPart.maxRows = 12
 	return &page{
@@ -94,9 +94,9 @@ func (s *viewState) railCells(b *present.PortGroup, rails []string, width int) (
 const saturatedGlyph = "="
 
 func writeRailLegend(t *draw.Text) {
-	t.Row(t.Dim.Of(" "), t.Level(0), t.Level(0.5), t.Level(1), t.Dim.Of(" share of the link in use  "),
+	t.Row(t.Dim.Of(" "), t.Level(0), t.Level(0.5), t.Level(1), t.Dim.Of(" link load  "),
 		t.Badge(table.Broken), t.Badge(table.Warning), t.Dim.Of("fault  "),
-		t.Warning.Of(saturatedGlyph), t.Dim.Of(" saturated counter  "), t.Dim.Of("DROPS in 12h"))
+		t.Warning.Of(saturatedGlyph), t.Dim.Of(" error counter at its maximum  "), t.Dim.Of("LINK DOWNS: in 12h"))
 }
 
 // portGroupPage lists all ports of the group's nodes. For a rail, it lists only the ports on that rail.

@@ -27,31 +27,40 @@ func (s *viewState) findingsOn(node string) []*scoring.Finding {
 
 // findingsBlock shows the costliest finding in full, and the next few in one line each.
 func (s *viewState) findingsBlock(findings func() []*scoring.Finding) block {
-	const maxFindings, maxEvidence = 4, 4
+	const maxFindings = 4
 	return s.text("Findings", func(t *draw.Text) {
 		found := findings()
 		for i, f := range found[:min(len(found), maxFindings)] {
-			tone := present.FindingTone(f)
-			what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+", "+f.Summary)
-			t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of(s.durationNote(f)))
-			if i > 0 {
-				continue
-			}
-			for _, e := range f.Evidence[:min(len(f.Evidence), maxEvidence)] {
-				t.Field("  Evidence", t.Text.Of(e.Text), t.Dim.Of(" ("+s.sourceAndAge(e.Origin)+")"))
-			}
-			t.Field("  Do", t.Text.Of(f.Advice))
-			if f.Owner != nil && f.Node == nil { // a node's page names the owner above its findings
-				t.Field("  Owner", t.Accent.Of(present.SignedNote(f.Owner, s.now())))
-			}
-			if f.Snooze != nil {
-				t.Field("  Snoozed", t.Text.Of(present.SnoozeNote(f, s.now())))
+			s.writeFinding(t, f)
+			if i == 0 {
+				s.writeFindingDetails(t, f)
 			}
 		}
 		if more := len(found) - maxFindings; more > 0 {
-			t.Row(t.Dim.Of("and " + textfmt.Thousands(more) + " more on the Overview"))
+			t.Row(t.Dim.Of("and " + textfmt.Thousands(more) + " more in the Findings view"))
 		}
 	})
+}
+
+// writeFinding says what is wrong, what it costs, and for how long.
+func (s *viewState) writeFinding(t *draw.Text, f *scoring.Finding) {
+	tone := present.FindingTone(f)
+	what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+": "+f.Summary)
+	t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of(s.durationNote(f)))
+}
+
+func (s *viewState) writeFindingDetails(t *draw.Text, f *scoring.Finding) {
+	const maxEvidence = 4
+	for _, e := range f.Evidence[:min(len(f.Evidence), maxEvidence)] {
+		t.Field("  Evidence", t.Text.Of(e.Text), t.Dim.Of(" ("+s.sourceAndAge(e.Origin)+")"))
+	}
+	t.Field("  Next", t.Text.Of(f.Advice))
+	if f.Owner != nil {
+		t.Field("  Owner", t.Accent.Of(present.SignedNote(f.Owner, s.now())))
+	}
+	if f.Snooze != nil {
+		t.Field("  Snoozed", t.Text.Of(present.SnoozeNote(f, s.now())))
+	}
 }
 
 // findingPage returns the page of the node, job or shared component that a finding is about.
@@ -66,8 +75,8 @@ func findingPage(s *viewState, f *scoring.Finding) *page {
 	current := func() []*scoring.Finding {
 		return s.findingsWhere(func(other *scoring.Finding) bool { return other.ID == id })
 	}
-	p := s.nodeListPage("nodes that show it", f.Nodes())
-	jobs := s.jobs("Jobs that it touches", func() (jobs []*scoring.Job) {
+	p := s.nodeListPage("affected nodes", f.Nodes())
+	jobs := s.jobs("Affected jobs", func() (jobs []*scoring.Job) {
 		for _, f := range current() {
 			jobs = f.Jobs
 		}
@@ -84,14 +93,9 @@ func findingPage(s *viewState, f *scoring.Finding) *page {
 	return p
 }
 
-// writeNextStep writes a finding's advice. It uses two lines at most, so that the blocks below it do not jump.
+// writeNextStep writes a finding's advice.
 func (s *viewState) writeNextStep(t *draw.Text, f *scoring.Finding) {
-	if f.Snooze != nil {
-		t.Hang(t.Dim.Of(" Snoozed "), t.Text.Of(present.SnoozeNote(f, s.now())))
-	} else {
-		t.Hang(t.Accent.Of(" Do  "), t.Text.Of(f.Advice))
-	}
-	t.Truncate(2)
+	t.Hang(t.Accent.Of(" Next: "), t.Text.Of(f.Advice))
 }
 
 func (s *viewState) sourceAndAge(o *cluster.Origin) string {
@@ -100,8 +104,8 @@ func (s *viewState) sourceAndAge(o *cluster.Origin) string {
 
 // durationNote says how long a finding has lasted, unless its summary already does.
 func (s *viewState) durationNote(f *scoring.Finding) string {
-	if f.SummaryHasDuration() {
-		return ""
+	if age := present.FindingAge(f, s.now()); age != "" && !f.SummaryHasDuration() {
+		return "; for " + age
 	}
-	return "; for " + textfmt.Duration(s.now().Sub(f.Since))
+	return ""
 }

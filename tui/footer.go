@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"gpuctl/internal/present/table"
 	"gpuctl/tui/internal/draw"
@@ -27,7 +28,8 @@ func (m *model) notices() []string {
 }
 
 // footer shows the filter or command that is being typed, or else the available keys.
-func (m *model) footer() string {
+// It explains the stale mark if the page's body has one.
+func (m *model) footer(body []string) string {
 	p, l := m.state.palette, draw.NewLine(m.width).Space(1)
 	if m.filterPrompt != nil {
 		return m.filterPrompt.draw(l).String()
@@ -36,8 +38,11 @@ func (m *model) footer() string {
 		return m.commandPalette.draw(p, l).String()
 	}
 	var more []draw.Span
+	if slices.ContainsFunc(body, func(line string) bool { return strings.Contains(line, draw.StaleMark) }) {
+		more = append(more, p.Warning.Of(draw.StaleMark+" stale  "))
+	}
 	if m.page().linesBelow > 0 {
-		more = []draw.Span{p.Accent.Of("↓"), p.Dim.Of(" more ")}
+		more = append(more, p.Accent.Of("↓"), p.Dim.Of(" more "))
 	}
 	l.Add(m.keyHints(l.Room() - draw.Width(more...))...)
 	return l.Right(l.Room(), more...).String()

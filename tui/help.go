@@ -10,34 +10,41 @@ import (
 
 // The help text of each page.
 const (
-	overviewHelp = "What is wrong, costliest first, and what to do about it. Go up to the figures, or down to the map and the score, " +
-		"and open one to see how it was reached."
-	nodesHelp = "Every node, with the scheduler's state beside gpuctl's verdict on its health. " +
-		"Unknown means that it has not been read, not that it is well."
-	jobsHelp = "Running jobs, largest first, then those that wait, and below them those that have ended. " +
-		"MFU comes from a job's log where that has been read, and otherwise from counters."
-	queueHelp      = "How long jobs wait, by partition, QOS and size; why each pending job waits; and where GPUs are free now."
-	fabricHelp     = "Nodes against rails: a bad node is a row, and a bad switch or cable run a column. Below are the parts that nodes share."
-	goodputHelp    = "How much of the GPU time that jobs held made progress that was kept, where the rest went, and which nodes' failures cost most."
-	scorecardHelp  = "The public ClusterMAX criteria, judged unofficially. Open a category for its criteria, and a criterion for its evidence and remedy."
-	eventsHelp     = "Faults, drains and failed jobs on one timeline, and the nodes that are out of service, with what that has cost."
-	sourcesHelp    = "Where the figures come from, and how old they are. A source that fails says why here, and costs only its own columns."
-	lastLookHelp   = "What has happened since you last had this cluster open, at most a week back. In time that was not watched, faults may be missing."
-	lemonsHelp     = "The nodes that have had faults of their own, worst first. A recent fault counts for more than an old one."
-	repairsHelp    = "Every node that is out of service, with those that need a person first, and then those that a repair has returned in the last day."
-	repairHelp     = "The steps of one repair, from the journal. A step that has started and has no outcome is still running, or its gpuctl was stopped."
-	nodeHelp       = "One node: its findings with their evidence, and its GPUs, jobs, ports, file systems and events. Keys that act on a node act on this one."
-	deviceHelp     = "Every reading of one device, with where it came from and when."
-	jobHelp        = "One job: its MFU and the sum behind it, what would raise it, where its time went, and its hardware, attempts and log."
-	arrayHelp      = "The tasks of one array: how many are in each state, which failed, and how long they ran."
+	overviewHelp = "The problems that need someone now, and the next step for the selected one. Below are the nodes that are out of service, " +
+		"and the cluster's main figures. Move down to a figure and press Enter to see how it is calculated."
+	findingsHelp = "A finding is a problem that gpuctl has found. This view lists all of them, including those that are snoozed " +
+		"or whose nodes are already out of service. Critical ones come first, and then those with the most impact."
+	nodesHelp = "HEALTH is gpuctl's opinion of a node: a faulty node should be drained, a suspect one should be watched, " +
+		"and an unknown one has not been read. STATE comes from the scheduler. Each small bar shows the utilisation of one GPU."
+	jobsHelp = "Running jobs come first, from the largest, then pending jobs, and then those that have ended. " +
+		"MFU comes from a job's log if gpuctl has read it, and otherwise from the GPUs' counters."
+	queueHelp  = "How long jobs wait, by partition, QOS and size. This view also says why each pending job waits, and where GPUs are free now."
+	fabricHelp = "Each row is a node, and each column at the right is a rail: the same port on every node. " +
+		"Faults along a row point to the node, and faults down a column point to a switch. LINK DOWNS counts the times that a link went down in 12 hours. " +
+		"AT MAX counts the ports with an error counter at its maximum, which can count no more errors until it is cleared."
+	goodputHelp = "Goodput is the share of allocated GPU time that made progress which was kept. " +
+		"This view shows where the rest went, and which nodes' failures cost the most."
+	scorecardHelp = "An unofficial check of the cluster against the public ClusterMAX criteria. " +
+		"Open a category to see its checks, and a check to see its evidence and its fix."
+	eventsHelp   = "Faults, drains and failed jobs on one timeline, so that you can see what happened at the same time."
+	sourcesHelp  = "Where the figures come from, and how old they are. If a source fails, this view says why. The other sources keep working."
+	lastLookHelp = "What has happened since you last opened this cluster, up to a week ago. Faults may be missing for times when gpuctl was not running."
+	lemonsHelp   = "A lemon is a node that keeps failing. This view ranks nodes by their past faults. A recent fault counts for more than an old one."
+	repairsHelp  = "Every node that is out of service. Those that need a person come first. " +
+		"The last rows are the nodes that a repair has returned in the past day."
+	repairHelp     = "The steps of one repair, from the journal. If a step has no result, it is still running, or the gpuctl that ran it was stopped."
+	nodeHelp       = "One node, with its findings, GPUs, jobs, ports, file systems and events. Keys such as drain and reboot act on this node."
+	deviceHelp     = "Every reading of one device, with its source and its age."
+	jobHelp        = "One job: its progress, its MFU and what would raise it, where its time went, and its hardware, attempts and log."
+	arrayHelp      = "The tasks of one job array: how many are in each state, which failed, and how long they ran."
 	comparisonHelp = "Two jobs side by side. The change is from the first to the second. Each pair of charts has the same axes."
-	mapHelp        = "A cell for each node. Faults show in every colouring, and on the scroll bar. A filter leaves only the nodes that match. " +
-		"Go down into the jobs to light up where each runs."
-	plotHelp = "Choose a figure in the table. The past comes from Prometheus where it has it, and otherwise from what gpuctl has seen. " +
-		"A gap is a time without a reading. :range 6h sets any range."
-	clustersHelp = "Every cluster of the config. Enter goes to one, and logs in first if that needs you. A score runs from what has passed to what may yet, " +
-		"and narrows once a cluster's scorecard has been opened."
-	explainHelp = "How each figure was reached, from the values on the screen now."
+	mapHelp        = "Each cell is a node. Faults show whatever the colouring, and also on the scroll bar. A filter hides the nodes that do not match. " +
+		"Move down into the jobs to highlight the nodes of each."
+	plotHelp = "Choose a figure in the table to chart it. Past values come from Prometheus if it has them, and otherwise from gpuctl's own readings. " +
+		"A gap is a time with no reading. Type :range 6h to set any period."
+	clustersHelp = "Every cluster in your config. Enter opens one, and asks for a login if it needs one. " +
+		"A cluster's score is incomplete until you open its scorecard, which runs the probes."
+	explainHelp = "How each figure is calculated, with the values that are on the screen now."
 )
 
 // toggleHelp opens or closes the help. The help lists the keys that were available when it was opened.
@@ -64,7 +71,7 @@ func (m *model) toggleHelp() {
 	l, filters := of.focusedBlock().(filterable)
 	filter := m.state.text("Filter", func(t *draw.Text) {
 		if filters {
-			t.Wrap(t.Text.Of("Words, hostlists and comparisons (= != < <= > >=), all of which must hold. Here you can compare "),
+			t.Wrap(t.Text.Of("A filter has words, hostlists and comparisons (= != < <= > >=). A row must match all of them. Here you can compare: "),
 				t.Accent.Of(strings.Join(l.filterNames(), " ")))
 		}
 	})
@@ -80,8 +87,18 @@ func writeKeys(t *draw.Text, keys []binding) {
 }
 
 func legend(t *draw.Text) {
-	t.Row(t.Badge(table.Broken), t.Text.Of("drain or fail   "), t.Badge(table.Warning), t.Text.Of("watch   "),
-		t.Badge(table.Good), t.Text.Of("ok   "), t.Badge(table.Quiet), t.Text.Of("unknown"))
-	t.Row(t.Bright.Of("~ "), t.Text.Of("an estimate   "), t.Bright.Of(table.Dash+" "), t.Text.Of("not known, which is not zero   "),
-		t.Bright.Of("? "), t.Text.Of("out of date"))
+	for _, symbol := range []struct {
+		draw.Span
+		meaning string
+	}{
+		{t.Badge(table.Broken), "critical, faulty or failed"},
+		{t.Badge(table.Warning), "a warning, or suspect"},
+		{t.Badge(table.Good), "ok"},
+		{t.Badge(table.Quiet), "health is unknown"},
+		{t.Bright.Of("~ "), "an estimate"},
+		{t.Bright.Of(table.Dash + " "), "the value is unknown; this is not zero"},
+		{t.Bright.Of(draw.StaleMark + " "), "stale: the source has not sent a new value in time"},
+	} {
+		t.Hang(symbol.Span, t.Text.Of(symbol.meaning))
+	}
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -34,9 +33,10 @@ const (
 	bindingBack       = "back"
 	bindingCopyScreen = "copy-screen"
 	bindingDrainNow   = "drain-now"
+	bindingFindings   = "findings"
 	bindingLastLooked = "last-looked"
-	bindingLemons     = "lemons"
 	bindingMark       = "mark"
+	bindingNextView   = "next-view"
 	bindingRepairs    = "repairs"
 	bindingStep       = "step"
 )
@@ -59,66 +59,49 @@ func bindings(opts Options) []binding {
 		{name: "help", keys: []string{"?"}, label: "?", help: "help for this view", hint: "help", do: noCmd((*model).toggleHelp)},
 		{name: "quit", keys: []string{"q"}, label: "q", help: "quit", hint: "quit", do: func(*model, string) tea.Cmd { return tea.Quit }},
 	}
-	return opts.makeRoom(slices.Concat(navigationBindings(), tutorialBindings(opts), replayBindings(opts), modeBindings(opts), jobBindings(),
-		actionBindings(), claimBindings(), clusterBindings(opts), viewingBindings(), lastLookBindings(), programBindings(opts), last))
+	return opts.makeRoom(slices.Concat(viewBindings(), navigationBindings(), tutorialBindings(opts), replayBindings(opts),
+		modeBindings(opts), jobBindings(), actionBindings(), markBindings(), claimBindings(),
+		clusterBindings(opts), viewingBindings(), lastLookBindings(), programBindings(opts), last))
 }
 
 func navigationBindings() []binding {
 	const far = math.MaxInt32
-	var digits []string
-	for i := range min(len(views), numberedViews) {
-		digits = append(digits, strconv.Itoa(i+1))
-	}
 	move := func(rows func(*model) int) func(*model, string) tea.Cmd {
 		return noCmd(func(m *model) { m.page().move(rows(m)) })
 	}
 	return []binding{
-		{
-			keys: digits, label: "1-" + digits[len(digits)-1],
-			help: "go to a view",
-			do: func(m *model, key string) tea.Cmd {
-				m.showView(slices.Index(digits, key))
-				return nil
-			},
-		},
-		{
-			name: bindingLemons, keys: []string{"0"}, label: "0", yields: true,
-			help: "go to the Lemons view",
-			do:   noCmd(func(m *model) { m.showView(m.viewIndex(kindLemons)) }),
-		},
-		{
-			name: bindingRepairs, keys: []string{"P"}, label: "P", yields: true,
-			help: "go to the Repairs view",
-			do:   noCmd(func(m *model) { m.showView(m.viewIndex(kindRepairs)) }),
-		},
-		{name: "next-view", keys: []string{"tab"}, label: "tab", help: "next view", do: noCmd(func(m *model) { m.showView(m.view + 1) })},
+		{name: bindingNextView, keys: []string{"tab"}, label: "tab", help: "next view", do: noCmd(func(m *model) { m.showView(m.view + 1) })},
 		{
 			name: "previous-view", keys: []string{"shift+tab"}, label: "shift+tab",
 			help: "previous view",
 			do:   noCmd(func(m *model) { m.showView(m.view - 1) }),
 		},
-		{name: "down", keys: []string{"j", "down"}, label: "j ↓", help: "down, and on into the next table", do: move(func(*model) int { return 1 })},
-		{name: "up", keys: []string{"k", "up"}, label: "k ↑", help: "up", do: move(func(*model) int { return -1 })},
+		{
+			name: "down", keys: []string{"j", "down"}, label: "j ↓",
+			help: "move down, and on into the next table",
+			do:   move(func(*model) int { return 1 }),
+		},
+		{name: "up", keys: []string{"k", "up"}, label: "k ↑", help: "move up", do: move(func(*model) int { return -1 })},
 		{
 			name: "page-down", keys: []string{"pgdown", "ctrl+f"}, label: "pgdn ctrl+f",
-			help: "a page down",
+			help: "move a page down",
 			do:   move(func(m *model) int { return m.height * 2 / 3 }),
 		},
 		{
 			name: "page-up", keys: []string{"pgup", "ctrl+b"}, label: "pgup ctrl+b",
-			help: "a page up",
+			help: "move a page up",
 			do:   move(func(m *model) int { return -m.height * 2 / 3 }),
 		},
-		{name: "top", keys: []string{"g", "home"}, label: "g", help: "top of the table", do: move(func(*model) int { return -far })},
-		{name: "bottom", keys: []string{"G", "end"}, label: "G", help: "bottom of the table", do: move(func(*model) int { return far })},
+		{name: "top", keys: []string{"g", "home"}, label: "g", help: "go to the first row", do: move(func(*model) int { return -far })},
+		{name: "bottom", keys: []string{"G", "end"}, label: "G", help: "go to the last row", do: move(func(*model) int { return far })},
 		{
 			name: "right", keys: []string{"l", "right"}, label: "l →",
-			help: "right, or to the next table",
+			help: "move right, or to the next table",
 			do:   noCmd(func(m *model) { m.page().step(1) }),
 		},
 		{
 			name: "left", keys: []string{"h", "left"}, label: "h ←",
-			help: "left, or to the previous table",
+			help: "move left, or to the previous table",
 			do:   noCmd(func(m *model) { m.page().step(-1) }),
 		},
 		{
@@ -154,7 +137,7 @@ func viewingBindings() []binding {
 	return []binding{
 		{
 			name: "filter", keys: []string{"/"}, label: "/", hint: "filter",
-			help:      "filter: words, gpu[01-04], temp>80, user=ana",
+			help:      "filter the table by words, nodes or values, such as gpu[01-04] temp>80",
 			available: func(m *model) bool { _, ok := m.page().focusedBlock().(filterable); return ok },
 			do:        noCmd((*model).openFilterPrompt),
 		},
@@ -165,13 +148,13 @@ func viewingBindings() []binding {
 		},
 		{
 			name: "map", keys: []string{"m"}, label: "m", hint: "map",
-			help:      "the fleet map; a selected job lights its nodes",
+			help:      "show the fleet map, and highlight the selected job's nodes",
 			available: func(m *model) bool { return !onMap(m) },
 			do:        noCmd((*model).openMap),
 		},
 		{
 			name: "chart", keys: []string{"c"}, label: "c", hint: "chart",
-			help:      "chart this page, the selection, or else the cluster",
+			help:      "chart the selected node, GPU or job, or else the cluster",
 			available: func(m *model) bool { return m.page().plot == nil },
 			do:        noCmd((*model).openPlot),
 		},
@@ -206,7 +189,7 @@ func viewingBindings() []binding {
 		{name: bindingCopyScreen, keys: []string{"Y"}, label: "Y", help: "copy the screen as text", do: (*model).copyScreen},
 		{
 			name: "refresh", keys: []string{"r"}, label: "r",
-			help: "read the scheduler and Prometheus again soon; on the scorecard, probe again",
+			help: "refresh the scheduler and Prometheus; on the scorecard, also run the probes again",
 			do:   noCmd((*model).refresh),
 		},
 	}
@@ -217,7 +200,7 @@ func modeBindings(opts Options) []binding {
 	all := []binding{
 		{
 			name: "range", keys: []string{"t"}, label: "t", hint: "range",
-			help:      "change the time that plots and sparklines cover",
+			help:      "change the period that charts and sparklines cover",
 			available: func(m *model) bool { return m.page().plot != nil },
 			do:        noCmd((*model).nextTimeRange),
 		},
@@ -236,8 +219,8 @@ func modeBindings(opts Options) []binding {
 	}
 	if opts.Player == nil {
 		all = slices.Insert(all, 0, binding{
-			name: "freeze", keys: []string{"p"}, label: "p", hint: "thaw",
-			help:      "freeze the screen while polling goes on, or thaw it",
+			name: "freeze", keys: []string{"p"}, label: "p", hint: "unfreeze",
+			help:      "freeze or unfreeze the screen; polling continues",
 			available: func(m *model) bool { return m.state.frozen },
 			do:        noCmd((*model).toggleFreeze),
 		})
@@ -269,5 +252,5 @@ func (m *model) refresh() {
 	if m.onScorecard() {
 		m.opts.Cluster.Reprobe()
 	}
-	m.actions.notify(table.Quiet, "Reading again as soon as each source may be.")
+	m.actions.notify(table.Quiet, "Refreshing.")
 }

@@ -7,7 +7,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"gpuctl/cluster"
-	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/action"
 	"gpuctl/scoring"
 )
@@ -107,12 +106,6 @@ func actionBindings() []binding {
 			available: func(m *model) bool { return m.finding() != nil },
 			do:        noCmd(func(m *model) { m.actions.openSnoozeDialog(m.finding()) }),
 		},
-		{
-			name: bindingMark, keys: []string{"space"}, label: "space", hint: "mark",
-			help:      "mark a node, so that a drain, a return or a reboot acts on several; or a job, to compare",
-			available: func(m *model) bool { return m.page().selection().markable || !m.opts.ReadOnly && len(m.targets()) > 0 },
-			do:        noCmd((*model).mark),
-		},
 	}
 }
 
@@ -126,19 +119,6 @@ func (m *model) request(name cluster.Action) cluster.Request {
 		req.JobID = j.ID
 	}
 	return req
-}
-
-// targets returns the nodes that an action applies to: the marked nodes, or else the selected one.
-func (m *model) targets() []string {
-	var nodes []string
-	for name := range m.state.marked {
-		nodes = append(nodes, name)
-	}
-	if node := m.page().selection().node; nodes == nil && node != "" {
-		return []string{node}
-	}
-	slices.SortFunc(nodes, textfmt.CompareNames)
-	return nodes
 }
 
 // finding returns the selected finding, or else the costliest finding on the selected job or node, or nil.
@@ -168,24 +148,4 @@ func (m *model) idleJob() *scoring.Job {
 		return f.Jobs[0]
 	}
 	return nil
-}
-
-func (m *model) mark() {
-	node := m.page().selection().node
-	if s := m.page().selection(); s.markable {
-		m.state.markJob(s.job.ID)
-	} else if m.state.marked[node] {
-		delete(m.state.marked, node)
-	} else if node != "" {
-		m.state.marked[node] = true
-	}
-	switch l := m.page().focusedBlock().(type) {
-	case nil:
-	case horizontal:
-		l.step(1)
-	default:
-		if m.page().node == "" {
-			l.Move(1)
-		}
-	}
 }

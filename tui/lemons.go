@@ -11,7 +11,7 @@ func lemonsView(s *viewState) *page {
 	const reasonLines = 6
 	name := func(l *scoring.Lemon) string { return l.Name }
 	lemons := newTable(s, tableSpec[*scoring.Lemon]{
-		title: "Nodes by their record of faults, worst first", columns: present.Lemons(), key: name, node: name, grows: true,
+		title: "Nodes with past faults, worst first", columns: present.Lemons(), key: name, node: name, grows: true,
 		rows:  derive(s, wholeAssessment, (*derivedCache).Lemons),
 		open:  func(l *scoring.Lemon) *page { return nodePage(s, l.Name) },
 		empty: s.whyEmpty(cluster.SchedulerRole, "No fault of a node is on record."),

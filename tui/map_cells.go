@@ -25,7 +25,7 @@ func (c *cellPainter) appearance(n *scoring.Node) (symbol draw.Span, words strin
 	symbol, words = c.Dim.Of(c.Glyphs.Unknown), table.Dash
 	switch {
 	case c.Kind == present.ByHealth:
-		symbol, words = glyph(c.Palette, present.HealthTone(n.Health)), n.Health.String()
+		symbol, words = glyph(c.Palette, present.HealthTone(n.Health)), present.HealthWord(n.Health)
 	case c.Kind == present.ByJob && len(n.Jobs) > 0:
 		const letters = "abcdefghijklmnopqrstuwyz" // without x and v, which stand for faults in ASCII mode
 		hash := fnv.New32a()

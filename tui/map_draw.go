@@ -80,7 +80,7 @@ func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {
 	all := present.Colourings()
 	painter := cellPainter{
 		Palette: p, Colouring: all[f.state.mapOptions.colour%len(all)],
-		highlighted: highlightedNodes(f.job()), marked: f.state.marked, nameWidth: f.nameWidth(),
+		highlighted: highlightedNodes(f.job()), marked: f.state.marked.set, nameWidth: f.nameWidth(),
 	}
 	frame := draw.Frame{Title: "Fleet by " + painter.Name, Focused: focused, Note: []draw.Span{p.Dim.Of(textfmt.Count(len(f.state.Nodes), "node"))}}
 	if f.grouping().EmptyHint != "" {

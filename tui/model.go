@@ -3,35 +3,12 @@ package tui
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"gpuctl/tui/internal/tutorial"
 )
-
-// views are the top-level pages, in the order of their digits.
-var views = []func(*viewState) *page{
-	overview, nodesView, jobsView, queueView, fabricView, goodputView, scorecardView, eventsView, sourcesView, lemonsView, repairsView,
-}
-
-// numberedViews is how many views have a fixed digit key.
-const numberedViews = 9
-
-// digitOf returns the digit or the letter that leads to a view, or "" if there is none.
-func (m *model) digitOf(view int) string {
-	switch {
-	case view < numberedViews:
-		return strconv.Itoa(view + 1)
-	case m.viewPages[view].id.kind == kindLemons && m.state.keys[bindingLemons] == "0":
-		return "0"
-	case m.viewPages[view].id.kind == kindRepairs && m.state.keys[bindingRepairs] == "P":
-		return "P"
-	default:
-		return ""
-	}
-}
 
 // A model is the Bubble Tea model of one cluster. It routes messages to the pages and to the action controller.
 type model struct {
@@ -80,7 +57,6 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 	s := &viewState{
 		derivedCache: newDerivedCache(opts.Cluster.Latest()),
 		cluster:      opts.Cluster,
-		marked:       map[string]bool{},
 		timeRange:    timeRanges[0],
 		readOnly:     opts.ReadOnly,
 	}
@@ -103,8 +79,8 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 	if opts.Workshop != nil {
 		m.tutorial = tutorial.New(opts.Workshop, tutorialCockpit{m}, opts.Tour)
 	}
-	for _, view := range views {
-		m.viewPages = append(m.viewPages, view(s))
+	for _, v := range views {
+		m.viewPages = append(m.viewPages, v.open(s))
 	}
 	m.learnLastLook()
 	m.showView(0)

@@ -40,6 +40,10 @@ func (m *model) clickTab(x int) {
 	x-- // the margin
 	for view, tab := range slices.Collect(slices.Chunk(m.tabSpans(m.width-1-draw.Width(m.markCount()...)), spansPerTab)) {
 		x -= draw.Width(tab...)
+		if x < 0 && view == len(m.viewPages) { // the count of the tabs that are left out
+			m.showView(m.view + 1)
+			return
+		}
 		if x < 0 {
 			m.showView(view)
 			return

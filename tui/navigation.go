@@ -17,6 +17,7 @@ type pageKind uint8
 const (
 	// The views.
 	kindOverview pageKind = iota + 1
+	kindFindings
 	kindNodes
 	kindJobs
 	kindQueue
@@ -114,10 +115,10 @@ func (m *model) back() {
 		_ = list.SetFilter("") // an empty filter is always valid
 	case len(m.stack) > 1:
 		m.openPage(m.stack[len(m.stack)-2])
-	case m.on(kindOverview) && m.state.lastLook.onOverview() && len(m.state.marked) == 0:
+	case m.on(kindOverview) && m.state.lastLook.onOverview() && m.state.marked.len() == 0:
 		m.state.lastLook.dismissed = true
 	default:
-		clear(m.state.marked)
+		m.state.marked.clear()
 		m.state.markedJobs = nil
 	}
 }

@@ -23,9 +23,10 @@ func nodesView(s *viewState) *page {
 		return s.whyEmpty(cluster.SchedulerRole, "The scheduler lists no node.")()
 	}
 	list := newTable(s, nodes)
+	s.addGPUBars(list)
 	return &page{
 		id: pageID{kind: kindNodes}, title: "Nodes", help: nodesHelp,
-		blocks: []block{list, detail(list, "Selected", 2, s.writeNodeSummary), s.stores(), s.managedClusters()},
+		blocks: []block{list, detail(list, "The selected node", 2, s.writeNodeSummary), s.stores(), s.managedClusters()},
 	}
 }
 
@@ -66,7 +67,7 @@ func (s *viewState) writeNodeSummary(t *draw.Text, n *scoring.Node) {
 	case readProblem(n) != "":
 		t.Row(t.Warning.Of(readProblem(n)))
 	case len(n.Jobs) > 0:
-		t.Row(t.Dim.Of("runs "), t.Text.Of(n.Jobs[0].ID+" "+n.Jobs[0].Name), t.Dim.Of(" of "+n.Jobs[0].User))
+		t.Row(t.Dim.Of("runs job "), t.Text.Of(n.Jobs[0].ID+" "+n.Jobs[0].Name), t.Dim.Of(" ("+n.Jobs[0].User+")"))
 	}
 }
 
@@ -126,8 +127,8 @@ func (s *viewState) writeNode(t *draw.Text, n *scoring.Node) {
 	if n.Scheduled && !n.UseUnknown {
 		hardware = append(hardware, t.Dim.Of(", "+textfmt.Thousands(n.GPUsAllocated)+" in jobs"))
 	}
-	if at := slices.IndexFunc(n.GPUs, func(g cluster.KnownGPU) bool { return g.Driver != "" }); at >= 0 {
-		hardware = append(hardware, t.Dim.Of(", driver "+n.GPUs[at].Driver))
+	if driver := present.Driver(n); driver != "" {
+		hardware = append(hardware, t.Dim.Of(", driver "+driver))
 	}
 	t.Field("GPUs", hardware...)
 	if load := present.HostLoad(&n.System); load != "" {
@@ -150,7 +151,7 @@ func switchNote(n *scoring.Node) string {
 	if n.Switch == "" {
 		return ""
 	}
-	return ", under " + n.Switch
+	return ", on switch " + n.Switch
 }
 
 func (s *viewState) writeMFUField(t *draw.Text, mfu scoring.Figure, key cluster.SeriesKey) {

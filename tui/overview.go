@@ -2,41 +2,39 @@ package tui
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"gpuctl/cluster"
+	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/present"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
 )
 
+// overview shows what is wrong, then the nodes that are out, then the headline figures. The jobs show only if there is room.
 func overview(s *viewState) *page {
-	unmonitored := derive(s, wholeAssessment, func(d *derivedCache) []string {
-		return append([]string{present.NoFindings(d.Assessment)}, present.UnmonitoredSignals(d.Assessment)...)
-	})
-	findings := tableSpec[*scoring.Finding]{
-		title: "Needs attention, costliest first", columns: present.Findings(), maxRows: 8, minRows: 2,
-		rows: func() []*scoring.Finding { return s.Findings },
-		key:  func(f *scoring.Finding) string { return f.ID },
-		node: func(f *scoring.Finding) string {
-			if f.Node == nil {
-				return ""
-			}
-			return f.Node.Name
-		},
-		open:  func(f *scoring.Finding) *page { return findingPage(s, f) },
-		empty: func() draw.Span { return s.noFindings(unmonitored) },
+	problems := s.findings("Problems", func() []*scoring.Finding { return problemsInOrder.of(s) })
+	problems.minRows, problems.maxRows = 3, 8
+	problems.dynamicTitle = func() string {
+		if others := len(s.Findings) - problems.Total(); others > 0 {
+			return fmt.Sprintf("Problems (%s lists %s more, snoozed or out of service)", s.keys[bindingFindings], textfmt.Thousands(others))
+		}
+		return "Problems"
 	}
+
+	out := s.absences("Out of service and under repair", derive(s, wholeAssessment, func(d *derivedCache) []*scoring.Absence {
+		return table.Keep(repairRows.in(d), func(a *scoring.Absence) bool { return a.Repair == nil || a.Repair.Stage != cluster.Returned })
+	}))
+	out.columns = table.Without(out.columns, "ATTEMPTS")
+	out.minRows, out.maxRows = 2, 6
+
 	jobs := s.jobs("Jobs, largest first", func() []*scoring.Job { return jobsInOrder.of(s) }, "ACCOUNT", "WAIT")
-	jobs.minRows, jobs.grows = 1, true
+	jobs.minRows, jobs.grows, jobs.optional, jobs.yields = 5, true, true, true
 	jobs.empty = s.whyEmpty(cluster.SchedulerRole, "The queue is empty.")
 
-	attention, running := newTable(s, findings), newTable(s, jobs)
-	p := &page{id: pageID{kind: kindOverview}, title: "Overview", help: overviewHelp, firstCursorBlock: 3, clusterWide: true}
-	bottom := &cardRow{
-		blockSize: blockSize{minHeight: 5, maxHeight: 12},
+	p := &page{id: pageID{kind: kindOverview}, title: "Overview", help: overviewHelp, clusterWide: true}
+	fleetAndScore := &cardRow{
+		blockSize: blockSize{minHeight: 5, maxHeight: 13},
 		edge:      func(width, i int) int { return [...]int{0, width - min(max(41, width/3), 56, width/2+2), width}[i] },
 		cards: []card{
 			{
@@ -49,21 +47,16 @@ func overview(s *viewState) *page {
 		},
 	}
 	p.blocks = []block{
-		s.text("", s.writeSourceProblems), s.text("", s.writeLastLook), s.tiles(), attention, detail(attention, "", 1, s.writeNextStep), running, bottom,
+		s.text("", s.writeSourceProblems), s.text("", s.writeLastLook),
+		problems, detail(problems, "", 1, s.writeNextStep), newTable(s, out), s.tiles(), fleetAndScore, newTable(s, jobs),
 	}
 	return p
 }
 
-func (s *viewState) noFindings(unmonitored func() []string) draw.Span {
-	if s.GPUs.Read == 0 {
-		return s.whyEmpty(cluster.TelemetryRole, "Unknown: no GPU has a current reading.")()
-	}
-	sentences := slices.Clone(unmonitored())
-	for i := range sentences {
-		sentences[i] = present.Capitalised(sentences[i]) + "."
-	}
-	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + strings.Join(sentences, " "))
-}
+// problemsInOrder leaves out the findings that need nobody now: those that are snoozed, or whose nodes are out of service and empty.
+var problemsInOrder = &derived[[]*scoring.Finding]{wholeAssessment, func(d *derivedCache) []*scoring.Finding {
+	return table.Keep(findingsInOrder.in(d), func(f *scoring.Finding) bool { return f.Open() || f.Snooze == nil && len(f.Jobs) > 0 })
+}}
 
 // whyEmpty explains an empty table. It gives the state of the source that fills the table, or otherwise if that source works.
 func (s *viewState) whyEmpty(role cluster.Role, otherwise string) func() draw.Span {

@@ -14,7 +14,6 @@ import (
 type page struct {
 	id               pageID
 	title            string
-	shortTitle       string // replaces title in a narrow tab bar; may be empty
 	help             string
 	figures          []present.Headline   // the figures that the explain key explains; nil for all
 	node             string               // the node that keys act on when the selected row has none
@@ -52,6 +51,7 @@ type blockSize struct {
 	minHeight, maxHeight int  // both 0 for a block with nothing to show
 	grows                bool // the block takes any height that is left over
 	yields               bool // until it has the cursor, the block exceeds its minimum only if the others need no more
+	optional             bool // the block is left out unless its minimum fits on the screen with those of the others
 }
 
 // A cursorBlock is a block that can hold the cursor.
@@ -124,6 +124,9 @@ func takesCursor(b block) bool {
 	return ok && (l.Len() > 0 || filtered(l))
 }
 
+// leftOut reports whether the last draw had no room for a block.
+func (p *page) leftOut(block int) bool { return block < len(p.heights) && p.heights[block] == 0 }
+
 // focusedBlock returns the block with the cursor, or nil.
 func (p *page) focusedBlock() cursorBlock {
 	if l, ok := p.blocks[p.focus].(cursorBlock); ok && takesCursor(l) {
@@ -148,11 +151,11 @@ func (p *page) selection() (s selection) {
 }
 
 // explicitSelection is the selection for keys that only navigate.
-// On a page about the whole cluster, a job counts as selected only after the user has moved the cursor.
+// On a page about the whole cluster, only a finding counts as selected until the user has moved the cursor.
 func (p *page) explicitSelection() selection {
 	s := p.selection()
-	if p.clusterWide && !p.cursorMoved {
-		s.job = nil
+	if p.clusterWide && !p.cursorMoved && s.finding == nil {
+		return selection{}
 	}
 	return s
 }
@@ -217,7 +220,7 @@ func (p *page) clickAt(x, y int) bool {
 // focusNext moves the cursor to the next table in a direction, and reports whether there is one.
 func (p *page) focusNext(direction int) bool {
 	for i := p.focus + direction; i >= 0 && i < len(p.blocks); i += direction {
-		if takesCursor(p.blocks[i]) {
+		if takesCursor(p.blocks[i]) && !p.leftOut(i) {
 			p.focus, p.cursorMoved, p.scrollToCursor = i, true, true
 			p.focusedBlock().Move(0)
 			return true

@@ -37,7 +37,7 @@ func (p *page) draw(width, height int) []string {
 	return lines[p.scroll : p.scroll+height]
 }
 
-// blockHeights gives each block its minimum height.
+// blockHeights gives each block its minimum height, and leaves out optional blocks while those do not fit.
 // It then deals out the remaining lines, one at a time, to the blocks that can use more.
 func (p *page) blockHeights(width, room int) []int {
 	sizes, heights := make([]blockSize, len(p.blocks)), make([]int, len(p.blocks))
@@ -45,6 +45,12 @@ func (p *page) blockHeights(width, room int) []int {
 		sizes[i] = b.measure(width)
 		heights[i] = sizes[i].minHeight
 		room -= heights[i]
+	}
+	for i := range slices.Backward(sizes) {
+		if room < 0 && sizes[i].optional && i != p.focus {
+			room += heights[i]
+			sizes[i], heights[i] = blockSize{}, 0
+		}
 	}
 	for _, lastRound := range []bool{false, true} {
 		for grew := true; grew; {

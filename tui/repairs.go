@@ -15,21 +15,26 @@ var repairRows = &derived[[]*scoring.Absence]{wholeAssessment, (*derivedCache).R
 
 func repairsView(s *viewState) *page {
 	const detailLines = 4
+	spec := s.absences("Out of service, and returned in the last 24h", func() []*scoring.Absence { return repairRows.of(s) })
+	spec.grows, spec.empty = true, s.whyEmpty(cluster.SchedulerRole, "Every node is in service.")
+	repairs := newTable(s, spec)
+	return &page{id: pageID{kind: kindRepairs}, title: "Repairs", help: repairsHelp, blocks: []block{
+		repairs, detail(repairs, "The selected node", detailLines, s.writeAbsence),
+	}}
+}
+
+// absences describes a table of nodes that are out of service. A row opens the node's repair, or else the node.
+func (s *viewState) absences(title string, rows func() []*scoring.Absence) tableSpec[*scoring.Absence] {
 	name := func(a *scoring.Absence) string { return a.Name }
-	repairs := newTable(s, tableSpec[*scoring.Absence]{
-		title: "Out of service, and returned in the last 24h", columns: present.Repairs(s.now), key: name, node: name, grows: true,
-		rows: func() []*scoring.Absence { return repairRows.of(s) },
+	return tableSpec[*scoring.Absence]{
+		title: title, columns: present.Repairs(s.now), key: name, node: name, rows: rows,
 		open: func(a *scoring.Absence) *page {
 			if a.Repair == nil {
 				return nodePage(s, a.Name)
 			}
 			return repairPage(s, a.Name)
 		},
-		empty: s.whyEmpty(cluster.SchedulerRole, "Every node is in service."),
-	})
-	return &page{id: pageID{kind: kindRepairs}, title: "Repairs", help: repairsHelp, blocks: []block{
-		repairs, detail(repairs, "The selected node", detailLines, s.writeAbsence),
-	}}
+	}
 }
 
 // absenceOf returns a node's row of the Repairs view, or nil.
@@ -89,7 +94,7 @@ func (s *viewState) writeAbsence(t *draw.Text, a *scoring.Absence) {
 	}
 	facts := []string{r.ID + " by " + r.Owner}
 	if !r.Began.IsZero() {
-		facts = append(facts, "begun "+textfmt.Duration(max(0, s.now().Sub(r.Began)))+" ago")
+		facts = append(facts, "started "+textfmt.Duration(max(0, s.now().Sub(r.Began)))+" ago")
 	}
 	if r.Ticket != "" {
 		facts = append(facts, "ticket "+r.Ticket)

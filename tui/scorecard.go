@@ -29,7 +29,7 @@ func scorecardView(s *viewState) *page {
 		open: s.gainPage,
 	}
 	return &page{
-		id: pageID{kind: kindScorecard}, title: "ClusterMAX", shortTitle: "CMAX", help: scorecardHelp,
+		id: pageID{kind: kindScorecard}, title: "ClusterMAX", help: scorecardHelp,
 		figures: []present.Headline{present.HeadlineScore},
 		blocks:  []block{s.text("", s.writeSourceProblems), s.text("", s.writeOverall), categories, newTable(s, gains)},
 	}

@@ -32,7 +32,7 @@ func (m *model) screen() string {
 	top := []string{m.header(), m.tabs()}
 	bottom := slices.Concat(m.tutorialPanel(), m.replayBar(), m.suggestionLines(), m.notices())
 	body := m.page().draw(m.width, m.height-len(top)-len(bottom)-1)
-	lines := slices.Concat(top, body, bottom, []string{m.footer()})
+	lines := slices.Concat(top, body, bottom, []string{m.footer(body)})
 	if d := m.actions.dialog; d != nil {
 		draw.Overlay(lines, d.Draw(p, m.state.clusterName(), m.width, m.height), m.width)
 	}

@@ -24,7 +24,7 @@ func sourcesView(s *viewState) *page {
 	})
 	return &page{id: pageID{kind: kindSources}, title: "Sources", help: sourcesHelp, blocks: []block{
 		newTable(s, sources), s.text("What is wrong", s.sourceErrors(false)), s.text("Cluster", s.writeSite), newTable(s, unread),
-		s.text("What is absent, and why", s.sourceErrors(true)),
+		s.text("Sources that this cluster lacks", s.sourceErrors(true)),
 	}}
 }
 
@@ -42,19 +42,19 @@ func (s *viewState) sourceErrors(absent bool) func(*draw.Text) {
 func (s *viewState) writeSite(t *draw.Text) {
 	site := s.Snapshot.Site
 	if s.Snapshot.Mode == cluster.Demo {
-		t.Field("Mode", t.Warning.Of("a simulation: every reading is made up, and the real scoring judges it"))
+		t.Field("Mode", t.Warning.Of("a simulation: the readings are simulated, and the checks on them are the real ones"))
 	}
 	if site.Scheduler == "" {
-		t.Field("Scheduler", t.Text.Of("none has been read"))
+		t.Field("Scheduler", t.Text.Of("not read yet, or none"))
 	} else {
 		t.Field("Scheduler", t.Text.Of(site.Scheduler+" "+site.Version))
 		rights := ", an ordinary user"
 		if site.Operator {
-			rights = ", who looks after the cluster"
+			rights = ", an operator of the cluster"
 		} else if site.OwnJobsOnly {
 			rights += ", who sees only their own jobs"
 		}
-		t.Field("Seen as", t.Text.Of(site.User), t.Dim.Of(rights))
+		t.Field("User", t.Text.Of(site.User), t.Dim.Of(rights))
 	}
 	if site.Skew != 0 {
 		t.Field("Clock", t.Warning.Of(site.SkewNote()))

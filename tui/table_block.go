@@ -29,6 +29,7 @@ type tableSpec[T any] struct {
 	maxRows      int
 	grows        bool
 	yields       bool // see [blockSize]
+	optional     bool // see [blockSize]
 	marksJobs    bool // the user may mark its rows, which are jobs
 }
 
@@ -38,14 +39,14 @@ type tableBlock[T any] struct {
 	tableSpec[T]
 	state *viewState
 
-	visibleRows int // at the last draw
+	visibleRows, linesPerRow int // at the last draw
 }
 
 func newTable[T any](s *viewState, spec tableSpec[T]) *tableBlock[T] {
 	if spec.node == nil {
 		spec.node = func(T) string { return "" }
 	}
-	b := &tableBlock[T]{List: list.New(spec.columns, spec.key), tableSpec: spec, state: s}
+	b := &tableBlock[T]{List: list.New(spec.columns, spec.key), tableSpec: spec, state: s, linesPerRow: 1}
 	b.Prefer = spec.prefer
 	return b
 }
@@ -73,16 +74,23 @@ func (b *tableBlock[T]) selection() (s selection) {
 func (b *tableBlock[T]) clickAt(_, y int) (hit, opens bool) {
 	const above = 2 // the frame and the headings
 	rows, cursor := b.Scroll(b.visibleRows)
-	if y < above || y-above >= len(rows) {
+	row := (y - above) / b.linesPerRow
+	if y < above || row >= len(rows) {
 		return false, false
 	}
-	return true, !b.Move(y - above - cursor)
+	return true, !b.Move(row - cursor)
 }
 
 func (b *tableBlock[T]) filterNames() []string { return table.FilterNames(b.columns) }
 
 func (b *tableBlock[T]) nodesInView() []string {
 	rows, _ := b.Scroll(b.visibleRows)
+	return b.nodesOf(rows)
+}
+
+func (b *tableBlock[T]) listedNodes() []string { return b.nodesOf(b.Rows()) }
+
+func (b *tableBlock[T]) nodesOf(rows []T) []string {
 	var nodes []string
 	for _, row := range rows {
 		nodes = append(nodes, b.node(row))
@@ -93,14 +101,17 @@ func (b *tableBlock[T]) nodesInView() []string {
 func (b *tableBlock[T]) measure(width int) blockSize {
 	const overhead = draw.FrameSize + 1 // the frame and the headings
 	if b.Len() > 0 {
-		rows := min(b.Len(), cmp.Or(b.maxRows, b.Len()))
-		return blockSize{minHeight: min(rows, cmp.Or(b.minRows, 3)) + overhead, maxHeight: rows + overhead, grows: b.grows, yields: b.yields}
+		rows, lines := min(b.Len(), cmp.Or(b.maxRows, b.Len())), b.LinesPerRow(width-draw.FrameSize)
+		return blockSize{
+			minHeight: min(rows, cmp.Or(b.minRows, 3))*lines + overhead, maxHeight: rows*lines + overhead,
+			grows: b.grows, yields: b.yields, optional: b.optional,
+		}
 	}
 	if b.empty == nil && b.Filter() == "" {
 		return blockSize{}
 	}
 	height := len(b.emptyLines(width)) + draw.FrameSize
-	return blockSize{minHeight: height, maxHeight: height, grows: b.grows}
+	return blockSize{minHeight: height, maxHeight: height, grows: b.grows, optional: b.optional}
 }
 
 func (b *tableBlock[T]) emptyLines(width int) []string {
@@ -128,18 +139,19 @@ func (b *tableBlock[T]) draw(width, height int, focused bool) ([]string, int) {
 	if b.Len() == 0 {
 		return p.Frame(frame, width, height, b.emptyLines(width)), 1
 	}
-	b.visibleRows = height - draw.FrameSize - 1
+	b.linesPerRow = b.LinesPerRow(width - draw.FrameSize)
+	b.visibleRows = (height - draw.FrameSize - 1) / b.linesPerRow
 	lines := b.Draw(p, list.DrawOptions[T]{
 		Width: width - draw.FrameSize, Rows: b.visibleRows, Focused: focused,
 		Marked: b.isMarked,
 	})
 	_, cursor := b.Scroll(b.visibleRows)
-	return p.Frame(frame, width, height, lines), cursor + 2
+	return p.Frame(frame, width, height, lines), cursor*b.linesPerRow + 2
 }
 
 func (b *tableBlock[T]) isMarked(row T) bool {
 	if j, ok := any(row).(*scoring.Job); ok && b.marksJobs {
 		return slices.Contains(b.state.markedJobs, j.ID)
 	}
-	return b.state.marked[b.node(row)]
+	return b.state.marked.set[b.node(row)]
 }

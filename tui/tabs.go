@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -21,7 +20,7 @@ func (m *model) tabs() string {
 }
 
 func (m *model) markCount() []draw.Span {
-	if p, n := m.state.palette, len(m.state.marked)+len(m.state.markedJobs); n > 0 {
+	if p, n := m.state.palette, m.state.marked.len()+len(m.state.markedJobs); n > 0 {
 		if m.width < 100 { // the views' names need the room
 			return []draw.Span{p.Accent.Of(p.Glyphs.Mark + strconv.Itoa(n))}
 		}
@@ -30,51 +29,42 @@ func (m *model) markCount() []draw.Span {
 	return nil
 }
 
-// spansPerTab is how many spans tabSpans returns for each view: its digit, its name and a gap.
+// spansPerTab is how many spans tabSpans returns for each view: its key, its name and a gap.
 const spansPerTab = 3
 
-// tabSpans returns the widest form of the tabs that fits. It narrows the gaps, then uses short titles, then keeps only
-// ten tabs, and then cuts the titles.
+// tabSpans returns the tabs with the widest gaps that fit. If they do not all fit, it returns as many as do, including the one shown.
+// The spans of a tab that is left out are empty, and a last span counts those tabs.
 func (m *model) tabSpans(room int) []draw.Span {
-	const whole, withDigits = 100, numberedViews + 1
-	all := len(m.viewPages)
-	p := m.state.palette
-	var spans []draw.Span
-	for _, try := range []struct {
-		gap, afterDigit string
-		short           bool
-		letters         int // the most that a view has, unless it is the one shown
-		views           int // how many have a tab; they scroll to include the one shown
-	}{
-		{"   ", " ", false, whole, all},
-		{"  ", " ", false, whole, all},
-		{" ", "", false, whole, all},
-		{" ", "", true, whole, all},
-		{" ", "", true, whole, withDigits},
-		{" ", "", true, 6, withDigits},
-		{" ", "", true, 4, withDigits},
-		{" ", "", false, 0, withDigits},
-	} {
-		first := max(0, m.view+1-try.views)
-		spans = make([]draw.Span, first*spansPerTab)
-		for i := first; i < first+try.views; i++ {
-			root := m.viewPages[i]
-			title := root.title
-			if try.short {
-				title = cmp.Or(root.shortTitle, title)
-			}
-			name := p.Text.Of(title[:min(len(title), try.letters)])
-			if i == m.view {
-				name = p.Title.Of("[" + title + "]")
-			}
-			spans = append(spans, p.Dim.Of(m.digitOf(i)+try.afterDigit), name, p.Dim.Of(try.gap))
-		}
-		spans = spans[:len(spans)-1]
-		if draw.Width(spans...) <= room {
-			break
+	first, end := 0, len(m.viewPages)
+	for _, gap := range []string{"   ", "  ", " "} {
+		if spans := m.someTabs(first, end, gap); draw.Width(spans...) <= room {
+			return spans
 		}
 	}
-	return spans
+	for {
+		if end-1 > m.view {
+			end--
+		} else {
+			first++
+		}
+		more := m.state.keys[bindingNextView] + ": " + strconv.Itoa(len(m.viewPages)-(end-first)) + " more"
+		spans := append(m.someTabs(first, end, " "), m.state.palette.Dim.Of(" "+more))
+		if draw.Width(spans...) <= room || first == m.view && end == first+1 {
+			return spans
+		}
+	}
+}
+
+func (m *model) someTabs(first, end int, gap string) []draw.Span {
+	p, spans := m.state.palette, make([]draw.Span, first*spansPerTab)
+	for i := first; i < end; i++ {
+		name := p.Text.Of(m.viewPages[i].title)
+		if i == m.view {
+			name = p.Title.Of("[" + name.Text + "]")
+		}
+		spans = append(spans, p.Accent.Of(strings.TrimLeft(m.viewKey(i)+" ", " ")), name, p.Dim.Of(gap))
+	}
+	return append(spans, make([]draw.Span, (len(m.viewPages)-end)*spansPerTab)...)
 }
 
 func (m *model) breadcrumbs(room int) []draw.Span {

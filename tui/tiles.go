@@ -27,10 +27,10 @@ func (s *viewState) tiles() *cardRow {
 	return row
 }
 
-// boldFigure returns a figure in bold. A stale figure is dim, and ends in a question mark.
+// boldFigure returns a figure in bold. A stale figure is dim, and ends in the stale mark.
 func (s *viewState) boldFigure(text string, stale bool) draw.Span {
 	if stale {
-		return s.palette.Dim.Of(text + "?")
+		return s.palette.Dim.Of(text + draw.StaleMark)
 	}
 	return s.palette.Bright.Of(text)
 }

@@ -15,7 +15,7 @@ type viewState struct {
 
 	palette    *draw.Palette
 	cluster    Cluster
-	marked     map[string]bool             // by node
+	marked     nodeMarks
 	markedJobs []string                    // the ids of at most two jobs, in the order of marking
 	timeRange  time.Duration               // the period that charts and sparklines cover
 	keys       map[string]string           // each binding's first key, by the binding's name

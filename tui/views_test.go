@@ -235,9 +235,9 @@ func TestNoPageKeepsAnEarlierAssessment(t *testing.T) {
 func TestAnotherViewHasNoKeyAndIsReachedByTab(t *testing.T) {
 	before := views
 	t.Cleanup(func() { views = before })
-	views = append(slices.Clip(before), func(s *viewState) *page {
+	views = append(slices.Clip(before), view{open: func(s *viewState) *page {
 		return &page{title: "Another", blocks: []block{s.text("Cluster", s.writeSite)}}
-	})
+	}})
 	story(t, setup{}, func(c *cockpit) { c.resize(160, 45).press("P tab").sees("P Repairs [Another]") })
 }
 

@@ -51,7 +51,7 @@ func (a *app) reportCommands() []*cobra.Command {
 		listing[*scoring.Finding]{
 			name: "findings", short: "List what is wrong, costliest first",
 			reads: connect.ForFindings.With(cluster.DetailRole), needs: connect.Telemetry, takesWatch: true,
-			columns: present.Findings(), rows: func(a *scoring.Assessment) []*scoring.Finding { return a.Findings },
+			columns: present.Findings(r.now), rows: func(a *scoring.Assessment) []*scoring.Finding { return a.Findings },
 			note: func(a *scoring.Assessment) string { return present.FindingsCaveat(a, r.watched) }, whyNone: present.WhyNoFindings,
 		}.command(a, r),
 		listing[scoring.Event]{

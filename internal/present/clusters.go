@@ -72,8 +72,14 @@ func ClusterColumns() []table.Column[ClusterRow] {
 			Key: "health",
 			Doc: table.Text.Doc("`drain` with a critical finding, `watch` with a warning, " +
 				"`ok` if every node that takes work was read, and otherwise `unknown`"),
+			Get: func(m row) table.Value { return verdict(m.health()) },
+		},
+		{
 			Title: "HEALTH",
-			Get:   func(m row) table.Value { return health(m.health()) },
+			Get: func(m row) table.Value {
+				h := m.health()
+				return table.BadgeValue([...]string{"unknown", "ok", "warning", "critical"}[h], HealthTone(h))
+			},
 		},
 		{
 			Key: "scheduler", Doc: table.Text.Doc("its scheduler, such as `slurm`"),

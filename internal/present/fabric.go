@@ -127,11 +127,11 @@ func PortGroupColumns(now func() time.Time) []table.Column[*PortGroup] {
 			Show: func(b row) string { return Whole(up(b).Number) + "/" + textfmt.Thousands(len(b.Ports)) },
 		},
 		flow("TX", cluster.TxBytesPerSecond, 1), flow("RX", cluster.RxBytesPerSecond, 6),
-		errors("ERR/H", cluster.SymbolErrors, 0, (*scoring.Port).ErrorsLastHour),
-		errors("DROPS", cluster.LinkDowned, 2, func(p *scoring.Port) float64 {
+		errors("ERRORS/H", cluster.SymbolErrors, 0, (*scoring.Port).ErrorsLastHour),
+		errors("LINK DOWNS", cluster.LinkDowned, 2, func(p *scoring.Port) float64 {
 			drops, _ := p.Growth(cluster.LinkDowned, 12*time.Hour)
 			return drops
 		}),
-		errors("SATURATED", cluster.SymbolErrors, 3, func(p *scoring.Port) float64 { return table.BoolValue(Saturated(p)).Number }),
+		errors("AT MAX", cluster.SymbolErrors, 3, func(p *scoring.Port) float64 { return table.BoolValue(Saturated(p)).Number }),
 	}
 }

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,8 +13,8 @@ import (
 	"gpuctl/scoring"
 )
 
-// Findings returns the columns of a finding.
-func Findings() []table.Column[*scoring.Finding] {
+// Findings returns the columns of a finding. now gives a finding's age.
+func Findings(now func() time.Time) []table.Column[*scoring.Finding] {
 	type row = *scoring.Finding
 	snoozed := func(key string, doc table.Doc, get func(*cluster.JournalRecord) table.Value) table.Column[row] {
 		return table.Column[row]{
@@ -26,10 +27,19 @@ func Findings() []table.Column[*scoring.Finding] {
 			},
 		}
 	}
+	owner := OwnerColumn(func(f row) *cluster.JournalRecord { return f.Owner })
+	owner.Sparse = false
+	owner.Show = func(f row) string {
+		if f.Owner == nil {
+			return "nobody"
+		}
+		return f.Owner.User
+	}
 	return []table.Column[row]{
 		{
-			Key: "id", Doc: table.Text.Doc("the same for as long as it stands"),
-			Get: func(f row) table.Value { return table.TextValue(f.ID) },
+			Key: "id", Doc: table.Text.Doc("its id, which stays the same while it lasts; `snooze` and `claim` take it"),
+			Title: "ID",
+			Get:   func(f row) table.Value { return table.TextValue(f.ID) },
 		},
 		{
 			Key: "rule", Doc: table.Text.Doc("the rule that raised it"),
@@ -37,12 +47,12 @@ func Findings() []table.Column[*scoring.Finding] {
 		},
 		{
 			Key: "severity", Doc: table.Text.Doc("how urgent it is: `critical` or `warning`"),
-			Get: func(f row) table.Value { return table.TextValue(f.Severity.String()) },
+			Title: "SEVERITY",
+			Get:   func(f row) table.Value { return table.BadgeValue(f.Severity.String(), FindingTone(f)) },
 		},
 		{
 			Key: "verdict", Doc: table.Text.Doc("`watch` or `drain`"),
-			Title: "VERDICT",
-			Get:   func(f row) table.Value { return health(f.Verdict).WithTone(FindingTone(f)) },
+			Get: func(f row) table.Value { return verdict(f.Verdict) },
 		},
 		{
 			Key: "nodes", Doc: table.List.Doc("the nodes at fault, or that show a shared fault"),
@@ -63,24 +73,15 @@ func Findings() []table.Column[*scoring.Finding] {
 				return v
 			},
 		},
+		{Title: "IMPACT", Get: func(f row) table.Value { return table.TextValue(Impact(f)) }},
+		{Title: "JOBS", HideOrder: 2, Get: func(f row) table.Value { return jobIDs(f.Jobs) }, Show: func(f row) string { return firstOf(jobIDs(f.Jobs).List) }},
 		{
-			Title: "STATE", HideOrder: 1,
-			Get: func(f row) table.Value {
-				switch {
-				case f.Snooze != nil:
-					return table.TextValue("snoozed").WithTone(table.Quiet)
-				case f.Handled():
-					return NodeState(f.Node)
-				case f.Easing:
-					return table.TextValue("easing").WithTone(table.Quiet)
-				case f.Severity == scoring.SeverityCritical && f.Verdict == scoring.HealthWatch: // the verdict alone would not show that it is critical
-					return table.TextValue(f.Severity.String()).WithTone(table.Broken)
-				default:
-					return table.TextValue("")
-				}
-			},
+			Title: "AGE", Format: formatSeconds,
+			Get:  func(f row) table.Value { return table.SecondsValue(now().Sub(f.Since)) },
+			Show: func(f row) string { return cmp.Or(FindingAge(f, now()), JustSeen) },
 		},
-		OwnerColumn(func(f row) *cluster.JournalRecord { return f.Owner }),
+		owner,
+		{Title: "STATE", HideOrder: 1, Get: FindingState},
 		{
 			Key: "gpus_at_stake", Doc: table.Number.Doc("how many GPUs it puts at stake"),
 			Format: Whole,
@@ -88,7 +89,6 @@ func Findings() []table.Column[*scoring.Finding] {
 		},
 		{
 			Key: "cost", Doc: table.Text.Doc("what it costs, in words"),
-			Title: "COST", Flexible: true,
 			Get: func(f row) table.Value { return table.TextValue(f.Cost) },
 		},
 		{
@@ -114,7 +114,7 @@ func Findings() []table.Column[*scoring.Finding] {
 			Get: func(f row) table.Value { return table.BoolValue(f.Stale) },
 		},
 		{
-			Key: "easing", Doc: table.Bool.Doc("whether it does not hold just now, and will go if that lasts"),
+			Key: "easing", Doc: table.Bool.Doc("whether it is clearing: the fault is absent now, and the finding ends if it stays absent"),
 			Get: func(f row) table.Value { return table.BoolValue(f.Easing) },
 		},
 		{
@@ -126,6 +126,40 @@ func Findings() []table.Column[*scoring.Finding] {
 		snoozed("snoozed_by", table.Text.Doc("who snoozed it"),
 			func(r *cluster.JournalRecord) table.Value { return table.TextValue(r.User) }),
 		snoozed("snooze_note", table.Text.Doc("why"), func(r *cluster.JournalRecord) table.Value { return table.TextValue(r.Reason) }),
+	}
+}
+
+// Impact returns a finding's cost without the names of the jobs, such as "stalls 128 GPUs".
+func Impact(f *scoring.Finding) string {
+	impact, _, _ := strings.Cut(f.Cost, ": ")
+	return impact
+}
+
+// JustSeen stands for the age of a finding that [FindingAge] does not give.
+const JustSeen = "just seen"
+
+// FindingAge says how long a finding has lasted.
+// It returns "" in the first minute, because a fault that gpuctl has only just seen may be much older.
+func FindingAge(f *scoring.Finding, now time.Time) string {
+	if age := now.Sub(f.Since); age >= time.Minute {
+		return textfmt.Duration(age)
+	}
+	return ""
+}
+
+// FindingState says how far a finding has been dealt with. Its text is empty if there is nothing to say.
+func FindingState(f *scoring.Finding) table.Value {
+	switch {
+	case f.Snooze != nil:
+		return table.TextValue("snoozed").WithTone(table.Quiet)
+	case f.Handled():
+		return NodeState(f.Node)
+	case f.Easing:
+		return table.TextValue("clearing").WithTone(table.Quiet)
+	case f.Verdict == scoring.HealthDrain:
+		return table.TextValue("needs a drain").WithTone(table.Broken)
+	default:
+		return table.TextValue("")
 	}
 }
 
@@ -147,16 +181,21 @@ func SnoozeNote(f *scoring.Finding, now time.Time) string {
 }
 
 // NoFindings describes an empty list of findings, with the number of GPUs that were checked.
+// If there are findings, the list is one that leaves them out.
 func NoFindings(a *scoring.Assessment) string {
+	none := "no problems found on "
+	if len(a.Findings) > 0 {
+		none = "no other problems found on "
+	}
 	switch c := a.GPUs; {
 	case c.Read == 0:
 		return "unknown: no GPU has a current reading"
 	case c.Unsized:
-		return "none in the " + textfmt.Count(c.Read, "GPU") + " with a current reading"
+		return none + "the " + textfmt.Count(c.Read, "GPU") + " with a current reading"
 	case c.Read < c.Total:
-		return fmt.Sprintf("none in the %s of %s that have a current reading", textfmt.Thousands(c.Read), textfmt.Count(c.Total, "GPU"))
+		return none + fmt.Sprintf("the %s of %s that have a current reading", textfmt.Thousands(c.Read), textfmt.Count(c.Total, "GPU"))
 	default:
-		return "none in " + textfmt.Count(c.Total, "GPU")
+		return none + textfmt.Count(c.Total, "GPU")
 	}
 }
 
@@ -174,7 +213,7 @@ func FindingsCaveat(a *scoring.Assessment, watched bool) string {
 	var parts []string
 	switch c := a.GPUs; {
 	case len(a.Findings) == 0:
-		parts = append(parts, "findings: "+NoFindings(a))
+		parts = append(parts, NoFindings(a))
 	case c.Read < c.Total:
 		parts = append(parts, fmt.Sprintf("%s of %s have a current reading", textfmt.Thousands(c.Read), textfmt.Count(c.Total, "GPU")))
 	}

@@ -43,7 +43,8 @@ func GPUs(now func() time.Time) []table.Column[*scoring.GPU] {
 			Get:  func(g row) table.Value { return table.OptionalText(g.Model).WithTone(table.Quiet) },
 			Show: func(g row) string { return shortModel(g.Model) },
 		},
-		{Key: "health", Doc: healthDoc, Title: "HEALTH", Get: func(g row) table.Value { return health(g.Health) }},
+		{Key: "health", Doc: healthDoc, Get: func(g row) table.Value { return verdict(g.Health) }},
+		{Title: "HEALTH", Get: func(g row) table.Value { return health(g.Health) }},
 		{
 			Key: "jobs", Doc: table.List.Doc("the jobs that hold it"),
 			Title: "JOB", HideOrder: 1,

@@ -13,7 +13,7 @@ import (
 
 // The documentation of the node fields that several reports share.
 var (
-	healthDoc = table.Text.Doc("gpuctl's verdict: `ok`, `watch`, `drain`, or `unknown` if it has not been read")
+	healthDoc = table.Text.Doc("gpuctl's verdict: `ok`, `watch` (shown as suspect), `drain` (shown as faulty), or `unknown` if it has not been read")
 	stateDoc  = table.Text.Doc("the scheduler's state in one lower-case word, such as `idle` or `down`")
 	drainDoc  = table.Text.Doc("`none`, `draining` while work remains, or `drained`")
 )
@@ -34,11 +34,8 @@ func Nodes() []table.Column[*scoring.Node] {
 			Title: "NODE",
 			Get:   func(n row) table.Value { return table.TextValue(n.Name) },
 		},
-		{
-			Key: "health", Doc: healthDoc,
-			Title: "HEALTH",
-			Get:   func(n row) table.Value { return health(n.Health) },
-		},
+		{Key: "health", Doc: healthDoc, Get: func(n row) table.Value { return verdict(n.Health) }},
+		{Title: "HEALTH", Get: func(n row) table.Value { return health(n.Health) }},
 		{
 			Key: "state", Doc: stateDoc,
 			Get: func(n row) table.Value { return table.OptionalText(n.State) },
@@ -92,6 +89,11 @@ func Nodes() []table.Column[*scoring.Node] {
 			Title: "MODEL", HideOrder: 7,
 			Get:  func(n row) table.Value { return table.OptionalText(GPUModel(n)).WithTone(table.Quiet) },
 			Show: func(n row) string { return shortModel(GPUModel(n)) },
+		},
+		{
+			Key: "driver_version", Doc: table.Text.Doc("the version of its GPU driver"),
+			Title: "DRIVER", HideOrder: 5,
+			Get: func(n row) table.Value { return table.OptionalText(Driver(n)).WithTone(table.Quiet) },
 		},
 		{
 			Key: "partitions", Doc: table.List.Doc("the partitions that it is in"),
@@ -184,6 +186,16 @@ func GPUModel(n *scoring.Node) string {
 	return n.GPUType
 }
 
+// Driver returns the version of a node's GPU driver, or "" if no GPU reports it.
+func Driver(n *scoring.Node) string {
+	for i := range n.GPUs {
+		if version := n.GPUs[i].Driver; version != "" {
+			return version
+		}
+	}
+	return ""
+}
+
 // shortModel drops the vendor and the memory size from a GPU's name.
 func shortModel(model string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(model, "NVIDIA "), " 80GB HBM3")
@@ -243,7 +255,7 @@ func Absences() []table.Column[*scoring.Absence] {
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("all since then, less what jobs used"),
-			Title:  "GPU-H LOST",
+			Title:  "GPU-HOURS LOST",
 			Format: func(v float64) string { return "~" + Hours(v) },
 			Get:    func(a row) table.Value { return figure(a.LostGPUHours) },
 		},

@@ -49,7 +49,7 @@ func Ports(now func() time.Time) []table.Column[*scoring.Port] {
 			Key: "physical_state", Doc: table.Text.Doc("such as `link-up`, `polling` or `disabled`"),
 			Get: func(p row) table.Value { return table.OptionalText(p.PhysicalState()) },
 		},
-		{Key: "health", Doc: healthDoc, Get: func(p row) table.Value { return health(p.Health) }},
+		{Key: "health", Doc: healthDoc, Get: func(p row) table.Value { return verdict(p.Health) }},
 		{
 			Key: "link_layer", Doc: table.Text.Doc("InfiniBand or Ethernet"), Title: "LINK", HideOrder: 8,
 			Get: func(p row) table.Value { return table.OptionalText(p.LinkLayer).WithTone(table.Quiet) },
@@ -59,7 +59,7 @@ func Ports(now func() time.Time) []table.Column[*scoring.Port] {
 	}, values, provenance, []table.Column[row]{
 		{
 			Key: "saturated_counters", Doc: table.List.Doc("the counters that are stuck at their maximum, and so can show no more errors"),
-			Title: "SATURATED", HideOrder: 7, Flexible: true, Get: func(p row) table.Value { return table.ListValue(saturated(p)) },
+			Title: "COUNTERS AT MAX", HideOrder: 7, Flexible: true, Get: func(p row) table.Value { return table.ListValue(saturated(p)) },
 		},
 		{
 			Key: "problem", Doc: table.Text.Doc("what is wrong with it"), Title: "PROBLEM", Flexible: true,
@@ -84,7 +84,7 @@ func PortReadings(p *scoring.Port) []Reading {
 	rows := readingRows(metrics, func(m cluster.PortMetric) cluster.Reading { return portReading(p, m) })
 	for i, info := range metrics {
 		if p.Saturated(info.Metric) {
-			rows[i].format = func(v float64) string { return Whole(v) + " (saturated)" }
+			rows[i].format = func(v float64) string { return Whole(v) + " (at its maximum)" }
 		}
 	}
 	return rows

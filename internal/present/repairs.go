@@ -35,6 +35,12 @@ func Repairs(now func() time.Time) []table.Column[*scoring.Absence] {
 				"null if the node has no repair, or if this journal does not have it"),
 			Title: "STAGE",
 			Get:   ofRepair(Stage),
+			Show: func(a row) string {
+				if a.Repair == nil {
+					return NodeState(a.Node).Text
+				}
+				return string(a.Repair.Stage)
+			},
 		},
 		{
 			Key: "kind", Doc: table.Text.Doc("`repair` or `roll`"),

@@ -80,7 +80,7 @@ func TestText(t *testing.T) {
 	expect.OK(t, table.WriteText(&out, columns, hostile()))
 	expectPrintable(t, out.String())
 	expect.Equal(t, strings.Count(out.String(), "\n"), 4)
-	expect.Contains(t, out.String(), `\x1b[2J é漢`, " ~41.2% ", " ~7.0%? ", " – ")
+	expect.Contains(t, out.String(), `\x1b[2J é漢`, " ~41.2% ", " ~7.0% (stale) ", " – ")
 }
 
 func TestJSONKeepsTextWholeAndUnknownNull(t *testing.T) {

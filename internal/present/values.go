@@ -21,4 +21,11 @@ func HealthTone(h scoring.Health) table.Tone {
 	return [...]table.Tone{table.Quiet, table.Good, table.Warning, table.Broken}[h]
 }
 
-func health(h scoring.Health) table.Value { return table.BadgeValue(h.String(), HealthTone(h)) }
+// HealthWord returns the word that people see for a verdict. The verdict's own name, "drain", would read as "drained".
+func HealthWord(h scoring.Health) string { return [...]string{"unknown", "ok", "suspect", "faulty"}[h] }
+
+// verdict returns a verdict under its name in JSON.
+func verdict(h scoring.Health) table.Value { return table.BadgeValue(h.String(), HealthTone(h)) }
+
+// health returns a verdict as people see it.
+func health(h scoring.Health) table.Value { return table.BadgeValue(HealthWord(h), HealthTone(h)) }

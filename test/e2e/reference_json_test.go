@@ -42,7 +42,7 @@ func shapes() []shape {
 		{name: "ports", fields: table.Specs(present.Ports(nil))},
 		{name: "jobs", fields: table.Specs(present.Jobs(nil))},
 		{name: "job", fields: table.Specs(present.JobReports(nil)), extends: "jobs"},
-		{name: "findings", fields: table.Specs(present.Findings()), note: "The costliest comes first."},
+		{name: "findings", fields: table.Specs(present.Findings(nil)), note: "The costliest comes first."},
 		{name: "events", fields: table.Specs(present.Events(nil)), note: "The newest comes first."},
 		{name: "lemons", fields: table.Specs(present.Lemons()), note: "The worst comes first."},
 		{name: "repairs", fields: table.Specs(present.Repairs(nil)), note: "Those that need a person come first, and those that have returned last."},

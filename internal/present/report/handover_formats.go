@@ -77,7 +77,7 @@ func HandoverColumns(of *Handover) []table.Column[*Handover] {
 			Key: "caveats", Doc: table.List.Doc("what the figures leave out, in sentences"),
 			Get: func(h row) table.Value { return table.ListValue(h.caveats()) },
 		},
-		table.Nested("findings", "the open findings", present.Findings(), func(h row) []*scoring.Finding { return h.assessment.Findings }),
+		table.Nested("findings", "the open findings", present.Findings(nil), func(h row) []*scoring.Finding { return h.assessment.Findings }),
 		table.Nested("out_of_service", "the nodes that take no work now", present.Absences(),
 			func(h row) []*scoring.Absence { return h.assessment.OutOfService() }),
 		table.Nested("earlier_findings", "the period's findings that have ended or could not be read again, oldest first",

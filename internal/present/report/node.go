@@ -37,7 +37,7 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 		table.Nested("gpus", "its GPUs", present.GPUs(now), func(n row) []*scoring.GPU { return n.Devices }),
 		table.Nested("ports", "its fabric ports", present.Ports(now), func(n row) []*scoring.Port { return n.Links }),
 		table.Nested("mounts", "its file systems", present.Mounts(now), func(n row) []cluster.Mount { return n.System.Mounts }),
-		table.Nested("findings", "the findings on it", present.Findings(), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
+		table.Nested("findings", "the findings on it", present.Findings(now), func(n row) []*scoring.Finding { return findingsOn(a, n) }),
 		table.Nested("earlier_findings", "the findings that it or its GPUs had, from the history",
 			table.Pick(present.FindingRecords(), "id", "subject", "summary", "serials", "evidence", "evidence_time",
 				"first_seen_time", "last_seen_time", "end_time"),
@@ -73,7 +73,7 @@ func writeNodeSummary(d *document, a *scoring.Assessment, n *scoring.Node) {
 	if s.Mode == cluster.Demo {
 		d.field("Mode", "a simulation")
 	}
-	d.field("Health", n.Health.String())
+	d.field("Health", present.HealthWord(n.Health))
 	d.field("State", present.NodeState(n).Text)
 	d.field("Reason", n.Reason)
 	if owner := a.NodeOwners()[n.Name]; owner != nil {
@@ -103,7 +103,7 @@ func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
 	d.heading("Findings")
 	found := findingsOn(a, n)
 	for _, f := range found {
-		d.field(f.Verdict.String(), f.Summary+" ["+f.ID+"]")
+		d.field(f.Severity.String(), f.Summary+" ["+f.ID+"]")
 		for _, e := range f.Evidence {
 			d.field("  evidence", e.Text+" ("+e.Origin.Via+")")
 		}

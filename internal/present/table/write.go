@@ -18,7 +18,7 @@ import (
 // bufferSize is the size of the output buffer. A large one saves system calls on a table of 100,000 rows.
 const bufferSize = 64 << 10
 
-// WriteText writes rows as aligned columns, for people. A stale value ends in "?".
+// WriteText writes rows as aligned columns, for people. A stale value says so.
 func WriteText[T any](w io.Writer, columns []Column[T], rows []T) error {
 	columns = Titled(columns)
 
@@ -146,10 +146,10 @@ func escapeCSV(cell string) string {
 	return cell
 }
 
-// MarkStale appends a question mark to a figure that is out of date.
+// MarkStale says after a figure that it is out of date, if it is.
 func MarkStale(figure string, stale bool) string {
 	if stale {
-		return figure + "?"
+		return figure + " (stale)"
 	}
 	return figure
 }

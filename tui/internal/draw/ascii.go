@@ -70,7 +70,7 @@ func toASCII(r rune) byte {
 		return 'X'
 	case '×':
 		return 'x'
-	case '●', '•', '◆', '★', '◉':
+	case '●', '•', '◆', '★', '◉', '†':
 		return '*'
 	case '○', '◦', '◇', '□', '◌':
 		return 'o'

@@ -59,14 +59,17 @@ func (p *Palette) Badge(t table.Tone) Span {
 	return Span{p.Tone(t), [...]string{table.Plain: " ", table.Quiet: g.Unknown, table.Good: g.Good, table.Warning: g.Warning, table.Broken: g.Broken}[t] + " "}
 }
 
-// Value returns a value's text in its tone. A stale one is dim and ends in "?".
+// StaleMark follows a value that is out of date. It is not "*", to which Slurm gives other meanings.
+const StaleMark = "†"
+
+// Value returns a value's text in its tone. A stale one is dim, and ends in [StaleMark].
 func (p *Palette) Value(v table.Value, text string) Span {
 	if v.Badge {
 		text = p.Badge(v.Tone).Text + text
 	}
 	switch {
 	case v.Stale:
-		return Span{p.Dim, text + "?"}
+		return Span{p.Dim, text + StaleMark}
 	case v.Kind == table.Missing:
 		return Span{p.Dim, text}
 	default:

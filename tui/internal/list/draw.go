@@ -67,43 +67,68 @@ func (l *List[T]) Draw(p *draw.Palette, opts DrawOptions[T]) []string {
 		drawn[l.top+i] = rows[i]
 	}
 	l.cellCache = drawn
-	room := opts.Width - gutter - 1
-	if l.MeterMinWidth != nil {
-		room -= min(room/2, l.MeterMinWidth()+gap)
-	}
-	widths := l.fit(room)
+	widths, meterWidth := l.layout(opts.Width)
 
-	headings := l.line(draw.NewLine(opts.Width).Space(gutter), widths, func(i int) draw.Span {
+	var meterHeading []draw.Span
+	if l.MeterHeading != nil {
+		meterHeading = append(meterHeading, p.Dim.Of(l.MeterHeading(meterWidth)))
+	}
+	headings := l.line(draw.NewLine(opts.Width).Space(gutter), widths, meterWidth, meterHeading, func(i int) draw.Span {
 		if i == l.sortBy {
 			return p.Accent.Of(l.heading(i))
 		}
 		return p.Dim.Of(l.heading(i))
 	})
-	if l.MeterHeading != nil {
-		headings.Add(p.Dim.Of(l.MeterHeading(max(0, headings.Room()-1))))
-	}
 	lines := append(make([]string, 0, len(rows)+1), headings.String())
 	for n, cells := range rows {
-		line := draw.NewLine(opts.Width).Space(1)
+		newLine, pointer, mark := draw.NewLine, draw.Span{}, draw.Span{}
 		if opts.Focused && n == cursor {
-			line = p.SelectedLine(opts.Width).Add(p.Title.Of(p.Glyphs.Cursor))
+			newLine, pointer = p.SelectedLine, p.Title.Of(p.Glyphs.Cursor)
 		}
 		if opts.Marked(visible[n]) {
-			line.Add(p.Accent.Of(p.Glyphs.Mark))
-		} else {
-			line.Space(1)
+			mark = p.Accent.Of(p.Glyphs.Mark)
 		}
-		l.line(line, widths, func(i int) draw.Span { return p.Value(cells[i].value, cells[i].text) })
+		var meter []draw.Span
 		if l.Meter != nil {
-			line.Add(l.Meter(visible[n], max(0, line.Room()-1))...)
+			meter = l.Meter(visible[n], meterWidth)
 		}
+		line := newLine(opts.Width).Left(1, pointer).Left(1, mark)
+		l.line(line, widths, meterWidth, meter, func(i int) draw.Span { return p.Value(cells[i].value, cells[i].text) })
 		lines = append(lines, line.String())
+		if l.LinesPerRow(opts.Width) == 2 {
+			second := newLine(opts.Width).Space(gutter + widths[0] + gap)
+			l.SecondLine.Draw(visible[n], second)
+			lines = append(lines, second.String())
+		}
 	}
 	return lines
 }
 
-func (l *List[T]) line(line *draw.Line, widths []int, span func(column int) draw.Span) *draw.Line {
+// layout returns the width of each column and of the meter, in a list of the given width.
+func (l *List[T]) layout(width int) (columns []int, meter int) {
+	room, reserved := width-gutter-1, 0
+	if l.MeterMinWidth != nil && l.MeterMinWidth(width) > 0 {
+		reserved = min(room/2, l.MeterMinWidth(width)+gap)
+	}
+	var replaced []string
+	if l.LinesPerRow(width) == 2 {
+		replaced = l.SecondLine.Replaces
+	}
+	columns = l.fit(room-reserved, replaced)
+	for _, w := range columns {
+		if w > 0 {
+			room -= w + gap
+		}
+	}
+	return columns, max(0, room)
+}
+
+// line appends a span for each column that shows, and the meter.
+func (l *List[T]) line(line *draw.Line, widths []int, meterWidth int, meter []draw.Span, span func(column int) draw.Span) *draw.Line {
 	for i, width := range widths {
+		if l.columns[i].Title == l.MeterBefore && meterWidth > 0 {
+			line.Add(meter...).Space(meterWidth - draw.Width(meter...) + gap)
+		}
 		switch {
 		case width == 0:
 		case l.columns[i].Format != nil:
@@ -111,6 +136,9 @@ func (l *List[T]) line(line *draw.Line, widths []int, span func(column int) draw
 		default:
 			line.Left(width, span(i)).Space(gap)
 		}
+	}
+	if l.MeterBefore == "" {
+		line.Add(meter...)
 	}
 	return line
 }
@@ -126,12 +154,12 @@ func (l *List[T]) heading(i int) string {
 	}
 }
 
-// fit returns each column's width. The width is 0 for a column that is empty or does not fit.
-func (l *List[T]) fit(room int) []int {
+// fit returns each column's width. The width is 0 for a column that is empty, is replaced or does not fit.
+func (l *List[T]) fit(room int, replaced []string) []int {
 	widths, wanted := make([]int, len(l.columns)), make([]int, len(l.columns))
 	room += gap
 	for i := range l.columns {
-		if l.widths[i] == 0 && i != l.sortBy {
+		if i != l.sortBy && (l.widths[i] == 0 || slices.Contains(replaced, l.columns[i].Title)) {
 			continue
 		}
 		wanted[i] = max(l.widths[i], draw.Width(draw.Span{Text: l.heading(i)}))

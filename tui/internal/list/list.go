@@ -17,12 +17,15 @@ type List[T any] struct {
 
 	// Prefer, if set, picks the row for the cursor until the user first moves it.
 	Prefer func(T) bool
-	// Meter, if set, draws in the width that is left after the columns.
-	Meter func(row T, width int) []draw.Span
+	// Meter, if set, draws in the width that the columns leave. It is at the right, or before the column with the title MeterBefore.
+	Meter       func(row T, width int) []draw.Span
+	MeterBefore string
 	// MeterHeading, if set, returns the meter's heading.
-	// MeterMinWidth, if set, returns the width for which optional columns are hidden.
+	// MeterMinWidth, if set, returns the width for which optional columns are hidden, in a list of the given width.
 	MeterHeading  func(width int) string
-	MeterMinWidth func() int
+	MeterMinWidth func(listWidth int) int
+	// SecondLine, if set, gives each row of a narrow list two lines.
+	SecondLine *SecondLine[T]
 
 	source, rows []T
 	filter       string
@@ -35,6 +38,22 @@ type List[T any] struct {
 	savedKey    string         // the key of that item, while the list is unloaded
 	cellCache   map[int][]cell // the formatted visible rows, until the next filter or sort
 	widths      []int          // they never shrink, so that the columns do not jump
+}
+
+// A SecondLine takes the place of some columns in a narrow list, so that their text is not cut.
+type SecondLine[T any] struct {
+	BelowWidth int      // a list is narrow below this width
+	Replaces   []string // the titles of the columns
+	// Draw fills the line, which already has the indent of the second column.
+	Draw func(row T, l *draw.Line)
+}
+
+// LinesPerRow returns how many lines a row takes in a list of the given width.
+func (l *List[T]) LinesPerRow(width int) int {
+	if l.SecondLine != nil && width < l.SecondLine.BelowWidth {
+		return 2
+	}
+	return 1
 }
 
 // New returns an empty list. key identifies an item across loads.
@@ -109,6 +128,9 @@ func (l *List[T]) findAtDistance(distance int, key string) (at int, ok bool) {
 	}
 	return 0, false
 }
+
+// Rows returns the rows that pass the filter, in order. The caller must not modify them.
+func (l *List[T]) Rows() []T { return l.rows }
 
 // Len returns how many rows pass the filter.
 func (l *List[T]) Len() int { return len(l.rows) }
