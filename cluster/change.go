@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"slices"
+	"time"
 )
 
 // ErrNoAccess marks the error of a node that refuses the user's login. Trying again will not help.
@@ -29,6 +30,7 @@ const (
 	Evict   Action = "evict"   // ask the workloads on drained nodes to leave
 	Repair  Action = "repair"  // take a node from a fault back to service
 	Roll    Action = "roll"    // run a command on nodes, a few at a time, and test each
+	Exec    Action = "exec"    // run a command on nodes, and collect its output
 
 	// These are the steps of a repair or a roll that are not among the actions above.
 	Collect    Action = "collect" // gather the evidence of a fault
@@ -64,11 +66,13 @@ type Request struct {
 
 	Pairs bool // for Test: test the rails between the nodes
 
+	Timeout time.Duration // for Exec: how long the command may run on one node
+
 	// These are for Repair and Roll.
 	Remedy  Remedy
 	Level   TestLevel
 	Ticket  string
-	Command string // for Roll: shell code to run on each node
+	Command string // for Roll, and also Exec: shell code to run on each node
 	Reboots bool   // for Roll: reboot each node after the command
 	Max     int    // for Roll: how many nodes may be out of service at once
 }
@@ -161,6 +165,7 @@ type Result struct {
 	Effect   Effect
 	After    NodeState
 	Detail   string
+	Run      CommandRun // for Exec
 }
 
 // ReasonPrefix begins each reason that gpuctl writes from a finding.

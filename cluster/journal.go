@@ -101,9 +101,9 @@ func (s *Snapshot) AuthorOf(node string, state NodeState) string {
 	return state.ReasonBy
 }
 
-// keepsReason reports whether the record is a step of a repair or a roll that sends nothing to the scheduler.
+// keepsReason reports whether the record sends nothing to the scheduler: a command, a test, or some steps of a repair or a roll.
 func (r *JournalRecord) keepsReason() bool {
-	return r.Workflow != nil && !slices.Contains([]Action{Repair, Roll, Reboot, Undrain}, r.Action)
+	return r.Action == Exec || r.Action == Test || r.Workflow != nil && !slices.Contains([]Action{Repair, Roll, Reboot, Undrain}, r.Action)
 }
 
 // nameAuthors corrects the author of each reason that gpuctl set through sudo.

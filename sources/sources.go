@@ -95,6 +95,13 @@ type TaskRunner interface {
 	Stop(ctx context.Context, t cluster.Task) error
 }
 
+// A CommandRunner is a TaskRunner that can also run a user's command on a node, and wait for it.
+type CommandRunner interface {
+	// RunCommand runs shell code at most once, as the user of the login. It kills the command at the time limit, and keeps the
+	// first maxBytes of its output. An error means that there is no result. It matches [cluster.ErrUnanswered] if the login worked.
+	RunCommand(ctx context.Context, node, command string, limit time.Duration, maxBytes int) (cluster.CommandRun, error)
+}
+
 // A Workshop is a simulated cluster for training. None of its methods blocks: a request takes effect at the next poll, and the
 // exercise's Message reports the result.
 type Workshop interface {

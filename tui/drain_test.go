@@ -113,7 +113,7 @@ func TestAHeldOrPastedKeyDrainsOneNode(t *testing.T) {
 
 func TestALargeDrainNeedsItsCountTyped(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("2 space space space space space space space").sees("7 marked").press("d x enter").sees("Drain 7 nodes?", "typing the count, 7")
+		c.press("2 space space space space space space space").sees("7 marked").press("d x enter").sees("Drain 7 nodes?", "typing the number of nodes, 7")
 		c.press("6 enter").sees("Type 7 to go ahead").drained("")
 		c.press("backspace 7 enter").drained("gpu[0001-0007]")
 		c.press("u").drained("")

@@ -162,7 +162,7 @@ func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, er
 		question = fmt.Sprintf("%s. Type %s, %s, to go ahead: ", present.Capitalised(plan.Large), plan.Confirmation.Description, plan.Confirmation.Text)
 		accepted = []string{plan.Confirmation.Text}
 	}
-	answer, err := terminal.Ask(ctx, question, true)
+	answer, err := terminal.Ask(ctx, os.Stdin, question, true)
 	if err != nil || !slices.Contains(accepted, strings.ToLower(strings.TrimSpace(answer))) {
 		return plan, errors.New("nothing was changed")
 	}

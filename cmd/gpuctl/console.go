@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
@@ -15,7 +16,7 @@ import (
 func console() connect.Console {
 	c := connect.Console{Notef: notef, Progress: showProgress}
 	if isTerminal(os.Stdin) {
-		c.Ask = terminal.Ask
+		c.Ask = func(ctx context.Context, question string, echo bool) (string, error) { return terminal.Ask(ctx, os.Stdin, question, echo) }
 		c.LoginNotices = os.Stderr
 	}
 	return c

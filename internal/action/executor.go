@@ -27,7 +27,13 @@ import (
 // stepTimeout limits each call to the scheduler.
 const stepTimeout = 30 * time.Second
 
-var errReadOnly = errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
+var (
+	errReadOnly = errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
+	errNoLogin  = errors.New("gpuctl does not log in to this cluster's nodes, so it cannot run a command on them; see nodes.via in the config")
+)
+
+// ErrNotJournalled marks the error of an action that ran, but whose outcome could not be written to the journal.
+var ErrNotJournalled = errors.New("the outcome is missing from the journal")
 
 // Options configure an executor.
 type Options struct {
@@ -106,12 +112,12 @@ func (e *Executor) handler(a cluster.Action) (handler, error) {
 	switch {
 	case e.opts.ReadOnly:
 		return nil, errReadOnly
+	case e.Offers(a):
+		return handlerOf(a), nil
 	case e.opts.Drainer == nil:
 		return nil, errors.New("there is no scheduler to drain nodes with; name one with --ssh, --kubeconfig or --os-cloud")
-	case !e.Offers(a):
-		return nil, fmt.Errorf("this cluster's scheduler cannot %s", a)
 	default:
-		return handlerOf(a), nil
+		return nil, fmt.Errorf("this cluster's scheduler cannot %s", a)
 	}
 }
 
@@ -127,8 +133,10 @@ func (e *Executor) Plan(ctx context.Context, req cluster.Request) (cluster.Plan,
 		return cluster.Plan{}, err
 	}
 	p = e.Reword(p, req.Reason)
-	if _, err := e.vet(p.Changes); err != nil {
-		return cluster.Plan{}, err
+	if !h.spec().BypassesScheduler {
+		if _, err := e.vet(p.Changes); err != nil {
+			return cluster.Plan{}, err
+		}
 	}
 	p.SafeWithoutPrompt = p.SafeWithoutPrompt && p.Warnings == nil && p.Large == ""
 	return p, nil
@@ -147,6 +155,8 @@ func Check(p cluster.Plan) error {
 	switch spec, _ := SpecOf(p.Action); {
 	case p.Large != "" && !p.Forced:
 		return fmt.Errorf("%s; to %s anyway, add --force", p.Large, p.Action)
+	case spec.TakesCommand:
+		return checkCommand(p.Command)
 	case !spec.TakesOutOfService:
 		return nil
 	case strings.TrimSpace(p.Reason) == "":
@@ -183,12 +193,12 @@ func (e *Executor) Wait(waiting func()) *Outcome {
 }
 
 // Execute carries out a plan. An error with no results means that nothing was sent. After the command is sent, cancelling ctx
-// no longer stops the action, because its outcome must be verified and journalled.
+// no longer stops the action, because its outcome must be verified and journalled. For the exception, see [Spec.BypassesScheduler].
 func (e *Executor) Execute(ctx context.Context, p cluster.Plan) ([]cluster.Result, error) {
 	e.lock <- struct{}{}
 	defer e.unlock()
 	results, err := e.execute(ctx, p)
-	if ctx.Err() != nil {
+	if spec, _ := SpecOf(p.Action); ctx.Err() != nil && !spec.BypassesScheduler {
 		e.unreported = &Outcome{p, results, err}
 	}
 	return results, err
@@ -216,7 +226,7 @@ func (e *Executor) changeNodes(ctx context.Context, p cluster.Plan, recheck func
 func (e *Executor) carryOut(ctx context.Context, p cluster.Plan, recheck func(context.Context) error,
 	apply func(context.Context, *Executor, cluster.Plan) verifier,
 ) ([]cluster.Result, error) {
-	unlock := e.opts.Journal.lock(ctx)
+	unlock := sync.OnceFunc(e.opts.Journal.lock(ctx))
 	defer unlock()
 	if err := recheck(ctx); err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
@@ -226,13 +236,18 @@ func (e *Executor) carryOut(ctx context.Context, p cluster.Plan, recheck func(co
 		return nil, fmt.Errorf("nothing was changed, because it could not be journalled: %w", err)
 	}
 
-	ctx = context.WithoutCancel(ctx)
-	verify := apply(ctx, e, p)
-	results := verifyWithRetries(ctx, verify)
+	var results []cluster.Result
+	if spec, _ := SpecOf(p.Action); spec.BypassesScheduler {
+		unlock() // A drain by another gpuctl must not wait for this action.
+		results = apply(ctx, e, p)(ctx)
+	} else {
+		ctx = context.WithoutCancel(ctx)
+		results = verifyWithRetries(ctx, apply(ctx, e, p))
+	}
 
 	err := e.opts.Journal.appendOrQueue(intent.outcome(results, e.opts.Now()))
 	if err != nil {
-		err = fmt.Errorf("the outcome is missing from the journal: %w", err)
+		err = fmt.Errorf("%w: %w", ErrNotJournalled, err)
 	}
 	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.ReadIfChanged()})
 	results = slices.Concat(results, p.Skipped)

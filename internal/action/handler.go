@@ -30,7 +30,7 @@ type handler interface {
 type verifier func(context.Context) []cluster.Result
 
 func handlers() []handler {
-	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, cancelJob{}, tell{}, evict{}, repair{}, roll{}}
+	return []handler{drain{}, undrain{}, undo{}, reboot{}, requeue{}, cancelJob{}, tell{}, evict{}, repair{}, roll{}, execCommand{}}
 }
 
 // handlerOf returns nil for an unknown action.
@@ -59,6 +59,8 @@ type Spec struct {
 
 	TakesOutOfService bool // the action takes nodes out of service, so it needs a reason
 	TakesMessage      bool // the action takes optional text, as the request's Reason
+	TakesCommand      bool // the action needs a shell command, as the request's Command
+	BypassesScheduler bool // the action works on the nodes directly; it may take long, and cancelling its context stops it
 	ReadsNodes        bool // the plan depends on the nodes' findings, so a command must read the nodes first
 	Irreversible      bool // the dialog must ignore an Enter that was typed before it opened
 

@@ -19,7 +19,7 @@ type drainRecord struct {
 func (j *Journal) activeDrains(site string) map[string][]drainRecord {
 	byNode := map[string][]drainRecord{}
 	for _, r := range j.recent() {
-		if r.intent.Cluster != site || r.intent.Job != nil || r.intent.Phase == phaseNote || r.isTestCommand() {
+		if r.intent.Cluster != site || r.intent.Job != nil || r.intent.Phase == phaseNote || r.keepsNodeState() {
 			continue
 		}
 		name, effect := r.before.Name, cluster.Effect(r.after.Result)
@@ -40,9 +40,9 @@ func (j *Journal) activeDrains(site string) map[string][]drainRecord {
 	return byNode
 }
 
-// isTestCommand reports whether the record is that of `gpuctl test`, which changes no node's state.
-func (r record) isTestCommand() bool {
-	return r.intent.Action == string(cluster.Test) && r.before.Workflow == nil
+// keepsNodeState reports whether the record is that of `gpuctl exec` or `gpuctl test`, which change nothing in the scheduler.
+func (r record) keepsNodeState() bool {
+	return r.intent.Action == string(cluster.Exec) || r.intent.Action == string(cluster.Test) && r.before.Workflow == nil
 }
 
 // part returns what the drain added to the node's reason.

@@ -22,7 +22,7 @@ func (e *Executor) PlanTests(ctx context.Context, req cluster.Request) (cluster.
 	req.Action, req.Level = cluster.Test, cmp.Or(req.Level, cluster.QuickTests)
 	req.Nodes = slices.Compact(slices.SortedFunc(slices.Values(req.Nodes), textfmt.CompareNames))
 	p := cluster.Plan{Request: req, Cluster: e.site().Name}
-	fleet, err := e.readForTests(ctx, nil)
+	fleet, err := e.readNodesOrHosts(ctx, nil)
 	if err := cmp.Or(err, checkListed(&p, fleet)); err != nil {
 		return cluster.Plan{}, err
 	}
@@ -74,8 +74,8 @@ func (e *Executor) scheduled() bool {
 	return e.opts.Drainer != nil && (source == nil || source.State != cluster.SourceAbsent)
 }
 
-// readForTests is readNodes, but also works without a scheduler.
-func (e *Executor) readForTests(ctx context.Context, names []string) (map[string]cluster.Machine, error) {
+// readNodesOrHosts is readNodes, but also works without a scheduler.
+func (e *Executor) readNodesOrHosts(ctx context.Context, names []string) (map[string]cluster.Machine, error) {
 	if e.scheduled() {
 		return e.readNodes(ctx, names)
 	}
@@ -174,7 +174,7 @@ func (e *Executor) journalTests(intent entry, p cluster.Plan, results []cluster.
 		outcomes[i].Effect, outcomes[i].Detail = testOutcome(byNode[c.Node])
 	}
 	if err := e.opts.Journal.appendOrQueue(intent.outcome(outcomes, e.opts.Now())); err != nil {
-		return fmt.Errorf("the outcome is missing from the journal: %w", err)
+		return fmt.Errorf("%w: %w", ErrNotJournalled, err)
 	}
 	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.ReadIfChanged()})
 	return nil

@@ -80,7 +80,7 @@ func (t *tester) run(ctx context.Context, trials []*trial) {
 		active := left[:min(len(left), maxTrials)]
 		names := nodesOf(active)
 		t.progress(len(names), len(nodesOf(left))-len(names))
-		fleet, err := t.e.readForTests(ctx, names)
+		fleet, err := t.e.readNodesOrHosts(ctx, names)
 		inParallel(active, func(tr *trial) { t.advance(ctx, tr, fleet, err) })
 		for _, tr := range active {
 			for _, task := range tr.tasks {

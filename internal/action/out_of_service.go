@@ -65,7 +65,12 @@ func (e *Executor) guardSize(p *cluster.Plan, fleet map[string]cluster.Machine) 
 		p.Large = fmt.Sprintf("with %s that gpuctl took out in the last hour, %d nodes are over a tenth of %s",
 			textfmt.Count(len(earlier), "node"), count, p.Cluster)
 	}
-	p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(count), Description: "the count"}
+	p.Confirmation = confirmCount(count)
+}
+
+// confirmCount makes the user type how many nodes an action affects.
+func confirmCount(nodes int) cluster.Confirmation {
+	return cluster.Confirmation{Text: strconv.Itoa(nodes), Description: "the number of nodes"}
 }
 
 // overATenth counts GPUs as well as nodes, because most nodes of a cluster may have no GPUs. A single node is never too many.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gpuctl/cluster"
@@ -40,7 +39,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	case strings.TrimSpace(p.Command) == "" || p.Max < 1:
 		return errors.New("a roll needs a command, and a limit of at least one node")
 	case e.opts.Tasks == nil:
-		return errors.New("gpuctl does not log in to nodes here, so it cannot run a command on them; see nodes.via in the config")
+		return errNoLogin
 	}
 	fleet, err := e.readAllNodes(ctx, p)
 	if err != nil {
@@ -90,7 +89,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	note(p, "Nodes", fmt.Sprintf("%s, at most %d at a time, empty ones first. Running jobs finish", count, p.Max))
 	if atOnce := toStart[:min(p.Max, len(toStart))]; overATenth(atOnce, fleet) {
 		p.Large = fmt.Sprintf("%d nodes at once are over a tenth of %s", len(atOnce), p.Cluster)
-		p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(len(atOnce)), Description: "the count"}
+		p.Confirmation = confirmCount(len(atOnce))
 	}
 	e.noteLimits(ctx, p)
 	return nil

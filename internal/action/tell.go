@@ -35,7 +35,7 @@ func (tell) spec() Spec {
 	}
 }
 
-func (tell) offered(sources.Drainer) bool { return true }
+func (tell) offered(d sources.Drainer) bool { return d != nil }
 
 func (e *Executor) jobToTell(id string) (*cluster.Job, error) {
 	s := e.opts.Assessment().Snapshot

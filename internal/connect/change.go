@@ -72,6 +72,9 @@ func (cn *Connector) OpenForChange(ctx context.Context, req cluster.Request) (*C
 	case spec.ReadsNodes:
 		c.View.Focus(withPeers(c.View.Latest(), req.Nodes))
 		c.View.Once(ctx, cluster.TelemetryRole)
+	case req.Action == cluster.Exec: // Reading one node makes the sources load the host names and addresses of all nodes.
+		c.View.Focus(req.Nodes[:1])
+		c.View.Once(ctx, cluster.TelemetryRole)
 	case job != nil && len(job.Nodes) > 0:
 		c.View.Open(job.ID)
 		c.View.Focus(job.Nodes)

@@ -9,10 +9,10 @@ import (
 
 // The documentation of the fields that several actions share.
 var (
-	resultDoc = table.Text.Doc("`done`, `unchanged`, `held` for a node that stays out for someone else's reason, " +
+	resultDoc = table.Text.Doc("`done`, `unchanged`, `held` for a node that stays out of service for someone else's reason, " +
 		"`failed`, `unknown`, or in a dry run `planned`")
-	detailDoc   = table.Text.Doc("why it came out so")
-	commandsDoc = table.List.Doc("what was run, or would be")
+	detailDoc   = table.Text.Doc("an explanation of the result")
+	commandsDoc = table.List.Doc("the commands that ran, or that would run")
 )
 
 // Results returns the columns of what an action did, or would do, to a node or a job.
@@ -130,7 +130,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 	type row = cluster.JournalRecord
 	return []table.Column[row]{
 		{
-			Key: "time", Doc: table.Time.Doc("when it was asked for"),
+			Key: "time", Doc: table.Time.Doc("when the action was requested"),
 			Title: "TIME",
 			Get:   func(r row) table.Value { return table.TimeValue(r.Time) },
 		},
@@ -140,12 +140,12 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.TextValue(r.Cluster) },
 		},
 		{
-			Key: "user", Doc: table.Text.Doc("who asked"),
+			Key: "user", Doc: table.Text.Doc("who requested it"),
 			Title: "USER",
 			Get:   func(r row) table.Value { return table.OptionalText(r.User) },
 		},
 		{
-			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `cancel`, `tell`, `evict`, " +
+			Key: "action", Doc: table.Text.Doc("`drain`, `undrain`, `undo`, `reboot`, `requeue`, `cancel`, `tell`, `evict`, `exec`, " +
 				"`snooze`, `unsnooze`, `claim`, `unclaim`, `note`, `trip-breaker` or `reset-breaker`; " +
 				"or `repair`, `roll`, and their steps `collect`, `reset`, `run`, `test`, `escalate` and `ticket`"),
 			Title: "ACTION",
@@ -165,7 +165,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get: func(r row) table.Value { return table.OptionalText(r.Workload) },
 		},
 		{
-			Key: "finding", Doc: table.Text.Doc("the finding that was snoozed, brought back, claimed or given up"),
+			Key: "finding", Doc: table.Text.Doc("the finding that was snoozed, unsnoozed, claimed or unclaimed"),
 			Get: func(r row) table.Value { return table.OptionalText(r.Finding) },
 		},
 		{
@@ -188,7 +188,7 @@ func Journal() []table.Column[cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.OptionalText(strings.ToLower(r.StateAfter)) },
 		},
 		{
-			Key: "reason", Doc: table.Text.Doc("the reason given, or the text of a note"),
+			Key: "reason", Doc: table.Text.Doc("the reason given, the text of a note, or the command of `exec`"),
 			Title: "REASON",
 			Get:   func(r row) table.Value { return table.TextValue(r.Reason) },
 			Show: func(r row) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"golang.org/x/term"
@@ -12,12 +13,20 @@ import (
 	"gpuctl/cluster/textfmt"
 )
 
-// Ask prints a question and reads one line from the terminal.
+// OpenControlling opens the terminal that the process was started from, whatever its standard input is.
+func OpenControlling() (*os.File, error) {
+	if runtime.GOOS == "windows" {
+		return os.OpenFile("CONIN$", os.O_RDWR, 0)
+	}
+	return os.Open("/dev/tty")
+}
+
+// Ask prints a question and reads one line from the terminal tty.
 // If ctx ends first, a goroutine stays blocked on the read, so the caller should exit soon.
-func Ask(ctx context.Context, question string, echo bool) (string, error) {
-	stdin := int(os.Stdin.Fd())
-	if state, err := term.GetState(stdin); err == nil {
-		defer term.Restore(stdin, state) //nolint:errcheck // If this fails, there is nothing else to try.
+func Ask(ctx context.Context, tty *os.File, question string, echo bool) (string, error) {
+	fd := int(tty.Fd())
+	if state, err := term.GetState(fd); err == nil {
+		defer term.Restore(fd, state) //nolint:errcheck // If this fails, there is nothing else to try.
 	}
 	lines := strings.Split(question, "\n")
 	for i, line := range lines {
@@ -30,9 +39,9 @@ func Ask(ctx context.Context, question string, echo bool) (string, error) {
 	go func() {
 		var err error
 		if echo {
-			answer, err = bufio.NewReader(os.Stdin).ReadBytes('\n')
+			answer, err = bufio.NewReader(tty).ReadBytes('\n')
 		} else {
-			answer, err = term.ReadPassword(stdin)
+			answer, err = term.ReadPassword(fd)
 			fmt.Fprintln(os.Stderr)
 		}
 		done <- err

@@ -109,7 +109,7 @@ func TestCtrlCEndsAUsersCommandAndNotTheCockpit(t *testing.T) {
 func TestALargeDrainAsksForItsCount(t *testing.T) {
 	for answer, code := range map[string]int{"y": 1, "3": 0} {
 		term := newUser(t, "--demo", "--nodes", "8").open("drain", "gpu[0001-0003]", "--reason", "x")
-		term.await("Type the count, 3")
+		term.await("Type the number of nodes, 3")
 		expect.Equal(t, exitCode(term.press(answer+"\r").cmd.Wait()), code)
 	}
 }

@@ -22,13 +22,13 @@ func Keep[T any](rows []T, test func(T) bool) []T {
 	})...)
 }
 
-// Sorted returns the rows sorted by a column. Missing values go last in both directions.
+// Sorted returns the rows sorted by a column. Unknown values go last in both directions.
 func Sorted[T any](rows []T, c *Column[T], descending bool) []T {
 	return SortedBy(rows, descending, func(row T) (int32, float64, string) {
-		switch v := c.Get(row); v.Kind {
-		case Missing:
+		switch v := c.Get(row); {
+		case v.unknown():
 			return 1, 0, ""
-		case List:
+		case v.Kind == List || v.Kind == Numbers:
 			const maxItems = 4 // a job may have thousands of nodes
 			return 0, v.Number, strings.Join(v.List[:min(len(v.List), maxItems)], ",")
 		default:
@@ -36,6 +36,9 @@ func Sorted[T any](rows []T, c *Column[T], descending bool) []T {
 		}
 	})
 }
+
+// unknown reports whether a value is missing, or is a status that says so, such as the health of a node that was not read.
+func (v Value) unknown() bool { return v.Kind == Missing || v.Badge && v.Text == "unknown" }
 
 // A sortKey holds what a row is sorted by.
 type sortKey struct {

@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 	"gpuctl/cluster/textfmt"
 )
 
-var comparison = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(!=|<=|>=|=|<|>)(.*)$`)
+var comparison = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_/%-]*)(!=|<=|>=|=|<|>)(.*)$`)
 
 // Filter compiles an expression into a test of rows. A row must match every term of the expression. A term is one of:
 //
@@ -80,34 +81,50 @@ func hostSet(term string) (map[string]bool, error) {
 	return set, nil
 }
 
-func (c *Column[T]) name() string {
-	return cmp.Or(strings.ReplaceAll(strings.ToLower(c.Title), " ", "_"), c.Key)
+// Unknown returns a function that names a column which the expression compares, and for which a row has no current value.
+// That function returns "" if there is no such column. The expression must be one that [Filter] accepts.
+func Unknown[T any](columns []Column[T], expression string) func(T) string {
+	var names []string
+	var compared [][]Column[T]
+	for term := range strings.FieldsSeq(expression) {
+		if m := comparison.FindStringSubmatch(term); m != nil {
+			named, _ := allNamed(columns, m[1])
+			if c := numeric(named, typedName(m[1])); c != nil {
+				named = []Column[T]{*c}
+			}
+			names, compared = append(names, m[1]), append(compared, named)
+		}
+	}
+	return func(row T) string {
+		current := func(c Column[T]) bool { v := c.Get(row); return !v.unknown() && !v.Stale }
+		for i, named := range compared {
+			if !slices.ContainsFunc(named, current) {
+				return names[i]
+			}
+		}
+		return ""
+	}
 }
 
 // compileComparison compiles a term such as temp>80. With a column's title, the operand is in the unit shown on screen.
 // With a JSON key, it is in that key's unit.
 func compileComparison[T any](columns []Column[T], name, operator, operand string) (func(T) bool, error) {
-	named := slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return c.Key != name && c.name() != name })
-	if len(named) == 0 {
-		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(FilterNames(columns), ", "))
+	named, err := allNamed(columns, name)
+	if err != nil {
+		return nil, err
 	}
-	if c := &named[0]; c.Format != nil {
-		limit, err := parseOperand(operand)
-		if err != nil {
-			return nil, fmt.Errorf("%s%s needs a number, not %q", name, operator, operand)
-		}
+	// A number and a text may share a name. The operand then decides which of them = and != compare.
+	limit, err := parseOperand(operand)
+	orders := operator != "=" && operator != "!="
+	switch c := numeric(named, name); {
+	case c != nil && err == nil:
 		if c.Key != name {
 			limit *= cmp.Or(c.Unit, 1)
 		}
-		holds := func(order int) bool {
-			if operator == "!=" {
-				return order != 0
-			}
-			return strings.Contains(operator, string("<=>"[order+1]))
-		}
-		return func(row T) bool { v := c.Get(row); return v.Kind == Number && holds(cmp.Compare(v.Number, limit)) }, nil
-	}
-	if operator != "=" && operator != "!=" {
+		return compareNumber(c, operator, limit), nil
+	case c != nil && (orders || len(named) == 1):
+		return nil, fmt.Errorf("%s%s needs a number, not %q", name, operator, operand)
+	case orders:
 		return nil, fmt.Errorf("%s is text, so it takes = or !=, not %s", name, operator)
 	}
 	alternatives, err := hostSet(operand)
@@ -127,20 +144,24 @@ func compileComparison[T any](columns []Column[T], name, operator, operand strin
 	}, nil
 }
 
+func compareNumber[T any](c *Column[T], operator string, limit float64) func(T) bool {
+	holds := func(order int) bool {
+		if operator == "!=" {
+			return order != 0
+		}
+		return strings.Contains(operator, string("<=>"[order+1]))
+	}
+	return func(row T) bool { v := c.Get(row); return v.Kind == Number && holds(cmp.Compare(v.Number, limit)) }
+}
+
 // parseOperand parses a number. It converts a duration such as 2h or 1d to seconds.
 func parseOperand(s string) (float64, error) {
 	if d, err := textfmt.ParseDuration(s); err == nil {
 		return d.Seconds(), nil
 	}
-	return strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)
-}
-
-// FilterNames returns the column names that a comparison can use.
-func FilterNames[T any](columns []Column[T]) (names []string) {
-	for i := range columns {
-		if name := columns[i].name(); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	n, err := strconv.ParseFloat(strings.TrimSuffix(s, "%"), 64)
+	if math.IsNaN(n) { // every number would be greater than it
+		return 0, strconv.ErrSyntax
 	}
-	return names
+	return n, err
 }

@@ -93,7 +93,7 @@ func journalled(s *cluster.Snapshot) (events []Event) {
 		return nil
 	}
 	for _, r := range s.Journal.Records {
-		if r.Cluster != s.Site.Name || r.Effect == cluster.Unchanged {
+		if r.Cluster != s.Site.Name || r.Effect == cluster.Unchanged || r.Action == cluster.Exec { // one command may run on every node
 			continue
 		}
 		e := Event{At: r.Time, Kind: string(r.Action), Subject: r.Subject(), Job: r.Job, Summary: r.Reason, By: r.User, Source: "journal"}
