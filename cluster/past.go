@@ -21,7 +21,20 @@ type Past struct {
 	GPUs      []GPUPlacement         // the placements of the GPUs that have moved or been removed, oldest first
 	Jobs      map[JobKey]*JobSummary
 	Tests     map[string][]TestResult // by node; see [Past.TestResults]
+	Scores    []ScoreRecord           // one for each recent day on which the cluster was scored, oldest first
 }
+
+// A ScoreRecord is the ClusterMAX scorecard at one time. The history store holds its JSON, so the names in the tags never change.
+type ScoreRecord struct {
+	At     time.Time `json:"at"`
+	Score  int       `json:"score"`
+	Total  int       `json:"total"`  // the number of scored criteria that applied, including the unknown ones
+	Passed []string  `json:"passed"` // the ids of the scored criteria that passed
+	Failed []string  `json:"failed"`
+}
+
+// Checked returns the number of criteria that passed or failed.
+func (r *ScoreRecord) Checked() int { return len(r.Passed) + len(r.Failed) }
 
 // Job returns the summary of an attempt, or nil. p may be nil.
 func (p *Past) Job(key JobKey) *JobSummary {

@@ -18,12 +18,12 @@ func criterionPage(s *viewState, id string) *page {
 	return &page{id: pageID{kindCriterion, id}, title: id, blocks: []block{
 		s.text(id, func(t *draw.Text) { s.writeCriterion(t, criterion()) }),
 		newTable(s, tableSpec[scoring.CriterionNode]{
-			title: "Nodes that keep it from passing", columns: present.CriterionNodes(), key: name, node: name, maxRows: 12,
+			title: "Nodes that fail or have no evidence", columns: present.CriterionNodes(), key: name, node: name, maxRows: 12,
 			rows: func() []scoring.CriterionNode { return criterion().Nodes() },
 			open: func(n scoring.CriterionNode) *page { return nodePage(s, n.Node) },
 		}),
-		s.text("To measure it, run this, and then pass --evidence evidence", func(t *draw.Text) { writeCode(t, criterion().Recipe()) }),
-		s.text("Its probes", func(t *draw.Text) {
+		s.text("To measure it, run this script, and then start gpuctl with --evidence evidence", func(t *draw.Text) { writeCode(t, criterion().Recipe()) }),
+		s.text("The commands that gpuctl runs for this check", func(t *draw.Text) {
 			for _, p := range criterion().Probes() {
 				t.Row(t.Dim.Of("on " + p.On.String()))
 				writeCode(t, p.Command)
@@ -42,10 +42,10 @@ func (s *viewState) writeCriterion(t *draw.Text, c *scoring.Criterion) {
 	result := present.Result(c.Result)
 	spans := []draw.Span{t.Value(result, present.ResultText(c))}
 	if c.Critical {
-		spans = append(spans, t.Dim.Of(", and critical to the overall label"))
+		spans = append(spans, t.Dim.Of(". This check is critical: without a pass, the cluster gets no tier."))
 	}
 	if c.Extra {
-		spans = append(spans, t.Dim.Of("; gpuctl's own addition"))
+		spans = append(spans, t.Dim.Of(". This is gpuctl's own check, so it does not count in the score."))
 	}
 	t.Field("Result", spans...)
 	t.Field("Expected", t.Text.Of(c.Expectation))
@@ -53,12 +53,16 @@ func (s *viewState) writeCriterion(t *draw.Text, c *scoring.Criterion) {
 	if c.Origin != nil {
 		t.Field("From", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.sourceAndAge(c.Origin)+")"))
 	}
+	if note := present.FloorsNote(c); note != "" {
+		t.Field("Note", t.Warning.Of(note))
+	}
 	if c.Waiver != nil {
 		t.Field("Waived by", t.Text.Of(c.Waiver.String()))
 	}
 	if remedy := c.Remedy(); remedy != "" && present.NeedsWork(c) {
-		t.Field("Remedy", t.Text.Of(remedy))
+		t.Field("Risk", t.Text.Of(present.Capitalised(present.RiskText(c))))
+		t.Field("Fix", t.Text.Of(remedy))
 	}
 	t.Field("Rule", t.Text.Of(c.Rule))
-	t.Field("", t.Dim.Of("[CM] is published by ClusterMAX, and [ours] chosen by gpuctl. "+scoring.Disclaimer))
+	t.Field("", t.Dim.Of("[CM] marks a rule that ClusterMAX has published, and [ours] a rule that gpuctl has chosen. "+scoring.Disclaimer))
 }

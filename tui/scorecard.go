@@ -1,10 +1,9 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
@@ -16,22 +15,28 @@ import (
 
 func scorecardView(s *viewState) *page {
 	categories := newTable(s, tableSpec[*scoring.Category]{
-		title: "Categories, the five headline ones first", columns: present.Categories(), minRows: 10,
+		title: "Categories", columns: present.Categories(), minRows: 5,
 		rows: func() []*scoring.Category { return s.Scorecard.Categories },
 		key:  func(c *scoring.Category) string { return c.Name },
 		open: func(c *scoring.Category) *page { return categoryPage(s, c.Name) },
 	})
 	categories.Meter = s.categoryBar
-	gains := tableSpec[*scoring.Gain]{
-		title: "What would raise it most", columns: present.Gains(), minRows: 2, grows: true,
-		rows: func() []*scoring.Gain { return s.Scorecard.Gains() },
-		key:  func(g *scoring.Gain) string { return cmp.Or(g.Missing, g.Rows[0].ID) },
-		open: s.gainPage,
-	}
+	fixes := newTable(s, tableSpec[*scoring.Gain]{
+		title: present.FixesTitle, columns: present.Fixes(), minRows: 3, grows: true,
+		rows: func() []*scoring.Gain { return present.FixesOf(s.Scorecard) },
+		key:  func(g *scoring.Gain) string { return g.Rows[0].ID },
+		open: func(g *scoring.Gain) *page { return criterionPage(s, g.Rows[0].ID) },
+	})
+	missing := newTable(s, tableSpec[*scoring.Gain]{
+		title: present.MissingEvidenceTitle, columns: present.MissingEvidence(), minRows: 1,
+		rows: func() []*scoring.Gain { return present.MissingEvidenceOf(s.Scorecard) },
+		key:  func(g *scoring.Gain) string { return g.Missing },
+		open: s.missingEvidencePage,
+	})
 	return &page{
 		id: pageID{kind: kindScorecard}, title: "ClusterMAX", help: scorecardHelp,
 		figures: []present.Headline{present.HeadlineScore},
-		blocks:  []block{s.text("", s.writeSourceProblems), s.text("", s.writeOverall), categories, newTable(s, gains)},
+		blocks:  []block{s.text("", s.writeSourceProblems), s.text("", s.writeOverall), categories, fixes, missing},
 	}
 }
 
@@ -41,29 +46,29 @@ func (m *model) onScorecard() bool { return m.stack[0].id.kind == kindScorecard 
 var probeStatus = &derived[string]{wholeAssessment, func(d *derivedCache) string { return present.ProbeStatus(d.Snapshot) }}
 
 func (s *viewState) writeOverall(t *draw.Text) {
-	spans := []draw.Span{t.Bright.Of(present.Overall(s.Assessment))}
-	for _, note := range []string{present.ScoreBasis(s.Scorecard), probeStatus.of(s)} {
-		if note != "" {
-			spans = append(spans, t.Dim.Of("; "+note))
-		}
-	}
+	card := s.Scorecard
 	if source := s.Snapshot.Source(cluster.SchedulerRole); source != nil && source.State == cluster.SourceLoading {
-		spans = []draw.Span{s.whyEmpty(cluster.SchedulerRole, "")()}
+		t.Wrap(s.whyEmpty(cluster.SchedulerRole, "")())
+	} else {
+		lead := []draw.Span{t.Bright.Of(present.ScoreHeadline(card)), t.Text.Of(" " + present.ScoreCoverage(card))}
+		if probes := probeStatus.of(s); probes != "" {
+			lead = append(lead, t.Dim.Of(" ("+probes+")"))
+		}
+		t.Wrap(lead...)
+		t.Wrap(t.Text.Of(present.ScoreTier(card)), t.Dim.Of(" "+present.ScoreBasis(card)))
 	}
-	t.Wrap(spans...)
 	t.Wrap(t.Dim.Of(scoring.Disclaimer))
 	if problems := s.Settings.Benchmarks.Problems(); len(problems) > 0 {
-		t.Hang(t.Badge(table.Warning), t.Warning.Of("Results not read: "+textfmt.FirstFew(problems)))
+		t.Hang(t.Badge(table.Warning), t.Warning.Of("Result files that could not be used: "+textfmt.FirstFew(problems)))
 	}
 }
 
-func (s *viewState) gainPage(g *scoring.Gain) *page {
-	if g.Missing == "" {
-		return criterionPage(s, g.Rows[0].ID)
-	}
-	title := "unknown " + g.Missing + " rows"
-	return s.criteriaPage(title, func(t *draw.Text) { t.Wrap(t.Text.Of(present.GainAdvice(g))) }, func() []*scoring.Criterion {
-		return table.Keep(s.Scorecard.Rows, func(c *scoring.Criterion) bool { return c.How == g.Missing && c.Result == scoring.ResultUnknown })
+func (s *viewState) missingEvidencePage(g *scoring.Gain) *page {
+	title := "missing " + present.EvidenceKind(g.Missing) + " evidence"
+	return s.criteriaPage(title, func(t *draw.Text) { t.Wrap(t.Text.Of(present.EvidenceAdvice(g))) }, func() []*scoring.Criterion {
+		return table.Keep(s.Scorecard.Rows, func(c *scoring.Criterion) bool {
+			return c.How == g.Missing && c.Result == scoring.ResultUnknown && !c.Extra
+		})
 	})
 }
 
@@ -77,29 +82,34 @@ func (s *viewState) categoryBar(c *scoring.Category, width int) []draw.Span {
 		draw.Part{Size: float64(c.Unknown), Span: p.Border.Of(g.Empty)})
 }
 
-// scoreBox draws a summary of the scorecard. If not all categories fit, those with evidence come first.
+// scoreBox draws the scorecard's headline, and then as many of the categories that have evidence as fit.
 func (s *viewState) scoreBox(width, height int, focused bool) []string {
-	const name, figures = 14, 14
+	const nameWidth, figureWidth = 14, 9
+	card := s.Scorecard
 	t, rows := s.palette.NewText(width-draw.FrameSize), height-draw.FrameSize
-	shown := s.Scorecard.Categories
-	if rows < len(shown) {
-		shown = slices.Concat(
-			slices.DeleteFunc(slices.Clone(shown), func(c *scoring.Category) bool { return !c.HasEvidence() }),
-			slices.DeleteFunc(slices.Clone(shown), (*scoring.Category).HasEvidence))[:rows]
+	if headline := present.ScoreHeadline(card); rows > 1 {
+		t.Wrap(t.Bright.Of(headline))
+	} else {
+		t.Row(t.Bright.Of(draw.Fit(t.Room(), headline, present.ChecksPassed(card))))
 	}
-	for _, c := range shown {
-		l := t.Line().Left(name, t.Text.Of(present.Capitalised(c.Name)))
-		l.Add(s.categoryBar(c, max(0, l.Room()-figures))...)
-		if c.HasEvidence() {
-			l.Right(4, t.Bright.Of(strconv.Itoa(c.Score()))).Add(t.Dim.Of(fmt.Sprintf(" up to %d", c.Ceiling())))
-		} else {
-			l.Right(l.Room(), t.Dim.Of(present.ScoreText(c)))
-		}
-		t.Put(l)
+	t.Truncate(rows)
+	withEvidence := table.Keep(card.Categories, (*scoring.Category).HasEvidence)
+	for _, c := range withEvidence[:min(len(withEvidence), rows-len(t.Lines()))] {
+		l := t.Line().Left(nameWidth, t.Text.Of(present.Capitalised(c.Name)))
+		l.Add(s.categoryBar(c, max(0, l.Room()-figureWidth))...)
+		t.Put(l.Right(l.Room(), t.Text.Of(present.PassText(c))))
 	}
-	frame := draw.Frame{Title: "ClusterMAX, unofficial", Note: []draw.Span{t.Dim.Of(s.Scorecard.Label)}}
-	if more := len(s.Scorecard.Categories) - len(shown); more > 0 {
-		frame.Note = []draw.Span{t.Dim.Of(strconv.Itoa(more) + " more")}
+
+	const title, decoration = "ClusterMAX, unofficial", 8 // the corners, and the space around the title and the note
+	coverage := fmt.Sprintf("coverage %d%%", card.Coverage())
+	notes := []string{coverage, ""}
+	if card.Why == "" || card.HasCriticalGap() {
+		tier, _, _ := strings.Cut(card.Label, ",")
+		notes = []string{card.Label + ", " + coverage, tier + ", " + coverage, tier, ""}
+	}
+	frame := draw.Frame{Title: title}
+	if note := draw.Fit(width-len(title)-decoration, notes...); note != "" {
+		frame.Note = []draw.Span{t.Dim.Of(note)}
 	}
 	return s.palette.Frame(s.withCursor(frame, focused), width, height, t.Lines())
 }
@@ -107,7 +117,7 @@ func (s *viewState) scoreBox(width, height int, focused bool) []string {
 // criteriaPage shows the text that write writes, and a table of criteria below it.
 func (s *viewState) criteriaPage(title string, write func(*draw.Text), rows func() []*scoring.Criterion) *page {
 	criteria := newTable(s, tableSpec[*scoring.Criterion]{
-		title: "Criteria", columns: present.Criteria(), rows: rows, grows: true,
+		title: "Checks", columns: present.Criteria(), rows: rows, grows: true,
 		key:  func(c *scoring.Criterion) string { return c.ID },
 		open: func(c *scoring.Criterion) *page { return criterionPage(s, c.ID) },
 	})
@@ -129,15 +139,6 @@ func categoryPage(s *viewState, name string) *page {
 	return s.criteriaPage(present.Capitalised(name), func(t *draw.Text) {
 		c := category()
 		t.Row(s.categoryBar(c, t.Room())...)
-		switch total := c.Pass + c.Fail + c.Unknown; {
-		case !c.Applies():
-			t.Wrap(t.Text.Of("None of its criteria applies"))
-		case !c.HasEvidence():
-			t.Wrap(t.Text.Of(fmt.Sprintf("No evidence for any of its %d criteria", total)))
-		default:
-			formula := fmt.Sprintf(" = %d passed of %d, %d of them attested; up to %d if the %d unknown pass too",
-				c.Pass, total, c.Attested, c.Ceiling(), c.Unknown)
-			t.Wrap(t.Bright.Of(strconv.Itoa(c.Score())), t.Text.Of(formula))
-		}
+		t.Wrap(t.Text.Of(present.CategorySummary(c)))
 	}, func() []*scoring.Criterion { return present.ByResult(category().Rows) })
 }

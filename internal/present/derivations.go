@@ -164,18 +164,3 @@ func deriveWait(a *scoring.Assessment) Derivation {
 	}
 	return newDerivation(a, "Queue wait", f, origins...)
 }
-
-func deriveScore(a *scoring.Assessment) Derivation {
-	var f fields
-	f.add("Figure", Overall(a))
-	f.add("Formula", `a category's score is the share of its criteria that pass, and "up to" is that if every unknown passed too. `+
-		"The overall score is the mean of the categories that apply.")
-	var parts []string
-	for _, c := range a.Scorecard.Categories {
-		parts = append(parts, c.Name+" "+ScoreText(c))
-	}
-	f.add("Inputs", strings.Join(parts, "; "))
-	f.add("Source", "each criterion in the ClusterMAX view gives its own evidence, and the command behind it")
-	f.add("Limits", scoring.Disclaimer)
-	return newDerivation(a, "ClusterMAX", f)
-}

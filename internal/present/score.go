@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gpuctl/cluster"
@@ -31,35 +30,39 @@ func Categories() []table.Column[*scoring.Category] {
 			Show:  func(c row) string { return Capitalised(c.Name) },
 		},
 		{
-			Key: "score", Doc: table.Number.Doc("the share of its criteria that pass, from 0 to 100"),
-			Title: "SCORE", Format: Whole,
-			Get:  func(c row) table.Value { return table.IntValue(c.Score()).If(c.HasEvidence()) },
-			Show: ScoreText,
-		},
-		{
-			Key: "ceiling", Doc: table.Number.Doc("the score if every unknown passed too"),
-			Title: "UP TO", Format: Whole,
-			Get: func(c row) table.Value { return table.IntValue(c.Ceiling()).If(c.Applies()) },
-		},
-		{
-			Key: "pass", Doc: table.Number.Doc("how many of its criteria pass"),
+			Key: "pass", Doc: table.Number.Doc("how many of its checks pass"),
 			Title: "PASS", Format: Whole,
-			Get: func(c row) table.Value { return table.IntValue(c.Pass) },
-		},
-		{
-			Key: "attested", Doc: table.Number.Doc("how many of those rest on a person's word"),
-			Title: "ATTESTED", HideOrder: 1, Format: Whole,
-			Get: func(c row) table.Value { return table.IntValue(c.Attested).WithTone(table.Quiet) },
+			Get:  func(c row) table.Value { return table.IntValue(c.Pass) },
+			Show: PassText,
 		},
 		{
 			Key: "fail", Doc: table.Number.Doc("how many fail"),
-			Title: "FAIL", Format: Whole,
+			Title: "FAIL", HideOrder: 1, Format: Whole,
 			Get: func(c row) table.Value { return table.IntValue(c.Fail) },
 		},
 		{
-			Key: "unknown", Doc: table.Number.Doc("how many are not judged"),
+			Key: "unknown", Doc: table.Number.Doc("how many have no evidence"),
 			Title: "UNKNOWN", Format: Whole,
 			Get: func(c row) table.Value { return table.IntValue(c.Unknown).WithTone(table.Quiet) },
+		},
+		{
+			Key: "coverage_percent", Doc: table.Number.Doc("the share of its checks that pass or fail"),
+			Title: "COVERAGE", Format: wholePercent,
+			Get: func(c row) table.Value { return table.IntValue(c.Coverage()).If(c.Applies()) },
+		},
+		{
+			Key: "score", Doc: table.Number.Doc("the share of all its checks that pass, from 0 to 100; an unknown is not a pass"),
+			Title: "SCORE", Format: Whole,
+			Get: func(c row) table.Value { return table.IntValue(c.Score()).If(c.HasEvidence()) },
+		},
+		{
+			Key: "ceiling", Doc: table.Number.Doc("the score if every unknown check passed"),
+			Get: func(c row) table.Value { return table.IntValue(c.Ceiling()).If(c.Applies()) },
+		},
+		{
+			Key: "attested", Doc: table.Number.Doc("how many of the passes depend on a person's statement"),
+			Title: "ATTESTED", HideOrder: 2, Format: Whole,
+			Get: func(c row) table.Value { return table.IntValue(c.Attested).WithTone(table.Quiet) },
 		},
 		{
 			Key: "headline", Doc: table.Bool.Doc("whether it is one of the five that are most often quoted"),
@@ -69,19 +72,19 @@ func Categories() []table.Column[*scoring.Category] {
 	}
 }
 
-// ScoreText formats a category's score, or says why it has none.
-func ScoreText(c *scoring.Category) string {
+// PassText says how many of a category's checks pass, of those that were made, or why none was made.
+func PassText(c *scoring.Category) string {
 	switch {
 	case !c.Applies():
 		return "n/a"
 	case !c.HasEvidence():
 		return "no evidence"
 	default:
-		return Whole(float64(c.Score()))
+		return fmt.Sprintf("%d of %d", c.Pass, c.Pass+c.Fail)
 	}
 }
 
-// ResultText formats a criterion's result, and says if it is attested, waived or unscored.
+// ResultText formats a criterion's result. It says if that is attested, waived or not scored, and if its version floors are old.
 func ResultText(c *scoring.Criterion) string {
 	text := c.Result.String()
 	switch {
@@ -95,9 +98,28 @@ func ResultText(c *scoring.Criterion) string {
 		text += ", attested"
 	}
 	if c.Extra {
-		return text + ", unscored"
+		text += ", unscored"
+	}
+	if c.OldFloors > 0 {
+		text += fmt.Sprintf(" (floors %dd old)", wholeDays(c.OldFloors))
 	}
 	return text
+}
+
+func wholeDays(d time.Duration) int { return int(d / (24 * time.Hour)) }
+
+// FloorsNote explains the age of the version floors that a criterion depends on. It returns "" unless they are old.
+func FloorsNote(c *scoring.Criterion) string {
+	if c.OldFloors == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The list of minimum versions (the floors) is %d days old, so it may lack newer security fixes. "+
+		"Upgrade gpuctl, or set score.floors to a newer list.", wholeDays(c.OldFloors))
+}
+
+// EvidenceKind names the kind of evidence that decides a criterion. how is a value of [scoring.CatalogueRow.How].
+func EvidenceKind(how string) string {
+	return map[string]string{"live": "telemetry", "probe": "probe", "active": "benchmark", "attest": "attestation"}[how]
 }
 
 // Result returns a criterion's result as a value with a badge.
@@ -112,7 +134,7 @@ func Criteria() []table.Column[*scoring.Criterion] {
 	return []table.Column[row]{
 		{
 			Key: "id", Doc: table.Text.Doc("the criterion"),
-			Title: "CRITERION",
+			Title: "CHECK",
 			Get:   func(c row) table.Value { return table.TextValue(c.ID) },
 		},
 		{
@@ -126,16 +148,23 @@ func Criteria() []table.Column[*scoring.Criterion] {
 			Show:  ResultText,
 		},
 		{
-			Key: "how", Doc: table.Text.Doc("how it is judged: `live`, `probe`, `active` or `attest`"),
-			Title: "HOW", HideOrder: 1,
-			Get: func(c row) table.Value { return table.TextValue(c.How).WithTone(table.Quiet) },
+			Key: "how", Doc: table.Text.Doc("what decides it: `live` (telemetry), `probe`, `active` (a benchmark) or `attest` (a person)"),
+			Title: "FROM", HideOrder: 1,
+			Get:  func(c row) table.Value { return table.TextValue(c.How).WithTone(table.Quiet) },
+			Show: func(c row) string { return EvidenceKind(c.How) },
+		},
+		{
+			Key: "risk",
+			Doc: table.Text.Doc("what a failure puts at risk, most serious first: " +
+				"`outage`, `security`, `data-loss`, `recovery`, `performance`, `usability`, `business` or `hardware`"),
+			Get: func(c row) table.Value { return table.TextValue(c.Risk) },
 		},
 		{
 			Key: "expectation", Doc: table.Text.Doc("what it expects"),
 			Get: func(c row) table.Value { return table.TextValue(c.Expectation) },
 		},
 		{
-			Key: "evidence", Doc: table.Text.Doc("what was seen, or what is lacking"),
+			Key: "evidence", Doc: table.Text.Doc("what was seen, or what is missing"),
 			Title: "EVIDENCE", Flexible: true,
 			Get: func(c row) table.Value { return table.TextValue(c.Evidence) },
 		},
@@ -156,15 +185,19 @@ func Criteria() []table.Column[*scoring.Criterion] {
 			Get: func(c row) table.Value { return table.OptionalText(cmp.Or(c.Origin, new(cluster.Origin)).Source) },
 		},
 		{
-			Key: "evidence_time", Doc: table.Time.Doc("when"),
+			Key: "evidence_time", Doc: table.Time.Doc("when the evidence was collected"),
 			Get: func(c row) table.Value { return table.TimeValue(cmp.Or(c.Origin, new(cluster.Origin)).At) },
 		},
 		{
-			Key: "attested", Doc: table.Bool.Doc("whether the result rests on a person's word"),
+			Key: "floors_age_seconds", Doc: table.Number.Doc("the age of the version floors that it depends on, if they are over 10 days old"),
+			Get: func(c row) table.Value { return table.SecondsValue(c.OldFloors).If(c.OldFloors > 0) },
+		},
+		{
+			Key: "attested", Doc: table.Bool.Doc("whether the result depends on a person's statement"),
 			Get: func(c row) table.Value { return table.BoolValue(c.Attested) },
 		},
 		{
-			Key: "waiver", Doc: table.Text.Doc("who has waived its fail, and on what grounds"),
+			Key: "waiver", Doc: table.Text.Doc("who has waived its failure, and why"),
 			Get: func(c row) table.Value {
 				if c.Waiver == nil {
 					return table.Value{}
@@ -207,93 +240,13 @@ func FailingNodes(c *scoring.Criterion) (names []string) {
 	return slices.Compact(names)
 }
 
-// Gains returns the columns of a way to raise the score: a fix, or a kind of missing evidence.
-func Gains() []table.Column[*scoring.Gain] {
-	type row = *scoring.Gain
-	return []table.Column[row]{
-		{
-			Key:    "points",
-			Title:  "GAIN",
-			Format: func(v float64) string { return "+" + fixed(v, 1) },
-			Get:    func(g row) table.Value { return table.NumberValue(g.Points) },
-		},
-		{
-			Key:   "kind",
-			Title: "KIND",
-			Get: func(g row) table.Value {
-				if g.Missing != "" {
-					return table.BadgeValue("evidence", table.Quiet)
-				}
-				return table.BadgeValue("fix", table.Broken)
-			},
-		},
-		{
-			Key: "critical",
-			Get: func(g row) table.Value { return table.BoolValue(g.Critical) },
-		},
-		{
-			Title: "WHAT",
-			Get: func(g row) table.Value {
-				what := g.Rows[0].ID
-				if g.Missing != "" {
-					what = fmt.Sprintf("%d %s %s", len(g.Rows), g.Missing, map[bool]string{true: "row", false: "rows"}[len(g.Rows) == 1])
-				}
-				if g.Critical {
-					return table.TextValue(what + ", critical").WithTone(table.Warning)
-				}
-				return table.TextValue(what)
-			},
-		},
-		{
-			Key: "criteria",
-			Get: func(g row) table.Value {
-				return table.ListValue(each(g.Rows, func(c *scoring.Criterion) string { return c.ID }))
-			},
-		},
-		{
-			Key:   "advice",
-			Title: "HOW", Flexible: true,
-			Get: func(g row) table.Value { return table.TextValue(GainAdvice(g)) },
-		},
-	}
-}
-
-// GainAdvice says what to do to gain the points.
-func GainAdvice(g *scoring.Gain) string {
-	if g.Missing == "" && g.Rows[0].How == "attest" {
-		return "Expected: " + g.Rows[0].Expectation + "."
-	}
-	return cmp.Or(map[string]string{
-		"attest": "Fill in `gpuctl score --template`, and pass it with --attest.",
-		"active": "Run the benchmarks that `gpuctl score --recipes` prints, and pass their results with --evidence.",
-		"probe":  "Each row's evidence says what its probe lacked: a way to the nodes, a right, or a declaration.",
-		"live":   "Each row's evidence says which signal, target or length of history it lacks.",
-	}[g.Missing], g.Rows[0].Remedy())
-}
-
-// ScoreBasis says why a scorecard does not reach a tier, and how much of its score comes from attestations and exemptions.
-func ScoreBasis(card *scoring.Scorecard) string {
-	notes := []string{card.Why}
-	var taken []string
-	if card.Attested > 0 {
-		taken = append(taken, fmt.Sprintf("%d of %d passes are attested", card.Attested, card.Pass))
-	}
-	if card.Excused > 0 {
-		taken = append(taken, textfmt.Count(card.Excused, "exemption")+" declared")
-	}
-	if taken != nil {
-		notes = append(notes, fmt.Sprintf("%s, and without them it scores %d", strings.Join(taken, ", "), card.MeasuredScore))
-	}
-	return strings.TrimPrefix(strings.Join(notes, "; "), "; ")
-}
-
 // ProbeStatus gives the progress of the probes, or the age of their results. It returns "" if there are none.
 func ProbeStatus(s *cluster.Snapshot) string {
 	switch p := s.ProbeResults; {
 	case p == nil:
 		return ""
 	case p.Asked < p.Of:
-		return fmt.Sprintf("probing: %s of %s asked", textfmt.Thousands(p.Asked), textfmt.Count(p.Of, "machine"))
+		return fmt.Sprintf("probing: %s of %s done", textfmt.Thousands(p.Asked), textfmt.Count(p.Of, "machine"))
 	case p.Login == nil:
 		return ""
 	}

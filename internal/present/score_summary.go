@@ -127,8 +127,8 @@ func Compare(a *scoring.Assessment, other *Summary) []Difference {
 	}
 	all := []Difference{
 		{Key: "label", Name: "Label", This: table.TextValue(this.Label), Other: table.OptionalText(other.Label)},
-		figure("score", "Overall", Whole, func(s *Summary) *float64 { return s.Score }),
-		figure("ceiling", "Up to", Whole, func(s *Summary) *float64 { return s.Ceiling }),
+		figure("score", "Overall score", Whole, func(s *Summary) *float64 { return s.Score }),
+		figure("ceiling", "Best possible", Whole, func(s *Summary) *float64 { return s.Ceiling }),
 		figure("measured_score", "Without attestations", Whole, func(s *Summary) *float64 { return s.MeasuredScore }),
 	}
 	for _, c := range a.Scorecard.Categories {
@@ -139,7 +139,7 @@ func Compare(a *scoring.Assessment, other *Summary) []Difference {
 		figure("runtime_goodput_percent", "Goodput", Estimate, func(s *Summary) *float64 { return s.GoodputPercent }),
 		figure("p50_seconds", "Queue wait, p50", formatSeconds, func(s *Summary) *float64 { return s.P50Seconds }),
 		figure("p90_seconds", "Queue wait, p90", formatSeconds, func(s *Summary) *float64 { return s.P90Seconds }),
-		figure("window_seconds", "Goodput and waits cover", formatSeconds, func(s *Summary) *float64 { return &s.WindowSeconds }))
+		figure("window_seconds", "Period of goodput and waits", formatSeconds, func(s *Summary) *float64 { return &s.WindowSeconds }))
 }
 
 // Differences returns the columns of a comparison with another result.
@@ -174,7 +174,7 @@ func Differences(other *Summary) []table.Column[Difference] {
 			Show: func(d row) string { return write(d, d.Other) },
 		},
 		{
-			Key: "change", Doc: table.Number.Doc("this less the other"),
+			Key: "change", Doc: table.Number.Doc("this value minus the other"),
 			Title: "CHANGE", Format: Whole,
 			Get: change,
 			Show: func(d row) string {

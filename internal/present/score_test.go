@@ -36,5 +36,5 @@ func TestTheSummaryNamesFilesThatCouldNotBeUsed(t *testing.T) {
 }
 
 func TestTheHeadlineCountsDeclaredExemptions(t *testing.T) {
-	expect.Equal(t, present.ScoreBasis(&scoring.Scorecard{Excused: 3, MeasuredScore: 20}), "3 exemptions declared, and without them it scores 20")
+	expect.Equal(t, present.ScoreBasis(&scoring.Scorecard{Excused: 3, MeasuredScore: 20}), "Without its 3 declared exemptions, the score is 20.")
 }

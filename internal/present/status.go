@@ -49,7 +49,7 @@ func Status() []table.Column[*scoring.Assessment] {
 			return strings.Join(Identity(a), ", ")
 		}),
 		line("GPUs", gpusLine), line("MFU", mfuLine), line("Mean MFU", periodMFULine), line("Goodput", goodputLine), line("Queue wait", waitLine),
-		line("ClusterMAX", func(a row) string { return Overall(a) + " (unofficial)" }),
+		line("ClusterMAX", func(a row) string { return ScoreStatus(a.Scorecard) }),
 		line("Findings", findingsLine),
 
 		field("nodes", table.Number.Doc("how many nodes there are"), func(a row) table.Value { return table.IntValue(len(a.Nodes)) }),
@@ -141,15 +141,6 @@ func MFUBasis(a *scoring.Assessment) string {
 	default:
 		return "no tensor activity read"
 	}
-}
-
-// Overall returns the ClusterMAX label with the score behind it.
-func Overall(a *scoring.Assessment) string {
-	card := a.Scorecard
-	if card.Judged == 0 {
-		return card.Label
-	}
-	return fmt.Sprintf("%s: %d, up to %d, with %d of %d criteria judged", card.Label, card.Score, card.Ceiling, card.Judged, card.Total)
 }
 
 func gpusLine(a *scoring.Assessment) string {

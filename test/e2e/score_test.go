@@ -60,10 +60,10 @@ func testScoreFollowsADrain(t *testing.T, l *lab.Lab) {
 	term := sshUser(t, l, "olga").open()
 	term.await("> ✖ drain gpu0003")
 	term.press("7").await("probed .* ago")
-	before := term.await(`Reliability (\d+)`)[0]
+	before := term.await(`Reliability (\d+) of \d+`)[0]
 	term.press("1").await("> ✖ drain gpu0003")
 	term.press("D").await("gpu0003 is drained")
 	term.press("7")
-	lab.Await(t, "Reliability to rise", func() bool { return number(t, term.await(`Reliability (\d+) \d+ \d+`)[0]) > number(t, before) })
+	lab.Await(t, "Reliability to rise", func() bool { return number(t, term.await(`Reliability (\d+) of \d+`)[0]) > number(t, before) })
 	expect.OK(t, term.press("q").cmd.Wait())
 }

@@ -26,13 +26,13 @@ import (
 	"gpuctl/formats/limit"
 )
 
-// ReadStrict applies a file to the struct that into points to, as [File.Apply] does. It treats a key with no value as a mistake.
+// ReadStrict opens a file, and applies it as [File.ApplyStrict] does.
 func ReadStrict(path string, into any) error {
 	f, err := Open(path)
 	if err != nil {
 		return err
 	}
-	return f.apply(into, false)
+	return f.ApplyStrict(into)
 }
 
 // Open reads and parses a file.
@@ -93,6 +93,9 @@ func (f *File) parse() error {
 // Apply applies the file to the struct that into points to. A key with no value changes nothing. The error has one line for
 // each mistake.
 func (f *File) Apply(into any) error { return f.apply(into, true) }
+
+// ApplyStrict is like [File.Apply], but it treats a key with no value as a mistake.
+func (f *File) ApplyStrict(into any) error { return f.apply(into, false) }
 
 func (f *File) apply(into any, allowBlanks bool) error {
 	if f.Root == nil {

@@ -20,12 +20,12 @@ type Score struct {
 	Criteria   []*scoring.Criterion // the criteria to list, or nil to list none
 }
 
-// maxGains is the most fixes that the scorecard suggests.
-const maxGains = 10
+// maxFixes is the most fixes that the text report lists. The documents list them all.
+const maxFixes = 10
 
-func (s Score) gains() []*scoring.Gain {
-	gains := s.Scorecard.Gains()
-	return gains[:min(len(gains), maxGains)]
+// notes returns the sentences that follow the headline.
+func (s Score) notes() []string {
+	return slices.DeleteFunc([]string{present.ScoreTier(s.Scorecard), present.ScoreBasis(s.Scorecard)}, func(note string) bool { return note == "" })
 }
 
 func (s Score) title() string {
@@ -66,22 +66,25 @@ func (s Score) CriteriaColumns() []table.Column[*scoring.Criterion] {
 // WriteText writes the scorecard for a terminal.
 func (s Score) WriteText(w io.Writer) error {
 	var d document
-	d.line("%s: %s", textfmt.Printable(s.title()), present.Overall(s.Assessment))
-	if basis := present.ScoreBasis(s.Scorecard); basis != "" {
-		d.line("Note: %s.", basis)
+	d.line("%s: %s %s", textfmt.Printable(s.title()), present.ScoreHeadline(s.Scorecard), present.ScoreCoverage(s.Scorecard))
+	for _, note := range s.notes() {
+		d.line("%s", note)
 	}
 	d.line("%s\n", scoring.Disclaimer)
 	if s.Criteria != nil {
 		_ = table.WriteText(&d, s.CriteriaColumns(), s.Criteria)
 	} else {
 		bar := table.Column[*scoring.Category]{
-			Title: "━ PASS = ATTESTED x FAIL",
+			Title: "━ pass, = attested, x fail",
 			Get:   func(c *scoring.Category) table.Value { return table.OptionalText(textBar(c)) },
 		}
-		_ = table.WriteText(&d, slices.Insert(present.Categories(), 3, bar), s.Categories)
-		if gains := s.gains(); len(gains) > 0 {
-			textTable(&d, "What would raise it most", present.Gains(), gains)
+		_ = table.WriteText(&d, append(present.Categories(), bar), s.Categories)
+		fixes := present.FixesOf(s.Scorecard)
+		textTable(&d, present.FixesTitle, present.Fixes(), fixes[:min(len(fixes), maxFixes)])
+		if len(fixes) > maxFixes {
+			d.line("To see all %d, add --criteria --filter result=fail.", len(fixes))
 		}
+		textTable(&d, present.MissingEvidenceTitle, present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard))
 	}
 	if s.Other != nil {
 		textTable(&d, "Comparison", present.Differences(s.Other), present.Compare(s.Assessment, s.Other))
@@ -113,10 +116,10 @@ func textBar(c *scoring.Category) string {
 func (s Score) WriteMarkdown(w io.Writer) error {
 	var d document
 	md := table.Markdown
-	d.line("# ClusterMAX self-assessment: %s\n\n> %s\n\n**%s**, at %s.",
-		md(s.title()), scoring.Disclaimer, present.Overall(s.Assessment), s.Snapshot.Time.Format(timeFormat))
-	if basis := present.ScoreBasis(s.Scorecard); basis != "" {
-		d.line("Note: %s.", basis)
+	d.line("# ClusterMAX self-assessment: %s, %s\n\n> %s\n\n**%s** %s", md(s.title()), s.Snapshot.Time.Format(timeFormat),
+		scoring.Disclaimer, present.ScoreHeadline(s.Scorecard), present.ScoreCoverage(s.Scorecard))
+	for _, note := range s.notes() {
+		d.line("%s", note)
 	}
 	d.line("")
 	for _, f := range s.figures() {
@@ -126,16 +129,18 @@ func (s Score) WriteMarkdown(w io.Writer) error {
 		d.line("- **Not read:** %s", md(line))
 	}
 	d.line("\n## Categories\n")
-	markdownTable(&d, present.Categories(), s.Categories, "None matches the filter.")
-	d.line("\n## What would raise it most\n")
-	markdownTable(&d, present.Gains(), s.gains(), "Nothing.")
+	markdownTable(&d, present.Categories(), s.Categories, "Nothing matches the filter.")
+	d.line("\n## %s\n", present.FixesTitle)
+	markdownTable(&d, present.Fixes(), present.FixesOf(s.Scorecard), "No check needs a fix.")
+	d.line("\n## %s\n", present.MissingEvidenceTitle)
+	markdownTable(&d, present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard), "Every check has evidence.")
 	if s.Other != nil {
 		d.line("\n## Comparison\n")
 		markdownTable(&d, present.Differences(s.Other), present.Compare(s.Assessment, s.Other), "")
 	}
 	if s.Criteria != nil {
-		d.line("\n## Criteria\n")
-		markdownTable(&d, s.CriteriaColumns(), s.Criteria, "None matches the filter.")
+		d.line("\n## Checks\n")
+		markdownTable(&d, s.CriteriaColumns(), s.Criteria, "Nothing matches the filter.")
 	}
 	_, err := d.WriteTo(w)
 	return err

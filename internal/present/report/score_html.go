@@ -35,7 +35,8 @@ func bars(c *scoring.Category) (bars []bar) {
 // WriteHTML writes the scorecard, with every criterion of Criteria, as one page that loads nothing and runs no script.
 func (s Score) WriteHTML(w io.Writer) error {
 	funcs := template.FuncMap{
-		"bars": bars, "score": present.ScoreText, "result": present.ResultText, "open": present.NeedsWork,
+		"bars": bars, "passes": present.PassText, "kind": present.EvidenceKind, "floors": present.FloorsNote,
+		"risk": present.RiskText, "result": present.ResultText, "open": present.NeedsWork,
 		"failing": func(c *scoring.Criterion) string { return hostlist.Fold(present.FailingNodes(c)) },
 		"listed": func(c *scoring.Category) []*scoring.Criterion {
 			return slices.DeleteFunc(present.ByResult(c.Rows), func(row *scoring.Criterion) bool { return !slices.Contains(s.Criteria, row) })
@@ -43,8 +44,11 @@ func (s Score) WriteHTML(w io.Writer) error {
 	}
 	data := map[string]any{
 		"Title": s.title(), "Time": s.Snapshot.Time.Format(timeFormat),
-		"Card": s.Scorecard, "Basis": present.ScoreBasis(s.Scorecard), "Disclaimer": scoring.Disclaimer,
-		"Figures": s.figures(), "Unread": s.unread(), "Gains": gridOf(present.Gains(), s.gains()), "Other": s.Other,
+		"Card": s.Scorecard, "Notes": s.notes(), "Disclaimer": scoring.Disclaimer,
+		"Headline": present.ScoreHeadline(s.Scorecard), "Coverage": present.ScoreCoverage(s.Scorecard),
+		"Figures": s.figures(), "Unread": s.unread(), "Other": s.Other,
+		"FixesTitle": present.FixesTitle, "Fixes": gridOf(present.Fixes(), present.FixesOf(s.Scorecard)),
+		"MissingTitle": present.MissingEvidenceTitle, "Missing": gridOf(present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard)),
 	}
 	if s.Other != nil {
 		data["Comparison"] = gridOf(present.Differences(s.Other), present.Compare(s.Assessment, s.Other))

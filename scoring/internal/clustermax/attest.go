@@ -23,13 +23,22 @@ var betweenTenants = []string{"security.roce-segmentation", "security.tenant-bou
 // MayBeExempt reports whether the criterion's rule allows a person to attest that it does not apply.
 func (c *Criterion) MayBeExempt() bool { return strings.Contains(c.Rule, "N/A") }
 
+// ExemptBy returns why a profile exempts a criterion that only a person can answer, or "" if it does not.
+func (c *Criterion) ExemptBy(profile judge.Profile) string {
+	switch {
+	case profile.Operator == "in-house" && (c.Category == "pricing" || c.Category == "partnerships" || slices.Contains(commercial, c.ID)):
+		return "this check is for providers, and the cluster is declared in-house"
+	case profile.Tenants == "one" && slices.Contains(betweenTenants, c.ID):
+		return "the cluster is declared to have one tenant"
+	default:
+		return ""
+	}
+}
+
 // attested judges a criterion that only a person can answer, unless the profile or the hardware exempts it.
 func (a *assessor) attested(c *Criterion) judge.Outcome {
-	switch profile := a.Declared.Profile; {
-	case profile.Operator == "in-house" && (c.Category == "pricing" || c.Category == "partnerships" || slices.Contains(commercial, c.ID)):
-		return judge.Exempt(nil, "it is commercial, and the cluster is declared in-house").MarkAttested()
-	case profile.Tenants == "one" && slices.Contains(betweenTenants, c.ID):
-		return judge.Exempt(nil, "the cluster is declared to have one tenant").MarkAttested()
+	if why := c.ExemptBy(a.Declared.Profile); why != "" {
+		return judge.Exempt(nil, "%s", why).MarkAttested()
 	}
 	// An attested pass overrides the exemption and a fail does not, so that losing either piece of evidence never raises a score.
 	attestation, ok := a.Declared.Attestations[c.ID]

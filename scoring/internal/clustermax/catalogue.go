@@ -27,7 +27,20 @@ type Criterion struct {
 	Rule        string
 	Applies     string // "any", or a scheduler
 	Critical    bool
-	Extra       bool // gpuctl's own addition, which stays out of the scores
+	Extra       bool   // gpuctl's own addition, which stays out of the scores
+	Risk        string // what a failure puts at risk; one of [risks]
+}
+
+// risks lists what the failure of a criterion can put at risk, most serious first.
+var risks = []string{
+	"outage",      // jobs can crash or hang
+	"security",    // the cluster or a tenant is exposed
+	"data-loss",   // data can be lost for good
+	"recovery",    // faults are found or repaired late
+	"performance", // jobs run slowly
+	"usability",   // users or operators lack a tool or a feature
+	"business",    // a contract, an audit or a partnership is missing
+	"hardware",    // only a purchase can fix it
 }
 
 // Catalogue returns the criteria, which must not be changed.
@@ -40,7 +53,7 @@ var catalogue = sync.OnceValue(func() []Criterion {
 		c := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
 		criteria = append(criteria, Criterion{
 			ID: c[0], Category: c[1], Expectation: c[2], How: c[3], Rule: c[4], Applies: c[5],
-			Critical: c[6] == "yes", Extra: c[7] == "derived",
+			Critical: c[6] == "yes", Extra: c[7] == "derived", Risk: c[8],
 		})
 	}
 	return criteria

@@ -22,7 +22,7 @@ type Row struct {
 // Remedy says how to make the row pass.
 func (r *Row) Remedy() string {
 	if r.How == "attest" && r.Blamed == nil { // if nodes are blamed, a probe has failed the criterion
-		return "Meet the rule, and then record it in the attestation file with a name, a date and a reference. `gpuctl score --template` writes one."
+		return "When the rule is met, record that with `gpuctl score --ask " + r.Category + "`."
 	}
 	return cmp.Or(liveRows[r.ID].remedy, probes.Remedy(r.ID), benchmarks.Remedy(r.ID))
 }
@@ -77,6 +77,14 @@ type Scorecard struct {
 	MeasuredScore  int    // the score if attested passes and excused criteria were unknown
 	Why            string // why the cluster has no tier; empty if it has one
 	Label          string
+}
+
+// Coverage is the percentage of the criteria that pass or fail, rounded down.
+func (card *Scorecard) Coverage() int { return 100 * card.Judged / max(1, card.Total) }
+
+// HasCriticalGap reports whether a critical criterion fails.
+func (card *Scorecard) HasCriticalGap() bool {
+	return slices.ContainsFunc(card.Rows, func(r *Row) bool { return r.Critical && r.Result == judge.Fail })
 }
 
 func tally(rows []*Row, inHouse bool) *Scorecard {
@@ -141,14 +149,14 @@ func (card *Scorecard) label() (label, why string) {
 	}
 	const unsure = "Not enough evidence"
 	switch {
-	case critical(judge.Fail) >= 0:
-		return "Critical gap", card.Rows[critical(judge.Fail)].ID + " fails"
+	case card.HasCriticalGap():
+		return "Critical gap", "the critical check " + card.Rows[critical(judge.Fail)].ID + " fails"
 	case card.Judged == 0, 100*card.Judged < 70*card.Total:
-		return unsure, "a tier needs 70% of the criteria judged"
+		return unsure, "a tier needs 70% coverage"
 	case critical(judge.Unknown) >= 0:
-		return unsure, "a tier needs " + card.Rows[critical(judge.Unknown)].ID + " judged"
+		return unsure, "a tier needs evidence for the critical check " + card.Rows[critical(judge.Unknown)].ID
 	case leastCovered != nil:
-		return unsure, "a tier needs half of " + leastCovered.Name + " judged"
+		return unsure, "a tier needs 50% coverage in " + leastCovered.Name
 	case card.Score >= 85 && lowestScore >= 70:
 		return "Gold-like", ""
 	case card.Score >= 70 && lowestScore >= 50:

@@ -32,6 +32,8 @@ type Outcome struct {
 
 	// Attested is set if the result depends, even in part, on a person's declaration.
 	Attested bool
+	// OldFloors is the age of the version floors that the result depends on. It is 0 unless they are over 10 days old.
+	OldFloors time.Duration
 }
 
 // A Blame says why some nodes keep a criterion from passing. It groups nodes, because thousands usually have the same reason.

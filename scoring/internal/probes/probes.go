@@ -50,6 +50,7 @@ func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]
 	outcomes := map[string]judge.Outcome{}
 	for _, r := range rules(declared) {
 		var o judge.Outcome
+		s.usedFloors = false
 		switch {
 		case r.slurm && !s.runsSlurm():
 			o = judge.Undecided("Slurm has not been found")
@@ -60,6 +61,9 @@ func Judge(f *fleet.Fleet, declared *judge.Declared, floors *Floors) map[string]
 		}
 		if r.aboutJobs && s.jobsUseOwnImages() && o.Result == judge.Fail {
 			o = judge.Undecided("%s; but jobs here run in images of their own, which gpuctl does not see", o.Evidence)
+		}
+		if age := s.Now.Sub(floors.date); s.usedFloors && age > floorsFresh {
+			o.OldFloors = age
 		}
 		outcomes[r.id] = o
 	}

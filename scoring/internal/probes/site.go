@@ -23,6 +23,8 @@ type site struct {
 
 	useEarlier bool // use an earlier answer in place of one that is missing
 	hasEarlier bool // the current rule asked for a missing answer that has an earlier version
+
+	usedFloors bool // the current rule has compared a version with its floor
 }
 
 func (s *site) runsSlurm() bool      { return s.Snapshot.Site.Runs("slurm") }

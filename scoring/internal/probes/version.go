@@ -12,8 +12,12 @@ import (
 	"gpuctl/scoring/internal/judge"
 )
 
-// floorsTTL is how long the floors can be trusted to include the latest fixes.
-const floorsTTL = 90 * 24 * time.Hour
+const (
+	// floorsFresh is how long the floors' source allows its own table to be used. After that, results show the floors' age.
+	floorsFresh = 10 * 24 * time.Hour
+	// floorsTTL is how long a version that meets its floor can pass.
+	floorsTTL = 90 * 24 * time.Hour
+)
 
 type version struct {
 	text    string
@@ -72,7 +76,7 @@ func (s *site) patched(r reply, component, reported string) judge.Outcome {
 	return s.patchedAs(r, component, reported, reported)
 }
 
-// patchedAs is patched for a component whose floor applies to only a part of its reported version.
+// patchedAs is patched for a component whose floor applies to only the last part of its reported version.
 func (s *site) patchedAs(r reply, component, reported, part string) judge.Outcome {
 	v, ok := parseVersion(part)
 	if !ok || len(v.numbers) < 2 {
@@ -81,10 +85,12 @@ func (s *site) patchedAs(r reply, component, reported, part string) judge.Outcom
 	fl, listed := s.floors.of(component, v)
 	backport, declared := s.declared.Backports[component]
 	declared = declared && backport.Version == reported
-	shortfall := "is below " + fl.lowest.text
+	s.usedFloors = true
+	lowest := strings.TrimSuffix(reported, part) + fl.lowest.text
+	shortfall := "is below the minimum version, " + lowest
 	switch {
 	case listed && v.compare(fl.lowest) >= 0:
-		return s.requireCurrentFloors(r, r.pass("%s %s meets its floor of %s", component, reported, fl.lowest.text))
+		return s.requireCurrentFloors(r, r.pass("%s %s meets the minimum version, %s", component, reported, lowest))
 	case !listed && !slices.ContainsFunc(s.floors.byComponent[component], func(o floor) bool { return v.compare(o.lowest) < 0 }):
 		return r.unknown("the version floors have no line for %s %s", component, reported)
 	case declared && backport.InForce(s.Now):
