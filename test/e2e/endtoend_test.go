@@ -82,7 +82,7 @@ func TestFromLoginToDrain(t *testing.T) {
 	catalogue, err := os.ReadFile("../../scoring/internal/clustermax/criteria.tsv")
 	expect.OK(t, err)
 	criteria := strings.Count(string(catalogue), "\navailability.")
-	term.press("7").await(fmt.Sprintf("Availability %d %d 1 0 1 %d", 100/criteria, 100*(criteria-1)/criteria, criteria-2))
+	term.press("7").await(fmt.Sprintf("Availability 1 of 2 1 %d %d%% %d 0", criteria-2, 200/criteria, 100/criteria))
 
 	term.press("1").await("None in 32 GPUs")
 	gpus := lab.Eight(lab.BusyGPU(0, 1980))
