@@ -94,6 +94,7 @@ func Assess(prev State, snapshot *cluster.Snapshot, settings Settings) (*Assessm
 	goodputDone.Wait()
 	queue.Wait()
 	a.diagnoseRunning()
+	next.activity.SetRecent(f, a.Findings)
 	findings.SetOwners(a.Findings, snapshot.Claims())
 	a.Goodput, a.Wait = next.reports.goodput, next.reports.wait
 

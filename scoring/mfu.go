@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"gpuctl/cluster"
+	"gpuctl/scoring/internal/activity"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/mfu"
 )
@@ -19,6 +20,25 @@ const (
 	MFUBasisLog      = fleet.BasisLog      // the job's log gives the FLOPs
 	MFUBasisModel    = fleet.BasisModel    // some of the FLOPs come from a description of the model
 	MFUBasisCounters = fleet.BasisCounters // the GPUs' hardware counters give the MFU
+)
+
+// These types say what the GPUs of a [Job] or a [Node] have done lately.
+type (
+	// Recent holds their mean MFU over the last few minutes, and their activity.
+	Recent = fleet.Recent
+	// An Activity is a known reason why GPUs do not compute now. It is empty if they compute, or if no reason is known.
+	Activity = fleet.Activity
+)
+
+// RecentSpan is about how far back the mean of a [Recent] reaches.
+const RecentSpan = activity.MeanSpan
+
+// These are the values of [Activity].
+const (
+	ActivitySaving  = fleet.Saving  // the job is writing a checkpoint
+	ActivityStalled = fleet.Stalled // the job should compute, and has stopped
+	ActivityIdle    = fleet.Idle    // the job does not use its GPUs
+	ActivityNoJob   = fleet.NoJob   // no job holds the node's GPUs
 )
 
 // ErrNoPeak matches an MFU error that says that the GPU's peak is unknown, and how to give it.

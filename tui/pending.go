@@ -14,7 +14,7 @@ import (
 // pendingBlocks returns a table of the pending jobs, and a block that says why the selected job waits.
 func (s *viewState) pendingBlocks(keep func(*cluster.Job) bool) []block {
 	pending := jobsWhere(s, func(j *scoring.Job) bool { return j.State == cluster.Pending && keep(j.Job) })
-	jobs := s.jobs("Pending, by priority", pending, "STATE", "MFU", "BASIS", "UTIL", "TEMP", "TIME", "NODES")
+	jobs := s.jobs("Pending, by priority", pending, "STATE", "MFU", "MFU FROM", "UTIL", "TEMP", "TIME", "NODES")
 	jobs.grows, jobs.minRows = true, 2
 	jobs.empty = s.whyEmpty(cluster.SchedulerRole, "No job is waiting.")
 	list := newTable(s, jobs)

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"time"
-
 	"gpuctl/cluster"
 	"gpuctl/scoring"
 )
@@ -13,8 +11,8 @@ type Checkpoint struct {
 	Snapshot *cluster.Snapshot
 	Scoring  *scoring.Checkpoint // nil before the first scoring
 
-	History   *cluster.PackedHistory
-	SampledAt time.Time
+	History *cluster.PackedHistory
+	Sampled Sampling
 
 	// The details that viewers had asked for.
 	Records  map[string]*cluster.JobDetail
@@ -26,7 +24,7 @@ func (e *Engine) Checkpoint() *Checkpoint {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c := e.baseCheckpoint()
-	c.History, c.SampledAt = e.history.Pack(), e.sampledAt
+	c.History, c.Sampled = e.history.Pack(), e.sampled
 	c.Records, c.Policies = e.details.records, e.details.policies
 	return c
 }
@@ -44,7 +42,7 @@ func (e *Engine) baseCheckpoint() *Checkpoint {
 func (e *Engine) Restore(c *Checkpoint) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.snapshot, e.sampledAt = c.Snapshot, c.SampledAt
+	e.snapshot, e.sampled = c.Snapshot, c.Sampled
 	e.details = details{records: c.Records, policies: c.Policies}
 	e.history.Unpack(c.History)
 	e.assessment, e.state = nil, scoring.State{}

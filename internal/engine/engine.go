@@ -71,7 +71,7 @@ type Engine struct {
 	details    details
 	state      scoring.State
 	assessment *scoring.Assessment // the result of the last scoring
-	sampledAt  time.Time           // when figures were last added to history
+	sampled    Sampling
 }
 
 // New returns an engine. Its first assessment, which is empty, is ready at once.

@@ -118,7 +118,7 @@ func results(a *scoring.Assessment) (lines []string) {
 	for _, n := range a.Nodes {
 		var gauges scoring.Gauges
 		gauges.AddNodes(n)
-		add(n.Name, n.Health, n.MFUPercent, n.UtilPercent, n.PowerWatts, n.TempCelsius, n.Numbering, n.Outdated, n.Switch, n.Domain, ids(n.Jobs), gauges)
+		add(n.Name, n.Health, n.MFUPercent, n.Recent, n.UtilPercent, n.PowerWatts, n.TempCelsius, n.Numbering, n.Outdated, n.Switch, n.Domain, ids(n.Jobs), gauges)
 		for _, g := range n.Devices {
 			add(g.Index, g.Health, g.Problem(), g.Allocated, g.MFUPercent, *g.Rating, ids(g.Jobs))
 		}
@@ -127,7 +127,7 @@ func results(a *scoring.Assessment) (lines []string) {
 		}
 	}
 	for _, j := range a.Jobs {
-		add(j.ID, j.Outdated, j.Health, j.MFUPercent, j.UtilPercent, j.TempCelsius, len(j.On), len(j.Devices))
+		add(j.ID, j.Outdated, j.Health, j.MFUPercent, j.Recent, j.UtilPercent, j.TempCelsius, len(j.On), len(j.Devices))
 	}
 	for _, f := range a.Findings {
 		add(f.ID, f.Verdict, f.Severity, f.Summary, f.Cost, f.Advice, f.Since.UnixNano(), f.Stale, f.Easing, f.Nodes(), ids(f.Jobs), len(f.Evidence))

@@ -66,7 +66,7 @@ func (s *Subscription) Now() time.Time { return s.engine.Now() }
 
 // Trend returns n values of a figure over the span up to a time, with NaN for gaps.
 func (s *Subscription) Trend(key cluster.SeriesKey, upTo time.Time, span time.Duration, n int) []float64 {
-	values := s.engine.history.Recent(key, upTo, span, n)
+	values := trend(s.engine.history, key, upTo, span, n)
 	s.engine.Latest().Snapshot.Past.Fill(values, key, upTo, span)
 	return values
 }

@@ -100,8 +100,8 @@ func (e *Engine) apply(u cluster.Update) {
 	}
 	e.assessment, e.state = scoring.Assess(e.state, e.snapshot, e.opts.Settings)
 	// Sample more often than history has steps, so that no step stays empty.
-	if at.Sub(e.sampledAt) >= cluster.HistoryStep/3 {
-		e.sampledAt = at
+	if at.Sub(e.sampled.At) >= cluster.HistoryStep/3 {
+		e.sampled = e.sampled.next(e.history, at)
 		sample(e.history, e.assessment, e.viewers.openNodes())
 	}
 }

@@ -110,6 +110,7 @@ func deriveMFU(a *scoring.Assessment) Derivation {
 	}
 	f.add("Covers", textfmt.Thousands(a.MFU.Covered)+" of "+textfmt.Count(a.MFU.Busy, "busy GPU"))
 	f.add("Limits", "an estimate: it counts recomputation and padding as work, and misses work outside the tensor cores. GPU utilisation plays no part.")
+	f.add("In lists", listedMFUMeaning())
 	var origins []*cluster.Origin
 	for _, via := range slices.Sorted(maps.Keys(oldest)) {
 		origins = append(origins, oldest[via])

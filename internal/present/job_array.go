@@ -153,7 +153,7 @@ func (a *Array) Notable(n int) []*scoring.Job {
 
 // TaskColumns returns the columns of an array's tasks. They leave out what all the tasks share.
 func TaskColumns(now func() time.Time) []table.Column[*scoring.Job] {
-	return table.Without(JobsWithEnd(now), "NAME", "USER", "ACCOUNT", "PARTITION", "BASIS", "TEMP", "WAIT")
+	return table.Without(JobsWithEnd(now), "NAME", "USER", "ACCOUNT", "PARTITION", "MFU FROM", "TEMP", "WAIT")
 }
 
 // ArrayColumns returns the JSON fields of an array's summary.

@@ -122,20 +122,14 @@ func Jobs(now func() time.Time) []table.Column[*scoring.Job] {
 			Format: Whole,
 			Get:    func(j row) table.Value { return table.IntValue(j.Tasks) },
 		},
+	}, jobMFUColumns(), []table.Column[row]{
 		{
-			Key: "mfu_percent", Doc: table.Number.Doc("its model FLOPs utilisation"),
-			Title: "MFU", Format: Estimate,
-			Get:  func(j row) table.Value { return figure(j.MFUPercent) },
-			Show: JobMFU,
-		},
-		mfuStale(func(j row) scoring.Figure { return j.MFUPercent }),
-		{
-			Key: "mfu_basis", Doc: table.Text.Doc("what that rests on: `log`, `model` or `counters`"),
-			Title: "BASIS", HideOrder: 7,
+			Key: "mfu_basis", Doc: table.Text.Doc("where `mfu_percent` comes from: `log`, `model` or `counters`"),
+			Title: "MFU FROM", HideOrder: 7,
 			Get: func(j row) table.Value { return table.OptionalText(j.MFUBasis).WithTone(table.Quiet) },
 		},
 		{
-			Key: "mfu_gpus", Doc: table.Number.Doc("how many of its GPUs that covers"),
+			Key: "mfu_gpus", Doc: table.Number.Doc("how many of its GPUs `mfu_percent` covers"),
 			Format: Whole,
 			Get:    func(j row) table.Value { return table.IntValue(j.MFUGPUs).If(j.MFUPercent.Known) },
 		},
@@ -221,12 +215,12 @@ func endedBadly(s cluster.JobState) bool {
 	return s.Final() && s != cluster.Completed && s != cluster.Cancelled
 }
 
-// JobMFU formats a job's MFU, as an estimate if it comes from counters. It returns "" if the MFU is not known.
+// JobMFU formats a job's latest MFU, as an estimate if it comes from counters. It returns "" if the MFU is not known.
 func JobMFU(j *scoring.Job) string {
 	switch {
 	case !j.MFUPercent.Known:
 		return ""
-	case j.MFUBasis == "log" || j.MFUBasis == "model":
+	case listedJobMFU(j).exact:
 		return Percent(j.MFUPercent.Value)
 	default:
 		return Estimate(j.MFUPercent.Value)

@@ -28,7 +28,7 @@ func Nodes() []table.Column[*scoring.Node] {
 			Get: func(n row) table.Value { return figure(n.HostFigure(m)) },
 		}
 	}
-	return []table.Column[row]{
+	return slices.Concat([]table.Column[row]{
 		{
 			Key: "name", Doc: table.Text.Doc("the node's name"),
 			Title: "NODE",
@@ -63,12 +63,7 @@ func Nodes() []table.Column[*scoring.Node] {
 				return strconv.Itoa(n.GPUsAllocated) + "/" + Capacity(n)
 			},
 		},
-		{
-			Key: "mfu_percent", Doc: table.Number.Doc("the MFU of all its GPUs, estimated from their counters"),
-			Title: "MFU", Format: Estimate,
-			Get: func(n row) table.Value { return figure(n.MFUPercent) },
-		},
-		mfuStale(func(n row) scoring.Figure { return n.MFUPercent }),
+	}, nodeMFUColumns(), []table.Column[row]{
 		{
 			Key: "util_percent", Doc: table.Number.Doc("its GPUs' mean utilisation"),
 			Title: "UTIL", HideOrder: 2, Format: wholePercent,
@@ -137,7 +132,7 @@ func Nodes() []table.Column[*scoring.Node] {
 			Key: "reason_time", Doc: table.Time.Doc("when"),
 			Get: func(n row) table.Value { return table.TimeValue(n.ReasonAt) },
 		},
-	}
+	})
 }
 
 func hasGPUCount(n *scoring.Node) bool { return !n.TotalUnknown && (n.Scheduled || len(n.GPUs) > 0) }

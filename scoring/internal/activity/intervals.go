@@ -1,4 +1,4 @@
-// Package activity reports what a job's GPUs did over time: when they were idle or stalled, and how much energy they used.
+// Package activity reports what a job's GPUs did over time: their recent MFU, when they were idle or stalled, and how much energy they used.
 // It reports nothing for times that were not measured.
 package activity
 
@@ -27,6 +27,7 @@ type tracker struct {
 	intervals []goodput.Span // the last one may still be growing, and may be too short to count
 	open      bool
 	tensor    bool // the job has used its tensor cores
+	mfu       movingMean
 }
 
 // A sample holds the readings of a job's GPUs for one period. An unknown value is NaN.
@@ -71,8 +72,11 @@ func (t tracker) longEnough() []goodput.Span {
 	return t.intervals
 }
 
-// Observations holds the intervals that gpuctl has observed in each attempt while it ran. It is immutable, and the zero value is empty.
-type Observations struct{ byAttempt map[cluster.JobKey]tracker }
+// Observations holds what gpuctl has observed of each node, and of each attempt while it ran. It is immutable, and the zero value is empty.
+type Observations struct {
+	byAttempt map[cluster.JobKey]tracker
+	nodes     []nodeMean // in the order of the fleet's nodes
+}
 
 // With adds the fleet's readings, and forgets the attempts whose last interval is older than keep.
 func (w Observations) With(f *fleet.Fleet, keep time.Duration) Observations {
@@ -84,10 +88,11 @@ func (w Observations) With(f *fleet.Fleet, keep time.Duration) Observations {
 	}
 	for _, j := range f.Placed {
 		if t, tracked := w.byAttempt[j.Key]; len(j.Devices) > 0 || tracked {
+			t.mfu = t.mfu.with(j.CountersMFU, countersReadAt(f.Now, j.On...))
 			next[j.Key] = t.withSample(sampleOf(j, f.Now))
 		}
 	}
-	return Observations{next}
+	return Observations{byAttempt: next, nodes: nodeMeans(w.nodes, f)}
 }
 
 // sampleOf returns a job's current sample. It needs a reading from each of the job's GPUs, except lost ones.

@@ -65,6 +65,7 @@ type Node struct {
 	UtilPercent Figure // the mean of its GPUs
 	PowerWatts  Figure // the sum of its GPUs; unknown unless every GPU reports it
 	TempCelsius Figure // the highest of its GPUs
+	Recent      Recent
 
 	summary  *summary
 	problems map[any]string // keyed by *GPU or *Port; a map saves memory, because few devices have a problem

@@ -37,6 +37,7 @@ type Holding struct {
 	CountersMFU Figure // the MFU from hardware counters, whatever MFUBasis is
 	UtilPercent Figure
 	TempCelsius Figure // the highest of its GPUs
+	Recent      Recent
 
 	Progress *Progress        // nil unless its log has a step of this attempt
 	Failure  *cluster.Failure // why it failed; nil if it has not
