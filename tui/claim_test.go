@@ -10,8 +10,8 @@ import (
 func TestAClaimShowsWhereverItsFindingDoes(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.resize(80, 24).press("o").sees("Are you on gpu-lost/" + faulty + "?").write("ticket 7").press("enter")
-		c.sees("You are on gpu-lost/"+faulty, "OWNER").press("enter").sees("Owner you, 0s ago: ticket 7")
-		c.resize(160, 45).press("1").pause().press("D 8").sees("claim gpu-lost/"+faulty, "you you")
+		c.sees("You are on gpu-lost/"+faulty, "owner you").press("enter").sees("Owner you, 0s ago: ticket 7")
+		c.resize(160, 45).press("1").pause().press("D 8").sees("claim gpu-lost/" + faulty).press("1").sees(faulty + " draining you")
 		c.selectNode(faulty).press("o").sees("Give up gpu-lost/" + faulty + "?").press("enter").sees("no longer on")
 		expect.Equal(t, len(c.model.state.NodeOwners()), 0)
 	})
@@ -50,7 +50,7 @@ func TestAUsersKeyOrCommandReplacesOneThatYields(t *testing.T) {
 		var err error
 		c.model, err = newModel(c.t.Context(), opts, time.Now)
 		expect.OK(t, err)
-		c.resize(80, 24).sees("9Sources Lemons").press("o")
+		c.resize(160, 45).sees("9 Sources Lemons").press("o")
 		expect.Equal(t, c.model.page().id.kind, kindMap)
 	})
 }

@@ -80,14 +80,14 @@ func TestKeysCanBeRebound(t *testing.T) {
 
 func TestAWrongBindingNamesItsMistake(t *testing.T) {
 	for want, controls := range map[string]Controls{
-		`no action "drian"; choose from lemons, repairs,`: {Keys: map[string]string{"drian": "x"}},
-		`"ctrl-d", for drain, is not a key`:               {Keys: map[string]string{"drain": "ctrl-d"}},
-		`"shift+d", for drain, is not a key`:              {Keys: map[string]string{"drain": "shift+d"}},
-		"j is the key of both down and drain":             {Keys: map[string]string{"drain": "j"}},
-		"3 is the key of both the views and drain":        {Keys: map[string]string{"drain": "3"}},
-		"drain has no key":                                {Keys: map[string]string{"drain": ""}},
-		"D is the key of both drain-now and logs":         {Programs: []Program{{Name: "logs", Keys: "D"}}},
-		`"drain" must be one word`:                        {Programs: []Program{{Name: "drain"}}},
+		`no action "drian"; choose from findings, lemons, repairs,`: {Keys: map[string]string{"drian": "x"}},
+		`"ctrl-d", for drain, is not a key`:                         {Keys: map[string]string{"drain": "ctrl-d"}},
+		`"shift+d", for drain, is not a key`:                        {Keys: map[string]string{"drain": "shift+d"}},
+		"j is the key of both down and drain":                       {Keys: map[string]string{"drain": "j"}},
+		"3 is the key of both the views and drain":                  {Keys: map[string]string{"drain": "3"}},
+		"drain has no key":                                          {Keys: map[string]string{"drain": ""}},
+		"D is the key of both drain-now and logs":                   {Programs: []Program{{Name: "logs", Keys: "D"}}},
+		`"drain" must be one word`:                                  {Programs: []Program{{Name: "drain"}}},
 	} {
 		expect.Contains(t, fmt.Sprint(controls.Check()), want)
 	}
@@ -188,6 +188,6 @@ func TestAFrozenScreenHoldsStillAndAsksBeforeADrain(t *testing.T) {
 
 func TestHelpDescribesTheCurrentPage(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("m ?").sees("A cell for each node", "v colour the map", "you can compare node health").press("? 6 ?").sees("made progress that was kept")
+		c.press("m ?").sees("Each cell is a node", "v colour the map", "you can compare node health").press("? 6 ?").sees("made progress that was kept")
 	})
 }

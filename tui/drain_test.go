@@ -86,7 +86,7 @@ func TestDAsksIfTheSchedulerKnowsMoreThanTheScreen(t *testing.T) {
 func TestDAsksIfTheFindingIsStale(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		time.Sleep(time.Hour)
-		c.observe(cluster.Update{}).sees("(Xid 79)?").press("D").sees("Drain " + faulty + "?").drained("")
+		c.observe(cluster.Update{}).sees("(Xid 79)†", "† stale").press("D").sees("Drain " + faulty + "?").drained("")
 	})
 }
 
@@ -175,8 +175,8 @@ func TestRebootAlwaysAsks(t *testing.T) {
 
 func TestASnoozedFindingGoesLastAndSaysWhy(t *testing.T) {
 	story(t, setup{readOnly: true}, func(c *cockpit) {
-		c.press("z enter").sees("Say why").write("vendor called").press("enter").sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ watch")
-		c.press("j").sees("Snoozed by you, for 4h more: vendor called").press("z enter").sees("no longer snoozed", "✖ drain "+faulty)
+		c.press("z enter").sees("Say why").write("vendor called").press("enter").sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ warning", "W lists 1 more")
+		c.press("W j").sees("Snoozed by you, for 4h more: vendor called").press("z enter").sees("no longer snoozed", "✖ critical "+faulty)
 		c.press("8").sees("unsnooze gpu-lost/" + faulty)
 	})
 }

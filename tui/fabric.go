@@ -43,7 +43,7 @@ func fabricView(s *viewState) *page {
 	matrix := newTable(s, byNode)
 	matrix.Meter = func(b *present.PortGroup, width int) []draw.Span { return s.railCells(b, current().rails, width) }
 	matrix.MeterHeading = func(width int) string { return railHeading(current().rails, width) }
-	matrix.MeterMinWidth = func(int) int { return 2 * len(current().rails) }
+	matrix.MeterWidths = func(width int) (least, most int) { return 2 * len(current().rails), width }
 	byPart := groupTable("Switches, rails and NVLink domains", func() []*present.PortGroup { return current().shared }, "SWITCH")
 	byPart.maxRows = 12
 	return &page{

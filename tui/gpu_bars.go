@@ -25,19 +25,15 @@ var mostGPUs = &derived[int]{onlyNodes, func(d *derivedCache) (most int) {
 // addGPUBars gives a table of nodes a bar for the utilisation of each GPU.
 func (s *viewState) addGPUBars(nodes *tableBlock[*scoring.Node]) {
 	nodes.MeterBefore = "REASON"
-	nodes.MeterMinWidth = func(listWidth int) int {
+	nodes.MeterWidths = func(listWidth int) (least, most int) {
 		const wide = 140
+		gpus := mostGPUs.of(s)
 		if listWidth >= wide {
-			return minBarCells * mostGPUs.of(s)
+			return minBarCells * gpus, maxBarCells * gpus
 		}
-		return mostGPUs.of(s)
+		return gpus, maxBarCells * gpus
 	}
-	nodes.MeterHeading = func(width int) string {
-		if mostGPUs.of(s) == 0 {
-			return ""
-		}
-		return draw.Fit(width, "UTIL OF EACH GPU", "EACH GPU", "")
-	}
+	nodes.MeterHeading = func(width int) string { return draw.Fit(width, "UTIL OF EACH GPU", "EACH GPU", "") }
 	nodes.Meter = func(n *scoring.Node, width int) (spans []draw.Span) {
 		cells := max(1, min(maxBarCells, width/max(1, mostGPUs.of(s))))
 		for _, g := range n.Devices[:min(len(n.Devices), width)] {

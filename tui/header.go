@@ -13,7 +13,7 @@ import (
 var clusterIdentity = &derived[[]string]{wholeAssessment, func(d *derivedCache) []string { return present.Identity(d.Assessment) }}
 
 // header shows the cluster's name, the count of findings and the age of each source's data.
-// On a narrow screen it drops the clock, the cluster's size, the words of the count, and then the healthy sources.
+// On a narrow screen it drops the clock, the cluster's size, the healthy sources, and then the words of the count.
 func (m *model) header() string {
 	p, now := m.state.palette, m.opts.Cluster.Now()
 	identity := clusterIdentity.of(m.state)
@@ -35,7 +35,7 @@ func (m *model) header() string {
 	for _, part := range identity[1:] {
 		withSize = append(withSize, p.Dim.Of(" · "), p.Text.Of(part))
 	}
-	var all, unhealthy []draw.Span
+	var all, brief []draw.Span // brief has only the sources with a problem
 	for _, s := range m.state.Snapshot.Sources {
 		onDemand := s.Role.OnDemand() || s.Role == cluster.HistoryRole // the age of such a source's data is not a sign of its health
 		if s.State == cluster.SourceAbsent || onDemand && s.Error == "" {
@@ -44,10 +44,17 @@ func (m *model) header() string {
 		age := sourceAge(p, s, now)
 		all = append(all, age...)
 		if s.State != cluster.SourceOK {
-			unhealthy = append(unhealthy, age...)
+			brief = append(brief, age...)
 		}
 	}
-	withClock := append(slices.Clip(all), p.Text.Of("   "+now.Format(time.TimeOnly)))
+	if all != nil {
+		all = slices.Insert(all, 0, p.Dim.Of("  data age:"))
+	}
+	if all != nil && brief == nil {
+		brief = []draw.Span{p.Dim.Of("  sources ok")}
+	}
+	clock := []draw.Span{p.Text.Of("   " + now.Format(time.TimeOnly))}
+	withClock := slices.Concat(all, clock)
 
 	l := draw.NewLine(m.width).Space(1)
 	count, shortCount := findingsCounted.of(m.state).spans(p)
@@ -56,17 +63,18 @@ func (m *model) header() string {
 		{withSize, count, all},
 		{name, count, withClock},
 		{name, count, all},
-		{name, shortCount, withClock},
-		{name, shortCount, all},
-		{name, count, unhealthy},
-		{name, shortCount, unhealthy},
+		{withSize, count, slices.Concat(brief, clock)},
+		{withSize, count, brief},
+		{name, count, slices.Concat(brief, clock)},
+		{name, count, brief},
+		{name, shortCount, brief},
 	} {
 		if draw.Width(slices.Concat(try.name, try.count, try.sources)...) < l.Room() {
 			return l.Add(try.name...).Add(try.count...).Right(l.Room()-1, try.sources...).String()
 		}
 	}
 	l.Left(min(draw.Width(name[0]), m.width/2), name[0]) // a long name must leave room for the count
-	return l.Add(name[1:]...).Add(shortCount...).Add(unhealthy...).String()
+	return l.Add(name[1:]...).Add(shortCount...).Add(brief...).String()
 }
 
 func sourceAge(p *draw.Palette, s cluster.SourceStatus, now time.Time) []draw.Span {

@@ -24,7 +24,7 @@ func TestEveryColouringGivesItsFigure(t *testing.T) {
 			{"by power", " W "},
 			{"by temperature", "°C"},
 			{"by fabric errors", "gpu0002 0/h"},
-			{"by health", faulty + " drain"},
+			{"by health", faulty + " faulty"},
 			{"by job", "gpu0002 87001"},
 			{"by MFU", "gpu0002 ~"},
 		} {

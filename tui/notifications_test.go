@@ -20,8 +20,8 @@ func TestEveryViewCountsTheFindingsAt80Columns(t *testing.T) {
 		c.resize(80, 24)
 		for range views {
 			lines := strings.Split(c.press("tab").screen(), "\n")
-			expect.Contains(t, lines[0], "✖ 1")
-			expect.Contains(t, lines[1], "Nodes", "Sources", "Lemons")
+			expect.Contains(t, lines[0], "✖ 1 critical")
+			expect.Contains(t, lines[1], "["+c.model.page().title+"]", " more")
 		}
 		expect.Contains(t, c.model.View().WindowTitle, "gpuctl demo (simulation): 1 critical")
 	})

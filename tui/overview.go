@@ -34,7 +34,7 @@ func overview(s *viewState) *page {
 
 	p := &page{id: pageID{kind: kindOverview}, title: "Overview", help: overviewHelp, clusterWide: true}
 	fleetAndScore := &cardRow{
-		blockSize: blockSize{minHeight: 5, maxHeight: 13},
+		blockSize: blockSize{minHeight: 3, maxHeight: 13},
 		edge:      func(width, i int) int { return [...]int{0, width - min(max(41, width/3), 56, width/2+2), width}[i] },
 		cards: []card{
 			{

@@ -45,7 +45,7 @@ func TestAChartIsFilledFromMonitoringAndKeepsItsGaps(t *testing.T) {
 
 func TestEnterOnAHeadlineFigureExplainsIt(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("k").sees("> GPUs").press("enter").sees("in jobs + free + set aside + out of service", "= 512, on 64 nodes", "scheduler: simulation")
+		c.press("l l").sees("> GPUs").press("enter").sees("in jobs + free + set aside + out of service", "= 512, on 64 nodes", "scheduler: simulation")
 		c.press("esc l enter").sees("tensor activity × SM clock", "× H100, rated 990 TFLOP/s at 1,830 MHz")
 		c.press("esc l enter").sees("productive GPU-hours ÷", "accounting: simulation")
 		c.press("esc l enter").sees("Kaplan–Meier", "still waiting")

@@ -33,7 +33,7 @@ func TestStoresAndManagedClustersAreUnderTheNodes(t *testing.T) {
 func TestAServiceThatIsAbsentIsNotAFault(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.observe(cluster.Update{Status: &cluster.SourceStatus{Name: "magnum", State: cluster.SourceAbsent, Error: "the cloud has no Magnum"}})
-		c.press("9").sees("What is absent", "magnum: the cloud has no Magnum")
+		c.press("9").sees("Sources that this cluster lacks", "magnum: the cloud has no Magnum")
 		expect.Equal(t, strings.Contains(c.screen(), "What is wrong"), false)
 	})
 }

@@ -48,7 +48,7 @@ func (s *viewState) gpuTile(t *draw.Text) draw.Frame {
 	switch {
 	case c.Unsized:
 		t.Row(s.boldFigure(n(c.Allocated), s.Snapshot.Inventory != nil && !s.Snapshot.Inventory.Fresh(s.now())), t.Dim.Of(" in jobs"))
-		caption(t, "capacity is hidden from you", "of unknown")
+		caption(t, "capacity is hidden from you", "total hidden")
 	case c.UseUnknown:
 		used := s.boldFigure(n(c.Allocated), !s.Snapshot.Inventory.Fresh(s.now()))
 		t.Row(used, t.Dim.Of(draw.Fit(t.Room()-6, " of "+n(c.Total)+" in jobs you see", " of "+n(c.Total))))
@@ -64,7 +64,7 @@ func (s *viewState) gpuTile(t *draw.Text) draw.Frame {
 		summary := n(c.Free) + " free, " + n(c.OutOfService) + " out"
 		switch {
 		case c.HeldIdle > 0:
-			caption(t, n(c.HeldIdle)+" held idle, "+summary, summary)
+			caption(t, summary+", "+n(c.HeldIdle)+" idle in jobs", summary)
 		case c.SetAside > 0:
 			caption(t, summary+", "+n(c.SetAside)+" set aside", summary)
 		default:
@@ -95,7 +95,7 @@ func (s *viewState) mfuTile(t *draw.Text) draw.Frame {
 		return draw.Frame{Title: "MFU"}
 	}
 	t.Put(s.writeMFU(t.Line(), s.MFU.Percent, cluster.MFUSeries("", "")))
-	caption(t, present.MFUBasis(s.Assessment), fmt.Sprintf("known for %d%%", present.MFUCoverage(s.Assessment)))
+	caption(t, present.MFUBasis(s.Assessment), fmt.Sprintf("on %d%% of GPUs", present.MFUCoverage(s.Assessment)))
 	period := textfmt.Duration(s.timeRange)
 	return draw.Frame{Title: "MFU", Note: []draw.Span{t.Dim.Of(draw.Fit(t.Room()-6, "now, and last "+period, period))}}
 }
@@ -112,11 +112,11 @@ func (s *viewState) goodputTile(t *draw.Text) draw.Frame {
 	}
 	t.Put(s.writeGoodput(t.Line()))
 	all := s.Goodput.Tallies[0]
-	floor := "floor " + present.Percent(all.FloorPercent())
+	floor := "at worst " + present.Percent(all.FloorPercent())
 	if s.Snapshot.Site.OwnJobsOnly {
 		caption(t, floor+", your jobs only", "your jobs only")
 	} else if s.Snapshot.Accounting.Limitation != "" {
-		caption(t, "from a partial record: see Goodput", "partial record")
+		caption(t, "records are incomplete: see Goodput", "partial records")
 	} else if cause, lost := all.Worst(); lost {
 		caption(t, floor+", most lost to "+cause.String(), floor)
 	} else {
@@ -131,7 +131,7 @@ func (s *viewState) waitTile(t *draw.Text) draw.Frame {
 		return draw.Frame{Title: "Queue wait"}
 	}
 	q, stale := s.Wait.Groups[0], !s.Snapshot.Queue.Origin.Fresh(s.now())
-	p50 := []draw.Span{t.Dim.Of("p50 "), s.boldFigure(present.Wait(q.P50), stale)}
+	p50 := []draw.Span{t.Dim.Of("median "), s.boldFigure(present.Wait(q.P50), stale)}
 	p90 := []draw.Span{t.Dim.Of("p90 "), s.boldFigure(present.Wait(q.P90), stale)}
 	waiting := textfmt.Thousands(q.Pending) + " pending"
 	oldest := "oldest " + textfmt.Duration(q.Oldest)

@@ -43,8 +43,8 @@ func TestWhoOwnsANodeThatIsOutOfService(t *testing.T) {
 	}
 	const null = table.Dash
 	expect.Equal(t, got, [][]string{
-		{"n1", null, null, "admin", null, "fan"},
-		{"n2", null, null, "bo", null, "fan"},
+		{"n1", "drained", null, "admin", null, "fan"},
+		{"n2", "drained", null, "bo", null, "fan"},
 		{"n3", "fixing", "1", "olga", "RMA-7", "resetting the GPU (0s)"},
 		{"n4", null, null, "ravi", null, "the steps of this repair are in ravi's journal"},
 	})

@@ -25,9 +25,9 @@ func testXid(t *testing.T, l *lab.Lab) {
 	expect.OK(t, errors.Join(l.DenyKernelLog("gpu0004", "dmesg"), l.DenyKernelLog("gpu0004", "journalctl")))
 	u := sshUser(t, l, "olga")
 	term := u.open()
-	term.await("None in 32 GPUs. Xids .the kernel log. not read on 1 node")
+	term.await("No problems found on 32 GPUs. Xids .the kernel log. not read on 1 node")
 	expect.OK(t, l.LogXid("gpu0002", 5, 79, fallenOffBus))
-	term.await(`> ✖ drain gpu0002 GPU 5 fell off the bus \(Xid 79\) stalls 8 GPUs: job ` + id + " llama")
+	term.await(`> ✖ critical gpu0002 GPU 5 fell off the bus \(Xid 79\) stalls 8 GPUs ` + id)
 	term.press("D").await("Q offers to requeue it")
 	_, reason := l.NodeState(t, "gpu0002")
 	expect.Equal(t, reason, "gpuctl: Xid 79 on GPU 5")
@@ -50,7 +50,7 @@ func BenchmarkXidToScreen(b *testing.B) {
 		l.Reset(b)
 		term := newUser(b, "--ssh", "login", "--ssh-config", l.SSHConfig).open()
 		// Every node has then just been read, which is the worst time for an Xid to appear.
-		term.await("32 have a current reading|None in 32 GPUs")
+		term.await("32 have a current reading|No problems found on 32 GPUs")
 		b.StartTimer()
 		began := time.Now()
 		expect.OK(b, l.LogXid("gpu0003", 5, 79, fallenOffBus))
@@ -75,7 +75,7 @@ func testAgent(t *testing.T, l *lab.Lab) {
 
 	// While the node's page is open, its agent keeps running. So it receives an Xid that appears in no log.
 	term := u.open()
-	term.await("None in 32 GPUs")
+	term.await("No problems found on 32 GPUs")
 	term.press("2").await("gpu0004")
 	term.press("jj\r").await("Nodes › gpu0003")
 	streaming := func() bool { return l.Run(t, "root", "sh", "-c", "pgrep -fc 'gpuctl-agent$' || true") != "0" }
@@ -126,11 +126,11 @@ func expectPauseForAReset(t *testing.T, l *lab.Lab, nvml lab.NVML, viewers ...*u
 
 func testSwitch(t *testing.T, l *lab.Lab) {
 	term := sshUser(t, l, "olga").configure("poll: {nodes: 1s}").open()
-	term.await("None in 32 GPUs")
+	term.await("No problems found on 32 GPUs")
 	for _, node := range l.Nodes[:3] {
 		expect.OK(t, l.SetPort(node, "mlx5_1", lab.Port{Down: true}))
 	}
-	term.await("> ▲ watch leaf1 mlx5_1/1 switch fault: 3 ports down on 3 nodes")
+	term.await("> (?:▲ warning|✖ critical) leaf1 mlx5_1/1 switch fault: 3 ports down on 3 nodes")
 	term.press("D").await("drains none of its 3 nodes")
 	expect.OK(t, term.press("q").cmd.Wait())
 	expect.Equal(t, l.Run(t, "root", "sinfo", "-h", "-R"), "")

@@ -76,7 +76,7 @@ func TestFromLoginToDrain(t *testing.T) {
 
 	waits := []float64{completed.start - completed.eligible, failed.start - failed.eligible, running.start - running.eligible}
 	slices.Sort(waits)
-	term.await(fmt.Sprintf("p50 %vs p90 %vs", waits[1], waits[2]))
+	term.await(fmt.Sprintf("median %vs p90 %vs", waits[1], waits[2]))
 
 	// In the availability category, an H100 passes the criterion for modern GPUs and fails the one for the newest GPUs.
 	catalogue, err := os.ReadFile("../../scoring/internal/clustermax/criteria.tsv")
@@ -84,11 +84,11 @@ func TestFromLoginToDrain(t *testing.T) {
 	criteria := strings.Count(string(catalogue), "\navailability.")
 	term.press("7").await(fmt.Sprintf("Availability 1 of 2 1 %d %d%% %d 0", criteria-2, 200/criteria, 100/criteria))
 
-	term.press("1").await("None in 32 GPUs")
+	term.press("1").await("No problems found on 32 GPUs")
 	gpus := lab.Eight(lab.BusyGPU(0, 1980))
 	gpus[5].Lost = true
 	expect.OK(t, l.SetGPUs("gpu0003", gpus))
-	term.await("> ✖ drain gpu0003 GPU 5: lost stalls 32 GPUs: job " + ids[2] + " llama")
+	term.await("> ✖ critical gpu0003 GPU 5: lost stalls 32 GPUs " + ids[2])
 
 	term.press("D").await("gpu0003 is draining")
 	state, reason := l.NodeState(t, "gpu0003")

@@ -95,7 +95,7 @@ func testFrozen(t *testing.T, l *lab.Lab) {
 	gpus := lab.Eight(lab.IdleGPU())
 	gpus[5].Lost = true
 	expect.OK(t, l.SetGPUs("gpu0003", gpus))
-	term.press("1").await("drain gpu0003 GPU 5: lost")
+	term.press("1").await("critical gpu0003 GPU 5: lost")
 
 	l.RestoreDaemons(t)
 	term.press("9").awaitSources("slurm ok", "accounting ok", "prometheus ok", "nodes ok").quit()
@@ -119,7 +119,7 @@ func testSilence(t *testing.T, l *lab.Lab) {
 	link.Restore()
 	l.Run(t, "root", "scontrol", "update", "nodename=gpu0004", "state=drain", "reason=meanwhile")
 	for _, term := range cockpits {
-		term.awaitSources("slurm ok", "accounting ok", "nodes ok").press("2").await("gpu0004 .*drain")
+		term.awaitSources("slurm ok", "accounting ok", "nodes ok").press("2").await("gpu0004 .*faulty")
 		term.quit()
 	}
 }

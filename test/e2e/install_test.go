@@ -133,7 +133,7 @@ func expectItWorks(t *testing.T, l *lab.Lab, bin string) {
 	t.Helper()
 	gpuctl := filepath.Join(bin, "gpuctl")
 	term := newcomer(t, gpuctl).open("demo", "--speed", "10", "--nodes", "16")
-	term.await(`> ✖ drain gpu\d+ GPU \d fell off`)
+	term.await(`> ✖ critical gpu\d+ GPU \d fell off`)
 	expect.OK(t, term.press("q").cmd.Wait())
 
 	nodes := newcomer(t, gpuctl, "--ssh", "root@login", "--ssh-config", l.SSHConfig).report("nodes")

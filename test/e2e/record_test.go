@@ -12,7 +12,7 @@ func TestTheCockpitRecordsAndReplays(t *testing.T) {
 	u := newUser(t)
 	path := filepath.Join(u.home, "demo.rec")
 	term := u.open("demo", "--speed", "10", "--nodes", "16", "--record", path)
-	node := term.await(`> ✖ drain (gpu\d+) GPU \d fell off`)[0]
+	node := term.await(`> ✖ critical (gpu\d+) GPU \d fell off`)[0]
 	term.press("D").await(node + " is draining")
 	expect.OK(t, term.press("q").cmd.Wait())
 

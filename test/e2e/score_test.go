@@ -58,10 +58,10 @@ func testScoreFollowsADrain(t *testing.T, l *lab.Lab) {
 	gpus[5].Lost = true
 	expect.OK(t, l.SetGPUs("gpu0003", gpus))
 	term := sshUser(t, l, "olga").open()
-	term.await("> ✖ drain gpu0003")
+	term.await("> ✖ critical gpu0003")
 	term.press("7").await("probed .* ago")
 	before := term.await(`Reliability (\d+) of \d+`)[0]
-	term.press("1").await("> ✖ drain gpu0003")
+	term.press("1").await("> ✖ critical gpu0003")
 	term.press("D").await("gpu0003 is drained")
 	term.press("7")
 	lab.Await(t, "Reliability to rise", func() bool { return number(t, term.await(`Reliability (\d+) of \d+`)[0]) > number(t, before) })

@@ -124,7 +124,7 @@ func testNight(t *testing.T, l *lab.Lab) {
 	u := sshUser(t, l, "root").configure(noNodes)
 	u.awaitAttached()
 	evening := u.open()
-	evening.await("one in 32 GPUs")
+	evening.await("No problems found on 32 GPUs")
 	expect.OK(t, evening.press("q").cmd.Wait())
 
 	time.Sleep(3 * time.Second) // An Xid's time can be as early as the server's last visit to its node.
@@ -202,7 +202,7 @@ func testServerRestarts(t *testing.T, l *lab.Lab) {
 	root, bob := sshUser(t, l, "root").configure(quickPolls), sshUser(t, l, "bob").configure(noNodes)
 	bob.awaitAttached()
 	cockpit := root.open()
-	cockpit.await("one in 32 GPUs")
+	cockpit.await("No problems found on 32 GPUs")
 	cockpit.press("9").await("server ✓ ok")
 
 	server.stop("KILL")

@@ -86,7 +86,7 @@ func TestTheDemoInATerminal(t *testing.T) {
 	u := newUser(t)
 	term := u.open("demo", "--speed", "10", "--nodes", "16")
 	term.await("SIMULATION")
-	node := term.await(`> ✖ drain (gpu\d+) GPU \d fell off`)[0]
+	node := term.await(`> ✖ critical (gpu\d+) GPU \d fell off`)[0]
 	term.press("D").await(node + " is draining")
 	expect.OK(t, term.press("q").cmd.Wait())
 

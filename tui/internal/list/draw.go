@@ -107,8 +107,12 @@ func (l *List[T]) Draw(p *draw.Palette, opts DrawOptions[T]) []string {
 // layout returns the width of each column and of the meter, in a list of the given width.
 func (l *List[T]) layout(width int) (columns []int, meter int) {
 	room, reserved := width-gutter-1, 0
-	if l.MeterMinWidth != nil && l.MeterMinWidth(width) > 0 {
-		reserved = min(room/2, l.MeterMinWidth(width)+gap)
+	least, most := 0, room
+	if l.MeterWidths != nil {
+		least, most = l.MeterWidths(width)
+	}
+	if least > 0 {
+		reserved = min(room/2, least+gap)
 	}
 	var replaced []string
 	if l.LinesPerRow(width) == 2 {
@@ -120,7 +124,7 @@ func (l *List[T]) layout(width int) (columns []int, meter int) {
 			room -= w + gap
 		}
 	}
-	return columns, max(0, room)
+	return columns, max(0, min(room, most))
 }
 
 // line appends a span for each column that shows, and the meter.

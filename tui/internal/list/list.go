@@ -21,9 +21,9 @@ type List[T any] struct {
 	Meter       func(row T, width int) []draw.Span
 	MeterBefore string
 	// MeterHeading, if set, returns the meter's heading.
-	// MeterMinWidth, if set, returns the width for which optional columns are hidden, in a list of the given width.
-	MeterHeading  func(width int) string
-	MeterMinWidth func(listWidth int) int
+	// MeterWidths, if set, returns the meter's range of widths in a list of the given width. Optional columns are hidden to give it the least.
+	MeterHeading func(width int) string
+	MeterWidths  func(listWidth int) (least, most int)
 	// SecondLine, if set, gives each row of a narrow list two lines.
 	SecondLine *SecondLine[T]
 
