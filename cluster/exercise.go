@@ -10,6 +10,7 @@ type Exercise struct {
 	Title   string
 	Brief   string
 	Hints   []string // each one reveals more than the one before
+	Changes []string // the changes with which the learner can resubmit a job that died; nil in other exercises
 	Debrief *Debrief // nil until the exercise is over
 
 	Message   string // the latest message from a simulated colleague

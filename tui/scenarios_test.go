@@ -12,7 +12,7 @@ import (
 	"gpuctl/test/expect"
 )
 
-// workshop runs a story from the start of a scenario, on a screen of 80×24.
+// workshop runs a test from the start of a scenario, on a screen of 80×24.
 func workshop(t *testing.T, scenario string, tour bool, steps func(*cockpit)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 		{"storage-stall", "enter", "/scratch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
 		{"repair", "enter", "Xid 48", (*cockpit).repairAndRequeue},
 		{"queue-jam", "8", "BIOS update", func(c *cockpit) *cockpit {
-			c.press("2 /").write("BIOS").press("enter space space space U")
+			c.press("2 /").write("BIOS").press("enter * U")
 			return c.write("force").pause().press("enter").pause().press("enter").wait(10 * time.Second)
 		}},
 	} {
@@ -91,11 +91,30 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 					}
 				}
 				c.press("b " + s.keys).sees(s.cause)
-				s.fix(c.press("b")).sees("Debrief: "+s.name, "Fixed in", "3 hints", "GPU-hours saved", "doing nothing")
+				s.fix(c.press("b")).sees("Debrief: "+s.name, "Fixed in", "3 hints", "GPU-hours saved", "done nothing")
 				c.sees(c.model.opts.Workshop.Exercise().Debrief.Lesson)
 			})
 		})
 	}
+}
+
+func TestAResearcherFindsWhyTheirJobDied(t *testing.T) {
+	workshop(t, "job-died", false, func(c *cockpit) {
+		brief := c.wait(30 * time.Second).sees("Your job has died").model.opts.Workshop.Exercise().Brief
+		c.press(":").write("job " + strings.Fields(brief)[2]).press("enter")
+		c.viewer.Reread(t.Context(), cluster.DetailRole)
+		c.wait(0).sees("A GPU ran out of memory", "rank 11 on gpu0064")
+
+		expect.Fails(t, c.runCommand("resubmit"), "name a change", "smaller-batch, unchanged")
+		expect.OK(t, c.runCommand("resubmit longer-nccl-timeout"))
+		expect.OK(t, c.sees("restarts from its checkpoint").runCommand("resubmit smaller-batch"))
+		c.sees("is already").wait(90*time.Second).sees("died again", "Your job has died")
+		expect.OK(t, c.runCommand("resubmit smaller-batch"))
+		c.wait(90*time.Second).sees("Debrief: job-died", "Fixed in", "GPU-hours saved")
+
+		expect.OK(t, c.runCommand("inject hang"))
+		expect.Fails(t, c.runCommand("resubmit unchanged"), "no job to resubmit")
+	})
 }
 
 func TestAFindingSaysOnceHowLongItHasLasted(t *testing.T) {
@@ -122,7 +141,7 @@ func TestDrainingTheNodesOfABadSwitchCosts(t *testing.T) {
 	saved := func(drain bool) (hours float64) {
 		workshop(t, "leaf-flap", false, func(c *cockpit) {
 			if drain {
-				c.press("enter space space space d x enter 3").requeueLargestJob()
+				c.press("2 /").write("gpu[0002-0004]").press("enter * d x enter 3").requeueLargestJob()
 			}
 			expect.OK(t, c.runCommand("call network"))
 			d := c.wait(30 * time.Second).model.opts.Workshop.Exercise().Debrief
@@ -153,7 +172,7 @@ func TestTheHostInjectsAFault(t *testing.T) {
 		expect.OK(t, c.runCommand("inject xid"))
 		c.wait(30*time.Second).sees("A job has stopped", "fell off the bus")
 		expect.OK(t, c.runCommand("call storage"))
-		c.wait(30*time.Second).sees("the file systems are well", "A job has stopped")
+		c.wait(30*time.Second).sees("the file systems are healthy", "A job has stopped")
 		c.drainAndRequeue().sees("Debrief: xid", "GPU-hours saved")
 	})
 }

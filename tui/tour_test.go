@@ -26,6 +26,6 @@ func TestTheToursFilterFindsNodesBeforeAndAfterTheFault(t *testing.T) {
 
 func TestTheTourCanBeSkippedAndLeft(t *testing.T) {
 	workshop(t, "hang", false, func(c *cockpit) {
-		c.press("3 T").sees("Tour 1 of", "[Overview]").press("T").sees("Tour 2 of").press("H").sees("Busy, but silent: hint 1 of 3")
+		c.press("3 T").sees("Tour 1 of", "[Overview]").press("T").sees("Tour 2 of").press("H").sees("Busy, but no progress: hint 1 of 3")
 	})
 }

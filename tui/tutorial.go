@@ -28,6 +28,12 @@ type Workshop interface {
 	Conclude()
 }
 
+// A Resubmitter is a [Workshop] with an exercise in which the learner resubmits a job that died.
+type Resubmitter interface {
+	// Resubmit runs the job again, with one of the exercise's Changes. It does not block.
+	Resubmit(change string) error
+}
+
 func tutorialBindings(opts Options) []binding {
 	if opts.Workshop == nil {
 		return nil
@@ -35,13 +41,13 @@ func tutorialBindings(opts Options) []binding {
 	return []binding{
 		{
 			name: "coach", keys: []string{"b"}, label: "b", hint: "brief",
-			help:      "hide the workshop's brief, or show it",
+			help:      "hide or show the exercise's panel",
 			available: func(m *model) bool { return m.tutorial.Hidden() },
 			do:        noCmd(func(m *model) { m.tutorial.Toggle() }),
 		},
 		{
 			name: "hint", keys: []string{"H"}, label: "H",
-			help: "the next hint; it ends the tour",
+			help: "show the next hint, or leave the tour",
 			do:   noCmd(func(m *model) { m.tutorial.NextHint() }),
 		},
 		{
@@ -62,32 +68,51 @@ func tutorialCommands(opts Options) []command {
 			return slices.DeleteFunc(all(), func(name string) bool { return !strings.HasPrefix(name, typed) })
 		}
 	}
-	return []command{
+	all := []command{
 		{
 			name: "inject", help: "break something in the demo, as a new exercise", choices: completing(w.Faults),
 			do: func(m *model, fault string) (tea.Cmd, error) {
 				if err := w.Inject(fault); err != nil {
 					return nil, err
 				}
-				m.actions.notify(table.Quiet, "Injecting it. As on a real cluster, some faults take minutes to show.")
+				m.actions.notify(table.Quiet, "The fault was injected. Some faults take minutes to show.")
 				return nil, nil
 			},
 		},
 		{
-			name: "call", help: "ask a team or a user in the demo to mend what is theirs", choices: completing(w.Contacts),
-			do: func(m *model, contact string) (tea.Cmd, error) { return nil, m.tutorial.Call(contact) },
+			name: "call", help: "ask a team or a user in the demo to fix a problem", choices: completing(w.Contacts),
+			do: errorOnly(func(m *model, contact string) error {
+				m.tutorial.Show()
+				return w.Call(contact)
+			}),
 		},
 		{
 			name: "debrief", help: "end the exercise, and see the answer and the cost",
 			do: func(m *model, argument string) (tea.Cmd, error) {
 				if argument != "" {
-					return nil, errors.New("debrief takes nothing after it")
+					return nil, errors.New("debrief takes no argument")
 				}
 				m.tutorial.Debrief()
 				return nil, nil
 			},
 		},
 	}
+	if r, ok := w.(Resubmitter); ok {
+		changes := func() []string {
+			if e := w.Exercise(); e != nil {
+				return slices.Clone(e.Changes)
+			}
+			return nil
+		}
+		all = append(all, command{
+			name: "resubmit", help: "run your failed job in the demo again, with a change", choices: completing(changes),
+			do: errorOnly(func(m *model, change string) error {
+				m.tutorial.Show()
+				return r.Resubmit(change)
+			}),
+		})
+	}
+	return all
 }
 
 // tutorialPanel returns the tutorial's lines, which go under the page.

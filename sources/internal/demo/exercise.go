@@ -19,6 +19,7 @@ type exercise struct {
 	fault *fault
 	job   *job
 	nodes []*node
+	now   time.Time // when it was last checked
 
 	// These hold the state at the start of the exercise.
 	began, attemptStart time.Time
@@ -66,7 +67,7 @@ func (s *Sim) startExercise(e *exercise) {
 func (e *exercise) expand(text string) string {
 	var replacements, names []string
 	if j := e.job; j != nil {
-		replacements = append(replacements, "$job", j.ID, "$name", j.Name, "$user", j.User, "$gpus", strconv.Itoa(j.GPUs))
+		replacements = append(replacements, "$job", j.ID, "$user", j.User, "$gpus", strconv.Itoa(j.GPUs))
 	}
 	for _, n := range e.nodes {
 		names = append(names, n.name)
@@ -78,7 +79,12 @@ func (e *exercise) expand(text string) string {
 }
 
 func (s *Sim) checkExercise() {
-	if e := s.exercise; e != nil && e.resolved != nil && s.now.After(s.start) && e.resolved(e) {
+	e := s.exercise
+	if e == nil || e.resolved == nil || !s.now.After(s.start) {
+		return
+	}
+	e.now = s.now
+	if e.resolved(e) {
 		s.conclude(true)
 	}
 }

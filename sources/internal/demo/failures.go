@@ -8,23 +8,32 @@ import (
 	"gpuctl/formats/failure"
 )
 
-// crashes are the exceptions with which simulated jobs fail.
+// crashes are the exceptions with which simulated jobs fail. Each can happen after hours of training.
 var crashes = []string{
 	"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB",
 	"FileNotFoundError: [Errno 2] No such file or directory: 'data/shard-00412.bin'",
 	"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 896.00 MiB",
-	"RuntimeError: shape '[4, 4096, 32, 128]' is invalid for input of size 66060288",
+	"RuntimeError: stack expects each tensor to be equal size, but got [4096] at entry 0 and [3871] at entry 1",
 	"OSError: [Errno 122] Disk quota exceeded",
 }
 
 // crashText returns the last lines that a job prints if its own program fails. It returns "" for any other job.
 func (j *job) crashText() string {
-	if j.State != cluster.Failed || j.finalState != cluster.Failed || !j.stuckAt.IsZero() {
+	crash := crashes[int(j.length.Seconds())%len(crashes)]
+	switch {
+	case j.State == cluster.OutOfMemory:
+		return "slurmstepd: error: Detected 1 oom_kill event in StepId=" + j.ID + ".0. Some of the step tasks have been OOM Killed.\n" +
+			"srun: error: " + j.Nodes[0] + ": task 0: Out Of Memory\n"
+	case j.State != cluster.Failed || j.finalState != cluster.Failed || !j.stuckAt.IsZero():
 		return ""
+	case j.hasReservation:
+		return outOfMemoryOnOneRank(j)
+	case j.badAddress:
+		crash = "RuntimeError: CUDA error: an illegal memory access was encountered"
 	}
 	return "[rank0]: Traceback (most recent call last):\n" +
 		"[rank0]:   File \"train.py\", line 212, in <module>\n" +
-		"[rank0]: " + crashes[int(j.length.Seconds())%len(crashes)] + "\n" +
+		"[rank0]: " + crash + "\n" +
 		"srun: error: " + j.Nodes[0] + ": task 0: Exited with exit code 1\n"
 }
 

@@ -49,14 +49,19 @@ func (s *Sim) setUpLostGPU(c *scenario) {
 	s.startExercise(&exercise{scenario: c, fault: f, job: s.mainJob, nodes: f.nodes})
 }
 
-func (s *Sim) submitNotebook(nodes int) *job {
-	j := s.submit(workload{user: "kai", account: "vision", name: "notebook"}, max(1, nodes)*gpusPerNode)
+// submitIdleJob submits a job that its owner has forgotten: a notebook on one node, or several nodes that were allocated to debug a job.
+func (s *Sim) submitIdleJob(nodes int) *job {
+	w := workload{user: "kai", account: "vision", name: "notebook"}
+	if nodes > 1 {
+		w.name = "fsdp-debug"
+	}
+	j := s.submit(w, max(1, nodes)*gpusPerNode)
 	j.makeScripted(3 * 24 * time.Hour)
 	return j
 }
 
 func (s *Sim) setUpIdleJob(c *scenario) {
-	j := s.submitNotebook(len(s.nodes) / 8)
+	j := s.submitIdleJob(len(s.nodes) / 8)
 	j.Interactive = true
 	s.endJobsWithin(time.Hour)
 	s.startExercise(&exercise{scenario: c, job: j})
@@ -71,7 +76,7 @@ func (s *Sim) setUpQueueJam(c *scenario) {
 		n.drain("BIOS update, 20 min", "root", s.now)
 		n.forgotten = true
 	}
-	j := s.submit(workload{user: "ines", account: "foundation", name: "scaling-test", tensor: 0.45}, len(others)*gpusPerNode)
+	j := s.submit(workload{user: "ines", account: "foundation", name: "scaling-test", parameters: 70, tensor: 0.45}, len(others)*gpusPerNode)
 	j.makeScripted(2 * time.Minute)
 	j.blocksQueue = true
 	j.startupTime, j.TimeLimit = 30*time.Second, 10*time.Minute

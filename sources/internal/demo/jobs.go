@@ -8,34 +8,12 @@ import (
 	"gpuctl/cluster"
 )
 
-// A workload is a kind of job.
-type workload struct {
-	user, account, name string
-	tensor              float64 // its GPUs' tensor activity; 0 for a job that does nothing
-	gpus                []int   // the GPU counts that such jobs ask for
-	minutes             float64 // the typical run time
-}
-
-// Each of the workloads is submitted equally often.
-var workloads = []workload{
-	{"ana", "foundation", "mixtral-ablation", 0.41, []int{32, 64}, 200},
-	{"ines", "foundation", "tokenizer-study", 0.46, []int{16, 32}, 150},
-	{"kai", "vision", "vit-huge", 0.38, []int{16, 32, 48}, 180},
-	{"mei", "vision", "diffusion-xl", 0.33, []int{8, 16}, 140},
-	{"omar", "speech", "whisper-finetune", 0.24, []int{8, 16}, 90},
-	{"ravi", "alignment", "rlhf-ppo", 0.19, []int{8, 24}, 120},
-	{"ravi", "alignment", "reward-model", 0.35, []int{4, 8}, 60},
-	{"sara", "science", "protein-fold", 0.27, []int{2, 4, 8}, 80},
-	{"theo", "alignment", "eval-harness", 0.11, []int{1, 2}, 25},
-	{"theo", "alignment", "lora-sweep", 0.29, []int{1, 2, 4}, 45},
-	{"mei", "vision", "embed-images", 0.16, []int{1, 2}, 35},
-}
-
 type job struct {
 	cluster.Job
 	reported *cluster.Job // the copy that the last poll returned
 
 	tensor      float64
+	parameters  float64 // in billions
 	length      time.Duration
 	finalState  cluster.JobState
 	scripted    bool // it belongs to the scenario, so it goes first in the queue and has no random failures
@@ -47,6 +25,9 @@ type job struct {
 	starvedBy   *fault    // the fault that starves it of data, or nil
 	divergedAt  time.Time // when its loss became NaN
 	neverSaves  bool      // it writes no checkpoint, and needs more time than its limit
+
+	hasReservation bool // it runs on the reserved nodes
+	badAddress     bool // this attempt failed with an Xid that its own bug caused
 
 	// A healthy job can look hung while it starts, while it saves, or while it waits for a person or a request.
 	startupTime, saveTime time.Duration
@@ -63,10 +44,11 @@ func (s *Sim) submit(w workload, gpus int) *job {
 	s.lastID++
 	id := strconv.Itoa(s.lastID)
 	j := &job{tensor: w.tensor * (0.92 + 0.16*s.random.Float64()), speed: 1, finalState: cluster.Completed, Job: cluster.Job{
-		ID: id, Name: w.name, User: w.user, Account: w.account, WorkDir: "/home/" + w.user + "/runs/" + id,
+		ID: id, Name: s.jobName(w), User: w.user, Account: w.account, WorkDir: "/home/" + w.user + "/runs/" + id,
 		Partition: "train", QOS: "normal", State: cluster.Pending, Tasks: 1, TimeLimit: 12 * time.Hour,
 		GPUs: gpus, GPUType: "h100", CPUs: 24 * gpus, MemoryBytes: float64(gpus) * 240 * gibibyte,
 	}}
+	j.parameters = w.parameters
 	if gpus < gpusPerNode {
 		j.Partition = "dev"
 	}
@@ -107,6 +89,7 @@ func (j *job) enqueue(at time.Time, delay time.Duration) {
 func (j *job) makeScripted(length time.Duration) {
 	j.scripted = true
 	j.QOS = "high"
+	j.saveTime = 35 * time.Second
 	j.length, j.TimeLimit = length, length
 	j.finalState = cluster.Timeout
 }
@@ -138,10 +121,12 @@ func (s *Sim) submitRandomJobs(step time.Duration) {
 func (s *Sim) schedule() {
 	const reserveAfter = 20 * time.Minute
 	slices.SortStableFunc(s.pending, func(a, b *job) int { return b.rank() - a.rank() })
-	var empty, shared []*node
+	var empty, shared, reserved []*node
 	for _, n := range s.nodes {
 		switch {
 		case n.used == gpusPerNode || !n.state.InService():
+		case n.reserved:
+			reserved = append(reserved, n)
 		case n.used == 0:
 			empty = append(empty, n)
 		default:
@@ -155,6 +140,12 @@ func (s *Sim) schedule() {
 		switch {
 		case j.Eligible.After(s.now):
 			j.Reason = "BeginTime"
+		case j.hasReservation && need <= len(reserved):
+			s.launch(j, reserved)
+			return true
+		case j.hasReservation:
+			j.Reason = "Reservation"
+			return false
 		case fits >= 0:
 			s.launch(j, shared[fits:fits+1])
 			return true
@@ -235,7 +226,9 @@ func (s *Sim) finishJobs() {
 }
 
 func (s *Sim) end(j *job, state cluster.JobState) {
-	if traits := s.hash(s.hashTime(j.Start), j.GPUs); state == cluster.Failed && traits%4 == 0 { // the job's own bug causes an Xid
+	traits := s.hash(s.hashTime(j.Start), j.GPUs)
+	j.badAddress = state == cluster.Failed && !j.scripted && traits%4 == 0
+	if j.badAddress {
 		a := j.allocations[0]
 		s.logXids(a.node, a.gpus[traits>>8%uint64(len(a.gpus))], 0, xidLine{code: 31, text: "pid=4711, name=python, Ch 00000008, MMU Fault"}, xidLine{code: 43})
 	}

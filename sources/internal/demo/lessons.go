@@ -1,7 +1,8 @@
 package demo
 
 // A lesson holds a scenario's texts. The brief gives only symptoms, and the last hint gives the fix.
-// A name after $ is a variable of the exercise, and a name in braces is a key binding. Each text must fit in two lines of 76 columns.
+// A name after $ is a variable of the exercise, and a name in braces is a key binding.
+// The brief and each hint must fit in two lines of 76 columns.
 type lesson struct {
 	title, brief string
 	hints        []string
@@ -9,103 +10,122 @@ type lesson struct {
 }
 
 const (
-	overviewHint        = "The Overview, {1}, lists what needs attention, costliest first. {open} on a finding shows its evidence."
-	drainAndRequeueHint = "Select the finding, and drain $nodes with {drain}. " +
-		"Then select job $job in Jobs, {3}, and requeue it with {requeue}: it restarts elsewhere."
-	callHint = " {snooze} on the finding, with a note, stands for the call; so does {palette} call "
+	overviewHint        = "The Overview ({1}) lists the problems, worst first. Press {open} on a finding to see its evidence."
+	drainAndRequeueHint = "Select the finding, and press {drain} to drain $nodes. Then select job $job in Jobs ({3}), and press {requeue} to requeue it."
+	callHint            = " Press {snooze} on the finding and write a note, or type {palette}call "
 )
 
 var (
 	calmLesson = lesson{
-		title: "On call", brief: "You are on call for a simulated cluster, and its big job is running well. Keep an eye on what needs attention.",
-		hints:    []string{"Something breaks 20 seconds in. Until then, the digits lead to the views."},
+		title: "On call", brief: "You are on call for this simulated cluster. Watch for new problems.",
+		hints:    []string{"Something will break after 20 seconds. Until then, press the digits to look at the views."},
 		takeaway: "Nothing had broken yet.",
 	}
 	healthyLesson = lesson{
-		title: "A quiet day", brief: "Learn what normal looks like. Is there anything to drain? When you have decided, type {palette} debrief.",
+		title: "A quiet day", brief: "Does any node need a drain? When you have decided, type {palette}debrief.",
 		hints: []string{
-			"Open a busy node from Nodes, {2}. GPUs at their power cap, with clocks that differ a little, are working as designed.",
-			"Jobs, {3}, differ in MFU by their kind. Goodput, {6}, is under 100% on every cluster. Neither is a fault.",
-			"There is no finding, so leave the cluster alone. {palette} inject breaks something when you are ready.",
+			"Open a busy node from Nodes ({2}). It is normal for GPUs to reach their power cap, and for their clocks to differ a little.",
+			"In Jobs ({3}), MFU depends on the kind of job. Goodput ({6}) is under 100% on every cluster. Neither is a fault.",
+			"There are no findings, so change nothing. Type {palette}inject to break something when you are ready.",
 		},
-		takeaway: "Nothing was wrong. A power cap, a few old errors and a queue are all normal, and every needless drain costs GPU-hours.",
+		takeaway: "Nothing was wrong. A power cap, a few old errors and a queue are all normal. Draining a healthy node wastes GPU-hours.",
 	}
 	xidLesson = lesson{
 		title: "A job has stopped",
-		brief: "$user writes: \"$name (job $job) has stopped logging, but Slurm says it is running.\" Get its $gpus GPUs back to work.",
+		brief: "$user writes: \"My job $job has stopped logging, but Slurm says that it is running.\" Find the cause, and get the job running again.",
 		hints: []string{
-			overviewHint, "One GPU is gone, and the others wait for it. If you only requeue the job, it may land on the same node again.", drainAndRequeueHint,
+			overviewHint,
+			"One GPU has failed, and the others are waiting for it. If you only requeue the job, it may start on the same node again.",
+			drainAndRequeueHint,
 		},
-		takeaway: "Xid 79: a GPU of $nodes fell off the bus. A drain keeps jobs off the node, and only a requeue frees the one that is stuck.",
+		takeaway: "A GPU of $nodes fell off the bus (Xid 79). The drain keeps new jobs off the node, and the requeue restarts the stuck job.",
 	}
 	stragglerLesson = lesson{
 		title: "A job has slowed down",
-		brief: "$user writes: \"$name (job $job) takes far longer a step, and I changed nothing.\" Find out why, and get its speed back.",
+		brief: "$user writes: \"Each step of my job $job takes much longer than before, and I changed nothing.\" Find the cause, and make the job fast again.",
 		hints: []string{
-			"Open the job from Jobs, {3}. Its log shows when the steps got longer, and its GPUs' clocks should all be alike.",
-			"Every step waits for the slowest GPU. One on $nodes is at its thermal limit, and a reboot will not cool it.", drainAndRequeueHint,
+			"Open job $job from Jobs ({3}). Its step time shows when it slowed down. Check whether one GPU differs from the others.",
+			"Every step waits for the slowest GPU. One GPU of $nodes is too hot, so it has lowered its clock. A reboot will not fix that.",
+			drainAndRequeueHint,
 		},
-		takeaway: "One hot GPU on $nodes set the pace of all $gpus. Losing the work since a checkpoint is cheaper than running slowly for hours.",
+		takeaway: "One hot GPU of $nodes slowed all $gpus GPUs. A requeue loses the work since the last checkpoint, but hours of slow steps lose more.",
 	}
 	linkFlapLesson = lesson{
-		title: "The network is slow", brief: "$user writes: \"$name (job $job) has lost speed, and its GPUs look fine.\" Find out why, and get its speed back.",
+		title: "The network is slow",
+		brief: "$user writes: \"My job $job has slowed down, but its GPUs look fine.\" Find the cause, and make the job fast again.",
 		hints: []string{
-			"Fabric, {5}, shows every port by switch and rail. Is it one port, or many?",
-			"One port of $nodes keeps dropping while its neighbours hold, so it is that cable and not the switch.", drainAndRequeueHint,
+			"Fabric ({5}) shows every port by switch and rail. Is one port bad, or are many?",
+			"One port of $nodes keeps going down. The other ports on its switch stay up, so the fault is probably in its cable.",
+			drainAndRequeueHint,
 		},
-		takeaway: "One flapping link on $nodes slowed every collective. A lone bad port is the node's own fault: drain it until it has a new cable.",
+		takeaway: "One flapping link of $nodes slowed the whole job. When only one port is bad, drain its node until the cable is replaced.",
 	}
 	leafFlapLesson = lesson{
-		title: "Links are dropping", brief: "Links are dropping on many nodes, and job $job has slowed. A colleague wants to drain them all. Should you?",
+		title: "Links are going down",
+		brief: "Links keep going down on many nodes, and job $job has slowed down. A colleague wants to drain all those nodes. Is that the right fix?",
 		hints: []string{
-			"Fabric, {5}, shows every port by switch and rail. What do the bad ones share?",
-			"They all lead to $leaf. Cables do not fail together, and no drain mends a switch.",
+			"Fabric ({5}) shows every port by switch and rail. What do the bad ports have in common?",
+			"All the bad ports connect to the switch $leaf. The fault is in the switch, so draining the nodes will not fix it.",
 			"Tell the network team." + callHint + "network.",
 		},
-		takeaway: "When many nodes fail at once, call the owner of what they share: here the switch $leaf. The finding stays until its drops have aged.",
+		takeaway: "The switch $leaf was faulty. When many nodes fail together, look for what they share. The finding clears after 12 hours.",
 	}
 	hangLesson = lesson{
-		title: "Busy, but silent", brief: "$user writes: \"$name (job $job) shows 100% utilisation, but its log has gone quiet.\" Is it working?",
+		title: "Busy, but no progress",
+		brief: "$user writes: \"My job $job shows 100% GPU utilisation, but its log has stopped.\" Find out whether it is still training.",
 		hints: []string{
-			"Open the job from Jobs, {3}, and compare its GPUs' utilisation with their power.",
-			"A GPU that spins in a collective is 100% busy and draws little. No node has a fault, so there is nothing to drain.",
-			"Select the finding, and {requeue} requeues job $job. Its own watchdog would wait half an hour.",
+			"Open job $job from Jobs ({3}). Compare its GPUs' utilisation with their power.",
+			"A GPU that waits in a collective shows 100% utilisation, but uses little power. No node has a fault, so there is nothing to drain.",
+			"Select the finding, and press {requeue} to requeue job $job. Otherwise its watchdog restarts it after 30 minutes.",
 		},
-		takeaway: "The job hung in a collective, on sound hardware. Utilisation only says that a kernel runs: power and the log say whether it works.",
+		takeaway: "The job hung in a collective, and the hardware was fine. Utilisation only shows that a kernel is running. Check the power and the log.",
 	}
 	idleHogLesson = lesson{
-		title: "Full, but not busy", brief: "People are waiting for GPUs, yet the cluster draws less power than a full one should. Find the waste, and end it.",
+		title: "Full, but not busy",
+		brief: "Jobs are waiting for GPUs, but the cluster uses less power than a full cluster should. Find the unused GPUs, and free them.",
 		hints: []string{
-			"Allocated is not the same as used. Jobs, {3}, shows each job's utilisation.",
-			"Job $job holds $gpus GPUs and does nothing. Its nodes are well, and only its owner knows whether it may go.",
-			"Select job $job, and ask $user with {tell}. If an owner does not answer, {cancel} cancels the job.",
+			"A job can hold GPUs without using them. Jobs ({3}) shows each job's utilisation.",
+			"Job $job holds $gpus GPUs and uses none. Its nodes are healthy. Only its owner knows whether it is still needed.",
+			"Select job $job, and press {tell} to ask $user. If an owner does not answer, {cancel} cancels the job.",
 		},
-		takeaway: "Job $job held $gpus GPUs idle. That is a matter for its owner, not for a drain; a time limit on such jobs prevents it.",
+		takeaway: "$user reserved $gpus GPUs to debug a job, and forgot them. Ask the owner, and do not drain. A short time limit on interactive jobs prevents this.",
 	}
 	storageLesson = lesson{
-		title: "Everything has stopped", brief: "Every team writes at once: their jobs still run, but none makes progress. Find the one cause.",
+		title: "Everything has stopped", brief: "Every team reports that their jobs are running but make no progress. Find the cause that they share.",
 		hints: []string{
-			overviewHint, "/scratch answers on no node. A requeued job would stall again, and lose its work since the last checkpoint too.",
+			overviewHint,
+			"/scratch does not respond on any node. A requeued job would stall again, and would also lose its work since the last checkpoint.",
 			"Tell the storage team." + callHint + "storage.",
 		},
-		takeaway: "The shared file system had stalled. Jobs that are left alone go on where they stopped once it is back, so patience beats a requeue.",
+		takeaway: "The shared file system had stalled. Jobs continue by themselves when it is back, so do not requeue them.",
 	}
 	repairLesson = lesson{
 		title: "Back to service",
-		brief: "A GPU has a memory error, and job $job is stuck. Get the job running again, and the node tested and back in service.",
+		brief: "A GPU has a memory error, and job $job is stuck. Get the job running again. Then get the node tested and back in service.",
 		hints: []string{
-			overviewHint, "A reset of the GPU retires its bad memory. A repair drains the node, resets the GPU, tests the node, and returns it on a pass.",
-			"Select the finding, and start the repair with {repair}. It waits for the job, so requeue that with {requeue}. Watch in Repairs, {repairs}.",
+			overviewHint,
+			"A reset of the GPU retires its bad memory. A repair drains the node, resets the GPU, tests the node, and returns it to service if it passes.",
+			"Press {repair} on the finding to start the repair. It waits for the job to leave, so press {requeue} to requeue the job. Watch in Repairs ({repairs}).",
 		},
-		takeaway: "Xid 48 on $nodes needed only a reset. A drain stops the harm, but the node is lost until it is fixed, tested and returned.",
+		takeaway: "The memory error (Xid 48) on $nodes needed only a GPU reset. A drained node does no work until it is fixed, tested and returned.",
 	}
 	queueJamLesson = lesson{
-		title: "Nothing starts", brief: "No job has started for hours, though most GPUs are free and no hardware is at fault. Get the queue moving.",
+		title: "No job starts", brief: "No job has started for hours. Most GPUs are free, and no hardware has failed. Get the queue moving.",
 		hints: []string{
-			"Queue, {4}, lists the waiting jobs by priority. Every free node is being saved for the first. What does it lack?",
-			"Job $job needs $gpus GPUs, more than are in service. Events, {8}, shows which nodes are out, why, and since when.",
-			"The work on $nodes is over. Find them in Nodes, {2}, with {filter} BIOS. {mark} marks each. Press {undrain}, and type force.",
+			"Queue ({4}) lists the waiting jobs by priority. Slurm is holding every free node for the first job. Why can that job not start?",
+			"Job $job needs $gpus GPUs, and too few are in service. Events ({8}) shows which nodes are drained, why, and since when.",
+			"The BIOS update is over. In Nodes ({2}), type {filter}BIOS and press enter. Press {mark-all} to mark those nodes, then {undrain}, and type force.",
 		},
-		takeaway: "$nodes stayed drained after an update, so job $job could not fit, and all else waited behind it. A drain needs an end.",
+		takeaway: "$nodes stayed drained after an update. Job $job could not start without them, and all other jobs waited behind it.",
+	}
+	deadJobLesson = lesson{
+		title: "Your job has died",
+		brief: "Your job $job died, and its log ends with network errors. Find the real cause. Then type {palette}resubmit and choose the change that fixes it.",
+		hints: []string{
+			"Type {palette}job $job to open the job. Jobs ({3}) also lists it, with the other jobs that have ended.",
+			"When one rank dies, the others report network errors. Only the first error matters. The job's page shows it under Cause.",
+			"One rank ran out of GPU memory on a large batch, and will again. Type {palette}resubmit " + fixingChange + ".",
+		},
+		takeaway: "One rank ran out of GPU memory, and the network errors were only the result. On a real log, run gpuctl diagnose to find the first error.",
 	}
 )

@@ -52,7 +52,7 @@ func (s *Sim) load(j *job, at time.Time) load {
 		return spinning
 	case age < j.startupTime:
 		return load{util: 100, memory: 0.3, cpu: 95}
-	case !j.scripted && age%saveEvery < j.saveTime:
+	case !j.neverSaves && age%saveEvery < j.saveTime:
 		spinning.writes, spinning.iowait = 4e8, 3
 		return spinning
 	}

@@ -59,10 +59,6 @@ func (s *Sim) addLog(u *cluster.Update, attempts []*job, now time.Time) {
 	for _, j := range attempts {
 		w.write(s, j, now)
 	}
-	if text := last.crashText(); text != "" && !w.crashed {
-		w.print("%s", strings.TrimSuffix(text, "\n"))
-		w.crashed = true
-	}
 	if u.Logs == nil {
 		u.Logs = map[string]*cluster.JobLog{}
 	}
@@ -89,7 +85,16 @@ func (s *Sim) spoilLog(j *job) {
 	s.faultyLogs = append(s.faultyLogs, j)
 }
 
-const stepTFLOP = 1200 // the work of one GPU in one step
+const sequenceLength = 4096
+
+// batch returns how many sequences each of a job's GPUs trains on in one step, and the work that this takes.
+// A smaller model has a larger batch, so a step always takes a few seconds.
+func (j *job) batch() (sequences int, tflop float64) {
+	const flopPerParameterAndToken, leastTFLOP = 6, 800
+	each := flopPerParameterAndToken * j.parameters * sequenceLength / 1000
+	count := max(1, math.Exp2(math.Ceil(math.Log2(leastTFLOP/each))))
+	return int(count), count * each
+}
 
 // tflops returns the model TFLOP/s of one GPU. A little of the tensor cores' work is padding, which does not count.
 func (l load) tflops() float64 {
@@ -103,11 +108,14 @@ func (j *job) plannedSteps() int {
 	switch {
 	case j.neverSaves:
 		training = 2 * j.TimeLimit.Seconds()
+	case j.hasReservation:
+		training = 8 * time.Hour.Seconds()
 	case j.scripted:
 		training = 0.8 * j.length.Seconds()
 	case j.finalState != cluster.Completed:
 		training = max(training, min(3*training, 0.7*j.TimeLimit.Seconds()))
 	}
+	_, stepTFLOP := j.batch()
 	return 100 * (1 + int(max(0, training)*load{util: 100, tensor: j.tensor}.tflops()/stepTFLOP/100))
 }
 
@@ -116,14 +124,15 @@ type logWriter struct {
 	id      string
 	parser  *trainlog.Parser
 	bytes   int64
-	crashed bool // the error has been printed
+	crashed bool // the current attempt's error has been printed
 
-	attemptStart           time.Time // when the current attempt started
-	at                     time.Time // how far the log has been written
-	printedAt              time.Time // when the last line was printed
-	steppedAt, savingSince time.Time
-	step, saved, total     int
-	progress               float64 // the TFLOP done since the last line
+	attemptStart       time.Time // when the current attempt started
+	at                 time.Time // how far the log has been written
+	printedAt          time.Time // when the last line was printed
+	saving             bool
+	step, saved, total int
+	progress           float64 // the TFLOP done since the last step that was printed
+	work, seconds      float64 // the TFLOP done since the last line, and the time that they took
 }
 
 func (w *logWriter) print(format string, args ...any) {
@@ -134,63 +143,76 @@ func (w *logWriter) print(format string, args ...any) {
 
 func (w *logWriter) stamp() string { return "[" + w.at.UTC().Format(time.DateTime) + "]" }
 
+// write prints one attempt of a job, from where the log ends. It does nothing for an attempt before the current one.
 func (w *logWriter) write(s *Sim, j *job, now time.Time) {
-	const tick = time.Second
+	trains := j.phaseAt(j.Start).tensor > 0 && !j.waitsForInput
 	if j.Start.After(w.attemptStart) {
 		w.attemptStart, w.at = j.Start, j.Start
-		w.step, w.progress = w.saved, 0
-		w.steppedAt, w.savingSince = time.Time{}, time.Time{}
-		if w.total == 0 || !j.scripted {
-			w.total = w.saved + j.plannedSteps()
-		}
+		w.step, w.saving, w.crashed = w.saved, false, false
+		w.progress, w.work, w.seconds = 0, 0, 0
 		w.print("starting %s on %s", j.Name, hostlist.Fold(j.Nodes))
-		w.print("  seq_length ...................................... 4096")
-		if w.saved > 0 {
-			w.print("  successfully loaded checkpoint from %s/ckpt at iteration %d", j.WorkDir, w.saved)
+		if trains {
+			w.beginTraining(j)
 		}
 	}
-	if !j.Start.Equal(w.attemptStart) || j.phaseAt(j.Start).tensor == 0 || j.waitsForInput {
+	if !j.Start.Equal(w.attemptStart) {
 		return
 	}
-	for end := cmp.Or(j.End, now); !w.at.Add(tick).After(end); {
-		w.at = w.at.Add(tick)
-		l := s.load(j, w.at)
-		// Scripted jobs save in the background, so that a pause does not confuse the scenario.
-		w.save(j, !j.neverSaves && (l.writes > 0 || j.scripted && w.at.Sub(j.Start)%saveEvery == 0))
-		if l.tensor == 0 {
-			continue
-		}
-		w.steppedAt = cmp.Or(w.steppedAt, w.at.Add(-tick))
-		const every = 5
-		w.progress += l.tflops() * tick.Seconds()
-		if w.progress < every*stepTFLOP {
-			continue
-		}
-		seconds := w.at.Sub(w.steppedAt).Seconds()
-		w.step += every
-		loss := 1.9 + 9*math.Pow(float64(w.step), -0.3) + 0.02*s.noise(w.step)
-		if j.Start.Before(j.divergedAt) && w.at.After(j.divergedAt) {
-			loss = math.NaN()
-		}
-		w.print(" %s iteration %8d/%8d | elapsed time per iteration (ms): %.1f |"+
-			" throughput per GPU (TFLOP/s/GPU): %.1f | global batch size: %5d | lm loss: %E |",
-			w.stamp(), w.step, w.total, 1000*seconds/every, w.progress/seconds, 2*j.GPUs, loss)
-		w.progress, w.steppedAt = 0, w.at
+	for end := cmp.Or(j.End, now); trains && !w.at.Add(time.Second).After(end); {
+		w.trainOneSecond(s, j)
 	}
+	if text := j.crashText(); text != "" && !w.crashed {
+		w.print("%s", strings.TrimSuffix(text, "\n"))
+		w.crashed = true
+	}
+}
+
+func (w *logWriter) beginTraining(j *job) {
+	if w.total == 0 || !j.scripted {
+		w.total = w.saved + j.plannedSteps()
+	}
+	w.print("  seq_length ...................................... %d", sequenceLength)
+	if w.saved > 0 {
+		w.print("  successfully loaded checkpoint from %s/ckpt at iteration %d", j.WorkDir, w.saved)
+	}
+}
+
+func (w *logWriter) trainOneSecond(s *Sim, j *job) {
+	const stepsPerLine = 5
+	w.at = w.at.Add(time.Second)
+	l := s.load(j, w.at)
+	w.save(j, l.writes > 0)
+	if l.tensor == 0 {
+		return
+	}
+	w.progress += l.tflops()
+	w.work += l.tflops()
+	w.seconds++
+	sequences, stepTFLOP := j.batch()
+	if w.progress < stepsPerLine*stepTFLOP {
+		return
+	}
+	w.step += stepsPerLine
+	loss := 1.9 + 9*math.Pow(float64(w.step), -0.3) + 0.02*s.noise(w.step, j.GPUs)
+	if j.Start.Before(j.divergedAt) && w.at.After(j.divergedAt) {
+		loss = math.NaN()
+	}
+	tflops := w.work / w.seconds
+	w.print(" %s iteration %8d/%8d | elapsed time per iteration (ms): %.1f |"+
+		" throughput per GPU (TFLOP/s/GPU): %.1f | global batch size: %5d | lm loss: %E |",
+		w.stamp(), w.step, w.total, 1000*stepTFLOP/tflops, tflops, sequences*j.GPUs, loss)
+	w.progress -= stepsPerLine * stepTFLOP
+	w.work, w.seconds = 0, 0
 }
 
 func (w *logWriter) save(j *job, saving bool) {
 	switch {
-	case saving && w.savingSince.IsZero() && w.step > w.saved:
-		w.savingSince = w.at
+	case saving && !w.saving && w.step > w.saved:
+		w.saving = true
 		w.print("%s saving checkpoint at iteration %7d to %s/ckpt in torch_dist format", w.stamp(), w.step, j.WorkDir)
-	case !saving && !w.savingSince.IsZero():
-		w.print("  %s successfully saved checkpoint from iteration %7d to %s/ckpt", w.stamp(), w.step, j.WorkDir)
+	case !saving && w.saving:
+		w.saving = false
 		w.saved = w.step
-		w.steppedAt = w.steppedAt.Add(w.at.Sub(w.savingSince))
-		w.savingSince = time.Time{}
-		if j.scripted {
-			w.steppedAt = w.steppedAt.Add(-time.Second)
-		}
+		w.print("  %s successfully saved checkpoint from iteration %7d to %s/ckpt", w.stamp(), w.step, j.WorkDir)
 	}
 }

@@ -32,6 +32,7 @@ func scenarios() []scenario {
 		{name: "storage-stall", lesson: storageLesson, kind: "storage-stall", leadTime: 4 * time.Minute, resolved: repaired},
 		{name: "repair", lesson: repairLesson, kind: "double-bit", leadTime: 2 * time.Minute, resolved: returned},
 		{name: "queue-jam", lesson: queueJamLesson, leadTime: 4 * time.Hour, setUp: (*Sim).setUpQueueJam, resolved: started},
+		{name: deadJobScenario, lesson: deadJobLesson, leadTime: deadJobRunTime + 10*time.Minute, setUp: (*Sim).setUpDeadJob, resolved: survived},
 	}
 }
 
@@ -62,7 +63,8 @@ func (s *Sim) scheduleEvent(at time.Time, do func()) {
 func (s *Sim) scheduleScenario() {
 	at := func(offset time.Duration, do func()) { s.scheduleEvent(s.start.Add(offset), do) }
 	at(-warmUp, func() {
-		s.mainJob = s.submit(workload{user: "ana", account: "foundation", name: "llama-70b-pretrain", tensor: 0.50}, len(s.nodes)/4*gpusPerNode)
+		pretraining := workload{user: "ana", account: "foundation", name: "llama-70b-pretrain", parameters: 70, tensor: 0.50}
+		s.mainJob = s.submit(pretraining, len(s.nodes)/4*gpusPerNode)
 		s.mainJob.makeScripted(14 * 24 * time.Hour)
 	})
 	at(-9*time.Hour, func() { s.failNode(s.mainJob.allocations[0].node) })
@@ -72,14 +74,16 @@ func (s *Sim) scheduleScenario() {
 	}
 	if c.name == "xid" {
 		if len(s.nodes) >= 16 {
-			at(-2*time.Hour-20*time.Minute, func() { s.submitNotebook(len(s.nodes) / 32) })
+			at(-2*time.Hour-20*time.Minute, func() { s.submitIdleJob(len(s.nodes) / 32) })
 		}
 		at(0, func() { s.startExercise(&exercise{scenario: &scenario{name: c.name, lesson: calmLesson}}) })
 	}
 	at(-c.leadTime, func() {
-		if c.setUp != nil {
+		switch {
+		case s.exercise != nil && s.exercise.fault != nil: // an injected fault came first, and stays the exercise
+		case c.setUp != nil:
 			c.setUp(s, c)
-		} else {
+		default:
 			s.injectScenarioFault(c)
 		}
 	})

@@ -56,6 +56,27 @@ func TestARunDoesNotDependOnTheDate(t *testing.T) {
 	}
 }
 
+func TestNoTwoJobsInTheQueueLookTheSame(t *testing.T) {
+	s, err := New("xid", 64, 1, clustertest.Noon())
+	expect.OK(t, err)
+	seen := map[string]bool{}
+	for _, j := range s.Scheduler(clustertest.Noon()).Queue.Jobs {
+		if seen[j.User+j.Name] {
+			t.Errorf("%s has two jobs named %s", j.User, j.Name)
+		}
+		seen[j.User+j.Name] = true
+	}
+}
+
+func TestAnEarlyInjectionReplacesTheScenariosOwnFault(t *testing.T) {
+	s, err := New("xid", 16, 1, clustertest.Noon())
+	expect.OK(t, err)
+	expect.OK(t, s.Inject("hang"))
+	s.advance(s.start)
+	s.advance(s.start.Add(time.Minute))
+	expect.Equal(t, s.Exercise().Name, "hang")
+}
+
 func TestAHotGPUSlowsItsJobFromThenOn(t *testing.T) {
 	o, _ := playOpening(t, "straggler", 16, 1)
 	before, after := o.load(o.mainJob, o.start.Add(-20*time.Minute)), o.load(o.mainJob, o.start)

@@ -43,15 +43,21 @@ func (s *Sim) newLayout() *cluster.Layout {
 		leaf.Nodes = append(leaf.Nodes, n.name)
 	}
 	maintenance := s.start.Truncate(24 * time.Hour).Add(5*24*time.Hour + 8*time.Hour)
+	reservations := []cluster.Reservation{
+		{Name: "firmware", Nodes: names[len(names)*3/4:], Start: maintenance, End: maintenance.Add(4 * time.Hour), Maintenance: true},
+	}
+	if count := len(s.reservedNodes()); count > 0 {
+		reservations = append(reservations, cluster.Reservation{
+			Name: "paper-deadline", Nodes: names[len(names)-count:], Start: s.start.Add(-warmUp), End: s.start.Add(3 * 24 * time.Hour),
+		})
+	}
 	return &cluster.Layout{
 		Partitions: []cluster.Partition{
 			{Name: "train", State: "up", Default: true, Nodes: names, MaxTime: 14 * 24 * time.Hour},
 			{Name: "dev", State: "up", Nodes: names, MaxTime: 12 * time.Hour},
 		},
-		Reservations: []cluster.Reservation{
-			{Name: "firmware", Nodes: names[len(names)*3/4:], Start: maintenance, End: maintenance.Add(4 * time.Hour), Maintenance: true},
-		},
-		Switches: switches,
+		Reservations: reservations,
+		Switches:     switches,
 	}
 }
 

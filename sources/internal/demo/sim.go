@@ -81,6 +81,7 @@ type node struct {
 	xids      []cluster.Xid
 	task      *task // the one that is running, or nil
 	bootedAt  time.Time
+	reserved  bool // only a job with a reservation may use it
 	forgotten bool // it is still drained for maintenance that ended long ago
 	fixed     bool // a reset or a reboot has ended a fault since it was last returned to service
 	resumes   bool // it returns to service after its next boot
@@ -114,6 +115,9 @@ func build(chosen *scenario, nodes int, seed uint64, start time.Time) *Sim {
 			index: i, name: fmt.Sprintf("gpu%04d", i+1), rack: fmt.Sprint("rack", i/nodesPerRack+1), leaf: fmt.Sprintf("leaf%02d", i/nodesPerLeaf+1),
 			idleSince: s.now, bootedAt: s.now.Add(-time.Duration(100+s.hash(i)%900) * time.Hour),
 		})
+	}
+	for _, n := range s.reservedNodes() {
+		n.reserved = true
 	}
 	s.layout = s.newLayout()
 	s.scheduleScenario()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"gpuctl/cluster"
 )
 
 // waste counts the GPU-hours that the simulation has wasted since the scenario began.
@@ -19,7 +21,8 @@ func (s *Sim) countWaste(step time.Duration) {
 	}
 	for _, j := range s.running {
 		useful := j.speed
-		if j.tensor == 0 || !j.stuckAt.IsZero() || j.Restarts > 0 && s.now.Sub(j.Start) < j.startupTime {
+		willFailAgain := j.hasReservation && j.finalState == cluster.Failed
+		if j.tensor == 0 || willFailAgain || !j.stuckAt.IsZero() || j.Restarts > 0 && s.now.Sub(j.Start) < j.startupTime {
 			useful = 0
 		}
 		s.waste.gpuHours += (1 - useful) * float64(j.GPUs) * step.Hours()
@@ -30,7 +33,7 @@ func (s *Sim) countWaste(step time.Duration) {
 			continue
 		}
 		idle := gpusPerNode * step.Hours()
-		if n.state.Drain && (n.forgotten || n.state.ReasonBy == operator) || n.state.InService() && reserving {
+		if n.state.Drain && (n.forgotten || n.state.ReasonBy == operator) || n.state.InService() && (reserving || n.reserved) {
 			s.waste.gpuHours += idle
 		}
 		if n.drainedNeedlessly() {

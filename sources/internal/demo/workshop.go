@@ -74,7 +74,7 @@ func (s *Sim) Inject(name string) error {
 	s.mailbox.post(func() {
 		s.perform(func(s *Sim) {
 			if !s.injectScenarioFault(scenarioNamed(name)) {
-				s.setMessage("Nothing was injected: no job is running well enough to break.")
+				s.setMessage("Nothing was injected: there is no healthy job to break.")
 			}
 		})
 	})
@@ -109,7 +109,7 @@ func (s *Sim) Call(contact string) error {
 	}
 	s.mailbox.post(func() {
 		s.perform(func(s *Sim) {
-			s.setMessage("You have called %s, and an answer is due in %s.", contact, textfmt.Duration(answersIn))
+			s.setMessage("You have called %s. They will answer in %s.", contact, textfmt.Duration(answersIn))
 			s.scheduleEvent(s.now.Add(answersIn), func() { s.setMessage("%s: %s", contact, s.answer(contact)) })
 		})
 	})
@@ -120,15 +120,15 @@ func (s *Sim) Call(contact string) error {
 func (s *Sim) answer(contact string) string {
 	switch {
 	case contact == "network" && s.repair("leaf-flap"):
-		return "a line card in that switch was failing. We have swapped it."
+		return "a line card in that switch was failing. We have replaced it."
 	case contact == "network":
-		return "the switches are well. One bad port is that node's cable."
+		return "the switches are healthy. If only one port is bad, check its cable."
 	case contact == "storage" && s.repair("storage-stall"):
-		return "a metadata server had hung. We have failed it over."
+		return "a metadata server had hung. We have switched to the standby server."
 	case contact == "storage":
-		return "the file systems are well."
+		return "the file systems are healthy."
 	}
-	reply := "I am not sitting on any idle GPUs."
+	reply := "all my jobs are using their GPUs."
 	for _, j := range slices.Clone(s.running) {
 		if j.User == contact && j.tensor == 0 {
 			s.end(j, cluster.Cancelled)

@@ -33,7 +33,7 @@ func (t *Tutorial) Draw(p *draw.Palette, width, height int) []string {
 		title, keys = fmt.Sprintf("%s: hint %d of %d", title, t.hint, len(e.Hints)), "{hint} next"
 		text.Wrap(t.withKeys(p, p.Text, e.Hints[t.hint-1])...)
 	case e.Debrief != nil:
-		title, keys = "Debrief: "+e.Name, "{palette} inject another"
+		title, keys = "Debrief: "+e.Name, "{palette}inject for another"
 		writeDebrief(text, e.Debrief, t.hintsUsed)
 	default:
 		text.Wrap(t.withKeys(p, p.Text, e.Brief)...)
@@ -62,7 +62,7 @@ func writeDebrief(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 	if n := len(d.HealthyDrained); n > 0 {
 		cost := gpuHours(d.HealthyGPUHours) + " of that loss"
 		if math.Round(d.HealthyGPUHours) <= 0 {
-			cost = "nothing yet, but all their GPUs once empty"
+			cost = "nothing yet, but the GPUs will be idle when the jobs end"
 		}
 		t.Hang(t.Badge(table.Warning), t.Warning.Of("Draining "+textfmt.Count(n, "healthy node")+" costs "+cost+"."))
 	}
@@ -75,7 +75,7 @@ func writeResult(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 	case !d.Fixed:
 		tone, outcome = table.Quiet, "Ended after "
 	case !d.Acted:
-		tone, outcome = table.Warning, "It ended without you after "
+		tone, outcome = table.Warning, "It ended by itself after "
 	}
 	lost, untreated := math.Round(d.LostGPUHours), math.Round(d.UntreatedGPUHours)
 	saved := gpuHours(untreated-lost) + " saved"
@@ -83,7 +83,7 @@ func writeResult(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 		tone, saved = table.Warning, gpuHours(lost-untreated)+" worse than doing nothing"
 	}
 	t.Hang(t.Badge(tone), t.Bright.Of(outcome+textfmt.Duration(d.Took)+", with "+textfmt.Count(hintsUsed, "hint")+": "+saved+"."),
-		t.Dim.Of(fmt.Sprintf(" Simulated %s ahead, your way loses %s, and doing nothing %s.",
+		t.Dim.Of(fmt.Sprintf(" Loss over the next %s: %s, or %s if you had done nothing.",
 			textfmt.Duration(d.Horizon), textfmt.Thousands(int(lost)), textfmt.Thousands(int(untreated)))))
 }
 

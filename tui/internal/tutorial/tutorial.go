@@ -138,11 +138,8 @@ func (t *Tutorial) NextHint() {
 	}
 }
 
-// Call asks a contact to fix their part, and shows the panel, where the answer appears.
-func (t *Tutorial) Call(contact string) error {
-	t.hidden = false
-	return t.workshop.Call(contact)
-}
+// Show shows the panel, so that the learner sees the reply to a command.
+func (t *Tutorial) Show() { t.hidden = false }
 
 // Debrief ends the exercise and the tour, and shows the result.
 func (t *Tutorial) Debrief() {
