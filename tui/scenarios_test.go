@@ -102,7 +102,7 @@ func TestAResearcherFindsWhyTheirJobDied(t *testing.T) {
 	workshop(t, "job-died", false, func(c *cockpit) {
 		brief := c.wait(30 * time.Second).sees("Your job has died").model.opts.Workshop.Exercise().Brief
 		c.press(":").write("job " + strings.Fields(brief)[2]).press("enter")
-		c.viewer.Reread(t.Context(), cluster.DetailRole)
+		c.viewer.Reread(c.t.Context(), cluster.DetailRole)
 		c.wait(0).sees("A GPU ran out of memory", "rank 11 on gpu0064")
 
 		expect.Fails(t, c.runCommand("resubmit"), "name a change", "smaller-batch, unchanged")
