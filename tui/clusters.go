@@ -96,7 +96,7 @@ func (m *model) switchTo(name string) tea.Cmd {
 	entry := m.clusters.entries[slices.Index(m.opts.Fleet.Names(), name)]
 	switch {
 	case m.actions.busy:
-		m.actions.notify(table.Warning, "A change to "+m.state.clusterName()+" is under way. Switch once it has been read back.")
+		m.actions.notify(table.Warning, "A change to "+m.state.clusterName()+" is under way. Switch clusters when it has finished.")
 	case entry.model != nil:
 		m.showCluster(entry.model)
 	case entry.opening:

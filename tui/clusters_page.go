@@ -17,7 +17,7 @@ func clusterBindings(opts Options) []binding {
 	}
 	return []binding{{
 		name: "clusters", keys: []string{"F"}, label: "F", hint: "clusters",
-		help:      "set the clusters side by side, and go to another",
+		help:      "list the clusters side by side, to go to another",
 		available: func(m *model) bool { return !m.on(kindClusters) },
 		do:        func(m *model, _ string) tea.Cmd { return m.toggleClustersPage() },
 	}}
@@ -90,7 +90,7 @@ func writeClusterSummary(t *draw.Text, m present.ClusterRow) {
 		t.Field("Note", t.Warning.Of(trouble))
 	}
 	if m.Assessment == nil {
-		t.Field("Enter", t.Dim.Of("logs in, and lets it ask for a password or a second factor"))
+		t.Field("Enter", t.Dim.Of("logs in; the login may ask for a password or a second factor"))
 	}
 	for _, line := range present.Status() {
 		if line.Title != "" && m.Readable() {

@@ -40,7 +40,7 @@ func inFleet(t *testing.T, steps func(atlas, boreas *cockpit)) {
 
 func TestTheClustersPageListsEveryCluster(t *testing.T) {
 	inFleet(t, func(c, _ *cockpit) {
-		c.sees("> atlas", "boreas", "✖ critical", "GOODPUT", "no route to host", "Queue wait")
+		c.resize(140, 40).sees("> atlas", "boreas", "✖ critical", "GOODPUT", "no route to host", "Queue wait")
 		c.press("D").drained("").press(":").write("cluster boreal").press("enter").sees(`no cluster "boreal"; choose from atlas, boreas, ceres`)
 	})
 }

@@ -49,7 +49,7 @@ func (p *filterPrompt) draw(l *draw.Line) *draw.Line {
 	l.Add(palette.Accent.Of("/"))
 	l.Add(p.Spans(palette, l.Room(), true)...)
 	if p.Value() == "" {
-		l.Add(palette.Dim.Of("words, a hostlist, or a column such as temp>80"))
+		l.Add(palette.Dim.Of("type words, a hostlist, or a comparison such as temp>80"))
 	}
 	return l
 }

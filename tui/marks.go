@@ -95,6 +95,7 @@ func (m *model) mark() {
 	default:
 		if m.page().node == "" {
 			l.Move(1)
+			m.page().move(0) // keep the cursor on the screen
 		}
 	}
 }

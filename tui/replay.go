@@ -34,15 +34,15 @@ func replayBindings(opts Options) []binding {
 		return func(m *model) { m.opts.Player.Seek(m.opts.Player.Playback().At.Add(d)) }
 	}
 	return []binding{
-		bind("replay-pause", "p", "pause the replay, or go on; at its end, start again", "play/pause", (*model).togglePlay),
-		bind("replay-back", ",", "10 seconds back", "", skip(-10*time.Second)),
-		bind("replay-forward", ".", "10 seconds on", "+10s", skip(10*time.Second)),
-		bind("replay-far-back", "<", "5 minutes back", "", skip(-5*time.Minute)),
-		bind("replay-far-forward", ">", "5 minutes on", "", skip(5*time.Minute)),
+		bind("replay-pause", "p", "pause or play the replay; at its end, start again", "play/pause", (*model).togglePlay),
+		bind("replay-back", ",", "go back 10 seconds", "", skip(-10*time.Second)),
+		bind("replay-forward", ".", "go forward 10 seconds", "+10s", skip(10*time.Second)),
+		bind("replay-far-back", "<", "go back 5 minutes", "", skip(-5*time.Minute)),
+		bind("replay-far-forward", ">", "go forward 5 minutes", "", skip(5*time.Minute)),
 		bind("replay-slower", "[", "play slower", "", func(m *model) { m.shiftSpeed(-1) }),
 		bind("replay-faster", "]", "play faster", "faster", func(m *model) { m.shiftSpeed(1) }),
 		bind("next-incident", "n", "go to the next incident, and pause there", "incident", (*model).nextIncident),
-		bind("previous-incident", "N", "go to the incident before", "", (*model).previousIncident),
+		bind("previous-incident", "N", "go to the previous incident", "", (*model).previousIncident),
 	}
 }
 
@@ -51,7 +51,7 @@ func replayCommands(opts Options) []command {
 		return nil
 	}
 	return []command{{
-		name: "seek", help: "go to a time of the recording: 14:05, 20m, +90s, -5m, 50%, start or end",
+		name: "seek", help: "go to a time in the recording: 14:05, 20m, +90s, -5m, 50%, start or end",
 		choices: func(m *model, _ string) []string {
 			choices := []string{"start", "end"}
 			for _, incident := range m.opts.Player.Playback().Incidents {

@@ -29,7 +29,7 @@ func parsePosition(text string, s cluster.Playback) (time.Time, error) {
 	to, understood := fixedPosition(text, s)
 	switch {
 	case !understood:
-		return to, fmt.Errorf("%q is no place in the recording; "+
+		return to, fmt.Errorf("%q is not a position in the recording; "+
 			"give a time (14:05, 14:05:30), a length from the start (20m), a step (+90s, -5m), a share (50%%), start or end", text)
 	case s.Start.Sub(to) >= time.Second || to.Sub(s.End) >= time.Second:
 		return to, fmt.Errorf("%s is outside the recording, which runs for %s, from %s to %s",

@@ -38,9 +38,9 @@ func TestSentencesMarkWhatIsStale(t *testing.T) {
 		d := a.Dossier("1", "", scoring.JobDescription{})
 		return out.String() + present.HardwareFields(d)[0].Text
 	}
-	expect.Contains(t, textAfter(0), "8 in jobs,", "~40.0% (", "~100.0% over", "p50 0s, p90 0s;", "100% busy now")
+	expect.Contains(t, textAfter(0), "8 in jobs,", "~40.0% (", "~100.0% over", "median 0s, p90 0s;", "100% busy now")
 	expect.Contains(t, textAfter(time.Hour),
-		"8 (stale) in jobs,", "~40.0% (stale) (", "~100.0% (stale) over", "p50 0s (stale), p90 0s (stale);", "100% (stale) busy now")
+		"8 (stale) in jobs,", "~40.0% (stale) (", "~100.0% (stale) over", "median 0s (stale), p90 0s (stale);", "100% (stale) busy now")
 }
 
 func TestAKernelLogThatIsNoLongerReadIsUnmonitored(t *testing.T) {

@@ -145,22 +145,22 @@ func MFUBasis(a *scoring.Assessment) string {
 
 func gpusLine(a *scoring.Assessment) string {
 	c := a.GPUs
+	current := textfmt.Thousands(c.Read) + " with a current reading"
 	if a.Snapshot.Site.Scheduler == "" {
-		return textfmt.Thousands(c.Read) + " read"
+		return current
 	}
 	allocated := table.MarkStale(textfmt.Thousands(c.Allocated), a.Snapshot.Inventory != nil && !a.Snapshot.Inventory.Fresh(a.Snapshot.Time))
 	if c.Unsized {
-		return allocated + " in jobs, of a capacity that is hidden from you; " + textfmt.Thousands(c.Read) + " read"
+		return allocated + " in jobs (the total is hidden from you); " + current
 	}
 	if c.UseUnknown {
-		return fmt.Sprintf("%s of %s in jobs that you can see; %s read", allocated, textfmt.Thousands(c.Total), textfmt.Thousands(c.Read))
+		return fmt.Sprintf("%s of %s in jobs that you can see; %s", allocated, textfmt.Thousands(c.Total), current)
 	}
 	free := textfmt.Thousands(c.Free) + " free"
 	if c.SetAside > 0 {
 		free += ", " + textfmt.Thousands(c.SetAside) + " set aside"
 	}
-	return fmt.Sprintf("%s in jobs, %s, %s out of service; %s read",
-		allocated, free, textfmt.Thousands(c.OutOfService), textfmt.Thousands(c.Read))
+	return fmt.Sprintf("%s in jobs, %s, %s out of service; %s", allocated, free, textfmt.Thousands(c.OutOfService), current)
 }
 
 func mfuLine(a *scoring.Assessment) string {
@@ -196,7 +196,8 @@ func waitLine(a *scoring.Assessment) string {
 		return table.Dash
 	}
 	q, stale := a.Wait.Groups[0], !a.Snapshot.Queue.Origin.Fresh(a.Snapshot.Time)
-	line := fmt.Sprintf("p50 %s, p90 %s; %s pending", table.MarkStale(Wait(q.P50), stale), table.MarkStale(Wait(q.P90), stale), textfmt.Count(q.Pending, "job"))
+	line := fmt.Sprintf("median %s, p90 %s; %s pending",
+		table.MarkStale(Wait(q.P50), stale), table.MarkStale(Wait(q.P90), stale), textfmt.Count(q.Pending, "job"))
 	if q.Pending > q.Blocked {
 		line += ", the oldest for " + textfmt.Duration(q.Oldest)
 	}

@@ -119,7 +119,7 @@ func testSilence(t *testing.T, l *lab.Lab) {
 	link.Restore()
 	l.Run(t, "root", "scontrol", "update", "nodename=gpu0004", "state=drain", "reason=meanwhile")
 	for _, term := range cockpits {
-		term.awaitSources("slurm ok", "accounting ok", "nodes ok").press("2").await("gpu0004 .*faulty")
+		term.awaitSources("slurm ok", "accounting ok", "nodes ok").press("2").await("gpu0004 .*drained")
 		term.quit()
 	}
 }
