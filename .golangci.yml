@@ -143,12 +143,18 @@ linters:
           list-mode: lax
           deny:
             - {pkg: gpuctl/tui, desc: it is in a higher layer}
+            - {pkg: gpuctl/internal/workshop, desc: it is in a higher layer}
             - {pkg: gpuctl/cmd, desc: it is in a higher layer}
             - {pkg: gpuctl/test, desc: it is in a higher layer}
         tui:
           files: ["${base-path}/tui/**", "!$test"]
           list-mode: lax
           allow: [gpuctl/cluster, gpuctl/scoring, gpuctl/themes, gpuctl/internal/present, gpuctl/internal/action, gpuctl/tui]
+          deny: [{pkg: gpuctl, desc: see the layers in docs/architecture.md}]
+        workshop:
+          files: ["${base-path}/internal/workshop/**", "!$test"]
+          list-mode: lax
+          allow: [gpuctl/cluster, gpuctl/themes, gpuctl/sources, gpuctl/internal/connect, gpuctl/tui]
           deny: [{pkg: gpuctl, desc: see the layers in docs/architecture.md}]
         no-io:
           files: ["${base-path}/cluster/**", "${base-path}/scoring/**", "${base-path}/tui/**", "!$test"]

@@ -97,6 +97,7 @@ type Options struct {
 	Workshop Workshop // nil unless this is the demo
 	Tour     bool     // the workshop begins with the tour
 
+	Remote    *Remote                // nil to use the terminal of this process
 	Borrowers <-chan tea.ExecCommand // programs that need the terminal; the cockpit runs each when it arrives; may be nil
 }
 
@@ -109,7 +110,14 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	p := tea.NewProgram(m, append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFilter(withoutPasteMarks))...)
+	options := append(opts.programOptions(), tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFilter(withoutPasteMarks))
+	if opts.Remote != nil {
+		options = append(options, opts.Remote.programOptions()...)
+	}
+	p := tea.NewProgram(m, options...)
+	if opts.Remote != nil {
+		go opts.Remote.followSize(ctx, p)
+	}
 	go handOverTerminal(ctx, p, opts.Borrowers)
 	_, err = p.Run()
 	if err != nil && !errors.Is(err, context.Canceled) {
