@@ -9,7 +9,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a fault ({{ $labels.rule }}) that puts {{ $value }} GPUs at stake"
+          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a fault ({{ $labels.rule }}) that affects {{ $value }} GPUs"
           description: "`gpuctl findings` has the evidence. The alert ends once the node is drained and no job is stalled on it, or the finding is snoozed."
 
       # This rule waits for longer than findings.clear_after, so that a stall of a few seconds pages nobody.
@@ -37,7 +37,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a finding ({{ $labels.rule }}) that touches {{ $value }} GPUs"
+          summary: "{{ $labels.subject }} in {{ $labels.cluster }} has a finding ({{ $labels.rule }}) that affects {{ $value }} GPUs"
           description: "`gpuctl findings` has the evidence and what to do."
 
   - name: gpuctl-efficiency
@@ -49,7 +49,7 @@ groups:
           severity: warning
         annotations:
           summary: "Goodput in {{ $labels.cluster }} is about {{ $value | humanizePercentage }}"
-          description: "`gpuctl goodput` shows where the GPU-hours went. It is an estimate where jobs' logs are not read."
+          description: "`gpuctl goodput` shows where the GPU-hours went. It is an estimate for jobs whose logs are not read."
 
       - alert: GpuctlQueueTargetMissed
         expr: gpuctl_queue_wait_target_met_ratio{scope="cluster"} < 0.9
@@ -86,7 +86,7 @@ groups:
           severity: warning
         annotations:
           summary: "gpuctl cannot read {{ $labels.source }} in {{ $labels.cluster }}"
-          description: "Its log has the cause, and `gpuctl doctor` the fix."
+          description: "The log of `gpuctl serve` has the cause. `gpuctl doctor` suggests a fix."
 
       - alert: GpuctlGPUsUnread
         expr: gpuctl_source_gpus_unread / gpuctl_source_gpus_in_service > 0.1
@@ -95,7 +95,7 @@ groups:
           severity: warning
         annotations:
           summary: "gpuctl cannot read {{ $value | humanizePercentage }} of the GPUs in service in {{ $labels.cluster }}"
-          description: "A fault of theirs raises no finding. `gpuctl doctor` says what is missing."
+          description: "gpuctl cannot find faults on these GPUs. `gpuctl doctor` says what is missing."
 
       - alert: GpuctlNodesUnknown
         expr: gpuctl_source_nodes_unknown > 0
@@ -113,4 +113,4 @@ groups:
           severity: warning
         annotations:
           summary: "gpuctl cannot read {{ $labels.signal }} on {{ $value }} of the nodes in service in {{ $labels.cluster }}"
-          description: "`gpuctl doctor` has the fix. A site that accepts this lists the signal in check.ignore."
+          description: "`gpuctl doctor` has the fix. To accept this and end the alert, add the signal to check.ignore."

@@ -17,7 +17,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, cluster: atlas, id: gpu-lost/gpu0217, rule: gpu-lost, verdict: drain, subject: gpu0217}
             exp_annotations:
-              summary: gpu0217 in atlas has a fault (gpu-lost) that puts 1024 GPUs at stake
+              summary: gpu0217 in atlas has a fault (gpu-lost) that affects 1024 GPUs
               description: "`gpuctl findings` has the evidence. The alert ends once the node is drained and no job is stalled on it, or the finding is snoozed."
       - {eval_time: 5m, alertname: GpuctlOutage}
       - {eval_time: 7m, alertname: GpuctlNodeShouldBeDrained}
@@ -37,7 +37,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: atlas, id: straggler/gpu0044, rule: straggler, verdict: watch, subject: gpu0044}
             exp_annotations:
-              summary: gpu0044 in atlas has a finding (straggler) that touches 256 GPUs
+              summary: gpu0044 in atlas has a finding (straggler) that affects 256 GPUs
               description: "`gpuctl findings` has the evidence and what to do."
 
   - name: a critical finding pages once, whatever its verdict, and a brief one does not
@@ -145,7 +145,7 @@ tests:
           - exp_labels: {severity: warning, cluster: atlas, signal: kernel-log}
             exp_annotations:
               summary: gpuctl cannot read kernel-log on 4 of the nodes in service in atlas
-              description: "`gpuctl doctor` has the fix. A site that accepts this lists the signal in check.ignore."
+              description: "`gpuctl doctor` has the fix. To accept this and end the alert, add the signal to check.ignore."
       - eval_time: 65m
         alertname: GpuctlNodesUnknown
         exp_alerts:
@@ -168,7 +168,7 @@ tests:
           - exp_labels: {severity: warning, cluster: atlas, scope: cluster}
             exp_annotations:
               summary: Goodput in atlas is about 70%
-              description: "`gpuctl goodput` shows where the GPU-hours went. It is an estimate where jobs' logs are not read."
+              description: "`gpuctl goodput` shows where the GPU-hours went. It is an estimate for jobs whose logs are not read."
       - eval_time: 65m
         alertname: GpuctlQueueTargetMissed
         exp_alerts:
@@ -203,14 +203,14 @@ tests:
           - exp_labels: {severity: warning, cluster: atlas, source: slurm}
             exp_annotations:
               summary: gpuctl cannot read slurm in atlas
-              description: Its log has the cause, and `gpuctl doctor` the fix.
+              description: The log of `gpuctl serve` has the cause. `gpuctl doctor` suggests a fix.
       - eval_time: 65m
         alertname: GpuctlGPUsUnread
         exp_alerts:
           - exp_labels: {severity: warning, cluster: atlas}
             exp_annotations:
               summary: gpuctl cannot read 25% of the GPUs in service in atlas
-              description: A fault of theirs raises no finding. `gpuctl doctor` says what is missing.
+              description: gpuctl cannot find faults on these GPUs. `gpuctl doctor` says what is missing.
 
   - name: a healthy cluster raises nothing, and nor does a figure that is unknown
     interval: 1m

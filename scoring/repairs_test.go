@@ -76,9 +76,9 @@ func TestOnlyTheStartTheRemedyAndTheEndOfARepairAreEvents(t *testing.T) {
 		got = append(got, e.Subject+" "+e.Kind+": "+e.Summary)
 	}
 	expect.Equal(t, got, []string{
-		"n1 repair: gpuctl: Xid 48", "n1 reset: to repair it", "n1 return: passed its tests after a repair",
+		"n1 repair: gpuctl: Xid 48", "n1 reset: for a repair", "n1 return: passed its tests after a repair",
 		"n2 repair: gpuctl: Xid 48", "n2 escalate: needs a person: dcgmi failed",
-		"n3 repair: gpuctl: Xid 48", "n3 reboot: to repair it",
+		"n3 repair: gpuctl: Xid 48", "n3 reboot: for a repair",
 	})
 }
 

@@ -42,7 +42,7 @@ func (o *opener) addOpenStack() error {
 type noHistory struct{}
 
 func (noHistory) Poll(context.Context, cluster.PollRequest) (cluster.Update, error) {
-	return cluster.Update{}, cluster.Absent("OpenStack knows instances, and not the work done in them, so there is no goodput and no past wait")
+	return cluster.Update{}, cluster.Absent("OpenStack does not know what runs inside its instances, so there is no goodput or past queue wait")
 }
 
 func (o OpenStack) rules() (openstack.Rules, error) {

@@ -33,12 +33,12 @@ func (o *opener) addPrometheus(context.Context) error {
 		Interval: o.Poll.Prometheus, Timeout: 10 * time.Minute, // enough to read a large fleet in full; each query has its own timeout
 	})
 	o.add(Feed{
-		Source: source.Plots(), Name: "plots", Role: cluster.PlotRole, Reads: "the past of what is plotted, from Prometheus",
+		Source: source.Plots(), Name: "plots", Role: cluster.PlotRole, Reads: "data for charts, from Prometheus",
 		Interval: time.Second, Timeout: time.Minute,
 	})
 	if o.set.Drainer != nil { // the history is used only to assess jobs, which needs a scheduler
 		o.add(Feed{
-			Source: source.Activity(), Name: "history", Role: cluster.HistoryRole, Reads: "what the GPUs did, from Prometheus",
+			Source: source.Activity(), Name: "history", Role: cluster.HistoryRole, Reads: "past GPU activity, from Prometheus",
 			Interval: 15 * time.Minute, Timeout: time.Hour, // enough for months of a busy fleet; each query has its own timeout
 		})
 	}

@@ -104,7 +104,7 @@ func (s *slurmOnKubernetes) Poll(ctx context.Context, req cluster.PollRequest) (
 		u.Queue = &cluster.Queue{Origin: u.Queue.Origin, Jobs: slices.Concat(u.Queue.Jobs, joined.Jobs)}
 	}
 	if err == nil && kubeErr != nil {
-		err = fmt.Errorf("the Kubernetes beneath it: %w", kubeErr)
+		err = fmt.Errorf("the Kubernetes cluster that it runs on: %w", kubeErr)
 	}
 	return u, err
 }

@@ -34,10 +34,10 @@ func TestTheOverviewSumsUpTheTimeSinceTheLastLook(t *testing.T) {
 			Outages:  []cluster.OutageRecord{{Outage: cluster.Outage{Node: "gpu0003", Start: ago(2), End: ago(1), Reason: "fan"}}},
 			Watched:  []cluster.Span{{From: ago(20), To: ago(5)}, {From: ago(3), To: ago(0)}},
 		})
-		c.sees("Since you last looked, 8h ago: 3 findings began (1 critical); 1 finding ended; 2 nodes went out; 1 node came back;",
+		c.sees("Since you last looked, 8h ago: 3 findings began (1 critical); 1 finding ended; 2 nodes went out of service; 1 node came back;",
 			"1 action by bo; not watched for 2h.", "> ✖ critical "+faulty, "▲ warning")
 
-		c.resize(120, 40).press("L").sees("Overview › Since you last looked", "gpu0021 no longer: GPU 3 is hot", "not watching for 2h")
+		c.resize(120, 40).press("L").sees("Overview › Since you last looked", "gpu0021 ended: GPU 3 is hot", "not watching for 2h")
 		expect.Equal(t, strings.Contains(c.screen(), "gpu0020"), false)
 		expect.Equal(t, strings.Contains(c.press("esc").screen(), "last looked"), false)
 	})

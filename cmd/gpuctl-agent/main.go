@@ -51,7 +51,7 @@ func main() {
 	case err != nil:
 		exit(2, err)
 	case flags.NArg() > 0:
-		exit(2, fmt.Errorf("it takes only flags, not %q; see --help", flags.Arg(0)))
+		exit(2, fmt.Errorf("unexpected argument %q; see --help", flags.Arg(0)))
 	case *showVersion:
 		fmt.Println("gpuctl-agent version", version.Full())
 	case opts.interval < minInterval || opts.timeout < minInterval:

@@ -193,7 +193,7 @@ var patterns = []pattern{
 		[]string{"eoferror: ran out of input", "eoferror: compressed file ended"},
 	},
 	{
-		exception, cluster.CodeFailure, theJob, "The port for the ranks to meet on is in use.",
+		exception, cluster.CodeFailure, theJob, "The rendezvous port is already in use.",
 		"Choose another MASTER_PORT, such as one made from the job's id.",
 		[]string{"error*address already in use"},
 	},

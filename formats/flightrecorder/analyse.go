@@ -77,7 +77,7 @@ func (j *job) result() Result {
 		}
 	}
 	if slices.ContainsFunc(j.ranks, func(rank int) bool { return j.outdated(j.dumps[rank]) }) {
-		return Result{Summary: "The job went on while the dumps were written, so they show no hang."}
+		return Result{Summary: "The job kept running while the dumps were written, so they show no hang."}
 	}
 	var places []string
 	for _, w := range j.waits {

@@ -99,7 +99,7 @@ func TestReasoning(t *testing.T) {
 		{name: "healthy", ranks: [4]string{done, done, done, done}, summary: "No rank waits"},
 		{name: "late", ranks: [4]string{waits, done, waits, waits}, want: []int{1}, summary: "Rank 1 never issued all_reduce 6 in group 0."},
 		{name: "dumped in passing", ranks: [4]string{waits, done, waits, waits}, age: 20 * time.Millisecond, summary: "No rank waits"},
-		{name: "dumped at different steps", ranks: [4]string{waits, done, "0 9 completed all_reduce; 0 10 started all_reduce", waits}, summary: "went on"},
+		{name: "dumped at different steps", ranks: [4]string{waits, done, "0 9 completed all_reduce; 0 10 started all_reduce", waits}, summary: "kept running"},
 		{name: "across groups", ranks: [4]string{waits, waits, done + "; 2 1 scheduled all_gather", done}, want: []int{3}},
 		{name: "along a pipeline", ranks: [4]string{"0 1 started recv 0<-1", "0 1 started recv 1<-2", "0 1 started recv 2<-3", done}, want: []int{3}},
 		{name: "a finished batch", ranks: [4]string{"0 1 scheduled send 0->1; 0 1 completed coalesced; " + done, done, done, done}, summary: "No rank waits"},

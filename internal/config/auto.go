@@ -5,9 +5,9 @@ import "fmt"
 // Auto holds the settings under auto.
 type Auto struct {
 	Drain      bool    `yaml:"drain" doc:"Drain a node that has a clear fault."`
-	Repair     bool    `yaml:"repair" doc:"Drain and repair such a node, and return it if it passes its tests."`
+	Repair     bool    `yaml:"repair" doc:"Drain and repair a node that has a clear fault, and return it to service if it passes its tests."`
 	Requeue    bool    `yaml:"requeue" doc:"Requeue a job that a dead GPU has stalled."`
-	MaxPercent float64 `yaml:"max_percent" doc:"The share of the GPU nodes that it may keep out of service, up to 100. One node is always allowed."`
+	MaxPercent float64 `yaml:"max_percent" doc:"The percentage of GPU nodes that the autopilot may keep out of service. One node is always allowed."`
 }
 
 // AllowsAny reports whether the autopilot may do anything.

@@ -32,7 +32,7 @@ func (c *Config) IsSlurm() bool {
 // NoSuchCluster returns the error for a name that is not under clusters.
 func (c *Config) NoSuchCluster(name string) error {
 	if len(c.Clusters) == 0 {
-		return fmt.Errorf("the config has no cluster %q, and nothing under clusters", name)
+		return fmt.Errorf("the config has no cluster %q; its clusters section is empty", name)
 	}
 	return fmt.Errorf("the config has no cluster %q; choose from %s", name, strings.Join(c.ClusterNames(), ", "))
 }
@@ -42,7 +42,7 @@ func (c *Config) checkClusters() error {
 	var errs []error
 	for _, entry := range c.Clusters {
 		if entry.Key == "" || strings.ContainsAny(entry.Key, " \t,") {
-			errs = append(errs, fmt.Errorf("clusters in the config, line %d: a cluster's name is one word, not %q", entry.Line, entry.Key))
+			errs = append(errs, fmt.Errorf("clusters in the config, line %d: a cluster's name must be one word, not %q", entry.Line, entry.Key))
 		}
 		errs = append(errs, Default().applyCluster(entry))
 	}

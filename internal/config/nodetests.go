@@ -34,7 +34,7 @@ func (c *Config) checkTests() error {
 	for _, entry := range c.Tests {
 		switch {
 		case !testName.MatchString(entry.Key):
-			return fmt.Errorf("tests in the config, line %d: a name has at most 40 letters, digits, hyphens and underscores, unlike %q", entry.Line, entry.Key)
+			return fmt.Errorf("tests in the config, line %d: a name has at most 40 letters, digits, hyphens and underscores, not %q", entry.Line, entry.Key)
 		case slices.Contains(taken, entry.Key):
 			return fmt.Errorf("tests in the config, line %d: gpuctl uses the name %q itself; choose another", entry.Line, entry.Key)
 		}

@@ -9,8 +9,8 @@ import (
 
 // Notify holds the settings under notify.
 type Notify struct {
-	Webhook      string `yaml:"webhook" secret:"url" doc:"An incoming webhook, as of Slack or Mattermost." example:"https://chat.example.org/hooks/TOKEN"`
-	Alertmanager string `yaml:"alertmanager" secret:"url" doc:"Where Alertmanager is." example:"http://alertmanager:9093"`
+	Webhook      string `yaml:"webhook" secret:"url" doc:"The URL of an incoming webhook, such as Slack's or Mattermost's." example:"https://chat.example.org/hooks/TOKEN"`
+	Alertmanager string `yaml:"alertmanager" secret:"url" doc:"The URL of Alertmanager." example:"http://alertmanager:9093"`
 }
 
 // URLs returns the two URLs. One that is not set is nil.

@@ -143,7 +143,7 @@ func (s *session) follow(c *engine.Checkpoint) {
 	// Each cockpit would otherwise ask the scheduler where every failed job wrote its log.
 	if own := s.engine.Latest().Snapshot.Source(cluster.FailureRole); own != nil && s.opts.longRunning {
 		snapshot.Sources = append(snapshot.Sources, cluster.SourceStatus{
-			Name: own.Name, Role: own.Role, Reads: "nothing: the server's history has the causes of failures", State: cluster.SourceIdle,
+			Name: own.Name, Role: own.Role, Reads: "nothing, because the server's history has the causes of failures", State: cluster.SourceIdle,
 		})
 	}
 	for _, source := range snapshot.Sources {

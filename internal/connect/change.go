@@ -101,7 +101,7 @@ func (cn *Connector) Snooze(ctx context.Context, req cluster.SnoozeRequest) (fou
 
 // finishChange waits for a change that was in progress when the cockpit closed, and prints its outcome.
 func (c *Connection) finishChange() {
-	outcome := c.executor.Wait(func() { c.console.Notef("waiting for the change that is under way") })
+	outcome := c.executor.Wait(func() { c.console.Notef("waiting for the current change to finish") })
 	if outcome == nil {
 		return
 	}
@@ -120,6 +120,6 @@ func (c *Connection) finishChange() {
 		c.console.Notef("on %s, the %s of %s is done", plan.Cluster, plan.Action, hostlist.Fold(slices.Compact(done)))
 	}
 	if outcome.Err != nil {
-		c.console.Notef("on %s, of the %s: %v", plan.Cluster, plan.Action, outcome.Err)
+		c.console.Notef("on %s, the %s reported an error: %v", plan.Cluster, plan.Action, outcome.Err)
 	}
 }

@@ -78,7 +78,7 @@ func (cn *Connector) Config() (*config.Config, error) {
 	listed, name := cfg.ClusterNames(), cn.chosenName(cfg)
 	if slices.Contains(listed, name) {
 		if flag := cn.Flags.OnCommandLine(AddressFlags()...); flag != "" {
-			return nil, Usagef("the config says where %s is, and so does --%s; leave out one of --cluster and --%[2]s", name, flag)
+			return nil, Usagef("the config already says where the cluster %s is, so --%s conflicts with it; leave out --cluster or --%[2]s", name, flag)
 		}
 		flags := []string{"attest", "evidence"}
 		if cn.Flags["cluster"].Value != "" {
@@ -141,5 +141,5 @@ func (cn *Connector) checkChosen(cfg *config.Config) error {
 	if cn.Replay != "" || cfg.Cluster != "" || cfg.HasLocation() || len(cfg.Clusters) == 0 {
 		return nil
 	}
-	return Usagef("say which cluster with --cluster, or with cluster in the config: %s", strings.Join(cfg.ClusterNames(), ", "))
+	return Usagef("choose a cluster with --cluster, or set cluster in the config: %s", strings.Join(cfg.ClusterNames(), ", "))
 }

@@ -46,7 +46,7 @@ func (cn *Connector) ReadJob(ctx context.Context, q JobQuery) (JobResult, error)
 	}
 	defer c.Close()
 	if q.Srun && c.Config.ReadOnly {
-		return JobResult{}, errors.New("gpuctl is read-only here, so it starts no step in a job")
+		return JobResult{}, errors.New("gpuctl is read-only here, so it cannot start a step in a job")
 	}
 	c.View.ListEndedJobs() // for the tasks of an array
 	if q.Srun {
@@ -127,7 +127,7 @@ func runningOn(jobs []*scoring.Job) []string {
 func noSuchJobError(s *cluster.Snapshot, id string) error {
 	switch {
 	case s.Record != nil && len(s.Record.Tasks) > 0:
-		return fmt.Errorf("there is no single job %s; name one such as %s", id, strings.Join(s.Record.Tasks, ", "))
+		return fmt.Errorf("%s is not a single job; name one such as %s", id, strings.Join(s.Record.Tasks, ", "))
 	case s.Mode == cluster.Replay:
 		return fmt.Errorf("the recording has no job %s; `gpuctl jobs` lists those in the queue at its end", id)
 	case s.Site.OwnJobsOnly:

@@ -22,9 +22,9 @@ func (cn *Connector) ReadScore(ctx context.Context, window time.Duration, reprob
 		return nil, err
 	}
 	if oldest, _ := a.Snapshot.ProbedBetween(); !oldest.IsZero() && a.Snapshot.Time.Sub(oldest) > took+time.Minute {
-		advice := "--reprobe asks again"
+		advice := "use --reprobe to check again"
 		if reprobe {
-			advice = "the older answers are of nodes that were not visited this time"
+			advice = "the older results are from nodes that were not visited this time"
 		}
 		cn.Console.Notef("%s; %s", present.ProbeStatus(a.Snapshot), advice)
 	}

@@ -31,7 +31,7 @@ func (cn *Connector) Record(ctx context.Context, path string, opts RecordOptions
 	}
 	c.View.Open(opts.JobID)
 	c.View.Probe(opts.Probes)
-	cn.Console.Notef("recording to %s; ctrl+c ends it", path)
+	cn.Console.Notef("recording to %s; press ctrl+c to stop", path)
 
 	began := c.engine.Now()
 	last := c.watchWhileRecording(ctx, opts.Length)

@@ -58,7 +58,7 @@ func (cn *Connector) Serve(ctx context.Context, opts ServeOptions, log *slog.Log
 	}
 	defer c.Close()
 	if server.Unprotected() {
-		cn.Console.Notef("warning: whoever reaches %s can read the names of nodes and accounts; --web-config adds TLS and passwords", server.Addr())
+		cn.Console.Notef("warning: anyone who can reach %s can read the names of nodes and accounts; --web-config adds TLS and passwords", server.Addr())
 	}
 
 	ctx, stop := context.WithCancel(ctx)

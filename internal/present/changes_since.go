@@ -63,7 +63,7 @@ func outagesSince(s *cluster.Snapshot, from time.Time) (phrases []table.Value) {
 		}
 	}
 	if len(out) > 0 {
-		phrases = append(phrases, table.TextValue(textfmt.Count(len(out), "node")+" went out"))
+		phrases = append(phrases, table.TextValue(textfmt.Count(len(out), "node")+" went out of service"))
 	}
 	if len(back) > 0 {
 		phrases = append(phrases, table.TextValue(textfmt.Count(len(back), "node")+" came back"))

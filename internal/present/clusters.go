@@ -71,7 +71,7 @@ func ClusterColumns() []table.Column[ClusterRow] {
 		{
 			Key: "health",
 			Doc: table.Text.Doc("`drain` with a critical finding, `watch` with a warning, " +
-				"`ok` if every node that takes work was read, and otherwise `unknown`"),
+				"`ok` if every node in service was read, and otherwise `unknown`"),
 			Get: func(m row) table.Value { return verdict(m.health()) },
 		},
 		{

@@ -52,7 +52,7 @@ func Events(now func() time.Time) []table.Column[scoring.Event] {
 			Get: func(e row) table.Value { return table.TextValue(e.By).WithTone(table.Quiet) },
 		},
 		{
-			Key: "source", Doc: table.Text.Doc("what told of it"),
+			Key: "source", Doc: table.Text.Doc("the source that reported it"),
 			Title: "SOURCE", HideOrder: 2,
 			Get: func(e row) table.Value { return table.TextValue(e.Source).WithTone(table.Quiet) },
 		},

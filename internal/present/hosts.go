@@ -46,7 +46,7 @@ func Mounts(now func() time.Time) []table.Column[cluster.Mount] {
 			Title: "USED", Format: wholePercent,
 			Get: func(m row) table.Value { return reading(m.UsedPercent(), now()) },
 		},
-		gauge("available_bytes", table.Number.Doc("the room left"), "FREE", 1, cluster.AvailableBytes, decimalBytes),
+		gauge("available_bytes", table.Number.Doc("the free space"), "FREE", 1, cluster.AvailableBytes, decimalBytes),
 		gauge("size_bytes", table.Number.Doc("its size"), "SIZE", 4, cluster.SizeBytes, decimalBytes),
 		gauge("read_bytes_per_second", table.Number.Doc("what this node reads from it"), "READ", 3, cluster.ReadBytesPerSecond, byteRate),
 		gauge("written_bytes_per_second", table.Number.Doc("what this node writes to it"), "WRITE", 3, cluster.WrittenBytesPerSecond, byteRate),

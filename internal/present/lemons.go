@@ -19,7 +19,7 @@ func Lemons() []table.Column[*scoring.Lemon] {
 			Get:   func(l row) table.Value { return table.TextValue(l.Name) },
 		},
 		{
-			Key: "score", Doc: table.Number.Doc("the number of its faults, where each counts half as much for every 14 days of its age"),
+			Key: "score", Doc: table.Number.Doc("the number of its faults, weighted by age: a fault's weight halves every 14 days"),
 			Title: "SCORE", Format: func(v float64) string { return fixed(v, 2) },
 			Get: func(l row) table.Value { return table.PreciseValue(l.Score) },
 		},
@@ -99,7 +99,7 @@ func LemonsBasis(a *scoring.Assessment) string {
 		basis += " " + Capitalised(p.Limitation) + "."
 	}
 	if a.Snapshot.Past == nil {
-		basis += " Without gpuctl's history, it has no findings from the past."
+		basis += " Past findings are missing, because gpuctl has no history."
 	}
 	return basis
 }

@@ -61,7 +61,7 @@ func Periods() []table.Column[Period] {
 			Get: func(p Period) table.Value { return table.TimeValue(p.To) },
 		},
 		{
-			Key: "covered_from_time", Doc: table.Time.Doc("how far back in it the records reach"),
+			Key: "covered_from_time", Doc: table.Time.Doc("when the part that the records cover begins"),
 			Get: func(p Period) table.Value { return table.TimeValue(p.CoveredFrom) },
 		},
 		{

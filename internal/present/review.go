@@ -46,15 +46,15 @@ func ReviewMeasures() []ReviewMeasure {
 			of: func(r review) figure { return r.MFUPercent },
 		},
 		{
-			title: "Goodput", key: "runtime_goodput", meaning: "productive GPU-hours, of those allocated", estimated: true,
+			title: "Goodput", key: "runtime_goodput", meaning: "productive GPU-hours as a share of allocated GPU-hours", estimated: true,
 			of: func(r review) figure { return r.GoodputPercent },
 		},
 		{
-			title: "Queue wait, median", key: "wait_p50", meaning: "the median queue wait, once it has been reached", counts: "started job",
+			title: "Queue wait, median", key: "wait_p50", meaning: "the median queue wait, if enough jobs have started", counts: "started job",
 			of: func(r review) figure { return r.WaitP50Seconds },
 		},
 		{
-			title: "Queue wait, p90", key: "wait_p90", meaning: "the wait that nine jobs in ten stay within, once it has been reached", counts: "started job",
+			title: "Queue wait, p90", key: "wait_p90", meaning: "the 90th percentile of the queue wait, if enough jobs have started", counts: "started job",
 			of: func(r review) figure { return r.WaitP90Seconds },
 		},
 	}
@@ -167,7 +167,7 @@ func Reviews() []table.Column[*scoring.Review] {
 		value := func(f scoring.ReviewFigure) table.Value { return table.NumberValue(f.Value).If(f.Known && !f.Above) }
 		if m.isTime() {
 			add("_seconds", m.meaning, value)
-			add("_count", "the number of "+m.counts+"s behind it", func(f scoring.ReviewFigure) table.Value {
+			add("_count", "the number of "+m.counts+"s that it is based on", func(f scoring.ReviewFigure) table.Value {
 				return table.IntValue(f.Count).If(f.Known || f.CoveragePercent > 0)
 			})
 		} else {

@@ -83,12 +83,12 @@ func Stores(now func() time.Time) []table.Column[*Store] {
 			Get: func(s row) table.Value { return reading(s.UsedPercent(), now()) },
 		},
 		{
-			Key: "used_bytes", Doc: table.Number.Doc("what it holds"),
+			Key: "used_bytes", Doc: table.Number.Doc("the used space"),
 			Title: "HOLDS", Format: decimalBytes,
 			Get: func(s row) table.Value { return reading(s.UsedBytes, now()) },
 		},
 		{
-			Key: "available_bytes", Doc: table.Number.Doc("the room left"),
+			Key: "available_bytes", Doc: table.Number.Doc("the free space"),
 			Title: "FREE", HideOrder: 1, Format: decimalBytes,
 			Get: func(s row) table.Value { return reading(s.FreeBytes(), now()) },
 		},
@@ -98,7 +98,7 @@ func Stores(now func() time.Time) []table.Column[*Store] {
 			Get: func(s row) table.Value { return reading(s.SizeBytes, now()) },
 		},
 		{
-			Key: "problem", Doc: table.Text.Doc("`down`, if it is"),
+			Key: "problem", Doc: table.Text.Doc("`down` if it is down"),
 			Title: "PROBLEM",
 			Get: func(s row) table.Value {
 				if s.Down {
@@ -154,7 +154,7 @@ func ManagedClusters(assessment func() *scoring.Assessment) []table.Column[clust
 			},
 		},
 		{
-			Key: "state", Doc: table.Text.Doc("of the last operation on it, such as `create_complete`"),
+			Key: "state", Doc: table.Text.Doc("the state of the last operation on it, such as `create_complete`"),
 			Title: "STATE",
 			Get: func(c row) table.Value {
 				if c.Failed {

@@ -33,10 +33,10 @@ func NotJudged(a *scoring.Assessment) string {
 	for _, n := range a.Nodes {
 		// Without a monitoring system, only an earlier run can have left the past of the ports' counters.
 		if l := n.BestRead(cluster.FabricSubsystem, a.Snapshot.Time); l != nil && l.Count > 0 && !l.Origin.Monitored && !hasRecentBaseline(a.Snapshot, n) {
-			return "not judged: flapping links, rising error counters, hangs and stragglers"
+			return "not checked yet: flapping links, rising error counters, hangs and stragglers"
 		}
 	}
-	return "not judged: rising GPU error counters, hangs and stragglers"
+	return "not checked yet: rising GPU error counters, hangs and stragglers"
 }
 
 // hasRecentBaseline reports whether a node's ports continue counters that were read recently enough to show a flapping link.

@@ -25,7 +25,7 @@ clusters:
 	}
 
 	_, stderr := u.run(2, "drain", "gpu0001", "--reason", "x", "--yes")
-	expect.Contains(t, stderr, "say which cluster with --cluster", "atlas, boreas, ceres")
+	expect.Contains(t, stderr, "choose a cluster with --cluster", "atlas, boreas, ceres")
 	u.env = append(u.env, "GPUCTL_SSH=stranger@login") // A variable must not change the address of a named cluster.
 	_, stderr = u.run(0, "--cluster", "boreas", "drain", "gpu0001", "--reason", "x", "--yes")
 	expect.Contains(t, stderr, "on boreas:")

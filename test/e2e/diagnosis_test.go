@@ -116,7 +116,7 @@ func expectPauseForAReset(t *testing.T, l *lab.Lab, nvml lab.NVML, viewers ...*u
 	defer os.Remove(marker)
 	lab.Await(t, "the agent to let go of the GPUs", func() bool { return !nvml.HoldsGPUs(t) })
 	for _, u := range viewers {
-		expect.Contains(t, awaitReport(u, "gpuctl is resetting a GPU"), "Health      unknown", "None in what could be read.")
+		expect.Contains(t, awaitReport(u, "gpuctl is resetting a GPU"), "Health      unknown", "No problems found in the data that could be read.")
 	}
 	expect.OK(t, os.Remove(marker))
 	for _, u := range viewers {
@@ -139,7 +139,7 @@ func testSwitch(t *testing.T, l *lab.Lab) {
 func testSnoozeCheckAndHandover(t *testing.T, l *lab.Lab) {
 	u := sshUser(t, l, "olga")
 	out, _ := u.run(0, "status", "--check")
-	expect.Equal(t, out, "GPUCTL OK - nothing needs attention in 32 GPUs; not judged: flapping links, rising error counters, hangs and stragglers"+
+	expect.Equal(t, out, "GPUCTL OK - nothing needs attention on 32 GPUs; not checked yet: flapping links, rising error counters, hangs and stragglers"+
 		" | drain=0 watch=0 gpus_read=32;;;0;32 gpus_out_of_service=0 critical=0 warning=0\n")
 	out, _ = sshUser(t, l, "alice").run(3, "status", "--check")
 	expect.Contains(t, out, "GPUCTL UNKNOWN - not read: gpu[0001-0004]")
@@ -187,7 +187,7 @@ func testDoctor(t *testing.T, l *lab.Lab) {
 	expect.Equal(t, missingChecks(sshUser(t, l, "alice", "--prometheus", l.Prometheus)),
 		[]string{"nodes", "nvlink", "kernel log", "right to drain", "right to reboot"})
 	out, _ := sshUser(t, l, "alice", "--prometheus", "http://127.0.0.1:1").configure("drain: {sudo: true}").run(1, "doctor")
-	expect.Contains(t, out, "failed   prometheus", "costs: no readings from it", "NOPASSWD")
+	expect.Contains(t, out, "failed   prometheus", "impact: gpuctl gets no readings from it", "NOPASSWD")
 }
 
 func testAccept(t *testing.T, l *lab.Lab) {

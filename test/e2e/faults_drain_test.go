@@ -140,7 +140,7 @@ func testDrainOutlastsCockpit(t *testing.T, l *lab.Lab) {
 	term.press("\r")
 	g.await("before")
 	expect.OK(t, term.cmd.Process.Signal(syscall.SIGTERM))
-	term.await("waiting for the change")
+	term.await("waiting for the current change")
 	g.pass("before").pass("after")
 	term.await("the drain of gpu0001 is done")
 	expect.OK(t, term.cmd.Wait())

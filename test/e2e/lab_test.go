@@ -138,7 +138,7 @@ func testHostileText(t *testing.T, l *lab.Lab) {
 
 func testNoPermission(t *testing.T, l *lab.Lab) {
 	_, stderr := sshUser(t, l, "alice").run(1, "drain", "gpu0001", "--reason", "x", "--yes")
-	expect.Contains(t, stderr, "you lack the right", "AdminLevel=Administrator")
+	expect.Contains(t, stderr, "you do not have permission", "AdminLevel=Administrator")
 
 	u := sshUser(t, l, "sam").configure("drain: {sudo: true}")
 	expect.Equal(t, column(u.report("drain", "gpu0001", "--reason", "x", "--yes"), "drain"), []any{"drained"})

@@ -23,7 +23,7 @@ func testUnreadKernelLog(t *testing.T, l *lab.Lab) {
 	out, _ := sshUser(t, l, "olga").run(3, "status", "--check")
 	expect.Contains(t, out, "GPUCTL UNKNOWN - Xids (the kernel log) not read on gpu0002", "list kernel-log in check.ignore")
 	out, _ = sshUser(t, l, "olga").configure("check: {ignore: [kernel-log]}").run(0, "status", "--check")
-	expect.Contains(t, out, "GPUCTL OK", "not judged: flapping links")
+	expect.Contains(t, out, "GPUCTL OK", "not checked yet: flapping links")
 }
 
 func testFabricDown(t *testing.T, l *lab.Lab) {

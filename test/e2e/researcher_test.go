@@ -214,7 +214,7 @@ func testStep(t *testing.T, l *lab.Lab) {
 	_, stderr = u.run(1, "job", id, "--srun", "--read-only")
 	expect.Contains(t, stderr, "read-only")
 	_, stderr = sshUser(t, l, "bob").run(0, "job", id, "--srun")
-	expect.Contains(t, stderr, "only into your own")
+	expect.Contains(t, stderr, "only in your own jobs")
 	got := u.job(id, "--srun")
 	expect.Equal(t, []any{got["mfu_percent"], got["mfu_gpus"]}, []any{40.0, 16.0})
 	awaitStepEnd()

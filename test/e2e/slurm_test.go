@@ -87,7 +87,7 @@ func testSlurmrestd(t *testing.T, l *lab.Lab) {
 		expect.Equal(t, column(u.report("undrain", "gpu0002", "--yes"), "drain"), []any{"none"})
 	} else {
 		_, stderr := u.run(1, "drain", "gpu0002", "--reason", "hot", "--yes")
-		expect.Contains(t, stderr, "changes nodes from v0.0.39", "speaks v0.0.38")
+		expect.Contains(t, stderr, "needs slurmrestd's API v0.0.39", "uses v0.0.38")
 	}
 
 	held, array := l.Submit(t, "alice", "--hold"), l.Submit(t, "alice", "--hold", "--array=0-1")

@@ -149,7 +149,7 @@ func testNight(t *testing.T, l *lab.Lab) {
 	morning := u.open()
 	morning.await("Since you last looked")
 	morning.press("L").await("gpu0002 GPU 5 fell off the bus")
-	morning.await("no longer: GPU 5")
+	morning.await("ended: GPU 5")
 	expect.OK(t, morning.press("q").cmd.Wait())
 	out, _ := watcher.run(0, "handover")
 	expect.Contains(t, out, "gpu0002", "Xid 79")

@@ -133,7 +133,7 @@ func rollHalf(ctx context.Context, p *process) {
 
 func fly(ctx context.Context, p *process) {
 	pilot := p.autopilot(autopilot.Options{Act: true, Repair: true, MaxPercent: 2, Announce: func(n notify.Notice) {
-		if strings.Contains(n.Text, "as many nodes out as it may") {
+		if strings.Contains(n.Text, "reached its limit of nodes") {
 			p.w.do(func() { p.w.note("limit reached", n.Subject, "") })
 		}
 	}})

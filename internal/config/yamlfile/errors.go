@@ -65,7 +65,7 @@ func shape(n *yaml.Node) string {
 	case yaml.MappingNode:
 		return "a section"
 	default:
-		return "one piece of text"
+		return "a single text value"
 	}
 }
 

@@ -26,7 +26,7 @@ func (f *File) takeFormat() error {
 			text := fmt.Sprintf("format must be the version of the file's format, such as %d, not %s", Format, describeValue(value))
 			return &LineError{f.path, key.Line, text}
 		case version > Format:
-			return fmt.Errorf("%s is in format %d, and this gpuctl reads up to format %d; a newer gpuctl opens it", f.path, version, Format)
+			return fmt.Errorf("%s is in format %d, and this gpuctl reads up to format %d; upgrade gpuctl to open it", f.path, version, Format)
 		}
 		f.Root.Content = slices.Delete(f.Root.Content, i, i+2)
 		break

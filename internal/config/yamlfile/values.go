@@ -29,7 +29,7 @@ func set(field reflect.Value, n *yaml.Node, tag reflect.StructTag) (want string)
 		var err error
 		*p, err = time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimSpace(n.Value)))
 		if err != nil {
-			return "a date written year first and in figures, as 2026-03-04"
+			return "a date such as 2026-03-04"
 		}
 	case *int:
 		var err error
@@ -79,11 +79,11 @@ func setMapValue(value reflect.Value, n *yaml.Node) (want string) {
 		var err error
 		*p, err = strconv.ParseFloat(n.Value, 64)
 		if err != nil || !(*p >= 0 && *p < 1e12) {
-			return "a number from 0 up, without a unit"
+			return "a number of 0 or more, without a unit"
 		}
 	case *string:
 		if n.Kind != yaml.ScalarNode || n.Decode(p) != nil {
-			return "one piece of text"
+			return "a single text value"
 		}
 	}
 	return ""
@@ -100,7 +100,7 @@ func checkText(text *string, n *yaml.Node, choices []string, required bool) (wan
 	case len(choices) > 0 && !slices.Contains(choices, *text):
 		return "one of " + strings.Join(choices, ", ")
 	case n.Kind != yaml.ScalarNode || required && *text == "":
-		return "one piece of text"
+		return "a single text value"
 	case required && n.Style == 0 && ticketNumber.MatchString(n.LineComment):
 		return "in quotes, since YAML takes what follows # for a comment"
 	default:

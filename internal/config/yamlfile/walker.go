@@ -150,7 +150,7 @@ func (d *walker) mapEntries(n *yaml.Node, into reflect.Value, name string, secre
 		case len(d.errs) >= maxErrors:
 			return
 		case key.Kind != yaml.ScalarNode:
-			d.errorf(key, "a name in %s must be one piece of text, not %s", name, describeValue(key))
+			d.errorf(key, "a name in %s must be a single text value, not %s", name, describeValue(key))
 		case secret && strings.ContainsAny(key.Value, ": ="): // the name may hold the value
 			d.errorf(key, "each entry of %s must be `name: value`, with a space after the colon", name)
 		case seen[key.Value] > 0:

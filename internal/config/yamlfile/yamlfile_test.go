@@ -67,12 +67,12 @@ func TestAMapAddsToThatOfAnEarlierFile(t *testing.T) {
 
 func TestAMistakeInAMapHasItsOwnLine(t *testing.T) {
 	for text, message := range map[string]string{
-		"prices:\n  a: 1\n  b: 2,50": `line 3: prices.b must be a number from 0 up, without a unit, not "2,50"`,
+		"prices:\n  a: 1\n  b: 2,50": `line 3: prices.b must be a number of 0 or more, without a unit, not "2,50"`,
 		"prices:\n  a: .inf":         "line 2: prices.a must be a number",
 		"texts:\n  a: x\n  a: y":     "line 3: a is already in texts, on line 2",
-		"texts:\n  a: [x]":           "line 2: texts.a must be one piece of text, not a list",
+		"texts:\n  a: [x]":           "line 2: texts.a must be a single text value, not a list",
 		"texts: x":                   "line 1: texts must be indented lines",
-		"texts:\n  <<: x":            `line 2: << merges a section, not one piece of text`,
+		"texts:\n  <<: x":            `line 2: << merges a section, not a single text value`,
 	} {
 		_, err := load(yamltest.Save(t, text))
 		expect.Fails(t, err, message)

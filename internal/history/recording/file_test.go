@@ -116,10 +116,10 @@ func (d *failingDisk) Write(b []byte) (int, error) {
 }
 
 func TestAFailingDiskStopsOnlyTheRecording(t *testing.T) {
-	for _, why := range []string{syscall.ENOSPC.Error(), "does not keep up"} {
+	for _, why := range []string{syscall.ENOSPC.Error(), "is too slow"} {
 		synctest.Test(t, func(t *testing.T) {
 			d, began := &failingDisk{writes: 4}, time.Now()
-			if why == "does not keep up" {
+			if why == "is too slow" {
 				d.hang = make(chan struct{})
 			}
 			r, err := start("night.rec", d, Header{Start: began}, Options{})

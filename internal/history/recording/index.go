@@ -48,12 +48,12 @@ func (r *File) index(size int64) error {
 	r.delayUnscored()
 	switch {
 	case len(r.updates) == 0 && err != nil:
-		return fmt.Errorf("%s %w, and has no whole entry", r.path, err)
+		return fmt.Errorf("%s %w, and has no complete entry", r.path, err)
 	case len(r.updates) == 0 || r.Start.IsZero():
 		return fmt.Errorf("%s is an empty recording", r.path)
 	case err != nil:
 		end := r.Time(r.Len() - 1)
-		r.Warning = fmt.Sprintf("%s %v; it plays up to its last whole entry, at %s, %s in",
+		r.Warning = fmt.Sprintf("%s %v; it plays up to its last complete entry, at %s, %s from the start",
 			r.path, err, end.Format(time.TimeOnly), textfmt.Duration(end.Sub(r.Start)))
 	}
 	return nil
@@ -76,9 +76,9 @@ func (r *File) checkFormat(in *bufio.Reader) (int64, error) {
 	number, marked := strings.CutPrefix(strings.TrimSuffix(string(line), "\n"), magic)
 	switch version, _ := strconv.Atoi(number); {
 	case err != nil || !marked || version < 1:
-		return 0, fmt.Errorf("%s is not a gpuctl recording; `gpuctl record FILE` makes one", r.path)
+		return 0, fmt.Errorf("%s is not a gpuctl recording; make one with `gpuctl record FILE`", r.path)
 	case version > Version:
-		return 0, fmt.Errorf("%s is a recording in format %d, and this gpuctl reads up to format %d; a newer gpuctl opens it", r.path, version, Version)
+		return 0, fmt.Errorf("%s is a recording in format %d, and this gpuctl reads up to format %d; upgrade gpuctl to open it", r.path, version, Version)
 	}
 	return int64(len(line)), nil
 }

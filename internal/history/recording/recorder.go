@@ -19,7 +19,7 @@ const (
 	writeTimeout = 10 * time.Second
 )
 
-var errSlowDisk = errors.New("the disk does not keep up")
+var errSlowDisk = errors.New("the disk is too slow")
 
 // A Recorder writes a recording in the background.
 // After an error it ignores further updates, and the part that it has written can still be opened.
@@ -45,7 +45,7 @@ type Options struct {
 // CheckNew fails if there is a file at path already, as [Create] would.
 func CheckNew(path string) error {
 	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%s exists, and a recording never replaces a file; name another, or remove it", path)
+		return fmt.Errorf("%s already exists; choose another name, or remove the file", path)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (c *checker) checkDevices(check, expected string, matches func(expected, fo
 	case len(unread) == len(seen):
 		c.add(check, scoring.ResultUnknown, expected, "not read")
 	case unread != nil:
-		c.add(check, scoring.ResultUnknown, expected, "not read of "+strings.Join(unread, ", "))
+		c.add(check, scoring.ResultUnknown, expected, "could not be read from "+strings.Join(unread, ", "))
 	default:
 		c.add(check, scoring.ResultPass, expected, seen[0].value)
 	}
@@ -118,9 +118,9 @@ func (o *Order) checkRails(c *checker, read bool) (rails []*scoring.Port) {
 	for _, p := range c.node.Links {
 		switch rate := p.Readings.Of(cluster.RateGbps); {
 		case p.Missing():
-			others = append(others, p.Name()+" is gone")
+			others = append(others, p.Name()+" is missing")
 		case p.State() == "", p.Active() && !rate.Known() && o.Fabric.RateGbps > 0:
-			others = append(others, p.Name()+" is not read")
+			others = append(others, p.Name()+" was not read")
 			unread++
 		case !p.Active():
 			others = append(others, p.Name()+" is "+p.State())

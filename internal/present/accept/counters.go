@@ -88,7 +88,7 @@ func baselines(nodes []*scoring.Node) (all []baseline) {
 }
 
 func (c *checker) checkCounters(peers []baseline) {
-	const check, expected = "error-counters", "like its peers"
+	const check, expected = "error-counters", "similar to other nodes"
 	var high []string
 	read := false
 	for _, b := range peers {
@@ -104,7 +104,7 @@ func (c *checker) checkCounters(peers []baseline) {
 	case high != nil:
 		c.add(check, scoring.ResultFail, expected, strings.Join(high, "; "))
 	case read:
-		c.add(check, scoring.ResultPass, expected, "none stands out")
+		c.add(check, scoring.ResultPass, expected, "no counter is unusually high")
 	case peers != nil: // If no node has such counters, the check is left out.
 		c.add(check, scoring.ResultUnknown, expected, "not read")
 	}

@@ -63,19 +63,20 @@ func Examine(ctx context.Context, t Target) []Check {
 
 func sourceCheck(s cluster.SourceStatus) Check {
 	c := Check{Name: s.Name, State: Failed, Detail: s.Error, Cost: map[cluster.Role]string{
-		cluster.SchedulerRole: "no nodes, jobs, queue or drains", cluster.AccountingRole: "no goodput, past waits or record of outages",
-		cluster.HistoryRole:   "no energy, and idle GPUs count only while gpuctl watches",
-		cluster.TelemetryRole: "no readings from it, so faults there may go unseen",
+		cluster.SchedulerRole:  "gpuctl cannot show nodes, jobs or the queue, and cannot drain",
+		cluster.AccountingRole: "gpuctl cannot show goodput, past queue waits or past outages",
+		cluster.HistoryRole:    "energy use is unknown, and idle time is counted only while gpuctl runs",
+		cluster.TelemetryRole:  "gpuctl gets no readings from it, and may miss faults",
 	}[s.Role]}
 	switch s.State {
 	case cluster.SourceOK:
 		return Check{Name: s.Name, State: OK, Detail: fmt.Sprintf("read %s in %v", s.Reads, s.Took.Round(time.Millisecond))}
 	case cluster.SourceIdle:
-		return Check{Name: s.Name, State: OK, Detail: "nothing was asked of it"}
+		return Check{Name: s.Name, State: OK, Detail: "not needed so far"}
 	case cluster.SourceAbsent:
 		c.State = Missing
 	case cluster.SourcePartial:
-		c.Cost = "only what this names; the rest is read"
+		c.Cost = "only the part named above is missing; the rest is read"
 		// Old clusters often have one bad record, such as that of a runaway job, so this is not a failure.
 		if s.Role == cluster.AccountingRole {
 			c.State = Missing
@@ -102,28 +103,28 @@ func schedulerChecks(a *scoring.Assessment) []Check {
 		hidden, remedy = site.Hidden, ""
 	}
 	checks := []Check{
-		missingUnless(!site.OwnJobsOnly && site.Hidden == "", "all jobs", "every job can be seen", hidden,
-			"goodput and queue wait cover only the jobs that you can see, and faults are priced without the rest", remedy),
+		missingUnless(!site.OwnJobsOnly && site.Hidden == "", "all jobs", "you can see every job", hidden,
+			"goodput, queue wait and the impact of faults count only the jobs that you can see", remedy),
 	}
 	if site.Runs("slurm") {
 		checks = append(checks, missingUnless(layout != nil && len(layout.Switches)+len(layout.Blocks) > 0, "topology",
-			"the scheduler knows its switches or blocks", "the scheduler tells of no topology",
-			"a failing switch is told by its rail, and not named",
+			"the scheduler knows its switches or blocks", "the scheduler reports no topology",
+			"gpuctl cannot name a failing switch, only its rail",
 			"set TopologyPlugin=topology/tree, and describe the switches in topology.conf; it is read over SSH, not through slurmrestd"))
 	}
 	if site.Skew != 0 {
 		checks = append(checks, Check{
 			"clock", Missing, site.SkewNote(),
-			"times differ by that much from those that the scheduler's own commands print", "keep both clocks with NTP",
+			"gpuctl and the scheduler's own commands show different times", "synchronise both clocks with NTP",
 		})
 	}
 	if a.Snapshot.Accounting != nil {
 		checks = append(checks, missingUnless(!site.GPUsUnaccounted, "gpu accounting", "accounting records GPUs", "accounting does not record GPUs",
-			"no goodput", "add gres/gpu to AccountingStorageTRES"))
+			"goodput is unknown", "add gres/gpu to AccountingStorageTRES"))
 		if site.SharesUnaccounted {
 			checks = append(checks, Check{
 				"gpu shares", Missing, "accounting does not record shards or MPS shares",
-				"goodput and usage leave out the jobs that held them", "add gres/shard or gres/mps to AccountingStorageTRES",
+				"goodput and usage leave out the jobs that used them", "add gres/shard or gres/mps to AccountingStorageTRES",
 			})
 		}
 	}
@@ -135,7 +136,7 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 	if err := t.Journal.Writable(); err != nil {
 		journal = Check{
 			"journal", Failed, err.Error(),
-			"no change and no snooze, since each is journalled first", "set drain.journal to a file that you may write",
+			"gpuctl cannot make changes or snooze findings, because it must journal them first", "set drain.journal to a writable file",
 		}
 	}
 	checks := []Check{journal}
@@ -147,7 +148,7 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 		c := Check{Name: "right to " + string(action), State: Missing, Cost: "gpuctl cannot " + string(action) + " a node for you"}
 		if t.ReadOnly {
 			c.Detail = "gpuctl is read-only here"
-			c.Fix = "leave out --read-only, and read_only in the config"
+			c.Fix = "remove --read-only, or read_only from the config"
 		} else if err := t.Drainer.May(ctx, action); err != nil {
 			c.Detail = err.Error()
 		} else {
@@ -178,7 +179,7 @@ func Columns() []table.Column[Check] {
 func (c Check) String() string {
 	text := fmt.Sprintf("%-8s %-16s %s", c.State, c.Name, textfmt.Printable(c.Detail))
 	if c.Cost != "" {
-		text += fmt.Sprintf("\n%24s: %s", "costs", c.Cost)
+		text += fmt.Sprintf("\n%24s: %s", "impact", c.Cost)
 	}
 	if c.Fix != "" {
 		text += fmt.Sprintf("\n%24s: %s", "fix", c.Fix)

@@ -25,9 +25,9 @@ const (
 var costOfRight = map[string]string{
 	cluster.ResetRight:       "a repair cannot reset a GPU",
 	cluster.PersistenceRight: "a reset may be refused while persistence mode is on",
-	cluster.KernelLogRight:   "a ticket lacks the kernel log",
-	cluster.BugReportRight:   "a ticket lacks NVIDIA's bug report",
-	cluster.FabricRight:      "a ticket lacks the switch and port at a cable's far end",
+	cluster.KernelLogRight:   "vendor tickets will not have the kernel log",
+	cluster.BugReportRight:   "vendor tickets will not have NVIDIA's bug report",
+	cluster.FabricRight:      "vendor tickets will not name the switch and port at the other end of a cable",
 }
 
 // An inspected node is what a login on it can do, or why that is not known.
@@ -132,9 +132,9 @@ func (t Target) testsCheck(answered []inspected) Check {
 	slices.Sort(tests)
 	found := cmp.Or(strings.Join(slices.Compact(tests), ", "), "no built-in test") + " found on " + hostlist.Fold(nodes)
 	if t.HasSiteTests {
-		found += "; the config has the site's own"
+		found += "; the config adds the site's own tests"
 	}
 	return missingUnless(bare == nil || t.HasSiteTests, nodeTests, found, "no active test is installed on "+hostlist.Fold(bare),
-		"a repair stops at needs-person, because it returns only a node that has passed a test",
+		"a repair stops at needs-person, because a node must pass a test to return to service",
 		"install DCGM, nccl-tests or gpu-burn on the nodes, or set tests in the config")
 }

@@ -36,10 +36,10 @@ func signalChecks(a *scoring.Assessment) (checks []Check) {
 	}
 	gpus := signal{
 		"gpus", func(n *scoring.Node) bool { return len(n.GPUs) > 0 },
-		"no MFU and no faults there", "use --prometheus, or get SSH to the nodes and set nodes.visit to all",
+		"gpuctl cannot show MFU or find faults on these nodes", "use --prometheus, or get SSH to the nodes and set nodes.visit to all",
 	}.check(all)
 	if s := a.Snapshot.Source(cluster.SchedulerRole); len(all) == 0 && s != nil && s.State == cluster.SourceFailed {
-		gpus.Fix = "get " + s.Name + " to answer, since it lists the nodes"
+		gpus.Fix = "fix " + s.Name + " first, because it lists the nodes"
 	}
 	if len(read) == 0 {
 		if slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool {
@@ -59,30 +59,30 @@ func signalChecks(a *scoring.Assessment) (checks []Check) {
 			"tensor activity", everyGPU(cluster.TensorRatio), "no MFU",
 			"on Hopper and later, " + orAdd + "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE, which older GPUs need",
 		},
-		{"clock reasons", everyGPU(cluster.ClockReasons), "slowdowns by heat or power go unnamed", orAdd + "DCGM_FI_DEV_CLOCKS_EVENT_REASONS"},
-		{"ecc", everyGPU(cluster.ECCUncorrected), "memory errors go unseen", "turn ECC on; " + orAdd + "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
-		{"row remaps", everyGPU(cluster.RemapPending), "a pending remap goes unseen", "on Ampere and later, " + orAdd + "DCGM_FI_DEV_ROW_REMAP_PENDING"},
+		{"clock reasons", everyGPU(cluster.ClockReasons), "gpuctl cannot tell when heat or power throttles a GPU", orAdd + "DCGM_FI_DEV_CLOCKS_EVENT_REASONS"},
+		{"ecc", everyGPU(cluster.ECCUncorrected), "gpuctl will miss memory errors", "turn ECC on; " + orAdd + "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
+		{"row remaps", everyGPU(cluster.RemapPending), "gpuctl will miss pending row remaps", "on Ampere and later, " + orAdd + "DCGM_FI_DEV_ROW_REMAP_PENDING"},
 		{
-			"nvlink", everyGPU(cluster.NVLinksUp), "a link that is down goes unseen, if the GPUs have any",
+			"nvlink", everyGPU(cluster.NVLinksUp), "gpuctl will miss NVLinks that are down, if the GPUs have any",
 			"read the nodes over SSH, or run gpuctl-agent --listen",
 		},
 		{
-			"kernel log", wasRead(cluster.KernelSubsystem), "Xid errors go unseen, or only the last of a burst shows",
+			"kernel log", wasRead(cluster.KernelSubsystem), "gpuctl will miss Xid errors, or see only the last of several",
 			"read the nodes over SSH, as a member of adm or systemd-journal or with kernel.dmesg_restrict=0",
 		},
 		{
-			"fabric", wasRead(cluster.FabricSubsystem), "port and switch faults go unseen",
+			"fabric", wasRead(cluster.FabricSubsystem), "gpuctl will miss port and switch faults",
 			"read the nodes over SSH, or scrape node_exporter with its infiniband collector",
 		},
 		{
-			"hosts", wasRead(cluster.HostSubsystem), "stalled or full file systems and starved jobs go unseen",
+			"hosts", wasRead(cluster.HostSubsystem), "gpuctl will miss stalled or full file systems, and jobs that wait for data",
 			"read the nodes over SSH, or scrape node_exporter",
 		},
 		{
 			"gpu numbering", func(n *scoring.Node) bool {
 				return !n.Scheduled || n.Attributed() || n.HasMIG() || len(n.GPUs) != n.GPUsTotal
 			},
-			"on a shared node, a GPU is tied to its job only by its processes",
+			"on a shared node, gpuctl can match a GPU to its job only through its processes",
 			"set slurm.gpu_numbering: index if gres.conf has AutoDetect=nvml, and otherwise minor, for which Prometheus needs DCGM_FI_DEV_MINOR_NUMBER",
 		},
 	} {

@@ -11,5 +11,5 @@ import (
 func TestUnreadGPUsPointToAFailedScheduler(t *testing.T) {
 	slurm := cluster.SourceStatus{Name: "slurm", Role: cluster.SchedulerRole, State: cluster.SourceFailed}
 	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot).Merge(cluster.Update{Status: &slurm}), scoring.DefaultSettings())
-	expect.Contains(t, signalChecks(a)[0].Fix, "get slurm to answer")
+	expect.Contains(t, signalChecks(a)[0].Fix, "fix slurm first")
 }

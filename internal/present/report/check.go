@@ -91,7 +91,7 @@ func unknownLines(a *scoring.Assessment) (lines []string) {
 }
 
 func okSummary(a *scoring.Assessment) string {
-	notes := []string{"nothing needs attention in " + textfmt.Count(a.GPUs.Read, "GPU")}
+	notes := []string{"nothing needs attention on " + textfmt.Count(a.GPUs.Read, "GPU")}
 	if a.GPUs.OutOfService > 0 {
 		notes = append(notes, textfmt.Count(a.GPUs.OutOfService, "GPU")+" out of service")
 	}

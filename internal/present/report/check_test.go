@@ -66,9 +66,9 @@ func TestCheckSaysWhatOneReadingCannotJudge(t *testing.T) {
 	a, state := scoring.Assess(scoring.State{}, snapshot, scoring.DefaultSettings())
 	out, code := report.Check(a)
 	expect.Equal(t, code, report.CheckOK)
-	expect.Contains(t, out, "not judged: flapping links")
+	expect.Contains(t, out, "not checked yet: flapping links")
 
 	a, _ = scoring.Assess(state, snapshot.Merge(healthyUpdate("nodes", clustertest.Noon().Add(6*time.Minute))), scoring.DefaultSettings())
 	out, _ = report.Check(a)
-	expect.Equal(t, strings.Contains(out, "not judged"), false)
+	expect.Equal(t, strings.Contains(out, "not checked yet"), false)
 }

@@ -120,7 +120,7 @@ func (h *Handover) gapNotes() []string {
 		spans[i] = h.when(gap.From) + " to " + h.when(gap.To)
 	}
 	return []string{"Gaps: gpuctl was not watching for " + textfmt.Duration(total) + " of this period (" + textfmt.FirstFew(spans) +
-		"). A fault in a gap is listed only if it left a trace."}
+		"). Faults during a gap may be missing."}
 }
 
 func (h *Handover) openFindings() (attention, snoozed section) {
@@ -156,9 +156,9 @@ func (h *Handover) outOfService() section {
 	switch {
 	case len(s.Table.Rows) > 0:
 	case h.assessment.Snapshot.Site.Scheduler == "" || len(h.assessment.Nodes) == 0:
-		s.Notes = []string{"Unknown: no scheduler's nodes could be read."}
+		s.Notes = []string{"Unknown: the nodes could not be read from a scheduler."}
 	default:
-		s.Notes = []string{"No node."}
+		s.Notes = []string{"All nodes are in service."}
 	}
 	return s
 }

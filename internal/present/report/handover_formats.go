@@ -78,7 +78,7 @@ func HandoverColumns(of *Handover) []table.Column[*Handover] {
 			Get: func(h row) table.Value { return table.ListValue(h.caveats()) },
 		},
 		table.Nested("findings", "the open findings", present.Findings(nil), func(h row) []*scoring.Finding { return h.assessment.Findings }),
-		table.Nested("out_of_service", "the nodes that take no work now", present.Absences(),
+		table.Nested("out_of_service", "the nodes that are out of service now", present.Absences(),
 			func(h row) []*scoring.Absence { return h.assessment.OutOfService() }),
 		table.Nested("earlier_findings", "the period's findings that have ended or could not be read again, oldest first",
 			table.Pick(present.FindingRecords(), "id", "rule", "critical", "subject", "nodes", "jobs", "summary", "cost", "evidence",

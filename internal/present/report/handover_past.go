@@ -102,7 +102,7 @@ func (h *Handover) whatHappened() section {
 	events, failedJobs := h.events()
 	rows := foldEvents(events)
 	if len(rows) > maxEventRows {
-		s.Intro = fmt.Sprintf("There were %s: %s. The table has those of the most nodes, and then the latest. gpuctl events lists them all.",
+		s.Intro = fmt.Sprintf("There were %s: %s. The table shows those that affect the most nodes, and then the latest. gpuctl events lists them all.",
 			textfmt.Count(len(events), "event"), countByKind(events, func(e scoring.Event) string { return e.Kind }))
 		reach := func(e scoring.Event) int { // a job's nodes did not all fail
 			if e.Kind == scoring.EventJob {

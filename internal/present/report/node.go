@@ -44,7 +44,7 @@ func NodeColumns(a *scoring.Assessment) []table.Column[*scoring.Node] {
 			func(n row) []*cluster.FindingRecord { return present.EarlierFindings(a, n) }),
 		table.Nested("tests", "the latest result of each of its tests, from the history", present.TestResults(),
 			func(n row) []cluster.TestResult { return a.Snapshot.Past.TestResults()[n.Name] }),
-		table.Nested("events", "what has happened to it, but for jobs", present.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
+		table.Nested("events", "what has happened to it, except for jobs", present.Events(now), func(n row) []scoring.Event { return eventsOn(a, n) }))
 }
 
 // selectColumns returns the columns that have the given keys. A column without a title gets one that is made from its key.
@@ -111,7 +111,7 @@ func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
 		d.field("  next", f.Advice)
 	}
 	if found == nil {
-		d.line("None in what could be read.")
+		d.line("No problems found in the data that could be read.")
 	}
 	writeEarlierFindings(d, a, n)
 	tests := slices.Concat(selectColumns(present.TestResults(), "time"), table.Without(present.TestResults(), "NODE"))
@@ -142,11 +142,11 @@ func writeEarlierFindings(d *document, a *scoring.Assessment, n *scoring.Node) {
 			verdict = scoring.HealthWatch
 		}
 		if r.Open() {
-			end = "and last seen " + r.LastSeen.Format(timeFormat) + "; not known to have ended"
+			end = "and last seen " + r.LastSeen.Format(timeFormat) + "; it may not be over"
 		}
 		d.field(verdict.String(), r.Summary+" ["+r.ID+"]")
 		if !slices.Contains(r.Nodes, n.Name) {
-			d.field("  where", "in "+r.Subject+", on a GPU with the serial number of one that is now in this node")
+			d.field("  where", "in "+r.Subject+", on a GPU that is now in this node (same serial number)")
 		}
 		d.field("  when", "from "+r.Start.Format(timeFormat)+" "+end)
 		d.field("  serial", strings.Join(r.Serials, ", "))

@@ -76,7 +76,7 @@ func writeAttachments(d *document, files map[string]string) {
 		d.line("%s", strings.TrimSuffix(textfmt.Printable(attachmentName(name))+": "+attachments[name], ": "))
 	}
 	if len(files) > 0 {
-		d.line("They may hold the names of users and their programs.")
+		d.line("These files may contain the names of users and their programs.")
 	}
 	for _, name := range []string{cluster.KernelLogOutput, cluster.GPUQueryOutput, cluster.BugReportOutput} {
 		if _, collected := files[name]; !collected {

@@ -27,7 +27,7 @@ func Columns() []table.Column[config.Value] {
 		{Key: "line", Doc: table.Number.Doc("the line of that file"), Get: func(v config.Value) table.Value {
 			return table.IntValue(v.Line).If(v.Line != 0)
 		}},
-		text("value", "VALUE", "what is in force, with `"+config.Hidden+"` for what may be secret; `null` if it is not set",
+		text("value", "VALUE", "the value in use, with `"+config.Hidden+"` in place of a secret; `null` if it is not set",
 			func(v config.Value) string { return v.Text }),
 		text("meaning", "", "what the setting does", func(v config.Value) string { return v.Meaning }),
 	}

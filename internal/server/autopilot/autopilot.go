@@ -97,7 +97,7 @@ func (p *Autopilot) respond(ctx context.Context) {
 	}
 	for _, f := range faults {
 		if sharing := sharedBy(a, f, faults); sharing != "" {
-			p.sayOnce(a, "Autopilot leaves a fault that many nodes share to a person", "rule", f.Rule, "nodes", sharing)
+			p.sayOnce(a, "Autopilot is not acting on a fault that many nodes share; a person must decide", "rule", f.Rule, "nodes", sharing)
 			continue
 		}
 		if p.opts.Drain || p.opts.Repair {

@@ -23,7 +23,7 @@ func (p *Autopilot) takeOut(ctx context.Context, a *scoring.Assessment, f *scori
 		return
 	}
 	if returnedDespite(a.Snapshot, f) {
-		p.sayOnce(a, "Autopilot leaves a node alone that a person returned with its fault", "node", node, "finding", f.ID)
+		p.sayOnce(a, "Autopilot is not draining a node, because a person undrained it with this fault", "node", node, "finding", f.ID)
 		return
 	}
 	if !p.opts.Act {
@@ -61,7 +61,7 @@ func (p *Autopilot) plan(ctx context.Context, a *scoring.Assessment, f *scoring.
 	}
 	if !plan.SafeWithoutPrompt {
 		p.retryAt[node] = a.Snapshot.Time.Add(burstWindow / 10)
-		p.sayOnce(a, "Autopilot leaves a drain that needs confirmation to a person", "node", node,
+		p.sayOnce(a, "Autopilot is not draining a node, because a person must confirm that", "node", node,
 			"why", cmp.Or(plan.Large, strings.Join(plan.Warnings, "; "), "the node has changed"))
 		return nil, nil
 	}
@@ -103,7 +103,7 @@ func (p *Autopilot) hasRoom(a *scoring.Assessment, f *scoring.Finding, out int) 
 		return true
 	}
 	if p.sayOnce(a, "Autopilot has reached auto.max_percent", "limit", limit, "node", f.Node.Name) && p.opts.Act {
-		p.announce(f.Node.Name, true, "Autopilot left %s in service, because it already has as many nodes out as it may (%d): %s.",
+		p.announce(f.Node.Name, true, "Autopilot left %s in service, because it has reached its limit of nodes out of service (%d): %s.",
 			f.Node.Name, limit, f.Summary)
 	}
 	return false

@@ -64,10 +64,10 @@ func (p *Autopilot) breakerAllows(a *scoring.Assessment, faults []*scoring.Findi
 	breaker, err := p.opts.Executor.Breaker()
 	switch {
 	case err != nil:
-		p.sayOnce(a, "Autopilot does nothing, because it cannot read the journal", "error", err.Error())
+		p.sayOnce(a, "Autopilot is paused, because it cannot read the journal", "error", err.Error())
 		return false
 	case breaker.Trip != nil:
-		p.sayOnce(a, "Autopilot does nothing until a person runs `gpuctl autopilot reset`", "tripped", breaker.Trip.Time, "why", breaker.Trip.Reason)
+		p.sayOnce(a, "Autopilot is stopped until a person runs `gpuctl autopilot reset`", "tripped", breaker.Trip.Time, "why", breaker.Trip.Reason)
 		return false
 	}
 	nodes := p.recentlyFailed(a, faults, breaker.ResetAt)
@@ -78,7 +78,7 @@ func (p *Autopilot) breakerAllows(a *scoring.Assessment, faults []*scoring.Findi
 	if !p.opts.Act {
 		p.sayOnce(a, "Autopilot would trip its breaker", "why", why)
 	} else if err := p.opts.Executor.TripBreaker(why); err != nil {
-		p.sayOnce(a, "Autopilot could not journal that its breaker has tripped", "error", err.Error())
+		p.sayOnce(a, "Autopilot could not write to the journal that its breaker has tripped", "error", err.Error())
 	} else {
 		p.announce(cluster.Autopilot, true, "Autopilot has stopped, because %s. Find the cause, and then run `gpuctl autopilot reset`.", why)
 	}

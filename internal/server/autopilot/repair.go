@@ -27,7 +27,7 @@ func (p *Autopilot) carryOn(ctx context.Context) {
 	}
 	states, err := e.Advance(ctx, cluster.Request{Action: cluster.Repair}, ids)
 	if err != nil && ctx.Err() == nil {
-		p.opts.Log.Warn("Autopilot will try a step of a repair again", "error", err.Error())
+		p.opts.Log.Warn("Autopilot will retry a repair step", "error", err.Error())
 	}
 	for _, r := range states {
 		p.announceSteps(r)

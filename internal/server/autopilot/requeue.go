@@ -29,9 +29,9 @@ func (p *Autopilot) requeueStalled(ctx context.Context, a *scoring.Assessment, f
 		switch count, last := requeues(a.Snapshot, j.ID); {
 		case backingOff || last.After(j.Start): // the queue has not been read since
 		case j.Interactive || j.NoRequeue:
-			p.sayOnce(a, "Autopilot leaves a stalled job that cannot be requeued to its owner", "job", j.ID, "user", j.User)
+			p.sayOnce(a, "Autopilot cannot requeue a stalled job; its owner must restart it", "job", j.ID, "user", j.User)
 		case count >= maxRequeues:
-			p.sayOnce(a, "Autopilot has requeued a job too often today, and leaves it to a person", "job", j.ID)
+			p.sayOnce(a, "Autopilot has requeued a job too often today; a person must decide what to do", "job", j.ID)
 		case !p.opts.Act:
 			p.sayOnce(a, "Autopilot would requeue a job", "job", j.ID, "finding", f.ID)
 		default:

@@ -17,7 +17,7 @@ func mfuMetrics() []Metric {
 			}
 		},
 	}, {
-		Name: "gpuctl_mfu_coverage_ratio", Help: "The share of the GPUs in jobs on which gpuctl_mfu_ratio rests.",
+		Name: "gpuctl_mfu_coverage_ratio", Help: "The share of the GPUs in jobs that gpuctl_mfu_ratio is based on.",
 		read: func(a *scoring.Assessment, emit emit) {
 			if a.MFU.Busy > 0 && a.GPUs.Read > 0 && !a.MFU.Percent.Stale && placementKnown(a) {
 				emit(float64(a.MFU.Covered) / float64(a.MFU.Busy))
@@ -43,10 +43,10 @@ func goodputMetrics() []Metric {
 	}
 	return []Metric{{
 		Name: "gpuctl_goodput_runtime_ratio", Labels: scoped,
-		Help: "The estimated share of allocated GPU time that made lasting progress in the window. The scope is cluster or account.",
+		Help: "The estimated share of allocated GPU time in the window that did useful work. The scope is cluster or account.",
 		read: each(func(t *scoring.Tally, emit emit) { emit(t.RuntimePercent() / 100) }),
 	}, {
-		Name: "gpuctl_goodput_floor_ratio", Labels: scoped, Help: "The same share if interrupted jobs had kept nothing.",
+		Name: "gpuctl_goodput_floor_ratio", Labels: scoped, Help: "The goodput if interrupted jobs had no checkpoints.",
 		read: each(func(t *scoring.Tally, emit emit) { emit(t.FloorPercent() / 100) }),
 	}, {
 		Name: "gpuctl_goodput_gpu_seconds", Labels: []string{"scope", "name", "class"},
@@ -57,10 +57,10 @@ func goodputMetrics() []Metric {
 			}
 		}),
 	}, {
-		Name: "gpuctl_goodput_interruptions", Labels: scoped, Help: "Attempts that were interrupted in the window.",
+		Name: "gpuctl_goodput_interruptions", Labels: scoped, Help: "Job attempts that were interrupted in the window.",
 		read: each(func(t *scoring.Tally, emit emit) { emit(float64(t.Interruptions)) }),
 	}, {
-		Name: "gpuctl_goodput_window_seconds", Help: "How far back goodput and queue wait reach.",
+		Name: "gpuctl_goodput_window_seconds", Help: "The length of the window that goodput and queue wait cover.",
 		read: func(a *scoring.Assessment, emit emit) { emit(a.Settings.Window.Seconds()) },
 	}}
 }

@@ -38,7 +38,7 @@ func Metrics(version string) []Metric {
 			emit(1, version, string(a.Snapshot.Mode), a.Snapshot.Site.Scheduler)
 		},
 	}, {
-		Name: "gpuctl_assessment_timestamp_seconds", Help: "When these figures were worked out.",
+		Name: "gpuctl_assessment_timestamp_seconds", Help: "When these metrics were computed.",
 		read: func(a *scoring.Assessment, emit emit) { emit(float64(a.Snapshot.Time.Unix())) },
 	}})
 }

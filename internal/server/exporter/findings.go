@@ -23,8 +23,8 @@ func findingMetrics() []Metric {
 	}
 	return []Metric{{
 		Name: "gpuctl_findings", Labels: []string{"rule", "verdict", "state"},
-		Help: "Findings that stand. The state is open, snoozed, or handled if its nodes take no work and it stalls no job. " +
-			"A rule that has none has no series.",
+		Help: "Current findings. The state is open, snoozed or handled. Handled means that its nodes are out of service and no job is stalled. " +
+			"A rule with no findings has no series.",
 		read: afterSchedulerAnswers(func(a *scoring.Assessment, emit emit) {
 			counts := map[[3]string]int{}
 			for _, f := range a.Findings {
@@ -36,14 +36,14 @@ func findingMetrics() []Metric {
 		}),
 	}, {
 		Name: "gpuctl_findings_open", Labels: []string{"verdict"},
-		Help: "Findings that still need somebody, to drain or to watch. It is 0 only if some GPU has a current reading.",
+		Help: "Findings that need attention, by verdict. It is 0 only if at least one GPU has a current reading.",
 		read: countOpen(func(f *scoring.Finding) string { return f.Verdict.String() }, scoring.HealthDrain, scoring.HealthWatch),
 	}, {
-		Name: "gpuctl_findings_open_by_severity", Labels: []string{"severity"}, Help: "The same findings, as critical or warning.",
+		Name: "gpuctl_findings_open_by_severity", Labels: []string{"severity"}, Help: "Findings that need attention, by severity.",
 		read: countOpen(func(f *scoring.Finding) string { return f.Severity.String() }, scoring.SeverityCritical, scoring.SeverityWarning),
 	}, {
 		Name: "gpuctl_findings_gpus_at_stake", Labels: ofFinding,
-		Help: "The GPUs that an open finding stalls, slows or endangers. The subject is a node, a job or something that nodes share.",
+		Help: "The GPUs that an open finding stalls, slows or puts at risk. The subject is a node, a job or something that nodes share.",
 		read: eachOpen(func(f *scoring.Finding) float64 { return float64(f.GPUsAtStake) }),
 	}, {
 		Name: "gpuctl_findings_critical", Labels: ofFinding, Help: "1 if an open finding's severity is critical, and 0 if it is a warning.",

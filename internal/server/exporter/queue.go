@@ -26,18 +26,18 @@ func queueMetrics() []Metric {
 	}
 	return []Metric{{
 		Name: "gpuctl_queue_wait_seconds", Labels: byPercentile, read: percentiles(false),
-		Help: "The 50th or 90th percentile of the wait from becoming eligible, in the window. The scope is cluster, partition, qos or size.",
+		Help: "The 50th or 90th percentile of the time from eligible to started, in the window. The scope is cluster, partition, qos or size.",
 	}, {
 		Name: "gpuctl_queue_wait_above_seconds", Labels: byPercentile, read: percentiles(true),
-		Help: "A lower bound, in place of a percentile that has not been reached because too many jobs still wait.",
+		Help: "A lower bound for a percentile that cannot be computed yet, because too many jobs are still waiting.",
 	}, {
-		Name: "gpuctl_queue_wait_oldest_seconds", Labels: scoped, Help: "The longest wait of an eligible job that is still going on.",
+		Name: "gpuctl_queue_wait_oldest_seconds", Labels: scoped, Help: "How long the oldest eligible job has been waiting.",
 		read: each(func(q *scoring.Queue) (float64, bool) { return q.Oldest.Seconds(), q.Pending > q.Blocked }),
 	}, {
-		Name: "gpuctl_queue_wait_pending_jobs", Labels: scoped, Help: "Jobs that wait, counting each task of an array, and held ones too.",
+		Name: "gpuctl_queue_wait_pending_jobs", Labels: scoped, Help: "Pending jobs, including held jobs. Each task of an array counts as one.",
 		read: each(func(q *scoring.Queue) (float64, bool) { return float64(q.Pending), true }),
 	}, {
-		Name: "gpuctl_queue_wait_pending_gpus", Labels: scoped, Help: "The GPUs that those jobs ask for.",
+		Name: "gpuctl_queue_wait_pending_gpus", Labels: scoped, Help: "The GPUs that pending jobs ask for.",
 		read: each(func(q *scoring.Queue) (float64, bool) { return float64(q.PendingGPUs), true }),
 	}, {
 		Name: "gpuctl_queue_wait_target_met_ratio", Labels: scoped, Help: "The share of jobs that started within queue.target, if that is set.",

@@ -28,11 +28,11 @@ func scoreMetrics() []Metric {
 		Name: "gpuctl_clustermax_score", Help: "The overall score, from 0 to 100. " + scoring.Disclaimer,
 		read: overall(func(s *scoring.Scorecard) int { return s.Score }),
 	}, {
-		Name: "gpuctl_clustermax_ceiling", Help: "What that unofficial score would be if every unknown criterion passed.",
+		Name: "gpuctl_clustermax_ceiling", Help: "What the unofficial overall score would be if every unknown criterion passed.",
 		read: overall(func(s *scoring.Scorecard) int { return s.Ceiling }),
 	}, {
 		Name: "gpuctl_clustermax_category_score", Labels: []string{"category"},
-		Help: "The unofficial score of a category in which some criterion could be judged.",
+		Help: "The unofficial score of a category in which at least one criterion could be checked.",
 		read: each(func(c *scoring.Category, emit emit) {
 			if c.HasEvidence() {
 				emit(float64(c.Score()), c.Name)

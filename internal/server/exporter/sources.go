@@ -18,7 +18,7 @@ func sourceMetrics() []Metric {
 	}
 	return []Metric{{
 		Name: "gpuctl_source_up", Labels: bySource,
-		Help: "1 if the source's latest poll brought data, and 0 if it failed. One that is loading, idle or absent has no series.",
+		Help: "1 if the source's latest poll returned data, and 0 if it failed. A source that is loading, idle or absent has no series.",
 		read: each(func(s *cluster.SourceStatus, emit emit) {
 			if s.Working() {
 				emit(1, s.Name)
@@ -31,27 +31,27 @@ func sourceMetrics() []Metric {
 		Help: "Always 1, with the source's state: loading, ok, partial, stale, failed, idle or absent.",
 		read: each(func(s *cluster.SourceStatus, emit emit) { emit(1, s.Name, string(s.State)) }),
 	}, {
-		Name: "gpuctl_source_last_success_timestamp_seconds", Labels: bySource, Help: "When the source last brought data.",
+		Name: "gpuctl_source_last_success_timestamp_seconds", Labels: bySource, Help: "When the source last returned data.",
 		read: each(func(s *cluster.SourceStatus, emit emit) {
 			if !s.LastOK.IsZero() {
 				emit(float64(s.LastOK.Unix()), s.Name)
 			}
 		}),
 	}, {
-		Name: "gpuctl_source_poll_duration_seconds", Labels: bySource, Help: "How long its latest poll took.",
+		Name: "gpuctl_source_poll_duration_seconds", Labels: bySource, Help: "How long the source's latest poll took.",
 		read: each(func(s *cluster.SourceStatus, emit emit) {
 			if s.Took > 0 && s.State != cluster.SourceIdle {
 				emit(s.Took.Seconds(), s.Name)
 			}
 		}),
 	}, {
-		Name: "gpuctl_source_gpus_read", Help: "GPUs that have a current reading. A fault of any other raises no finding.",
+		Name: "gpuctl_source_gpus_read", Help: "GPUs that have a current reading. gpuctl cannot find faults on the others.",
 		read: func(a *scoring.Assessment, emit emit) { emit(float64(a.GPUs.Read)) },
 	}, {
-		Name: "gpuctl_source_gpus_in_service", Help: "The GPUs of nodes that take work and are powered on, which should therefore be read.",
+		Name: "gpuctl_source_gpus_in_service", Help: "GPUs on nodes that are in service and powered on. All of them should be read.",
 		read: sumInService(func(n *scoring.Node, _ time.Time) int { return n.GPUCount() }),
 	}, {
-		Name: "gpuctl_source_gpus_unread", Help: "Those of the GPUs in service whose node gives no current reading.",
+		Name: "gpuctl_source_gpus_unread", Help: "GPUs in service whose node has no current reading.",
 		read: sumInService(func(n *scoring.Node, now time.Time) int {
 			if status := n.BestRead(cluster.GPUSubsystem, now); status != nil && status.Origin.Fresh(now) && status.Count > 0 {
 				// The two counts may differ, because a scheduler counts MIG slices. A missing GPU raises a finding instead.
@@ -64,7 +64,7 @@ func sourceMetrics() []Metric {
 		read: afterSchedulerAnswers(func(a *scoring.Assessment, emit emit) { emit(float64(len(a.UnknownNodes()))) }),
 	}, {
 		Name: "gpuctl_source_signal_unread_nodes", Labels: []string{"signal"},
-		Help: "Nodes in service on which a source failed to read a signal: kernel-log, gpu-memory or port-state. One in check.ignore has no series.",
+		Help: "Nodes in service on which a source failed to read a signal: kernel-log, gpu-memory or port-state. Signals in check.ignore have no series.",
 		read: afterSchedulerAnswers(func(a *scoring.Assessment, emit emit) {
 			for _, s := range a.UnreadSignals() {
 				if !s.Ignored && (s.Failed != nil || a.GPUs.Read > 0) {

@@ -71,7 +71,7 @@ func (n *notifier) keepUpdating(ctx context.Context, name string, r route) {
 			continue
 		}
 		if failures > 0 {
-			n.log.InfoContext(ctx, "No notification is waiting any more", "route", name)
+			n.log.InfoContext(ctx, "No more notifications are waiting to be sent", "route", name)
 		}
 		failures, pause = 0, checkEvery
 	}

@@ -105,7 +105,7 @@ func (s *store) load(name string) map[string]alerts {
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		aside := path + ".unusable-" + time.Now().UTC().Format("20060102T150405")
-		s.log.Warn("Setting aside the file of sent notifications, so open findings will be sent again",
+		s.log.Warn("Cannot use the file of sent notifications, so open findings will be sent again",
 			"file", path, "to", aside, "why", errors.Join(err, os.Rename(path, aside)))
 	}
 	return map[string]alerts{}

@@ -43,7 +43,7 @@ type account struct {
 // Listen creates the socket. It replaces one that a server has left behind.
 func Listen(ctx context.Context, path string) (*Listener, error) {
 	if !hasPeerCredentials {
-		return nil, errors.New("--socket needs Linux, whose kernel says who is calling")
+		return nil, errors.New("--socket needs Linux, because it asks the kernel which user is connecting")
 	}
 	const longestPath = 107
 	if len(path) > longestPath {

@@ -83,7 +83,7 @@ func (o *ownReadings) report(a *scoring.Assessment, n *scoring.Node, read *clust
 	case n.ReadFailure(read.Subsystem, a.Snapshot.Time) != "":
 		r.Gap = "the server could not read all of it"
 	case n.Health > scoring.HealthOK && read.Subsystem == cluster.HostSubsystem: // what is left out below must not make the node seem healthy
-		r.Gap = "the server has a finding on this node, which may rest on readings that only operators get"
+		r.Gap = "the server has a finding on this node, which may be based on readings that only operators can see"
 	}
 	alone := o.ownsAll(n.Jobs)
 	switch read.Subsystem {

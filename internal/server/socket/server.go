@@ -131,7 +131,7 @@ func (s *Server) admit(ctx context.Context, conn *accountConn) (caller, error) {
 	case s.Operators != nil && s.operators.Load() == nil && !s.isOperator(caller{conn, name}):
 		return caller{}, refusal{http.StatusServiceUnavailable, "it does not know the scheduler's operators yet"}
 	case snapshot.Site.OwnJobsOnly:
-		return caller{}, refusal{http.StatusServiceUnavailable, "the scheduler hides jobs from its account " + snapshot.Site.User + "; make that an operator"}
+		return caller{}, refusal{http.StatusServiceUnavailable, "the scheduler hides jobs from its account; make " + snapshot.Site.User + " an operator"}
 	default:
 		return caller{conn, name}, nil
 	}

@@ -68,7 +68,7 @@ func (s speeds) peersOf(r *cluster.TestResult) reference {
 	if len(values) < minPeers {
 		return reference{}
 	}
-	return reference{median(values), fmt.Sprintf("the median of %d peers", len(values))}
+	return reference{median(values), fmt.Sprintf("the median of %d similar nodes", len(values))}
 }
 
 // median returns the higher of the two middle values if their number is even. A fault can only make a speed lower.
@@ -94,12 +94,12 @@ func (o *outcome) compare(all speeds) {
 	case o.Value < faultyRatio*o.published.value:
 		o.Verdict, expected = cluster.TestFail, o.published
 	case expected.value == 0:
-		o.Detail += "; the speed was not judged, because there are no peers and no published figure"
+		o.Detail += "; the speed was not checked, because there is no similar node or published figure to compare with"
 	case o.Value < ratio*expected.value:
 		o.Verdict = cluster.TestUnknown
 		o.Detail += "; test more nodes of this kind to see whether that is normal here"
 	case o.Value < ratio*o.published.value:
-		o.Detail += fmt.Sprintf("; its peers are also below %g %s (%s)", o.published.value, o.Unit, o.published.from)
+		o.Detail += fmt.Sprintf("; similar nodes are also below %g %s (%s)", o.published.value, o.Unit, o.published.from)
 	}
 	o.Expected, o.ExpectedFrom = expected.value, expected.from
 	if o.Verdict != cluster.TestPass {

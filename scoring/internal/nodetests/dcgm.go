@@ -63,7 +63,7 @@ func (d *diagTally) conclude(level cluster.TestLevel, report *diagReport, out *c
 	case d.failures != nil:
 		return fail("%s", textfmt.FirstFew(d.failures))
 	case out.Code == codeIsolateGPU:
-		return fail("dcgmi found an error that calls for isolating a GPU")
+		return fail("dcgmi found an error that means a GPU must be taken out of use")
 	case report == nil:
 		return unknown("its report cannot be read%s", because(cmp.Or(out.Stderr, out.Stdout)))
 	case report.RuntimeError != "":

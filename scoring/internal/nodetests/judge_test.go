@@ -85,7 +85,7 @@ func TestDiag(t *testing.T) {
 func TestNCCL(t *testing.T) {
 	healthy := allReduce(2, 300)
 	checkTool(t, cluster.NCCLTest, map[string]toolCase{
-		"no reference":      {stdout: healthy, want: "pass: all-reduce of 16 GiB on 2 GPUs; the speed was not judged"},
+		"no reference":      {stdout: healthy, want: "pass: all-reduce of 16 GiB on 2 GPUs; the speed was not checked"},
 		"wrong values":      {stdout: strings.Replace(healthy, "0 OK", "3 FAILED", 1), code: 7, want: "fail: all-reduce gave wrong results"},
 		"an ECC error":      {stdout: "n1: Test CUDA failure common.cu:1 'uncorrectable ECC error encountered'", code: 2, want: "fail"},
 		"an old driver":     {stdout: "n1: Test CUDA failure common.cu:1 'driver'", code: 2, want: "unknown: the run did not finish: Test CUDA failure"},
@@ -111,7 +111,7 @@ func TestBurn(t *testing.T) {
 		"a worker died":        {stdout: strings.Replace(healthy, "- 0 ", "- -1  (DIED!)", 1), want: "fail: the worker of a GPU died"},
 		"errors, then stopped": {stdout: "proc'd: 1 (1 Gflop/s)   errors: 7  (WARNING!)", code: 124, want: "fail: a GPU gave wrong results"},
 		"no kernel file":       {stdout: faulty, stderr: "Couldn't init a GPU test: no file", want: "unknown: Couldn't init"},
-		"a worker that hangs":  {stdout: hung.String() + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished only 1 of the 9 batches that another did"},
+		"a worker that hangs":  {stdout: hung.String() + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished too few batches: 1, while another GPU finished 9"},
 		"a GPU did nothing":    {stdout: burn(350000, 0), want: "unknown: GPU 1 finished no work"},
 		"a GPU left out":       {stdout: burn(350000), want: "unknown: it covered 1 of the node's 2 GPUs"},
 		"cut short":            {stdout: healthy[:200], want: "unknown: it did not finish"},
@@ -175,7 +175,7 @@ func TestASpeedIsComparedWithPeersAndPublishedFigures(t *testing.T) {
 		}
 		return all
 	}
-	const published, peers = "460 Azure's published limit", " the median of 2 peers"
+	const published, peers = "460 Azure's published limit", " the median of 2 similar nodes"
 	for name, c := range map[string]struct {
 		speeds, stored []float64
 		age            time.Duration

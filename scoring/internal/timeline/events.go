@@ -166,7 +166,7 @@ func failedJobs(s *cluster.Snapshot) (events []Event) {
 		if ending := endings[j.State]; ending != "" && j.GPUs > 0 && !j.Start.IsZero() && !j.End.IsZero() {
 			e := Event{
 				At: j.End, Kind: KindJob, Subject: "job " + j.ID, Nodes: j.Nodes, Job: j.ID, By: j.User, Source: s.Accounting.Origin.Source,
-				Summary: fmt.Sprintf("%s %s, after %s on %s", j.Name, ending, textfmt.Duration(j.End.Sub(j.Start)), textfmt.Count(j.GPUs, "GPU")),
+				Summary: fmt.Sprintf("%s %s after %s on %s", j.Name, ending, textfmt.Duration(j.End.Sub(j.Start)), textfmt.Count(j.GPUs, "GPU")),
 			}
 			if j.State == cluster.NodeFail || j.State == cluster.BootFail {
 				e.Gravity = fleet.Watch

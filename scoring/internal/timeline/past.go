@@ -27,7 +27,7 @@ func findingEvents(r *cluster.FindingRecord) []Event {
 	}
 	events = append(events, e)
 	if !r.Open() {
-		e.At, e.Kind, e.Gravity, e.Summary = r.End, KindCleared, fleet.OK, "no longer: "+r.Summary
+		e.At, e.Kind, e.Gravity, e.Summary = r.End, KindCleared, fleet.OK, "ended: "+r.Summary
 		if unseen := r.End.Sub(r.LastSeen); unseen > cluster.ShortestGap {
 			e.Summary += " (last seen " + textfmt.Duration(unseen) + " earlier)"
 		}
@@ -49,7 +49,7 @@ func gaps(s *cluster.Snapshot, watchedFrom time.Time) (events []Event) {
 		if length := next.Sub(span.To); length > cluster.ShortestGap {
 			events = append(events, Event{
 				At: next, Kind: KindGap, Subject: "cluster", Source: "history",
-				Summary: "gpuctl was not watching for " + textfmt.Duration(length) + "; a fault that left no trace is not listed",
+				Summary: "gpuctl was not watching for " + textfmt.Duration(length) + ", so faults from that time may be missing",
 			})
 		}
 	}
@@ -67,7 +67,7 @@ func unwatchedDrops(f *fleet.Fleet) (events []Event) {
 				if span := rise.To.Sub(rise.From); rise.Metric == uint8(cluster.LinkDowned) && span > cluster.ShortestGap && p.Resumed {
 					events = append(events, Event{
 						At: rise.To, Kind: KindLink, Gravity: fleet.Watch, Subject: n.Name, Nodes: []string{n.Name}, Source: "history",
-						Summary: fmt.Sprintf("port %s went down %s in the %s before", p.Name(), textfmt.Count(int(rise.By), "time"), textfmt.Duration(span)),
+						Summary: fmt.Sprintf("port %s went down %s in the previous %s", p.Name(), textfmt.Count(int(rise.By), "time"), textfmt.Duration(span)),
 					})
 				}
 			}
@@ -85,11 +85,11 @@ func moves(past *cluster.Past) (events []Event) {
 	for _, g := range past.GPUs {
 		e := Event{Kind: KindMoved, Subject: g.Node, Nodes: []string{g.Node}, Source: "history"}
 		if from, moved := cameFrom[g.UUID]; moved {
-			e.At, e.Summary = g.FirstSeen, g.Label()+" is now here; it was in "+from
+			e.At, e.Summary = g.FirstSeen, g.Label()+" was moved here from "+from
 			events = append(events, e)
 		}
 		if !g.GoneAt.IsZero() {
-			e.At, e.Summary = g.GoneAt, g.Label()+" has left "+cmp.Or(g.BusID, "the node")
+			e.At, e.Summary = g.GoneAt, g.Label()+" was removed from "+cmp.Or(g.BusID, "the node")
 			events = append(events, e)
 		}
 		cameFrom[g.UUID] = g.Node

@@ -19,7 +19,7 @@ func describeStep(e *Event, r *cluster.JournalRecord) (keep bool) {
 			e.Summary = strings.TrimSuffix(strings.TrimSuffix(r.ReasonAfter, claim), "; ")
 		}
 	case cluster.Reset, cluster.Reboot:
-		e.Gravity, e.Summary = fleet.Unknown, strings.TrimSuffix("to repair it: "+w.Summary, ": ")
+		e.Gravity, e.Summary = fleet.Unknown, strings.TrimSuffix("for a repair: "+w.Summary, ": ")
 		return w.Kind == cluster.Repair
 	case cluster.Undrain:
 		if r.Effect == cluster.Done {

@@ -19,7 +19,7 @@ func parse(out string) ([]object, error) {
 	}
 	var gpus []object
 	if start < 0 || json.NewDecoder(strings.NewReader(out[start:])).Decode(&gpus) != nil {
-		return nil, errors.New("its reply is not the JSON expected: " + shell.Summary(out))
+		return nil, errors.New("its reply is not the expected JSON: " + shell.Summary(out))
 	}
 	return gpus, nil
 }

@@ -70,7 +70,7 @@ func TestAMDInBothShapes(t *testing.T) {
 		expect.Equal(t, []any{g.VBIOS, g.Readings[cluster.PowerLimitWatts].Value}, []any{"022.040", 750.0})
 		expect.Equal(t, clustertest.Rules(r), []string{"ecc-uncorrectable"})
 	}
-	expect.Contains(t, amd(t, gpus[:50]).Problem, "not the JSON expected")
+	expect.Contains(t, amd(t, gpus[:50]).Problem, "not the expected JSON")
 }
 
 func TestAMDSample(t *testing.T) {

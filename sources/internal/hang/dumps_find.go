@@ -108,7 +108,7 @@ func (v *visit) ownDumps(files []dumpFile, clockAhead time.Duration) ([]dumpFile
 		case rival == nil:
 			return slices.DeleteFunc(files, func(f dumpFile) bool { return f.prefix() != prefix || newest.written.Sub(f.written) > oneHang }), nil
 		case !namesJob(prefix, rival):
-			doubt = fmt.Errorf("%s* may be those of job %s; put $SLURM_JOB_ID in TORCH_FR_DUMP_TEMP_FILE", prefix, rival.ID)
+			doubt = fmt.Errorf("%s* may belong to job %s; put $SLURM_JOB_ID in TORCH_FR_DUMP_TEMP_FILE", prefix, rival.ID)
 		}
 	}
 	return nil, doubt

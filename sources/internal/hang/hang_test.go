@@ -285,7 +285,7 @@ func TestDumps(t *testing.T) {
 		"of either job": {func(w *world) {
 			rival(w, w.job.WorkDir)
 			w.writeDumps(w.job.WorkDir+"/trace_", recently)
-		}, "may be those of job"},
+		}, "may belong to job"},
 		"beside a job in another folder": {func(w *world) {
 			rival(w, w.bin)
 			w.writeDumps(w.job.WorkDir+"/trace_", recently)

@@ -133,7 +133,7 @@ func (f *follower) report(origin cluster.Origin, zone time.Duration, named bool)
 	log := &cluster.JobLog{Origin: &origin, Comment: f.output.Comment, Zone: zone, Named: named}
 	chosen := f.combine(log)
 	if chosen == nil {
-		log.Problem = "it writes to no file; if it keeps a log of its own, name that with `gpuctl job " + f.job.ID + " --log FILE`"
+		log.Problem = "it has no output file; if it keeps its own log, name that with `gpuctl job " + f.job.ID + " --log FILE`"
 		return log
 	}
 	origin.Via = "tail " + chosen.path

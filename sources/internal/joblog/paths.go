@@ -91,7 +91,7 @@ func (p *paths) remember(site string, j *cluster.Job, o cluster.Output) {
 		return
 	}
 	if err := p.append(e); err != nil {
-		p.err = cluster.Marked(cluster.ErrPartial, "the paths of logs are not being remembered: "+err.Error())
+		p.err = cluster.Marked(cluster.ErrPartial, "cannot save the paths of logs: "+err.Error())
 	}
 }
 

@@ -81,7 +81,7 @@ func (s *Source) Poll(ctx context.Context, req cluster.PollRequest) (cluster.Upd
 	case j == nil || j.State != cluster.Running:
 		return cluster.Update{}, nil
 	case j.User != req.Snapshot.Site.User:
-		return cluster.Update{}, fmt.Errorf("job %s is %s's, and gpuctl steps only into your own", j.ID, j.User)
+		return cluster.Update{}, fmt.Errorf("job %s belongs to %s, and gpuctl starts steps only in your own jobs", j.ID, j.User)
 	case s.step == nil:
 		s.step = s.start(ctx, j, req.Now)
 	}

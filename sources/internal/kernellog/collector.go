@@ -76,7 +76,7 @@ func (c *Collector) Read(results shell.Results, stamp cluster.Origin) []cluster.
 	case log.Err != nil:
 		report.Problem = "the kernel log cannot be read, so Xid errors are unknown; join the group adm or systemd-journal, or set kernel.dmesg_restrict=0"
 	case err != nil || !whole:
-		report.Problem = "/proc/uptime cannot be read, so the kernel log cannot be dated"
+		report.Problem = "/proc/uptime cannot be read, so the times in the kernel log are unknown"
 	default:
 		report.Xids = c.date(parse(log.Stdout, stamp.At.Add(-time.Duration(uptime*float64(time.Second)))), &stamp)
 	}

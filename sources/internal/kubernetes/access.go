@@ -18,7 +18,7 @@ func (c *Client) may(ctx context.Context, verb string, r Resource, namespace str
 		body: map[string]any{"spec": map[string]any{"resourceAttributes": attributes}},
 	}, &review)
 	if err == nil && review.Status.Allowed == nil {
-		err = c.explain(malformedError{errors.New("it gives no verdict")}, what)
+		err = c.explain(malformedError{errors.New("it says neither yes nor no")}, what)
 	}
 	return err == nil && *review.Status.Allowed, err
 }

@@ -68,7 +68,7 @@ func describe(err error, name, host, what string) string {
 	over, tooLarge := errors.AsType[*limit.Error](err)
 	switch code := statusOf(err); {
 	case tooLarge:
-		return fmt.Sprintf("asked to %s, %s sent a reply that was given up: %v", what, name, over)
+		return fmt.Sprintf("when asked to %s, %s sent a reply that gpuctl stopped reading: %v", what, name, over)
 	case code == http.StatusUnauthorized:
 		return fmt.Sprintf("%s refused the credentials in the kubeconfig (401): they have expired or are wrong; log in again", name)
 	case code == http.StatusForbidden && strings.Contains(err.Error(), rbacDenialText): // a webhook's 403 keeps its own reason
@@ -78,11 +78,11 @@ func describe(err error, name, host, what string) string {
 	case code != 0:
 		return fmt.Sprintf("%s would not %s (%d): %.300s", name, what, code, err)
 	case isMalformed && errors.Is(malformed.error, io.EOF):
-		return fmt.Sprintf("asked to %s, %s sent an empty reply; check any proxy in front of %s", what, name, host)
+		return fmt.Sprintf("when asked to %s, %s sent an empty reply; check any proxy in front of %s", what, name, host)
 	case isMalformed:
-		return fmt.Sprintf("asked to %s, %s sent a broken reply (%v); check that %s is the API server", what, name, err, host)
+		return fmt.Sprintf("when asked to %s, %s sent a broken reply (%v); check that %s is the API server", what, name, err, host)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("asked to %s, %s did not answer in time at %s", what, name, host)
+		return fmt.Sprintf("when asked to %s, %s did not answer in time at %s", what, name, host)
 	case untrusted:
 		return fmt.Sprintf("%s is not trusted (%v); check the certificate authority in the kubeconfig", host, err)
 	case strings.HasPrefix(err.Error(), execPluginErrorPrefix):

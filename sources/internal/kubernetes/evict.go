@@ -46,7 +46,7 @@ func (d *Drainer) Evictions(ctx context.Context, nodes []string) ([]cluster.Evic
 			GPUs: r.allocation(p).gpus, Orphan: p.Metadata.controller().Kind == "",
 		}
 		if _, isSlurmd := r.slurmd(p); isSlurmd {
-			e.Refusal = "it is a node of Slurm, whose jobs would be killed; " + slurmpods.ThroughSlurm
+			e.Refusal = "it is a Slurm node, and its jobs would be killed; " + slurmpods.ThroughSlurm
 			continue
 		}
 		calls.Go(func() error {

@@ -188,7 +188,7 @@ func testKueueFails(t *testing.T, l *kubelab.Lab) {
 		code          int
 		body, wantErr string
 	}{
-		{"/apis/kueue.x-k8s.io/v1beta2/workloads", 500, status(500), "what waits in Kueue is missing"},
+		{"/apis/kueue.x-k8s.io/v1beta2/workloads", 500, status(500), "pending Kueue Workloads are missing"},
 		{"/apis/kueue.x-k8s.io", 200, `{"versions":[{"version":"v9"}]}`, "serves kueue.x-k8s.io/v9, which this gpuctl cannot read"},
 	} {
 		u, err := open(t, l.ViaHandler(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {

@@ -145,7 +145,7 @@ func (l *Logs) read(ctx context.Context, f *follower, pods []*Pod, now time.Time
 		}
 	}
 	if f.logs == nil {
-		log.Problem = "it has no pods now, and a log goes with its pod; name a copy with --log FILE"
+		log.Problem = "its pods are gone, and their logs with them; name a copy with --log FILE"
 	}
 	for i, candidate := range f.logs {
 		if read := candidate.parser.Log(); i == 0 || joblog.Worth(read) > joblog.Worth(&log.TrainingLog) {

@@ -179,7 +179,7 @@ func testConfined(t *testing.T, l *kubelab.Lab) {
 	s = open(t, l.User(t, "wider", kubelab.Grant{Resources: "nodes,namespaces"}, kubelab.Grant{Namespace: "vision", Resources: "pods"})).read()
 	expect.Equal(t, jobs(s), []string{"vision/train running 2 [gpu-1]"})
 	expect.Equal(t, []any{nodes(s), s.Nodes[1].UseUnknown}, []any{[]string{"gpu-1 ready 2/8", "gpu-2 ready 0/8"}, true})
-	expect.Contains(t, s.Site.Hidden, "pods outside vision", "what waits in Kueue")
+	expect.Contains(t, s.Site.Hidden, "pods outside vision", "pending Kueue Workloads")
 
 	u, err := open(t, l.User(t, "nodes-only", kubelab.Grant{Resources: "nodes"})).poll(cluster.SchedulerRole)
 	expect.Fails(t, err, "may not list pods")

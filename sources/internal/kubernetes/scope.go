@@ -142,7 +142,7 @@ func (s *scope) hidden(claimed bool) string {
 	add(len(s.pods.namespaces) == 0, "any pod")
 	add(len(s.pods.namespaces) > 0 && !s.everyPod() && !s.chosen, outside)
 	add(s.lacks(s.jobs), "Jobs that have no pods yet")
-	add(s.lacks(s.workloads), "what waits in Kueue")
+	add(s.lacks(s.workloads), "pending Kueue Workloads")
 	add(claimed && (s.slicesHidden || s.claimsHidden), "GPUs that are claimed through DRA")
 	var text string
 	if s.chosen {

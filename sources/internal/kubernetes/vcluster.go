@@ -46,9 +46,9 @@ func (n *Node) ownedByHost() bool { return n.fake() || n.Metadata.Labels[vcluste
 func (v *view) hostHidden() (text string) {
 	for _, n := range v.nodes {
 		if n.fake() {
-			return "This is a vCluster: how many GPUs its nodes have, and who else uses them, shows only on its host cluster."
+			return "This is a vCluster. Only its host cluster shows how many GPUs its nodes have, and who else uses them."
 		} else if n.ownedByHost() {
-			text = "This is a vCluster: who else uses its nodes shows only on its host cluster."
+			text = "This is a vCluster. Only its host cluster shows who else uses its nodes."
 		}
 	}
 	return text
@@ -58,7 +58,7 @@ func (v *view) hostHidden() (text string) {
 func (v *view) vetHost(changes []cluster.Change) error {
 	for _, c := range changes {
 		if n := v.nodes[c.Node]; n != nil && n.ownedByHost() {
-			return fmt.Errorf("%s belongs to this vCluster's host, which would not heed a change made here; %s it on the host cluster", c.Node, c.Action)
+			return fmt.Errorf("%s belongs to this vCluster's host, which would ignore a change made here; %s it on the host cluster", c.Node, c.Action)
 		}
 	}
 	return nil

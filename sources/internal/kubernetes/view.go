@@ -80,7 +80,7 @@ func (w *watcher) read(ctx context.Context, c *Client, namespaces []string, now 
 	v := &view{scope: w.scope, skew: w.skew, version: strings.TrimPrefix(server.GitVersion, "v")}
 	err := w.fill(ctx, c, v)
 	if len(v.scope.pods.namespaces) == 0 {
-		refusal := fmt.Errorf("this account may not list pods on %s (403), neither everywhere nor in the namespace %s; "+
+		refusal := fmt.Errorf("this account may not list pods on %s (403), in all namespaces or in the namespace %s; "+
 			"name its namespaces under kubernetes.namespaces in the config, or ask the cluster's administrator", c.Context, c.Namespace)
 		w.scope = nil
 		v.partialErr = refusal
@@ -129,7 +129,7 @@ func (w *watcher) fill(ctx context.Context, c *Client, v *view) error {
 	v.devices = devicesOf(offered)
 	v.queued = newWorkloadIndex(v.workloads)
 	if v.partialErr != nil {
-		v.partialErr = fmt.Errorf("what waits in Kueue is missing: %w", v.partialErr)
+		v.partialErr = fmt.Errorf("pending Kueue Workloads are missing: %w", v.partialErr)
 	}
 	return cmp.Or(errs[:]...)
 }

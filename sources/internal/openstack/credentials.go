@@ -76,10 +76,10 @@ func normalizeDomains(auth *gophercloud.AuthOptions) error {
 	if scope := auth.Scope; scope != nil && scope.DomainID != "" {
 		scope.DomainName = ""
 	} else if scope != nil && scope.ProjectName != "" && scope.DomainName == "" && auth.ApplicationCredentialSecret == "" {
-		return errors.New("project_name in clouds.yaml needs project_domain_name beside it, which is often Default")
+		return errors.New("project_name in clouds.yaml also needs project_domain_name, which is often Default")
 	}
 	if auth.Username != "" && auth.DomainID+auth.DomainName == "" && auth.ApplicationCredentialID == "" && auth.Password != "" {
-		return errors.New("username in clouds.yaml needs user_domain_name beside it, which is often Default")
+		return errors.New("username in clouds.yaml also needs user_domain_name, which is often Default")
 	}
 	return nil
 }

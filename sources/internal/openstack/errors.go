@@ -68,11 +68,11 @@ func advice(of service, status int) string {
 	case status == http.StatusUnauthorized && of.name != keystone.name:
 		return "; it refuses even a new token, so check that it can reach Keystone"
 	case status == http.StatusNotAcceptable && of.versions != nil:
-		return "; gpuctl speaks its microversion " + strings.Join(of.versions, " or ") + ", which needs OpenStack Rocky or later"
+		return "; gpuctl uses microversion " + strings.Join(of.versions, " or ") + ", which needs OpenStack Rocky or later"
 	case status == http.StatusTooManyRequests:
 		return "; consider a longer poll.scheduler"
 	case status/100 == 3:
-		return "; gpuctl follows no redirect, so correct its address in the catalog or in clouds.yaml"
+		return "; gpuctl does not follow redirects, so correct its address in the catalog or in clouds.yaml"
 	default:
 		return ""
 	}

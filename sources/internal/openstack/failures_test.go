@@ -51,16 +51,16 @@ func TestABadReplyIsNeverAnEmptyCloud(t *testing.T) {
 	for says, handler := range map[string]http.HandlerFunc{
 		"refuses even a new token":                   answer(401, ""),
 		"429 Too Many Requests":                      headers(429, "Retry-After", "0"),
-		"(Minimum is 2.90); gpuctl speaks":           answer(406, `{"computeFault": {"message": "Minimum is 2.90."}}`),
+		"(Minimum is 2.90); gpuctl uses":             answer(406, `{"computeFault": {"message": "Minimum is 2.90."}}`),
 		"500 Internal Server Error (xxxxx or xxxxx)": answer(500, `{"errors": [{"detail": "`+token+` or `+password+`"}]}`),
 		"(Locked)":                         answer(409, `{"error_message": "{\"faultstring\": \"Locked\"}"}`),
-		"follows no redirect":              headers(307, "Location", "/elsewhere"),
+		"does not follow redirects":        headers(307, "Location", "/elsewhere"),
 		"is not JSON":                      answer(200, "<html>Sign in</html>"),
 		"is cut short":                     answer(200, ""),
 		`without any "servers"`:            answer(200, `{"servers": null}`),
 		"check its address":                answer(200, `{"versions": []}`),
 		"a form that gpuctl does not know": answer(200, `{"servers": [{"id": 7}]}`),
-		"leads nowhere new":                answer(200, `{"servers": [], "servers_links": [{"rel": "next", "href": "/servers?marker=same"}]}`),
+		"returns nothing new":              answer(200, `{"servers": [], "servers_links": [{"rel": "next", "href": "/servers?marker=same"}]}`),
 		"403 Forbidden":                    answer(403, ""),
 	} {
 		t.Run(says, func(t *testing.T) {
@@ -88,9 +88,9 @@ func TestALongPauseIsKeptAcrossPolls(t *testing.T) {
 	w := newFakeCloud(t)
 	w.once(listServers, headers(429, "Retry-After", "3000"))
 	set := w.open()
-	conformance.Refused(t, set, "Nova limits the rate of requests")
+	conformance.Refused(t, set, "Nova is limiting requests")
 	asked := w.count("/compute/")
-	conformance.Refused(t, set, "Nova limits the rate of requests")
+	conformance.Refused(t, set, "Nova is limiting requests")
 	expect.Equal(t, w.count("/compute/"), asked)
 }
 

@@ -41,7 +41,7 @@ func list[T any](ctx context.Context, c *Cloud, s service, path, key string, fil
 		}
 		all = append(all, items...)
 		if err := limit.CheckItems(max(len(all), len(seen))); err != nil { // pages may be empty
-			return nil, at, fmt.Errorf("%s's list of %s was given up: %w", s.name, key, err)
+			return nil, at, fmt.Errorf("gpuctl stopped reading %s's list of %s: %w", s.name, key, err)
 		}
 
 		link := nextLink(page, key)
@@ -50,7 +50,7 @@ func list[T any](ctx context.Context, c *Cloud, s service, path, key string, fil
 		}
 		next, err := url.Parse(link)
 		if err != nil || !next.Query().Has("marker") || seen[next.Query().Get("marker")] {
-			return nil, at, fmt.Errorf("%s has more of %s, but its link to the next page leads nowhere new", s.name, path)
+			return nil, at, fmt.Errorf("%s has more pages of %s, but its link to the next page returns nothing new", s.name, path)
 		}
 		seen[next.Query().Get("marker")] = true
 		query.Set("marker", next.Query().Get("marker"))

@@ -64,7 +64,7 @@ func (c *Cloud) send(ctx context.Context, r request) (http.Header, error) {
 		version, pause := c.version[r.name], time.Until(c.pausedUntil[r.name])
 		c.mu.Unlock()
 		if pause > maxWait {
-			return nil, fmt.Errorf("%s limits the rate of requests, and has asked for none in the next %v; consider a longer poll.scheduler",
+			return nil, fmt.Errorf("%s is limiting requests, and asks for a pause of %v; consider a longer poll.scheduler",
 				r.name, pause.Round(time.Second))
 		}
 		select {

@@ -131,7 +131,7 @@ func (a *authenticator) session(ctx context.Context, expired *session) (*session
 	if hasStatus(err, http.StatusUnauthorized) || c.auth.TokenID != "" && hasStatus(err, http.StatusNotFound) {
 		a.refused = c.auth
 		a.refusal = fmt.Errorf("the credentials of the cloud %q are wrong or have expired, or give no role in its project: "+
-			"Keystone refused them, and is not asked again until they change in clouds.yaml or secure.yaml", a.name)
+			"Keystone refused them, and gpuctl will not try again until they change in clouds.yaml or secure.yaml", a.name)
 		err = a.refusal
 	}
 	a.current = s

@@ -66,7 +66,7 @@ func (s *Source) readActivity(ctx context.Context, req cluster.PollRequest, p pl
 	s = s.withoutUnknownNames(ctx, p.extent())
 	activity := &cluster.Activity{
 		Origin: &cluster.Origin{
-			Source: source, Via: "the past of the GPU exporter's series", Exact: standardFields[0].query(s, p.step),
+			Source: source, Via: "the history of the GPU exporter's series", Exact: standardFields[0].query(s, p.step),
 			At: req.Now, TTL: time.Hour + p.step/4, Monitored: true,
 		},
 		From: p.spans[0].from, Period: p.step, Nodes: map[string][]cluster.Period{},

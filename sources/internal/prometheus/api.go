@@ -119,7 +119,7 @@ func (s *Source) describeError(ctx context.Context, err error) error {
 	_, tooLarge := errors.AsType[*limit.Error](err)
 	switch {
 	case tooLarge:
-		return fmt.Errorf("the reply of %s was given up: %w; if it holds other clusters too, set prometheus.selector", s.address, err)
+		return fmt.Errorf("gpuctl stopped reading the reply of %s: %w; if it holds other clusters too, set prometheus.selector", s.address, err)
 	case untrusted:
 		return fmt.Errorf("the certificate of %s is not trusted (%w); for a private CA, set prometheus.ca_file", s.address, urlErr.Err)
 	case unreached && strings.Contains(err.Error(), "remote error: tls"):
@@ -136,7 +136,7 @@ func (s *Source) describeError(ctx context.Context, err error) error {
 		return fmt.Errorf("%s could not run a query: %s", s.address, shorten(serverReason(apiErr)))
 	default:
 		//nolint:errorlint // err may be nil
-		return fmt.Errorf("%s does not answer as Prometheus does (%v); check the URL's path and any login it needs", s.address, err)
+		return fmt.Errorf("%s does not look like Prometheus (%v); check the URL's path and any login it needs", s.address, err)
 	}
 }
 

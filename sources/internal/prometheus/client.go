@@ -77,7 +77,7 @@ func newHTTPClient(address endpoint.URL, a Access, dial func(context.Context, st
 	case a.PasswordFile != "" && a.Username == "":
 		return nil, errors.New("prometheus.password_file needs prometheus.username")
 	case (a.CertFile == "") != (a.KeyFile == ""):
-		return nil, errors.New("prometheus.cert_file and prometheus.key_file go together")
+		return nil, errors.New("prometheus.cert_file and prometheus.key_file must be set together")
 	case a.BearerTokenFile != "":
 		cfg.Authorization = &config.Authorization{Type: "Bearer", CredentialsFile: a.BearerTokenFile}
 	case a.Username != "":

@@ -79,7 +79,7 @@ func tooLarge(p *cluster.Plot, known *cluster.Snapshot) error {
 	if nodes <= maxNodes {
 		return nil
 	}
-	return cluster.Absent(fmt.Sprintf("the past of %s is too much to ask of Prometheus", textfmt.Count(nodes, "node")))
+	return cluster.Absent(fmt.Sprintf("the history of %s is too large for one Prometheus query", textfmt.Count(nodes, "node")))
 }
 
 // A plotReader reads one plot.

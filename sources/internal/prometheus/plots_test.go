@@ -55,5 +55,5 @@ func TestLabPlots(t *testing.T) {
 func TestThePastOfALargeFleetIsNotAskedFor(t *testing.T) {
 	req := cluster.PollRequest{Now: time.Now(), Snapshot: (&simFleet{nodes: 1025}).snapshot(), Plot: &cluster.Plot{Span: time.Hour}}
 	_, err := open(t, "http://127.0.0.1:1").Plots().Poll(t.Context(), req)
-	expect.Fails(t, err, "too much to ask")
+	expect.Fails(t, err, "too large for one")
 }

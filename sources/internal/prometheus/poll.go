@@ -158,7 +158,7 @@ func (s *Source) explainNoGPUs(list *nodeList) error {
 	case list.gpuTargets == 0:
 		return fmt.Errorf("%s has no current GPU series; check that it scrapes dcgm-exporter, gpuctl-agent or another GPU exporter", s.address)
 	case !slices.ContainsFunc(slices.Collect(maps.Values(list.nodes)), (*listedNode).hasGPUs):
-		return fmt.Errorf("no GPU series names a node of this cluster (one is %v); set prometheus.node_label to the label that does",
+		return fmt.Errorf("no GPU series names a node of this cluster (one is %v); set prometheus.node_label to the label that has the node's name",
 			list.resolver.describe(list.example))
 	default:
 		return nil

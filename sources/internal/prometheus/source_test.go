@@ -91,7 +91,7 @@ func TestEachErrorNamesItsFix(t *testing.T) {
 	other := httptest.NewServer(http.NotFoundHandler())
 	s := open(t, strings.Replace(other.URL, "//", "//ana:secret@", 1))
 	_, err = s.Poll(t.Context(), requestFor())
-	expect.Fails(t, err, "does not answer as Prometheus does")
+	expect.Fails(t, err, "does not look like Prometheus")
 	other.Close()
 	_, err = s.Poll(t.Context(), requestFor())
 	expect.Fails(t, err, "cannot reach", "check that Prometheus is up")

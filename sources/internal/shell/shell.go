@@ -121,7 +121,7 @@ func Remaining(ctx context.Context) time.Duration {
 	return time.Minute
 }
 
-var errTooMuchOutput = fmt.Errorf("the reply was given up: %w", limit.Reply.Err())
+var errTooMuchOutput = fmt.Errorf("gpuctl stopped reading the reply: %w", limit.Reply.Err())
 
 // An Output collects what a script prints, and refuses more than [limit.Reply]. It is safe for concurrent use.
 type Output struct {

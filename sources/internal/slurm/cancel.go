@@ -11,7 +11,7 @@ import (
 )
 
 // ErrMayNotCancel is the error when Slurm does not allow the user to cancel a job.
-var ErrMayNotCancel = errors.New("you lack the right to cancel it: Slurm allows its owner, operators, administrators and its account's coordinators")
+var ErrMayNotCancel = errors.New("you do not have permission to cancel it: Slurm allows its owner, operators, administrators and its account's coordinators")
 
 // ReadToCancel implements the Canceller contract.
 func (c *Client) ReadToCancel(ctx context.Context, id string) (*cluster.Job, error) {

@@ -112,5 +112,5 @@ func testPrivatePolicy(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
 		"at most 4 GPUs for each user; 3 GPUs in use", "Place: Not known")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:8"), "AssocGrpGRES"),
-		"quota of GPUs", "Clears: Perhaps.", "PrivateData hides those of account research")
+		"quota of GPUs", "Clears: Perhaps.", "PrivateData hides the limits of account research")
 }

@@ -114,7 +114,7 @@ func (r *policyBuilder) addAccounts(accounts map[string]map[string]string) error
 	for name := r.job.Account; name != ""; {
 		record := accounts[name]
 		if record == nil {
-			return errors.New("PrivateData hides those of account " + name + " and above")
+			return errors.New("PrivateData hides the limits of account " + name + " and above")
 		}
 		limits := r.limitsIn(record, cluster.OnAccount, "account "+name)
 		r.Limits = append(r.Limits, slices.DeleteFunc(limits, func(l cluster.Limit) bool { return l.Scope != cluster.Shared })...)

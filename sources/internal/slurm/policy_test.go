@@ -120,7 +120,7 @@ func TestARefusedPartCostsOnlyItself(t *testing.T) {
 	}{
 		{"partitions", denied, "partition limits: scontrol: PrivateData", 4, true, true},
 		{"assoc_mgr", denied, "limits: scontrol: PrivateData", 2, true, true},
-		{"assoc_mgr", `grep -v 'UserName= ' "$F"`, "PrivateData hides those of account research", 5, true, true},
+		{"assoc_mgr", `grep -v 'UserName= ' "$F"`, "PrivateData hides the limits of account research", 5, true, true},
 		{"assoc_mgr", "echo 'No associations currently cached in Slurm.'", "no slurmdbd", 2, true, true},
 		{"sprio", "echo '(priority/basic).' >&2; exit 1", "in order of submission", 6, false, false},
 		{"sprio", "echo '2|x|||||||||'", "not a row of numbers", 6, false, true},

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrMayNotRequeue is the error when Slurm does not allow the user to requeue a job.
-var ErrMayNotRequeue = errors.New("you lack the right to requeue it: Slurm allows its owner, operators and administrators")
+var ErrMayNotRequeue = errors.New("you do not have permission to requeue it: Slurm allows its owner, operators and administrators")
 
 var oneJob = regexp.MustCompile(`^(\d{1,10})([_+]\d{1,10})?$`)
 
@@ -61,7 +61,7 @@ func ToRequeue(jobs []*cluster.Job, id string) (*cluster.Job, error) {
 	case err == nil && isPart:
 		return nil, fmt.Errorf("job %s is part of a heterogeneous job, which Slurm requeues as a whole; do that with `scontrol requeue %s`", id, parent)
 	case err != nil && slices.ContainsFunc(jobs, func(j *cluster.Job) bool { return j.HasTask(id) }):
-		return nil, fmt.Errorf("job %s is pending, and only one that is running is requeued", id)
+		return nil, fmt.Errorf("job %s is pending, and only a running job can be requeued", id)
 	default:
 		return j, err
 	}

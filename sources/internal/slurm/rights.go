@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	errNoPermission = errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
+	errNoPermission = errors.New("you do not have permission to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
 		"(Operator is not enough); with sudo rights for scontrol, set drain.sudo")
 	errNoRebootProgram = errors.New("this Slurm cannot reboot nodes; set RebootProgram in slurm.conf")
 )

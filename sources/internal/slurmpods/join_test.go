@@ -74,18 +74,18 @@ func TestWarnings(t *testing.T) {
 		change   cluster.Change
 		want     string
 	}{
-		{SUNK, drain("k8s: fan"), "lift it"},
+		{SUNK, drain("k8s: fan"), "undo it"},
 		{SUNK, drain("ask k8s: fan"), ""},
 		{SUNK, drain("fan (sunk:verify-undrain)"), "next health test"},
 		{SUNK, drain("Kill task failed"), ""},
 		{SUNK, undrain("k8s: cordon"), "set it again"},
-		{Slinky, drain("slurm-operator: fan"), "lift it"},
+		{Slinky, drain("slurm-operator: fan"), "undo it"},
 		{Slinky, undrain("slurm-operator: Node was cordoned"), "set it again"},
 		{Slinky, undrain("fan"), ""},
 		{Soperator, drain("gpuctl: Xid 79 on GPU 5"), ""},
 		{Soperator, drain("again: Kill task failed"), "reboot"},
 		{Soperator, drain("[compute_maintenance] node reboot process"), "reboot"},
-		{Soperator, drain("[compute_maintenance] node replacement process"), "lift it"},
+		{Soperator, drain("[compute_maintenance] node replacement process"), "undo it"},
 		{Soperator, drain("[user_problem] boot_disk_full"), "one of its checks"},
 		{Soperator, cluster.Change{Action: cluster.Reboot, Reason: "[node_problem] gpu: lost; fan"}, "replaced"},
 		{Soperator, cluster.Change{Action: cluster.Undo, Target: cluster.NodeState{Drain: true, Reason: "[hardware_problem]"}}, "replaced"},

@@ -49,7 +49,7 @@ func operators() map[string]operator {
 				Labels: "nodeset.slinky.slurm.net/scaling-mode: StatefulSet, nodeset.slinky.slurm.net/pod-name: worker-" + node,
 			})
 		}},
-		"soperator": {"Kill task failed", "would go on taking jobs", func(t *testing.T, l *kubelab.Lab, node, machine string) {
+		"soperator": {"Kill task failed", "would keep taking jobs", func(t *testing.T, l *kubelab.Lab, node, machine string) {
 			l.AddNode(t, kubelab.Node{Name: machine})
 			l.AddPod(t, kubelab.Pod{Name: node, Namespace: "slurm", Node: machine, GPUs: 8, Labels: `slurm.nebius.ai/worker: "true"`})
 		}},
@@ -141,7 +141,7 @@ func TestLab(t *testing.T) {
 			expect.Equal(t, vet(t, alone, "m5", "fan"), "[] <nil>")
 			evictions, err := alone.Drainer.(sources.Evictor).Evictions(t.Context(), []string{"m1"})
 			expect.OK(t, err)
-			expect.Contains(t, evictions[0].Refusal, "whose jobs would be killed")
+			expect.Contains(t, evictions[0].Refusal, "its jobs would be killed")
 		})
 	}
 
@@ -149,7 +149,7 @@ func TestLab(t *testing.T) {
 		l.seed(t, operators()["Slinky"])
 		conformance.Drainer(t, l.open(t, "root", l.kube.Viewer(t)).Drainer, "gpu0002")
 		conformance.Drainer(t, l.open(t, "root", l.kube.Admin).Drainer, "m5")
-		conformance.ReadOnly(t, l.open(t, "alice", l.kube.Admin).Drainer, "gpu0002", "you lack the right")
+		conformance.ReadOnly(t, l.open(t, "alice", l.kube.Admin).Drainer, "gpu0002", "you do not have permission")
 	})
 
 	t.Run("over slurmrestd", func(t *testing.T) {
@@ -164,7 +164,7 @@ func TestLab(t *testing.T) {
 		if l.slurm.AtLeast(t, "23.02") {
 			expect.Equal(t, vet(t, set, "gpu0002", "fan"), "[] <nil>")
 		} else {
-			expect.Contains(t, vet(t, set, "gpu0002", "fan"), "changes nodes from v0.0.39")
+			expect.Contains(t, vet(t, set, "gpu0002", "fan"), "needs slurmrestd's API v0.0.39")
 		}
 		expect.Equal(t, vet(t, set, "m5", "fan"), "[] <nil>")
 		expect.OK(t, set.Drainer.Apply(t.Context(), []cluster.Change{{Node: "m5", Action: cluster.Drain, Reason: "fan"}}))
@@ -209,7 +209,7 @@ func TestLab(t *testing.T) {
 		broken.Store(true)
 		for later, want := range []int{5, 4} {
 			u, err := set.Feeds[0].Source.Poll(t.Context(), cluster.PollRequest{Now: s.Time.Add(time.Duration(later) * time.Hour), Snapshot: s})
-			expect.Fails(t, err, "the Kubernetes beneath it", "log in again")
+			expect.Fails(t, err, "the Kubernetes cluster that it runs on", "log in again")
 			expect.Equal(t, []any{len(u.Inventory.Machines), len(u.Queue.Jobs), u.Inventory.Machines[0].RunsOn}, []any{want, want - 3, "m1"})
 		}
 		expect.Contains(t, vet(t, set, "gpu0002", "Kill task failed"), "gpu0002: soperator reads")

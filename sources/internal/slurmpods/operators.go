@@ -31,7 +31,7 @@ type command struct {
 // commands come from SUNK's "Syncer" page, Slinky's slurmcontrol.go, and soperator's consts/slurm.go and slurm_nodes_controller.go.
 var commands = sync.OnceValue(func() []command {
 	const (
-		own      = "take the drain for its own, and lift it unless Kubernetes gives a cause"
+		own      = "treat the drain as its own, and undo it unless Kubernetes gives a cause"
 		reboots  = "reboot the machine once its jobs end"
 		replaces = "have the machine replaced once its jobs end, where replacement is enabled"
 	)
@@ -67,7 +67,7 @@ func (o Operator) warning(c cluster.Change) string {
 	lifts := c.Action == cluster.Undrain || c.Action == cluster.Undo && c.Target.InService()
 	switch {
 	case lifts && o.wrote(c.Before.Reason):
-		return fmt.Sprintf("%s set this drain for a cause in Kubernetes, and will set it again while that lasts; uncordon the machine, or mend the pod", o)
+		return fmt.Sprintf("%s set this drain for a cause in Kubernetes, and will set it again while that lasts; uncordon the machine, or fix the pod", o)
 	case lifts:
 		return ""
 	case c.Action == cluster.Undo:

@@ -38,13 +38,13 @@ func (o Operator) Cordon(c cluster.Change) (warning string, err error) {
 	lifts := c.Action == cluster.Undrain || c.Action == cluster.Undo && !c.Target.Drain
 	switch {
 	case o == Soperator && !lifts:
-		return "", fmt.Errorf("%s runs a Slurm node of soperator's, which would go on taking jobs after a cordon; %s", c.Node, ThroughSlurm)
+		return "", fmt.Errorf("%s runs a Slurm node that soperator manages, which would keep taking jobs after a cordon; %s", c.Node, ThroughSlurm)
 	case o == Soperator:
 		return "a drain that was made in Slurm stays, and soperator may cordon the machine again", nil
 	case lifts:
 		return fmt.Sprintf("%s will return its Slurm node to service too, unless that was drained in Slurm", o), nil
 	default:
-		return fmt.Sprintf("%s will drain its Slurm node too, with a reason of its own; the jobs there run on, and are not shown here", o), nil
+		return fmt.Sprintf("%s will drain its Slurm node too, with a reason of its own; the jobs there keep running, and are not shown here", o), nil
 	}
 }
 

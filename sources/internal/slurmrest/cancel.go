@@ -20,7 +20,7 @@ func (c *Client) ReadToCancel(ctx context.Context, id string) (*cluster.Job, err
 	}
 	j, err := slurm.ToCancel(jobs, id)
 	if len(jobs) > 0 && jobs[0].InArray {
-		return nil, fmt.Errorf("job %s belongs to an array, which gpuctl does not cancel through slurmrestd; run `scancel %[1]s` where there is a shell", id)
+		return nil, fmt.Errorf("job %s belongs to an array, which gpuctl does not cancel through slurmrestd; run `scancel %[1]s` on a login node", id)
 	}
 	return j, err
 }

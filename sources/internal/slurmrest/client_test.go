@@ -89,9 +89,9 @@ func TestABadReplyIsNeverAnEmptyCluster(t *testing.T) {
 		{401, "Authentication failure", "refused the token in"},
 		{403, "<p>TOKEN is not welcome</p>", "forbids this to alice (403 <p>[token] is not"},
 		{302, "", "redirect"},
-		{200, "", "does not answer as slurmrestd does"},
-		{200, "<html>Sign in</html>", "does not answer as slurmrestd does"},
-		{200, `{"nodes": []}`, "does not answer as slurmrestd does"},
+		{200, "", "does not look like slurmrestd"},
+		{200, "<html>Sign in</html>", "does not look like slurmrestd"},
+		{200, `{"nodes": []}`, "does not look like slurmrestd"},
 		{200, fakerest.Reply("nodes"), "lists no node"},
 		{200, fakerest.Reply("machines"), "has no list of nodes"},
 		{200, fakerest.Reply("nodes", `{"name": "n1", "status": "idle"}`), "without its name or state"},
@@ -162,7 +162,7 @@ func TestATokenIsRenewed(t *testing.T) {
 	s := fakerest.Start(t, "v0.0.45")
 	file := tokenFile(t, tokenOf("alice", -time.Hour))
 	c := connect(t, Options{URL: s.URL, TokenFile: file})
-	expect.Fails(t, failure(t, c), "the token in "+file+" expired 1h", "write a new one there")
+	expect.Fails(t, failure(t, c), "the token in "+file+" expired 1h", "write it there")
 	write(t, file, "SLURM_JWT="+tokenOf("alice", time.Hour)+"\n")
 	expect.Equal(t, poll(t, c).Site.User, "alice")
 

@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	errNoReboot     = errors.New("slurmrestd cannot reboot nodes, in any version; drain the node here, and run `scontrol reboot` where there is a shell")
-	errNoPermission = errors.New("you lack the right to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
+	errNoReboot     = errors.New("slurmrestd cannot reboot nodes, in any version; drain the node here, and run `scontrol reboot` on a login node")
+	errNoPermission = errors.New("you do not have permission to change nodes: Slurm allows root, its SlurmUser and AdminLevel=Administrator " +
 		"(Operator is not enough); use a token of one of those")
 )
 
@@ -39,10 +39,10 @@ func (v version) can(action cluster.Action) error {
 	case action == cluster.Reboot:
 		return errNoReboot
 	case action == cluster.Requeue && v < firstRequeue:
-		return fmt.Errorf("slurmrestd requeues jobs from %s (Slurm 26.05), and gpuctl speaks %s to this one; "+
-			"run `scontrol requeue` where there is a shell", firstRequeue, v)
+		return fmt.Errorf("requeue needs slurmrestd's API %s (Slurm 26.05), and this connection uses %s; "+
+			"run `scontrol requeue` on a login node", firstRequeue, v)
 	case v < firstDrain:
-		return fmt.Errorf("slurmrestd changes nodes from %s (Slurm 23.02), and gpuctl speaks %s to this one; use --ssh without slurmrestd.url", firstDrain, v)
+		return fmt.Errorf("changing nodes needs slurmrestd's API %s (Slurm 23.02), and this connection uses %s; use --ssh without slurmrestd.url", firstDrain, v)
 	default:
 		return nil
 	}

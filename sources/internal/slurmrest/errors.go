@@ -56,13 +56,13 @@ func (c *Client) checkReply(status int, r *reply, readErr error, t token) error 
 	case status == http.StatusNotFound:
 		return cluster.Marked(errNoPath, fmt.Sprintf("%s no longer serves this version of the API; gpuctl will look for another", c.base))
 	case status >= 300 && status < 400:
-		return fmt.Errorf("%s answers with a redirect (%d), which a token must not follow; set slurmrestd.url to slurmrestd's own address", c.base, status)
+		return fmt.Errorf("%s answers with a redirect (%d), which gpuctl does not follow; set slurmrestd.url to slurmrestd's own address", c.base, status)
 	case status != http.StatusOK:
 		return fmt.Errorf("%s answers %s; check that slurmrestd is up", c.base, message)
 	case errors.Is(readErr, io.EOF), errors.Is(readErr, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the reply of %s was cut short", c.base)
 	case errors.Is(readErr, errNotJSON), readErr == nil && !r.isSlurmrestd:
-		return fmt.Errorf("%s does not answer as slurmrestd does (%s); check slurmrestd.url", c.base, message)
+		return fmt.Errorf("%s does not look like slurmrestd (%s); check slurmrestd.url", c.base, message)
 	case readErr != nil:
 		return fmt.Errorf("the reply of %s cannot be read: %s", c.base, t.quote(c.base.Hide(readErr.Error())))
 	default:

@@ -133,7 +133,7 @@ func TestWhatAVersionCannotDoIsRefused(t *testing.T) {
 	expect.Fails(t, err, "cannot reboot")
 	expect.Fails(t, c.Apply(t.Context(), reboot), "cannot reboot")
 	_, err = c.ReadJob(t.Context(), "1")
-	expect.Fails(t, err, "from v0.0.45", "speaks v0.0.44")
+	expect.Fails(t, err, "API v0.0.45", "uses v0.0.44")
 	expect.Equal(t, len(s.Requests("POST")), 0)
 }
 
@@ -156,5 +156,5 @@ func TestRequeue(t *testing.T) {
 	expect.OK(t, err)
 	expect.OK(t, c.Requeue(t.Context(), j))
 	expect.Equal(t, s.Requests("POST"), []string{`POST /slurm/v0.0.45/jobs/requeue {"jobs":["5_0"]}`})
-	expect.Fails(t, as(t, s, "alice").Requeue(t.Context(), j), "lack the right")
+	expect.Fails(t, as(t, s, "alice").Requeue(t.Context(), j), "do not have permission")
 }

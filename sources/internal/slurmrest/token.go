@@ -52,12 +52,12 @@ func newTokens(opts Options) (*tokens, error) {
 	case opts.TokenCommand != "" && opts.TokenFile+opts.TokenEnv != "", opts.TokenFile != "" && opts.TokenEnv != "":
 		return nil, errors.New("set only one of slurmrestd.token_env, token_file and token_command")
 	case jwt.MatchString(opts.TokenEnv + " " + opts.TokenFile):
-		return nil, errors.New("slurmrestd.token_env and token_file say where the token is, and one of them holds the token itself")
+		return nil, errors.New("slurmrestd.token_env and token_file must say where the token is, but one of them holds the token itself")
 	case opts.TokenCommand != "":
 		t.from, t.advice = "from slurmrestd.token_command", "check that the command gives a new token of this cluster"
 		t.fetch = func(ctx context.Context) (string, error) { return runCommand(ctx, opts.TokenCommand) }
 	case opts.TokenFile != "":
-		t.from, t.advice = "in "+opts.TokenFile, "write a new one there, as from `scontrol token`"
+		t.from, t.advice = "in "+opts.TokenFile, "get a new one with `scontrol token`, and write it there"
 		t.fetch = func(context.Context) (string, error) {
 			text, err := limit.ReadFile(opts.TokenFile, limit.File)
 			if err != nil {
@@ -141,7 +141,7 @@ func (t *tokens) parse(text string) (token, error) {
 		next.expires = time.Unix(int64(claims.Expires), 0)
 	}
 	if next.user == "" {
-		return token{}, fmt.Errorf("the token %s names no user in a way that gpuctl knows; set slurmrestd.user", t.from)
+		return token{}, fmt.Errorf("the token %s has no user name that gpuctl can read; set slurmrestd.user", t.from)
 	}
 	return next, nil
 }

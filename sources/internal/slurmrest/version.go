@@ -46,7 +46,7 @@ func parseVersion(text string) (version, error) {
 	if n, err := strconv.Atoi(digits); text == "" || ok && err == nil && version(n) >= oldest {
 		return version(n), nil
 	}
-	return 0, fmt.Errorf("slurmrestd.version is %q; it must be %s or later, written like that", text, oldest)
+	return 0, fmt.Errorf("slurmrestd.version is %q; it must be %s or later, in that format", text, oldest)
 }
 
 // known returns the version in use, without a request. It returns 0 before one has been negotiated.

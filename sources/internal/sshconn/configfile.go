@@ -58,7 +58,7 @@ func (r *configReader) readAll(file string) error {
 func (r *configReader) read(file string, depth int) error {
 	const maxDepth = 16
 	if depth > maxDepth {
-		return fmt.Errorf("%s: Include leads in a circle", file)
+		return fmt.Errorf("%s: Include forms a loop", file)
 	}
 	text, err := limit.ReadFile(file, limit.File)
 	if err != nil {

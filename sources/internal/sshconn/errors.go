@@ -19,7 +19,7 @@ func (e *unreachableError) Error() string {
 func unreachable(target, cause string) error { return &unreachableError{target, cause} }
 
 // hungUpCause explains a hang-up during login. sshd gives no other sign when PAM rejects an account.
-const hungUpCause = "it hung up while logging in, as on an account that is locked, has expired or is not allowed there"
+const hungUpCause = "it hung up during the login; the account may be locked, expired or not allowed there"
 
 type refusedError struct{ target, cause string }
 

@@ -48,7 +48,7 @@ func dialMaster(ctx context.Context, opts Options, host *settings) (*link, error
 	client, err := dialControlSocket(ctx, socket)
 	if err != nil {
 		stop()
-		return nil, fmt.Errorf("use ssh's control socket (set ssh.client to native to do without): %w", err)
+		return nil, fmt.Errorf("use ssh's control socket (set ssh.client to native to avoid it): %w", err)
 	}
 	// Renaming the socket replaces that of a dead master, and lets two runs start at the same time.
 	if persistent != "" && os.Rename(socket, persistent) == nil {

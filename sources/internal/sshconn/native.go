@@ -80,7 +80,7 @@ func (d *nativeDialer) openTransport(ctx context.Context, host *settings, depth 
 func (d *nativeDialer) jump(ctx context.Context, list string, depth int) (*link, error) {
 	const maxJumps = 10
 	if depth >= maxJumps {
-		return nil, fmt.Errorf("ProxyJump %s leads in a circle; correct the SSH config", list)
+		return nil, fmt.Errorf("ProxyJump %s forms a loop; correct the SSH config", list)
 	}
 	comma := strings.LastIndexByte(list, ',')
 	resolved, err := d.settings.resolve(ctx, "ssh://"+strings.TrimPrefix(list[comma+1:], "ssh://"))
@@ -141,7 +141,7 @@ func (d *nativeDialer) handshake(ctx context.Context, transport net.Conn, host *
 	case silent.Load():
 		return nil, unreachable(host.alias, "it accepted the connection but did not answer")
 	case authFailed(err):
-		return nil, loginRefused(host.alias, "nothing that gpuctl could offer as "+host.user+" was accepted")
+		return nil, loginRefused(host.alias, "it accepted none of the credentials of "+host.user)
 	case authenticating && hangUpIsFinal:
 		return nil, loginRefused(host.alias, hungUpCause)
 	default:

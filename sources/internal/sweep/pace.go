@@ -79,6 +79,6 @@ func (s *Sweep) lagWarning(nodes int, round time.Duration) string {
 	if s.opts.HasPrometheus || round <= max(maxRoundTime, s.opts.Interval) {
 		return ""
 	}
-	return fmt.Sprintf("a round of %s over SSH takes about %s, so a fault that is not on screen can show that late; use --prometheus",
+	return fmt.Sprintf("reading %s over SSH takes about %s, so faults on nodes that are not on screen can appear that much later; use --prometheus",
 		textfmt.Count(nodes, "node"), textfmt.Duration((round + time.Minute - 1).Truncate(time.Minute)))
 }

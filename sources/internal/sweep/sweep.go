@@ -194,11 +194,11 @@ func (s *Sweep) visitErrors(names []string) error {
 		return nil
 	}
 	if sameProblem[0] == self {
-		return fmt.Errorf("no scheduler, and no GPU of its own could be read (%s); name a login node with --ssh HOST, or try `gpuctl demo`", problem)
+		return fmt.Errorf("no scheduler was found, and no local GPU could be read (%s); name a login node with --ssh HOST, or try `gpuctl demo`", problem)
 	}
 	why := hostlist.Fold(sameProblem) + ": " + problem
 	if others := failing - len(sameProblem); others > 0 {
-		why += fmt.Sprintf(" (and trouble on %s more)", textfmt.Count(others, "node"))
+		why += fmt.Sprintf(" (and errors on %s more)", textfmt.Count(others, "node"))
 	}
 	if readable > 0 {
 		return cluster.Marked(cluster.ErrPartial, why)

@@ -77,11 +77,11 @@ func (s *Sampler) startDriver() error {
 func initError(ret nvml.Return) error {
 	switch ret {
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
-		return errors.New("no NVIDIA driver is installed: NVML's library was not found (name it with --library if it is there)")
+		return errors.New("no NVIDIA driver is installed: NVML's library was not found (if it is installed, give its path with --library)")
 	case nvml.ERROR_DRIVER_NOT_LOADED:
 		return errors.New("the NVIDIA driver is not loaded; load it with `modprobe nvidia`")
 	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
-		return errors.New("the NVIDIA driver and its library are of different versions; reboot the node")
+		return errors.New("the NVIDIA driver and its library have different versions; reboot the node")
 	default:
 		return fmt.Errorf("start NVML: %w", ret)
 	}
