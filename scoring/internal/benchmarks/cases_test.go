@@ -104,7 +104,7 @@ func verdicts(t testing.TB) map[string][]verdict {
 			{unknown, "did not finish", rails.with("mlx5_1w", crashed+server)},
 			{unknown, "too small", one(bandwidth("RDMA_Write BW", "mlx5_1", "Gb/sec", 512, 20))},
 			{unknown, "to itself", rails.edit("mlx5_1w", "0x12", "0x11")},
-			{unknown, "not plainly low", rails.with("mlx5_1l", latency("mlx5_1", 35))},
+			{unknown, "that is high", rails.with("mlx5_1l", latency("mlx5_1", 35))},
 			{unknown, "cover 1 of 2 rails", rails.with("mlx5_1w", "-").with("mlx5_1r", "-").with("mlx5_1l", "-")},
 		},
 		"networking.training-run": {

@@ -16,7 +16,7 @@ func downloadCriterion() criterion {
 		rule: func(t *evaluation) judge.Outcome {
 			const minGbps = 3.4
 			return t.combine(t.runs[download], func(n *run) judge.Outcome {
-				return n.verdict(n.value >= minGbps, "%s, and %g passes", n.summary, minGbps)
+				return n.verdict(n.value >= minGbps, "%s, and a pass needs %g", n.summary, minGbps)
 			})
 		},
 		recipe: `# Needs curl 7.75 or later. Set URL to any file of 1 GB or more.
@@ -25,7 +25,8 @@ func downloadCriterion() criterion {
     curl -sSL --max-time 300 -o /dev/null -w '%{json}\n' \
     "${URL:-https://huggingface.co/Qwen/Qwen2.5-7B/resolve/main/model-00001-of-00004.safetensors}"
 } >evidence/download.txt 2>&1`,
-		remedy: "Look for a proxy, NAT gateway or rate limit on the nodes' way out, and try another server. A mirror on site helps with models and images.",
+		remedy: "Look for a proxy, NAT gateway or rate limit between the nodes and the internet, and try another server. " +
+			"A mirror on site helps with models and images.",
 	}
 }
 

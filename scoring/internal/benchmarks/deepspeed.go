@@ -77,7 +77,7 @@ func frameworkSpeed(e *evaluation) judge.Outcome {
 		}
 		last := n.curve[len(n.curve)-1]
 		if raw == nil {
-			return n.unknown("%s %s GB/s, with no result of nccl-tests on %d GPUs of several nodes to set it against",
+			return n.unknown("%s %s GB/s, with no result of nccl-tests on %d GPUs of several nodes to compare it with",
 				n.test, formatNumber(last.gbPerSecond), n.gpus)
 		}
 		// The output has no closing line, so require that it reaches the same message size.

@@ -54,7 +54,7 @@ func coldStartSpeed(e *evaluation) judge.Outcome {
 	tiers := map[string]bool{}
 	o := e.combine(e.runs[coldStart], func(n *run) judge.Outcome {
 		tiers[n.subject] = true
-		return n.verdict(n.value <= maxSeconds, "%s, and %d s passes", n.summary, maxSeconds)
+		return n.verdict(n.value <= maxSeconds, "%s, and the limit is %d s", n.summary, maxSeconds)
 	})
 	if o.Result == judge.Pass { // the number of tiers is only declared by the site
 		o = o.MarkAttested()

@@ -123,11 +123,11 @@ func startsQuickly(e *evaluation) judge.Outcome {
 			return
 		}
 		if node := e.fleet.Node(n.place); node == nil || node.GPUCount() == 0 {
-			n.passUnproven = "it is not known how many its node has"
+			n.passUnproven = "it is not known how many GPUs its node has"
 		} else if n.gpus < node.GPUCount() {
 			n.passUnproven = fmt.Sprintf("its node has %d", node.GPUCount())
 		}
 	}), func(n *run) judge.Outcome {
-		return n.verdict(n.value < limitSeconds, "%s, and under %d s passes", n.summary, limitSeconds)
+		return n.verdict(n.value < limitSeconds, "%s, and a pass needs under %d s", n.summary, limitSeconds)
 	})
 }

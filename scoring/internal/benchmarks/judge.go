@@ -131,7 +131,7 @@ func (e *evaluation) requireKnownFiles(o judge.Outcome) judge.Outcome {
 		return o
 	}
 	o = joined(unknowns)
-	o.Evidence += ". Such a file may have held a fail of this row; redo its run, or remove it if it is no result"
+	o.Evidence += ". Such a file may hold a failure of this check; repeat its run, or remove it if it is not a result"
 	return o
 }
 

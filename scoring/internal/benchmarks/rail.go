@@ -58,7 +58,7 @@ func railSpeed(e *evaluation) judge.Outcome {
 			tests = append(tests, n.place+" "+writeBandwidth, n.place+" "+readBandwidth, n.place+" "+writeLatency)
 		}
 		if n.test == writeLatency {
-			n.failUnproven = "that is not plainly low, and the catalogue sets no limit"
+			n.failUnproven = "that is high, though the check has no limit for latency"
 		}
 		n.test = n.place + " " + n.test
 	})

@@ -95,7 +95,7 @@ func (n *run) against(reference float64, key string) judge.Outcome {
 // reaches compares a run with a reference. If there is none, it asks the site to declare one under key.
 func (n *run) reaches(reference float64, key string) judge.Outcome {
 	if !(reference > 0) {
-		return n.unknown("%s; declare references.%s to judge it", n.summary, key)
+		return n.unknown("%s; declare references.%s to check it", n.summary, key)
 	}
 	percent := 100*n.value/reference + 1e-9 // so that exactly 90% is not lost to rounding
 	return n.verdict(percent >= 100*passRatio, "%s, %d%% of %s", n.summary, int(percent), formatNumber(reference))

@@ -11,7 +11,7 @@ import (
 
 func TestSamples(t *testing.T) {
 	// A file with a line of NCCL's log also gets this summary.
-	const noSHARP = "it does not show that SHARP was requested; older NCCL is silent on that without its SHARP plugin"
+	const noSHARP = "it does not show that SHARP was requested; older NCCL does not log that without its SHARP plugin"
 	// perftest's MB is 2^20 bytes, so 24,056.72 MB/s is 201.8 Gb/s and 23,240.68 is 195.
 	want := map[string][]string{
 		"ib_loopback_8M_size.log":   {"ib0 ib_write_bw 201.8 Gb/s, from a port to itself"},

@@ -42,7 +42,7 @@ func sharpUse(test run, text string) run {
 	connected := sharpConnected.MatchString(text)
 	switch {
 	case !connected && !strings.Contains(text, "NCCL_COLLNET_ENABLE set by environment to 1"):
-		n.irrelevant = "it does not show that SHARP was requested; older NCCL is silent on that without its SHARP plugin"
+		n.irrelevant = "it does not show that SHARP was requested; older NCCL does not log that without its SHARP plugin"
 	case test.failure != "":
 		n.failure = test.failure
 	case test.nodes == 1:

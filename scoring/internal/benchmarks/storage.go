@@ -81,7 +81,7 @@ func fioRuns(jobs []fioJob) (runs []run) {
 				s.hosts = append(s.hosts, j.host)
 			}
 			if j.failed {
-				s.failure = "fio met I/O errors"
+				s.failure = "fio had I/O errors"
 			}
 		}
 	}

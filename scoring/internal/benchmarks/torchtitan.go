@@ -63,7 +63,7 @@ func readTorchtitan(_, text string) []run {
 	case n.gpus == 0:
 		n.irrelevant = "it does not show its device mesh, so it may have run on one node"
 	case len(steps) < 5:
-		n.irrelevant = "it logs under 5 steps, too few to settle"
+		n.irrelevant = "it logs under 5 steps, too few for a steady speed"
 	case n.log.Precision == "fp8" || n.log.Precision == "fp4":
 		n.passUnproven = "it trained in " + n.log.Precision + ", and this is a share of the bf16 peak"
 	}
@@ -77,9 +77,9 @@ func trainingSpeed(t *evaluation) judge.Outcome {
 		n.value, n.summary = e.Percent, fmt.Sprintf("MFU %.1f%% on %d GPUs", e.Percent, n.gpus)
 		switch {
 		case err != nil:
-			n.irrelevant = "its MFU cannot be worked out: it has no TFLOP/s, or its GPU's peak is not known"
+			n.irrelevant = "its MFU cannot be computed: it has no TFLOP/s, or its GPU's peak is not known"
 		case n.gpus <= cmp.Or(t.maxGPUs, usualGPUs):
-			n.irrelevant = n.summary + ", which one node can hold"
+			n.irrelevant = n.summary + ", which fit in one node"
 		case e.Percent > 100:
 			n.problem = n.summary + ", which no GPU reaches"
 		}

@@ -107,7 +107,7 @@ func (s State) Scorecard(declared *judge.Declared, now time.Time) *Scorecard {
 
 func (a *assessor) evaluate(c *Criterion) judge.Outcome {
 	if site := &a.Snapshot.Site; c.Applies != "any" && site.Scheduler != "" && !site.Runs(c.Applies) {
-		return judge.Exempt(nil, "it is for %s, and this cluster runs %s", c.Applies, site.Scheduler)
+		return judge.Exempt(nil, "this check is for %s, and the cluster runs %s", c.Applies, site.Scheduler)
 	}
 	if c.How == "attest" {
 		return a.attested(c)
@@ -160,9 +160,9 @@ func (a *assessor) faultOutcome(n *fleet.Node, rules ...string) (judge.Outcome, 
 		switch {
 		case !slices.Contains(rules, f.Rule):
 		case f.Verdict < fleet.Drain:
-			return unknown(f.Summary + ", which may be passing or by design"), true
+			return unknown(f.Summary + ", which may be temporary or intended"), true
 		default:
-			return judge.Failed(f.Evidence[0].Origin, "%s, and the node takes work", f.Summary), true
+			return judge.Failed(f.Evidence[0].Origin, "%s, and the node is still in service", f.Summary), true
 		}
 	}
 	return judge.Outcome{}, false

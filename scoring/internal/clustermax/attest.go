@@ -49,12 +49,12 @@ func (a *assessor) attested(c *Criterion) judge.Outcome {
 	case seen.Result == judge.Fail: // an attestation never overrides a measured failure
 		return seen
 	case !ok && probed && a.Snapshot.Site.Runs("kubernetes"):
-		seen.Evidence += "; only a person can state the rest, and nobody has"
+		seen.Evidence += "; the rest needs an attestation (gpuctl score --ask)"
 		return seen
 	case !ok:
-		return unknown("only a person can state this, and nobody has")
+		return unknown("needs an attestation; answer it with gpuctl score --ask")
 	case attestation.Result != judge.Fail && !attestation.InForce(a.Now):
-		return judge.Undecided("its attestation (%s) held until %s", &attestation.Statement, attestation.Until().AddDate(0, 0, -1).Format(time.DateOnly))
+		return judge.Undecided("the attestation (%s) was valid until %s", &attestation.Statement, attestation.Until().AddDate(0, 0, -1).Format(time.DateOnly))
 	default:
 		origin := &cluster.Origin{Source: "attestation", Via: attestation.Reference, At: attestation.Date}
 		return judge.Outcome{Result: attestation.Result, Evidence: "attested by " + attestation.String(), Origin: origin, Attested: true}

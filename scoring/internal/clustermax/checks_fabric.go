@@ -26,19 +26,19 @@ func (a *assessor) everyFabric(passed string, check func(n *fleet.Node, passes j
 }
 
 func (a *assessor) linkState() judge.Outcome {
-	return a.everyFabric("every port that should be up is", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
+	return a.everyFabric("every expected port is up", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
 		if o, ok := a.faultOutcome(n, findings.PortDown); ok {
 			return o
 		}
 		if !slices.ContainsFunc(n.Links, func(p *fleet.Port) bool { return p.Active() }) {
-			return unknown("none of its ports is up, and nothing says whether one should be")
+			return unknown("none of its ports is up, and it is not known whether one should be")
 		}
 		return passes
 	})
 }
 
 func (a *assessor) linkRate() judge.Outcome {
-	return a.everyFabric("no link is slower than its peers", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
+	return a.everyFabric("no link is slower than the same link on other nodes", func(n *fleet.Node, passes judge.Outcome) judge.Outcome {
 		for _, p := range n.Rails() {
 			if rate, declared := p.Readings.Of(cluster.RateGbps), a.Declared.References.RailGbps; p.Active() && rate.Known() && rate.Value < declared {
 				return judge.Failed(rate.Origin, "%s runs at %v Gb/s, and %v is declared", p.Name(), rate.Value, declared)

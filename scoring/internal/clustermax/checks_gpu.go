@@ -61,7 +61,7 @@ func (a *assessor) missingGPU() judge.Outcome {
 			return o
 		}
 		if !n.Scheduled || n.HasMIG() {
-			return unknown("nothing says how many GPUs it should have")
+			return unknown("it is not known how many GPUs it should have")
 		}
 		o := a.requireMetrics(n, "")
 		if i := slices.IndexFunc(n.Devices, func(g *fleet.GPU) bool {
@@ -120,7 +120,8 @@ func (a *assessor) memoryErrors() judge.Outcome {
 	return a.everyNode("GPU and host memory errors are counted, and none is uncorrected", func(n *fleet.Node) judge.Outcome {
 		host := n.System.Readings[cluster.RAMUncorrected]
 		if host.Set() {
-			return judge.Failed(host.Origin, "its host memory has had %s, and the node takes work", textfmt.Count(int(host.Value), "uncorrected error"))
+			return judge.Failed(host.Origin, "its host memory has had %s, and the node is still in service",
+				textfmt.Count(int(host.Value), "uncorrected error"))
 		}
 		if o, ok := a.faultOutcome(n, findings.ECC, findings.RemapFailed, findings.SRAMThreshold); ok {
 			return o
@@ -135,7 +136,7 @@ func (a *assessor) memoryErrors() judge.Outcome {
 
 // xidCapture looks back a week, which is longer than a finding lasts.
 func (a *assessor) xidCapture() judge.Outcome {
-	return a.everyNode("the kernel log is read, and holds no hardware Xid that still stands", func(n *fleet.Node) judge.Outcome {
+	return a.everyNode("the kernel log is read, and has no unresolved hardware Xid", func(n *fleet.Node) judge.Outcome {
 		o := unknown("its kernel log has not been read")
 		if l := n.BestRead(cluster.KernelSubsystem, a.Now); l != nil {
 			o = pass(l.Origin)
@@ -149,7 +150,7 @@ func (a *assessor) xidCapture() judge.Outcome {
 			case i.Cause.Undated || reset && a.Now.Sub(i.Latest) > time.Hour: // a reset leaves no line in the log
 				o = unknown(i.Summary() + ", and it may have been reset since")
 			default:
-				return judge.Failed(i.Cause.Origin, "%s, and the node takes work", i.Summary())
+				return judge.Failed(i.Cause.Origin, "%s, and the node is still in service", i.Summary())
 			}
 		}
 		return o
@@ -170,11 +171,11 @@ func (a *assessor) nvlinkHealth() judge.Outcome {
 		if slices.ContainsFunc(n.GPUs, func(g cluster.KnownGPU) bool {
 			return g.Readings.Of(cluster.NVLinksUp).Known() && !g.Readings.Of(cluster.NVLinksUp).Set()
 		}) {
-			return unknown("a GPU has no NVLink up, which for a card without a bridge is by design")
+			return unknown("a GPU has no NVLink up, which is normal for a card without a bridge")
 		}
 		o := a.requireMetrics(n, "the state of the NVLinks or their errors", cluster.NVLinksUp, cluster.NVLinkRetries)
 		if o.Result == judge.Pass && n.Health == fleet.Drain { // the NVLink rule is skipped on a node with a broken GPU
-			return unknown("it has a fault that may have taken links with it")
+			return unknown("it has a fault that may have taken NVLinks down")
 		}
 		return o
 	})
@@ -194,7 +195,7 @@ func (a *assessor) idleBaseline() judge.Outcome {
 	const maxIdleCelsius, coolDown = 60, 5 * time.Minute
 	o := a.everyNode("unused GPUs are cool and draw little", func(n *fleet.Node) judge.Outcome {
 		if !n.Scheduled || n.UseUnknown {
-			return unknown("nothing says which of its GPUs are unused")
+			return unknown("it is not known which of its GPUs are unused")
 		}
 		if n.GPUsAllocated > 0 && (n.Numbering == fleet.Unmatched || len(n.IndicesInUse) == 0) || n.GPUsAllocated >= n.GPUsTotal {
 			return judge.Outcome{Result: judge.NotApplicable}

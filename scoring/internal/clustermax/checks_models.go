@@ -47,13 +47,13 @@ func (a *assessor) anyGPU(least int, name string) judge.Outcome {
 		}
 		switch model := n.GPUs[0].Model; {
 		case generation(model) >= least && a.recent(l.Origin) && judge.NodeListFresh(a.Fleet):
-			return judge.Outcome{Result: judge.Pass, Origin: l.Origin, Evidence: model + " is in service, on " + n.Name + " for one"}
+			return judge.Outcome{Result: judge.Pass, Origin: l.Origin, Evidence: model + " is in service, for example on " + n.Name}
 		case generation(model) >= least:
 			doubt = "the readings of " + n.Name + " are out of date"
 		case generation(model) == unrecognised:
-			doubt = "gpuctl cannot place the model of " + n.Name + ": " + model
+			doubt = "gpuctl does not know the GPU model of " + n.Name + ": " + model
 		default:
-			o = judge.Failed(l.Origin, "nothing of %s or later is in service; %s has %s", name, n.Name, model)
+			o = judge.Failed(l.Origin, "no GPU of %s or later is in service; %s has %s", name, n.Name, model)
 		}
 	}
 	if doubt != "" {

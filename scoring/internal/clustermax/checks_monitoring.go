@@ -79,7 +79,7 @@ func hasSignals(n *fleet.Node, gpus *cluster.ReadStatus, signals ...signal) judg
 		switch {
 		case gpus.Metrics.Has(s.metric):
 		case n.HasMIG() || n.Health > fleet.OK:
-			return unknown("its " + s.name + " cannot be judged while a GPU is sliced or faulty")
+			return unknown("its " + s.name + " cannot be checked while a GPU uses MIG or is faulty")
 		default:
 			return judge.Failed(gpus.Origin, "the monitoring does not keep %s", s.name)
 		}

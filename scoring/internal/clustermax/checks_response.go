@@ -50,7 +50,7 @@ func (a *assessor) detectionTime() judge.Outcome {
 			return unknown(i.node + " has just failed, and is still in service")
 		}
 		if i.healthyAt.IsZero() || i.drainedAt.Sub(i.healthyAt) > detectWithin {
-			return unknown("the readings do not show closely enough when " + i.node + " failed")
+			return unknown("the readings are too far apart to show when " + i.node + " failed")
 		}
 	}
 	if len(incidents) == 0 || !judge.NodeListFresh(a.Fleet) {
@@ -91,9 +91,9 @@ func (a *assessor) repairTime() judge.Outcome {
 			len(o.Blamed), textfmt.Count(len(outages), "failure"), o.Blamed[0].Nodes[0], o.Blamed[0].Evidence)
 		return o
 	case repaired == 0 || repaired < len(outages) || !a.recent(origin):
-		return unknown("no failure, or not every one, is on record as repaired in the last 30 days")
+		return unknown("the last 30 days have no recorded failure, or have one that is not yet repaired")
 	default:
-		return judge.Outcome{Result: judge.Pass, Origin: origin, Evidence: textfmt.Count(repaired, "failure") + " in 30 days, each over within an hour"}
+		return judge.Outcome{Result: judge.Pass, Origin: origin, Evidence: textfmt.Count(repaired, "failure") + " in 30 days, each repaired within an hour"}
 	}
 }
 
@@ -121,6 +121,6 @@ func (a *assessor) autoDrain() judge.Outcome {
 	}
 	return judge.Outcome{
 		Result: judge.Pass, Origin: origin,
-		Evidence: textfmt.Count(len(outages), "fault") + " in 30 days, each fenced by the scheduler or a health checker",
+		Evidence: textfmt.Count(len(outages), "fault") + " in 30 days, each taken out of service by the scheduler or a health checker",
 	}
 }

@@ -54,9 +54,9 @@ func (a *assessor) mountStability() judge.Outcome {
 		case w.FailedMount != "":
 			return judge.Failed(origin, "%s failed to answer within the last seven days", w.FailedMount)
 		case w.UnreadMount != "":
-			return unknown("node_exporter could not read " + w.UnreadMount + " all week; it is hung, or closed to that account")
+			return unknown("node_exporter could not read " + w.UnreadMount + " all week; it is hung, or that account may not read it")
 		case w.PartialMount != "":
-			return unknown(w.PartialMount + " was absent for part of the week, which may be by design")
+			return unknown(w.PartialMount + " was absent for part of the week, which may be intended")
 		case w.Mounts == 0:
 			return unknown("the monitoring shows no shared mount on it")
 		default:
@@ -84,7 +84,7 @@ func (a *assessor) chassisSensors() judge.Outcome {
 	return a.everyMonitored("fans and board temperatures are kept", func(n *fleet.Node, _, host *cluster.ReadStatus) judge.Outcome {
 		switch fans, temps := n.System.Readings[cluster.FanSensors], n.System.Readings[cluster.TempSensors]; {
 		case host == nil || !temps.Known():
-			return unknown("no IPMI or Redfish series could be tied to it")
+			return unknown("no IPMI or Redfish series has its name")
 		case !temps.Set():
 			return judge.Failed(temps.Origin, "the monitoring has no IPMI or Redfish temperature of it")
 		case !fans.Set():
@@ -127,10 +127,10 @@ func (a *assessor) measuredUptime() judge.Outcome {
 	case up < promised && !a.recordedSince(from):
 		return judge.Failed(records.Origin, "the nodes were in service for at most %.2f%% of 30 days, and %v%% is promised", up, promised)
 	case !a.recordedSince(from):
-		return judge.Undecided("the record of outages is shown to reach back only %s, and 30 days are needed",
+		return judge.Undecided("the recorded outages reach back only %s, and 30 days are needed",
 			textfmt.Duration(max(0, to.Sub(records.Outages.From))))
 	case promised == 0:
-		return judge.Undecided("the nodes were in service for %.2f%% of 30 days; declare references.uptime_percent to judge that", up)
+		return judge.Undecided("the nodes were in service for %.2f%% of 30 days; declare references.uptime_percent to check that", up)
 	case up < promised:
 		return judge.Failed(records.Origin, "the nodes were in service for %.2f%% of 30 days, and %v%% is promised", up, promised)
 	case !a.recent(records.Origin):
@@ -144,7 +144,7 @@ func (a *assessor) measuredUptime() judge.Outcome {
 func (a *assessor) freeCapacity() judge.Outcome {
 	switch wait := a.Wait; {
 	case wait == nil || wait.Target == 0:
-		return unknown("needs the wait that the site aims at; set queue.target in the config")
+		return unknown("needs a target for the queue wait; set queue.target in the config")
 	case wait.To.Sub(wait.From) < month || a.Snapshot.Accounting == nil:
 		return unknown("needs 30 days of accounting; run `gpuctl score --since 30d`")
 	case a.Snapshot.Site.OwnJobsOnly:
@@ -155,10 +155,10 @@ func (a *assessor) freeCapacity() judge.Outcome {
 	case p90.Known && p90.Wait > a.Wait.Target:
 		return judge.Failed(origin, "one job in ten waits %s or more, and the target is %s", textfmt.Duration(p90.Wait), target)
 	case !a.recordedSince(a.Now.Add(-month)):
-		return unknown("the accounting is not shown to reach back 30 days")
+		return unknown("the accounting records may not reach back 30 days")
 	case !p90.Known || p90.Above || !a.recent(origin):
 		return unknown("too few jobs have started to tell")
 	default:
-		return judge.Passed(origin, "nine jobs of ten start within %s, and the target is %s", textfmt.Duration(p90.Wait), target).MarkAttested()
+		return judge.Passed(origin, "nine jobs in ten start within %s, and the target is %s", textfmt.Duration(p90.Wait), target).MarkAttested()
 	}
 }

@@ -57,7 +57,7 @@ func EveryNode(f *fleet.Fleet, passed string, check func(*fleet.Node) Outcome) O
 	case counts[Fail] > 0:
 		return blame(Fail, "failed")
 	case counts[Unknown] > 0:
-		return blame(Unknown, "could not be judged")
+		return blame(Unknown, "could not be checked")
 	case len(f.Serving) == 0:
 		return Undecided("no GPU node is known to be in service")
 	case !NodeListFresh(f):

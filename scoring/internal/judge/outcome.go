@@ -83,7 +83,7 @@ func Exempt(origin *cluster.Origin, format string, args ...any) Outcome {
 // ExpireAfter turns a pass or an exemption into an unknown if its evidence is older than ttl. A fail stays until it is rechecked.
 func (o Outcome) ExpireAfter(now time.Time, ttl time.Duration) Outcome {
 	if (o.Result == Pass || o.Result == NotApplicable) && o.Origin != nil && now.Sub(o.Origin.At) > ttl {
-		return Undecided("its evidence is %s old, and counts for %s", textfmt.Duration(now.Sub(o.Origin.At)), textfmt.Duration(ttl))
+		return Undecided("its evidence is %s old, and is valid for only %s", textfmt.Duration(now.Sub(o.Origin.At)), textfmt.Duration(ttl))
 	}
 	return o
 }

@@ -83,7 +83,7 @@ func (s *site) consistent(passed string, p cluster.Probe, check func(*fleet.Node
 	return judge.EveryNode(s.Fleet, passed, func(n *fleet.Node) judge.Outcome {
 		r := read[at(n)]
 		if u := usual[r.class]; r.value != "" && r.trait != u {
-			return s.ask(n, p).fail("it has %s, against %s on %s", r.value, u.value, textfmt.Count(count[u], "node"))
+			return s.ask(n, p).fail("it has %s, which differs from %s on %s", r.value, u.value, textfmt.Count(count[u], "node"))
 		}
 		return r.Outcome
 	})

@@ -12,7 +12,7 @@ import (
 func driftRules() []rule {
 	return []rule{{
 		id: "reliability.version-drift", probes: []cluster.Probe{driver, gpuVersions, libraries},
-		remedy: "Reimage the odd nodes, or bring their driver, CUDA, NCCL and RDMA packages into line.",
+		remedy: "Reimage the nodes that differ, or give them the same driver, CUDA, NCCL and RDMA packages as the others.",
 		judge: func(s *site) judge.Outcome {
 			return s.consistent("nodes with the same GPUs have the same driver, CUDA, NCCL and RDMA stack", driver, s.softwareStack)
 		},

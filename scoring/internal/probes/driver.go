@@ -108,7 +108,7 @@ func gpusListed(n *fleet.Node, r reply) judge.Outcome {
 	case r.has("error") || err != nil:
 		return r.unknown("nvidia-smi says %q", excerpt(r.first("error")))
 	case !n.Scheduled || r.has("mig") || n.HasMIG():
-		return r.unknown("nothing says how many GPUs it should have")
+		return r.unknown("it is not known how many GPUs it should have")
 	case listed >= n.GPUsTotal:
 		return r.pass("every GPU is listed")
 	case r.has("confined") || listed == 0:
@@ -121,7 +121,7 @@ func gpusListed(n *fleet.Node, r reply) judge.Outcome {
 func (s *site) railsListed(r reply) judge.Outcome {
 	switch want, listed := s.declared.References.RailsPerNode, len(r.rails); {
 	case want == 0:
-		return r.unknown("declare references.rails_per_node, to hold its %s against", textfmt.Count(listed, "active RDMA port"))
+		return r.unknown("it has %s; declare references.rails_per_node to check that number", textfmt.Count(listed, "active RDMA port"))
 	case listed < want:
 		return attested(r.fail("it has %s at its fastest rate, for %s", textfmt.Count(listed, "active RDMA port"), textfmt.Count(want, "rail")))
 	default:

@@ -69,7 +69,7 @@ func moduleNamed(pattern string) *regexp.Regexp {
 
 // hasTools passes a machine that has each tool, or can load it as a module.
 func (s *site) hasTools(r reply, tools ...tool) judge.Outcome {
-	parts := []judge.Outcome{r.pass("it has them all")}
+	parts := []judge.Outcome{r.pass("it has all the tools")}
 	var missing []string
 	for _, t := range tools {
 		if slices.ContainsFunc(t.names, func(name string) bool { return r.lists("has", name) }) {

@@ -84,9 +84,9 @@ func fabricRules() []rule {
 		},
 	}, {
 		id: "networking.adapter-names", slurm: true, probes: []cluster.Probe{adapters},
-		remedy: "Keep the driver's names, such as mlx5_0, with NAME_KERNEL in udev's rdma_rename rule, and fit like nodes alike.",
+		remedy: "Keep the driver's names, such as mlx5_0, with NAME_KERNEL in udev's rdma_rename rule, and give nodes of the same type the same adapters.",
 		judge: func(s *site) judge.Outcome {
-			return s.consistent("the adapters have their driver's names, alike on like nodes", adapters, func(n *fleet.Node, r reply) (trait, judge.Outcome) {
+			return s.consistent("the adapters have the usual names for the node type", adapters, func(n *fleet.Node, r reply) (trait, judge.Outcome) {
 				names := distinct(r.facts["device"], func(device string) string { return words(device, 2)[0] })
 				if names == nil {
 					return trait{}, r.exempt("there is no RDMA adapter")
@@ -112,7 +112,7 @@ func rdmaActive(r reply) judge.Outcome {
 	case !slices.ContainsFunc(rails, func(p port) bool { return len(p.roceV2) > 0 }):
 		return r.unknown("%s is active, but shows neither InfiniBand nor RoCE v2", rails[0].name)
 	case len(rails) < len(portsWhere(r.ports, func(p port) bool { return !p.active && p.infiniBand() })):
-		return r.unknown("its InfiniBand ports are down, and %s may be only its front end", rails[0].name)
+		return r.unknown("its InfiniBand ports are down, and %s may only be its front-end network", rails[0].name)
 	default:
 		return r.pass("RoCE v2 is active")
 	}

@@ -22,7 +22,7 @@ func firmwareRules() []rule {
 		},
 	}, {
 		id: "security.nic-firmware-floor", probes: []cluster.Probe{adapters},
-		remedy: "Update each adapter to the latest firmware of its train, with mlxfwmanager or the server maker's tool.",
+		remedy: "Update each adapter to the latest firmware of its release line, with mlxfwmanager or the server maker's tool.",
 		judge: func(s *site) judge.Outcome {
 			return s.eachVersion("every adapter's firmware has the fixes", cluster.FabricSubsystem, seenFirmware, s.firmware,
 				func(n *fleet.Node) judge.Outcome {

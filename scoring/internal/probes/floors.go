@@ -107,7 +107,7 @@ func (f *Floors) add(component, line, lowest string) error {
 	case line != "*" && (!ok || l.rest != "" || l.pre != ""):
 		return fmt.Errorf("%q is not a release line such as 1.3, or *", line)
 	case !v.within(l.numbers):
-		return fmt.Errorf("%s is not of the line %s", lowest, line)
+		return fmt.Errorf("%s is not in the release line %s", lowest, line)
 	case slices.ContainsFunc(f.byComponent[component], func(o floor) bool { return slices.Equal(o.line, l.numbers) }):
 		return fmt.Errorf("%s %s already has a floor", component, line)
 	}

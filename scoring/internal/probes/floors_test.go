@@ -28,7 +28,7 @@ func TestBadFloors(t *testing.T) {
 		dated + "runc 1.3.6":                   "line 2: expected a component",
 		dated + "runc 1.3 latest":              `line 2: "latest" is not a version`,
 		dated + "runc 1.x 1.3.6":               `line 2: "1.x" is not a release line`,
-		dated + "runc 1.3 1.4.3":               "line 2: 1.4.3 is not of the line 1.3",
+		dated + "runc 1.3 1.4.3":               "line 2: 1.4.3 is not in the release line 1.3",
 		dated + "connectx * 28.46.3008":        "line 2: give firmware by its last two fields",
 		dated + "munge * 0.5.1\nmunge * 0.5.2": "line 3: munge * already has a floor",
 	} {
@@ -46,5 +46,16 @@ func TestOldFloorsStillFailButNoLongerPass(t *testing.T) {
 		expect.Equal(t, outcomes["security.driver-floor"].Result.String(), want)
 		expect.Equal(t, outcomes["security.container-toolkit-floor"].Result, fail)
 		expect.Contains(t, outcomes["security.slurm-floor"].Evidence, "no line for slurm")
+	}
+}
+
+func TestAResultShowsTheAgeOfFloorsOverTenDaysOld(t *testing.T) {
+	answers := wellRun().ask(t, All(fullyDeclared()))
+	for days, shown := range map[int]bool{9: false, 11: true} {
+		floors, err := ParseFloors("date " + today().AddDate(0, 0, -days).Format(time.DateOnly) + "\ndriver * 580.1")
+		expect.OK(t, err)
+		outcomes := Judge(fleet.Join(threeNodes(answers, answers), fleet.Unmatched, nil), fullyDeclared(), floors)
+		expect.Equal(t, outcomes["security.driver-floor"].OldFloors > 0, shown)
+		expect.Equal(t, outcomes["security.kernel-current"].OldFloors, 0)
 	}
 }

@@ -42,7 +42,7 @@ func healthRules() []rule {
 		id: "monitoring.passive-checks", probes: []cluster.Probe{watchers, slurmConfig, healthProgram},
 		remedy: "Set DCGM's health watches at boot (dcgmi health -g 0 -s a), or run NHC as Slurm's HealthCheckProgram.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("DCGM's watches, NHC or an equal is active", watchers, s.hasHealthWatch)
+			return s.onNodes("DCGM's watches, NHC or an equivalent is active", watchers, s.hasHealthWatch)
 		},
 	}, {
 		id: "monitoring.scheduler-health-hook", slurm: true, probes: []cluster.Probe{slurmConfig, healthProgram},
@@ -103,7 +103,7 @@ func (s *site) hasHealthWatch(n *fleet.Node, r reply) judge.Outcome {
 		return r.pass("")
 	}
 	if s.jobsUseOwnImages() {
-		return r.unknown("it shows no DCGM watch and no health daemon, though a container may hold one")
+		return r.unknown("it shows no DCGM watch and no health daemon, though one may run in a container")
 	}
 	return s.onLogin(slurmConfig, func(config reply) judge.Outcome {
 		switch program, _, known := healthHook(config); {

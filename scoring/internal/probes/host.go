@@ -40,11 +40,11 @@ func hostRules() []rule {
 		id: "security.kernel-current", probes: []cluster.Probe{kernels},
 		remedy: "Drain and reboot the nodes that have a newer kernel installed, or remove a kernel that is not meant to run.",
 		judge: func(s *site) judge.Outcome {
-			return s.onReplies("no newer kernel awaits a reboot", kernels, newestKernel)
+			return s.onReplies("no newer kernel is waiting for a reboot", kernels, newestKernel)
 		},
 	}, {
 		id: "security.bmc-closed", probes: []cluster.Probe{bmc},
-		remedy: "Keep /dev/ipmi* to root. Where tenants have root, turn off the host's interface in the BMC's own settings.",
+		remedy: "Let only root open /dev/ipmi*. Where tenants have root, turn off the host's interface in the BMC's own settings.",
 		judge: func(s *site) judge.Outcome {
 			return s.onReplies("tenants have no IPMI device to use (the BMC's network was not examined)", bmc, s.bmcClosed)
 		},
@@ -92,7 +92,7 @@ func (s *site) bmcClosed(r reply) judge.Outcome {
 	}
 	switch root := s.declared.Profile.TenantsRoot; {
 	case tenant && r.has("usable"):
-		return r.fail("%s is open to this user, who is no administrator", r.first("usable"))
+		return r.fail("%s is open to this user, who is not an administrator", r.first("usable"))
 	case !r.has("device") && !r.has("interface"):
 		return r.pass("it has no IPMI interface")
 	case root == "yes" && r.has("device"):
@@ -102,7 +102,7 @@ func (s *site) bmcClosed(r reply) judge.Outcome {
 	case root == "":
 		return r.unknown("root can reach its BMC; declare profile.tenants_have_root")
 	case shared != "" && !tenant:
-		return r.unknown("%s is open to more than root; run gpuctl as a tenant to tell", shared)
+		return r.unknown("%s is open to more than root; run gpuctl as a tenant to check", shared)
 	default:
 		return attested(r.pass("tenants cannot open its IPMI device"))
 	}
@@ -111,7 +111,7 @@ func (s *site) bmcClosed(r reply) judge.Outcome {
 func (s *site) dpuClosed(r reply) judge.Outcome {
 	switch trust := s.declared.Profile.DPUZeroTrust; {
 	case r.has("door"):
-		return r.fail("%s leads into its DPU", r.first("door"))
+		return r.fail("%s gives access to its DPU", r.first("door"))
 	case !r.has("bluefield"):
 		return r.exempt("there is no BlueField DPU")
 	case trust == "yes":

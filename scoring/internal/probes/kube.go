@@ -99,7 +99,7 @@ func (s *site) onKubeNodes(passed string, check func(*object, reply) judge.Outco
 			case o == nil:
 				return k.unknown("it was not found among Kubernetes's nodes")
 			case o.Metadata.Labels[fakeNodeLabel] != "":
-				return k.unknown("it is a vCluster's stand-in for a node")
+				return k.unknown("it is a vCluster's placeholder for a node")
 			default:
 				return check(o, k.reply)
 			}

@@ -37,7 +37,7 @@ func kubeNodeRules() []rule {
 		remedy: "Run node-problem-detector, with checks of the GPUs, on every GPU node.",
 		judge: func(s *site) judge.Outcome {
 			daemon := s.daemonReady("problem detector", detector)
-			return s.onKubeNodes("a problem detector keeps its conditions", func(node *object, r reply) judge.Outcome { return hasDetector(node, r, daemon) })
+			return s.onKubeNodes("a problem detector sets conditions", func(node *object, r reply) judge.Outcome { return hasDetector(node, r, daemon) })
 		},
 	}}
 }

@@ -54,7 +54,7 @@ func kubeServiceRules() []rule {
 func (s *site) deployable() judge.Outcome {
 	return s.onKubernetes(mayDeploy, func(deploy kubeReply) judge.Outcome {
 		if !deploy.Allowed {
-			return deploy.unknown("this account may not create deployments in %s; ask with the kubeconfig that tenants get", deploy.Namespace)
+			return deploy.unknown("this account may not create deployments in %s; run gpuctl with a tenant's kubeconfig", deploy.Namespace)
 		}
 		return s.onKubernetes(mayKeepSecrets, func(k kubeReply) judge.Outcome {
 			if !k.Allowed {
@@ -84,9 +84,9 @@ func (s *site) mpiJobs() judge.Outcome {
 // gangScheduled never returns a fail, because a scheduler such as YuniKorn adds nothing to the API.
 func gangScheduled(k kubeReply) judge.Outcome {
 	if group := k.served("kueue.x-k8s.io", "scheduling.volcano.sh", "scheduling.run.ai", "scheduling.x-k8s.io"); group != "" {
-		return k.pass("%s starts jobs as a whole", group)
+		return k.pass("%s starts all pods of a job together", group)
 	}
-	return k.unknown("the API shows no Kueue, Volcano, KAI or coscheduling; another scheduler may start jobs as a whole")
+	return k.unknown("the API shows no Kueue, Volcano, KAI or coscheduling; another scheduler may do gang scheduling")
 }
 
 func (s *site) hasIngress(k kubeReply) judge.Outcome {

@@ -103,7 +103,7 @@ func TestKubernetesScenarios(t *testing.T) {
 		edits    replies
 	}{
 		{"orchestration.k8s-access", fail, "not the secrets", replies{"may-keep-secrets": `{}`}},
-		{"orchestration.k8s-access", unknown, "kubeconfig that tenants get", replies{"may-deploy": `{}`, "may-keep-secrets": `{}`}},
+		{"orchestration.k8s-access", unknown, "tenant's kubeconfig", replies{"may-deploy": `{}`, "may-keep-secrets": `{}`}},
 		{"orchestration.k8s-batch", pass, "batch.volcano.sh", replies{
 			"mpi-operator": notServed, "groups": groups("batch.volcano.sh", "scheduling.volcano.sh"),
 		}},
@@ -124,7 +124,7 @@ func TestKubernetesScenarios(t *testing.T) {
 		{"orchestration.k8s-operators", unknown, "DRA", replies{"nodes": noRDMA, "device-classes": items(`{}`)}},
 		{"orchestration.k8s-operators", unknown, "under a name", replies{"nodes": nodeWith("rdma/ib", "example.com/rail0")}},
 		{"orchestration.k8s-operators", fail, "no pod of", replies{"daemonsets": items(daemonSet("amdgpu-device-plugin", 1, 0))}},
-		{"orchestration.k8s-operators", unknown, "stand-in", replies{"nodes": nodeWith(`"n1"}`, `"n1", "labels": {"`+fakeNodeLabel+`": "true"}}`)}},
+		{"orchestration.k8s-operators", unknown, "placeholder", replies{"nodes": nodeWith(`"n1"}`, `"n1", "labels": {"`+fakeNodeLabel+`": "true"}}`)}},
 		{"reliability.k8s-node-checks", pass, "", replies{"daemonsets": forbidden}},
 		{"reliability.k8s-node-checks", pass, "", replies{"nodes": silent}},
 		{"reliability.k8s-node-checks", unknown, "not been written", replies{"nodes": silent, "daemonsets": items()}},

@@ -68,7 +68,7 @@ func TestLab(t *testing.T) {
 	}
 	is := func(want judge.Result, evidence string) scenario { return scenario{want: want, evidence: evidence} }
 	check(map[string]scenario{
-		"security.ib-partitions": is(unknown, "pkeys"), "security.nic-firmware-floor": is(fail, "28.39.1002 is below 39.8002"),
+		"security.ib-partitions": is(unknown, "pkeys"), "security.nic-firmware-floor": is(fail, "28.39.1002 is below the minimum version, 28.39.8002"),
 		"lifecycle.login-node": is(pass, ""), "lifecycle.drivers-ready": is(pass, ""),
 		"orchestration.chargeback": is(pass, ""), "orchestration.slurm-commands": is(pass, ""),
 		"orchestration.slurm-defaults": is(fail, "no DefCpuPerGPU"), "orchestration.pyxis-enroot": is(fail, "no --container-image"),

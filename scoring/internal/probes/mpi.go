@@ -27,7 +27,7 @@ func mpiRules() []rule {
 		id: "networking.mpi", aboutJobs: true, probes: []cluster.Probe{environment, modules, launcher},
 		remedy: "Put HPC-X on the PATH or in a module, and build Slurm with PMIx.",
 		judge: func(s *site) judge.Outcome {
-			return s.andLogin(s.onReplies("HPC-X, Open MPI or an equal is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
+			return s.andLogin(s.onReplies("a tuned MPI, such as HPC-X, is on the PATH or in a module", environment, s.hasMPI), s.onLogin(launcher, s.hasPMIx))
 		},
 	}}
 }
@@ -38,7 +38,7 @@ func (s *site) hasMPI(r reply) judge.Outcome {
 	}
 	o := s.inModule(r, "MPI", mpiModule)
 	if o.Result == judge.Fail && r.has("mpirun") {
-		return r.unknown("gpuctl cannot place its MPI: %s", excerpt(r.first("mpirun")))
+		return r.unknown("gpuctl does not recognise its MPI: %s", excerpt(r.first("mpirun")))
 	}
 	return o
 }

@@ -16,7 +16,7 @@ func ncclRules() []rule {
 		judge:  func(s *site) judge.Outcome { return s.onNodes("NCCL uses a RoCE v2 address", adapters, s.roceGID) },
 	}, {
 		id: "networking.nccl-untouched", aboutJobs: true, probes: []cluster.Probe{environment},
-		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf, ~/.nccl.conf and login profiles, your own too.",
+		remedy: "Remove NCCL_ALGO, NCCL_PROTO and NCCL_MIN_NCHANNELS from /etc/nccl.conf, ~/.nccl.conf and login profiles, including your own.",
 		judge: func(s *site) judge.Outcome {
 			return s.onReplies("nothing overrides NCCL's algorithm, protocol or channels", environment, func(r reply) judge.Outcome {
 				for _, name := range []string{"NCCL_ALGO", "NCCL_PROTO", "NCCL_MIN_NCHANNELS"} {
@@ -70,7 +70,7 @@ func (s *site) roceGID(n *fleet.Node, r reply) judge.Outcome {
 		case wrong >= 0 && !slices.ContainsFunc(rails, func(p port) bool { return slices.Contains(p.roceV2, index) }):
 			return env.fail("NCCL_IB_GID_INDEX is %s, which is not a RoCE v2 entry", excerpt(index))
 		case index != "3":
-			return env.fail("NCCL_IB_GID_INDEX is %s and not 3; that is a RoCE v2 entry, and merits a waiver", index)
+			return env.fail("NCCL_IB_GID_INDEX is %s and not 3; that is a RoCE v2 entry too, so consider a waiver", index)
 		case wrong >= 0:
 			return env.unknown("entry 3 is not RoCE v2 on %s, which NCCL may or may not use", rails[wrong].name)
 		default:
@@ -85,7 +85,7 @@ func choosesGID(r reply) judge.Outcome {
 	case len(numbers(v)) < 2:
 		return r.unknown("NCCL_IB_GID_INDEX is unset, which suits NCCL 2.21 and later, and the host shows no NCCL version")
 	case slices.Compare(numbers(v), []int{2, 21}) < 0:
-		return r.fail("NCCL_IB_GID_INDEX is unset, and NCCL %s does not choose for itself", v)
+		return r.fail("NCCL_IB_GID_INDEX is unset, and NCCL %s does not choose one automatically", v)
 	default:
 		return r.pass("")
 	}

@@ -31,7 +31,7 @@ func partitionRules() []rule {
 		},
 	}, {
 		id: "reliability.pkey-agreement", probes: []cluster.Probe{adapters, partitionKeys},
-		remedy: "Add the odd nodes' port GUIDs to the same partitions as the others' in the subnet manager.",
+		remedy: "In the subnet manager, add the port GUIDs of the nodes that differ to the same partitions as the other nodes.",
 		judge: func(s *site) judge.Outcome {
 			o := s.consistent("the rails hold the same partition keys", adapters, s.railKeys)
 			if o.Result == judge.Fail && s.declared.Profile.Tenants == "many" {

@@ -83,7 +83,7 @@ func (s *site) apply(r rule) judge.Outcome {
 	if withEarlier.Result != judge.Fail || o.Result == judge.Fail && o.Evidence == withEarlier.Evidence {
 		return o
 	}
-	withEarlier.Evidence += " (by earlier answers, which the latest probes could not confirm)"
+	withEarlier.Evidence += " (from an earlier probe, which the latest one could not confirm)"
 	return withEarlier
 }
 

@@ -26,7 +26,7 @@ pgrep -x dcgm-exporter >/dev/null && echo running=dcgm-exporter`)
 func runtimeRules() []rule {
 	return []rule{{
 		id: "security.container-runtime-floor", probes: []cluster.Probe{containerVersions},
-		remedy: "Upgrade runc and Docker Engine to their floors, or record your distribution's backport.",
+		remedy: "Upgrade runc and Docker Engine to their minimum versions, or record your distribution's backport.",
 		judge: func(s *site) judge.Outcome {
 			return s.onReplies("runc and Docker, where installed, have the fixes", containerVersions, func(r reply) judge.Outcome {
 				parts := s.installed(r, runc, dockerEngine)
@@ -49,12 +49,12 @@ func runtimeRules() []rule {
 		},
 	}, {
 		id: "security.gpu-software-floor", probes: []cluster.Probe{gpuVersions},
-		remedy: "Upgrade DCGM, dcgm-exporter and the default CUDA Toolkit to their floors, or remove those that are not used.",
+		remedy: "Upgrade DCGM, dcgm-exporter and the default CUDA Toolkit to their minimum versions, or remove those that are not used.",
 		judge: func(s *site) judge.Outcome {
 			return s.onReplies("DCGM, its exporter and CUDA, where installed, have the fixes", gpuVersions, func(r reply) judge.Outcome {
 				parts := s.installed(r, dcgm, exporter, nvcc)
 				if r.has("running") && !r.has("dcgm-exporter") {
-					parts = append(parts, r.unknown("dcgm-exporter runs from a container or from off the PATH, so its version cannot be read"))
+					parts = append(parts, r.unknown("dcgm-exporter runs from a container or is not on the PATH, so its version cannot be read"))
 				}
 				return all(append(parts, r.exempt("none of DCGM, dcgm-exporter and the CUDA Toolkit is installed"))...)
 			})

@@ -50,7 +50,7 @@ func schedulerRules() []rule {
 				case !r.has("host"):
 					return r.unknown("the login node did not give its name")
 				default:
-					return r.pass("%s takes logins, and is not a GPU worker", r.first("host"))
+					return r.pass("%s accepts logins, and is not a GPU worker", r.first("host"))
 				}
 			})
 		},
@@ -66,7 +66,7 @@ func schedulerRules() []rule {
 }
 
 func (s *site) commandsWork(r reply) judge.Outcome {
-	const passed = "sinfo, squeue and scontrol answer, and salloc, sbatch and srun are there"
+	const passed = "sinfo, squeue and scontrol answer, and salloc, sbatch and srun are installed"
 	switch root := r.first("uid") == "0"; {
 	case r.has("missing"):
 		return r.fail("the login node lacks %s", strings.Join(r.facts["missing"], ", "))
@@ -107,7 +107,7 @@ func (s *site) inTopology(r reply) judge.Outcome {
 			placed[name] = true
 		}
 	}
-	return judge.EveryNode(s.Fleet, "Slurm knows the switch or block", func(n *fleet.Node) judge.Outcome {
+	return judge.EveryNode(s.Fleet, "Slurm's topology gives the node's switch or block", func(n *fleet.Node) judge.Outcome {
 		if !placed[n.Name] {
 			return r.fail("it is under no switch and in no block")
 		}

@@ -34,9 +34,9 @@ func scratchRules() []rule {
 				case r.has("writable"):
 					return r.pass("")
 				case r.has("nvme"):
-					return r.unknown("%s is NVMe and closed to users, though a prolog may open it to each job", r.first("nvme"))
+					return r.unknown("%s is NVMe, but users cannot write to it, though a prolog may open it to each job", r.first("nvme"))
 				case r.has("untraced"):
-					return r.unknown("the disks behind %s cannot be told", r.first("untraced"))
+					return r.unknown("the disks behind %s cannot be identified", r.first("untraced"))
 				default:
 					return r.fail("it mounts no local NVMe drive")
 				}

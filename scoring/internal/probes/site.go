@@ -106,7 +106,7 @@ func (s *site) answer(n *fleet.Node, p cluster.Probe) (cluster.Answer, reply) {
 		r.problem = who + " could not be probed: " + answers.Problem
 		r.unprobed = true
 	case !asked || answers.Origin == nil:
-		r.problem = "probe " + p.Name + " has not been asked"
+		r.problem = "probe " + p.Name + " has not been run"
 	case a.Problem != "":
 		r.problem = "probe " + p.Name + ": " + a.Problem
 	}

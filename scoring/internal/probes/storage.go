@@ -36,7 +36,7 @@ func storageRules(dataPath string) []rule {
 		remedy: "Mount the home and data directories from the same servers, at the same paths, on the login node and every worker.",
 		judge: func(s *site) judge.Outcome {
 			return s.onLogin(onLogin, func(login reply) judge.Outcome {
-				return s.onReplies("home and data are the login node's", onNodes, func(r reply) judge.Outcome {
+				return s.onReplies("the home and data directories are the same as on the login node", onNodes, func(r reply) judge.Outcome {
 					home, data := sameSource(login, r, "home"), sameSource(login, r, "data")
 					if home.Result == judge.Fail && (r.has("root") || login.has("root")) {
 						home = r.unknown("/home is not shared, but users' homes may be elsewhere; run gpuctl as one of them")

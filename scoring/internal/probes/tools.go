@@ -68,13 +68,13 @@ func toolRules() []rule {
 		id: "orchestration.other-runtimes", slurm: true, probes: []cluster.Probe{environment, modules},
 		remedy: "Install Docker and Apptainer on the workers.",
 		judge: func(s *site) judge.Outcome {
-			return s.nodesHaveTools("Docker and Apptainer are there", named("docker"), apptainer)
+			return s.nodesHaveTools("Docker and Apptainer are installed", named("docker"), apptainer)
 		},
 	}, {
 		id: "orchestration.build-tools", slurm: true, probes: []cluster.Probe{environment, libraries, modules},
 		remedy: "Install the CUDA Toolkit and NCCL on the workers, or offer them as modules.",
 		judge: func(s *site) judge.Outcome {
-			return s.onNodes("nvcc and NCCL are there", environment, func(n *fleet.Node, r reply) judge.Outcome {
+			return s.onNodes("nvcc and NCCL are installed", environment, func(n *fleet.Node, r reply) judge.Outcome {
 				return all(s.hasTools(r, compiler), s.ask(n, libraries).then(func(r reply) judge.Outcome {
 					if _, ok := library(r, "libnccl.so"); ok {
 						return r.pass("it has NCCL")

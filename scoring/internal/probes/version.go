@@ -96,10 +96,10 @@ func (s *site) patchedAs(r reply, component, reported, part string) judge.Outcom
 	case declared && backport.InForce(s.Now):
 		return attested(s.requireCurrentFloors(r, r.pass("%s %s has the fixes backported (%s)", component, reported, &backport.Statement)))
 	case !listed:
-		shortfall = "is of a release line with no fixed version"
+		shortfall = "belongs to a release line that has no fixed version"
 	}
 	if declared {
-		shortfall += ", and the statement of its backport is not in force"
+		shortfall += ", and the statement of its backport has expired or is not valid yet"
 	}
 	return r.fail("%s %s %s", component, reported, shortfall)
 }
