@@ -1,24 +1,31 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"gpuctl/formats/limit"
 	"gpuctl/internal/config/attest"
+	"gpuctl/internal/config/attest/questionnaire"
 	"gpuctl/internal/connect"
 	"gpuctl/internal/present"
 	"gpuctl/internal/present/report"
 	"gpuctl/scoring"
 )
 
+// defaultAttestFile is where --ask saves, unless --attest or the config names a file.
+const defaultAttestFile = "attest.yaml"
+
 type scoreOptions struct {
-	criteria, reprobe         bool
+	ask, criteria, reprobe    bool
 	template, recipes, floors bool
 	compare                   string
 	failUnder                 int
@@ -29,25 +36,32 @@ type scoreOptions struct {
 
 func (a *app) scoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "score", Short: "Score the cluster against the public ClusterMAX criteria (unofficial)", Args: cobra.NoArgs,
-		Long: "Score the cluster against the public ClusterMAX criteria. Its probes only read, and it starts no benchmark.\n" + scoring.Disclaimer,
-		Example: `  gpuctl score --template > attest.yaml
+		Use: "score [--ask [CATEGORY]]", Short: "Score the cluster against the public ClusterMAX criteria (unofficial)", Args: cobra.MaximumNArgs(1),
+		Long: "Check the cluster against the public ClusterMAX criteria, and list what to fix first.\n" +
+			"This changes nothing on the cluster, and starts no benchmark.\n" + scoring.Disclaimer,
+		Example: `  gpuctl score --ask
   gpuctl --ssh login score --attest attest.yaml --evidence evidence -o html > score.html
   gpuctl --ssh login score --compare november.json --fail-under 60`,
+		ValidArgs: questionnaire.Categories(),
 	}
 	o := scoreOptions{format: addFormat(cmd, formatMarkdown, formatHTML), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
 	f := cmd.Flags()
-	f.BoolVar(&o.criteria, "criteria", false, "list each criterion with its evidence, not the categories")
-	f.StringVar(&o.compare, "compare", "", "set the result saved in a JSON `FILE` beside this one")
+	f.BoolVar(&o.ask, "ask", false, "answer what gpuctl cannot measure, and save it in the --attest file (default "+defaultAttestFile+")")
+	f.BoolVar(&o.criteria, "criteria", false, "list every check with its evidence")
+	f.StringVar(&o.compare, "compare", "", "compare with a result that -o json saved in `FILE`")
 	f.IntVar(&o.failUnder, "fail-under", 0, "exit with 3 if the overall score is under `N`")
-	f.BoolVar(&o.reprobe, "reprobe", false, "ask the probes again, even if their answers are recent")
-	f.Var(&o.since, "since", "how far back goodput and queue wait reach, such as 30d")
-	f.BoolVar(&o.template, "template", false, "print a commented attestation file, and stop")
-	f.BoolVar(&o.recipes, "recipes", false, "print the commands that produce the benchmarks' results, and stop")
-	f.BoolVar(&o.floors, "print-floors", false, "print the built-in version floors, and stop")
-	cmd.MarkFlagsMutuallyExclusive("template", "recipes", "print-floors")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	f.BoolVar(&o.reprobe, "reprobe", false, "run the probes again, even if their saved results are recent")
+	f.Var(&o.since, "since", "the period that goodput and queue wait cover, such as 30d")
+	f.BoolVar(&o.template, "template", false, "print a blank attestation file with comments, and exit")
+	f.BoolVar(&o.recipes, "recipes", false, "print the commands that run the benchmarks, and exit")
+	f.BoolVar(&o.floors, "print-floors", false, "print the built-in minimum software versions, and exit")
+	cmd.MarkFlagsMutuallyExclusive("ask", "template", "recipes", "print-floors")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
+		case o.ask:
+			return a.runQuestionnaire(cmd.Context(), strings.ToLower(strings.Join(args, "")))
+		case len(args) > 0:
+			return connect.Usagef("score takes a category only with --ask; to see one category's checks, use --criteria --filter %s", args[0])
 		case o.failUnder < 0 || o.failUnder > 100:
 			return connect.Usagef("--fail-under takes a score from 0 to 100")
 		case o.template, o.recipes, o.floors:
@@ -57,6 +71,18 @@ func (a *app) scoreCommand() *cobra.Command {
 		}
 	}
 	return cmd
+}
+
+func (a *app) runQuestionnaire(ctx context.Context, category string) error {
+	if all := questionnaire.Categories(); category != "" && !slices.Contains(all, category) {
+		return connect.Usagef("there are no questions for %q; choose from %s", category, strings.Join(all, ", "))
+	}
+	cfg, err := a.connector.Config()
+	if err != nil {
+		return err
+	}
+	file := &attest.Editor{Path: cmp.Or(cfg.Score.Attest, defaultAttestFile), Components: scoring.DefaultFloors().Components(), Now: time.Now()}
+	return questionnaire.Run(ctx, questionnaire.Options{File: file, Category: category, In: os.Stdin, Out: os.Stdout, Width: pageWidth()})
 }
 
 func printScoreFile(o *scoreOptions) error {
@@ -88,7 +114,7 @@ func (a *app) runScore(ctx context.Context, o *scoreOptions) error {
 		return err
 	}
 	if card := assessment.Scorecard; card.Score < o.failUnder {
-		notef("the score is %d, which is under %d; %d criteria are unknown", card.Score, o.failUnder, card.Total-card.Judged)
+		notef("the score is %d, which is under %d; %d checks have no evidence", card.Score, o.failUnder, card.Total-card.Judged)
 		return exitError(exitUnmet)
 	}
 	return nil

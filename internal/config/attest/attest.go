@@ -1,10 +1,8 @@
-// Package attest reads the file in which a site declares what gpuctl cannot measure. It never writes to that file.
+// Package attest reads and edits the file in which a site declares what gpuctl cannot measure.
 package attest
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -53,14 +51,24 @@ func (c *checker) errorf(line int, format string, args ...any) {
 
 // Load reads a file. components lists the components that have a version floor. The error has one line for each mistake.
 func Load(path string, components []string, now time.Time) (scoring.Declared, error) {
-	var f file
-	readErr := yamlfile.ReadStrict(path, &f)
-	if _, unreadable := errors.AsType[*fs.PathError](readErr); unreadable {
-		return scoring.Declared{}, fmt.Errorf("read the attestations: %w", readErr)
+	text, err := yamlfile.Text(path)
+	if err != nil {
+		return scoring.Declared{}, fmt.Errorf("read the attestations: %w", err)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 { // a failed export leaves an empty file
-		return scoring.Declared{}, fmt.Errorf("%s is empty; `gpuctl score --template` writes one to fill in", path)
+		return scoring.Declared{}, fmt.Errorf("%s is empty; fill it in with `gpuctl score --ask`, or start from `gpuctl score --template`", path)
 	}
+	return Parse(path, text, components, now)
+}
+
+// Parse is like [Load], for the text of a file. path is used in error messages.
+func Parse(path, text string, components []string, now time.Time) (scoring.Declared, error) {
+	parsed, err := yamlfile.Parse(path, text)
+	if err != nil {
+		return scoring.Declared{}, err
+	}
+	var f file
+	readErr := parsed.ApplyStrict(&f)
 	c := &checker{path: path, now: now}
 	d := scoring.Declared{
 		Profile: f.Profile, References: f.References,
@@ -72,9 +80,9 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 		switch row := c.criterion(e.Key, e.Line); {
 		case row == nil:
 		case row.How != "attest":
-			c.errorf(e.Line, "%s is measured (%s), and no attestation overrides that; to silence its fail, put it under waivers", e.Key, row.How)
+			c.errorf(e.Line, "%s is measured by gpuctl, so it cannot be attested; to accept its failure, put it under waivers", e.Key)
 		case result == scoring.ResultNotApplicable && !row.MayBeExempt():
-			c.errorf(e.Line, "the rule of %s allows no not_applicable; only the profile can exempt it", e.Key)
+			c.errorf(e.Line, "%s cannot be not_applicable; answer pass or fail, or remove the entry", e.Key)
 		}
 		d.Attestations[e.Key] = scoring.Attestation{Statement: c.checkDates(e.Key, e.Line, v.statement), Result: result}
 	}
@@ -85,7 +93,7 @@ func Load(path string, components []string, now time.Time) (scoring.Declared, er
 	for _, e := range f.Backports {
 		v := e.Value
 		if !slices.Contains(components, e.Key) {
-			c.errorf(e.Line, "no version floor is for %q; choose from %s", e.Key, strings.Join(components, ", "))
+			c.errorf(e.Line, "there is no version floor for %q; choose from %s", e.Key, strings.Join(components, ", "))
 		}
 		d.Backports[e.Key] = scoring.Backport{Statement: c.checkDates(e.Key, e.Line, v.statement), Version: v.Version}
 	}
@@ -111,7 +119,7 @@ func (c *checker) criterion(id string, line int) *scoring.CatalogueRow {
 func (c *checker) checkDates(key string, line int, s statement) scoring.Statement {
 	switch {
 	case s.Date.After(c.now.AddDate(0, 0, 1)):
-		c.errorf(line, "%s is dated %s, which is still to come", key, s.Date.Format(time.DateOnly))
+		c.errorf(line, "%s is dated %s, which is in the future", key, s.Date.Format(time.DateOnly))
 	case !s.Expires.IsZero() && s.Expires.Before(s.Date):
 		c.errorf(line, "%s expires before its date", key)
 	}

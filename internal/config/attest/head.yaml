@@ -1,14 +1,15 @@
-## What gpuctl cannot measure, for `gpuctl score --attest FILE`. gpuctl never changes this file.
+## This file states what gpuctl cannot measure. Use it with `gpuctl score --attest FILE`.
+## Edit it by hand, or answer the questions of `gpuctl score --ask`, which keeps your comments.
 ## Unofficial self-assessment against public ClusterMAX criteria. Not a SemiAnalysis rating.
 ##
 ## To use a line, remove its "# " and fill it in. Lines with ## only explain.
 ## Write dates year first, as 2026-03-04, and put quotes around text that has a colon or a #.
-## A statement holds for a year from its date. Add `expires: DATE` for one that ends sooner.
+## A statement is valid for a year from its date. Add `expires: DATE` for one that ends sooner.
 
 format: 1
 
 profile:
-  ## provider, or in-house, which leaves out the commercial rows and labels the result "technical subset"
+  ## provider, or in-house, which leaves out the commercial checks and labels the result "technical subset"
   # operator: provider
   ## one or many
   # tenants: many
@@ -20,7 +21,7 @@ profile:
   ## Whether BlueField DPUs run in zero-trust mode
   # dpu_zero_trust: no
 
-## What was sold, or what such hardware is known to reach. Measurements are held against these.
+## The performance that was promised, or that such hardware is known to reach. Measurements are compared with these values.
 references:
   ## Such as 99.9
   # uptime_percent:
@@ -37,14 +38,14 @@ references:
   # training_mfu_percent:
   # inference_tokens_per_second:
 
-## A waiver takes a fail off the list of things to fix. It still counts as a fail.
+## A waiver takes a failed check off the list of fixes. The check still counts as failed.
 waivers:
   # monitoring.debug-tools:
   #   name:
   #   date:
   #   reference:
 
-## A version below its floor that carries the floor's fixes. The components are:
+## List a version here if it is below the minimum version, but has the same security fixes. The components are:
 ## COMPONENTS
 backports:
   # munge:
@@ -53,6 +54,6 @@ backports:
   #   date:
   #   reference:
 
-## result is pass or fail, or not_applicable where the rule says N/A. name is who answers for it,
+## result is pass or fail, or not_applicable where the rule says N/A. name is who is responsible for the answer,
 ## and reference is where the proof is. [CM] marks what ClusterMAX has published, and [ours] what gpuctl has chosen.
 attestations:
