@@ -144,6 +144,11 @@ func (cn *Connector) open(ctx context.Context, cfg *config.Config, opts Options)
 	}
 	if cn.Demo != nil {
 		engineOpts.Clock = engine.NewClock(cn.Demo.Speed)
+		if opts.Scorecard {
+			if err := addDemoScoreFiles(cfg, &engineOpts.Settings, engineOpts.Clock.Now()); err != nil {
+				return nil, err
+			}
+		}
 		c.Sources, err = cn.Demo.open(engineOpts.Clock, opts)
 	} else {
 		engineOpts.Clock = engine.NewWallClock(time.Now)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gpuctl/cluster"
+	"gpuctl/internal/config/attest"
 	"gpuctl/scoring"
 	"gpuctl/sources/internal/demo"
 	"gpuctl/test/expect"
@@ -51,4 +52,30 @@ func TestEveryProbeHasAnAnswerThatScoringCanRead(t *testing.T) {
 		"networking.nccl-untouched": "fail", "monitoring.gpu-profiling": "fail", "networking.nccl-telemetry": "unknown",
 		"security.dpu-closed": "not_applicable", "networking.roce-gid": "not_applicable",
 	})
+}
+
+func TestTheBenchmarksAreReadableAndNeverExpire(t *testing.T) {
+	now := scoring.DefaultFloors().Date().AddDate(5, 0, 0)
+	sim, err := demo.New("healthy", 8, 1, now)
+	expect.OK(t, err)
+	u := sim.Scheduler(now)
+	u.At = now
+	settings := scoring.DefaultSettings()
+	text, err := demo.AttestationFile(now)
+	expect.OK(t, err)
+	settings.Declared, err = attest.Parse("attest.yaml", text, nil, now)
+	expect.OK(t, err)
+	settings.Declared.References.RailGbps = 400 // otherwise it comes from telemetry
+	settings.Benchmarks = scoring.ReadBenchmarks(demo.BenchmarkFiles(now))
+	expect.Equal(t, settings.Benchmarks.Problems(), nil)
+
+	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot).Merge(u), settings)
+	gaps := map[string]string{}
+	for _, row := range a.Scorecard.Rows {
+		if row.How == "active" && row.Result != scoring.ResultPass {
+			gaps[row.ID] = row.Result.String()
+			t.Log(row.ID, row.Evidence)
+		}
+	}
+	expect.Equal(t, gaps, map[string]string{"lifecycle.cold-start": "fail", "storage.io-speed": "fail"})
 }

@@ -1,0 +1,26 @@
+package connect
+
+import (
+	"time"
+
+	"gpuctl/internal/config"
+	"gpuctl/internal/config/attest"
+	"gpuctl/scoring"
+	"gpuctl/sources"
+)
+
+// addDemoScoreFiles adds the demo's own attestations and benchmark results to the settings, where the user has named none.
+func addDemoScoreFiles(cfg *config.Config, s *scoring.Settings, now time.Time) error {
+	if cfg.Score.Evidence == "" {
+		s.Benchmarks = scoring.ReadBenchmarks(sources.DemoBenchmarks(now))
+	}
+	if cfg.Score.Attest != "" {
+		return nil
+	}
+	text, err := sources.DemoAttestations(now)
+	if err != nil {
+		return err
+	}
+	s.Declared, err = attest.Parse("the demo's attestations", text, s.Floors.Components(), now)
+	return err
+}
