@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"slices"
+	"time"
 
 	"gpuctl/scoring/internal/clustermax"
 	"gpuctl/scoring/internal/judge"
@@ -21,6 +22,8 @@ type (
 	Result = judge.Result
 	// A Gain is a fix, or a kind of evidence, and what it would add to the score.
 	Gain = clustermax.Gain
+	// A PastScore is an earlier day's scorecard, compared with the current one.
+	PastScore = clustermax.PastScore
 	// A CatalogueRow is a criterion as the catalogue states it.
 	CatalogueRow = clustermax.Criterion
 
@@ -49,3 +52,17 @@ const Disclaimer = clustermax.Disclaimer
 
 // Catalogue returns the ClusterMAX criteria, in the order of [Scorecard.Rows].
 func Catalogue() []CatalogueRow { return slices.Clone(clustermax.Catalogue()) }
+
+// PastScores compares the scorecard with those of earlier days (in UTC) that the history holds. The newest is first.
+func (a *Assessment) PastScores() (past []*PastScore) {
+	if a.Snapshot.Past == nil {
+		return nil
+	}
+	today := a.Snapshot.Time.Truncate(24 * time.Hour)
+	for _, record := range slices.Backward(a.Snapshot.Past.Scores) {
+		if record.At.Before(today) {
+			past = append(past, a.Scorecard.Compare(record))
+		}
+	}
+	return past
+}

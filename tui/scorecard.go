@@ -33,10 +33,15 @@ func scorecardView(s *viewState) *page {
 		key:  func(g *scoring.Gain) string { return g.Missing },
 		open: s.missingEvidencePage,
 	})
+	past := newTable(s, tableSpec[*scoring.PastScore]{
+		title: present.PastScoresTitle, columns: present.PastScores(), minRows: 1, maxRows: 7, yields: true,
+		rows: func() []*scoring.PastScore { return pastScores.of(s) },
+		key:  func(p *scoring.PastScore) string { return p.At.String() },
+	})
 	return &page{
 		id: pageID{kind: kindScorecard}, title: "ClusterMAX", help: scorecardHelp,
 		figures: []present.Headline{present.HeadlineScore},
-		blocks:  []block{s.text("", s.writeSourceProblems), s.text("", s.writeOverall), categories, fixes, missing},
+		blocks:  []block{s.text("", s.writeSourceProblems), s.text("", s.writeOverall), categories, fixes, missing, past},
 	}
 }
 
@@ -44,6 +49,8 @@ func scorecardView(s *viewState) *page {
 func (m *model) onScorecard() bool { return m.stack[0].id.kind == kindScorecard }
 
 var probeStatus = &derived[string]{wholeAssessment, func(d *derivedCache) string { return present.ProbeStatus(d.Snapshot) }}
+
+var pastScores = &derived[[]*scoring.PastScore]{wholeAssessment, func(d *derivedCache) []*scoring.PastScore { return d.PastScores() }}
 
 func (s *viewState) writeOverall(t *draw.Text) {
 	card := s.Scorecard
@@ -56,6 +63,9 @@ func (s *viewState) writeOverall(t *draw.Text) {
 		}
 		t.Wrap(lead...)
 		t.Wrap(t.Text.Of(present.ScoreTier(card)), t.Dim.Of(" "+present.ScoreBasis(card)))
+		if trend := present.ScoreTrend(pastScores.of(s)); trend != "" {
+			t.Wrap(t.Text.Of(trend))
+		}
 	}
 	t.Wrap(t.Dim.Of(scoring.Disclaimer))
 	if problems := s.Settings.Benchmarks.Problems(); len(problems) > 0 {

@@ -56,7 +56,7 @@ func Fixes() []table.Column[*scoring.Gain] {
 			Key: "advice", Title: "FIX", Flexible: true, MinWidth: 40,
 			Get: func(g row) table.Value {
 				if c := g.Rows[0]; c.How == "attest" && c.Blamed == nil {
-					return table.TextValue("Not true yet: " + c.Expectation + ".")
+					return table.TextValue("Make this true: " + c.Expectation + ".")
 				}
 				return table.TextValue(g.Rows[0].Remedy())
 			},

@@ -86,3 +86,16 @@ func TestAHistoryOfVersion2(t *testing.T) {
 	expect.OK(t, err)
 	expect.Equal(t, past.Tests["n1"], testsSample())
 }
+
+// scoreSample is what the file history3.db holds. It sets every stored field.
+func scoreSample() cluster.ScoreRecord {
+	return cluster.ScoreRecord{At: historyTime, Score: 12, Total: 148, Passed: []string{"security.pentest"}, Failed: []string{"storage.backups"}}
+}
+
+func TestAHistoryOfVersion3(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	expect.OK(t, os.WriteFile(path, read(t, "history3.db"), 0o600))
+	past, err := store.New(path, "atlas", "", time.Hour).Load(t.Context(), store.Query{Now: historyTime})
+	expect.OK(t, err)
+	expect.Equal(t, past.Scores, []cluster.ScoreRecord{scoreSample()})
+}

@@ -40,7 +40,7 @@ func (s *Store) Load(ctx context.Context, q Query) (*cluster.Past, error) {
 		past.Findings, past.Outages = t.loadFindings(from), t.loadOutages()
 		past.Figures, past.Watched = t.loadFigures(from), t.loadWatched()
 		past.Xids, past.Baselines, past.GPUs = t.loadXids(atLeastWeek), t.loadBaselines(q.Now.Add(-week)), t.loadMovedGPUs(atLeastWeek)
-		past.Tests = t.loadTests()
+		past.Tests, past.Scores = t.loadTests(), t.loadScores(q.Now.Add(-max(q.Window, scoresLoaded)))
 	})
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ type world struct {
 	gpus     func(node string, gpus []cluster.GPU)
 	jobs     []*cluster.Job
 	unread   bool
+	probes   *cluster.ProbeResults
 
 	recorded   []cluster.Outage // by accounting
 	cannotSave bool
@@ -46,7 +47,7 @@ func (w *world) update(at time.Time) cluster.Update {
 		Inventory: &cluster.Inventory{Origin: clustertest.Origin("slurm", at), Machines: machines},
 		Queue:     &cluster.Queue{Origin: clustertest.Origin("slurm", at), Jobs: w.jobs},
 	}
-	u.Inventory.Machines[0].NodeState = w.state
+	u.Inventory.Machines[0].NodeState, u.ProbeResults = w.state, w.probes
 	if w.recorded != nil {
 		u.Accounting = &cluster.Accounting{Origin: u.Queue.Origin, Outages: &cluster.Outages{List: w.recorded}}
 	}

@@ -20,6 +20,7 @@ type Batch struct {
 	Minutes   []Minute
 	Watched   []cluster.Span
 	Tests     []cluster.TestResult
+	Score     *cluster.ScoreRecord // may be nil
 }
 
 // Save merges a batch into the file, in whole or not at all.
@@ -34,6 +35,7 @@ func (s *Store) Save(ctx context.Context, b *Batch) error {
 		t.saveMinutes(b.Minutes)
 		t.saveWatched(b.Watched)
 		t.saveTests(b.Tests)
+		t.saveScore(b.Score)
 		t.prune(b.At, s.keep)
 	})
 }
@@ -56,6 +58,7 @@ func (t *txn) prune(now time.Time, keep time.Duration) {
 		`DELETE FROM figures WHERE seconds = 3600 AND started < ?`,
 		`DELETE FROM watched WHERE ended < ?`,
 		`DELETE FROM tests WHERE at < ?`,
+		`DELETE FROM scores WHERE at < ?`,
 	} {
 		t.exec(statement, millis(now.Add(-keep)))
 	}

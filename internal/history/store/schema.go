@@ -15,8 +15,11 @@ var schema1 string
 //go:embed schema2.sql
 var schema2 string
 
+//go:embed schema3.sql
+var schema3 string
+
 // migrations has a script for each version of the schema, which turns the version before it into that one. A released script never changes.
-var migrations = []string{schema1, schema2}
+var migrations = []string{schema1, schema2, schema3}
 
 // migrate brings the file to the last version, within the transaction. It refuses a file that is not this cluster's history.
 func migrate(t *txn, scripts []string, cluster string) error {

@@ -12,7 +12,7 @@ import (
 const (
 	// saveEvery is how often the things that change all the time are saved. A finding, an Xid or an outage is saved at once.
 	saveEvery = time.Minute
-	// refreshEvery is how often running jobs, and counters that do not rise, are saved.
+	// refreshEvery is how often running jobs, the scorecard, and counters that do not rise are saved.
 	refreshEvery = 5 * time.Minute
 )
 
@@ -75,6 +75,7 @@ func (t *Tracker) Due(a *scoring.Assessment, final bool) (b *Batch, saved func()
 	next.at = s.Time
 	if refresh {
 		next.refreshedAt = s.Time
+		b.Score = completeScore(a)
 	}
 	b.Baselines = baselines(s, refresh)
 	b.GPUs, next.gpus = t.movedGPUs(s)
@@ -91,7 +92,7 @@ func (t *Tracker) Due(a *scoring.Assessment, final bool) (b *Batch, saved func()
 }
 
 func (b *Batch) empty() bool {
-	return len(b.Findings)+len(b.Outages)+len(b.Xids)+len(b.Baselines)+len(b.GPUs)+len(b.Jobs)+len(b.Minutes)+len(b.Watched) == 0
+	return b.Score == nil && len(b.Findings)+len(b.Outages)+len(b.Xids)+len(b.Baselines)+len(b.GPUs)+len(b.Jobs)+len(b.Minutes)+len(b.Watched) == 0
 }
 
 // changedFindings returns the records that are new, worse or ended. With regular, it adds those that have only been seen again.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"gpuctl/cluster"
@@ -20,12 +19,16 @@ type Score struct {
 	Criteria   []*scoring.Criterion // the criteria to list, or nil to list none
 }
 
-// maxFixes is the most fixes that the text report lists. The documents list them all.
-const maxFixes = 10
+// The text report lists at most this many fixes and earlier scores. The Markdown and HTML reports list them all.
+const (
+	maxFixes      = 10
+	maxPastScores = 7
+)
 
 // notes returns the sentences that follow the headline.
 func (s Score) notes() []string {
-	return slices.DeleteFunc([]string{present.ScoreTier(s.Scorecard), present.ScoreBasis(s.Scorecard)}, func(note string) bool { return note == "" })
+	notes := []string{present.ScoreTier(s.Scorecard), present.ScoreBasis(s.Scorecard), present.ScoreTrend(s.PastScores())}
+	return table.Keep(notes, func(note string) bool { return note != "" })
 }
 
 func (s Score) title() string {
@@ -82,9 +85,11 @@ func (s Score) WriteText(w io.Writer) error {
 		fixes := present.FixesOf(s.Scorecard)
 		textTable(&d, present.FixesTitle, present.Fixes(), fixes[:min(len(fixes), maxFixes)])
 		if len(fixes) > maxFixes {
-			d.line("To see all %d, add --criteria --filter result=fail.", len(fixes))
+			d.line("These are the first %d of %d. To see them all, use -o markdown or -o html.", maxFixes, len(fixes))
 		}
 		textTable(&d, present.MissingEvidenceTitle, present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard))
+		past := s.PastScores()
+		textTable(&d, present.PastScoresTitle, present.PastScores(), past[:min(len(past), maxPastScores)])
 	}
 	if s.Other != nil {
 		textTable(&d, "Comparison", present.Differences(s.Other), present.Compare(s.Assessment, s.Other))
@@ -134,6 +139,10 @@ func (s Score) WriteMarkdown(w io.Writer) error {
 	markdownTable(&d, present.Fixes(), present.FixesOf(s.Scorecard), "No check needs a fix.")
 	d.line("\n## %s\n", present.MissingEvidenceTitle)
 	markdownTable(&d, present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard), "Every check has evidence.")
+	if past := s.PastScores(); len(past) > 0 {
+		d.line("\n## %s\n", present.PastScoresTitle)
+		markdownTable(&d, present.PastScores(), past, "")
+	}
 	if s.Other != nil {
 		d.line("\n## Comparison\n")
 		markdownTable(&d, present.Differences(s.Other), present.Compare(s.Assessment, s.Other), "")

@@ -47,6 +47,7 @@ func (s Score) WriteHTML(w io.Writer) error {
 		"Card": s.Scorecard, "Notes": s.notes(), "Disclaimer": scoring.Disclaimer,
 		"Headline": present.ScoreHeadline(s.Scorecard), "Coverage": present.ScoreCoverage(s.Scorecard),
 		"Figures": s.figures(), "Unread": s.unread(), "Other": s.Other,
+		"PastTitle": present.PastScoresTitle, "Past": gridOf(present.PastScores(), s.PastScores()),
 		"FixesTitle": present.FixesTitle, "Fixes": gridOf(present.Fixes(), present.FixesOf(s.Scorecard)),
 		"MissingTitle": present.MissingEvidenceTitle, "Missing": gridOf(present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard)),
 	}

@@ -1,9 +1,11 @@
 package clustermax
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"gpuctl/scoring/internal/judge"
 	"gpuctl/test/expect"
@@ -79,5 +81,67 @@ func TestEveryRowThatIsJudgedHasARemedy(t *testing.T) {
 		if c.Applies != "kubernetes" && ((&Row{Criterion: &c}).Remedy() == "" || (c.Recipe() != "") != (c.How == "active")) {
 			t.Errorf("%s lacks its remedy or its recipe", c.ID)
 		}
+	}
+}
+
+// cardOf returns a scorecard in which only the given criteria have evidence.
+func cardOf(results map[string]judge.Result) *Scorecard {
+	var rows []*Row
+	for _, c := range Catalogue() {
+		rows = append(rows, &Row{Criterion: &c, Outcome: judge.Outcome{Result: results[c.ID]}})
+	}
+	return tally(rows, false)
+}
+
+func TestEveryCriterionDeclaresItsRisk(t *testing.T) {
+	for _, c := range Catalogue() {
+		if !slices.Contains(risks, c.Risk) {
+			t.Errorf("%s has the risk %q", c.ID, c.Risk)
+		}
+	}
+}
+
+func TestFixesAreRankedByRiskAndComeBeforeMissingEvidence(t *testing.T) {
+	fixes := []string{
+		"reliability.missing-gpu",
+		"security.tenant-boundary", // critical
+		"security.munge-floor",     // not scored
+		"storage.backups", "storage.io-speed",
+		"pricing.term-choice",      // worth the most points
+		"availability.modern-gpus", // critical, but it needs a purchase
+	}
+	results := map[string]judge.Result{}
+	for _, id := range fixes {
+		results[id] = judge.Fail
+	}
+	var got []string
+	for _, g := range cardOf(results).Gains() {
+		got = append(got, cmp.Or(g.Missing, g.Rows[0].ID))
+	}
+	expect.Equal(t, got, append(fixes, "attest", "probe", "live", "active"))
+}
+
+func TestTheTrendIgnoresAChangeInCoverage(t *testing.T) {
+	const rate, terms, bill, growth = "pricing.gpu-hour-rate", "pricing.term-choice", "pricing.clear-bill", "pricing.contract-growth"
+	type results = map[string]judge.Result
+	then := cardOf(results{rate: judge.Pass, terms: judge.Fail}).Record(time.Time{})
+	for name, c := range map[string]struct {
+		now  results
+		want PastScore
+	}{
+		"more evidence": {results{rate: judge.Pass, terms: judge.Fail, bill: judge.Pass, growth: judge.Pass}, PastScore{Shared: 2, Comparable: true}},
+		"less evidence": {results{terms: judge.Fail}, PastScore{Shared: 1, Comparable: true}},
+		"a fix, and more evidence": {
+			results{rate: judge.Pass, terms: judge.Pass, bill: judge.Pass},
+			PastScore{Shared: 2, Fixed: []string{terms}, Change: 2, Comparable: true}, // a fifth of one category in ten
+		},
+		"a new failure":    {results{rate: judge.Fail, terms: judge.Fail}, PastScore{Shared: 2, NewlyFailing: []string{rate}, Change: -2, Comparable: true}},
+		"little in common": {results{rate: judge.Pass, bill: judge.Pass, growth: judge.Pass}, PastScore{Shared: 1}},
+		"no evidence":      {nil, PastScore{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.want.ScoreRecord = then
+			expect.Equal(t, *cardOf(c.now).Compare(then), c.want)
+		})
 	}
 }
