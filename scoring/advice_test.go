@@ -98,12 +98,12 @@ func TestAdviceNamesTheNextStep(t *testing.T) {
 		hasJob       bool
 		want         string
 	}{
-		{"drain gpu-lost", "", true, "Drain the node. " + requeue + "Then run `gpuctl repair n1`. " + lost},
+		{"drain gpu-lost", "", true, "Drain the node. " + requeue + "Then run `gpuctl repair n1` to fix and test the node. " + lost},
 		{
 			"drain gpu-lost", "The node is draining.", true,
-			"The node is draining. " + requeue + "Run `gpuctl repair n1`, which waits until the node is empty. " + lost,
+			"The node is draining. " + requeue + "Run `gpuctl repair n1` to fix and test the node once it is empty. " + lost,
 		},
-		{"drain gpu-lost", "The node is already drained.", false, "The node is already drained. Run `gpuctl repair n1`. " + lost},
+		{"drain gpu-lost", "The node is already drained.", false, "The node is already drained. Run `gpuctl repair n1` to fix and test it. " + lost},
 		{"drain gpu-lost", "A repair by olga is in progress", true, "A repair by olga is in progress: see `gpuctl repairs`. " + requeue + lost},
 		{"drain gpu-lost", "A repair by olga has stopped", false, "A repair by olga has stopped, and `gpuctl repairs` says why. " + lost + afterFix},
 		{"drain remap-failed", "", true, "Drain the node. " + replace},
@@ -130,6 +130,6 @@ func TestAClearingFindingsAdviceFollowsTheNodesState(t *testing.T) {
 	nodeStates["The node is already drained."](w)
 	f := w.look(time.Second).Findings[0]
 	expect.Equal(t, f.Easing, true)
-	expect.Equal(t, f.Advice, "The node is already drained. Run `gpuctl repair n1`. "+
+	expect.Equal(t, f.Advice, "The node is already drained. Run `gpuctl repair n1` to fix and test it. "+
 		"Look for Xid errors in the node's kernel log. If the driver keeps hanging, the node needs a reboot.")
 }

@@ -122,3 +122,17 @@ func TestAnUnreachableNodeIsNotAFaultButAHungDriverIs(t *testing.T) {
 	w.look(time.Minute)
 	expect.Equal(t, found(w.look(time.Minute)), []string{"drain driver-hung/n2"})
 }
+
+func TestDriftNamesBothVersions(t *testing.T) {
+	w := newWorld()
+	w.every = func(gpus, _ *cluster.Report) {
+		for i := range gpus.GPUs {
+			gpus.GPUs[i].Driver = "570.124.06"
+			if gpus.Node == "n4" {
+				gpus.GPUs[i].Driver = "580.65.06"
+			}
+		}
+	}
+	f := w.look(0).Findings[0]
+	expect.Equal(t, f.Subject()+": "+f.Summary, "driver: 580.65.06 on n4, but 570.124.06 on 3 other nodes")
+}

@@ -6,7 +6,7 @@ import "gpuctl/sources"
 type Kubernetes struct {
 	Config     string   `yaml:"config" flag:"kubeconfig" doc:"The kubeconfig file." example:"~/.kube/config"`
 	Context    string   `yaml:"context" flag:"kube-context" doc:"The context in the kubeconfig." example:"prod"`
-	Namespaces []string `yaml:"namespaces" doc:"The namespaces whose pods are read. The default is all that the account may list." example:"[training, research]"`
+	Namespaces []string `yaml:"namespaces" doc:"The namespaces whose pods are read. The default is all that you may list." example:"[training, research]"`
 }
 
 func (k *Kubernetes) source() sources.Kubernetes {

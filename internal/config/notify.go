@@ -9,7 +9,7 @@ import (
 
 // Notify holds the settings under notify.
 type Notify struct {
-	Webhook      string `yaml:"webhook" secret:"url" doc:"The URL of an incoming webhook, such as Slack's or Mattermost's." example:"https://chat.example.org/hooks/TOKEN"`
+	Webhook      string `yaml:"webhook" secret:"url" doc:"An incoming webhook, such as Slack's or Mattermost's." example:"https://chat.example.org/hooks/TOKEN"`
 	Alertmanager string `yaml:"alertmanager" secret:"url" doc:"The URL of Alertmanager." example:"http://alertmanager:9093"`
 }
 

@@ -69,7 +69,7 @@ func TestAMistakeHasItsLineAndItsCause(t *testing.T) {
 		{"security.pentest", "security.driver-floor", "line 5: security.driver-floor is measured"},
 		{"    name: Security office\n", "", "line 5: security.pentest has no name"},
 		{"name: Security office\n", "name:\n", "line 7: security.pentest.name has no value"},
-		{"date: 2026-03-04\n", "date: 03/04/2026\n", "line 8: security.pentest.date must be a date written year first"},
+		{"date: 2026-03-04\n", "date: 03/04/2026\n", "line 8: security.pentest.date must be a date such as"},
 		{"date: 2026-03-04\n", "date: 2027-03-04\n", "line 5: security.pentest is dated 2027-03-04, which is in the future"},
 		{`"report #12"`, "report #12", "line 9: security.pentest.reference must be in quotes"},
 		{"result: pass", "result: not_applicable", "line 5: security.pentest cannot be not_applicable"},

@@ -220,8 +220,8 @@ func TestALongNightIsAGap(t *testing.T) {
 	w.watch(0, 30*time.Minute, nil)
 	w.drops = 2
 	a := w.report(15 * time.Hour)
-	expect.Equal(t, summaries(a, scoring.EventGap), []string{"cluster: gpuctl was not watching for 14h30m; a fault that left no trace is not listed"})
-	expect.Equal(t, summaries(a, scoring.EventLink), []string{"n1: port mlx5_0/1 went down 2 times in the 14h30m before"})
+	expect.Equal(t, summaries(a, scoring.EventGap), []string{"cluster: gpuctl was not watching for 14h30m, so faults from that time may be missing"})
+	expect.Equal(t, summaries(a, scoring.EventLink), []string{"n1: port mlx5_0/1 went down 2 times in the previous 14h30m"})
 
 	hours := slices.Repeat([]float64{math.NaN()}, 24)
 	a.Snapshot.Past.Fill(hours, cluster.MFUSeries("", ""), a.Snapshot.Time, 24*time.Hour)
@@ -288,7 +288,7 @@ func TestAGPUIsFollowedBetweenNodes(t *testing.T) {
 	w.report(2 * time.Hour)
 	moves := strings.Join(summaries(w.report(3*time.Hour), scoring.EventMoved), "\n")
 	expect.Contains(t, moves,
-		"n1: the GPU with serial 111 has left", "n2: the GPU with serial 111 is now here; it was in n1", "n2: the GPU with serial 222 has left")
+		"n1: the GPU with serial 111 was removed", "n2: the GPU with serial 111 was moved here from n1", "n2: the GPU with serial 222 was removed")
 	expect.Equal(t, strings.Count(moves, "\n"), 2)
 }
 

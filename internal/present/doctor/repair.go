@@ -45,7 +45,7 @@ func (t Target) repairChecks(ctx context.Context, mayDrain bool) []Check {
 	case !mayDrain:
 		return []Check{{repairRights, Missing, "not checked, because a repair needs the right to drain", "gpuctl cannot repair a node", ""}}
 	case t.Inspector == nil:
-		return []Check{{repairRights, Missing, "gpuctl does not log in to the nodes", noRemedy, "see nodes.via in the config, and docs/operate/repair.md#rights"}}
+		return []Check{{repairRights, Missing, "gpuctl does not log in to the nodes", noRemedy, "see nodes.via and docs/operate/repair.md#rights"}}
 	case len(nodes) == 0:
 		return []Check{{Name: repairRights, State: Missing, Detail: "not checked, because no node with GPUs is up"}}
 	}
@@ -62,7 +62,7 @@ func (t Target) repairChecks(ctx context.Context, mayDrain bool) []Check {
 	inspecting.Wait()
 	answered := slices.DeleteFunc(slices.Clone(all), func(n inspected) bool { return n.err != nil })
 	if len(answered) == 0 {
-		return []Check{{repairRights, Missing, all[0].node + ": " + all[0].err.Error(), noRemedy, "allow a login on the nodes; see docs/operate/repair.md#rights"}}
+		return []Check{{repairRights, Missing, all[0].node + ": " + all[0].err.Error(), noRemedy, "allow logins on nodes; see docs/operate/repair.md#rights"}}
 	}
 	return []Check{rightsCheck(all), t.testsCheck(answered)}
 }

@@ -61,7 +61,7 @@ func signalChecks(a *scoring.Assessment) (checks []Check) {
 		},
 		{"clock reasons", everyGPU(cluster.ClockReasons), "gpuctl cannot tell when heat or power throttles a GPU", orAdd + "DCGM_FI_DEV_CLOCKS_EVENT_REASONS"},
 		{"ecc", everyGPU(cluster.ECCUncorrected), "gpuctl will miss memory errors", "turn ECC on; " + orAdd + "DCGM_FI_DEV_ECC_DBE_VOL_TOTAL"},
-		{"row remaps", everyGPU(cluster.RemapPending), "gpuctl will miss pending row remaps", "on Ampere and later, " + orAdd + "DCGM_FI_DEV_ROW_REMAP_PENDING"},
+		{"row remaps", everyGPU(cluster.RemapPending), "gpuctl will miss pending remaps", "on Ampere and later, " + orAdd + "DCGM_FI_DEV_ROW_REMAP_PENDING"},
 		{
 			"nvlink", everyGPU(cluster.NVLinksUp), "gpuctl will miss NVLinks that are down, if the GPUs have any",
 			"read the nodes over SSH, or run gpuctl-agent --listen",

@@ -61,6 +61,7 @@ func selectColumns[T any](columns []table.Column[T], keys ...string) (selected [
 func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 	var d document
 	writeNodeSummary(&d, a, n)
+	writeFindings(&d, findingsOn(a, n), true)
 	writeNodeDetails(&d, a, n)
 	_, err := d.WriteTo(w)
 	return err
@@ -97,22 +98,26 @@ func writeNodeSummary(d *document, a *scoring.Assessment, n *scoring.Node) {
 	}
 }
 
-func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
-	s := a.Snapshot
-	now := func() time.Time { return s.Time }
+func writeFindings(d *document, found []*scoring.Finding, withAdvice bool) {
 	d.heading("Findings")
-	found := findingsOn(a, n)
 	for _, f := range found {
 		d.field(f.Severity.String(), f.Summary+" ["+f.ID+"]")
 		for _, e := range f.Evidence {
 			d.field("  evidence", e.Text+" ("+e.Origin.Via+")")
 		}
 		d.field("  since", f.Since.Format(timeFormat))
-		d.field("  next", f.Advice)
+		if withAdvice {
+			d.field("  next", f.Advice)
+		}
 	}
 	if found == nil {
 		d.line("No problems found in the data that could be read.")
 	}
+}
+
+func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
+	s := a.Snapshot
+	now := func() time.Time { return s.Time }
 	writeEarlierFindings(d, a, n)
 	tests := slices.Concat(selectColumns(present.TestResults(), "time"), table.Without(present.TestResults(), "NODE"))
 	textTable(d, "Tests", tests, s.Past.TestResults()[n.Name])

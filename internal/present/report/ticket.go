@@ -41,6 +41,7 @@ func Ticket(a *scoring.Assessment, r *cluster.RepairStatus, files map[string]str
 	}
 	writeRepair(&d, r)
 	if n != nil {
+		writeFindings(&d, findingsOn(a, n), false) // the advice is for operators, and describes a repair that has not stopped yet
 		writeNodeDetails(&d, a, n)
 	}
 	writePortAddresses(&d, n, files)

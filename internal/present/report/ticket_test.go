@@ -15,6 +15,9 @@ import (
 func ticketOf(node string, files map[string]string) string {
 	o := clustertest.Origin("sysfs", clustertest.Noon())
 	u := cluster.Update{At: o.At, Inventory: &cluster.Inventory{Origin: o, Machines: []cluster.Machine{clustertest.Machine("n1")}}}
+	gpus := clustertest.GPUs("n1", o)
+	gpus.GPUs[5].Readings[cluster.Lost] = o.Read(1)
+	u.Reports = []cluster.Report{gpus}
 	a, _ := scoring.Assess(scoring.State{}, new(cluster.Snapshot).Merge(u), scoring.DefaultSettings())
 	return report.Ticket(a, &cluster.RepairStatus{
 		Workflow: cluster.Workflow{Kind: cluster.Repair, Summary: "GPU 5 fell off the bus"}, Node: node, Detail: "the test failed\x1b[2J",
@@ -38,9 +41,9 @@ DEV/ports/1/gids/0:fe80:0000:0000:0000:0000:0000:0000:00a%[1]d
 func TestATicketSaysWhatWasTriedAndWhatIsAttached(t *testing.T) {
 	text := ticketOf("n1", map[string]string{cluster.KernelLogOutput: "Xid 79", cluster.BugReportOutput: ""})
 	expect.Contains(t, text, "Why the repair stopped", "the test failed", "GPU 5 fell off the bus",
-		"reset    failed: In use by another client\n  command   nvidia-smi --gpu-reset\n", "reboot   done\n", "Xid errors",
+		"reset    failed: In use by another client\n  command   nvidia-smi --gpu-reset\n", "reboot   done\n", "Xid errors", "[gpu-lost/n1]",
 		"kernel-log.txt: ", "nvidia-bug-report.log.gz: ", "Not collected: the output of nvidia-smi -q.")
-	for _, unwanted := range []string{"\x1b", "escalate", "Port addresses"} {
+	for _, unwanted := range []string{"\x1b", "escalate", "Port addresses", "Drain the node"} {
 		if strings.Contains(text, unwanted) {
 			t.Errorf("the ticket has %q:\n%s", unwanted, text)
 		}

@@ -35,7 +35,7 @@ func (a *assessor) adviseInService(f *Finding) string {
 	case f.Verdict == fleet.Drain && f.Remedy() == cluster.HandsRemedy:
 		return sentences(drain, requeueStalled(f), f.fix)
 	case f.Verdict == fleet.Drain:
-		return sentences(drain, requeueStalled(f), "Then run "+repairCommand(f, "")+".", f.fix)
+		return sentences(drain, requeueStalled(f), "Then run "+repairCommand(f, "")+" to fix and test the node.", f.fix)
 	case f.effect == slows && len(f.Jobs) > 0:
 		return sentences(f.fix, "To avoid the slowdown now, drain the node and "+strings.ToLower(requeue(f.Jobs))+" "+nameJobs(f.Jobs)+".")
 	default:
@@ -57,9 +57,9 @@ func adviseOutOfService(f *Finding) string {
 	case remedy == cluster.HandsRemedy:
 		return sentences(state, requeueStalled(f), f.fix, returnAfterFix(f))
 	case f.Node.Busy:
-		return sentences(state, requeueStalled(f), "Run "+repairCommand(f, "")+", which waits until the node is empty.", f.fix)
+		return sentences(state, requeueStalled(f), "Run "+repairCommand(f, "")+" to fix and test the node once it is empty.", f.fix)
 	default:
-		return sentences(state, "Run "+repairCommand(f, "")+".", f.fix)
+		return sentences(state, "Run "+repairCommand(f, "")+" to fix and test it.", f.fix)
 	}
 }
 

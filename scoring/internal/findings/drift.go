@@ -103,7 +103,7 @@ func (a *assessor) reportDrift(c component, versions map[string]*version) {
 		if len(names) == 2 {
 			other = names[1]
 		}
-		f.Summary = fmt.Sprintf("%s on %s, but %s on %s", other, outliers, names[0], textfmt.Count(usual, "node"))
+		f.Summary = fmt.Sprintf("%s on %s, but %s on %s", other, outliers, names[0], textfmt.Count(usual, "other node"))
 		a.report(f)
 	}
 }

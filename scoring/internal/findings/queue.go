@@ -95,7 +95,7 @@ func (a *assessor) stalled(p *pool) *Finding {
 	case head.GPUs > soon && head.GPUs <= soon+countGPUs(p.outOfService):
 		f.Members = p.outOfService
 		f.Evidence = append(f.Evidence, Evidence{
-			fmt.Sprintf("job %s is first in the queue and needs %s, but only %d are free or will be within a day", head.ID, textfmt.Count(head.GPUs, "GPU"), soon),
+			fmt.Sprintf("job %s is first in the queue and needs %s, but only %d can be free within a day", head.ID, textfmt.Count(head.GPUs, "GPU"), soon),
 			a.Snapshot.Queue.Origin,
 		})
 		f.Evidence = append(f.Evidence, a.stateEvidence(p.outOfService)...)

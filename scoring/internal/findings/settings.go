@@ -13,7 +13,7 @@ type Settings struct {
 	SlowdownDrainAfter   time.Duration `yaml:"slowdown_drain_after" doc:"How long a hardware slowdown may last before it calls for a drain."`
 	HotHeadroomCelsius   float64       `yaml:"hot_headroom_celsius" doc:"A GPU is hot when it is within this many degrees of its slowdown temperature."`
 	CorrectedPerHour     float64       `yaml:"ecc_corrected_per_hour" doc:"More corrected memory errors than this in an hour raise a warning."`
-	PCIeReplaysPerMinute float64       `yaml:"pcie_replays_per_minute" doc:"More PCIe replays than this raise a warning. It is halved for each generation below 5."`
+	PCIeReplaysPerMinute float64       `yaml:"pcie_replays_per_minute" doc:"More replays than this raise a warning. It halves for each generation below 5."`
 	NVLinkCRCPerSecond   float64       `yaml:"nvlink_crc_per_second" doc:"More NVLink CRC errors than this in a second raise a warning."`
 	NVLinkBoutsToDrain   int           `yaml:"nvlink_bouts_to_drain" doc:"NVLink errors in this many of the last ten minutes call for a drain."`
 	XidRecent            time.Duration `yaml:"xid_recent" doc:"How long a minor Xid is shown, and how long a severe Xid overrides healthy readings."`

@@ -52,7 +52,7 @@ func judgeBurn(s *subject, out *cluster.CommandOutput) *outcome {
 	most := len(slices.MaxFunc(rates, func(a, b []float64) int { return cmp.Compare(len(a), len(b)) }))
 	// gpu_burn also calls a GPU OK whose worker hangs. One batch more or less means nothing in a short run.
 	if stuck := slices.IndexFunc(rates, func(r []float64) bool { return 2*(len(r)+1) < most }); stuck >= 0 {
-		return fail("GPU %d finished too few batches: %d, while another GPU finished %d", stuck, len(rates[stuck]), most)
+		return fail("GPU %d finished too few batches: %d, and another finished %d", stuck, len(rates[stuck]), most)
 	}
 	return s.burnSpeed(rates)
 }

@@ -111,7 +111,7 @@ func TestBurn(t *testing.T) {
 		"a worker died":        {stdout: strings.Replace(healthy, "- 0 ", "- -1  (DIED!)", 1), want: "fail: the worker of a GPU died"},
 		"errors, then stopped": {stdout: "proc'd: 1 (1 Gflop/s)   errors: 7  (WARNING!)", code: 124, want: "fail: a GPU gave wrong results"},
 		"no kernel file":       {stdout: faulty, stderr: "Couldn't init a GPU test: no file", want: "unknown: Couldn't init"},
-		"a worker that hangs":  {stdout: hung.String() + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished too few batches: 1, while another GPU finished 9"},
+		"a worker that hangs":  {stdout: hung.String() + "GPU 0: OK\nGPU 1: OK\n", want: "fail: GPU 1 finished too few batches: 1, and another finished 9"},
 		"a GPU did nothing":    {stdout: burn(350000, 0), want: "unknown: GPU 1 finished no work"},
 		"a GPU left out":       {stdout: burn(350000), want: "unknown: it covered 1 of the node's 2 GPUs"},
 		"cut short":            {stdout: healthy[:200], want: "unknown: it did not finish"},

@@ -42,7 +42,7 @@ func (v version) can(action cluster.Action) error {
 		return fmt.Errorf("requeue needs slurmrestd's API %s (Slurm 26.05), and this connection uses %s; "+
 			"run `scontrol requeue` on a login node", firstRequeue, v)
 	case v < firstDrain:
-		return fmt.Errorf("changing nodes needs slurmrestd's API %s (Slurm 23.02), and this connection uses %s; use --ssh without slurmrestd.url", firstDrain, v)
+		return fmt.Errorf("changing nodes needs slurmrestd's API %s (Slurm 23.02), and gpuctl uses %s; use --ssh without slurmrestd.url", firstDrain, v)
 	default:
 		return nil
 	}
