@@ -63,7 +63,7 @@ func navigationCommands() []command {
 		m.page().load()
 	}
 	return []command{
-		{name: "map", help: "the fleet map, coloured by a figure", choices: always(colourings), do: errorOnly(func(m *model, word string) error {
+		{name: "map", help: "show the fleet map, and choose what its colours mean", choices: always(colourings), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("colouring", word, colourings)
 			if err == nil {
 				m.state.mapOptions.colour = at
@@ -71,7 +71,7 @@ func navigationCommands() []command {
 			}
 			return err
 		})},
-		{name: "group", help: "the fleet map, grouped", choices: always(groupings), do: errorOnly(func(m *model, word string) error {
+		{name: "group", help: "show the fleet map, and choose how it groups nodes", choices: always(groupings), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("grouping", word, groupings)
 			if err == nil {
 				m.state.mapOptions.group = at
@@ -80,22 +80,22 @@ func navigationCommands() []command {
 			return err
 		})},
 		{name: "chart", help: "plot the cluster, or a node or a job", choices: (*model).nodeAndJobNames, do: errorOnly((*model).chartOf)},
-		{name: "range", help: "the time that plots cover", choices: always([]string{"15m", "1h", "6h", "24h", "7d"}), do: errorOnly((*model).setTimeRange)},
-		{name: "explain", help: "how a headline figure was reached", choices: always(figures), do: errorOnly(func(m *model, word string) error {
+		{name: "range", help: "set the time range of the charts", choices: always([]string{"15m", "1h", "6h", "24h", "7d"}), do: errorOnly((*model).setTimeRange)},
+		{name: "explain", help: "show how a figure is calculated", choices: always(figures), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("figure", word, figures)
 			if err == nil {
 				m.openPage(explainPage(m.state, present.Headlines()[at]))
 			}
 			return err
 		})},
-		{name: "job", help: "a job by its id, also after it has ended", do: errorOnly(func(m *model, id string) error {
+		{name: "job", help: "open a running or ended job by its id", do: errorOnly(func(m *model, id string) error {
 			if id == "" || strings.ContainsRune(id, ' ') {
 				return errors.New("job needs one id, such as job 88213")
 			}
 			m.openPage(jobOrArrayPage(m.state, id))
 			return nil
 		})},
-		{name: "help", help: "help for this view", do: errorOnly(func(m *model, _ string) error { m.toggleHelp(); return nil })},
+		{name: "help", help: "show help for this view", do: errorOnly(func(m *model, _ string) error { m.toggleHelp(); return nil })},
 		{name: "quit", help: "leave the cockpit", do: func(*model, string) (tea.Cmd, error) { return tea.Quit, nil }},
 	}
 }

@@ -38,7 +38,7 @@ type Launcher interface {
 func programBindings(opts Options) []binding {
 	all := []binding{{
 		name: "shell", keys: []string{"!"}, label: "!", hint: "shell",
-		help:      "a shell on the selected node",
+		help:      "open a shell on the selected node",
 		available: func(m *model) bool { return m.whyNotAllowed(false) == "" && m.whyNotSelected(needsNode) == "" },
 		do:        func(m *model, _ string) tea.Cmd { return m.shell() },
 	}}
@@ -54,7 +54,7 @@ func programBindings(opts Options) []binding {
 }
 
 func programCommands(opts Options) []command {
-	all := []command{{name: "shell", help: "a shell on the selected node", do: func(m *model, _ string) (tea.Cmd, error) { return m.shell(), nil }}}
+	all := []command{{name: "shell", help: "open a shell on the selected node", do: func(m *model, _ string) (tea.Cmd, error) { return m.shell(), nil }}}
 	for _, p := range opts.Programs {
 		all = append(all, command{name: p.Name, help: p.Help, needsFullName: true, do: func(m *model, _ string) (tea.Cmd, error) { return m.launch(p), nil }})
 	}

@@ -86,7 +86,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 			workshop(t, s.name, false, func(c *cockpit) {
 				e := c.wait(30 * time.Second).model.opts.Workshop.Exercise()
 				for range len(e.Hints) + 1 {
-					if panel := c.press("H").model.tutorialPanel(); len(panel) > 4 || strings.ContainsAny(strings.Join(panel, ""), "{$") {
+					if panel := c.press("H").model.tutorialPanel(); len(panel) > 3 || strings.ContainsAny(strings.Join(panel, ""), "{$") {
 						t.Errorf("the panel is too tall, or has a blank left in it:\n%s", c.screen())
 					}
 				}

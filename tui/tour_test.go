@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -15,6 +16,16 @@ func TestTheTourMovesOnAsTheLearnerActs(t *testing.T) {
 			c.press("6").sees("Tour 10 of").press("?").sees("On your own", "q quits").press("T").sees("Debrief: xid")
 		})
 	}
+}
+
+func TestEachStepOfTheTourIsShort(t *testing.T) {
+	workshop(t, "healthy", true, func(c *cockpit) {
+		for c.sees("Tour 1 of"); strings.Contains(c.screen(), "Tour "); c.press("T") {
+			if panel := c.model.tutorialPanel(); len(panel) > 3 {
+				t.Errorf("the panel is too tall:\n%s", c.screen())
+			}
+		}
+	})
 }
 
 func TestTheToursFilterFindsNodesBeforeAndAfterTheFault(t *testing.T) {

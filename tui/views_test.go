@@ -159,7 +159,7 @@ func TestTheThemeFollowsTheTerminal(t *testing.T) {
 
 func TestAnOrdinaryUserStartsOnTheirOwnJobs(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.observe(cluster.Update{Site: &cluster.Site{Name: "demo", Scheduler: "slurm", User: "kai"}}).sees("Your jobs", "notebook")
+		c.observe(cluster.Update{Site: &cluster.Site{Name: "demo", Scheduler: "slurm", User: "kai"}}).sees("Your jobs", "fsdp-debug")
 		expect.Equal(t, strings.Contains(c.screen(), "llama-70b-pretrain"), false)
 		c.press("a").sees("llama-70b-pretrain")
 	})

@@ -2,7 +2,7 @@ package demo
 
 // A lesson holds a scenario's texts. The brief gives only symptoms, and the last hint gives the fix.
 // A name after $ is a variable of the exercise, and a name in braces is a key binding.
-// The brief and each hint must fit in two lines of 76 columns.
+// The brief and each hint must fit in two lines of 78 columns.
 type lesson struct {
 	title, brief string
 	hints        []string

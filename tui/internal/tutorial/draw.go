@@ -15,13 +15,14 @@ import (
 // messageTime is how long a message from a simulated person stays in the panel.
 const messageTime = time.Minute
 
-// Draw returns the lines of the panel, for a window of the given size. It leaves more than half of the window to the page.
+// Draw returns the lines of the panel, for a window of the given size.
+// The panel has a heading and no frame, so that it takes few lines. It leaves more than half of the window to the page.
 func (t *Tutorial) Draw(p *draw.Palette, width, height int) []string {
 	e := t.exercise
 	if t.hidden || e == nil {
 		return nil
 	}
-	text := p.NewText(width - draw.FrameSize)
+	text := p.NewText(width)
 	if e.Message != "" && t.cockpit.Screen().Now.Sub(e.MessageAt) < messageTime {
 		text.Wrap(p.Bright.Of(e.Message))
 	}
@@ -38,9 +39,18 @@ func (t *Tutorial) Draw(p *draw.Palette, width, height int) []string {
 	default:
 		text.Wrap(t.withKeys(p, p.Text, e.Brief)...)
 	}
-	text.Truncate(max(1, height*2/5-draw.FrameSize))
-	frame := draw.Frame{Title: title, Note: t.withKeys(p, p.Dim, keys+"  {coach} hide"), Focused: true}
-	return p.Frame(frame, width, len(text.Lines())+draw.FrameSize, text.Lines())
+	text.Truncate(max(1, height*2/5-1))
+	return append([]string{heading(p, width, title, t.withKeys(p, p.Dim, keys+"  {coach} hide"))}, text.Lines()...)
+}
+
+// heading returns a rule with the title on its left. It has the keys on its right, if they fit.
+func heading(p *draw.Palette, width int, title string, keys []draw.Span) string {
+	rule := func(n int) draw.Span { return p.Accent.Of(strings.Repeat("━", n)) }
+	line := draw.NewLine(width).Add(rule(1)).Space(1).Add(p.Title.Of(title)).Space(1)
+	if gap := line.Room() - draw.Width(keys...) - 3; gap > 0 {
+		line.Add(rule(gap)).Space(1).Add(keys...).Space(1)
+	}
+	return line.Add(rule(line.Room())).String()
 }
 
 // withKeys returns text in a style. It replaces each binding's name in braces with the binding's key.

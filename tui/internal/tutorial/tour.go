@@ -27,65 +27,62 @@ func newTour() *tour {
 	}
 	return &tour{steps: []tourStep{
 		{
-			title: "The Overview",
-			text: "This cluster is simulated, so no key can do harm. On top are its four figures, then what needs attention. " +
-				"Digits change the view: press {2}.",
-			done: onPage(NodesPage),
+			title: "This cluster is simulated",
+			text:  "The Overview lists problems first. Each digit opens a view. Press {2} for Nodes.",
+			done:  onPage(NodesPage),
 		},
 		{
 			title: "Moving",
-			text:  "Each row is a node with eight GPUs. {down} and {up} move the cursor, and the details below follow it. Move down.",
+			text:  "Each row is a node with eight GPUs. Press {down} to move the cursor down.",
 			done:  func(_ *Tutorial, s Screen) bool { return s.CursorMoved },
 		},
 		{
 			title: "Filtering",
-			text:  "Every table takes words, hostlists and comparisons. To see the warmest nodes, press {filter}, type temp>65 and press enter.",
+			text:  "To see the warmest nodes, press {filter}, type temp>65 and press enter.",
 			done:  func(_ *Tutorial, s Screen) bool { return s.Filtered && !s.TypingFilter },
 		},
 		{
 			title: "Going back",
-			text:  "{back} takes away one thing at a time: a filter, or the page that you opened. Press it to see all nodes again.",
+			text:  "{back} clears a filter, or closes a page. Press it to see all nodes again.",
 			done:  func(_ *Tutorial, s Screen) bool { return !s.Filtered },
 		},
 		{
 			title: "Jobs",
-			text:  "Press {3} for the jobs. MFU is the share of its GPUs' peak that a job turns into training. {open} opens the first.",
+			text:  "Press {3} for Jobs, and {open} to open the first job.",
 			done:  func(_ *Tutorial, s Screen) bool { return s.Job != "" },
 		},
 		{
 			title: "A fault",
-			text: "A job's page joins its log, GPUs and faults. " +
-				"Now press {1}. When the Overview shows a GPU that fell off the bus, select it and press {open}.",
+			text: "This page shows a job's progress and its MFU, the share of peak speed it uses. " +
+				"Now press {1}. When a GPU fails, select its finding and press {open}.",
 			begin: (*Tutorial).injectLostGPU,
 			done:  func(_ *Tutorial, s Screen) bool { return lostGPU(s) != nil && s.Node == lostGPU(s).Node.Name },
 		},
 		{
 			title: "Draining",
-			text: "Here is the evidence, and what to do. A drain keeps new jobs off the node, and {undo} would undo it. " +
-				"The case is plain, so one key will do: press {drain-now}.",
-			done: func(_ *Tutorial, s Screen) bool { return lostGPU(s) != nil && lostGPU(s).Handled() },
+			text:  "This is the evidence. Press {drain-now} to drain the node, so no new job starts on it.",
+			done:  func(_ *Tutorial, s Screen) bool { return lostGPU(s) != nil && lostGPU(s).Handled() },
 		},
 		{
 			title: "Requeueing",
-			text: "The job is still stuck on the lost GPU. " +
-				"Press {requeue}, read what it would lose, type its id and press enter. It restarts from its checkpoint.",
-			done: func(t *Tutorial, _ Screen) bool { return t.solved() },
+			text:  "The job is still stuck. To restart it, press {requeue}, type its id and press enter.",
+			done:  func(t *Tutorial, _ Screen) bool { return t.solved() },
 		},
 		{
 			title:       "The cost",
-			text:        "Goodput shows where a cluster's GPU-hours go. Press {6}.",
+			text:        "Press {6} for Goodput, which shows where the cluster's GPU-hours go.",
 			done:        onPage(GoodputPage),
 			showsResult: true,
 		},
 		{
 			title: "Help",
-			text:  "Goodput is the share of jobs' time that made lasting progress, and the rest is split by cause. Press {help} for all the keys.",
+			text:  "Goodput is the share of job time that made progress. Press {help} to see all keys.",
 			done:  onPage(HelpPage),
 		},
 		{
 			title: "On your own",
-			text: "Try {map} for the fleet map, {chart} for a plot, {explain} to explain the figures, {freeze} to freeze and {copy} to copy. " +
-				"The {palette} key opens the palette, where inject breaks something new. {tour} ends the tour, and {quit} quits.",
+			text: "Try {findings} for all findings, {map} for the fleet map and {chart} for a chart. " +
+				"Type {palette}inject to break something else. {tour} ends the tour, and {quit} quits.",
 		},
 	}}
 }

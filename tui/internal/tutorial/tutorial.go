@@ -25,7 +25,7 @@ type Cockpit interface {
 	KeyLabel(binding string) string
 	// ShowOverview goes to the Overview.
 	ShowOverview()
-	// ResetOverview puts the Overview's cursor back on the costliest finding.
+	// ResetOverview puts the Overview's cursor back on the first finding.
 	ResetOverview()
 }
 
