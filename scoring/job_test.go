@@ -72,7 +72,7 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 		"all is well": {nil, stepLines(50, same("seconds=1 loss=2")), ""},
 		"waiting for data": {readings{
 			cluster.TensorRatio: 0.1, cluster.ClockMHz: 1830, cluster.UtilPercent: 55,
-		}, "", "MFU is 10% by its counters, where large models reach 35 to 50%, and its GPUs are only 55% busy"},
+		}, "", "MFU is 10% according to its counters (large models reach 35 to 50%), and its GPUs are only 55% busy"},
 		"in a save": {readings{cluster.TensorRatio: 0, cluster.ClockMHz: 1830}, stepLines(5, same("seconds=1 tflops_per_gpu=400")), ""},
 		"one GPU of eight": {readings{
 			cluster.UtilPercent: 0, cluster.TensorRatio: 0, cluster.MemoryUsedBytes: 0, cluster.MemoryTotalBytes: 8e10,
@@ -207,7 +207,7 @@ func TestTheTimeSinceAJobHungIsNotProductive(t *testing.T) {
 			w.snapshot.Logs["1"].SteppedAt = w.now.Add(-c.silent)
 			d := w.look(0).Dossier("1", "", scoring.JobDescription{})
 			expect.Near(t, 60*d.Goodput.Hours[scoring.ClassStalled]/float64(job.GPUs), c.stalledMinutes)
-			expect.Equal(t, strings.Contains(fmt.Sprint(d.Advice), "it is stuck:"), c.stalledMinutes > 10)
+			expect.Equal(t, strings.Contains(fmt.Sprint(d.Advice), "it is stuck."), c.stalledMinutes > 10)
 		})
 	}
 }

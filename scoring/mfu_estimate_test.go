@@ -47,7 +47,7 @@ func TestMFUBases(t *testing.T) {
 		"of an unlike model":          {logOfSteps(cluster.Model{Unsupported: "latent attention"}, own), description{}, "log as logged bf16 42.61", ""},
 		"beside a formula":            {causal, description{Formula: "palm"}, "log causal bf16 42.61", "palm is not used"},
 		"beside a given one":          {causal, description{TFLOPSPerGPU: 100}, "log causal bf16 42.61", "100 TFLOP/s per GPU is not used"},
-		"beside a model that differs": {causal, description{Model: cluster.Model{Params: 70e9}}, "log causal bf16 42.61", "miscounts"},
+		"beside a model that differs": {causal, description{Model: cluster.Model{Params: 70e9}}, "log causal bf16 42.61", "counts FLOPs wrongly"},
 		"the log's shape and rate":    {logOfSteps(llama, perGPU), description{}, "log palm bf16 40.45", ""},
 		"a global rate":               {logOfSteps(llama, cluster.Step{TokensPerSecond: 8 * 6912}), description{}, "log palm bf16 40.45", ""},
 		"samples":                     {logOfSteps(none, cluster.Step{SamplesPerSecond: 6.75}), description{Model: llama}, "model palm bf16 40.45", ""},
@@ -119,7 +119,7 @@ func TestMFUSaysWhyItIsMissing(t *testing.T) {
 	none, unlike := cluster.Model{}, llamaShape()
 	unlike.Unsupported = "latent attention"
 	for want, log := range map[string]*cluster.TrainingLog{
-		"no rate of training":           nil,
+		"throughput is not known":           nil,
 		"add --log-throughput":          {Hint: "add --log-throughput"},
 		"-gpu; it prints TFLOP/s":       {Hint: "it prints TFLOP/s with a flag", Model: unlike},
 		"cannot count":                  {Hint: "count tokens", Model: unlike},

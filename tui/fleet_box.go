@@ -1,70 +1,80 @@
 package tui
 
 import (
-	"slices"
-	"strings"
-
 	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/present"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
 )
 
-// fleetBox draws a cell for each node, as large as fits.
-// If there are too many nodes for that, neighbours share a cell, which shows the worst of them.
-// If job is not nil, its nodes are highlighted.
+// fleetBox draws the map of the fleet by MFU, without a cursor. If job is not nil, its nodes are highlighted.
+// If there are too many nodes for a cell each, neighbours share a cell, which shows the worst of them.
 func (s *viewState) fleetBox(width, height int, focused bool, job *scoring.Job) []string {
-	p := s.palette
-	t, rows := p.NewText(width-draw.FrameSize), height-draw.FrameSize
-	frame := draw.Frame{Title: "Fleet by MFU", Note: []draw.Span{
-		p.Level(0), p.Level(0.5), p.Level(1), p.Dim.Of(" 0-" + present.Whole(present.GoodMFU) + "%  " + outGlyph + " out  " + p.Glyphs.Unknown + " unknown"),
-	}}
-	highlighted := highlightedNodes(job)
-	if highlighted != nil {
+	const minRowsForLegend = 6 // a lower box has the legend in its frame
+	p, inner, rows := s.palette, width-draw.FrameSize, height-draw.FrameSize
+	f := &fleetMap{state: s, job: func() *scoring.Job { return job }, nodes: s.Nodes, groups: []present.NodeGroup{{Nodes: s.Nodes}}}
+	painter := f.painter(present.Colourings()[0])
+	frame := draw.Frame{Title: "Fleet by MFU"}
+	if painter.highlighted != nil {
 		frame.Title = "Nodes of job " + job.ID
 	}
+	if len(s.Nodes) == 0 || rows < 1 {
+		return p.Frame(s.withCursor(frame, focused), width, height, nil)
+	}
+	var legend []string
+	if rows >= minRowsForLegend {
+		rows--
+		legend = []string{draw.NewLine(inner).Space(1).Add(painter.legend(inner - 1)...).String()}
+	}
+	var lines []string
+	f.layout = f.fit(inner-2, rows)
+	if f.layout.Lines <= rows {
+		for y := range rows {
+			lines = append(lines, f.row(painter, y/f.layout.height, y%f.layout.height, inner, false))
+		}
+	} else {
+		var perCell int
+		lines, perCell = s.sharedCells(painter, inner, rows)
+		if perCell > 1 {
+			frame.Title += ", " + textfmt.Count(perCell, "node") + " per cell"
+		}
+	}
 	frame = s.withCursor(frame, focused)
-	if len(s.Nodes) == 0 {
-		return p.Frame(frame, width, height, nil)
+	if legend == nil {
+		const margins = 5
+		frame.Note = painter.legend(inner - draw.Width(draw.Span{Text: frame.Title}) - margins)
 	}
-	label := min(draw.Width(draw.Span{Text: s.Nodes[len(s.Nodes)-1].Name}), t.Room()/3) + 1
-	cell, perRow, perCell := fleetGrid(len(s.Nodes), max(1, t.Room()-label), rows)
-	if perCell > 1 {
-		frame.Title += ", " + textfmt.Count(perCell, "node") + " a cell"
-	}
-	first, highlightedCells := 0, map[int]bool{}
-	for name := range highlighted {
+	return p.Frame(frame, width, height, append(lines, legend...))
+}
+
+// sharedCells spreads all nodes over the cells of an area, and returns the most nodes that share one.
+func (s *viewState) sharedCells(c *cellPainter, width, rows int) (lines []string, perCell int) {
+	t, nodes := c.NewText(width), nodeSummaries.of(s)
+	label := min(c.nameWidth, t.Room()/3)
+	columns := max(1, t.Room()-label-1)
+	cells := rows * columns
+	firstOf := func(cell int) int { return (cell*len(nodes) + cells - 1) / cells }
+	highlightedCells := map[int]bool{}
+	for name := range c.highlighted {
 		at, _ := s.Snapshot.NodeIndex(name)
-		highlightedCells[at/perCell] = true
+		highlightedCells[at*cells/len(nodes)] = true
 	}
-	for row := range slices.Chunk(nodeSummaries.of(s), perRow*perCell) {
-		l := t.Line().Left(label-1, t.Dim.Of(s.Nodes[first].Name)).Space(1)
-		for nodes := range slices.Chunk(row, perCell) {
-			glyph := s.fleetGlyph(nodes)
-			if highlighted != nil && !highlightedCells[first/perCell] {
-				glyph = p.Border.Of(dimmedGlyph)
+	for row := range rows {
+		l := t.Line().Left(label, t.Dim.Of(s.Nodes[min(firstOf(row*columns), len(nodes)-1)].Name)).Space(1)
+		for cell := row * columns; cell < (row+1)*columns; cell++ {
+			switch shared := nodes[firstOf(cell):firstOf(cell+1)]; {
+			case len(shared) == 0:
+				l.Space(1)
+			case c.highlighted != nil && !highlightedCells[cell]:
+				l.Add(c.Border.Of(dimmedGlyph))
+			default:
+				l.Add(s.fleetGlyph(shared))
 			}
-			first += len(nodes)
-			glyph.Text = strings.Repeat(glyph.Text, max(1, cell-1))
-			l.Left(cell, glyph)
 		}
 		t.Put(l)
 	}
-	return p.Frame(frame, width, height, t.Lines())
+	return t.Lines(), (len(nodes) + cells - 1) / cells
 }
-
-// fleetGrid returns the widest cell with which all nodes fit.
-// A row holds a multiple of eight cells where possible, because racks usually hold such numbers of nodes.
-func fleetGrid(nodes, room, rows int) (cell, perRow, perCell int) {
-	const widest = 12
-	perRow = (nodes + 8*rows - 1) / (8 * rows) * 8
-	if perRow <= room {
-		return min(widest, room/perRow), perRow, 1
-	}
-	return 1, room, (nodes + room*rows - 1) / (room * rows)
-}
-
-const outGlyph, dimmedGlyph = "╌", "."
 
 // highlightedNodes returns the names of a job's nodes. It returns nil if job is nil or has no nodes.
 func highlightedNodes(job *scoring.Job) map[string]bool {
@@ -81,15 +91,15 @@ func highlightedNodes(job *scoring.Job) map[string]bool {
 // A nodeSummary holds what the fleet box shows of a node.
 // A slice of them is contiguous in memory, so it is faster to scan than the nodes.
 type nodeSummary struct {
-	mfu    scoring.Figure
-	health scoring.Health
-	out    bool
+	mfu        scoring.Figure
+	health     scoring.Health
+	out, noJob bool
 }
 
 var nodeSummaries = &derived[[]nodeSummary]{onlyNodes, func(d *derivedCache) []nodeSummary {
 	all := make([]nodeSummary, len(d.Nodes))
 	for i, n := range d.Nodes {
-		all[i] = nodeSummary{n.MFUPercent, n.Health, !n.InService()}
+		all[i] = nodeSummary{mfu: present.MapMFU(n), health: n.Health, out: !n.InService(), noJob: n.Recent.Activity == scoring.ActivityNoJob}
 	}
 	return all
 }}
@@ -98,10 +108,10 @@ func (s *viewState) fleetGlyph(nodes []nodeSummary) draw.Span {
 	p := s.palette
 	var worst scoring.Health
 	var sum, known float64
-	out := true
+	out, noJob := true, true
 	for _, n := range nodes {
-		worst, out = max(worst, n.health), out && n.out
-		if n.mfu.Known && !n.mfu.Stale {
+		worst, out, noJob = max(worst, n.health), out && n.out, noJob && (n.noJob || n.out)
+		if n.mfu.Known && !n.mfu.Stale && !n.noJob {
 			sum, known = sum+n.mfu.Value, known+1
 		}
 	}
@@ -112,6 +122,8 @@ func (s *viewState) fleetGlyph(nodes []nodeSummary) draw.Span {
 		return p.Warning.Of(p.Glyphs.Warning)
 	case out:
 		return p.Dim.Of(outGlyph)
+	case noJob:
+		return p.Dim.Of(noJobGlyph)
 	case known == 0:
 		return p.Dim.Of(p.Glyphs.Unknown)
 	default:

@@ -34,7 +34,7 @@ func jobPage(s *viewState, id string) *page {
 	faulty := s.gpus(func() []*scoring.GPU {
 		return table.Keep(job().Devices, func(g *scoring.GPU) bool { return g.Health > scoring.HealthOK })
 	}, "JOB", "MODEL")
-	faulty.title, faulty.minRows, faulty.maxRows = "GPUs at fault", 1, 8
+	faulty.title, faulty.minRows, faulty.maxRows = "GPUs with a fault", 1, 8
 	gpus := s.gpus(func() []*scoring.GPU { return job().Devices }, "JOB", "MODEL")
 	gpus.grows = true
 	nodes := s.nodes("Nodes, faults first", func() []*scoring.Node {
@@ -51,11 +51,11 @@ func jobPage(s *viewState, id string) *page {
 		subject: func() selection { return selection{job: job().queued} },
 		blocks: []block{
 			text(title, s.writeJob),
+			&chartsBlock{state: s, charts: func() []plot.Chart { return s.jobCharts(job().Dossier) }},
 			s.findingsBlock(func() []*scoring.Finding { return job().Findings }),
 			newTable(s, faulty),
 			text("Advice", writeAdvice),
-			&chartsBlock{state: s, charts: func() []plot.Chart { return s.jobCharts(job().Dossier) }},
-			text("Where its time went", writeRun),
+			text("Where its GPU-hours went", writeRun),
 			text("Hardware", writeHardware),
 			newTable(s, gpus), newTable(s, nodes), newTable(s, attempts),
 			text("Log", writeLog),
@@ -104,8 +104,13 @@ func (s *viewState) writeJob(t *draw.Text, d *jobDetail) {
 			writeFields(t, []present.Field{f})
 		}
 	}
+	if len(d.Findings) > 0 { // on a small screen, the charts push the findings out of view
+		f := d.Findings[0]
+		tone := present.FindingTone(f)
+		t.Put(labelled(t, "Problem").Add(t.Badge(tone), t.Tone(tone).Of(f.Subject()+", "+f.Summary)))
+	}
 	if s.stepJobID != d.ID && !s.readOnly && d.Queued && present.NeedsJobStep(s.Assessment, d.Job) {
-		t.Field("GPUs", t.Dim.Of("Its nodes cannot be read. "),
+		t.Field("GPUs", t.Dim.Of("gpuctl cannot read its nodes. "),
 			t.Accent.Of(s.keys[bindingStep]), t.Dim.Of(" reads them from inside the job, with one step of srun."))
 	}
 }
@@ -140,7 +145,7 @@ func writeRun(t *draw.Text, d *jobDetail) {
 	writeBreakdown(t, d.Goodput)
 	from, to := present.RunEnds(d.Dossier)
 	l := t.Line().Left(draw.LabelWidth, t.Dim.Of("Timeline")).Add(t.Dim.Of(from + " "))
-	t.Put(l.Add(classSpans(t.Palette, present.TimelineClasses(d.Timeline(l.Room()-len(to)-1)))...).Add(t.Dim.Of(" " + to)))
+	t.Put(l.Add(classSpans(t.Palette, present.TimelineClasses(d.Timeline(l.Room()-len(to)-1))...)...).Add(t.Dim.Of(" " + to)))
 }
 
 func writeHardware(t *draw.Text, d *jobDetail) {
@@ -155,7 +160,7 @@ func writeHardware(t *draw.Text, d *jobDetail) {
 		d.mapCapacity = across * maxLines
 		d.mapNodes, d.mapCaption = present.JobMap(d.Dossier, d.mapCapacity)
 	}
-	t.Field("Map", t.Dim.Of(d.mapCaption))
+	t.Field("Load", t.Dim.Of(d.mapCaption))
 	for row := range slices.Chunk(d.mapNodes, across) {
 		l := t.Line().Space(draw.LabelWidth)
 		for _, n := range row {

@@ -24,7 +24,7 @@ func (m *model) toggleStep() {
 	case m.offersStep():
 		m.actions.dialog = dialog.NewStep(m.page().selection().job.Job)
 	default:
-		m.actions.notify(table.Quiet, "That key is for the page of a running job of your own, whose nodes cannot be read.")
+		m.actions.notify(table.Quiet, "This key works only on the page of your own running job, when gpuctl cannot read its nodes.")
 	}
 }
 

@@ -54,7 +54,7 @@ func jobsView(s *viewState) *page {
 	jobs.columns, jobs.grows, jobs.marksJobs = present.Jobs(s.now), true, true
 	jobs.empty = func() draw.Span {
 		if own() && len(s.Jobs) > 0 {
-			return s.palette.Dim.Of("You have no job in the queue. Press " + s.keys[bindingAllJobs] + " for everyone's.")
+			return s.palette.Dim.Of("You have no job in the queue. Press " + s.keys[bindingAllJobs] + " to see everyone's jobs.")
 		}
 		return s.whyEmpty(cluster.SchedulerRole, "The queue is empty.")()
 	}
@@ -119,7 +119,7 @@ func (s *viewState) jobTrend(j *scoring.Job) func(n int) []float64 {
 func (s *viewState) writeJobSummary(t *draw.Text, j *scoring.Job) {
 	l := t.Line().Add(t.Bright.Of(j.ID+" "), t.Text.Of(j.Name))
 	if j.MFUPercent.Known {
-		s.writeTrend(l.Add(t.Dim.Of("   MFU ")), s.boldFigure(present.JobMFU(j), j.MFUPercent.Stale), present.GoodMFU, s.jobTrend(j))
+		s.writeTrend(l.Add(t.Dim.Of("   MFU now ")), s.boldFigure(present.JobMFU(j), j.MFUPercent.Stale), present.GoodMFU, s.jobTrend(j))
 	}
 	t.Put(l)
 	switch found := s.findingsOf(j); {
@@ -129,7 +129,7 @@ func (s *viewState) writeJobSummary(t *draw.Text, j *scoring.Job) {
 	case j.Failure != nil:
 		t.Row(t.Dim.Of(string(j.Failure.Kind)+": "), t.Text.Of(j.Failure.Cause))
 	case j.State == cluster.Pending:
-		t.Row(t.Dim.Of("waits for: "), t.Text.Of(cmp.Or(j.Reason, table.Dash)))
+		t.Row(t.Dim.Of("waiting: "), t.Text.Of(cmp.Or(j.Reason, table.Dash)))
 	case j.Start.IsZero():
 		t.Row(t.Dim.Of("it ended before it started"))
 	default:
@@ -148,7 +148,7 @@ func jobBindings() []binding {
 		},
 		{
 			name: bindingArray, keys: []string{"A"}, label: "A", hint: "array",
-			help:      "sum up the array that the job is a task of",
+			help:      "show the array that this job belongs to",
 			available: func(m *model) bool { return m.selectedArray() != "" },
 			do:        noCmd((*model).openArray),
 		},

@@ -7,7 +7,6 @@ import (
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
-	"gpuctl/tui/internal/grid"
 )
 
 func onMap(m *model) bool { return m.on(kindMap) }
@@ -22,8 +21,8 @@ func (m *model) openMap() {
 
 // mapPage returns the fleet map. The cursor starts on the node or the job that was selected.
 func mapPage(s *viewState, from selection) *page {
-	jobs := s.jobs("Jobs: the selected one lights its nodes", jobsWhere(s, func(j *scoring.Job) bool { return len(j.On) > 0 }), "ACCOUNT", "WAIT", "STATE")
-	jobs.minRows, jobs.maxRows, jobs.grows = 2, 6, true
+	jobs := s.jobs("Jobs: select one to highlight its nodes", jobsWhere(s, func(j *scoring.Job) bool { return len(j.On) > 0 }), "ACCOUNT", "WAIT", "STATE")
+	jobs.minRows, jobs.maxRows = 2, 5
 	if from.job != nil {
 		highlighted := from.job.Key
 		jobs.prefer = func(j *scoring.Job) bool { return j.Key == highlighted }
@@ -51,7 +50,7 @@ func mapPage(s *viewState, from selection) *page {
 	return p
 }
 
-// A fleetMap draws a cell for every node, at the largest size with which all fit. If even the smallest cells do not fit, it scrolls.
+// A fleetMap draws a cell for every node, at the size that best fills its frame. If even the smallest cells do not fit, it scrolls.
 type fleetMap struct {
 	state *viewState
 	job   func() *scoring.Job // returns the highlighted job, or nil
@@ -66,8 +65,8 @@ type fleetMap struct {
 	cursor     int
 	cursorNode string // the node that the cursor follows
 
-	layout       grid.Grid // at the last draw
-	top, visible int       // the first line on screen, and the number of lines on screen
+	layout       mapLayout // at the last draw
+	top, visible int       // the layout's first line on screen, and the number of its lines on screen
 }
 
 func (f *fleetMap) grouping() present.Grouping {
@@ -93,7 +92,8 @@ func (f *fleetMap) load() {
 		f.cursor = at
 	}
 	f.cursor = max(0, min(f.cursor, len(f.nodes)-1))
-	f.layout = f.layoutFor(1, 80) // a key may arrive before the next frame sets the real layout
+	withCell, _ := f.layouts(80)
+	f.layout = withCell(1) // a key may arrive before the next frame sets the real layout
 }
 
 func (f *fleetMap) Unload() { f.groups, f.nodes = nil, nil }
@@ -145,11 +145,11 @@ func (f *fleetMap) step(direction int) {
 
 func (f *fleetMap) clickAt(x, y int) (hit, opens bool) {
 	const frame, margin = 1, 1
-	y -= frame
-	if y < 0 || y >= f.visible || f.top+y >= f.layout.Lines {
+	line := (y - frame) / f.layout.height
+	if y < frame || line >= f.visible || f.top+line >= f.layout.Lines {
 		return false, false
 	}
-	return true, !f.goTo(f.layout.Nearest(f.top+y, x-frame-margin))
+	return true, !f.goTo(f.layout.Nearest(f.top+line, x-frame-margin))
 }
 
 func (f *fleetMap) Filter() string        { return f.filter }

@@ -3,7 +3,6 @@ package tui
 import (
 	"hash/fnv"
 	"math"
-	"strings"
 
 	"gpuctl/internal/present"
 	"gpuctl/internal/present/table"
@@ -19,42 +18,61 @@ type cellPainter struct {
 	nameWidth           int
 }
 
-// appearance returns a node's symbol, and the same information as text.
-// A fault shows in every colouring, and no meaning depends on colour alone.
-func (c *cellPainter) appearance(n *scoring.Node) (symbol draw.Span, words string) {
-	symbol, words = c.Dim.Of(c.Glyphs.Unknown), table.Dash
-	switch {
-	case c.Kind == present.ByHealth:
-		symbol, words = glyph(c.Palette, present.HealthTone(n.Health)), present.HealthWord(n.Health)
-	case c.Kind == present.ByJob && len(n.Jobs) > 0:
-		const letters = "abcdefghijklmnopqrstuwyz" // without x and v, which stand for faults in ASCII mode
-		hash := fnv.New32a()
-		hash.Write([]byte(n.Jobs[0].Key.ID))
-		symbol, words = c.Series(int(hash.Sum32()>>8)).Of(string(letters[hash.Sum32()%uint32(len(letters))])), n.Jobs[0].ID
-	case c.Kind == present.ByJob:
-		words = n.State
-	default:
-		if v := c.Get(n); v.Kind == table.Number {
-			words = c.Value(v, c.Format(v.Number)).Text
-			if !v.Stale && !math.IsNaN(c.Share(n, v.Number)) {
-				symbol = c.Level(c.Share(n, v.Number))
-			}
-		}
-	}
-	switch {
-	case c.highlighted != nil && !c.highlighted[n.Name]:
-		symbol = c.Border.Of(dimmedGlyph)
-	case n.Health > scoring.HealthOK:
-		symbol = glyph(c.Palette, present.HealthTone(n.Health))
-	case !n.InService():
-		symbol = c.Dim.Of(outGlyph)
-	}
-	return symbol, words
+func (c *cellPainter) dimmed(n *scoring.Node) bool {
+	return c.highlighted != nil && !c.highlighted[n.Name]
 }
 
-func (c *cellPainter) paint(l *draw.Line, n *scoring.Node, width int, selected bool) {
-	symbol, words := c.appearance(n)
-	lead := draw.Span{Style: symbol.Style, Text: " "}
+// bar returns a node's bar. A fault shows in every colouring, and no meaning depends on colour alone.
+func (c *cellPainter) bar(n *scoring.Node) mapBar {
+	switch {
+	case c.dimmed(n):
+		return flatBar(c.Border.Of(dimmedGlyph))
+	case n.Health > scoring.HealthOK:
+		return faultBar(c.Palette, n.Health)
+	case !n.InService():
+		return flatBar(c.Dim.Of(outGlyph))
+	case c.Kind == present.ByHealth && n.Health == scoring.HealthOK:
+		return solidBar(glyph(c.Palette, table.Good))
+	case c.Kind == present.ByJob && len(n.Jobs) > 0:
+		const letters = "abcdefghijklmnpqrstuwyz" // without o, v and x, which have other meanings in ASCII mode
+		hash := fnv.New32a()
+		hash.Write([]byte(n.Jobs[0].Key.ID))
+		return solidBar(c.Series(int(hash.Sum32() >> 8)).Of(string(letters[hash.Sum32()%uint32(len(letters))])))
+	case c.MarksNoJob && n.Recent.Activity == scoring.ActivityNoJob:
+		return noJobBar(c.Palette)
+	case c.Kind == present.ByFigure:
+		if v := c.Get(n); v.Kind == table.Number && !v.Stale {
+			return c.level(c.Share(n, v.Number))
+		}
+	}
+	return c.level(math.NaN())
+}
+
+// words returns what a node's bar shows, as text.
+func (c *cellPainter) words(n *scoring.Node) string {
+	if c.Words != nil && c.Words(n) != "" {
+		return c.Words(n)
+	}
+	if c.Kind == present.ByFigure {
+		if v := c.Get(n); v.Kind == table.Number {
+			return c.Value(v, c.Format(v.Number)).Text
+		}
+	}
+	return table.Dash
+}
+
+// level returns the bar of a share, which is NaN if it is unknown.
+func (c *cellPainter) level(share float64) mapBar {
+	if math.IsNaN(share) {
+		return flatBar(c.Dim.Of(c.Glyphs.Unknown))
+	}
+	return levelBar(c.Palette, share)
+}
+
+// paint adds one row of a node's cell to a line. The rows are numbered from the top.
+func (c *cellPainter) paint(l *draw.Line, n *scoring.Node, layout *mapLayout, row int, selected bool) {
+	bar, width := c.bar(n), layout.Cell
+	lead := bar.symbol.Style.Of(" ")
 	switch {
 	case selected:
 		lead = c.Title.Of(c.Glyphs.Cursor)
@@ -62,35 +80,60 @@ func (c *cellPainter) paint(l *draw.Line, n *scoring.Node, width int, selected b
 		lead = c.Accent.Of(c.Glyphs.Mark)
 	}
 	switch {
-	case width >= namedCellWidth:
-		name := c.Text
-		if c.highlighted != nil && !c.highlighted[n.Name] {
+	case layout.named && row == layout.height-1:
+		name, end := c.Text, l.Room()-width
+		if c.dimmed(n) {
 			name = c.Border
 		}
-		end := l.Room() - width
-		l.Add(lead, symbol).Space(1).Left(min(c.nameWidth, width-4), name.Of(n.Name)).Space(1).Left(l.Room()-end, c.Dim.Of(words))
+		l.Add(lead, bar.symbol).Space(1).Left(min(c.nameWidth, width-4), name.Of(n.Name)).Space(1).Left(l.Room()-end, c.Dim.Of(c.words(n)))
+	case layout.named:
+		c.paintGPUs(l.Space(1), n, bar, width-1, layout.height-1, row)
 	case width > 1:
-		l.Add(lead, symbol.Style.Of(strings.Repeat(symbol.Text, width-1)))
+		bar.paint(c.Palette, l.Add(lead), width-1, layout.height, row)
 	case lead.Text != " ":
 		l.Add(lead)
 	default:
-		l.Add(symbol)
+		bar.paint(c.Palette, l, 1, layout.height, row)
 	}
 }
 
-func (c *cellPainter) legend() []draw.Span {
-	var spans []draw.Span
-	switch c.Kind {
-	case present.ByHealth:
-		spans = []draw.Span{c.Badge(table.Good), c.Dim.Of("ok  ")}
-	case present.ByJob:
-		spans = []draw.Span{c.Series(0).Of("a"), c.Series(1).Of("b"), c.Series(2).Of("c"), c.Dim.Of(" jobs  ")}
-	default:
-		spans = []draw.Span{c.Level(0), c.Level(0.25), c.Level(0.5), c.Level(0.75), c.Level(1), c.Dim.Of(" " + c.Scale + "  ")}
+// paintGPUs adds one row of a bar for each of a node's GPUs. It draws the node's own bar if the GPUs have no figures, or do not fit.
+func (c *cellPainter) paintGPUs(l *draw.Line, n *scoring.Node, own mapBar, width, height, row int) {
+	if own.fill != "" && own.share == 0 { // the symbol beside the node's name says it all
+		l.Space(width)
+		return
 	}
-	unknown := " unknown"
-	if c.Kind == present.ByJob {
-		unknown = " no job"
+	if c.OfGPU == nil || len(n.Devices) == 0 || len(n.Devices) >= width {
+		own.paint(c.Palette, l, width-1, height, row)
+		l.Space(1)
+		return
 	}
-	return append(spans, c.Badge(table.Broken), c.Dim.Of("drain  "), c.Badge(table.Warning), c.Dim.Of("watch  "+outGlyph+" out  "+c.Glyphs.Unknown+unknown))
+	each := (width - 1) / len(n.Devices)
+	for _, g := range n.Devices {
+		bar := c.level(math.NaN())
+		switch v := c.OfGPU(g); {
+		case g.Health > scoring.HealthOK:
+			bar = faultBar(c.Palette, g.Health)
+		case v.Known && !v.Stale:
+			bar = c.level(c.Share(n, v.Value))
+		}
+		bar.paint(c.Palette, l, max(1, each-1), height, row)
+		l.Space(min(1, each-1))
+	}
+	l.Space(width - each*len(n.Devices))
+}
+
+func (c *cellPainter) legend(width int) []draw.Span {
+	first := []draw.Span{c.Level(0), c.Level(0.5), c.Level(1), c.Dim.Of(" " + c.Scale)}
+	last := []draw.Span{c.Dim.Of(c.Glyphs.Unknown), c.Dim.Of(" unknown")}
+	switch {
+	case c.Kind == present.ByHealth:
+		first = []draw.Span{c.Badge(table.Good), c.Dim.Of("ok")}
+	case c.Kind == present.ByJob:
+		first = []draw.Span{c.Series(0).Of("a"), c.Series(1).Of("b"), c.Series(2).Of("c"), c.Dim.Of(" jobs")}
+		last[1].Text = " no job"
+	case c.MarksNoJob:
+		last = append([]draw.Span{c.Dim.Of(noJobGlyph), c.Dim.Of(" no job")}, last...)
+	}
+	return mapLegend(c.Palette, width, first, last...)
 }

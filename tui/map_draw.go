@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -10,50 +9,10 @@ import (
 	"gpuctl/internal/present"
 	"gpuctl/scoring"
 	"gpuctl/tui/internal/draw"
-	"gpuctl/tui/internal/grid"
 )
-
-// namedCellWidth is the width from which a cell shows its node's name and value.
-const namedCellWidth = 12
 
 // mapOverhead is the width of the frame, the margin and the scroll bar.
 const mapOverhead = draw.FrameSize + 3
-
-func (f *fleetMap) nameWidth() (width int) {
-	for i := 0; i < len(f.nodes); i += 1 + len(f.nodes)/64 {
-		width = max(width, draw.Width(draw.Span{Text: f.nodes[i].Name}))
-	}
-	return min(width, 24)
-}
-
-func (f *fleetMap) layoutFor(cell, width int) grid.Grid {
-	sizes, label := make([]int, len(f.groups)), 0
-	for i, g := range f.groups {
-		sizes[i] = len(g.Nodes)
-		if g.Name != "" || i > 0 {
-			label = max(label, draw.Width(draw.Span{Text: cmp.Or(g.Name, "others")})+1)
-		}
-	}
-	if cell < namedCellWidth && label == 0 {
-		label = f.nameWidth() + 1
-	}
-	return grid.New(sizes, min(label, width/4), cell, width)
-}
-
-// fit returns the layout with the widest cells that fits in the given number of lines. If none fits, it returns the narrowest.
-func (f *fleetMap) fit(width, lines int) (layout grid.Grid) {
-	const figure = 12
-	for _, cell := range []int{f.nameWidth() + figure, 11, 8, 6, 4, 3, 2, 1} {
-		if cell > 1 && len(f.nodes)*cell > width*lines {
-			continue
-		}
-		layout = f.layoutFor(min(cell, width*3/4), width)
-		if layout.Lines <= lines {
-			break
-		}
-	}
-	return layout
-}
 
 func (f *fleetMap) notes(width int) []string {
 	t := f.state.palette.NewText(width - draw.FrameSize)
@@ -69,19 +28,23 @@ func (f *fleetMap) notes(width int) []string {
 }
 
 func (f *fleetMap) measure(width int) blockSize {
-	const maxNamedLines = 32 // with more lines of names than this, patterns are hard to see
+	const minRows, maxRows = 8, 32 // beyond that, the map takes only the rows that the other blocks leave
 	overhead := draw.FrameSize + 1 + len(f.notes(width))
-	maxHeight := f.fit(width-mapOverhead, maxNamedLines).Lines
-	return blockSize{minHeight: overhead + min(maxHeight, 5), maxHeight: overhead + maxHeight}
+	return blockSize{minHeight: overhead + minRows, maxHeight: overhead + maxRows, grows: true}
+}
+
+// painter returns a painter for the map's nodes.
+func (f *fleetMap) painter(colouring present.Colouring) *cellPainter {
+	return &cellPainter{
+		Palette: f.state.palette, Colouring: colouring,
+		highlighted: highlightedNodes(f.job()), marked: f.state.marked.set, nameWidth: f.nameWidth(),
+	}
 }
 
 func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {
 	p, inner := f.state.palette, width-draw.FrameSize
 	all := present.Colourings()
-	painter := cellPainter{
-		Palette: p, Colouring: all[f.state.mapOptions.colour%len(all)],
-		highlighted: highlightedNodes(f.job()), marked: f.state.marked.set, nameWidth: f.nameWidth(),
-	}
+	painter := f.painter(all[f.state.mapOptions.colour%len(all)])
 	frame := draw.Frame{Title: "Fleet by " + painter.Name, Focused: focused, Note: []draw.Span{p.Dim.Of(textfmt.Count(len(f.state.Nodes), "node"))}}
 	if f.grouping().EmptyHint != "" {
 		frame.Title += ", grouped by " + f.grouping().Name
@@ -96,8 +59,9 @@ func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {
 	if len(f.nodes) == 0 {
 		return p.Frame(frame, width, height, notes), 1
 	}
-	f.visible = height - draw.FrameSize - 1 - len(notes)
-	f.layout = f.fit(width-mapOverhead, f.visible)
+	rows := height - draw.FrameSize - 1 - len(notes)
+	f.layout = f.fit(width-mapOverhead, rows)
+	f.visible = rows / f.layout.height
 	cursor, _ := f.layout.Position(f.cursor)
 	follow := cursor
 	if at := slices.IndexFunc(f.nodes, func(n *scoring.Node) bool { return painter.highlighted[n.Name] }); at >= 0 {
@@ -105,25 +69,29 @@ func (f *fleetMap) draw(width, height int, focused bool) ([]string, int) {
 	}
 	f.top = max(0, min(max(f.top, follow-f.visible+1), follow, f.layout.Lines-f.visible))
 
-	lines := make([]string, f.visible)
+	lines := make([]string, rows)
 	for y := range lines {
-		lines[y] = f.line(&painter, f.top+y, inner-2, focused && f.top+y == cursor) + draw.NewLine(2).Add(f.scrollBar(y)).String()
+		line, row := f.top+y/f.layout.height, y%f.layout.height
+		lines[y] = f.row(painter, line, row, inner-2, focused && line == cursor) + draw.NewLine(2).Add(f.scrollBar(y)).String()
 	}
-	lines = append(append(lines, notes...), draw.NewLine(inner).Space(1).Add(painter.legend()...).String())
-	return p.Frame(frame, width, height, lines), cursor - f.top + 1
+	lines = append(append(lines, notes...), draw.NewLine(inner).Space(1).Add(painter.legend(inner-1)...).String())
+	return p.Frame(frame, width, height, lines), (cursor - f.top + 1) * f.layout.height
 }
 
-func (f *fleetMap) line(c *cellPainter, line, width int, withCursor bool) string {
+// row draws one row of a line of the layout.
+func (f *fleetMap) row(c *cellPainter, line, row, width int, withCursor bool) string {
 	l := draw.NewLine(width)
-	if withCursor {
+	if withCursor && (row == f.layout.height-1 || !f.layout.named) {
 		l = c.SelectedLine(width)
 	}
 	for _, run := range f.layout.RunsOn(line) {
 		label := c.Text.Of(f.groups[run.Group].Name)
 		switch {
+		case row < f.layout.height-1:
+			label.Text = ""
 		case len(f.groups) == 1 && label.Text == "", run.Continued:
 			label = c.Dim.Of(f.nodes[run.First].Name)
-			if draw.Width(label) >= f.layout.Label || f.layout.Cell >= namedCellWidth {
+			if draw.Width(label) >= f.layout.Label || f.layout.named {
 				label.Text = ""
 			}
 		case label.Text == "":
@@ -131,7 +99,7 @@ func (f *fleetMap) line(c *cellPainter, line, width int, withCursor bool) string
 		}
 		l.Space(1+run.X-(width-l.Room())).Left(f.layout.Label, label)
 		for i, n := range f.nodes[run.First:][:run.Count] {
-			c.paint(l, n, f.layout.Cell, withCursor && run.First+i == f.cursor)
+			c.paint(l, n, &f.layout, row, withCursor && run.First+i == f.cursor)
 		}
 	}
 	return l.String()

@@ -1,11 +1,14 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/hostlist"
+	"gpuctl/internal/present"
+	"gpuctl/scoring"
 	"gpuctl/test/expect"
 )
 
@@ -26,7 +29,7 @@ func TestEveryColouringGivesItsFigure(t *testing.T) {
 			{"by fabric errors", "gpu0002 0/h"},
 			{"by health", faulty + " faulty"},
 			{"by job", "gpu0002 87001"},
-			{"by MFU", "gpu0002 ~"},
+			{"by MFU", "gpu0001 ~", "gpu0002 stalled"},
 		} {
 			c.press("v").sees(want...)
 		}
@@ -66,4 +69,18 @@ func TestAHugeMapScrollsAndShowsWhereItsFaultsAre(t *testing.T) {
 		c.press("G l l").sees("gpu00").fillsExactly(80, 24)
 		c.press("V V V").sees("grouped by switch", "others").fillsExactly(80, 24)
 	})
+}
+
+func TestTheMapFillsItsArea(t *testing.T) {
+	for _, count := range []int{4, 64, 256, 12_500} {
+		nodes := slices.Repeat([]*scoring.Node{{Node: &cluster.Node{Machine: cluster.Machine{Name: "gpu0001"}}}}, count)
+		f := &fleetMap{nodes: nodes, groups: []present.NodeGroup{{Nodes: nodes}}}
+		for _, area := range []struct{ width, rows int }{{75, 8}, {155, 28}} {
+			layout := f.fit(area.width, area.rows)
+			width, rows := layout.Label+layout.Runs[0].Count*layout.Cell, min(layout.Lines*layout.height, area.rows)
+			if width > area.width || 4*width*rows < 3*area.width*area.rows {
+				t.Errorf("%d nodes cover %d×%d of %d×%d", count, width, rows, area.width, area.rows)
+			}
+		}
+	}
 }

@@ -49,6 +49,7 @@ const (
 	kindPorts
 	kindQueueGroup
 	kindRepair
+	kindTable
 )
 
 // page returns the page on screen.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strings"
 
 	"gpuctl/cluster"
@@ -41,24 +42,31 @@ func (s *viewState) writePendingReason(t *draw.Text, j *scoring.Job) {
 	t.Truncate(lines)
 }
 
-func (s *viewState) vacancies(rows func() []*scoring.Vacancy) tableSpec[*scoring.Vacancy] {
-	return tableSpec[*scoring.Vacancy]{
-		title: "Free now; jobs already waiting come first", minRows: 2,
-		columns: present.Vacancies(func() *cluster.Snapshot { return s.Snapshot }),
-		rows:    rows,
-		key:     func(v *scoring.Vacancy) string { return v.Partition + " " + v.GPUType },
-		open:    func(v *scoring.Vacancy) *page { return s.nodeListPage("free in "+v.Partition, v.Nodes) },
+func (s *viewState) vacanciesCard(rows func() []*scoring.Vacancy) card {
+	free := tableSpec[*scoring.Vacancy]{
+		title: "Free GPUs", columns: present.Vacancies(func() *cluster.Snapshot { return s.Snapshot }), rows: rows,
+		key:  func(v *scoring.Vacancy) string { return v.Partition + " " + v.GPUType },
+		open: func(v *scoring.Vacancy) *page { return s.nodeListPage("free in "+v.Partition, v.Nodes) },
+		empty: func() draw.Span {
+			why := cmp.Or(present.WhyNoVacancies(s.Assessment), present.VacancyCaveat(s.Assessment, 1))
+			return s.palette.Dim.Of(present.Capitalised(why) + ".")
+		},
 	}
+	summary := func(v *scoring.Vacancy) (string, string) {
+		gpus := table.MarkStale(textfmt.Count(v.GPUs, strings.TrimSpace(v.GPUType+" GPU")), !s.Snapshot.Inventory.Fresh(s.now()))
+		return v.Partition, gpus + ", " + textfmt.Count(v.WholeNodes, "whole node")
+	}
+	return tableCard(s, free, summary, func() string { return "Jobs that already wait get these GPUs first." })
 }
 
-// writeMostFree names the partition with the most free GPUs, because the table of free GPUs may be off the screen.
+// writeMostFree names the partition with the most free GPUs, because the card of free GPUs may be off the screen.
 func (s *viewState) writeMostFree(t *draw.Text, all []*scoring.Vacancy) {
 	if len(all) == 0 {
 		return
 	}
 	v, l := all[0], labelled(t, "Most free")
 	if v.GPUs == 0 {
-		t.Put(l.Add(t.Text.Of("no GPU in any partition")))
+		t.Put(l.Add(t.Text.Of("no partition has a free GPU")))
 		return
 	}
 	l.Add(s.boldFigure(textfmt.Count(v.GPUs, strings.TrimSpace(v.GPUType+" GPU")), !s.Snapshot.Inventory.Fresh(s.now())),

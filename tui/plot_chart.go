@@ -22,7 +22,7 @@ func (b *seriesChart) measure(int) blockSize {
 	if b.series.Len() == 0 {
 		return blockSize{}
 	}
-	return blockSize{minHeight: 10, maxHeight: 24, grows: true}
+	return blockSize{minHeight: 12, maxHeight: 24, grows: true}
 }
 
 func (b *seriesChart) draw(width, height int, _ bool) ([]string, int) {
@@ -30,7 +30,7 @@ func (b *seriesChart) draw(width, height int, _ bool) ([]string, int) {
 	series, _ := b.series.Selected()
 	from := s.now().Add(-s.timeRange)
 	chart := plot.Chart{
-		Points: series.Points, FromZero: !series.NotFromZero, From: float64(from.Unix()), To: float64(s.now().Unix()),
+		Points: series.Points, Scale: series.Scale, From: float64(from.Unix()), To: float64(s.now().Unix()),
 		Y: func(v float64) string {
 			return strings.NewReplacer("~", "", ".0%", "%", ".0 ", " ").Replace(series.Format(v))
 		},
@@ -75,7 +75,7 @@ func annotationGlyph(p *draw.Palette, kind present.AnnotationKind) draw.Span {
 func (b *seriesChart) writeAnnotations(t *draw.Text) {
 	const maxLines = 2
 	if source := b.state.Snapshot.Source(cluster.PlotRole); source != nil && source.Error != "" && b.series.Len() > 0 {
-		t.Hang(t.Badge(table.Warning), t.Warning.Of("Only what gpuctl has seen itself: "+source.Error))
+		t.Hang(t.Badge(table.Warning), t.Warning.Of("The chart has only gpuctl's own readings: "+source.Error))
 	}
 	written := 0
 	for _, annotation := range b.annotations {

@@ -107,7 +107,7 @@ func plotPage(s *viewState, of cluster.Subject) *page {
 
 func (s *viewState) whyNoPlot() draw.Span {
 	if s.Snapshot.Source(cluster.PlotRole) == nil {
-		return s.whyEmpty(cluster.TelemetryRole, "Nothing has been read of this in that time. Without Prometheus, only the cluster's chart has a past.")()
+		return s.whyEmpty(cluster.TelemetryRole, "There are no readings in this period. Without Prometheus, only the cluster's chart has readings from before gpuctl started.")()
 	}
-	return s.whyEmpty(cluster.PlotRole, "Neither gpuctl nor Prometheus has a reading of this in that time.")()
+	return s.whyEmpty(cluster.PlotRole, "Neither gpuctl nor Prometheus has a reading in this period.")()
 }

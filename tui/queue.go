@@ -30,44 +30,82 @@ func queueView(s *viewState) *page {
 		}
 		return *s.Snapshot.Layout
 	}
+	unlessUnread := func(text string) func() draw.Span {
+		return func() draw.Span {
+			if s.Snapshot.Layout == nil {
+				return s.palette.Dim.Of("Not known.")
+			}
+			return s.palette.Dim.Of(text)
+		}
+	}
 	partitions := tableSpec[cluster.Partition]{
-		title: "Partitions", columns: present.Partitions(), minRows: 2,
+		title: "Partitions", columns: present.Partitions(), empty: unlessUnread("None."),
 		rows: func() []cluster.Partition { return layout().Partitions },
 		key:  func(p cluster.Partition) string { return p.Name },
 		open: func(p cluster.Partition) *page { return s.nodeListPage("nodes of "+p.Name, p.Nodes) },
 	}
 	reservations := tableSpec[cluster.Reservation]{
-		title: "Reservations", columns: present.Reservations(), minRows: 2,
+		title: "Reservations", columns: present.Reservations(), empty: unlessUnread("None."),
 		rows: func() []cluster.Reservation { return layout().Reservations },
 		key:  func(r cluster.Reservation) string { return r.Name },
 		open: func(r cluster.Reservation) *page { return s.nodeListPage("reservation "+r.Name, r.Nodes) },
 	}
 	free := derive(s, wholeAssessment, (*derivedCache).Vacancies)
-	summary := func(t *draw.Text) { s.writeQueueSummary(t, free()) }
+	all := func() *scoring.Queue {
+		if s.Wait == nil {
+			return nil
+		}
+		return s.Wait.Groups[0]
+	}
+	summary := s.text("Queue wait, last "+textfmt.Duration(s.Settings.Window), func(t *draw.Text) {
+		if q := all(); q != nil {
+			s.writeQueueSummary(t, q)
+			s.writeMostFree(t, free())
+		}
+	})
+	cards := cardsOfEqualWidth(3, s.vacanciesCard(free), tableCard(s, partitions, partitionSummary, nil), tableCard(s, reservations, reservationSummary, nil))
 	return &page{
 		id: pageID{kind: kindQueue}, title: "Queue", help: queueHelp,
 		figures: []present.Headline{present.HeadlineWait},
 		blocks: slices.Concat(
-			[]block{s.text("Queue wait "+textfmt.Duration(s.Settings.Window), summary), newTable(s, queues)},
+			[]block{summary, &waitCharts{state: s, queue: all, minWidth: 100}, newTable(s, queues)},
 			s.pendingBlocks(func(*cluster.Job) bool { return true }),
-			[]block{newTable(s, s.vacancies(free)), newTable(s, partitions), newTable(s, reservations)},
+			[]block{cards},
 		),
 	}
+}
+
+func partitionSummary(p cluster.Partition) (name, fact string) {
+	fact = p.State + ", " + textfmt.Count(len(p.Nodes), "node")
+	if p.MaxTime > 0 {
+		fact += ", time limit " + textfmt.Duration(p.MaxTime)
+	}
+	return p.Name, fact
+}
+
+func reservationSummary(r cluster.Reservation) (name, fact string) {
+	return r.Name, textfmt.Count(len(r.Nodes), "node") + " from " + r.Start.Local().Format("2 Jan 15:04")
 }
 
 // queuePage shows the waits of one partition, QOS or job size.
 func queuePage(s *viewState, opened *scoring.Queue) *page {
 	title := opened.Scope + " " + cmp.Or(opened.Name, s.clusterName())
-	write := func(t *draw.Text) {
+	current := func() *scoring.Queue {
 		for _, q := range present.QueueRows(s.Assessment) {
 			if q.Scope == opened.Scope && q.Name == opened.Name {
-				s.writeQueueDetail(t, q)
+				return q
 			}
 		}
+		return nil
 	}
+	summary := s.text("Wait of "+title, func(t *draw.Text) {
+		if q := current(); q != nil {
+			s.writeQueueSummary(t, q)
+		}
+	})
 	return &page{
-		id: pageID{kindQueueGroup, title}, title: title,
-		blocks: append([]block{s.text("Wait of "+title, write)}, s.pendingBlocks(opened.Includes)...),
+		id: pageID{kindQueueGroup, title}, title: title, figures: []present.Headline{present.HeadlineWait},
+		blocks: append([]block{summary, &waitCharts{state: s, queue: current}}, s.pendingBlocks(opened.Includes)...),
 	}
 }
 

@@ -68,14 +68,14 @@ func deriveGPUs(a *scoring.Assessment) Derivation {
 	var f fields
 	c, n := a.GPUs, textfmt.Thousands
 	f.add("Figure", gpusLine(a))
-	f.add("Formula", "in jobs + free + set aside + out of service = all, by the scheduler's count. "+
+	f.add("Formula", "in jobs + free + set aside + out of service = all GPUs, as the scheduler counts them. "+
 		"A GPU that a job still holds on a draining node is in a job. Set aside means reserved, powered down or in no open partition.")
 	if a.Snapshot.Site.Scheduler != "" && !c.Unsized && !c.UseUnknown {
 		f.add("Inputs", fmt.Sprintf("%s + %s + %s + %s = %s, on %s",
 			n(c.Allocated), n(c.Free), n(c.SetAside), n(c.OutOfService), n(c.Total), textfmt.Count(len(a.Nodes), "node")))
 	}
 	if c.HeldIdle > 0 {
-		f.add("Held idle", n(c.HeldIdle)+" of those in jobs, by the findings on idle jobs")
+		f.add("Held idle", n(c.HeldIdle)+" of the GPUs in jobs are idle, according to the findings")
 	}
 	return newDerivation(a, "GPUs", f, a.Snapshot.Inventory)
 }
@@ -83,8 +83,9 @@ func deriveGPUs(a *scoring.Assessment) Derivation {
 func deriveMFU(a *scoring.Assessment) Derivation {
 	var f fields
 	f.add("Figure", mfuLine(a))
-	f.add("Formula", "for each GPU in a job, tensor activity × SM clock ÷ the clock at which its peak is rated; then the mean, weighted by peak. "+
-		"A job's log stands in for GPUs without counters.")
+	f.add("Formula", "MFU is the share of the GPUs' peak FLOP/s that does useful work. "+
+		"For each GPU in a job, it is tensor activity × SM clock ÷ the clock at which its peak is rated. "+
+		"The figure is the mean of the latest readings, weighted by peak. For GPUs without counters, gpuctl uses the job's log.")
 	type sums struct{ gpus, tensor, clock, mfu float64 }
 	models, oldest := map[[3]string]sums{}, map[string]*cluster.Origin{}
 	for _, n := range a.Nodes {
@@ -109,7 +110,8 @@ func deriveMFU(a *scoring.Assessment) Derivation {
 			Whole(s.gpus), key[0], key[2], key[1], ratio(s.tensor/s.gpus), megahertz(s.clock/s.gpus), Estimate(s.mfu/s.gpus)))
 	}
 	f.add("Covers", textfmt.Thousands(a.MFU.Covered)+" of "+textfmt.Count(a.MFU.Busy, "busy GPU"))
-	f.add("Limits", "an estimate: it counts recomputation and padding as work, and misses work outside the tensor cores. GPU utilisation plays no part.")
+	f.add("Limits", "This is an estimate. It counts recomputation and padding as work, and misses work outside the tensor cores. "+
+		"It does not use GPU utilisation.")
 	f.add("In lists", listedMFUMeaning())
 	var origins []*cluster.Origin
 	for _, via := range slices.Sorted(maps.Keys(oldest)) {
@@ -121,7 +123,7 @@ func deriveMFU(a *scoring.Assessment) Derivation {
 func deriveGoodput(a *scoring.Assessment) Derivation {
 	var f fields
 	f.add("Figure", goodputLine(a))
-	f.add("Formula", "productive GPU-hours ÷ the GPU-hours that jobs held. Each second of each attempt is in one class.")
+	f.add("Formula", "productive GPU-hours ÷ the GPU-hours that jobs held. The rest went to start-up, saving checkpoints, lost work, or idle or stalled GPUs.")
 	if WhyNoGoodput(a) != "" {
 		return newDerivation(a, "Goodput", f)
 	}
@@ -138,7 +140,9 @@ func deriveGoodput(a *scoring.Assessment) Derivation {
 			losses = append(losses, loss)
 		}
 	}
-	f.add("The rest", strings.Join(losses, ", "))
+	f.add("Wasted", strings.Join(losses, ", "))
+	f.add("Worst case", Percent(t.FloorPercent())+", if the interrupted attempts had no checkpoint")
+	f.add("With queue", Estimate(t.ETTRPercent())+", if time in the queue counts as wasted too. This is also called ETTR.")
 	f.add("Limits", GoodputBasis(a))
 	origins := []*cluster.Origin{a.Snapshot.Accounting.Origin}
 	if a.Snapshot.Activity != nil {
@@ -150,15 +154,15 @@ func deriveGoodput(a *scoring.Assessment) Derivation {
 func deriveWait(a *scoring.Assessment) Derivation {
 	var f fields
 	f.add("Figure", waitLine(a))
-	f.add("Formula", "the wait from eligible to start, that half (p50) and nine in ten (p90) of jobs stay within. "+
-		"Jobs that still wait count for as long as they have so far (Kaplan–Meier); > marks a percentile that they have not let it reach.")
+	f.add("Formula", "A job waits from when it becomes eligible until it starts. Half of the jobs start within p50, and 90% within p90. "+
+		"Jobs that are still waiting count too (Kaplan–Meier). If too many still wait, only a lower bound is known, and it is shown as >1h.")
 	if a.Wait == nil {
 		return newDerivation(a, "Queue wait", f)
 	}
 	q := a.Wait.Groups[0]
 	f.add("Inputs", fmt.Sprintf("%s started in the last %s, and %s still waiting",
 		textfmt.Count(q.Started, "job"), textfmt.Duration(a.Wait.To.Sub(a.Wait.From)), textfmt.Thousands(q.Pending-q.Blocked)))
-	f.add("Left out", "time held or blocked by a dependency, as "+textfmt.Count(q.Blocked, "job")+" now")
+	f.add("Left out", "the time that a job is held or blocked by a dependency ("+textfmt.Count(q.Blocked, "job")+" now)")
 	origins := []*cluster.Origin{a.Snapshot.Queue.Origin}
 	if a.Snapshot.Accounting != nil {
 		origins = append(origins, a.Snapshot.Accounting.Origin)

@@ -107,7 +107,7 @@ func failureSource(f *cluster.Failure) string {
 		text += ", line " + strconv.Itoa(f.LineNumber)
 	}
 	if text != "" && f.Echoes > 1 {
-		text += "; " + textfmt.Thousands(f.Echoes) + " other errors are only echoes"
+		text += "; " + textfmt.Thousands(f.Echoes) + " other errors only follow from this one"
 	}
 	return text
 }

@@ -38,7 +38,7 @@ func JobSizes(assessment func() *scoring.Assessment) []table.Column[*scoring.Job
 		},
 		{
 			Key: "mttf_seconds", Doc: table.Number.Doc("running time ÷ failures"),
-			Title: "MTTF", Format: formatSeconds,
+			Title: "FAILS EVERY", Format: formatSeconds,
 			Get: func(s row) table.Value { return positiveSeconds(s.MTTF()) },
 			Show: func(s row) string {
 				if s.Failures == 0 {
@@ -63,7 +63,8 @@ func JobSizes(assessment func() *scoring.Assessment) []table.Column[*scoring.Job
 // SizesBasis says what the expected figures are based on. The assessment must have goodput.
 func SizesBasis(a *scoring.Assessment) string {
 	all := a.Goodput.Sizes[0]
-	basis := fmt.Sprintf("EXPECTED spreads %s in %s node-hours evenly over the nodes, and SAVE EVERY assumes that a save takes %s",
+	basis := fmt.Sprintf("FAILURES counts only infrastructure failures; EXPECTED is the time between failures at the cluster's rate of %s in %s node-hours; "+
+		"SAVE EVERY is the best checkpoint interval if a save takes %s",
 		textfmt.Count(all.Failures, "failure"), Hours(all.NodeHours), textfmt.Duration(a.Settings.SaveTime))
 	if a.Snapshot.Site.OwnJobsOnly {
 		return basis + "; your jobs only"
@@ -83,12 +84,12 @@ func Culprits() []table.Column[*scoring.Culprit] {
 		},
 		{
 			Key: "attempts_ended", Doc: table.Number.Doc("the attempts that its failures ended"),
-			Title: "ENDED", Format: Whole,
+			Title: "JOBS ENDED", Format: Whole,
 			Get: func(c row) table.Value { return table.IntValue(len(c.Jobs)) },
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("the work that those lost"),
-			Title: "LOST", Format: estimatedHours,
+			Title: "GPU-H LOST", Format: estimatedHours,
 			Get: func(c row) table.Value { return table.NumberValue(c.GPUHours) },
 		},
 		{
@@ -115,12 +116,12 @@ func FailureCauses() []table.Column[*scoring.FailureCause] {
 		},
 		{
 			Key: "attempts_ended", Doc: table.Number.Doc("the attempts that failed for this reason"),
-			Title: "ENDED", Format: Whole,
+			Title: "JOBS ENDED", Format: Whole,
 			Get: func(c row) table.Value { return table.IntValue(len(c.Jobs)) },
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("the work that those lost"),
-			Title: "LOST", Format: estimatedHours,
+			Title: "GPU-H LOST", Format: estimatedHours,
 			Get: func(c row) table.Value { return table.NumberValue(c.GPUHours) },
 		},
 		{

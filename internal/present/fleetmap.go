@@ -15,14 +15,17 @@ import (
 
 // A Colouring is what the cells of the fleet map show.
 type Colouring struct {
-	Name string
-	Kind ColouringKind
+	Name  string
+	Kind  ColouringKind
+	Words func(*scoring.Node) string // returns the text of a cell, or "" for the formatted figure; may be nil
 
 	// The fields below are set only for [ByFigure].
-	Get    func(*scoring.Node) table.Value
-	Share  func(*scoring.Node, float64) float64 // returns a value's position on the scale, from 0 to 1
-	Format func(float64) string
-	Scale  string // describes the two ends of the scale
+	Get        func(*scoring.Node) table.Value
+	Share      func(*scoring.Node, float64) float64 // returns a value's position on the scale, from 0 to 1
+	Format     func(float64) string
+	Scale      string                            // describes the two ends of the scale
+	OfGPU      func(*scoring.GPU) scoring.Figure // returns a GPU's own value; nil if that is not on the same scale
+	MarksNoJob bool                              // a node without a job has its own symbol, because its low value is not a problem
 }
 
 // A ColouringKind says how a colouring picks a node's symbol.
@@ -43,12 +46,20 @@ func Colourings() []Colouring {
 	}
 	return []Colouring{
 		{
-			Name: "MFU", Scale: "0-" + wholePercent(GoodMFU), Share: between(0, GoodMFU), Format: Estimate,
-			Get: func(n node) table.Value { return figure(n.MFUPercent) },
+			Name: "MFU", Scale: "0-" + wholePercent(GoodMFU), Share: between(0, GoodMFU), Format: Estimate, MarksNoJob: true,
+			Get: func(n node) table.Value { return figure(MapMFU(n)) },
+			Words: func(n node) string {
+				if n.Recent.Activity == "" {
+					return ""
+				}
+				return listedNodeMFU(n).text()
+			},
+			OfGPU: func(g *scoring.GPU) scoring.Figure { return g.MFUPercent },
 		},
 		{
 			Name: "utilisation", Scale: "0-100%", Share: between(0, 100), Format: wholePercent,
-			Get: func(n node) table.Value { return figure(n.UtilPercent) },
+			Get:   func(n node) table.Value { return figure(n.UtilPercent) },
+			OfGPU: func(g *scoring.GPU) scoring.Figure { return g.Figure(cluster.UtilPercent) },
 		},
 		{
 			Name: "power", Scale: "0-100% of the limit", Share: shareOfPowerLimit, Format: watts,
@@ -56,17 +67,31 @@ func Colourings() []Colouring {
 		},
 		{
 			Name: "temperature", Scale: "30-90°C", Share: between(30, 90), Format: celsius,
-			Get: func(n node) table.Value { return figure(n.TempCelsius) },
+			Get:   func(n node) table.Value { return figure(n.TempCelsius) },
+			OfGPU: func(g *scoring.GPU) scoring.Figure { return g.Figure(cluster.TempCelsius) },
 		},
 		{
-			Name: "fabric errors", Scale: "0-10,000 an hour, log",
+			Name: "fabric errors", Scale: "0-10,000 per hour, log scale",
 			Share:  func(_ node, v float64) float64 { return math.Log10(1+v) / 4 },
 			Format: func(v float64) string { return Whole(v) + "/h" },
 			Get:    fabricErrors,
 		},
-		{Name: "health", Kind: ByHealth},
-		{Name: "job", Kind: ByJob},
+		{Name: "health", Kind: ByHealth, Words: func(n node) string { return HealthWord(n.Health) }},
+		{Name: "job", Kind: ByJob, Words: func(n node) string {
+			if len(n.Jobs) == 0 {
+				return n.State
+			}
+			return n.Jobs[0].ID
+		}},
 	}
+}
+
+// MapMFU returns the MFU that a node's bar shows. It is the one that lists show, and the recent one while the node's job saves.
+func MapMFU(n *scoring.Node) scoring.Figure {
+	if v := listedNodeMFU(n).value(); v.Kind == table.Number {
+		return scoring.Figure{Value: v.Number, Known: true, Stale: v.Stale}
+	}
+	return cmp.Or(n.Recent.MFUPercent, n.MFUPercent)
 }
 
 // shareOfPowerLimit returns NaN if the limit of a GPU is not known.
@@ -106,7 +131,7 @@ func Groupings() []Grouping {
 			"rack", "No node's rack is known. List them under racks in the config, or give nodes a feature such as rack12.",
 			func(a *scoring.Assessment, n node) string { return cmp.Or(a.Settings.Racks[n.Name], n.Rack, n.Domain) },
 		},
-		{"switch", "No node's switch is known. Slurm tells of them if it has a topology.conf.", func(_ *scoring.Assessment, n node) string { return n.Switch }},
+		{"switch", "No node's switch is known. Slurm reports switches only if it has a topology.conf.", func(_ *scoring.Assessment, n node) string { return n.Switch }},
 	}
 }
 

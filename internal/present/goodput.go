@@ -38,8 +38,8 @@ func Tallies(assessment func() *scoring.Assessment) []table.Column[*scoring.Tall
 		},
 	}, tallyColumns(), []table.Column[row]{
 		{
-			Key: "cluster_goodput_percent", Doc: table.Number.Doc("productive GPU-hours, of all that the installed GPUs had"),
-			Title: "OF CLUSTER", HideOrder: 7, Format: Estimate,
+			Key: "cluster_goodput_percent", Doc: table.Number.Doc("productive GPU-hours as a share of all the installed GPUs' time"),
+			Title: "OF ALL GPUS", HideOrder: 7, Format: Estimate,
 			Get: func(t row) table.Value {
 				a := assessment()
 				known := a.GPUs.Total > 0 && !a.GPUs.Unsized && a.Snapshot.Accounting.Limitation == ""
@@ -83,7 +83,6 @@ func classDoc(c scoring.Class) table.Doc {
 
 func tallyColumns() []table.Column[*scoring.Tally] {
 	type row = *scoring.Tally
-	const barWidth = 20
 	class := func(key, title string, hideOrder int, c scoring.Class) table.Column[row] {
 		return table.Column[row]{
 			Key: key + "_gpu_hours", Doc: classDoc(c),
@@ -93,38 +92,33 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 	}
 	columns := []table.Column[row]{
 		{
-			Key: "runtime_goodput_percent", Doc: table.Number.Doc("productive GPU-hours, of those allocated"),
+			Key: "runtime_goodput_percent", Doc: table.Number.Doc("productive GPU-hours as a share of those allocated"),
 			Title: "GOODPUT", Format: Estimate,
 			Get: func(t row) table.Value { return table.NumberValue(t.RuntimePercent()) },
 		},
 		{
-			Key: "floor_percent", Doc: table.Number.Doc("the same, if an interrupted attempt kept nothing"),
-			Title: "FLOOR", Format: Percent,
+			Key: "floor_percent", Doc: table.Number.Doc("the same share if interrupted attempts had no checkpoint"),
+			Title: "WORST CASE", Format: Percent,
 			Get: func(t row) table.Value { return table.NumberValue(t.FloorPercent()) },
 		},
 		{
-			Key: "ettr_percent", Doc: table.Number.Doc("productive GPU-hours, of those allocated or eligible in the queue"),
-			Title: "ETTR", HideOrder: 2, Format: Estimate,
+			Key: "ettr_percent", Doc: table.Number.Doc("the effective training time ratio: the same share, with time waiting in the queue added to the allocated time"),
+			Title: "WITH QUEUE", HideOrder: 2, Format: Estimate,
 			Get: func(t row) table.Value { return table.NumberValue(t.ETTRPercent()) },
 		},
 		{
-			Key: "allocated_gpu_hours", Doc: table.Number.Doc("what jobs held"),
+			Key: "allocated_gpu_hours", Doc: table.Number.Doc("the GPU-hours that jobs held"),
 			Title: "GPU HOURS", Format: Hours,
 			Get: func(t row) table.Value { return table.NumberValue(t.Allocated()) },
 		},
 		{
-			Title: "WHERE THEY WENT", HideOrder: 5,
-			Get: func(t row) table.Value {
-				return table.TextValue(ClassGlyphs(StackedBar(t.Hours, barWidth))).WithTone(table.Quiet)
-			},
-		},
-		{
-			Key: "wasted_gpu_hours", Doc: table.Number.Doc("all of that which was not productive"),
+			Key: "wasted_gpu_hours", Doc: table.Number.Doc("the GPU-hours that were not productive"),
 			Title: "WASTED", Format: Hours,
 			Get: func(t row) table.Value { return table.NumberValue(t.Wasted()) },
 		},
 		class("productive", "", 0, scoring.ClassProductive), class("startup", "", 0, scoring.ClassStartup), class("saving", "", 0, scoring.ClassSaving),
-		class("lost", "LOST", 3, scoring.ClassLost), class("idle", "", 0, scoring.ClassIdle), class("stalled", "", 0, scoring.ClassStalled),
+		class("lost", "WORK LOST", 3, scoring.ClassLost), class("idle", "IDLE", 5, scoring.ClassIdle),
+		class("stalled", "STALLED", 5, scoring.ClassStalled),
 		{
 			Key: "startup_assumed_gpu_hours", Doc: table.Number.Doc("the part of start-up that is assumed, not measured"),
 			Get: func(t row) table.Value { return table.NumberValue(t.Assumed[scoring.ClassStartup]) },
@@ -139,7 +133,7 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 		},
 		{
 			Key: "interruptions", Doc: table.Number.Doc("the attempts that were interrupted"),
-			Title: "STOPS", HideOrder: 6, Format: Whole,
+			Title: "INTERRUPTED", HideOrder: 6, Format: Whole,
 			Get: func(t row) table.Value { return table.IntValue(t.Interruptions) },
 		},
 		{
@@ -229,13 +223,13 @@ func Attempts() []table.Column[*scoring.Attempt] {
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("its work that was not kept"),
-			Title: "LOST", Format: Hours,
+			Title: "GPU-H LOST", Format: Hours,
 			Get:  func(a row) table.Value { return table.NumberValue(tally(a).Hours[scoring.ClassLost]) },
 			Show: func(a row) string { return classHours(tally(a), scoring.ClassLost) },
 		},
 		{
 			Key: "charged_to", Doc: table.Text.Doc("the cause of its interruption"),
-			Title: "CHARGED TO", HideOrder: 1,
+			Title: "INTERRUPTED BY", HideOrder: 1,
 			Get: func(a row) table.Value { return table.OptionalText(a.Cause.String()) },
 			Show: func(a row) string {
 				return strings.TrimSpace(a.Cause.String() + " " + hostlist.Fold(a.Culprits))
@@ -246,7 +240,7 @@ func Attempts() []table.Column[*scoring.Attempt] {
 			Get: func(a row) table.Value { return table.ListValue(a.Culprits) },
 		},
 		{
-			Key: "link_inferred", Doc: table.Bool.Doc("whether it is only a guess that it goes on from the attempt before"),
+			Key: "link_inferred", Doc: table.Bool.Doc("whether gpuctl only inferred that it continues the previous attempt"),
 			Get: func(a row) table.Value { return table.BoolValue(a.Inferred) },
 		},
 		{
@@ -281,12 +275,12 @@ func GoodputBasis(a *scoring.Assessment) string { return PeriodBasis(a, Window(a
 
 // PeriodBasis is [GoodputBasis] for a part of the window.
 func PeriodBasis(a *scoring.Assessment, p Period) string {
-	basis := "where no log was read, goodput assumes a checkpoint every " + textfmt.Duration(a.Goodput.CheckpointInterval) + " and " +
-		textfmt.Duration(a.Goodput.RestartTime) + " to restart; the floor assumes no checkpoints"
+	basis := "without a job's log, gpuctl assumes a checkpoint every " + textfmt.Duration(a.Goodput.CheckpointInterval) + " and " +
+		textfmt.Duration(a.Goodput.RestartTime) + " to restart"
 	if a.Snapshot.Activity == nil {
-		basis += "; without Prometheus, idle and stalled GPUs count only while gpuctl watches them"
+		basis += "; without Prometheus, idle and stalled GPUs are counted only while gpuctl runs"
 	} else if period := a.Snapshot.Activity.Period; period > 5*time.Minute {
-		basis += "; idle and stalled GPUs are read in periods of " + textfmt.Duration(period) + ", so a stretch under twice that may be missed"
+		basis += "; idle and stalled GPUs are read in periods of " + textfmt.Duration(period) + ", so a pause shorter than two periods may be missed"
 	}
 	if shortfall := p.Shortfall(); shortfall != "" {
 		basis += "; " + shortfall
@@ -298,4 +292,9 @@ func PeriodBasis(a *scoring.Assessment, p Period) string {
 		return basis + "; your jobs only"
 	}
 	return basis
+}
+
+// GoodputLegend says what the columns of [Tallies] mean, where their titles cannot.
+func GoodputLegend() string {
+	return "WORST CASE is goodput if interrupted jobs had no checkpoint; WITH QUEUE also counts time in the queue as wasted"
 }

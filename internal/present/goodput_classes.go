@@ -11,22 +11,18 @@ import (
 // NoClass stands for a cell of a bar or a timeline in which no GPU was held.
 const NoClass = scoring.Class(len(scoring.GPUHours{}))
 
-// ClassGlyphs returns a glyph for each class. The glyphs differ in shape, so they need no colour.
-func ClassGlyphs(classes []scoring.Class) string {
-	var b strings.Builder
-	for _, c := range classes {
-		b.WriteString([...]string{"━", ">", "=", "x", "o", "!", "·"}[c])
-	}
-	return b.String()
+var classGlyphs = [...]string{
+	scoring.ClassProductive: "▇", scoring.ClassStartup: "⠿", scoring.ClassSaving: "⢕",
+	scoring.ClassLost: "▒", scoring.ClassIdle: "░", scoring.ClassStalled: "▓", NoClass: "╌",
 }
 
-// ClassLegend says what the glyphs mean.
-func ClassLegend() string {
-	var parts []string
-	for c := range NoClass {
-		parts = append(parts, ClassGlyphs([]scoring.Class{c})+" "+c.String())
+// ClassGlyphs returns a glyph for each class. The glyphs differ in texture, so they need no colour.
+func ClassGlyphs(classes ...scoring.Class) string {
+	var b strings.Builder
+	for _, c := range classes {
+		b.WriteString(classGlyphs[c])
 	}
-	return strings.Join(parts, "  ")
+	return b.String()
 }
 
 // StackedBar returns the class of each cell of a stacked bar, in proportion to the hours.

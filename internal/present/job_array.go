@@ -94,7 +94,7 @@ func (a *Array) Fields() []Field {
 		}
 	}
 	if n := len(a.runTimes); n > 1 {
-		f.add("Run time", fmt.Sprintf("median %s, from %s to %s, of those that completed",
+		f.add("Run time", fmt.Sprintf("median %s, from %s to %s, for those that completed",
 			textfmt.Duration(a.runTimes[n/2]), textfmt.Duration(a.runTimes[0]), textfmt.Duration(a.runTimes[n-1])))
 	}
 	if a.gpuHours > 0 {

@@ -3,6 +3,7 @@ package present
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"gpuctl/cluster"
@@ -14,7 +15,34 @@ import (
 
 // JobCharts returns charts of a job's MFU, step time and loss, where those are known.
 // The X axis is the time, or the step if the log has no times.
-func JobCharts(d *scoring.Dossier) []plot.Chart { return jobCharts(d, false) }
+// A long job's first chart is of its recent MFU alone, because a drop in the last minutes is a few dots in a chart of many hours.
+func JobCharts(d *scoring.Dossier) []plot.Chart {
+	const recent = 45 * time.Minute
+	charts, points := jobCharts(d, false), d.Past.MFU
+	if len(points) < 2 || points[0].At.IsZero() || points[len(points)-1].At.Sub(points[0].At) < 3*recent {
+		return charts
+	}
+	from := points[len(points)-1].At.Add(-recent)
+	at := slices.IndexFunc(points, func(p scoring.JobPoint) bool { return !p.At.Before(from) })
+	zoom := charts[0]
+	zoom.Title, zoom.Points, zoom.Note = "MFU, last "+textfmt.Duration(recent), zoom.Points[at:], ""
+	zoom.X = func(v float64) string { return Clock(time.Unix(int64(v), 0), recent) }
+	if len(zoom.Points) < 2 {
+		return charts
+	}
+	return slices.Insert(charts, 0, zoom)
+}
+
+// lastAndMedian compares a chart's last value with its usual one. It returns "" if the chart has no value.
+func lastAndMedian(c *plot.Chart) string {
+	values := knownValues(c.Points)
+	if len(values) == 0 {
+		return ""
+	}
+	last := values[len(values)-1]
+	slices.Sort(values)
+	return "last " + c.Y(last) + ", usual " + c.Y(values[len(values)/2])
+}
 
 // jobCharts can put the step on the X axis even if the log has times. It then leaves out an MFU that is from counters.
 func jobCharts(d *scoring.Dossier, byStep bool) (charts []plot.Chart) {
@@ -26,9 +54,9 @@ func jobCharts(d *scoring.Dossier, byStep bool) (charts []plot.Chart) {
 		chart  plot.Chart
 		points []scoring.JobPoint
 	}{
-		{plot.Chart{Title: "MFU", Y: wholePercent, FromZero: true}, d.Past.MFU},
-		{plot.Chart{Title: "Step time", Y: significant(" s"), FromZero: true}, d.Past.StepSeconds},
-		{plot.Chart{Title: "Loss", Y: significant("")}, d.Past.Loss},
+		{plot.Chart{Title: "MFU", Y: wholePercent, Scale: plot.Zoomed}, d.Past.MFU},
+		{plot.Chart{Title: "Step time", Y: significant(" s"), Scale: plot.Zoomed}, d.Past.StepSeconds},
+		{plot.Chart{Title: "Loss", Y: significant(""), Scale: plot.Tight}, d.Past.Loss},
 	} {
 		if len(c.points) < 2 {
 			continue
@@ -48,6 +76,9 @@ func jobCharts(d *scoring.Dossier, byStep bool) (charts []plot.Chart) {
 				x = float64(p.At.UnixMilli()) / 1000
 			}
 			c.chart.Points = append(c.chart.Points, plot.Point{X: x, Y: p.Value})
+		}
+		if c.chart.Scale == plot.Zoomed { // a loss has no usual value
+			c.chart.Note = lastAndMedian(&c.chart)
 		}
 		charts = append(charts, c.chart)
 	}
@@ -109,12 +140,12 @@ func JobMap(d *scoring.Dossier, maxNodes int) (nodes []MapNode, caption string) 
 		}
 		nodes[len(nodes)-1].Cells = append(nodes[len(nodes)-1].Cells, cell)
 	}
-	caption = "by utilisation"
+	caption = "utilisation of each GPU"
 	if d.CountersMFU.Known {
-		caption = "by MFU"
+		caption = "MFU of each GPU"
 	}
 	if len(nodes) > maxNodes && maxNodes > 0 {
-		caption += fmt.Sprintf(", %d of %s", maxNodes, textfmt.Count(len(nodes), "node"))
+		caption += fmt.Sprintf(", on %d of %s", maxNodes, textfmt.Count(len(nodes), "node"))
 		nodes = append(nodes[:maxNodes-1], nodes[max(maxNodes-1, outlier)])
 	}
 	return nodes, caption

@@ -114,7 +114,7 @@ func (c *comparer) addMFU() {
 	d := JobDifference{Figure: "MFU"}
 	for i, j := range c.jobs {
 		if j.MFUPercent.Known {
-			d.Values[i] = table.MarkStale(JobMFU(j.Job), j.MFUPercent.Stale) + " by " + j.MFUBasis
+			d.Values[i] = table.MarkStale(JobMFU(j.Job), j.MFUPercent.Stale) + " from " + j.MFUBasis
 		}
 	}
 	first, second := c.jobs[0], c.jobs[1]

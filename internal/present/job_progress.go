@@ -86,7 +86,7 @@ func (f *fields) addProgress(j *scoring.Job, now time.Time) {
 		text += ", at " + Clock(now.Add(eta), max(eta, time.Hour))
 	}
 	if !p.Timestamped {
-		text += "; its log has no timestamps, so this may leave out evaluation"
+		text += "; its log has no timestamps, so this may not include time for evaluation"
 	}
 	f.addWithTone(tone, "Finishes", text)
 }

@@ -52,7 +52,7 @@ func JobFields(a *scoring.Assessment, d *scoring.Dossier) []Field {
 		if d.Tasks > 1 {
 			wants += " for each of " + textfmt.Count(d.Tasks, "task")
 		}
-		f.add("Wants", wants)
+		f.add("Asks for", wants)
 		for _, field := range ExplanationFields(a, d.Job) {
 			f.add(field[0], field[1])
 		}
@@ -78,7 +78,7 @@ func JobFields(a *scoring.Assessment, d *scoring.Dossier) []Field {
 }
 
 func (f *fields) addName(j *scoring.Job) {
-	f.add("Name", fmt.Sprintf("%s of %s, account %s, partition %s, QOS %s",
+	f.add("Name", fmt.Sprintf("%s (user %s, account %s, partition %s, QOS %s)",
 		j.Name, j.User, cmp.Or(j.Account, table.Dash), j.Partition, cmp.Or(j.QOS, table.Dash)))
 }
 
@@ -86,20 +86,20 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 	text := string(d.State)
 	switch {
 	case d.State == cluster.Runaway:
-		text += ": accounting has it as running for " + textfmt.Duration(max(0, now.Sub(d.Start))) + ", but the scheduler does not know it"
+		text += ": accounting lists it as running for " + textfmt.Duration(max(0, now.Sub(d.Start))) + ", but the scheduler does not know it"
 	case !d.End.IsZero() && !d.Start.IsZero():
 		text += " after " + textfmt.Duration(d.End.Sub(d.Start)) + ", " + textfmt.Duration(max(0, now.Sub(d.End))) + " ago"
 	case !d.End.IsZero():
 		text += " before it started"
 	case !d.Queued:
-		text += ", by accounting; it has left the queue, or the queue hides it"
+		text += ", according to accounting; it has left the queue, or the queue hides it"
 	case !d.Start.IsZero():
 		text += " for " + textfmt.Duration(max(0, now.Sub(d.Start)))
 	case !d.Eligible.IsZero() && d.Eligible.Before(now):
 		text += " for " + textfmt.Duration(now.Sub(d.Eligible))
 	}
 	if d.TimeLimit > 0 {
-		text += ", limit " + textfmt.Duration(d.TimeLimit)
+		text += ", time limit " + textfmt.Duration(d.TimeLimit)
 	}
 	if d.Restarts > 0 {
 		text += ", after " + textfmt.Count(d.Restarts, "restart")
@@ -115,7 +115,7 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 	own := d.MFU
 	switch {
 	case d.StoredMFUOver > 0:
-		f.add("MFU", fmt.Sprintf("%s by its %s, from gpuctl's history: the mean of the %s that it measured",
+		f.add("MFU", fmt.Sprintf("%s from its %s: the mean of the %s that gpuctl's history has",
 			JobMFU(d.Job), d.MFUBasis, textfmt.Duration(d.StoredMFUOver)))
 	case d.MFUBasis == "":
 		f.addWithTone(table.Quiet, "MFU", table.Dash+" "+whyNoMFU(d))
@@ -124,24 +124,25 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 		}
 		return
 	case d.MFUBasis == "counters":
-		f.add("MFU", fmt.Sprintf("%s by the counters of %s: tensor activity × clock ÷ rated clock, whatever the precision%s",
+		f.add("MFU", fmt.Sprintf("%s now, estimated from the hardware counters of %s%s",
 			JobMFU(d.Job), textfmt.Count(d.MFUGPUs, "GPU"), peakNote(d)))
 	default:
-		f.add("MFU", fmt.Sprintf("%s by its %s: %.1f of a peak %g TFLOP/s per GPU (%s), formula %s",
+		f.add("MFU", fmt.Sprintf("%s from its %s: %.1f of a peak %g TFLOP/s per GPU (%s), formula %s",
 			JobMFU(d.Job), own.Basis, own.TFLOPSPerGPU, own.PeakTFLOPS, own.Precision, own.Formula))
 	}
 	(*f)[len(*f)-1].LeadsWithMFU = d.MFUPercent.Known
+	f.addRecent(d.Job)
 	switch {
 	case own.Stale && own.Err == nil && own.SteppedAt.IsZero():
 		f.addWithTone(table.Warning, "", fmt.Sprintf("Its description gives %.1f%%, but it is not computing now.", own.Percent))
 	case own.Stale && own.Err == nil:
 		text := fmt.Sprintf("Its log gave %.1f%% up to its last step, at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime))
 		if own.Still {
-			text += " Its tensor cores now stand still, as in a save or a hang."
+			text += " Its tensor cores are idle now, as they are during a checkpoint or a hang."
 		}
 		f.addWithTone(table.Warning, "", text)
 	case own.Err != nil && d.Log != nil && d.Log.Problem == "":
-		f.addWithTone(table.Quiet, "", "Not from its log: "+own.Err.Error()+".")
+		f.addWithTone(table.Quiet, "", "Its log gives no MFU: "+own.Err.Error()+".")
 	}
 	f.addWithTone(table.Warning, "", sentence(d.Disagreement))
 	for _, warning := range own.Warnings {
@@ -149,11 +150,26 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 	}
 }
 
+// addRecent adds what the list of jobs shows in place of the latest MFU.
+func (f *fields) addRecent(j *scoring.Job) {
+	switch j.Recent.Activity {
+	case scoring.ActivitySaving:
+		f.add("", "It is saving a checkpoint now.")
+	case scoring.ActivityStalled:
+		f.addWithTone(table.Warning, "", "It is stalled: its GPUs have stopped computing.")
+	case scoring.ActivityIdle:
+		f.addWithTone(table.Warning, "", "Its GPUs are idle.")
+	}
+	if mean := j.Recent.MFUPercent; mean.Known && j.MFUBasis == scoring.MFUBasisCounters {
+		f.addWithTone(table.Quiet, "", "The mean of the last "+textfmt.Duration(j.Recent.Over)+" is "+Estimate(mean.Value)+".")
+	}
+}
+
 func peakNote(d *scoring.Dossier) string {
 	if len(d.Devices) == 0 || d.Devices[0].PeakTFLOPS == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (the 16-bit peak is %g TFLOP/s)", d.Devices[0].PeakTFLOPS)
+	return fmt.Sprintf(" (16-bit peak: %g TFLOP/s)", d.Devices[0].PeakTFLOPS)
 }
 
 func whyNoMFU(d *scoring.Dossier) string {
@@ -161,9 +177,9 @@ func whyNoMFU(d *scoring.Dossier) string {
 	case len(d.Devices) > 0 && d.Devices[0].PeakTFLOPS == 0 && !errors.Is(d.MFU.Err, scoring.ErrNoPeak):
 		return fmt.Sprintf("No peak is known for the GPU %q; give it with --peak-tflops, and a rate from its log.", d.Devices[0].Model)
 	case d.Log == nil:
-		return "No tensor activity has been read, nor its log."
+		return "gpuctl has read neither its tensor activity nor its log."
 	case d.Log.Problem != "" && d.MFU.Description == scoring.JobDescription{}:
-		return "No tensor activity has been read, and its log cannot be."
+		return "gpuctl has not read its tensor activity, and cannot read its log."
 	default:
 		return sentence(d.MFU.Err.Error())
 	}
@@ -186,38 +202,45 @@ func RunFields(d *scoring.Dossier) []Field {
 	var caveat string
 	switch {
 	case d.Log == nil || len(d.Log.Steps) == 0:
-		caveat = "; with no steps from its log, start-up and saves are not seen"
+		caveat = "gpuctl has no steps from its log, so it cannot measure start-up and checkpoints."
 	case d.Log.StepsLag:
-		caveat = "; its steps are not from its log, so saves and restarts are not seen"
+		caveat = "Its steps are not from its log, so gpuctl cannot measure checkpoints and restarts."
 	case d.Log.Gaps > 0:
-		caveat = "; its log is too long to read whole, and saves and restarts in its middle are not seen"
+		caveat = "Its log is too long to read whole, so checkpoints and restarts in the middle are missing."
 	case slices.ContainsFunc(d.Run, func(a *scoring.Attempt) bool { return !a.Timed }):
-		caveat = "; its log does not time every start-up"
+		caveat = "Its log does not show how long every start-up took."
 	}
 	write := Percent
 	if caveat != "" || t.Assumed.Sum() > 0 {
 		write = Estimate
 	}
-	f.add("Goodput", fmt.Sprintf("%s of %s GPU-hours in %s; ETTR %s, floor %s%s",
-		write(t.RuntimePercent()), Hours(t.Allocated()), textfmt.Count(t.Attempts, "attempt"), write(t.ETTRPercent()), Percent(t.FloorPercent()), caveat))
+	goodput := fmt.Sprintf("%s of %s GPU-hours made lasting progress, in %s.", write(t.RuntimePercent()), Hours(t.Allocated()), textfmt.Count(t.Attempts, "attempt"))
+	if withQueue := write(t.ETTRPercent()); withQueue != write(t.RuntimePercent()) {
+		goodput += " With its time in the queue, that is " + withQueue + "."
+	}
+	if t.Interruptions > 0 {
+		goodput += " Without checkpoints, it would be " + Percent(t.FloorPercent()) + "."
+	}
+	f.add("Goodput", goodput)
+	f.addWithTone(table.Quiet, "", caveat)
 
 	s := d.Saves
 	var saves []string
 	if s.Interval > 0 {
-		saves = append(saves, "every "+textfmt.Duration(s.Interval))
+		saves = append(saves, "It saves a checkpoint every "+textfmt.Duration(s.Interval)+".")
 	}
 	if s.Measured {
-		saves = append(saves, "each blocks for "+textfmt.Duration(s.Each))
+		saves = append(saves, "Each save pauses training for "+textfmt.Duration(s.Each)+".")
 	}
 	if s.Best > 0 && s.Best < d.Run[len(d.Run)-1].Ends().Sub(d.Run[0].Start) { // a job that is shorter than the best interval does not need to save
-		best := fmt.Sprintf("best every ~%s, with a failure every ~%s at this size (from %s",
-			textfmt.Duration(s.Best), textfmt.Duration(s.MTTF), textfmt.Count(s.Failures, "failure"))
+		best := fmt.Sprintf("A job of this size fails about every %s here (based on %s), so it is best to save about every %s",
+			textfmt.Duration(s.MTTF), textfmt.Count(s.Failures, "failure"), textfmt.Duration(s.Best))
 		if !s.Measured {
 			best += ", if a save takes " + textfmt.Duration(s.Each)
 		}
-		saves = append(saves, best+")")
+		saves = append(saves, best+".")
 	}
-	f.add("Saves", strings.Join(saves, "; "))
+	f.add("Saves", strings.Join(saves, " "))
 	return f
 }
 
@@ -235,19 +258,19 @@ func HardwareFields(d *scoring.Dossier) []Field {
 		gpus = append(gpus, wholePercent(d.Past.UtilPercent.Value)+" busy on average")
 	}
 	if d.Past.KWh.Known {
-		gpus = append(gpus, Hours(d.Past.KWh.Value)+" kWh drawn")
+		gpus = append(gpus, Hours(d.Past.KWh.Value)+" kWh used")
 	}
 	if unread := d.GPUs - len(d.Devices); unread > 0 && d.State == cluster.Running {
-		gpus = append(gpus, textfmt.Thousands(unread)+" not read, or not told apart from other jobs'")
+		gpus = append(gpus, textfmt.Thousands(unread)+" not read or not matched to this job")
 	}
 	f.add("GPUs", strings.Join(gpus, ", "))
 	if g := d.Odd.GPU; g != nil {
-		f.addWithTone(table.Warning, "Odd one", g.Node.Name+" "+g.Label()+": "+d.Odd.Why)
+		f.addWithTone(table.Warning, "Outlier", g.Node.Name+" "+g.Label()+": "+d.Odd.Why)
 	}
 	if sent := d.Fabric.BytesPerSecond; sent.Known {
-		text := fmt.Sprintf("each node sends %s, %.0f%% of what its rails carry", table.MarkStale(traffic(sent.Value), sent.Stale), d.Fabric.Percent)
+		text := fmt.Sprintf("each node sends %s, %.0f%% of its links' capacity", table.MarkStale(traffic(sent.Value), sent.Stale), d.Fabric.Percent)
 		if d.Fabric.Shared {
-			text += ", with other jobs' traffic"
+			text += ", including other jobs' traffic"
 		}
 		f.add("Fabric", text)
 	}
@@ -260,7 +283,7 @@ func HardwareFields(d *scoring.Dossier) []Field {
 	}
 	f.add("Hosts", strings.Join(host, ", "))
 	if host == nil {
-		f.addWithTone(table.Quiet, "Hosts", table.Dash+" The scheduler has not told what CPU time and memory it used.")
+		f.addWithTone(table.Quiet, "Hosts", table.Dash+" The scheduler has not reported its CPU and memory use.")
 	}
 	return f
 }

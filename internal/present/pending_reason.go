@@ -30,18 +30,18 @@ func ExplanationFields(a *scoring.Assessment, j *scoring.Job) (fields [][2]strin
 	add("Why", whyWaiting(e))
 	add("Limit", each(e.Limits, scoring.LimitHit.String)...)
 	add("Depends on", dependencyText(p))
-	add("Clears", outlookText(e))
-	add("Place", each(e.Places(), placeText)...)
+	add("Starts", outlookText(e))
+	add("Position", each(e.Places(), placeText)...)
 	if a.Snapshot.Site.OwnJobsOnly {
-		add("Place", "Not known, since other users' jobs are hidden.")
+		add("Position", "Not known, since other users' jobs are hidden.")
 	}
 	add("Priority", priorityText(p.Priority))
 	add("Fair share", shareText(p.Share, j.Job))
 	if !e.Forecast.IsZero() {
-		add("Forecast", fmt.Sprintf("%s, in %s. This is the scheduler's forecast, not a promise: it moves as jobs end early or others arrive.",
+		add("Forecast", fmt.Sprintf("%s, in %s. This is the scheduler's estimate. It changes when jobs end early or new jobs arrive.",
 			e.Forecast.Local().Format("Mon 2 Jan 15:04"), textfmt.Duration(e.Forecast.Sub(a.Snapshot.Time).Round(time.Second))))
 	}
-	add("To do", e.Advice)
+	add("What to do", e.Advice)
 	add("Not read", each(p.Unread, func(g cluster.Gap) string { return Capitalised(g.Part) + ": " + g.Why + "." })...)
 	if e.Stale {
 		add("Stale", "The limits, priority and forecast were read "+textfmt.Duration(a.Snapshot.Time.Sub(p.Origin.At))+" ago.")
@@ -75,7 +75,7 @@ func whyWaiting(e *scoring.Explanation) string {
 
 // outlookText says whether a wait ends by itself, and when.
 func outlookText(e *scoring.Explanation) string {
-	answers := [...]string{scoring.OutlookUncertain: "Perhaps. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Never by itself. "}
+	answers := [...]string{scoring.OutlookUncertain: "Maybe by itself. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Not until someone acts. "}
 	return answers[e.Outlook] + e.Until
 }
 
@@ -102,7 +102,7 @@ func dependencyText(p *cluster.Policy) string {
 func placeText(p scoring.QueuePlace) string {
 	text := fmt.Sprintf("%s of %s in %s, by priority", textfmt.Thousands(p.Rank), textfmt.Count(p.Of, "eligible job"), p.Partition)
 	if p.GPUsAhead > 0 {
-		text += "; those ahead want " + textfmt.Count(p.GPUsAhead, "GPU")
+		text += "; the jobs ahead ask for " + textfmt.Count(p.GPUsAhead, "GPU")
 	}
 	return text + "."
 }
@@ -122,7 +122,7 @@ func shareText(s *cluster.FairShare, j *cluster.Job) string {
 	if s == nil {
 		return ""
 	}
-	text := fixed(s.Factor, 2) + ", where 1 is served first and 0 last."
+	text := fixed(s.Factor, 2) + ", on a scale where 1 goes first and 0 goes last."
 	compare := func(who string, e cluster.Entitlement) {
 		if e.Share.Known() && e.Use.Known() {
 			text += " " + who + " has " + ratio(e.Share.Value) + " of the shares and " + ratio(e.Use.Value) + " of the use."

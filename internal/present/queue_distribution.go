@@ -88,7 +88,7 @@ func DistributionLegend(q *scoring.Queue) string {
 	for _, b := range q.Histogram {
 		labels = append(labels, BinLabel(b))
 	}
-	return "WAITS counts jobs by wait (" + strings.Join(labels, " ") + "); TREND is the median over the period; each row has its own scale"
+	return "WAITS counts jobs by wait (" + strings.Join(labels, " ") + "); TREND is the median wait over time; each row has its own scale"
 }
 
 const noJobsGlyph = '·'

@@ -16,21 +16,21 @@ import (
 type Series struct {
 	Name, Description string
 	Format            func(float64) string
-	NotFromZero       bool         // the Y axis does not have to start at 0
+	Scale             plot.Scale
 	Points            []plot.Point // X is in Unix seconds
 	Source            string
 	Query             string // the query that returned the values, if there was one
 }
 
 var gaugeSeries = [cluster.NumGauges]Series{
-	cluster.GaugeMFU:     {Name: "MFU by counters", Description: "mean of the GPUs, idle ones too", Format: Estimate},
+	cluster.GaugeMFU:     {Name: "MFU from counters", Description: "mean of all the GPUs, including idle ones", Format: Estimate},
 	cluster.GaugeUtil:    {Name: "Utilisation", Description: "mean of the GPUs", Format: wholePercent},
 	cluster.GaugePower:   {Name: "Power", Description: "mean of the GPUs", Format: watts},
 	cluster.GaugeTemp:    {Name: "Temperature", Description: "hottest GPU", Format: celsius},
 	cluster.GaugeClock:   {Name: "Clock", Description: "mean of the GPUs", Format: megahertz},
 	cluster.GaugeMemory:  {Name: "Memory used", Description: "mean of the GPUs", Format: gibibytes},
 	cluster.GaugeTraffic: {Name: "Fabric traffic", Description: "sent by the busiest port", Format: traffic},
-	cluster.GaugeErrors:  {Name: "Fabric errors", Description: "worst port, in the hour before", Format: Whole},
+	cluster.GaugeErrors:  {Name: "Fabric errors", Description: "errors per hour on the worst port", Format: Whole},
 }
 
 // A ChartSubject is what a chart is about, with its hardware and the time range to plot.
@@ -79,7 +79,7 @@ func (p *ChartSubject) Series(a *scoring.Assessment) []*Series {
 		for i, v := range values {
 			t.Points = append(t.Points, point(now.Add(-p.Span*time.Duration(len(values)-1-i)/time.Duration(len(values))), v))
 		}
-		t.Source = "seen by gpuctl"
+		t.Source = "gpuctl"
 		return &t
 	}
 	switch {
@@ -87,7 +87,7 @@ func (p *ChartSubject) Series(a *scoring.Assessment) []*Series {
 		var hasMFU bool
 		series, hasMFU = logSeries(a, p.Job)
 		if p.Job.MFUBasis != "counters" && !hasMFU {
-			series = append(series, observed(Series{Name: "MFU", Description: "by its log or its model", Format: Estimate}, cluster.MFUSeries("", p.Part)))
+			series = append(series, observed(Series{Name: "MFU", Description: "from its log or its model", Format: Estimate, Scale: plot.Zoomed}, cluster.MFUSeries("", p.Part)))
 		}
 	case p.Subject == cluster.Subject{}:
 		series = append(accountingSeries(a),
@@ -98,7 +98,7 @@ func (p *ChartSubject) Series(a *scoring.Assessment) []*Series {
 	for g := range cluster.NumGauges {
 		t := observed(gaugeSeries[g], g.Series(p.Subject))
 		if p.Node != "" && p.Part != "" {
-			t.Description = map[cluster.Gauge]string{cluster.GaugeTraffic: "sent", cluster.GaugeErrors: "in the hour before"}[g]
+			t.Description = map[cluster.Gauge]string{cluster.GaugeTraffic: "sent", cluster.GaugeErrors: "errors per hour"}[g]
 		}
 		p.overlayMonitoring(t, g, a.Snapshot.PlotData)
 		series = append(series, t)
@@ -152,14 +152,14 @@ func (p *ChartSubject) ratedMHz() float64 {
 // accountingSeries returns the series that come from accounting. They cover its window.
 func accountingSeries(a *scoring.Assessment) (series []*Series) {
 	if WhyNoGoodput(a) == "" {
-		r, t := a.Goodput, &Series{Name: "Goodput", Description: "productive share of the time in jobs", Format: Estimate, Source: "accounting"}
+		r, t := a.Goodput, &Series{Name: "Goodput", Description: "productive share of the GPU time in jobs", Format: Estimate, Source: "accounting"}
 		for i, v := range r.Trend {
 			t.Points = append(t.Points, point(r.From.Add(r.To.Sub(r.From)*time.Duration(2*i+1)/time.Duration(2*len(r.Trend))), v))
 		}
 		series = append(series, t)
 	}
 	if a.Wait != nil {
-		t := &Series{Name: "Queue wait", Description: "median, by when jobs became eligible", Format: formatSeconds, Source: "accounting"}
+		t := &Series{Name: "Queue wait", Description: "median wait of the jobs that became eligible then", Format: formatSeconds, Source: "accounting"}
 		for _, p := range a.Wait.Groups[0].Trend {
 			t.Points = append(t.Points, point(p.From, math.NaN()))
 			if p.P50.Known && !p.P50.Above {
@@ -189,11 +189,11 @@ func logSeries(a *scoring.Assessment, j *scoring.Job) (series []*Series, hasMFU 
 		}
 	}
 	if d.MFUBasis != "counters" {
-		of(Series{Name: "MFU", Format: Percent}, d.Past.MFU)
+		of(Series{Name: "MFU", Format: Percent, Scale: plot.Zoomed}, d.Past.MFU)
 		hasMFU = len(series) > 0
 	}
-	of(Series{Name: "Step time", Format: significant(" s")}, d.Past.StepSeconds)
-	of(Series{Name: "Loss", Format: significant(""), NotFromZero: true}, d.Past.Loss)
+	of(Series{Name: "Step time", Format: significant(" s"), Scale: plot.Zoomed}, d.Past.StepSeconds)
+	of(Series{Name: "Loss", Format: significant(""), Scale: plot.Tight}, d.Past.Loss)
 	return series, hasMFU
 }
 
@@ -201,8 +201,10 @@ func significant(unit string) func(float64) string {
 	return func(v float64) string { return strconv.FormatFloat(v, 'g', 3, 64) + unit }
 }
 
-func (t *Series) values() (values []float64) {
-	for _, p := range t.Points {
+func (t *Series) values() []float64 { return knownValues(t.Points) }
+
+func knownValues(points []plot.Point) (values []float64) {
+	for _, p := range points {
 		if !math.IsNaN(p.Y) {
 			values = append(values, p.Y)
 		}
@@ -224,9 +226,9 @@ func SeriesColumns() []table.Column[*Series] {
 		{Title: "FIGURE", Get: func(t row) table.Value { return table.TextValue(t.Name) }},
 		summary("LAST", 0, func(v []float64) float64 { return v[len(v)-1] }),
 		summary("LOWEST", 1, slices.Min), summary("HIGHEST", 1, slices.Max),
-		{Title: "FROM", HideOrder: 2, Get: func(t row) table.Value { return table.TextValue(t.Source).WithTone(table.Quiet) }},
+		{Title: "SOURCE", HideOrder: 2, Get: func(t row) table.Value { return table.TextValue(t.Source).WithTone(table.Quiet) }},
 		{
-			Title: "MEANS", HideOrder: 3, Flexible: true,
+			Title: "MEANING", HideOrder: 3, Flexible: true,
 			Get: func(t row) table.Value { return table.TextValue(t.Description).WithTone(table.Quiet) },
 		},
 	}

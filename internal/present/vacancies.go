@@ -43,7 +43,7 @@ func Vacancies(snapshot func() *cluster.Snapshot) []table.Column[*scoring.Vacanc
 		},
 		{
 			Key: "most_on_node_gpus", Doc: table.Number.Doc("the most that are free on one node"),
-			Title: "ON ONE NODE", Format: Whole,
+			Title: "MOST ON A NODE", Format: Whole,
 			Get: func(v row) table.Value { return free(v.MostOnNode()) },
 		},
 		{
@@ -53,7 +53,7 @@ func Vacancies(snapshot func() *cluster.Snapshot) []table.Column[*scoring.Vacanc
 		},
 		{
 			Key: "waiting_gpus", Doc: table.Number.Doc("the GPUs that they want"),
-			Title: "FOR GPUS", HideOrder: 1, Format: Whole,
+			Title: "GPUS WANTED", HideOrder: 1, Format: Whole,
 			Get: func(v row) table.Value { return waiting(v.WaitingGPUs) },
 		},
 		{
@@ -71,7 +71,7 @@ func VacanciesFor(snapshot func() *cluster.Snapshot, gpus int) []table.Column[*s
 	at := slices.IndexFunc(columns, func(c table.Column[*scoring.Vacancy]) bool { return c.Key == "waiting_jobs" })
 	return slices.Insert(columns, at, table.Column[*scoring.Vacancy]{
 		Key: "needed_nodes", Doc: table.Number.Doc("the fewest nodes that have the GPUs asked for between them"),
-		Title: "SPANS", Format: Whole,
+		Title: "NODES NEEDED", Format: Whole,
 		Get: func(v *scoring.Vacancy) table.Value {
 			nodes, fits := v.NodesFor(gpus)
 			return table.IntValue(nodes).If(fits)

@@ -72,7 +72,7 @@ func testLoggedMFU(t *testing.T, l *lab.Lab) {
 	term.await(`Your jobs[^$]*> ` + id + ` llama alice .* 42\.6% log`) // 421.6 of 989.5
 	expect.Equal(t, strings.Contains(term.screen(), "of-bob"), false)
 	term.press("a").await("of-bob")
-	term.press("a\r").await(`42\.6% by its log: 421\.6 of a peak 989\.5 TFLOP/s per GPU \(bf16\), formula causal`)
+	term.press("a\r").await(`42\.6% from its log: 421\.6 of a peak 989\.5 TFLOP/s per GPU \(bf16\), formula causal`)
 	term.await(`The log gives 42\.6%, but the GPUs' counters only ~20\.0%`)
 	term.await("Step time")
 	expect.OK(t, term.press("q").cmd.Wait())
@@ -223,7 +223,7 @@ func testStep(t *testing.T, l *lab.Lab) {
 	term.await("> " + id)
 	term.press("\r").await("i reads them from inside")
 	term.press("i").await("from inside\\?")
-	term.press("\r").await(`~40\.0% by the counters of 16 GPUs`)
+	term.press("\r").await(`~40\.0% now, estimated from the hardware counters of 16 GPUs`)
 	expect.OK(t, term.cmd.Process.Kill())
 	awaitStepEnd()
 

@@ -81,7 +81,7 @@ func testSlurmrestd(t *testing.T, l *lab.Lab) {
 		}
 	}
 	out, _ := u.run(0, "job", "1")
-	expect.Contains(t, out, "1 on lab", "on-lab of alice", "8 GPUs")
+	expect.Contains(t, out, "1 on lab", "on-lab (user alice", "8 GPUs")
 	if l.AtLeast(t, "23.02") {
 		expect.Equal(t, column(u.report("drain", "gpu0002", "--reason", "hot", "--yes"), "drain"), []any{"drained"})
 		expect.Equal(t, column(u.report("undrain", "gpu0002", "--yes"), "drain"), []any{"none"})
@@ -118,7 +118,7 @@ func testRemoteReads(t *testing.T, l *lab.Lab) {
 		return strings.Contains(out, "on-west")
 	})
 	out, _ := west.run(0, "job", "1", "--srun")
-	expect.Contains(t, out, "1 on west", "on-west of alice", "3 GPUs")
+	expect.Contains(t, out, "1 on west", "on-west (user alice", "3 GPUs")
 	steps := func(name string) string {
 		return l.Run(t, "root", "sacct", "-M", name, "-j", "1", "-n", "-o", "JobName")
 	}

@@ -17,11 +17,30 @@ func (p Point) finite() bool { return !math.IsNaN(p.Y) && !math.IsInf(p.Y, 0) }
 // A Chart is a line with its axes.
 type Chart struct {
 	Title    string
+	Note     string // a few words beside the title
 	Points   []Point
 	X, Y     func(float64) string // format a value of each axis, with its unit
 	From, To float64              // the range of the X axis; by default, the range of the points
 	Beside   []Point              // the points of a chart that this one is compared with; they are not drawn, but both axes cover them
-	FromZero bool                 // the Y axis starts at 0, so that noise does not look like change
+	Scale    Scale
+}
+
+// A Scale says what range the Y axis covers.
+type Scale uint8
+
+// The scales.
+const (
+	FromZero Scale = iota
+	Zoomed         // the values, and at least a third of the highest; a drop is then obvious, but noise does not look like one
+	Tight          // only the values
+)
+
+// Axes are the labels of a chart, and the room that they leave.
+type Axes struct {
+	Labels    []string // of the Y axis, one for each row from the top, all of the same width
+	Bottom    string   // the labels of the X axis
+	Columns   int
+	Low, High Point // the values at the corners
 }
 
 // A Row is one line of a drawn chart.
@@ -34,6 +53,16 @@ var dotBits = [dotsAcross][dotsDown]rune{{0x01, 0x02, 0x04, 0x40}, {0x08, 0x10, 
 
 // Draw returns height rows of exactly width cells. The last row has the labels of the X axis.
 func (c *Chart) Draw(width, height int) []Row {
+	axes := c.Axes(width, height)
+	rows := make([]Row, 0, len(axes.Labels)+1)
+	for i, line := range c.drawLine(axes.Low, axes.High, axes.Columns, len(axes.Labels)) {
+		rows = append(rows, Row{axes.Labels[i], string(line)})
+	}
+	return append(rows, Row{Axis: axes.Bottom})
+}
+
+// Axes returns the axes of a chart that is width cells wide, and height rows high with the labels of its X axis.
+func (c *Chart) Axes(width, height int) Axes {
 	low, high := c.bounds()
 	lines := max(1, height-1)
 	labels, margin := make([]string, lines), 0
@@ -51,15 +80,14 @@ func (c *Chart) Draw(width, height int) []Row {
 		margin = max(margin, ansi.StringWidth(labels[line]))
 	}
 	columns := max(1, width-margin-1)
-	rows := make([]Row, 0, lines+1)
-	for i, line := range c.drawLine(low, high, columns, lines) {
+	for i, label := range labels {
 		tick := "┤"
-		if labels[i] == "" {
+		if label == "" {
 			tick = "│"
 		}
-		rows = append(rows, Row{strings.Repeat(" ", margin-ansi.StringWidth(labels[i])) + labels[i] + tick, string(line)})
+		labels[i] = strings.Repeat(" ", margin-ansi.StringWidth(label)) + label + tick
 	}
-	return append(rows, Row{Axis: strings.Repeat(" ", margin+1) + c.xAxisLabels(low.X, high.X, columns)})
+	return Axes{Labels: labels, Bottom: strings.Repeat(" ", margin+1) + c.xAxisLabels(low.X, high.X, columns), Columns: columns, Low: low, High: high}
 }
 
 // xAxisLabels labels both ends of the X axis, and as many points between them as fit.
@@ -87,7 +115,12 @@ func (c *Chart) bounds() (low, high Point) {
 	if c.To > c.From {
 		low.X, high.X = c.From, c.To
 	}
-	if c.FromZero || low.Y == high.Y {
+	switch {
+	case c.Scale == Zoomed && low.Y > 0:
+		low.Y = min(low.Y, high.Y*2/3)
+		unit := math.Pow(10, math.Floor(math.Log10((high.Y-low.Y)/2)))
+		low.Y, high.Y = unit*math.Floor(low.Y/unit), unit*math.Ceil(high.Y/unit)
+	case c.Scale != Tight || low.Y == high.Y:
 		low.Y, high.Y = min(low.Y, 0), roundUp(high.Y)
 	}
 	return low, high

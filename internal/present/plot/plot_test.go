@@ -14,7 +14,7 @@ import (
 )
 
 func drawn(width, height int, ys ...float64) (lines []string) {
-	c := plot.Chart{X: func(v float64) string { return fmt.Sprint(v) }, Y: func(v float64) string { return fmt.Sprintf("%.2g%%", v) }}
+	c := plot.Chart{Scale: plot.Tight, X: func(v float64) string { return fmt.Sprint(v) }, Y: func(v float64) string { return fmt.Sprintf("%.2g%%", v) }}
 	for x, y := range ys {
 		c.Points = append(c.Points, plot.Point{X: float64(x), Y: y})
 	}
@@ -64,4 +64,19 @@ func TestAnyValuesFillTheirRoom(t *testing.T) {
 			expect.Equal(t, utf8.RuneCountInString(line), 20)
 		}
 	}
+}
+
+func TestAZoomedScaleShowsADropButNotNoise(t *testing.T) {
+	covers := func(ys ...float64) [2]float64 {
+		text := func(v float64) string { return fmt.Sprint(v) }
+		c := plot.Chart{Scale: plot.Zoomed, X: text, Y: text}
+		for _, y := range ys {
+			c.Points = append(c.Points, plot.Point{Y: y})
+		}
+		axes := c.Axes(40, 10)
+		return [2]float64{axes.Low.Y, axes.High.Y}
+	}
+	expect.Equal(t, covers(44.5, 28.2), [2]float64{28, 45})
+	expect.Equal(t, covers(44.9, 45), [2]float64{30, 45})
+	expect.Equal(t, covers(45, 0), [2]float64{0, 60})
 }

@@ -19,7 +19,7 @@ func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) er
 	d.paragraph("Job", job.ID+" on "+a.Snapshot.Site.Name)
 	d.fields(present.JobFields(a, job))
 	if job.MFU.Err == nil {
-		d.paragraph("Working", job.MFU.Working)
+		d.paragraph("MFU math", job.MFU.Working)
 	}
 	d.fields(present.RunFields(job))
 	d.classes(job)
@@ -32,9 +32,9 @@ func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) er
 	for _, advice := range job.Advice {
 		d.line("- %s", d.wrapped(present.Capitalised(advice.Evidence)+". "+advice.Do, 2))
 	}
-	const chartHeight = 6
+	const chartHeight = 9
 	for _, chart := range present.JobCharts(job) {
-		d.heading(chart.Title)
+		d.heading(strings.TrimSuffix(chart.Title+": "+chart.Note, ": "))
 		for _, row := range chart.Draw(width, chartHeight) {
 			d.line("%s", strings.TrimRight(row.Axis+row.Line, " "))
 		}
@@ -72,7 +72,7 @@ func (d *page) stacks(job *scoring.Dossier) {
 			d.line("  %s", textfmt.Printable(frame))
 		}
 		if more := len(stack.Frames) - maxFrames; more > 0 {
-			d.line("  and %d more; -o json has all", more)
+			d.line("  and %d more; -o json shows all frames", more)
 		}
 	}
 	if ranks.StacksProblem != "" {
@@ -85,13 +85,13 @@ func (d *page) classes(job *scoring.Dossier) {
 		return
 	}
 	barWidth := d.width - labelWidth
-	d.paragraph("GPU-hours", present.ClassGlyphs(present.StackedBar(job.Goodput.Hours, barWidth)))
+	d.paragraph("GPU-hours", present.ClassGlyphs(present.StackedBar(job.Goodput.Hours, barWidth)...))
 	for c := range present.NoClass {
 		if text := present.ClassText(job.Goodput, c); text != "" {
-			d.paragraph("", present.ClassGlyphs([]scoring.Class{c})+" "+text)
+			d.paragraph("", present.ClassGlyphs(c)+" "+text)
 		}
 	}
-	d.paragraph("Timeline", present.ClassGlyphs(present.TimelineClasses(job.Timeline(barWidth))))
+	d.paragraph("Timeline", present.ClassGlyphs(present.TimelineClasses(job.Timeline(barWidth))...))
 	from, to := present.RunEnds(job)
 	d.line("%*s%s%*s", labelWidth, "", from, barWidth-len(from), to)
 }
@@ -102,7 +102,7 @@ func (d *page) gpuMap(job *scoring.Dossier) {
 	if nodes == nil {
 		return
 	}
-	d.heading("GPUs, " + legend)
+	d.heading(present.Capitalised(legend) + " (! has a fault or stands out)")
 	var line []string
 	for i, n := range nodes {
 		line = append(line, textfmt.Printable(n.Name)+" "+mapGlyphs(n.Cells))

@@ -21,10 +21,10 @@ func QueueNote(a *scoring.Assessment, legend bool) string {
 	return joinNotes(append(notes, present.WaitCaveat(a))...)
 }
 
-// GoodputNote returns the note that follows the table of goodput. With legend, it also explains the table's symbols.
+// GoodputNote returns the note that follows the table of goodput. With legend, it also explains the table's columns.
 func GoodputNote(a *scoring.Assessment, legend bool) string {
 	if legend {
-		return present.ClassLegend() + "; " + present.GoodputBasis(a)
+		return present.GoodputLegend() + "; " + present.GoodputBasis(a)
 	}
 	return present.GoodputBasis(a)
 }

@@ -77,9 +77,9 @@ func withLog(j *cluster.Job, logged *cluster.Failure) (cluster.Failure, bool) {
 	case j.Exit.StepOOM && (j.State == cluster.Failed || j.State == cluster.Completed):
 		return cluster.OOMKill(), true
 	case j.State == cluster.Failed:
-		return unexplained("The job failed, and nothing that was read says why."), true
+		return unexplained("The job failed, and gpuctl found no cause."), true
 	case j.FailedStepCode() != 0:
-		return unexplained("A step of the job failed, and nothing that was read says why."), true
+		return unexplained("A step of the job failed, and gpuctl found no cause."), true
 	default:
 		return cluster.Failure{}, false
 	}
@@ -204,7 +204,7 @@ func (e Evidence) notes(j *cluster.Job, f *cluster.Failure) (notes []string) {
 	const maxFaults = 5
 	switch {
 	case j.State == cluster.Completed:
-		notes = append(notes, "The scheduler calls the job completed, because its script exited with 0 after the failure.")
+		notes = append(notes, "The scheduler reports the job as completed, because its script exited with 0 after the failure.")
 	case j.State == cluster.Running:
 		notes = append(notes, "The job still holds its GPUs, but its log ends with this error.")
 	case f.Fatal && f.Kind != cluster.SchedulerFailure && stateFailures[j.State].Kind == cluster.SchedulerFailure:

@@ -94,3 +94,6 @@ func (p *Port) ErrorsLastHour() (errors float64) {
 	}
 	return errors
 }
+
+// Figure returns one of the GPU's current readings.
+func (g *GPU) Figure(m cluster.GPUMetric) Figure { return FigureOf(g.Current(m), g.Node.now) }

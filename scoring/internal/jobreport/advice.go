@@ -65,16 +65,16 @@ func (a advisor) onSteps() {
 	current := logclock.LastStart(a.Log.Steps)
 	reported := slices.ContainsFunc(a.Findings, func(f *findings.Finding) bool { return f.Rule == findings.JobLoss })
 	if runs := progress.NaNRuns(current); len(runs) > 0 && runs[len(runs)-1].Open() && !reported {
-		a.add("Unless it recovers, go back to a checkpoint from before that, with a lower learning rate or other data.", "%s",
+		a.add("If it does not recover, restart from an earlier checkpoint, with a lower learning rate or other data.", "%s",
 			runs[len(runs)-1].Describe(current))
 	}
 	if silent := a.silence(); silent > 0 {
-		a.add("Unless it is saving or evaluating, it is stuck: see the end of its log.", "its log has had no step for %s", textfmt.Duration(silent))
+		a.add("If it is not saving or evaluating, it is stuck. Read the end of its log.", "its log has had no step for %s", textfmt.Duration(silent))
 	}
 	const minSteps, slower = 40, 1.2
 	early := logclock.MedianStepTime(current[:min(len(current), minSteps/2)])
 	if len(current) >= minSteps && early > 0 && a.Past.Pace.Seconds() > slower*early.Seconds() {
-		a.add("Unless its batches grow by design, look for a slow GPU, a port with errors, or a busy file system.",
+		a.add("If you did not increase the batch size, look for a slow GPU, a port with errors, or a busy file system.",
 			"a step takes %.3g s, and took %.3g s at first", a.Past.Pace.Seconds(), early.Seconds())
 	}
 }
@@ -103,19 +103,19 @@ func (a advisor) onMFU() {
 	if a.MFU.Err == nil && a.MFU.Stale {
 		return
 	}
-	low := fmt.Sprintf("MFU is %.0f%% by its %s, where large models reach 35 to 50%%", a.MFUPercent.Value, a.MFUBasis)
+	low := fmt.Sprintf("MFU is %.0f%% according to its %s (large models reach 35 to 50%%)", a.MFUPercent.Value, a.MFUBasis)
 	switch {
 	case !util.Known:
 		a.add("Profile a few steps, to see whether the GPUs wait for data, for each other, or run small kernels.", "%s", low)
 	case util.Value < lowUtil:
-		a.add("They wait for the host. Use more loader workers, prefetch, and avoid reading values back to the CPU at each step.",
+		a.add("The GPUs wait for the CPU. Use more data loader workers, prefetch, and avoid reading values back to the CPU at each step.",
 			"%s, and its GPUs are only %.0f%% busy", low, util.Value)
 	default:
 		causes := "fp32 arithmetic, small or unfused kernels,"
 		if a.Log != nil && a.Log.Precision != "" {
 			causes = "small or unfused kernels,"
 		}
-		a.add("They are busy with something other than large matrix products. "+
+		a.add("The GPUs are busy with something other than large matrix products. "+
 			"Profile a few steps, and look for "+causes+" or communication that blocks computing.",
 			"%s, though its GPUs are %.0f%% busy", low, util.Value)
 	}
@@ -146,7 +146,7 @@ func (a advisor) onLosses() {
 	}
 	a.onLastInterruption()
 	if t.Assumed[goodput.Lost] > 0 && a.Restarts > 0 && a.Log != nil && len(a.Log.Steps) > 0 && a.Log.Steps[len(a.Log.Steps)-1].Start == 0 && a.Log.Gaps == 0 {
-		a.add("Submit with --open-mode=append, so that what an interruption loses can be measured.", "its log holds only its last attempt")
+		a.add("Submit with --open-mode=append, so that gpuctl can measure the work that an interruption loses.", "its log has only its last attempt")
 	}
 }
 
@@ -160,10 +160,10 @@ func (a advisor) onLastInterruption() {
 		unsaved, silent := attempt.LastStep.Sub(attempt.KeptUntil), attempt.End.Sub(attempt.LastStep)
 		switch warned := attempt.Cause == goodput.TimeLimit || attempt.Cause == goodput.Preemption; {
 		case a.Log != nil && len(a.Log.Steps) > 0 && silent > mfu.MaxStepGap(a.Log.Steps) && attempt.Cause != goodput.Infrastructure:
-			a.add("Unless it was saving or evaluating, it had hung: see its log, and set a timeout on collectives.",
+			a.add("If it was not saving or evaluating, it had hung. Read its log, and set a timeout on collectives.",
 				"it logged no step in the %s before it ended as %s", textfmt.Duration(silent), attempt.State)
 		case warned && !attempt.KeptUntil.IsZero() && unsaved > notable:
-			a.add("Have it save when it is told to end: preemption sends SIGTERM, and under Slurm sbatch --signal=USR1@300 warns it of its time limit.",
+			a.add("Save a checkpoint on a signal. Preemption sends SIGTERM, and sbatch --signal=USR1@300 sends USR1 before the time limit.",
 				"it lost %s of steps to its %s", textfmt.Duration(unsaved), attempt.Cause)
 		}
 		return
@@ -182,7 +182,7 @@ func (a advisor) onInterval() {
 		return 100 * (s.Each.Seconds()/interval.Seconds() + interval.Seconds()/2/s.MTTF.Seconds())
 	}
 	if gain := percentLost(s.Interval) - percentLost(s.Best); gain >= minGain {
-		a.add(fmt.Sprintf("Saving about every %s would win back some %.0f%% of its time.", textfmt.Duration(s.Best), min(gain, 100)),
+		a.add(fmt.Sprintf("Saving about every %s would save about %.0f%% of its time.", textfmt.Duration(s.Best), min(gain, 100)),
 			"it saves every %s, and a job of its size fails here about every %s", textfmt.Duration(s.Interval), textfmt.Duration(s.MTTF))
 	}
 }
@@ -193,7 +193,7 @@ func (a advisor) onHost() {
 	case a.State == cluster.OutOfMemory:
 		a.add("Ask for more with --mem, or use fewer loader workers.", "it ran out of the hosts' memory")
 	case h.MemoryPercent.Value >= full:
-		a.add("Ask for more with --mem before it is killed for that.", "it has used %.0f%% of the memory that it asked for", h.MemoryPercent.Value)
+		a.add("Ask for more with --mem, before the job runs out and is killed.", "it has used %.0f%% of the memory that it asked for", h.MemoryPercent.Value)
 	}
 	if h := a.Host; h.CPUPercent.Value >= full && a.ran >= minRunTime && h.CPUs > a.GPUs {
 		a.add("If its GPUs wait for data, ask for more CPUs with --cpus-per-task.", "its %d CPUs are %.0f%% busy", h.CPUs, h.CPUPercent.Value)

@@ -55,7 +55,7 @@ func findOutlier(j *fleet.Job, now time.Time) (odd Odd) {
 			v := g.Readings.Of(o.metric).Value
 			if far := (v - median) / (o.amount + o.share*median); far > furthest && !math.IsInf(far, 0) {
 				furthest = far
-				odd = Odd{g, fmt.Sprintf("its %s is %.0f%s, and the job's median %.0f%[3]s", o.what, v, o.unit, median)}
+				odd = Odd{g, fmt.Sprintf("its %s is %.0f%s, and the job's median is %.0f%[3]s", o.what, v, o.unit, median)}
 			}
 		}
 	}

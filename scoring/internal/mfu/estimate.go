@@ -105,7 +105,7 @@ func (r run) fromLog(tflops float64, steps int) Estimate {
 		e.warn("the given %g TFLOP/s per GPU is not used, since the log has its own", r.given.TFLOPSPerGPU)
 	}
 	if other, err := r.fromModel(cmp.Or(r.log.Counts, r.given.Formula)); err == nil && other.Basis == "model" && farApart(tflops, other.TFLOPSPerGPU) {
-		e.warn("the log says %.1f TFLOP/s per GPU, but the model gives %.1f by %s; one of them miscounts", tflops, other.TFLOPSPerGPU, other.Formula)
+		e.warn("the log says %.1f TFLOP/s per GPU, but the model gives %.1f by %s; one of them counts FLOPs wrongly", tflops, other.TFLOPSPerGPU, other.Formula)
 	}
 	return e
 }

@@ -83,7 +83,7 @@ func Disagreement(j *fleet.Job, of OfJob) string {
 	counters := j.CountersMFU
 	switch bothFresh := of.Err == nil && !of.Stale && counters.Known && !counters.Stale; {
 	case of.Err == nil && j.Unused() > 0:
-		return fmt.Sprintf("the %s gives %.1f%%, but that says nothing of the %d of its %d GPUs that it does not use", of.Basis, of.Percent, j.Unused(), j.GPUs)
+		return fmt.Sprintf("the %s gives %.1f%%, but that leaves out the %d of its %d GPUs that the job does not use", of.Basis, of.Percent, j.Unused(), j.GPUs)
 	case bothFresh && of.Percent > counters.Value+points:
 		return fmt.Sprintf("the %s gives %.1f%%, but the GPUs' counters only ~%.1f%%: its FLOPs may be overcounted, as is common with experts, "+
 			"or it may train in a precision with a higher peak", of.Basis, of.Percent, counters.Value)

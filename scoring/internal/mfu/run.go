@@ -98,7 +98,7 @@ func (r run) whyNoRate() error {
 	_, samples := r.recent(func(s cluster.Step) float64 { return cmp.Or(s.SamplesPerSecond, s.SamplesPerSecondPerGPU) })
 	switch steps := r.log.Steps; {
 	case r.log.Serving != nil:
-		return errors.New("the log is an inference server's, so it has no rate of training")
+		return errors.New("the log is an inference server's, so it has no training throughput")
 	case r.model.Unsupported != "" && strings.Contains(r.log.Hint, "TFLOP/s"):
 		return fmt.Errorf("%w; %s", errUnsupported(r.model), r.log.Hint)
 	case r.model.Unsupported != "": // a token rate would not help
@@ -118,6 +118,6 @@ func (r run) whyNoRate() error {
 	case len(r.log.Tail) > 0:
 		return errors.New("the log has no step line in a format that gpuctl knows; " + fix)
 	default:
-		return errors.New("no rate of training is known; " + fix)
+		return errors.New("the training throughput is not known; " + fix)
 	}
 }

@@ -66,7 +66,7 @@ func Explain(s *cluster.Snapshot, j *cluster.Job) *Explanation {
 		w = wording{
 			why:    "The scheduler gives the reason as: " + j.Reason,
 			until:  "gpuctl does not know this reason.",
-			advice: "Ask an administrator if it lasts.",
+			advice: "If this continues, ask an administrator.",
 		}
 	}
 	if limited && e.Policy != nil {

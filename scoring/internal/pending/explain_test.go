@@ -24,11 +24,11 @@ func snapshot(jobs ...*cluster.Job) *cluster.Snapshot {
 func TestReasonsHaveWordsWithoutAPolicy(t *testing.T) {
 	for outlook, reasons := range map[pending.Outlook]map[string]string{
 		pending.Clears: {
-			"": "not looked", "Priority": "ahead", "Resources": "next in line", "BeginTime": "deferred", "JobArrayTaskLimit": "throttle",
+			"": "not looked", "Priority": "ahead", "Resources": "next in line", "BeginTime": "deferred", "JobArrayTaskLimit": "as many tasks at once",
 			"Reservation": "reservation", "Licenses": "licence", "ReqNodeNotAvail, Reserved for maintenance": "maintenance",
 		},
 		pending.Stuck: {
-			"DependencyNeverSatisfied": "wrong way", "JobHeldUser": "owner can", "JobHeldAdmin": "staff", "JobHoldMaxRequeue": "too often",
+			"DependencyNeverSatisfied": "did not end as required", "JobHeldUser": "owner can", "JobHeldAdmin": "only an administrator", "JobHoldMaxRequeue": "too often",
 			"PartitionTimeLimit": "more time", "PartitionDown": "down", "PartitionInactive": "closed", "BadConstraints": "No node",
 			"InvalidAccount": "account", "InvalidQOS": "QOS", "launch failed requeued held": "failed to start", "ReservationDeleted": "deleted",
 			"QOSMaxGRESPerJob": "more GPUs than its QOS allows one job", "QOSMinGRES": "minimum of GPUs", "QOSMinCpuNotSatisfied": "minimum of CPUs",

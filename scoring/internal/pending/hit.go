@@ -75,7 +75,7 @@ func (k limitKind) refine(w wording, hits []Hit) wording {
 	ambiguous := k.level == cluster.OnQOS && some(func(h Hit) bool { return !h.exceedsAlone() && overlaps(h, hits) })
 	switch {
 	case some(Hit.exceedsAlone) && !ambiguous:
-		w.outlook, w.until = Stuck, "It is outside the limit on its own, whatever else ends."
+		w.outlook, w.until = Stuck, "Its request alone is outside the limit, so it cannot start even if other jobs end."
 		w.advice = "Submit it again within the limit, or ask an administrator to change the limit."
 	case !some(Hit.exceedsAlone) && !some(func(h Hit) bool { return !h.Asks.Known() }):
 		w.outlook, w.until = Clears, "It can start once enough of the jobs that count against the limit have ended."

@@ -112,18 +112,18 @@ func (k limitKind) wording(j *cluster.Job) wording {
 		return wording{"It asks for more " + what + " on each node than " + holder + " allows.", Stuck, untilChanged, resubmit}
 	case k.measure == cluster.MinutesSpent:
 		return wording{
-			"What is left of " + holder + "'s budget of " + what + " does not cover it.", Uncertain,
+			"It needs more than is left of " + holder + "'s budget of " + what + ".", Uncertain,
 			"It can start if past use decays or is reset, or if running jobs end early.",
 			"A shorter time limit needs less of the budget. Otherwise ask an administrator for more.",
 		}
 	case k.scope == cluster.PerUser:
-		w.why = "It would take its owner past the limit on " + what + " that " + holder + " sets for each user."
+		w.why = "Its owner would exceed the limit on " + what + " that " + holder + " sets for each user."
 	case k.scope == cluster.PerAccount:
-		w.why = "It would take its account past the limit on " + what + " that " + holder + " sets for each account."
+		w.why = "Its account would exceed the limit on " + what + " that " + holder + " sets for each account."
 	case k.level == cluster.OnAccount:
-		w.why = "It would take its account, or its owner, past their quota of " + what + "."
+		w.why = "Its account or its owner would exceed their quota of " + what + "."
 	default:
-		w.why = "It would take its QOS past the limit on " + what + " that all its users share."
+		w.why = "Its QOS would exceed the limit on " + what + " that all its users share."
 	}
 	return w
 }

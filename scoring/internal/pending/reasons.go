@@ -11,12 +11,12 @@ type wording struct {
 const (
 	untilChanged  = "It waits until the job, or the rule, is changed."
 	untilReleased = "It waits until it is released."
-	untilTurn     = "It starts when its turn comes and enough is free."
+	untilTurn     = "It starts when its turn comes and enough resources are free."
 
-	adviseBackfill  = "A shorter time limit or a smaller request may let it start in a gap."
-	adviseAsk       = "Ask an administrator if it lasts."
-	adviseEvents    = "If it lasts, `kubectl describe` on it lists what went wrong."
-	adviseNothing   = "Nothing is needed."
+	adviseBackfill  = "A shorter time limit or a smaller request may let it start sooner, between larger jobs (backfill)."
+	adviseAsk       = "If this continues, ask an administrator."
+	adviseEvents    = "If this continues, `kubectl describe` shows what went wrong."
+	adviseNothing   = "You do not need to do anything."
 	adviseRelease   = "Release it with `scontrol release {job}`."
 	adviseLookFirst = "Find out why from its log or an administrator, and then run `scontrol release {job}`."
 	adviseMove      = "Move it with `scontrol update jobid={job} partition=NAME`, or ask an administrator."
@@ -31,12 +31,12 @@ var noImage = wording{
 
 // reasons are keyed by prefix. [limitKind] builds the text for the reasons that name a limit of a QOS or an account.
 var reasons = map[string]wording{
-	"None":       {"The scheduler has not looked at it yet.", Clears, "It is looked at within a minute or so.", adviseNothing},
-	"SchedDefer": {"The scheduler has put off looking at it.", Clears, "It is looked at within a minute or so.", adviseNothing},
+	"None":       {"The scheduler has not looked at it yet.", Clears, "That usually takes about a minute.", adviseNothing},
+	"SchedDefer": {"The scheduler has postponed its decision.", Clears, "That usually takes about a minute.", adviseNothing},
 	"Priority":   {"Jobs of higher priority are ahead of it.", Clears, untilTurn, adviseBackfill},
 	"Resources": {
 		"It is next in line, and there is no room for it yet.", Clears,
-		"It starts when running jobs have freed enough.",
+		"It starts when running jobs free enough resources.",
 		adviseBackfill,
 	},
 	"Prolog":   {"Its nodes are being prepared.", Clears, "It starts when they are ready.", adviseNothing},
@@ -52,22 +52,22 @@ var reasons = map[string]wording{
 		"To end the delay, run `scontrol update jobid={job} starttime=now`.",
 	},
 	"JobArrayTaskLimit": {
-		"Its array already runs as many tasks as its own throttle allows.", Clears,
+		"Its array already runs as many tasks at once as its limit (%N) allows.", Clears,
 		"A task starts as another ends.",
-		"Raise the throttle with `scontrol update jobid={job} arraytaskthrottle=N`.",
+		"Raise the limit with `scontrol update jobid={job} arraytaskthrottle=N`.",
 	},
 
 	"Dependency": {
-		"It waits for another job.", Uncertain, "It joins the queue if that job does what it needs.",
+		"It waits for another job.", Uncertain, "It joins the queue when that job meets the dependency.",
 		"To go ahead without it, run `scontrol update jobid={job} dependency=`.",
 	},
 	"DependencyNeverSatisfied": {
-		"A job that it depends on ended the wrong way.", Stuck, "The dependency can never be met.",
+		"A job that it depends on did not end as required.", Stuck, "The dependency can never be met.",
 		"Cancel it, or go ahead anyway with `scontrol update jobid={job} dependency=`.",
 	},
 
 	"JobHeldUser":                {"It is held, and its owner can release it.", Stuck, untilReleased, adviseRelease},
-	"JobHeldAdmin":               {"It is held, and only staff can release it.", Stuck, untilReleased, "Ask an administrator why, and to release it."},
+	"JobHeldAdmin":               {"It is held, and only an administrator can release it.", Stuck, untilReleased, "Ask an administrator why, and to release it."},
 	"JobHoldMaxRequeue":          {"It was requeued too often, and is now held.", Stuck, untilReleased, adviseLookFirst},
 	"launch failed requeued":     {"It failed to start on a node, and is now held.", Stuck, untilReleased, adviseLookFirst},
 	"user env retrieval failed":  {"Its owner's environment could not be loaded, and it is now held.", Stuck, untilReleased, adviseLookFirst},
@@ -110,19 +110,19 @@ var reasons = map[string]wording{
 
 	"InvalidAccount":              {"Its account is not valid for its owner.", Stuck, untilChanged, adviseAccount},
 	"InvalidQOS":                  {"Its QOS is not valid for its owner.", Stuck, untilChanged, adviseAccount},
-	"AccountNotAllowed":           {"Its partition does not admit its account.", Stuck, untilChanged, adviseMove},
-	"QOSNotAllowed":               {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
-	"Job's account not permitted": {"Its partition does not admit its account.", Stuck, untilChanged, adviseMove},
-	"Job's QOS not permitted":     {"Its partition does not admit its QOS.", Stuck, untilChanged, adviseMove},
+	"AccountNotAllowed":           {"Its partition does not allow its account.", Stuck, untilChanged, adviseMove},
+	"QOSNotAllowed":               {"Its partition does not allow its QOS.", Stuck, untilChanged, adviseMove},
+	"Job's account not permitted": {"Its partition does not allow its account.", Stuck, untilChanged, adviseMove},
+	"Job's QOS not permitted":     {"Its partition does not allow its QOS.", Stuck, untilChanged, adviseMove},
 
 	"Unschedulable": {
 		"No node has room for it, or none matches what it asks for.", Uncertain,
-		"It starts when a node that suits it has enough free.",
+		"It starts when a matching node has enough free resources.",
 		"Check its requests, selectors and tolerations against the reason.",
 	},
 	"SchedulingGated": {
-		"A gate keeps it from the scheduler.", Uncertain,
-		"It joins the queue when the controller that set the gate lifts it.",
+		"A scheduling gate blocks it.", Uncertain,
+		"It joins the queue when the controller that set the gate removes it.",
 		adviseAsk,
 	},
 	"WaitingForQuota": {
@@ -142,12 +142,12 @@ var reasons = map[string]wording{
 	"Deactivated": {"Its workload has been deactivated.", Stuck, untilReleased, "Find out why, and then set its Workload's spec.active to true."},
 	"Suspended": {
 		"It is suspended.", Uncertain,
-		"It makes its pods once its owner, or a queue, resumes it.",
+		"It creates its pods once its owner, or a queue, resumes it.",
 		"If no queue manages it, set its spec.suspend to false.",
 	},
-	"NoPods":            {"It has made no pods yet.", Uncertain, "A quota or a policy of its namespace may be refusing them.", adviseEvents},
+	"NoPods":            {"It has no pods yet.", Uncertain, "A quota or a policy of its namespace may be refusing them.", adviseEvents},
 	"ContainerCreating": {"It has its nodes, and its containers are being prepared.", Clears, "It starts when they are ready.", adviseEvents},
-	"CreateContainer":   {"It has its nodes, but a container cannot be made.", Stuck, untilChanged, adviseEvents},
+	"CreateContainer":   {"It has its nodes, but a container cannot be created.", Stuck, untilChanged, adviseEvents},
 	"CrashLoopBackOff":  {"It has its nodes, but an init container keeps failing.", Uncertain, "It starts if that container succeeds.", adviseEvents},
 	"ErrImage":          noImage,
 	"ImagePullBackOff":  noImage,

@@ -55,9 +55,9 @@ func testQOSLimit(t *testing.T, l *lab.Lab) {
 	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
 		"Limit: MaxTRESPerUser of QOS small: at most 4 GPUs for each user; 3 GPUs in use; this job asks for 2 GPUs.",
-		"Clears: By itself.", "Place: 1 of 1 eligible job in batch", "Priority: ", "Fair share: ", "Account research has 33.3% of the shares")
+		"Starts: By itself.", "Position: 1 of 1 eligible job in batch", "Priority: ", "Fair share: ", "Account research has 33.3% of the shares")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:6"), "QOSMaxGRESPerUser"),
-		"this job asks for 6 GPUs.", "Clears: Never by itself.")
+		"this job asks for 6 GPUs.", "Starts: Not until someone acts.")
 }
 
 func limitResearch(t *testing.T, l *lab.Lab) {
@@ -76,23 +76,23 @@ func testAssociationLimit(t *testing.T, l *lab.Lab) {
 	limitResearch(t, l)
 	running(t, l, "bob", "--gres=gpu:8")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:4"), "AssocGrpGRES"),
-		"Limit: GrpTRES of account research: at most 10 GPUs; 8 GPUs in use; this job asks for 4 GPUs.", "Clears: By itself.")
+		"Limit: GrpTRES of account research: at most 10 GPUs; 8 GPUs in use; this job asks for 4 GPUs.", "Starts: By itself.")
 }
 
 func testDependency(t *testing.T, l *lab.Lab) {
 	first := running(t, l, "alice")
 	second := l.Submit(t, "alice", "--dependency=afterok:"+first)
-	expect.Contains(t, explained(t, l, second, "Dependency"), "Depends on: Job "+first+" must succeed.", "Clears: Perhaps.")
+	expect.Contains(t, explained(t, l, second, "Dependency"), "Depends on: Job "+first+" must succeed.", "Starts: Maybe by itself.")
 	l.Run(t, "alice", "scancel", first)
 	expect.Contains(t, explained(t, l, second, "DependencyNeverSatisfied"),
-		"Depends on: Job "+first+" had to succeed, and did not.", "Clears: Never by itself.", "scontrol update jobid="+second+" dependency=")
+		"Depends on: Job "+first+" had to succeed, and did not.", "Starts: Not until someone acts.", "scontrol update jobid="+second+" dependency=")
 	l.Run(t, "alice", "scontrol", "update", "jobid="+second, "dependency=")
 	l.AwaitJob(t, second, "RUNNING")
 }
 
 func testPartitionLimit(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "-p", "debug", "-t", "100"), "PartitionTimeLimit"),
-		"Limit: MaxTime of partition debug: at most 30m for each job; this job asks for 1h40m.", "Never by itself.")
+		"Limit: MaxTime of partition debug: at most 30m for each job; this job asks for 1h40m.", "Not until someone acts.")
 }
 
 func testFullCluster(t *testing.T, l *lab.Lab) {
@@ -101,7 +101,7 @@ func testFullCluster(t *testing.T, l *lab.Lab) {
 	id := l.Submit(t, "alice", "--gres=gpu:1", "-t", "10", "--nice=100", "--array=0-2")
 	lab.Await(t, "a forecast", func() bool { return l.Run(t, "root", "squeue", "-h", "-j", id, "-o", "%S") != "N/A" })
 	expect.Contains(t, explained(t, l, id+"_[0-2]", "Priority"),
-		"Place: 2 of 4 eligible jobs in batch, by priority; those ahead want 16 GPUs.", "nice -100", "forecast, not a promise")
+		"Position: 2 of 4 eligible jobs in batch, by priority; the jobs ahead ask for 16 GPUs.", "nice -100", "the scheduler's estimate")
 }
 
 func testPrivatePolicy(t *testing.T, l *lab.Lab) {
@@ -110,7 +110,7 @@ func testPrivatePolicy(t *testing.T, l *lab.Lab) {
 
 	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
-		"at most 4 GPUs for each user; 3 GPUs in use", "Place: Not known")
+		"at most 4 GPUs for each user; 3 GPUs in use", "Position: Not known")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:8"), "AssocGrpGRES"),
-		"quota of GPUs", "Clears: Perhaps.", "PrivateData hides the limits of account research")
+		"quota of GPUs", "Starts: Maybe by itself.", "PrivateData hides the limits of account research")
 }

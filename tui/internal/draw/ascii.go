@@ -50,7 +50,7 @@ func toASCII(r rune) byte {
 		return '|'
 	case '▁', '▂':
 		return '_'
-	case '═', '▅', '▆', '≡':
+	case '═', '▅', '▆', '≡', '⠿':
 		return '='
 	case '━', '■', '▪', '◼', '▣':
 		return '#'
@@ -62,7 +62,7 @@ func toASCII(r rune) byte {
 		return ':'
 	case '▓':
 		return '%'
-	case '✓', '✔', '±':
+	case '✓', '✔', '±', '⢕':
 		return '+'
 	case '▲', '△', '⚠':
 		return '!'

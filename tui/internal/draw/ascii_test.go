@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"gpuctl/internal/present"
 	"gpuctl/test/expect"
 	"gpuctl/tui/internal/draw"
 )
@@ -40,4 +41,12 @@ func BenchmarkASCII(b *testing.B) {
 	for b.Loop() {
 		draw.ASCII(screen)
 	}
+}
+
+func TestGoodputClassesStayDistinctInASCII(t *testing.T) {
+	seen := map[string]bool{}
+	for c := range present.NoClass + 1 {
+		seen[draw.ASCII(present.ClassGlyphs(c))] = true
+	}
+	expect.Equal(t, len(seen), int(present.NoClass)+1)
 }

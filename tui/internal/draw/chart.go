@@ -2,14 +2,25 @@ package draw
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
 func step(share float64, steps int) int { return min(steps-1, max(0, int(share*float64(steps)))) }
 
+// LevelStyle returns the colour of a share from 0 to 1.
+func (p *Palette) LevelStyle(share float64) Style { return p.scale[step(share, len(p.scale))] }
+
 // Level returns one cell whose height and colour show a share from 0 to 1.
 func (p *Palette) Level(share float64) Span {
-	return p.scale[step(share, len(p.scale))].Of(p.Glyphs.Levels[step(share, len(p.Glyphs.Levels))])
+	return p.LevelStyle(share).Of(p.Glyphs.Levels[step(share, len(p.Glyphs.Levels))])
+}
+
+// Column returns the cells of a column that is the given number of rows high, from the bottom up.
+// Its top cell is never full, so that columns on top of each other stay apart. A column of no height has the lowest level.
+func (p *Palette) Column(style Style, rows float64) []Span {
+	full := max(0, int(math.Ceil(rows))-1)
+	return append(slices.Repeat([]Span{style.Of("█")}, full), style.Of(p.Glyphs.Levels[step(rows-float64(full), len(p.Glyphs.Levels))]))
 }
 
 // Sparkline draws a cell for each value, on a scale from 0 to full. It draws NaN as a gap, not as zero.

@@ -25,7 +25,7 @@ type Grid struct {
 const gap = 2
 
 // New lays out groups of the given sizes. It puts them side by side if they fit, and otherwise wraps them.
-// A wrapped line holds a multiple of eight cells where possible, because racks usually hold such numbers of nodes.
+// A long wrapped line holds a multiple of four cells, because racks usually hold such numbers of nodes.
 func New(sizes []int, label, cell, width int) Grid {
 	g := Grid{Label: label, Cell: cell}
 	if len(sizes) == 0 {
@@ -35,7 +35,7 @@ func New(sizes []int, label, cell, width int) Grid {
 	if largest := slices.Max(sizes); largest <= perLine {
 		perLine, across = largest, max(1, (width+gap)/(label+largest*cell+gap))
 	} else if perLine >= 8 {
-		perLine -= perLine % 8
+		perLine -= perLine % 4
 	}
 	first := 0
 	for group, size := range sizes {
