@@ -15,7 +15,7 @@ import (
 
 func scorecardView(s *viewState) *page {
 	categories := newTable(s, tableSpec[*scoring.Category]{
-		title: "Categories", columns: present.Categories(), minRows: 5,
+		title: "Categories", dynamicTitle: s.categoriesTitle, columns: present.Categories(), minRows: 5,
 		rows: func() []*scoring.Category { return s.Scorecard.Categories },
 		key:  func(c *scoring.Category) string { return c.Name },
 		open: func(c *scoring.Category) *page { return categoryPage(s, c.Name) },
@@ -80,6 +80,12 @@ func (s *viewState) missingEvidencePage(g *scoring.Gain) *page {
 			return c.How == g.Missing && c.Result == scoring.ResultUnknown && !c.Extra
 		})
 	})
+}
+
+// categoriesTitle includes the legend of [viewState.categoryBar].
+func (s *viewState) categoriesTitle() string {
+	g := s.palette.Glyphs
+	return fmt.Sprintf("Categories (%s pass, %s attested, %s fail, %s unknown)", g.Full, g.Double, g.Half, g.Empty)
 }
 
 // categoryBar draws a category's results. Attested and measured passes differ in shape as well as in colour.

@@ -34,7 +34,7 @@ func pointsChange(points int) string {
 	case points < 0:
 		return "down " + textfmt.Count(-points, "point")
 	default:
-		return "no change in points"
+		return "score unchanged"
 	}
 }
 

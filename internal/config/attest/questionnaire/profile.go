@@ -14,7 +14,7 @@ type profileQuestion struct {
 }
 
 var profileQuestions = []profileQuestion{
-	{"operator", "Is the cluster rented out to customers (provider), or used by its owner (in-house)?", []string{"provider", "in-house"}},
+	{"operator", "Is the cluster rented out (provider), or used by its owner (in-house)?", []string{"provider", "in-house"}},
 	{"tenants", "How many tenants (customers or organisations) use the cluster?", []string{"one", "many"}},
 	{"tenants_have_root", "Do tenants have root on the nodes?", []string{"yes", "no"}},
 	{"data_path", "In which directory is shared data kept? Give an absolute path, such as /data.", nil},

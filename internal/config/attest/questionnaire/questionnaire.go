@@ -161,9 +161,9 @@ func (s *session) askCriterion(ctx context.Context, c scoring.CatalogueRow) erro
 
 // askStatement asks who gives a result, and on what evidence. old is the zero value if there was no answer before.
 func (s *session) askStatement(ctx context.Context, old scoring.Attestation, result scoring.Result) (next scoring.Statement, err error) {
-	question, suggestion := "Why? Give a short note, a link or a ticket", ""
+	question, suggestion := "Reason (a note, link or ticket)", ""
 	if result == scoring.ResultPass {
-		question = "Where is the proof? Give a link, a document or a ticket"
+		question = "Proof (a document, link or ticket)"
 	}
 	if result == old.Result {
 		suggestion = old.Reference
