@@ -63,7 +63,7 @@ func navigationCommands() []command {
 		m.page().load()
 	}
 	return []command{
-		{name: "map", help: "show the fleet map, and choose what its colours mean", choices: always(colourings), do: errorOnly(func(m *model, word string) error {
+		{name: "map", help: "colour the fleet map by a figure", choices: always(colourings), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("colouring", word, colourings)
 			if err == nil {
 				m.state.mapOptions.colour = at
@@ -71,7 +71,7 @@ func navigationCommands() []command {
 			}
 			return err
 		})},
-		{name: "group", help: "show the fleet map, and choose how it groups nodes", choices: always(groupings), do: errorOnly(func(m *model, word string) error {
+		{name: "group", help: "group the fleet map's nodes", choices: always(groupings), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("grouping", word, groupings)
 			if err == nil {
 				m.state.mapOptions.group = at
@@ -80,7 +80,7 @@ func navigationCommands() []command {
 			return err
 		})},
 		{name: "chart", help: "plot the cluster, or a node or a job", choices: (*model).nodeAndJobNames, do: errorOnly((*model).chartOf)},
-		{name: "range", help: "set the time range of the charts", choices: always([]string{"15m", "1h", "6h", "24h", "7d"}), do: errorOnly((*model).setTimeRange)},
+		{name: "range", help: "set the charts' time range", choices: always([]string{"15m", "1h", "6h", "24h", "7d"}), do: errorOnly((*model).setTimeRange)},
 		{name: "explain", help: "show how a figure is calculated", choices: always(figures), do: errorOnly(func(m *model, word string) error {
 			at, err := findChoice("figure", word, figures)
 			if err == nil {

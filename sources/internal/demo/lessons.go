@@ -88,7 +88,7 @@ var (
 			"Job $job holds $gpus GPUs and uses none. Its nodes are healthy. Only its owner knows whether it is still needed.",
 			"Select job $job, and press {tell} to ask $user. If an owner does not answer, {cancel} cancels the job.",
 		},
-		takeaway: "$user reserved $gpus GPUs to debug a job, and forgot them. Ask the owner, and do not drain. A short time limit on interactive jobs prevents this.",
+		takeaway: "$user reserved $gpus GPUs to debug a job, and forgot them. Ask the owner; do not drain. A short time limit prevents this.",
 	}
 	storageLesson = lesson{
 		title: "Everything has stopped", brief: "Every team reports that their jobs are running but make no progress. Find the cause that they share.",
@@ -105,7 +105,7 @@ var (
 		hints: []string{
 			overviewHint,
 			"A reset of the GPU retires its bad memory. A repair drains the node, resets the GPU, tests the node, and returns it to service if it passes.",
-			"Press {repair} on the finding to start the repair. It waits for the job to leave, so press {requeue} to requeue the job. Watch in Repairs ({repairs}).",
+			"Press {repair} on the finding to start the repair. It waits for the job, so requeue the job with {requeue}. Watch in Repairs ({repairs}).",
 		},
 		takeaway: "The memory error (Xid 48) on $nodes needed only a GPU reset. A drained node does no work until it is fixed, tested and returned.",
 	}
@@ -120,12 +120,12 @@ var (
 	}
 	deadJobLesson = lesson{
 		title: "Your job has died",
-		brief: "Your job $job died, and its log ends with network errors. Find the real cause. Then type {palette}resubmit and choose the change that fixes it.",
+		brief: "Your job $job died, and its log ends with network errors. Find the real cause. Then type {palette}resubmit and choose the fix.",
 		hints: []string{
 			"Type {palette}job $job to open the job. Jobs ({3}) also lists it, with the other jobs that have ended.",
 			"When one rank dies, the others report network errors. Only the first error matters. The job's page shows it under Cause.",
 			"One rank ran out of GPU memory on a large batch, and will again. Type {palette}resubmit " + fixingChange + ".",
 		},
-		takeaway: "One rank ran out of GPU memory, and the network errors were only the result. On a real log, run gpuctl diagnose to find the first error.",
+		takeaway: "One rank ran out of GPU memory, and the network errors followed from that. On a real log, gpuctl diagnose finds the first error.",
 	}
 )
