@@ -1,5 +1,5 @@
 // Package flightrecorder reads the dumps of PyTorch's flight recorder, and finds the ranks that the others wait for.
-// The format is defined in torch/csrc/distributed/c10d/FlightRecorderDetail.hpp. docs/jobs/hangs.md gives the reasoning.
+// The format is defined in torch/csrc/distributed/c10d/FlightRecorderDetail.hpp. docs/jobs/failures.md gives the reasoning.
 package flightrecorder
 
 import (

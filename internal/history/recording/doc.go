@@ -6,7 +6,7 @@
 //
 // A name in the schema never changes, even if the model's field is renamed or moved. A reader skips the names that it
 // does not know, and leaves a field zero if the file lacks it. So adding a field needs no new [Version].
-// docs/operate/recording.md describes the layout.
+// docs/reference/file-formats.md describes the layout.
 package recording
 
 // Version is the format that is written, and the newest that is read.

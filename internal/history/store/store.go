@@ -1,4 +1,4 @@
-// Package store keeps what has happened to one cluster in a SQLite file. docs/operate/history.md describes the file.
+// Package store keeps what has happened to one cluster in a SQLite file. docs/reference/file-formats.md describes the file.
 //
 // The file is often in a home folder on NFS or Lustre, and several programs may use it at once, on several machines.
 // So it has a rollback journal and no WAL, it is opened anew for each transaction, and gpuctl has a lock of its own (lock.go).
