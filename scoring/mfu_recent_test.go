@@ -57,6 +57,8 @@ func TestAJobThatWritesAndDoesNotComputeIsSaving(t *testing.T) {
 	w := trainingWorld()
 	w.written = 1e9
 	a := w.lookFor(time.Minute)
+	expect.Equal(t, math.Round(a.Jobs[0].Recent.MFUPercent.Value), 40)
+	expect.Equal(t, math.Round(a.Nodes[0].Recent.MFUPercent.Value), 40)
 	expect.Equal(t, a.Jobs[0].Recent.Activity, scoring.ActivitySaving)
 	expect.Equal(t, a.Nodes[0].Recent.Activity, scoring.ActivitySaving)
 

@@ -52,7 +52,7 @@ func (s *viewState) sharedCells(c *cellPainter, width, rows int) (lines []string
 	t, nodes := c.NewText(width), nodeSummaries.of(s)
 	label := min(c.nameWidth, t.Room()/3)
 	columns := max(1, t.Room()-label-1)
-	cells := rows * columns
+	cells := min(rows*columns, len(nodes))
 	firstOf := func(cell int) int { return (cell*len(nodes) + cells - 1) / cells }
 	highlightedCells := map[int]bool{}
 	for name := range c.highlighted {
@@ -60,15 +60,15 @@ func (s *viewState) sharedCells(c *cellPainter, width, rows int) (lines []string
 		highlightedCells[at*cells/len(nodes)] = true
 	}
 	for row := range rows {
-		l := t.Line().Left(label, t.Dim.Of(s.Nodes[min(firstOf(row*columns), len(nodes)-1)].Name)).Space(1)
-		for cell := row * columns; cell < (row+1)*columns; cell++ {
-			switch shared := nodes[firstOf(cell):firstOf(cell+1)]; {
-			case len(shared) == 0:
-				l.Space(1)
-			case c.highlighted != nil && !highlightedCells[cell]:
+		l := t.Line()
+		for cell := row * columns; cell < min((row+1)*columns, cells); cell++ {
+			if cell%columns == 0 {
+				l.Left(label, t.Dim.Of(s.Nodes[firstOf(cell)].Name)).Space(1)
+			}
+			if c.highlighted != nil && !highlightedCells[cell] {
 				l.Add(c.Border.Of(dimmedGlyph))
-			default:
-				l.Add(s.fleetGlyph(shared))
+			} else {
+				l.Add(s.fleetGlyph(nodes[firstOf(cell):firstOf(cell+1)]))
 			}
 		}
 		t.Put(l)

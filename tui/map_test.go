@@ -64,7 +64,12 @@ func TestAHugeMapScrollsAndShowsWhereItsFaultsAre(t *testing.T) {
 		for _, name := range more {
 			inventory.Machines = append(inventory.Machines, cluster.Machine{Name: name})
 		}
-		c.observe(cluster.Update{Inventory: inventory}).resize(80, 24).press("2 m").sees("12,500 nodes", "cpu00001 >")
+		c.observe(cluster.Update{Inventory: inventory})
+		box := strings.Join(c.model.state.fleetBox(60, 12, false, nil), "\n")
+		expect.Contains(t, box, "30 nodes per cell")
+		expect.Equal(t, strings.Count(box, "✖"), 2) // the faulty node, and the legend
+
+		c.resize(80, 24).press("2 m").sees("12,500 nodes", "cpu00001 >")
 		expect.Equal(t, strings.Count(c.screen(), "✖ │"), 1) // on the scroll bar
 		c.press("G l l").sees("gpu00").fillsExactly(80, 24)
 		c.press("V V V").sees("grouped by switch", "others").fillsExactly(80, 24)

@@ -107,7 +107,7 @@ func plotPage(s *viewState, of cluster.Subject) *page {
 
 func (s *viewState) whyNoPlot() draw.Span {
 	if s.Snapshot.Source(cluster.PlotRole) == nil {
-		return s.whyEmpty(cluster.TelemetryRole, "There are no readings in this period. Without Prometheus, only the cluster's chart has readings from before gpuctl started.")()
+		return s.whyEmpty(cluster.TelemetryRole, "There are no readings in this period. Without Prometheus, only the cluster's chart has history.")()
 	}
 	return s.whyEmpty(cluster.PlotRole, "Neither gpuctl nor Prometheus has a reading in this period.")()
 }

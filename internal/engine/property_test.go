@@ -118,7 +118,8 @@ func results(a *scoring.Assessment) (lines []string) {
 	for _, n := range a.Nodes {
 		var gauges scoring.Gauges
 		gauges.AddNodes(n)
-		add(n.Name, n.Health, n.MFUPercent, n.Recent, n.UtilPercent, n.PowerWatts, n.TempCelsius, n.Numbering, n.Outdated, n.Switch, n.Domain, ids(n.Jobs), gauges)
+		add(n.Name, n.Health, n.MFUPercent, n.Recent, n.UtilPercent, n.PowerWatts, n.TempCelsius)
+		add(n.Numbering, n.Outdated, n.Switch, n.Domain, ids(n.Jobs), gauges)
 		for _, g := range n.Devices {
 			add(g.Index, g.Health, g.Problem(), g.Allocated, g.MFUPercent, *g.Rating, ids(g.Jobs))
 		}

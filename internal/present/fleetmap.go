@@ -131,7 +131,7 @@ func Groupings() []Grouping {
 			"rack", "No node's rack is known. List them under racks in the config, or give nodes a feature such as rack12.",
 			func(a *scoring.Assessment, n node) string { return cmp.Or(a.Settings.Racks[n.Name], n.Rack, n.Domain) },
 		},
-		{"switch", "No node's switch is known. Slurm reports switches only if it has a topology.conf.", func(_ *scoring.Assessment, n node) string { return n.Switch }},
+		{"switch", "No node's switch is known. Slurm needs a topology.conf for that.", func(_ *scoring.Assessment, n node) string { return n.Switch }},
 	}
 }
 

@@ -102,7 +102,7 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 			Get: func(t row) table.Value { return table.NumberValue(t.FloorPercent()) },
 		},
 		{
-			Key: "ettr_percent", Doc: table.Number.Doc("the effective training time ratio: the same share, with time waiting in the queue added to the allocated time"),
+			Key: "ettr_percent", Doc: table.Number.Doc("the effective training time ratio: the same share, if time in the queue counts as allocated"),
 			Title: "WITH QUEUE", HideOrder: 2, Format: Estimate,
 			Get: func(t row) table.Value { return table.NumberValue(t.ETTRPercent()) },
 		},

@@ -115,7 +115,7 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 	own := d.MFU
 	switch {
 	case d.StoredMFUOver > 0:
-		f.add("MFU", fmt.Sprintf("%s from its %s: the mean of the %s that gpuctl's history has",
+		f.add("MFU", fmt.Sprintf("%s from gpuctl's history, based on its %s: the mean of the %s that gpuctl measured",
 			JobMFU(d.Job), d.MFUBasis, textfmt.Duration(d.StoredMFUOver)))
 	case d.MFUBasis == "":
 		f.addWithTone(table.Quiet, "MFU", table.Dash+" "+whyNoMFU(d))
@@ -214,7 +214,8 @@ func RunFields(d *scoring.Dossier) []Field {
 	if caveat != "" || t.Assumed.Sum() > 0 {
 		write = Estimate
 	}
-	goodput := fmt.Sprintf("%s of %s GPU-hours made lasting progress, in %s.", write(t.RuntimePercent()), Hours(t.Allocated()), textfmt.Count(t.Attempts, "attempt"))
+	goodput := fmt.Sprintf("%s of %s GPU-hours made lasting progress, in %s.",
+		write(t.RuntimePercent()), Hours(t.Allocated()), textfmt.Count(t.Attempts, "attempt"))
 	if withQueue := write(t.ETTRPercent()); withQueue != write(t.RuntimePercent()) {
 		goodput += " With its time in the queue, that is " + withQueue + "."
 	}

@@ -129,7 +129,8 @@ func mfuColumns[T any](of func(T) listedMFU, latestDoc, activities string) []tab
 		},
 		mfuStale(func(row T) scoring.Figure { return of(row).latest }),
 		{
-			Key: "mfu_mean_percent", Doc: table.Number.Doc("the mean MFU from counters over the last few minutes; it needs a minute of readings"), Format: Estimate,
+			Key: "mfu_mean_percent", Format: Estimate,
+			Doc: table.Number.Doc("the mean MFU from counters over the last few minutes, without saves; it needs a minute of readings"),
 			Get: func(row T) table.Value { return figure(of(row).recent.MFUPercent) },
 		},
 		{
@@ -153,7 +154,8 @@ func nodeMFUColumns() []table.Column[*scoring.Node] {
 
 // listedMFUMeaning explains the MFU column of the lists of jobs and nodes.
 func listedMFUMeaning() string {
-	return "Lists of jobs and nodes show the mean of the last " + textfmt.Duration(scoring.RecentSpan) + ", or the latest reading until there is a minute of them. " +
+	return "Lists of jobs and nodes show the mean of the last " + textfmt.Duration(scoring.RecentSpan) + ", without the time spent saving checkpoints. " +
+		"Until gpuctl has a minute of readings, they show the latest one. " +
 		"A figure without ~ is from the job's log, and is the median of its last steps. If gpuctl knows why the GPUs do not compute, " +
 		"it shows saving (a checkpoint), stalled, idle or no job."
 }

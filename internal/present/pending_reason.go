@@ -75,7 +75,9 @@ func whyWaiting(e *scoring.Explanation) string {
 
 // outlookText says whether a wait ends by itself, and when.
 func outlookText(e *scoring.Explanation) string {
-	answers := [...]string{scoring.OutlookUncertain: "Maybe by itself. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Not until someone acts. "}
+	answers := [...]string{
+		scoring.OutlookUncertain: "Maybe by itself. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Not until someone acts. ",
+	}
 	return answers[e.Outlook] + e.Until
 }
 

@@ -87,7 +87,8 @@ func (p *ChartSubject) Series(a *scoring.Assessment) []*Series {
 		var hasMFU bool
 		series, hasMFU = logSeries(a, p.Job)
 		if p.Job.MFUBasis != "counters" && !hasMFU {
-			series = append(series, observed(Series{Name: "MFU", Description: "from its log or its model", Format: Estimate, Scale: plot.Zoomed}, cluster.MFUSeries("", p.Part)))
+			mfu := Series{Name: "MFU", Description: "from its log or its model", Format: Estimate, Scale: plot.Zoomed}
+			series = append(series, observed(mfu, cluster.MFUSeries("", p.Part)))
 		}
 	case p.Subject == cluster.Subject{}:
 		series = append(accountingSeries(a),

@@ -111,7 +111,7 @@ func (s largeSlurm) views(term *tmux.Terminal) {
 		for _, view := range []struct{ name, key, shows string }{
 			{"overview", "1", `(?s)\[Overview\].*train-\d`},
 			{"nodes", "2", `(?s)\[Nodes\].*─ ` + grouped(s.nodes) + ` ╮`},
-			{"queue", "4", `(?s)\[Queue\].* ` + grouped(s.load.Pending) + ` jobs pending`},
+			{"queue", "4", `(?s)\[Queue\].* ` + grouped(s.load.Pending) + ` jobs, asking`},
 			{"jobs", "3", s.allJobs()},
 		} {
 			times[view.name] = append(times[view.name], term.Time(view.shows, view.key))

@@ -19,7 +19,7 @@ func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) er
 	d.paragraph("Job", job.ID+" on "+a.Snapshot.Site.Name)
 	d.fields(present.JobFields(a, job))
 	if job.MFU.Err == nil {
-		d.paragraph("MFU math", job.MFU.Working)
+		d.paragraph("Method", job.MFU.Working)
 	}
 	d.fields(present.RunFields(job))
 	d.classes(job)

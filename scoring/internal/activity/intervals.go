@@ -27,6 +27,7 @@ type tracker struct {
 	intervals []goodput.Span // the last one may still be growing, and may be too short to count
 	open      bool
 	tensor    bool // the job has used its tensor cores
+	saving    bool
 	mfu       movingMean
 }
 
@@ -87,12 +88,13 @@ func (w Observations) With(f *fleet.Fleet, keep time.Duration) Observations {
 		}
 	}
 	for _, j := range f.Placed {
-		if t, tracked := w.byAttempt[j.Key]; len(j.Devices) > 0 || tracked {
-			t.mfu = t.mfu.with(j.CountersMFU, countersReadAt(f.Now, j.On...))
+		if t, tracked := w.byAttempt[j.Key]; len(j.Devices) > 0 || tracked || f.Snapshot.Logs[j.Key.ID] != nil {
+			t.saving = t.isSaving(f, j)
+			t.mfu = t.mfu.with(j.CountersMFU, countersReadAt(f.Now, j.On...), t.saving) // a save does not lower the mean
 			next[j.Key] = t.withSample(sampleOf(j, f.Now))
 		}
 	}
-	return Observations{byAttempt: next, nodes: nodeMeans(w.nodes, f)}
+	return Observations{byAttempt: next, nodes: nodeMeans(w.nodes, f, next)}
 }
 
 // sampleOf returns a job's current sample. It needs a reading from each of the job's GPUs, except lost ones.

@@ -20,8 +20,8 @@ type movingMean struct {
 	minutes [meanMinutes]struct{ sum, seconds float32 }
 }
 
-// with returns a mean that includes a figure, which was read at the given time.
-func (m movingMean) with(f fleet.Figure, at time.Time) movingMean {
+// with returns a mean that includes a figure, which was read at the given time. If skip is set, only time moves on.
+func (m movingMean) with(f fleet.Figure, at time.Time, skip bool) movingMean {
 	const maxInterval, minute = 3 * time.Minute, 60_000
 	if !f.Known || f.Stale {
 		m.broken = true
@@ -38,7 +38,7 @@ func (m movingMean) with(f fleet.Figure, at time.Time) movingMean {
 	passed := min(readAt/minute-m.readAt/minute, meanMinutes)
 	copy(m.minutes[passed:], m.minutes[:])
 	clear(m.minutes[:passed])
-	if !m.broken && elapsed <= maxInterval {
+	if !skip && !m.broken && elapsed <= maxInterval {
 		m.minutes[0].sum += float32(f.Value * elapsed.Seconds())
 		m.minutes[0].seconds += float32(elapsed.Seconds())
 	}
@@ -85,7 +85,7 @@ type nodeMean struct {
 }
 
 // nodeMeans returns the means in the order of the fleet's nodes. previous is the result for an earlier fleet.
-func nodeMeans(previous []nodeMean, f *fleet.Fleet) []nodeMean {
+func nodeMeans(previous []nodeMean, f *fleet.Fleet, trackers map[cluster.JobKey]tracker) []nodeMean {
 	means := make([]nodeMean, len(f.Nodes))
 	for i, n := range f.Nodes {
 		m := nodeMean{name: n.Name}
@@ -97,7 +97,8 @@ func nodeMeans(previous []nodeMean, f *fleet.Fleet) []nodeMean {
 		if i < len(previous) && previous[i].name == m.name && previous[i].job == m.job {
 			m.mfu = previous[i].mfu
 		}
-		m.mfu = m.mfu.with(n.MFUPercent, countersReadAt(f.Now, n))
+		saving := len(n.Jobs) == 1 && !computes(n.MFUPercent) && trackers[n.Jobs[0].Key].saving
+		m.mfu = m.mfu.with(n.MFUPercent, countersReadAt(f.Now, n), saving)
 		means[i] = m
 	}
 	return means

@@ -24,7 +24,7 @@ func (w Observations) SetRecent(f *fleet.Fleet, found []*findings.Finding) {
 		t := w.byAttempt[j.Key]
 		j.Recent = t.mfu.recent()
 		if j.State == cluster.Running && !computes(j.CountersMFU) {
-			j.Recent.Activity = t.activity(f, j, stalled[j])
+			j.Recent.Activity = t.activity(stalled[j])
 		}
 	}
 	for i, n := range f.Nodes {
@@ -52,23 +52,34 @@ func stalledJobs(found []*findings.Finding) map[*fleet.Job]bool {
 }
 
 // activity returns why a running job does not compute. A stall comes first, because a save can hang too.
-func (t tracker) activity(f *fleet.Fleet, j *fleet.Job, stalledByFault bool) fleet.Activity {
-	lasting := goodput.Productive
-	if intervals := t.longEnough(); t.open && len(intervals) == len(t.intervals) {
-		lasting = intervals[len(intervals)-1].Class
-	}
-	switch {
+func (t tracker) activity(stalledByFault bool) fleet.Activity {
+	switch lasting := t.lasting(); {
 	case stalledByFault, lasting == goodput.Stalled:
 		return fleet.Stalled
-	case logShowsSave(f.Snapshot.Logs[j.Key.ID], j, f.Now):
+	case t.saving:
 		return fleet.Saving
 	case lasting == goodput.Idle:
 		return fleet.Idle
-	case t.tensor && isStill(j.CountersMFU) && writesHeavily(j, f.Now):
-		return fleet.Saving
 	default:
 		return ""
 	}
+}
+
+// lasting returns the class of the interval that the job is in, if that is already long enough to count.
+func (t tracker) lasting() goodput.Class {
+	if intervals := t.longEnough(); t.open && len(intervals) == len(t.intervals) {
+		return intervals[len(intervals)-1].Class
+	}
+	return goodput.Productive
+}
+
+// isSaving reports whether a job has stopped computing to write a checkpoint.
+func (t tracker) isSaving(f *fleet.Fleet, j *fleet.Job) bool {
+	if computes(j.CountersMFU) {
+		return false
+	}
+	return logShowsSave(f.Snapshot.Logs[j.Key.ID], j, f.Now) ||
+		t.tensor && t.lasting() == goodput.Productive && isStill(j.CountersMFU) && writesHeavily(j, f.Now)
 }
 
 // logShowsSave reports whether the job's log, which may be nil, ends in a save that has begun recently and has not finished.

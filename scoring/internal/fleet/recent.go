@@ -4,7 +4,7 @@ import "time"
 
 // Recent says what the GPUs of a job or a node have done in the last few minutes.
 type Recent struct {
-	MFUPercent Figure        // the mean of the MFU from counters; unknown until there is a minute of readings, and while the latest is stale
+	MFUPercent Figure        // the mean from counters, without saves; unknown until there is a minute of readings, and while the latest is stale
 	Over       time.Duration // the time that the mean covers
 	Activity   Activity
 }

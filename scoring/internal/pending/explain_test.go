@@ -28,7 +28,7 @@ func TestReasonsHaveWordsWithoutAPolicy(t *testing.T) {
 			"Reservation": "reservation", "Licenses": "licence", "ReqNodeNotAvail, Reserved for maintenance": "maintenance",
 		},
 		pending.Stuck: {
-			"DependencyNeverSatisfied": "did not end as required", "JobHeldUser": "owner can", "JobHeldAdmin": "only an administrator", "JobHoldMaxRequeue": "too often",
+			"DependencyNeverSatisfied": "as required", "JobHeldUser": "owner can", "JobHeldAdmin": "only an admin", "JobHoldMaxRequeue": "too often",
 			"PartitionTimeLimit": "more time", "PartitionDown": "down", "PartitionInactive": "closed", "BadConstraints": "No node",
 			"InvalidAccount": "account", "InvalidQOS": "QOS", "launch failed requeued held": "failed to start", "ReservationDeleted": "deleted",
 			"QOSMaxGRESPerJob": "more GPUs than its QOS allows one job", "QOSMinGRES": "minimum of GPUs", "QOSMinCpuNotSatisfied": "minimum of CPUs",

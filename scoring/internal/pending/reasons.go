@@ -67,7 +67,7 @@ var reasons = map[string]wording{
 	},
 
 	"JobHeldUser":                {"It is held, and its owner can release it.", Stuck, untilReleased, adviseRelease},
-	"JobHeldAdmin":               {"It is held, and only an administrator can release it.", Stuck, untilReleased, "Ask an administrator why, and to release it."},
+	"JobHeldAdmin":               {"It is held, and only an administrator can release it.", Stuck, untilReleased, "Ask an administrator to release it."},
 	"JobHoldMaxRequeue":          {"It was requeued too often, and is now held.", Stuck, untilReleased, adviseLookFirst},
 	"launch failed requeued":     {"It failed to start on a node, and is now held.", Stuck, untilReleased, adviseLookFirst},
 	"user env retrieval failed":  {"Its owner's environment could not be loaded, and it is now held.", Stuck, untilReleased, adviseLookFirst},

@@ -36,6 +36,8 @@ func New(sizes []int, label, cell, width int) Grid {
 		perLine, across = largest, max(1, (width+gap)/(label+largest*cell+gap))
 	} else if perLine >= 8 {
 		perLine -= perLine % 4
+	} else if perLine > 4 {
+		perLine -= perLine % 2
 	}
 	first := 0
 	for group, size := range sizes {
