@@ -14,20 +14,19 @@ import (
 func (a *app) acceptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "accept --expect FILE", Short: "Check delivered nodes against what was ordered", Args: cobra.NoArgs,
-		Long: "Check delivered nodes against what was ordered. It exits with 3 unless every check of every node passes.",
+		Long: "Check delivered nodes against what was ordered. It exits with 3 unless every check passes on every node.",
 		Example: `  gpuctl --ssh bastion --hosts 'gpu[01-32]' accept --expect order.yaml
-
-  # order.yaml
+  # order.yaml:
   gpus: {model: H100, count: 8, nvlinks: 18}
   fabric: {rails: 8, rate_gbps: 400}
   versions: {driver: 580}`,
 	}
-	flags := &reportFlags{format: addFormat(cmd)}
+	flags := addListingFlags(cmd)
 	flags.addWatch(cmd)
-	path := cmd.Flags().String("expect", "", "the YAML `FILE` that says what each node should be")
+	path := cmd.Flags().String("expect", "", "the YAML `FILE` that describes the order")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *path == "" {
-			return connect.Usagef("name the file of what was ordered with --expect")
+			return connect.Usagef("use --expect to name the file that describes the order")
 		}
 		return a.runAccept(cmd.Context(), *path, flags)
 	}
@@ -35,6 +34,10 @@ func (a *app) acceptCommand() *cobra.Command {
 }
 
 func (a *app) runAccept(ctx context.Context, path string, flags *reportFlags) error {
+	v, err := newView(accept.Columns(), "node", flags)
+	if err != nil {
+		return err
+	}
 	order, names, err := accept.Load(path)
 	if err != nil {
 		return err
@@ -47,7 +50,7 @@ func (a *app) runAccept(ctx context.Context, path string, flags *reportFlags) er
 	if results == nil {
 		return fmt.Errorf("%s has no node with GPUs; name the nodes with --hosts", assessment.Snapshot.Site.Name)
 	}
-	if err := write(*flags.format, assessment.Snapshot, accept.Columns(), results); err != nil {
+	if err := v.write(assessment.Snapshot, results); err != nil {
 		return err
 	}
 	verdict, met := accept.Verdict(results)

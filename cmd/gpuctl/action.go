@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"gpuctl/cluster"
-	"gpuctl/cluster/hostlist"
 	"gpuctl/internal/action"
 	"gpuctl/internal/connect"
 	"gpuctl/internal/present"
@@ -28,6 +26,7 @@ func (a *app) actionCommands() []*cobra.Command {
 		a.actionCommand(cluster.Cancel),
 		a.actionCommand(cluster.Tell),
 		a.actionCommand(cluster.Evict),
+		a.execCommand(),
 		a.repairCommand(),
 		a.rollCommand(),
 	}
@@ -40,7 +39,7 @@ type actionOptions struct {
 	format      *format
 
 	// finish, if set, carries on after the plan has been executed, and prints the results.
-	finish func(ctx context.Context, c *connect.Connection, o *actionOptions, plan cluster.Plan, failed error) error
+	finish func(ctx context.Context, c *connect.Connection, o *actionOptions, outcome action.Outcome) error
 }
 
 func (a *app) actionCommand(name cluster.Action) *cobra.Command {
@@ -50,17 +49,19 @@ func (a *app) actionCommand(name cluster.Action) *cobra.Command {
 
 func (a *app) newActionCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
 	spec, _ := action.SpecOf(name)
-	return commandOf(spec, a.runAction)
+	return a.commandOf(spec, a.runAction)
 }
 
 // commandOf returns a command with the arguments and the flags that all actions have.
-func commandOf(spec action.Spec, run func(context.Context, *actionOptions) error) (*cobra.Command, *actionOptions) {
+func (a *app) commandOf(spec action.Spec, run func(context.Context, *actionOptions) error) (*cobra.Command, *actionOptions) {
 	name := spec.Action
 	o := &actionOptions{Spec: spec, request: cluster.Request{Action: name}}
-	cmd := &cobra.Command{Use: string(name) + " NODES", Short: o.Summary, Example: o.Example}
+	cmd := &cobra.Command{Use: string(name) + " NODES|-", Short: o.Summary, Example: o.Example}
 	if o.On == action.OnJob {
 		cmd.Use = string(name) + " JOB"
 		cmd.Args = cobra.ExactArgs(1)
+	} else {
+		addNodeFilter(cmd)
 	}
 	o.format = addFormat(cmd)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask for confirmation")
@@ -68,13 +69,22 @@ func commandOf(spec action.Spec, run func(context.Context, *actionOptions) error
 	cmd.Flags().BoolVar(&o.request.Forced, "force", false, o.Force)
 	if o.TakesOutOfService {
 		cmd.Use += " --reason TEXT"
-		cmd.Flags().StringVar(&o.request.Reason, "reason", "", "why, as `TEXT` that the scheduler keeps")
+		cmd.Flags().StringVar(&o.request.Reason, "reason", "", "the reason, as `TEXT` that the scheduler stores")
 	}
 	if o.TakesMessage {
-		cmd.Flags().StringVar(&o.request.Reason, "message", "", "add `TEXT` of your own to the message")
+		cmd.Flags().StringVar(&o.request.Reason, "message", "", "add your own `TEXT` to the message")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := o.parse(args); err != nil {
+		err := o.checkRequest()
+		if err != nil {
+			return err
+		}
+		if o.On == action.OnJob {
+			o.request.JobID = args[0]
+		} else {
+			o.request.Nodes, err = a.selectNodes(cmd, args)
+		}
+		if err != nil {
 			return err
 		}
 		return run(cmd.Context(), o)
@@ -82,22 +92,16 @@ func commandOf(spec action.Spec, run func(context.Context, *actionOptions) error
 	return cmd, o
 }
 
-func (o *actionOptions) parse(args []string) (err error) {
-	if o.On == action.OnJob {
-		o.request.JobID = args[0]
+// checkRequest refuses a missing or invalid reason or command, before gpuctl connects to anything.
+func (o *actionOptions) checkRequest() error {
+	switch err := action.Check(cluster.Plan{Request: o.request}); {
+	case err == nil:
 		return nil
-	}
-	o.request.Nodes, err = hostlist.Expand(strings.Join(args, ","))
-	switch {
-	case err != nil:
-		return connect.Usagef("%w", err)
-	case len(o.request.Nodes) == 0:
-		return connect.Usagef("name the nodes to %s, such as gpu01 or gpu[01-04]", o.Action)
-	}
-	if err := action.Check(cluster.Plan{Request: o.request}); err != nil {
+	case o.TakesOutOfService:
 		return connect.Usagef("--reason: %w", err)
+	default:
+		return connect.Usagef("%w", err)
 	}
-	return nil
 }
 
 func (a *app) runAction(ctx context.Context, o *actionOptions) error {
@@ -120,13 +124,13 @@ func (a *app) runAction(ctx context.Context, o *actionOptions) error {
 		results = plan.DryRun()
 		err = action.Failure(results)
 	} else {
-		plan, err = confirm(ctx, plan, o.yes)
+		plan, err = a.confirm(ctx, plan, o.yes)
 		if err != nil {
 			return err
 		}
 		results, err = c.Executor().Execute(ctx, plan)
 		if o.finish != nil && (err == nil || results != nil) {
-			return o.finish(ctx, c, o, plan, err)
+			return o.finish(ctx, c, o, action.Outcome{Plan: plan, Results: results, Err: err})
 		}
 	}
 	if results == nil {
@@ -149,11 +153,11 @@ func printPlan(plan cluster.Plan) {
 
 // confirm asks the user to confirm a plan, unless --yes was given.
 // For a large plan the user must type its size, which has the same effect as --force.
-func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, error) {
+func (a *app) confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, error) {
 	switch {
 	case yes || plan.Empty():
 		return plan, nil
-	case !isTerminal(os.Stdin):
+	case a.tty == nil:
 		return plan, errors.New("nothing was changed: there is no terminal to confirm on, so add --yes")
 	}
 	question, accepted := "Go ahead (y/N)? ", []string{"y", "yes"}
@@ -162,7 +166,7 @@ func confirm(ctx context.Context, plan cluster.Plan, yes bool) (cluster.Plan, er
 		question = fmt.Sprintf("%s. Type %s, %s, to go ahead: ", present.Capitalised(plan.Large), plan.Confirmation.Description, plan.Confirmation.Text)
 		accepted = []string{plan.Confirmation.Text}
 	}
-	answer, err := terminal.Ask(ctx, os.Stdin, question, true)
+	answer, err := terminal.Ask(ctx, a.tty, question, true)
 	if err != nil || !slices.Contains(accepted, strings.ToLower(strings.TrimSpace(answer))) {
 		return plan, errors.New("nothing was changed")
 	}

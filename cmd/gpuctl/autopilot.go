@@ -10,15 +10,15 @@ import (
 
 func (a *app) autopilotCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "autopilot", Short: "Say whether the breaker of `serve --act` has tripped", Args: cobra.NoArgs,
-		Long: "Say whether a burst of faults has stopped the autopilot of `gpuctl serve --act`. It exits with 3 if so.",
+		Use: "autopilot", Short: "Show whether the autopilot's circuit breaker has tripped", Args: cobra.NoArgs,
+		Long: "Show whether a burst of faults has stopped the autopilot (`gpuctl serve --act`). It exits with 3 if so.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			breaker, s, err := a.connector.Breaker(cmd.Context())
 			switch {
 			case err != nil:
 				return err
 			case breaker.Trip == nil:
-				fmt.Println("Your journal shows no tripped breaker. It has the server's entries only if you attach to it as an operator.")
+				fmt.Println("Your journal shows no tripped breaker. It includes the server's entries only if you connect to the server as an operator.")
 				return nil
 			}
 			fmt.Printf("The autopilot stopped %s ago, because %s.\nFind the cause, and then run `gpuctl autopilot reset`.\n",
@@ -27,7 +27,7 @@ func (a *app) autopilotCommand() *cobra.Command {
 		},
 	}
 	reset := &cobra.Command{Use: "reset", Short: "Reset the breaker, so that the autopilot acts again", Args: cobra.NoArgs}
-	note := reset.Flags().String("note", "", "what caused the burst, as `TEXT` for the journal")
+	note := reset.Flags().String("note", "", "the cause of the faults, as `TEXT` for the journal")
 	reset.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := a.connector.ResetBreaker(cmd.Context(), *note); err != nil {
 			return err

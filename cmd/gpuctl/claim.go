@@ -12,7 +12,7 @@ import (
 
 func (a *app) claimCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "claim FINDING|NODE", Short: "Tell the team that you are on a finding or a node", Args: cobra.ExactArgs(1),
+		Use: "claim FINDING|NODE", Short: "Tell the team that you are working on a finding or a node", Args: cobra.ExactArgs(1),
 		Example: "  gpuctl claim gpu-lost/gpu0012\n  gpuctl claim gpu0012 --note 'ticket 4411'",
 	}
 	note := cmd.Flags().String("note", "", "what you are doing, as `TEXT` for the team")
@@ -24,7 +24,7 @@ func (a *app) claimCommand() *cobra.Command {
 
 func (a *app) unclaimCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unclaim FINDING|NODE", Short: "End the claim on a finding or a node", Args: cobra.ExactArgs(1),
+		Use: "unclaim FINDING|NODE", Short: "Remove the claim on a finding or a node", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.runClaim(cmd.Context(), cluster.ClaimRequest{Subject: args[0], GiveUp: true})
 		},
@@ -57,6 +57,6 @@ func (a *app) runNote(ctx context.Context, node, text string) error {
 	if err := a.connector.AddNote(ctx, node, text); err != nil {
 		return err
 	}
-	notef("The note on %s is in the journal.", node)
+	notef("The note on %s is saved in the journal.", node)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 func (a *app) runCockpit(ctx context.Context) error {
 	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
-		return errors.New("the cockpit needs a terminal; in a script use a report, such as `gpuctl status` (with --demo for the demo)")
+		return errors.New("the cockpit needs a terminal; in a script, use a report, such as `gpuctl status` (with --demo for the demo)")
 	}
 	// Check the appearance and the controls first, so that a mistake in them is reported before any login.
 	cfg, err := a.connector.Config()

@@ -12,11 +12,13 @@ import (
 	"gpuctl/internal/terminal"
 )
 
-// console returns the console through which a connection talks to the user.
-func console() connect.Console {
+// console returns the console through which a connection talks to the user. tty is nil if there is no terminal to ask on.
+func console(tty *os.File) connect.Console {
 	c := connect.Console{Notef: notef, Progress: showProgress}
-	if isTerminal(os.Stdin) {
-		c.Ask = func(ctx context.Context, question string, echo bool) (string, error) { return terminal.Ask(ctx, os.Stdin, question, echo) }
+	if tty != nil {
+		c.Ask = func(ctx context.Context, question string, echo bool) (string, error) {
+			return terminal.Ask(ctx, tty, question, echo)
+		}
 		c.LoginNotices = os.Stderr
 	}
 	return c

@@ -14,10 +14,11 @@ import (
 
 func diagnoseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "diagnose PATH...", Short: "Say why a job failed or hung, from its logs or dumps, with no cluster", Args: cobra.MinimumNArgs(1),
+		Use: "diagnose PATH...", Short: "Find why a job failed or hung, from its logs or dumps", Args: cobra.MinimumNArgs(1),
 		Long: `Find the first real error in the logs of one job, and say what to do about it.
-From the dumps of PyTorch's flight recorder, name the ranks that the others wait for.
-A PATH is a file, a folder, or - for standard input. It connects to nothing, and exits with 0 even if the cause is unknown.`,
+With dumps of PyTorch's flight recorder, name the ranks that others wait for.
+A PATH is a file, a folder, or - for standard input.
+It needs no cluster, and exits with 0 even if the cause is unknown.`,
 		Example: `  gpuctl diagnose slurm-88213.out slurm-88213.err
   gpuctl diagnose logs/88213/ -o json`,
 	}

@@ -12,8 +12,9 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Try each source and right, and say what is missing, what that costs and how to fix it", Args: cobra.NoArgs,
-		Long: "Try each source and right. It changes nothing, and exits with 1 only if something that is set up does not work.",
+		Use: "doctor", Short: "Check the data sources and your permissions", Args: cobra.NoArgs,
+		Long: "Check each data source and permission. For each one that is missing, say what you lose and how to fix it.\n" +
+			"It changes nothing, and exits with 1 only if something that is configured does not work.",
 	}
 	format := addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

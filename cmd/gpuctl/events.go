@@ -7,20 +7,25 @@ import (
 	"syscall"
 	"time"
 
+	"gpuctl/internal/connect"
 	"gpuctl/internal/present"
-	"gpuctl/internal/present/table"
 	"gpuctl/internal/terminal"
 	"gpuctl/scoring"
 )
 
+// eventName is the column of an event that -o name prints.
+const eventName = "subject"
+
 // followEvents prints events as they happen, until it is interrupted or nobody reads its output any more.
 func followEvents(ctx context.Context, a *app, r *readResult, flags *reportFlags) error {
-	columns := present.Events(r.now)
-	keep, err := parseFilter(columns, *flags.filter)
+	if flags.sort != "" {
+		return connect.Usagef("--follow prints events as they happen, so it cannot be used with --sort")
+	}
+	v, err := newView(present.Events(r.now), eventName, flags)
 	if err != nil {
 		return err
 	}
-	stream := newStream(*flags.format, columns)
+	stream := v.stream()
 	ctx, stop := terminal.WhileRead(ctx, os.Stdout)
 	defer stop()
 	err = a.connector.FollowEvents(ctx, time.Duration(flags.since), func(assessment *scoring.Assessment, events []scoring.Event) error {
@@ -28,21 +33,10 @@ func followEvents(ctx context.Context, a *app, r *readResult, flags *reportFlags
 			noteIfSimulated(assessment.Snapshot)
 		}
 		r.Assessment = assessment
-		return stream(filterRows(events, keep))
+		return stream(v.arrange(events))
 	})
 	if errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
 	return err
-}
-
-func newStream[T any](f format, columns []table.Column[T]) table.Stream[T] {
-	switch f {
-	case formatJSON:
-		return table.JSONStream(os.Stdout, columns)
-	case formatCSV:
-		return table.CSVStream(os.Stdout, columns)
-	default:
-		return table.TextStream(os.Stdout, columns)
-	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) fleetCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "fleet", Short: "Set the config's clusters side by side: health, MFU, goodput, queue wait and score", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "fleet", Short: "Compare all the clusters in your config", Args: cobra.NoArgs}
 	flags := addListingFlags(cmd)
 	flags.addSince(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runFleet(cmd.Context(), flags) }
@@ -21,20 +21,20 @@ func (a *app) fleetCommand() *cobra.Command {
 
 // runFleet prints every cluster, and then fails if any of them could not be read.
 func (a *app) runFleet(ctx context.Context, flags *reportFlags) error {
-	keep, err := parseFilter(present.ClusterColumns(), *flags.filter)
+	v, err := newView(present.ClusterColumns(), "name", flags)
 	if err != nil {
 		return err
 	}
 	global := a.connector.Flags
 	if a.demo || a.replay != "" || global.OnCommandLine(connect.AddressFlags()...) != "" {
-		return connect.Usagef("fleet reads the clusters that the config names; for any other, use `gpuctl status`")
+		return connect.Usagef("fleet reads only the clusters in the config; for any other cluster, use `gpuctl status`")
 	}
 	if global.Has("cluster") {
-		return connect.Usagef("fleet reads every cluster; for one, use `gpuctl status --cluster %s`", global["cluster"].Value)
+		return connect.Usagef("fleet reads every cluster; for one cluster, use `gpuctl status --cluster %s`", global["cluster"].Value)
 	}
 	fleet, err := a.connector.ReadFleet(ctx, time.Duration(flags.since))
 	if err != nil {
 		return err
 	}
-	return errors.Join(fleet.Err(), write(*flags.format, fleet.Snapshot(), present.ClusterColumns(), filterRows(fleet, keep)))
+	return errors.Join(fleet.Err(), v.write(fleet.Snapshot(), fleet))
 }

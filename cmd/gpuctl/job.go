@@ -22,20 +22,19 @@ type jobOptions struct {
 
 func (a *app) jobCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "job ID", Short: "Say how well a job uses its GPUs, or why it waits, failed or hangs", Args: cobra.ExactArgs(1),
-		Example: `  gpuctl --ssh login job 88213
-  gpuctl --ssh login job 88213 --wait | mail -s "job 88213" me@example.com
-  gpuctl --ssh login job 88213_7 --log /scratch/run/train.log --model-config config.json --seq-len 8192`,
+		Use: "job ID", Short: "Show a job's GPU use, or why it waits, failed or hangs", Args: cobra.ExactArgs(1),
+		Example: `  gpuctl --ssh login job 88213 --wait | mail -s "job 88213" me@example.com
+  gpuctl job 88213_7 --log train.log --model-config config.json --seq-len 8192`,
 	}
 	o := jobOptions{since: period(connect.DefaultWindow())}
 	f := cmd.Flags()
 	f.SortFlags = false
 	addWait(cmd, &o.query.Wait)
-	f.StringVar(&o.query.Log, "log", "", "read its log from `FILE`, on this machine or else on the login node")
-	f.BoolVar(&o.query.Srun, "srun", false, "read its GPUs from inside, with one step of srun --overlap; for a running job of your own")
-	f.BoolVar(&o.query.Stacks, "stacks", false, "show where each of its ranks is, with py-spy on its nodes; the job is not paused")
-	f.Var(&o.since, "since", "how far back to look for the cluster's failures, and for jobs that this one goes on from")
-	f.StringVar(&o.query.GPUModel, "gpu-model", "", "the GPU's `NAME`, where its nodes cannot be read")
+	f.StringVar(&o.query.Log, "log", "", "read the log from `FILE`, here or on the login node")
+	f.BoolVar(&o.query.Srun, "srun", false, "read your running job's GPUs with srun --overlap")
+	f.BoolVar(&o.query.Stacks, "stacks", false, "show each rank's stack with py-spy, without pausing it")
+	f.Var(&o.since, "since", "how far back to look for the cluster's failures, and for earlier jobs of the same run")
+	f.StringVar(&o.query.GPUModel, "gpu-model", "", "the GPU's `NAME`, if the nodes cannot be read")
 	o.describe = addDescription(cmd)
 	o.format = addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -53,10 +52,10 @@ func (a *app) runJob(ctx context.Context, o *jobOptions) (err error) {
 		return err
 	}
 	if (a.demo || a.replay != "") && (q.Log != "" || q.Srun || q.Stacks) {
-		return connect.Usagef("--log, --srun and --stacks need a real cluster; for a log alone, use `gpuctl mfu`")
+		return connect.Usagef("--log, --srun and --stacks need a real cluster; to read only a log, use `gpuctl mfu`")
 	}
 	if a.replay != "" && q.Wait != connect.NoWait {
-		return connect.Usagef("--wait needs a cluster that is running; a recording does not change")
+		return connect.Usagef("--wait cannot be used with --replay, because a recording does not change")
 	}
 	job, err := a.connector.ReadJob(ctx, q)
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 type waitFlag connect.Wait
 
 func addWait(cmd *cobra.Command, wait *connect.Wait) {
-	usage := "first wait until it ends or gets a finding; with --wait=end, until it ends. " +
-		"Exit with 0 if it completed, 3 if it ended otherwise, and 4 for a finding"
+	usage := "first wait until the job ends or gets a finding (--wait=end ignores findings); " +
+		"exit with 0 if it completed, 3 if not, and 4 for a finding"
 	cmd.Flags().VarPF((*waitFlag)(wait), "wait", "", usage).NoOptDefVal = "true"
 }
 

@@ -13,18 +13,18 @@ import (
 
 func (a *app) jobsCommand(r *readResult) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "jobs", Short: "List the running and pending jobs, with their MFU and progress", Args: cobra.NoArgs,
+		Use: "jobs", Short: "List the running and pending jobs, with MFU and progress", Args: cobra.NoArgs,
 		Example: `  gpuctl --ssh login jobs --mine
   gpuctl --ssh login jobs --since 7d --filter state=failed`,
 	}
 	flags := addListingFlags(cmd)
-	mine := cmd.Flags().Bool("mine", false, "list only your own")
+	mine := cmd.Flags().Bool("mine", false, "list only your own jobs")
 	var since period
 	cmd.Flags().Var(&since, "since", "also list the jobs that ended within this time, such as 90m or 7d")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		jobs := listing[*scoring.Job]{
 			name: "jobs", reads: connect.Roles{cluster.TelemetryRole, cluster.DetailRole}, needs: connect.Scheduler,
-			columns: present.Jobs(r.now), rows: present.JobRows, whyNone: present.WhyNoQueue, note: present.JobsCaveat,
+			columns: present.Jobs(r.now), nameColumn: "id", rows: present.JobRows, whyNone: present.WhyNoQueue, note: present.JobsCaveat,
 		}
 		if since > 0 {
 			flags.since, jobs.endedJobs, jobs.reads = since, true, jobs.reads.With(cluster.FailureRole)

@@ -13,14 +13,15 @@ import (
 
 func (a *app) journalCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "journal", Short: "List the changes, snoozes, claims and notes, oldest first", Args: cobra.NoArgs}
-	flags := reportFlags{format: addFormat(cmd), filter: addFilter(cmd)}
+	flags := addListingFlags(cmd)
+	flags.since = 0
 	cmd.Flags().Var(&flags.since, "since", "how far back to look, such as 90m or 7d (default all)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runJournal(cmd.Context(), flags) }
 	return cmd
 }
 
-func (a *app) runJournal(ctx context.Context, flags reportFlags) error {
-	keep, err := parseFilter(present.Journal(), *flags.filter)
+func (a *app) runJournal(ctx context.Context, flags *reportFlags) error {
+	v, err := newView(present.Journal(), "ON", flags)
 	if err != nil {
 		return err
 	}
@@ -29,7 +30,7 @@ func (a *app) runJournal(ctx context.Context, flags reportFlags) error {
 		return err
 	}
 	all = slices.DeleteFunc(all, func(r cluster.JournalRecord) bool {
-		return !keep(r) || flags.since > 0 && s.Time.Sub(r.Time) > time.Duration(flags.since)
+		return flags.since > 0 && s.Time.Sub(r.Time) > time.Duration(flags.since)
 	})
-	return write(*flags.format, s, present.Journal(), all)
+	return v.write(s, all)
 }

@@ -17,11 +17,13 @@ import (
 // A listing declares a command that reads the cluster once and prints rows.
 type listing[T any] struct {
 	name, short  string
+	example      string
 	reads, needs connect.Roles // See [connect.Query].
 	takesSince   bool
 	takesWatch   bool
 	endedJobs    bool // See [connect.Query].
 	columns      []table.Column[T]
+	nameColumn   string // the column that -o name prints
 	rows         func(*scoring.Assessment) []T
 
 	// The remaining fields are optional.
@@ -29,18 +31,24 @@ type listing[T any] struct {
 	whyNone  func(*scoring.Assessment) string         // why the rows cannot be computed, or "" if they can
 	period   func(*scoring.Assessment) present.Period // the period that the figures cover
 	vertical bool                                     // Print a single row with one line for each column.
+
+	// checkSelection warns if -o name would pass on rows that the filter chose on incomplete data.
+	checkSelection func(a *scoring.Assessment, filter string, selected []T)
 }
 
 // reportFlags holds the flags that most reports share.
 type reportFlags struct {
 	format       *format
 	filter       *string
+	sort         string
 	since, watch period
 }
 
-// addListingFlags adds -o and --filter.
+// addListingFlags adds -o, --filter and --sort.
 func addListingFlags(cmd *cobra.Command) *reportFlags {
-	return &reportFlags{format: addFormat(cmd), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
+	flags := &reportFlags{format: addFormat(cmd, formatName), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
+	cmd.Flags().StringVar(&flags.sort, "sort", "", "sort by a `COLUMN`: a heading or a JSON key, with - before it for descending order")
+	return flags
 }
 
 func (f *reportFlags) addSince(cmd *cobra.Command) {
@@ -48,7 +56,7 @@ func (f *reportFlags) addSince(cmd *cobra.Command) {
 }
 
 func (f *reportFlags) addWatch(cmd *cobra.Command) {
-	cmd.Flags().Var(&f.watch, "watch", "keep reading for so long first, such as 6m, so that rates and lasting faults show")
+	cmd.Flags().Var(&f.watch, "watch", "first keep reading for this long, such as 6m, to measure rates and find faults that take time to show")
 }
 
 func (f *reportFlags) query(reads, needs connect.Roles) connect.Query {
@@ -73,8 +81,13 @@ func (l listing[T]) command(a *app, r *readResult) *cobra.Command {
 
 // commandWithVariant returns the command with one more boolean flag, which runs variant instead of the listing.
 func (l listing[T]) commandWithVariant(a *app, r *readResult, flag, usage string, variant runFunc) *cobra.Command {
-	cmd := &cobra.Command{Use: l.name, Short: l.short, Args: cobra.NoArgs}
-	flags := addListingFlags(cmd)
+	cmd := &cobra.Command{Use: l.name, Short: l.short, Example: l.example, Args: cobra.NoArgs}
+	var flags *reportFlags
+	if l.vertical { // One row needs no order and no name.
+		flags = &reportFlags{format: addFormat(cmd), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
+	} else {
+		flags = addListingFlags(cmd)
+	}
 	if l.takesSince {
 		flags.addSince(cmd)
 	}
@@ -95,7 +108,7 @@ func (l listing[T]) commandWithVariant(a *app, r *readResult, flag, usage string
 }
 
 func (l listing[T]) run(ctx context.Context, a *app, r *readResult, flags *reportFlags) error {
-	keep, err := parseFilter(l.columns, *flags.filter)
+	v, err := newView(l.columns, l.nameColumn, flags)
 	if err != nil {
 		return err
 	}
@@ -110,15 +123,18 @@ func (l listing[T]) run(ctx context.Context, a *app, r *readResult, flags *repor
 		return errors.New(l.name + ": " + why)
 	}
 
-	rows := filterRows(l.rows(r.Assessment), keep)
-	if l.vertical && *flags.format == formatTable && len(rows) == 1 {
+	rows := l.rows(r.Assessment)
+	if v.format == formatName && *flags.filter != "" && l.checkSelection != nil {
+		l.checkSelection(r.Assessment, *flags.filter, v.arrange(rows))
+	}
+	if l.vertical && v.format == formatTable && v.keep(rows[0]) {
 		err = table.WriteRecord(os.Stdout, l.columns, rows[0])
 	} else {
 		var parts []present.Part
 		if l.period != nil {
 			parts = append(parts, l.period(r.Assessment).Part())
 		}
-		err = write(*flags.format, r.Snapshot, l.columns, rows, parts...)
+		err = v.write(r.Snapshot, rows, parts...)
 	}
 	if note := r.text(l.note); note != "" {
 		notef("%s", note)

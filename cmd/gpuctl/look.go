@@ -16,9 +16,9 @@ import (
 )
 
 func addLookFlags(f *pflag.FlagSet) {
-	f.String("theme", themes.Auto, "colours by `NAME` or from a file: "+strings.Join(themes.Choices(nil), ", "))
+	f.String("theme", themes.Auto, "the colour theme, as a file or a `NAME`: "+strings.Join(themes.Choices(nil), ", "))
 	f.Var(new(colorsFlag("auto")), "colors", "the terminal's colour `DEPTH`: "+colorChoices)
-	f.Bool("ascii", false, "draw the cockpit with ASCII alone")
+	f.Bool("ascii", false, "draw the cockpit with ASCII characters only")
 }
 
 const colorChoices = "auto, none, 16, 256, truecolor"

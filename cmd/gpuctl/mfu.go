@@ -23,20 +23,22 @@ type mfuOptions struct {
 
 func (a *app) mfuCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "mfu --gpu-model NAME --gpus N (--log FILE | --tflops-per-gpu X | --params N --tokens-per-second N)",
-		Short: "Work out model FLOPs utilisation from a log or a model, with no cluster", Args: cobra.NoArgs,
-		Long: `Work out model FLOPs utilisation from a training log, or from a model and its token rate.
-It connects to nothing, and exits with 1 if the figure cannot be computed.`,
+		Use:   "mfu --gpu-model NAME --gpus N",
+		Short: "Calculate MFU from a log or a model, without a cluster", Args: cobra.NoArgs,
+		Long: `Calculate model FLOPs utilisation (MFU), without connecting to a cluster.
+Give a training log, or --tflops-per-gpu, or a model and --tokens-per-second.
+It exits with 1 if the MFU cannot be calculated.`,
 		Example: `  gpuctl mfu --gpu-model h100-sxm --gpus 64 --log slurm-88213.out
   gpuctl mfu --gpu-model A100 --gpus 8 --params 7.5B --tokens-per-second 24000
-  gpuctl mfu --gpu-model h100-sxm --gpus 8 --model-config config.json --seq-len 8192 --tokens-per-second 46096`,
+  gpuctl mfu --gpu-model h100-sxm --gpus 8 --model-config config.json \
+    --seq-len 8192 --tokens-per-second 46096`,
 	}
 	var o mfuOptions
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&o.gpuModel, "gpu-model", "", "the GPU's `NAME` as nvidia-smi prints it, or a short one such as h100-sxm")
-	f.IntVar(&o.gpus, "gpus", 0, "the job runs on `N` GPUs in all")
-	f.StringVar(&o.log, "log", "", "read the rate, and what it tells of the model, from the training log `FILE`")
+	f.IntVar(&o.gpus, "gpus", 0, "the job runs on `N` GPUs in total")
+	f.StringVar(&o.log, "log", "", "read the rate and the model from the training log `FILE`")
 	o.describe = addDescription(cmd)
 	o.format = addFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.runMFU(cmd.Context(), &o) }
@@ -86,7 +88,7 @@ func (o *mfuOptions) check(d scoring.JobDescription) error {
 	case !hasLog && !hasTFLOPS && !hasTokens:
 		return connect.Usagef("give a rate: --log, --tflops-per-gpu, or --tokens-per-second with the model")
 	case hasTFLOPS && (hasLog || hasTokens):
-		return connect.Usagef("--tflops-per-gpu takes the place of --log and --tokens-per-second; give only one rate")
+		return connect.Usagef("--tflops-per-gpu cannot be used with --log or --tokens-per-second; give only one rate")
 	case hasTokens && !hasLog && d.Model == cluster.Model{}:
 		return connect.Usagef("--tokens-per-second needs the model; give --params or --model-config")
 	default:

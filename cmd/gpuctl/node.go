@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) nodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "node NAME", Short: "Write a report on one node, fit for a vendor's ticket", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "node NAME", Short: "Print a report on one node, such as for a vendor's ticket", Args: cobra.ExactArgs(1)}
 	flags := &reportFlags{format: addFormat(cmd), since: period(cluster.XidWindow)}
 	flags.addSince(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

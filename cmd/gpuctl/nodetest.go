@@ -15,22 +15,21 @@ import (
 )
 
 func (a *app) testCommand() *cobra.Command {
-	cmd, o := commandOf(action.Spec{
-		Action: cluster.Test, Summary: "Test idle or drained nodes with dcgmi, nccl-tests, gpu-burn and ib_write_bw", Force: "has no effect on test",
-		Example: "  gpuctl --ssh login test gpu0017\n  gpuctl --ssh login test gpu[0001-0064] --pairs --yes",
+	cmd, o := a.commandOf(action.Spec{
+		Action: cluster.Test, Summary: "Test the GPUs and network of idle or drained nodes", Force: "has no effect on test",
+		Example: "  gpuctl --ssh login test gpu0017\n  gpuctl --ssh login test 'gpu[0001-0064]' --pairs --yes",
 	}, a.runTests)
-	cmd.Long = `Test nodes with the tools that they have, and with the tests in the config.
-A node in service is tested in a Slurm job, and a drained node over SSH. A node that has a job is not tested.
-
-It exits with 3 if a test fails or its result is unknown.`
+	cmd.Long = "Test nodes with dcgmi, nccl-tests, gpu-burn and ib_write_bw where they are installed, and with the tests in your config. " +
+		"A node in service is tested in a Slurm job, a drained node over SSH, and a busy node not at all. " +
+		"It exits with 3 if a test fails or its result is unknown."
 	addLevel(cmd, &o.request.Level)
-	cmd.Flags().BoolVar(&o.request.Pairs, "pairs", false, "test the network between the nodes instead, and find the slow ones")
+	cmd.Flags().BoolVar(&o.request.Pairs, "pairs", false, "test the network between the nodes, to find slow ones")
 	return cmd
 }
 
 func addLevel(cmd *cobra.Command, level *cluster.TestLevel) {
 	*level = cluster.QuickTests
-	cmd.Flags().Var(oneOf("LEVEL", level, cluster.QuickTests, cluster.FullTests), "level", "the tests to run: quick or full")
+	cmd.Flags().Var(oneOf("LEVEL", level, cluster.QuickTests, cluster.FullTests), "level", "run the quick or the full tests")
 }
 
 func (a *app) runTests(ctx context.Context, o *actionOptions) error {
@@ -51,12 +50,12 @@ func (a *app) runTests(ctx context.Context, o *actionOptions) error {
 		results := plan.DryRun()
 		return cmp.Or(write(*o.format, c.View.Latest().Snapshot, present.Results(&plan), results), action.Failure(results))
 	}
-	plan, err = confirm(ctx, plan, o.yes)
+	plan, err = a.confirm(ctx, plan, o.yes)
 	if err != nil {
 		return err
 	}
 	results, err := tester.RunTests(ctx, plan, func(running, waiting int) {
-		showProgress(fmt.Sprintf("Testing %s; %d more to go.", textfmt.Count(running, "node"), waiting))
+		showProgress(fmt.Sprintf("Testing %s; %d more waiting.", textfmt.Count(running, "node"), waiting))
 	})
 	showProgress("")
 	if results == nil {

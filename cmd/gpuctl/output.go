@@ -19,6 +19,7 @@ const (
 	formatTable    format = "table"
 	formatJSON     format = "json"
 	formatCSV      format = "csv"
+	formatName     format = "name"
 	formatMarkdown format = "markdown"
 	formatHTML     format = "html"
 )
@@ -36,7 +37,7 @@ func addFormats(cmd *cobra.Command, choices ...format) *format {
 }
 
 func addFilter(cmd *cobra.Command) *string {
-	return cmd.Flags().String("filter", "", "keep the rows that match `EXPR`: words, hostlists, and comparisons such as temp>80 or user=ana")
+	return cmd.Flags().String("filter", "", "keep the rows that match `EXPR`: words, hostlists, or comparisons such as 'temp>80' and user=ana")
 }
 
 func parseFilter[T any](columns []table.Column[T], expr string) (keep func(T) bool, err error) {

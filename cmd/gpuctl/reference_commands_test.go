@@ -47,16 +47,8 @@ func helpAsMarkdown(help string) (text string) {
 
 func flagRows(flags *pflag.FlagSet) (rows [][]string) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		value, usage := pflag.UnquoteUsage(f)
-		name := strings.TrimSpace("--" + f.Name + " " + value)
-		if f.Shorthand != "" {
-			name = "-" + f.Shorthand + ", " + name
-		}
-		initial := f.DefValue
-		if initial == "false" || initial == "0" {
-			initial = ""
-		}
-		rows = append(rows, []string{golden.Code(name), golden.Code(initial), golden.Sentence(helpAsMarkdown(usage))})
+		_, usage := pflag.UnquoteUsage(f)
+		rows = append(rows, []string{golden.Code(flagSyntax(f)), golden.Code(flagDefault(f)), golden.Sentence(helpAsMarkdown(usage))})
 	})
 	return rows
 }
@@ -64,15 +56,18 @@ func flagRows(flags *pflag.FlagSet) (rows [][]string) {
 func TestGoldenCommandReference(t *testing.T) {
 	page := golden.NewPage("Commands and flags", "the commands in cmd/gpuctl")
 	// The subcommands of completion are left out, because cobra's own help explains each shell.
+	// The help topics are left out, because each command lists all its flags here.
 	commands := slices.DeleteFunc(allCommands(), func(cmd *cobra.Command) bool {
-		return cmd.HasParent() && cmd.Parent().Name() == "completion"
+		return cmd.IsAdditionalHelpTopicCommand() || cmd.HasParent() && cmd.Parent().Name() == "completion"
 	})
 	var index [][]string
 	for _, cmd := range commands[1:] {
 		link := "[" + golden.Code(commandName(cmd)) + "](#" + strings.ReplaceAll(cmd.CommandPath(), " ", "-") + ")"
 		index = append(index, []string{link, helpAsMarkdown(cmd.Short)})
 	}
-	page.Block("Every command also takes the flags of [`gpuctl` itself](#gpuctl), and `--help`.")
+	page.Block("Every command also takes the flags of [`gpuctl` itself](#gpuctl), and `--help`.\n" +
+		"You can also set each of those as an environment variable: `--ssh-config` is `GPUCTL_SSH_CONFIG`.\n" +
+		"In place of `NODES`, `-` reads the names from standard input.")
 	page.Table([]string{"Command", "Does"}, index)
 	for _, cmd := range commands {
 		page.Block("## %s", cmd.CommandPath())

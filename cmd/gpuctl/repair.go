@@ -11,29 +11,30 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpuctl/cluster"
+	"gpuctl/internal/action"
 	"gpuctl/internal/connect"
 	"gpuctl/internal/present"
 )
 
-const workflowExits = "The same command resumes after an interruption. It exits with 3 if a node needs a person."
+const workflowExits = "Run it again to resume. It exits with 3 if a node needs a person."
 
 func (a *app) repairCommand() *cobra.Command {
 	cmd, o := a.workflowCommand(cluster.Repair)
-	cmd.Long = "Drain each node, wait until it is empty, collect evidence, apply the mildest remedy that its findings call for, and test it.\n" +
-		"A node returns to service only if it passes.\n" + workflowExits
+	cmd.Long = "Drain each node, collect evidence, apply the mildest fix, and test the node. " +
+		"It returns to service only if it passes. " + workflowExits
 	o.request.Remedy = cluster.AutoRemedy
 	cmd.Flags().Var(oneOf("REMEDY", &o.request.Remedy, cluster.AutoRemedy, cluster.ResetRemedy, cluster.RebootRemedy, cluster.NoRemedy),
-		"remedy", "what to do to the node: auto, reset, reboot, or none to only test the node")
+		"remedy", "auto, reset, reboot, or none to only test")
 	return cmd
 }
 
 func (a *app) rollCommand() *cobra.Command {
 	cmd, o := a.workflowCommand(cluster.Roll)
-	cmd.Use = "roll NODES --run COMMAND --max N --reason TEXT"
-	cmd.Long = "Drain a few nodes at a time, empty ones first. Run the command on each, test the node, and return it if it passes.\n" +
-		"The roll stops after three failures.\n" + workflowExits
-	cmd.Flags().StringVar(&o.request.Command, "run", "", "the shell `COMMAND` to run on each node, as your login")
-	cmd.Flags().IntVar(&o.request.Max, "max", 1, "keep at most `N` of the nodes out of service, counting those that failed")
+	cmd.Use = "roll NODES|- --run COMMAND --max N --reason TEXT"
+	cmd.Long = "Drain a few nodes at a time, run a command on each, test it, and return it. " +
+		"The roll stops after three failures. " + workflowExits
+	cmd.Flags().StringVar(&o.request.Command, "run", "", "the shell `COMMAND` to run on each node, as your user")
+	cmd.Flags().IntVar(&o.request.Max, "max", 1, "keep at most `N` nodes out of service")
 	cmd.Flags().BoolVar(&o.request.Reboots, "reboot", false, "reboot each node after the command")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		switch {
@@ -52,13 +53,14 @@ func (a *app) rollCommand() *cobra.Command {
 func (a *app) workflowCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
 	cmd, o := a.newActionCommand(name)
 	o.finish = finishWorkflows
-	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "the number or the link of your ticket, as `TEXT` that gpuctl repairs shows")
+	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "your ticket's number or link, as `TEXT`")
 	addLevel(cmd, &o.request.Level)
 	return cmd, o
 }
 
-// finishWorkflows carries on a plan that has been executed, and prints how each node came out. failed is the plan's error, if any.
-func finishWorkflows(ctx context.Context, c *connect.Connection, o *actionOptions, plan cluster.Plan, failed error) error {
+// finishWorkflows continues a plan that has been executed, and prints the result for each node.
+func finishWorkflows(ctx context.Context, c *connect.Connection, o *actionOptions, outcome action.Outcome) error {
+	plan, failed := outcome.Plan, outcome.Err
 	over := map[string]bool{}
 	states, err := c.Executor().Finish(ctx, plan, func(r *cluster.RepairStatus) {
 		if r.Stage == "" {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -18,19 +20,19 @@ type app struct {
 
 	connector connect.Connector
 	handoff   terminal.Handoff
-	started   bool // The command line has been accepted.
+	tty       *os.File // the terminal that answers questions; nil if there is none
+	started   bool     // The command line has been accepted.
 }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gpuctl",
 		Short: "A terminal cockpit for GPU clusters",
-		Long: `gpuctl shows what is wrong with a GPU cluster, what that costs, and drains a bad node in one key.
+		Long: `gpuctl shows what is wrong with a GPU cluster and what that costs.
+It also drains, tests and repairs nodes.
 
-With no command it opens the cockpit. With no flags it reads this machine.
-Each flag below can also be set as a variable: --ssh-config is GPUCTL_SSH_CONFIG.
-
-It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when a check is not met or a node needs a person.`,
+Without a command, it opens the cockpit. Without flags, it reads this machine.
+It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 if a check fails or a node needs a person.`,
 		Example: `  gpuctl demo
   gpuctl --ssh login
   gpuctl --ssh login --prometheus http://prometheus:9090 findings -o json`,
@@ -54,6 +56,6 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 when a check i
 	root.AddCommand(a.actionCommands()...)
 	root.AddCommand(a.snoozeCommand(), a.unsnoozeCommand(), a.claimCommand(), a.unclaimCommand(), a.noteCommand(), a.journalCommand())
 	root.AddCommand(versionCommand())
-	groupHelp(root)
+	setUpHelp(root)
 	return root
 }

@@ -18,7 +18,7 @@ func (a *app) serviceCommands() []*cobra.Command {
 		listing[*present.Store]{
 			name: "storage", short: "List the storage pools, quotas and shared file systems",
 			reads: storage, needs: connect.Scheduler.With(storage...),
-			columns: present.Stores(r.now), rows: present.StoreRows,
+			columns: present.Stores(r.now), nameColumn: "name", rows: present.StoreRows,
 			whyNone: func(a *scoring.Assessment) string {
 				if len(present.StoreRows(a)) == 0 {
 					return "no pool, quota or shared file system has been read"
@@ -27,9 +27,9 @@ func (a *app) serviceCommands() []*cobra.Command {
 			},
 		}.command(a, r),
 		listing[cluster.ManagedCluster]{
-			name: "managed", short: "List the clusters that a cloud runs for its tenants, with their health",
+			name: "managed", short: "List the clusters that a cloud manages for its tenants",
 			reads: managed, needs: connect.Scheduler.With(managed...),
-			columns: present.ManagedClusters(r.assessment), rows: present.ManagedRows,
+			columns: present.ManagedClusters(r.assessment), nameColumn: "name", rows: present.ManagedRows,
 			whyNone: func(a *scoring.Assessment) string {
 				if a.Snapshot.Managed == nil {
 					return "no service that manages clusters has been read"

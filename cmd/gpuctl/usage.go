@@ -39,13 +39,13 @@ func (d *date) Set(s string) (err error) {
 func (a *app) usageCommand(r *readResult) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "usage", Short: "Add up GPU-hours, waste, energy and cost, for showback", Args: cobra.NoArgs,
-		Example: "  gpuctl --ssh login usage --by account --from 2026-11-01 --to 2026-12-01 -o csv",
+		Example: "  gpuctl usage --by account --from 2026-11-01 --to 2026-12-01 -o csv",
 	}
 	flags := addListingFlags(cmd)
 	flags.addSince(cmd)
 	var from, to date
-	by := cmd.Flags().String("by", "user", "add up by `WHAT`: "+strings.Join(scoring.UsageGroupings(), ", "))
-	cmd.Flags().Var(&from, "from", "begin at the start of this day, in place of --since")
+	by := cmd.Flags().String("by", "user", "group by `WHAT`: "+strings.Join(scoring.UsageGroupings(), ", "))
+	cmd.Flags().Var(&from, "from", "begin at the start of this day, instead of --since")
 	cmd.Flags().Var(&to, "to", "end at the start of this day (default now)")
 	cmd.MarkFlagsMutuallyExclusive("from", "since")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -53,7 +53,7 @@ func (a *app) usageCommand(r *readResult) *cobra.Command {
 		case !slices.Contains(scoring.UsageGroupings(), *by):
 			return connect.Usagef("--by takes one of %s, not %q", strings.Join(scoring.UsageGroupings(), ", "), *by)
 		case !to.IsZero() && (from.IsZero() || !to.After(from.Time)):
-			return connect.Usagef("--to needs a --from that is earlier")
+			return connect.Usagef("--to needs an earlier date in --from")
 		case !from.IsZero() && (from.After(time.Now()) || time.Since(from.Time) > longestPeriod):
 			return connect.Usagef("--from must be within the last %s", textfmt.Duration(longestPeriod))
 		case !from.IsZero():
@@ -76,7 +76,7 @@ func usageListing(r *readResult, usage *report.Usage) listing[*scoring.Usage] {
 		reads = reads.With(cluster.TelemetryRole)
 	}
 	return listing[*scoring.Usage]{
-		name: "usage", reads: reads, needs: connect.Accounting,
+		name: "usage", reads: reads, needs: connect.Accounting, nameColumn: "name",
 		columns: usage.Columns(r.assessment), rows: usage.Rows,
 		note: usage.Note, whyNone: present.WhyNoGoodput, period: usage.Period,
 	}

@@ -18,7 +18,7 @@ type cancelJob struct{}
 func (cancelJob) spec() Spec {
 	return Spec{
 		Action: cluster.Cancel, On: OnJob, Irreversible: true, Question: "Cancel job %s?", Verb: "cancel the job",
-		Summary: "End a job for good, such as one that holds idle GPUs",
+		Summary: "Cancel a job, such as one that holds idle GPUs",
 		Force:   "has no effect on cancel",
 	}
 }

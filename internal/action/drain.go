@@ -11,13 +11,14 @@ import (
 
 type drain struct{ outOfService }
 
-const forceHelp = "allow taking out over a tenth of the cluster, counting the nodes that gpuctl took out in the last hour"
+const forceHelp = "allow more than 10% of the cluster to be out of service, counting the nodes that gpuctl took out in the last hour"
 
 func (drain) spec() Spec {
 	return Spec{
 		Action: cluster.Drain, TakesOutOfService: true, Question: "Drain %s?", Verb: "drain",
-		Summary: "Keep new jobs off nodes, and let running ones finish", Force: forceHelp,
-		Example: "  gpuctl --ssh login drain gpu[0017-0018] --reason 'fan failure' --yes",
+		Summary: "Keep new jobs off nodes, and let running jobs finish", Force: forceHelp,
+		Example: "  gpuctl --ssh login drain 'gpu[0017-0018]' --reason 'fan failure' --yes\n" +
+			"  gpuctl drain --filter 'temp>85' --reason 'too hot'\n  gpuctl drain - --reason 'firmware update' < nodes.txt",
 		Reverse: cluster.Undo, ReverseHint: "undoes it",
 	}
 }

@@ -19,8 +19,8 @@ type evict struct{}
 func (evict) spec() Spec {
 	return Spec{
 		Action: cluster.Evict, Question: "Evict from %s?", Verb: "evict",
-		Summary: "Ask the pods on drained Kubernetes nodes to leave, as far as their disruption budgets allow",
-		Force:   "allow emptying several nodes that are over a tenth of the cluster",
+		Summary: "Evict pods from drained nodes, within their disruption budgets",
+		Force:   "allow evicting pods from more than 10% of the cluster",
 	}
 }
 

@@ -25,8 +25,8 @@ func drainFinding(a *scoring.Assessment, node string) *scoring.Finding {
 	return nil
 }
 
-// unreadable reports whether a source is expected to report the node's health but has not.
-func unreadable(a *scoring.Assessment, node string) bool {
+// Unreadable reports whether a source is expected to report the node's health but has not.
+func Unreadable(a *scoring.Assessment, node string) bool {
 	n := a.Node(node)
 	monitored := slices.ContainsFunc(a.Snapshot.Sources, func(s cluster.SourceStatus) bool { return s.Role == cluster.TelemetryRole })
 	if !monitored || n != nil && (!n.MayHaveGPUs() || n.Hypervisor) {

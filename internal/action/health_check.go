@@ -38,7 +38,7 @@ func healthResult(a *scoring.Assessment, node string, since time.Time, faults []
 	}
 	switch now := a.Snapshot.Time; {
 	case r.Detail != "":
-	case unreadable(a, node) || n.MayHaveGPUs() && !readSince(n, since, now):
+	case Unreadable(a, node) || n.MayHaveGPUs() && !readSince(n, since, now):
 		r.Detail = cmp.Or(n.ReadFailure(cluster.GPUSubsystem, now), n.ReadFailure(cluster.FabricSubsystem, now),
 			n.ReadFailure(cluster.KernelSubsystem, now), "the node's health could not be read")
 	case booting && linksStarting(a, n):

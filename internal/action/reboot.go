@@ -14,7 +14,7 @@ type reboot struct{ outOfService }
 func (reboot) spec() Spec {
 	return Spec{
 		Action: cluster.Reboot, TakesOutOfService: true, ReadsNodes: true, Irreversible: true, Question: "Reboot %s?", Verb: "reboot",
-		Summary: "Drain nodes, and reboot each once it is empty", Force: forceHelp,
+		Summary: "Drain nodes, and reboot each one when its jobs have ended", Force: forceHelp,
 		Reverse: cluster.Undrain, ReverseHint: "calls that off, until it begins",
 	}
 }
@@ -59,7 +59,7 @@ func (reboot) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 // resumes reports whether a node may return to service after its reboot without anyone checking it. It may not if it has a
 // drain finding or could not be read. If it is already out of service, its reason must be that of its watch finding.
 func resumes(a *scoring.Assessment, m cluster.Machine) bool {
-	if drainFinding(a, m.Name) != nil || unreadable(a, m.Name) {
+	if drainFinding(a, m.Name) != nil || Unreadable(a, m.Name) {
 		return false
 	}
 	f := WorstFinding(a, m.Name)

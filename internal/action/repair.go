@@ -19,10 +19,10 @@ type repair struct{ outOfService }
 func (repair) spec() Spec {
 	return Spec{
 		Action: cluster.Repair, ReadsNodes: true, Irreversible: true, Question: "Repair %s?", Verb: "repair",
-		Summary: "Drain nodes, reset or reboot them, test them, and return those that pass",
-		Force: "take over someone else's hold or repair, apply a remedy that gpuctl advises against, " +
-			"or take out over a tenth of the cluster",
-		Example: "  gpuctl --ssh login repair gpu0017\n  gpuctl --ssh login repair gpu0017 --remedy none   # after the hardware was replaced",
+		Summary: "Drain, fix and test nodes, and return those that pass",
+		Force: "take over someone else's drain or repair, apply a fix that gpuctl advises against, " +
+			"or take more than 10% of the cluster out of service",
+		Example: "  gpuctl --ssh login repair gpu0017\n  gpuctl repair gpu0017 --remedy none   # after the hardware was replaced",
 	}
 }
 

@@ -17,7 +17,7 @@ type requeue struct{}
 func (requeue) spec() Spec {
 	return Spec{
 		Action: cluster.Requeue, On: OnJob, Question: "Requeue job %s?", Verb: "requeue",
-		Summary: "Stop a stalled job and put it back in the queue, losing its work since its last checkpoint",
+		Summary: "Stop a job, and put it back in the queue",
 		Force:   "has no effect on requeue",
 	}
 }

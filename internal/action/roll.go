@@ -23,9 +23,9 @@ type roll struct{ nodeChanges }
 func (roll) spec() Spec {
 	return Spec{
 		Action: cluster.Roll, TakesOutOfService: true, Irreversible: true, Question: "Roll %s?", Verb: "roll",
-		Summary: "Run a command on nodes, a few at a time, and return each after it passes its tests",
-		Force:   "allow a --max of over a tenth of the cluster",
-		Example: "  gpuctl --ssh login roll gpu[0001-0512] --run 'sudo /opt/site/upgrade-driver' --reboot --max 16 --reason 'driver 580'",
+		Summary: "Update nodes a few at a time, and test each one",
+		Force:   "allow a --max of more than 10% of the cluster",
+		Example: "  gpuctl roll 'gpu[001-512]' --run 'sudo upgrade' --max 16 --reason 'driver 580'",
 	}
 }
 

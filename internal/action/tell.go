@@ -29,7 +29,7 @@ type tell struct{}
 func (tell) spec() Spec {
 	return Spec{
 		Action: cluster.Tell, On: OnJob, TakesMessage: true, Irreversible: true, Question: "Tell the owner of job %s?", Verb: "send",
-		Summary: "Ask a job's owner whether it still needs its GPUs, through the notification routes",
+		Summary: "Ask a job's owner whether it still needs its GPUs",
 		Example: `  gpuctl tell 4711 --message "I will cancel it at 15:00."`,
 		Force:   "has no effect on tell",
 	}

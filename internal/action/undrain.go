@@ -17,8 +17,8 @@ type undrain struct{ nodeChanges }
 func (undrain) spec() Spec {
 	return Spec{
 		Action: cluster.Undrain, ReadsNodes: true, Question: "Return %s to service?", Verb: "return to service",
-		Summary: "Return healthy nodes to service, unless someone else holds them",
-		Force:   "return a node that still has a drain finding, or that someone else holds",
+		Summary: "Return healthy nodes to service",
+		Force:   "also return a node that is still faulty, or that someone else drained",
 	}
 }
 
@@ -107,7 +107,7 @@ func (u *undrainPlanner) returnToService(m cluster.Machine) {
 	if claim := m.RepairClaim(); claim.ID != "" {
 		u.untested = append(u.untested, m.Name+" ("+claim.Owner+")")
 	}
-	if unreadable(u.assessment, m.Name) {
+	if Unreadable(u.assessment, m.Name) {
 		u.unread = append(u.unread, m.Name)
 	}
 }
