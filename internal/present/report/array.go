@@ -21,7 +21,8 @@ func Array(w io.Writer, a *scoring.Assessment, array *present.Array, width int) 
 
 	title, tasks := "Tasks", array.Tasks
 	if len(tasks) > maxTasks {
-		title, tasks = fmt.Sprintf("The first %d of %s rows, failures first; -o csv shows all", maxTasks, textfmt.Thousands(len(tasks))), array.Notable(maxTasks)
+		title = fmt.Sprintf("The first %d of %s rows, failures first; -o csv shows all", maxTasks, textfmt.Thousands(len(tasks)))
+		tasks = array.Notable(maxTasks)
 	}
 	columns := slices.DeleteFunc(present.TaskColumns(func() time.Time { return a.Snapshot.Time }), func(c table.Column[*scoring.Job]) bool {
 		return !slices.ContainsFunc(tasks, func(j *scoring.Job) bool { return c.Get(j).String() != "" })
