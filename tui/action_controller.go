@@ -23,13 +23,15 @@ const settleTime = time.Second
 
 // An actionController turns keys into actions on the cluster. It runs one action at a time, and shows the result.
 type actionController struct {
-	plan      func(cluster.Request) (cluster.Plan, error)
-	execute   func(cluster.Plan) ([]cluster.Result, error)
-	finish    func(cluster.Plan) ([]*cluster.RepairStatus, error)
-	executor  Executor
-	claimer   Claimer // nil if the executor is not one
-	state     *viewState
-	wallClock func() time.Time
+	plan       func(cluster.Request) (cluster.Plan, error)
+	execute    func(cluster.Plan) ([]cluster.Result, error)
+	finish     func(cluster.Plan) ([]*cluster.RepairStatus, error)
+	newContext func() (context.Context, context.CancelFunc) // for an action that the user can stop
+	openPage   func(*page)
+	executor   Executor
+	claimer    Claimer // nil if the executor is not one
+	state      *viewState
+	wallClock  func() time.Time
 
 	multiCluster bool // there are other clusters, so a result names its cluster
 
@@ -37,6 +39,8 @@ type actionController struct {
 	notice   notice
 	busy     bool // an action is being planned or run
 	undoable bool // the last action that was tried was a drain, and it worked
+
+	stopCommand context.CancelFunc // nil unless a command is running on nodes
 
 	repairing              map[string]bool // the nodes whose repairs are running in the background
 	repairNotices          []notice        // how such repairs have ended
@@ -67,6 +71,7 @@ func newActionController(ctx context.Context, opts Options, s *viewState, wallCl
 		finish: func(plan cluster.Plan) ([]*cluster.RepairStatus, error) {
 			return e.Finish(ctx, plan, func(*cluster.RepairStatus) {}) // the journal shows the progress
 		},
+		newContext:   func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
 		repairing:    map[string]bool{},
 		executor:     e,
 		claimer:      claimer,
@@ -159,7 +164,7 @@ func (a *actionController) checkTarget(req cluster.Request) bool {
 func (a *actionController) setSelectedFinding(f *scoring.Finding) {
 	a.notNodeMessage = ""
 	if f != nil && f.Shared != "" {
-		a.notNodeMessage = fmt.Sprintf("This finding is about %s, not a node, so it drains none of its %s. Enter lists them.",
+		a.notNodeMessage = fmt.Sprintf("This finding is about %s, not about one node. Press Enter to list its %s.",
 			f.Shared, textfmt.Count(len(f.Members), "node"))
 	}
 }
@@ -207,6 +212,9 @@ func (a *actionController) requestPlan(req cluster.Request, done func(cluster.Pl
 }
 
 func (a *actionController) run(plan cluster.Plan) tea.Cmd {
+	if plan.Action == cluster.Exec {
+		return a.runCommand(plan)
+	}
 	a.busy = true
 	a.notify(table.Quiet, "Running "+strings.Join(plan.Commands, "; "))
 	return func() tea.Msg {

@@ -32,7 +32,7 @@ func (a *actionController) showResult(plan cluster.Plan, results []cluster.Resul
 	case done != nil:
 		a.notify(table.Good, a.describe(plan, done))
 		if held != nil {
-			a.notify(table.Warning, a.notice.text+" Still out for another reason: "+hostlist.Fold(held)+".")
+			a.notify(table.Warning, a.notice.text+" Still out of service for another reason: "+hostlist.Fold(held)+".")
 		}
 		if err != nil {
 			a.notify(table.Broken, a.notice.text+" But "+err.Error())
@@ -40,7 +40,7 @@ func (a *actionController) showResult(plan cluster.Plan, results []cluster.Resul
 	case err != nil:
 		a.fail(err)
 	case held != nil:
-		a.notify(table.Warning, "Still out for another reason: "+hostlist.Fold(held)+".")
+		a.notify(table.Warning, "Still out of service for another reason: "+hostlist.Fold(held)+".")
 	default:
 		a.notify(table.Quiet, fmt.Sprintf("%s: nothing to do; %s.", hostlist.Fold(plan.Nodes), results[0].Detail))
 	}
@@ -73,7 +73,7 @@ func (a *actionController) stalledJobNote(nodes []string) string {
 		still := " A drain does not free job " + f.Jobs[0].ID
 		for _, way := range []cluster.Action{cluster.Requeue, cluster.Evict} {
 			if a.executor.Offers(way) {
-				return fmt.Sprintf("%s: %s offers to %s it.", still, a.state.keys[string(way)], way)
+				return fmt.Sprintf("%s. Press %s to %s it.", still, a.state.keys[string(way)], way)
 			}
 		}
 		return still + "."

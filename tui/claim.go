@@ -13,8 +13,8 @@ import (
 func claimBindings() []binding {
 	return []binding{
 		{
-			name: "claim", keys: []string{"o"}, label: "o", hint: "on it…", yields: true,
-			help: "tell the team that you are on a finding or a node, or give that up",
+			name: "claim", keys: []string{"o"}, label: "o", hint: "claim…", yields: true,
+			help: "claim a finding or a node, so the team knows you are working on it; or remove your claim",
 			available: func(m *model) bool {
 				s := m.page().selection()
 				return m.actions.claimer != nil && (s.finding != nil || s.node != "")
@@ -30,7 +30,7 @@ func claimBindings() []binding {
 	}
 }
 
-const noClaimsMessage = "Claims and notes cannot be written here. A replay changes nothing."
+const noClaimsMessage = "This is a replay, so you cannot write claims or notes."
 
 func (a *actionController) openClaimDialog(s selection) {
 	var subject dialog.ClaimSubject

@@ -9,10 +9,10 @@ import (
 
 func TestAClaimShowsWhereverItsFindingDoes(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.resize(80, 24).press("o").sees("Are you on gpu-lost/" + faulty + "?").write("ticket 7").press("enter")
-		c.sees("You are on gpu-lost/"+faulty, "owner you").press("enter").sees("Owner you, 0s ago: ticket 7")
+		c.resize(80, 24).press("o").sees("Claim gpu-lost/" + faulty + "?").write("ticket 7").press("enter")
+		c.sees("You have claimed gpu-lost/"+faulty, "owner you").press("enter").sees("Owner you, 0s ago: ticket 7")
 		c.resize(160, 45).press("1").pause().press("D 8").sees("claim gpu-lost/" + faulty).press("1").sees(faulty + " draining you")
-		c.selectNode(faulty).press("o").sees("Give up gpu-lost/" + faulty + "?").press("enter").sees("no longer on")
+		c.selectNode(faulty).press("o").sees("Remove your claim on gpu-lost/" + faulty + "?").press("enter").sees("removed your claim")
 		expect.Equal(t, len(c.model.state.NodeOwners()), 0)
 	})
 }
@@ -24,7 +24,7 @@ func (teammate) User() string { return "bo" }
 
 func TestTheDialogSaysWhoseClaimIsTakenOver(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.selectNode(faulty).press("o enter").sees("You are on " + faulty)
+		c.selectNode(faulty).press("o enter").sees("You have claimed " + faulty)
 		c.model.actions.claimer = teammate{c.model.actions.claimer}
 		c.press("1 o").sees("Take over gpu-lost/" + faulty + " from you?")
 	})

@@ -72,14 +72,14 @@ func TestTheDialogKeepsItsNodesWhenTheCursorMoves(t *testing.T) {
 
 func TestDAsksBeforeItAddsToAReason(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.loseGPU(underRepair).selectNode(underRepair).press("D").sees("Adds to " + underRepair + ": replace DIMM B3 (root,").drained("")
+		c.loseGPU(underRepair).selectNode(underRepair).press("D").sees("Old reason " + underRepair + ": replace DIMM B3 (root,").drained("")
 	})
 }
 
 func TestDAsksIfTheSchedulerKnowsMoreThanTheScreen(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		expect.OK(t, c.drainer.Apply(t.Context(), []cluster.Change{{Node: faulty, Action: cluster.Drain, Reason: "replace DIMM B3"}}))
-		c.press("D enter").sees("Drain "+faulty+"?", "Adds to").drained("")
+		c.press("D enter").sees("Drain "+faulty+"?", "Old reason").drained("")
 	})
 }
 
@@ -122,7 +122,7 @@ func TestALargeDrainNeedsItsCountTyped(t *testing.T) {
 
 func TestUNeedsForceWhileTheFindingIsActive(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("D").pause().press("U").sees("its finding still stands: " + faulty + ", GPU 0 fell off the bus").drained(faulty)
+		c.press("D").pause().press("U").sees("there is still a finding: " + faulty + ", GPU 0 fell off the bus").drained(faulty)
 		c.pause().press("enter").drained(faulty)
 		c.press("U").pause().write("force").press("enter enter").sees("state=undrain").drained(faulty)
 		c.pause().press("enter").drained("")
@@ -155,7 +155,7 @@ func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
 			expect.OK(t, err)
 			return j.State
 		}
-		c.press("Q").sees(faulty + " still takes jobs").press("esc D").sees("Q offers to requeue it").pause()
+		c.press("Q").sees(faulty + " still takes jobs").press("esc D").sees("Press Q to requeue it").pause()
 		c.press("Q").sees("Requeue job 87001?", "19m (41 GPU-hours), since the last checkpoint in its log", "scontrol requeue 87001")
 		c.press("enter").sees("Type 87001 to go ahead")
 		expect.Equal(t, state(), cluster.Running)
@@ -167,7 +167,7 @@ func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
 func TestRebootAlwaysAsks(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.press("R enter").sees("Reboot "+faulty+"?", "will stay out of service", "state=drain", "scontrol reboot reason=").drained("")
-		c.pause().press("enter").sees(faulty + " is to reboot once empty").drained(faulty)
+		c.pause().press("enter").sees(faulty + " is set to reboot").drained(faulty)
 		c.selectNode("gpu0003").press("R").sees("will take jobs again", "nextstate=resume").press("esc")
 		c.selectNode(underRepair).press("R").sees("Reason replace DIMM B3", "will stay out of service", "scontrol reboot reason=")
 	})
@@ -175,7 +175,7 @@ func TestRebootAlwaysAsks(t *testing.T) {
 
 func TestASnoozedFindingGoesLastAndSaysWhy(t *testing.T) {
 	story(t, setup{readOnly: true}, func(c *cockpit) {
-		c.press("z enter").sees("Say why").write("vendor called").press("enter").sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ warning", "W lists 1 more")
+		c.press("z enter").sees("tells your team why").write("vendor called").press("enter").sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ warning", "W lists 1 more")
 		c.press("W j").sees("Snoozed by you, for 4h more: vendor called").press("z enter").sees("no longer snoozed", "✖ critical "+faulty)
 		c.press("8").sees("unsnooze gpu-lost/" + faulty)
 	})

@@ -38,7 +38,7 @@ func TestAnEvictionIsShownAndConfirmed(t *testing.T) {
 	}}
 	story(t, setup{wrapDrainer: func(d sources.Drainer) sources.Drainer { p.Drainer = d; return p }}, func(c *cockpit) {
 		c.press("E").sees("drain it first")
-		c.pause().press("D").sees("an operator will restart it").drained("").pause().press("enter").sees("E offers to evict it").drained(faulty)
+		c.pause().press("D").sees("an operator will restart it").drained("").pause().press("enter").sees("Press E to evict it").drained(faulty)
 		c.pause().press("E").sees("ml/train-0 on "+faulty+" (8 GPUs) will stop", "stays: its budget allows none").press("enter").sees("Type 1 to go ahead")
 		expect.Equal(t, len(p.left), 2)
 		c.press("1 enter").sees("Asked 1 workload to leave", "its budget allows none")

@@ -28,7 +28,7 @@ func actionBindings() []binding {
 	return []binding{
 		{
 			name: bindingDrainNow, keys: []string{"D"}, label: "D", hint: "drain",
-			help:      "drain at once, if a fresh finding says to; otherwise ask first",
+			help:      "drain without asking if the node is clearly faulty; otherwise ask first",
 			available: ifTargets(func(m *model, nodes []string) bool { return m.actions.canDrainWithoutAsking(nodes) }),
 			do:        onTargets((*actionController).drainNow),
 		},
@@ -77,7 +77,7 @@ func actionBindings() []binding {
 		},
 		{
 			name: "evict", keys: []string{"E"}, label: "E", hint: "evict…",
-			help: "ask the pods on a drained node to leave, after showing them",
+			help: "evict the pods from a drained node, after listing them",
 			available: ifTargets(func(m *model, nodes []string) bool {
 				n := m.state.Node(nodes[0])
 				return n != nil && n.Drain && n.Busy && m.opts.Executor.Offers(cluster.Evict)
@@ -96,13 +96,14 @@ func actionBindings() []binding {
 		},
 		{
 			name: "reboot", keys: []string{"R"}, label: "R", hint: "reboot…",
-			help:      "reboot a node once it is empty, after showing the command",
+			help:      "reboot a node when its jobs have ended, after showing the command",
 			available: ifTargets(func(m *model, nodes []string) bool { return action.WorstFinding(m.state.Assessment, nodes[0]) != nil }),
 			do:        openDialog(cluster.Reboot),
 		},
+		execBinding(),
 		{
 			name: "snooze", keys: []string{"z"}, label: "z", hint: "snooze…",
-			help:      "snooze a finding, or bring it back",
+			help:      "snooze a finding, or end its snooze",
 			available: func(m *model) bool { return m.finding() != nil },
 			do:        noCmd(func(m *model) { m.actions.openSnoozeDialog(m.finding()) }),
 		},

@@ -73,6 +73,7 @@ func newClusterModel(ctx context.Context, opts Options, wallClock func() time.Ti
 	m := &model{opts: opts, done: ctx.Done(), state: s, bindings: bound, actions: newActionController(ctx, opts, s, wallClock)}
 	m.notifier, m.critical = &notifier{wallClock: wallClock}, newCriticalTracker(s.Assessment, opts.Cluster.Now())
 	m.latestCount = countFindings(s.Assessment)
+	m.actions.openPage = m.openPage
 	if err := m.applyTheme(); err != nil {
 		return nil, err
 	}

@@ -46,6 +46,7 @@ const (
 	kindMap
 	kindNode
 	kindNodeList
+	kindOutput
 	kindPorts
 	kindQueueGroup
 	kindRepair

@@ -42,7 +42,7 @@ func (c *cockpit) awaitRepair(ended <-chan tea.Msg) *cockpit {
 
 func (c *cockpit) repairAndRequeue() *cockpit {
 	ended := c.press("f").confirmRepair()
-	return c.sees("is being repaired", "Q offers to requeue").requeueLargestJob().awaitRepair(ended).wait(5 * time.Second)
+	return c.sees("is being repaired", "Press Q to requeue").requeueLargestJob().awaitRepair(ended).wait(5 * time.Second)
 }
 
 func TestGoldenRepairScreens(t *testing.T) {

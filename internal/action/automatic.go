@@ -82,7 +82,7 @@ func (e *Executor) ResetBreaker(note string) error {
 	case e.opts.ReadOnly:
 		return errReadOnly
 	case b.Trip == nil:
-		return errors.New("the journal shows no tripped breaker; attach to the server as an operator, or run this under the server's account")
+		return errors.New("the journal shows no tripped breaker; connect to the server as an operator, or run this under the server's account")
 	}
 	return e.noteBreaker(cluster.ResetBreaker, note)
 }

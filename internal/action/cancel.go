@@ -53,23 +53,23 @@ func (cancelJob) plan(ctx context.Context, e *Executor, p *cluster.Plan) (err er
 	}
 	assessment := e.opts.Assessment()
 	j := assessment.Snapshot.Site.OnOurClock(p.Job)
-	p.Confirmation = cluster.Confirmation{Text: j.ID, Description: "its id"}
+	p.Confirmation = cluster.Confirmation{Text: j.ID, Description: "the job's id"}
 	note(p, "Job", describeJob(j))
 	if j.State == cluster.Pending {
-		note(p, "Work lost", "none, because it is pending. It loses its place in the queue.")
+		note(p, "Work lost", "none, because the job is pending. It loses its place in the queue.")
 		return nil
 	}
 	switch idle, stall := IdleFinding(assessment, j.ID), stalledBy(assessment, j); {
 	case stall != nil:
 		note(p, "Stalled by", stall.Subject()+", "+stall.Summary)
 	case idle == nil:
-		warn(p, "gpuctl has not seen it idle or stalled, so it may be doing useful work")
+		warn(p, "gpuctl has not seen this job idle or stalled, so it may be doing useful work")
 	case idle.GPUsAtStake < j.GPUs:
 		warn(p, "only "+idle.Summary+", so the others may be doing useful work")
 	default:
 		note(p, "Idle", idle.Summary)
 	}
-	note(p, "Work lost", workLost(assessment, j)+" It will not start again.")
+	note(p, "Work lost", workLost(assessment, j)+" The job will not start again.")
 	return nil
 }
 

@@ -23,18 +23,18 @@ func (e *Executor) Claim(req cluster.ClaimRequest) (string, error) {
 	case req.GiveUp && current == nil:
 		return "", fmt.Errorf("nobody has claimed %s", req.Subject)
 	case req.GiveUp && current.Subject() != req.Subject:
-		return "", fmt.Errorf("the claim of %s is on %s; unclaim that", current.User, current.Subject())
+		return "", fmt.Errorf("%s has claimed %s; unclaim that instead", current.User, current.Subject())
 	}
-	note, done := e.newNote(cluster.Claim, req.Note), "You are on "+req.Subject+"."
+	note, done := e.newNote(cluster.Claim, req.Note), "You have claimed "+req.Subject+"."
 	note.About = &target.entryAbout
 	if note.Time.Before(target.since) { // the node's clock is ahead, and an earlier claim would count for an earlier occurrence
 		note.Time = target.since.UTC()
 	}
 	switch others := current != nil && current.User != note.User; {
 	case req.GiveUp && others:
-		note.Action, done = string(cluster.Unclaim), "You ended the claim of "+current.User+" on "+req.Subject+"."
+		note.Action, done = string(cluster.Unclaim), "You have removed the claim of "+current.User+" on "+req.Subject+"."
 	case req.GiveUp:
-		note.Action, done = string(cluster.Unclaim), "You are no longer on "+req.Subject+"."
+		note.Action, done = string(cluster.Unclaim), "You have removed your claim on "+req.Subject+"."
 	case others:
 		done = "You took over " + req.Subject + " from " + current.User + "."
 		note.Reason = withTakeover(req.Note, current.User)
@@ -80,7 +80,7 @@ func (e *Executor) AddNote(node, text string) error {
 	case e.opts.Assessment().Node(node) == nil:
 		return fmt.Errorf("there is no node %s", node)
 	case strings.TrimSpace(text) == "" || len(text) > maxNoteBytes:
-		return fmt.Errorf("a note needs a text of at most %d bytes", maxNoteBytes)
+		return fmt.Errorf("a note must not be empty, and may have at most %d bytes", maxNoteBytes)
 	}
 	note := e.newNote(cluster.AddNote, text)
 	note.About = &entryAbout{Node: node}

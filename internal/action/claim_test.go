@@ -30,7 +30,7 @@ func (r *fixture) owner() string {
 func TestAClaimIsMadeTakenOverAndGivenUpEvenWhenReadOnly(t *testing.T) {
 	r := newFixture(t, true)
 	r.lost = "n3"
-	expect.Equal(t, r.claim(cluster.ClaimRequest{Subject: lostGPU}), "You are on gpu-lost/n3.")
+	expect.Equal(t, r.claim(cluster.ClaimRequest{Subject: lostGPU}), "You have claimed gpu-lost/n3.")
 	expect.Equal(t, r.owner(), "ana")
 
 	r.user = "bo"
@@ -38,7 +38,7 @@ func TestAClaimIsMadeTakenOverAndGivenUpEvenWhenReadOnly(t *testing.T) {
 	expect.Equal(t, r.assess().Findings[0].Owner.Reason, "taken over from ana: shift change")
 
 	r.user = "ana"
-	expect.Equal(t, r.claim(cluster.ClaimRequest{Subject: lostGPU, GiveUp: true}), "You ended the claim of bo on gpu-lost/n3.")
+	expect.Equal(t, r.claim(cluster.ClaimRequest{Subject: lostGPU, GiveUp: true}), "You have removed the claim of bo on gpu-lost/n3.")
 	expect.Equal(t, r.owner(), "")
 }
 
@@ -97,16 +97,16 @@ func TestAWrongClaimOrNoteIsExplained(t *testing.T) {
 	r.claim(cluster.ClaimRequest{Subject: "n3"})
 	for want, req := range map[string]cluster.ClaimRequest{
 		"no node n99":            {Subject: "n99"},
-		"there are: gpu-lost/n3": {Subject: "xid/n1"},
+		"findings are: gpu-lost/n3": {Subject: "xid/n1"},
 		"nobody has claimed n1":  {Subject: "n1", GiveUp: true},
-		"claim of ana is on n3":  {Subject: lostGPU, GiveUp: true},
+		"ana has claimed n3":  {Subject: lostGPU, GiveUp: true},
 		"at most 1000 bytes":     {Subject: "n1", Note: strings.Repeat("x", 1001)},
 	} {
 		_, err := r.Claim(req)
 		expect.Fails(t, err, want)
 	}
 	expect.Fails(t, r.AddNote("n99", "x"), "no node n99")
-	expect.Fails(t, r.AddNote("n1", " "), "needs a text")
+	expect.Fails(t, r.AddNote("n1", " "), "must not be empty")
 	expect.Equal(t, r.journalled(), []string{"claim n3 done"})
 }
 

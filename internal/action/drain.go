@@ -52,9 +52,9 @@ func (drain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	// The assessment may be half a minute old, so the state that was just read must agree with it.
 	p.SafeWithoutPrompt = len(p.Changes) == 1 && ClearlyFaulty(e.opts.Assessment(), p.Nodes[0]) && inServiceWithoutReason(p.Changes[0].Before)
 	e.guardSize(p, fleet)
-	e.noteImpact(p, "Running jobs go on, and no new job starts.", "")
+	e.noteImpact(p, "Running jobs continue, and no new job starts.", "")
 	if rebooting != nil {
-		warn(p, "the reboot of "+hostlist.Fold(rebooting)+" may lift this drain; call it off with undrain first, or drain again after it")
+		warn(p, "the reboot of "+hostlist.Fold(rebooting)+" may cancel this drain; undrain first to cancel the reboot, or drain again after the reboot")
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (evict) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		return err
 	}
 	if at := slices.IndexFunc(p.Nodes, func(name string) bool { return !fleet[name].Drain }); at >= 0 {
-		return fmt.Errorf("%s still takes new work, so nothing was evicted; drain it first", p.Nodes[at])
+		return fmt.Errorf("%s is not drained, so nothing was evicted; drain it first", p.Nodes[at])
 	}
 	evictions, err := e.readEvictions(ctx, p.Nodes)
 	if err != nil {
@@ -56,7 +56,7 @@ func (evict) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	}
 	for _, name := range p.Nodes {
 		if byNode[name] == nil {
-			skip(p, fleet[name], cluster.Unchanged, "nothing has to leave it")
+			skip(p, fleet[name], cluster.Unchanged, "it has no pods to evict")
 		}
 		for _, ev := range byNode[name] {
 			if ev.Refusal != "" {
@@ -68,10 +68,10 @@ func (evict) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		}
 	}
 	if names := p.Names(); overATenth(names, fleet) {
-		p.Large = fmt.Sprintf("%d nodes are over a tenth of %s", len(names), p.Cluster)
+		p.Large = fmt.Sprintf("%d nodes are more than 10%% of %s", len(names), p.Cluster)
 	}
 	if !p.Empty() {
-		p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(len(p.Evictions)), Description: "how many will stop"}
+		p.Confirmation = cluster.Confirmation{Text: strconv.Itoa(len(p.Evictions)), Description: "the number of pods"}
 	}
 	noteEvictions(p)
 	return nil
@@ -96,7 +96,7 @@ func noteEvictions(p *cluster.Plan) {
 		warn(p, r.Workload+" on "+r.Node+" stays: "+r.Detail)
 	}
 	for _, ev := range slices.SortedStableFunc(slices.Values(p.Evictions), func(a, b cluster.Eviction) int { return b.GPUs - a.GPUs }) {
-		text := ev.Name + " on " + ev.Node + " (" + textfmt.Count(ev.GPUs, "GPU") + ") will stop, and lose what it has not saved"
+		text := ev.Name + " on " + ev.Node + " (" + textfmt.Count(ev.GPUs, "GPU") + ") will stop, and will lose its unsaved work"
 		if ev.Orphan {
 			text += "; nothing will start it again"
 		}
@@ -118,7 +118,7 @@ func (evict) recheck(ctx context.Context, e *Executor, p cluster.Plan) error {
 	}
 	for _, name := range p.Names() {
 		if !now[name].Drain {
-			return fmt.Errorf("%s; look again", changedSince(name, now[name].NodeState))
+			return fmt.Errorf("%s; check it and try again", changedSince(name, now[name].NodeState))
 		}
 	}
 	return nil
@@ -144,7 +144,7 @@ func (evict) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier {
 			case errors.Is(errs[ev.UID], cluster.ErrUnanswered):
 				r.Effect, r.Detail = cluster.Unconfirmed, unansweredDetail("workload", errs[ev.UID])
 			default:
-				r.Effect, r.Detail = cluster.NotDone, cmp.Or(errs[ev.UID], errors.New("it has not begun to leave")).Error()
+				r.Effect, r.Detail = cluster.NotDone, cmp.Or(errs[ev.UID], errors.New("it has not started to terminate")).Error()
 			}
 			results = append(results, r)
 		}
@@ -153,5 +153,5 @@ func (evict) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier {
 }
 
 func (evict) describe(p cluster.Plan, done []cluster.Result) string {
-	return "Asked " + textfmt.Count(len(done), "workload") + " to leave " + hostlist.Fold(p.Names()) + "."
+	return "Evicting " + textfmt.Count(len(done), "workload") + " from " + hostlist.Fold(p.Names()) + "."
 }

@@ -115,7 +115,7 @@ func (e *Executor) handler(a cluster.Action) (handler, error) {
 	case e.Offers(a):
 		return handlerOf(a), nil
 	case e.opts.Drainer == nil:
-		return nil, errors.New("there is no scheduler to drain nodes with; name one with --ssh, --kubeconfig or --os-cloud")
+		return nil, errors.New("there is no scheduler, and this action needs one; name it with --ssh, --kubeconfig or --os-cloud")
 	default:
 		return nil, fmt.Errorf("this cluster's scheduler cannot %s", a)
 	}
@@ -162,7 +162,7 @@ func Check(p cluster.Plan) error {
 	case strings.TrimSpace(p.Reason) == "":
 		return fmt.Errorf("a %s needs a reason", p.Action)
 	case len(p.Reason) > maxReasonBytes || strings.ContainsRune(p.Reason, 0):
-		return fmt.Errorf("a reason may have at most %d bytes, and none of them NUL", maxReasonBytes)
+		return fmt.Errorf("a reason may have at most %d bytes, and no NUL character", maxReasonBytes)
 	default:
 		return nil
 	}
@@ -233,7 +233,7 @@ func (e *Executor) carryOut(ctx context.Context, p cluster.Plan, recheck func(co
 	}
 	intent := newEntry(p, e.User(), e.entryTime())
 	if err := e.opts.Journal.append(intent); err != nil {
-		return nil, fmt.Errorf("nothing was changed, because it could not be journalled: %w", err)
+		return nil, fmt.Errorf("nothing was changed, because the journal could not be written: %w", err)
 	}
 
 	var results []cluster.Result

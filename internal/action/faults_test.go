@@ -28,7 +28,7 @@ func TestAnUnansweredCommandIsNeitherRepeatedNorCalledFailed(t *testing.T) {
 		} {
 			r := newFixture(t, false)
 			r.refuses, r.afterApply = "n1", stall
-			expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "unknown", "may yet take effect")
+			expect.Fails(t, r.do(cluster.Drain, "x", "n1"), "unknown", "may still take effect")
 			expect.Equal(t, []any{r.applied, r.journalled()}, []any{1, []string{"drain n1 unknown"}})
 		}
 	})

@@ -30,7 +30,7 @@ func healthResult(a *scoring.Assessment, node string, since time.Time, faults []
 		case !failsHealthTest(f, n, faults):
 			watched = cmp.Or(watched, f.Summary)
 		case f.Easing:
-			r.Detail = cmp.Or(r.Detail, "a fault has only just gone: "+f.Summary)
+			r.Detail = cmp.Or(r.Detail, "a fault has only just cleared: "+f.Summary)
 		default:
 			r.Verdict, r.Detail = cluster.TestFail, f.Summary
 			return r
@@ -44,7 +44,7 @@ func healthResult(a *scoring.Assessment, node string, since time.Time, faults []
 	case booting && linksStarting(a, n):
 		r.Detail = "the node is still starting: its NVLinks are not all up"
 	case watched != "":
-		r.Verdict, r.Detail = cluster.TestPass, "no fault calls for a drain; watch this: "+watched
+		r.Verdict, r.Detail = cluster.TestPass, "no fault needs a drain, but there is a warning: "+watched
 	default:
 		r.Verdict, r.Detail = cluster.TestPass, "no findings"
 	}

@@ -156,7 +156,7 @@ func TestANodeThatCannotBeReadIsReturnedWithAWarning(t *testing.T) {
 	r.unread = "n1"
 	plan, err := r.Plan(t.Context(), cluster.Request{Action: cluster.Undrain, Nodes: []string{"n1"}})
 	expect.OK(t, err)
-	expect.Equal(t, plan.Notes[0], cluster.Note{Label: "Warning", Text: "n1 could not be read, so nothing shows that it is healthy", Warns: true})
+	expect.Equal(t, plan.Notes[0], cluster.Note{Label: "Warning", Text: "n1 could not be read, so its health is unknown", Warns: true})
 	expect.Equal(t, plan.SafeWithoutPrompt, false)
 	_, err = r.Execute(t.Context(), plan)
 	expect.OK(t, err)
@@ -201,7 +201,7 @@ func TestADrainAsksIfAPendingRebootMayLiftIt(t *testing.T) {
 	plan, err := r.Plan(t.Context(), cluster.Request{Action: cluster.Drain, Nodes: []string{"n1"}, Reason: "x"})
 	expect.OK(t, err)
 	expect.Equal(t, plan.SafeWithoutPrompt, false)
-	expect.Contains(t, fmt.Sprint(plan.Notes), "the reboot of n1 may lift this drain")
+	expect.Contains(t, fmt.Sprint(plan.Notes), "the reboot of n1 may cancel this drain")
 }
 
 func TestTheGuardCountsTheLastHour(t *testing.T) {
@@ -213,7 +213,7 @@ func TestTheGuardCountsTheLastHour(t *testing.T) {
 	r.user = "bo"
 	expect.OK(t, r.do(cluster.Drain, "x", "n2"))
 	_, err = r.Execute(t.Context(), third)
-	expect.Fails(t, err, "with 2 nodes that gpuctl took out in the last hour", "--force")
+	expect.Fails(t, err, "counting 2 nodes that gpuctl took out of service in the last hour", "--force")
 	expect.Fails(t, r.do(cluster.Reboot, "x", "n3"), "--force")
 	expect.OK(t, r.do(cluster.Reboot, "x", "n1")) // already out of service
 
@@ -227,7 +227,7 @@ func TestOneNodeAloneNeverTripsTheGuard(t *testing.T) {
 	r := newFixture(t, false)
 	r.machines = r.machines[:2]
 	expect.OK(t, r.do(cluster.Drain, "x", "n1"))
-	expect.Fails(t, r.do(cluster.Drain, "x", "n2"), "over a tenth")
+	expect.Fails(t, r.do(cluster.Drain, "x", "n2"), "more than 10%")
 }
 
 func TestOnlyTheRecentPartOfALongJournalIsRead(t *testing.T) {

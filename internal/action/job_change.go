@@ -23,9 +23,9 @@ func describeJob(j *cluster.Job) string {
 func checkSameAttempt(planned, now *cluster.Job) error {
 	switch {
 	case now.Restarts != planned.Restarts:
-		return fmt.Errorf("job %s has been restarted since; look again", planned.ID)
+		return fmt.Errorf("job %s has restarted since it was shown; check it and try again", planned.ID)
 	case !now.Start.Equal(planned.Start):
-		return fmt.Errorf("job %s has started since; look again", planned.ID)
+		return fmt.Errorf("job %s has started since it was shown; check it and try again", planned.ID)
 	default:
 		return nil
 	}

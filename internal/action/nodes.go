@@ -33,7 +33,7 @@ func (nodeChanges) recheck(ctx context.Context, e *Executor, p cluster.Plan) err
 func (e *Executor) checkUnchanged(p cluster.Plan, now map[string]cluster.Machine) error {
 	for _, c := range p.Changes {
 		if changed(c.Before, now[c.Node].NodeState) {
-			return fmt.Errorf("%s; look again", changedSince(c.Node, now[c.Node].NodeState))
+			return fmt.Errorf("%s; check it and try again", changedSince(c.Node, now[c.Node].NodeState))
 		}
 	}
 	_, err := e.vet(p.Changes)
@@ -112,20 +112,20 @@ func changed(was, is cluster.NodeState) bool {
 
 func changedSince(node string, now cluster.NodeState) string {
 	if now.Reason == "" {
-		return fmt.Sprintf("%s has changed since, and is now %s", node, now.Native)
+		return fmt.Sprintf("%s has changed in the meantime, and is now %s", node, now.Native)
 	}
-	return fmt.Sprintf("%s has changed since, and is now %s (%s: %s)", node, now.Native, now.ReasonBy, now.Reason)
+	return fmt.Sprintf("%s has changed in the meantime, and is now %s (%s: %s)", node, now.Native, now.ReasonBy, now.Reason)
 }
 
 func resultOf(c cluster.Change, after cluster.NodeState, sendErr error) cluster.Result {
 	r := cluster.Result{Node: c.Node, Effect: cluster.NotDone, After: after}
 	switch {
 	case c.Action == cluster.Undrain && c.Before.Drain && !after.Drain && after.Down:
-		r.Detail = "it is no longer drained, but is still down, and takes work again as soon as it is up"
+		r.Detail = "it is no longer drained, but is still down, and will take jobs as soon as it is up"
 	case achieved(c, after) && c.Stays != "":
 		r.Effect, r.Detail = cluster.Held, "your reason is removed, but "+c.Stays
 	case achieved(c, after) && c.Action == cluster.Undrain && c.Workflow != nil && after.NotResponding:
-		r.Effect, r.Detail = cluster.Done, "it passed its tests, and takes jobs once it answers the scheduler"
+		r.Effect, r.Detail = cluster.Done, "it passed its tests, and will take jobs when it responds to the scheduler"
 	case achieved(c, after) && changed(c.Before, after):
 		r.Effect = cluster.Done
 	case achieved(c, after):

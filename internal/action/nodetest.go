@@ -51,7 +51,7 @@ func (e *Executor) PlanTests(ctx context.Context, req cluster.Request) (cluster.
 		if p.Pairs {
 			t.Tests.Pair = new(cluster.TestPair)
 		}
-		note(&p, "Tests", "each node runs those of these commands that it has")
+		note(&p, "Tests", "each node runs the test commands that are installed on it")
 		p.Commands = e.opts.Tasks.Commands(t)
 	}
 	return p, nil
@@ -95,7 +95,7 @@ func (e *Executor) whyUntestable(m cluster.Machine) string {
 	case m.Name == "":
 		return "the scheduler no longer lists it"
 	case claim.ID != "" && !e.needsPerson(m.Name, claim):
-		return fmt.Sprintf("a %s by %s is working on it; `gpuctl repairs` shows how far it is", claim.Kind, claim.Owner)
+		return fmt.Sprintf("a %s by %s is working on it; `gpuctl repairs` shows the progress", claim.Kind, claim.Owner)
 	case m.Busy && m.InService():
 		return "a job is running on it; test it when it is idle, or drain it first"
 	case m.Busy:
@@ -129,7 +129,7 @@ func (e *Executor) RunTests(ctx context.Context, p cluster.Plan, progress func(r
 	intent := newEntry(p, e.User(), e.entryTime())
 	if !p.Empty() {
 		if err := e.opts.Journal.append(intent); err != nil {
-			return nil, fmt.Errorf("nothing was tested, because it could not be journalled: %w", err)
+			return nil, fmt.Errorf("nothing was tested, because the journal could not be written: %w", err)
 		}
 	}
 

@@ -26,7 +26,7 @@ func (t *tester) testInPairs(ctx context.Context, nodes []string) []cluster.Test
 	for _, node := range nodes {
 		kind := kindOf(t.e.opts.Assessment().Node(node))
 		p.kinds[node] = kind
-		p.results[node] = p.unknown(node, "no other node with the same GPUs and rails was tested with it; add one")
+		p.results[node] = p.unknown(node, "no other node with the same GPUs and rails is in this test; add one")
 		if server, ok := single[kind]; ok {
 			trials = append(trials, &trial{nodes: []string{server, node}})
 			delete(single, kind)

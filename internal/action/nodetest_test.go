@@ -132,7 +132,7 @@ func TestPairsFindTheSlowNodes(t *testing.T) {
 func TestAnUnreachableNodeDoesNotCostItsPartnerTheResult(t *testing.T) {
 	b := newTestBench(t)
 	b.refuses, b.gbps = "n1", func(string, string) float64 { return 390 }
-	expectStarts(t, b.test(true, "n1 n2 n3 n4"), "n1 unknown: the tests could not be run or followed: permission denied")
+	expectStarts(t, b.test(true, "n1 n2 n3 n4"), "n1 unknown: the tests could not be started or monitored: permission denied")
 }
 
 func TestNodesThatOthersUseAreNotTested(t *testing.T) {

@@ -132,7 +132,7 @@ func (t *tester) advance(ctx context.Context, tr *trial, fleet map[string]cluste
 	case err == nil:
 		tr.heardAt = now
 	case now.Sub(tr.heardAt) > silenceLimit || tr.startErr != nil:
-		t.abort(ctx, tr, "the tests could not be run or followed: "+cmp.Or(tr.startErr, err).Error())
+		t.abort(ctx, tr, "the tests could not be started or monitored: "+cmp.Or(tr.startErr, err).Error())
 	}
 }
 
@@ -223,11 +223,11 @@ func whyNotServed(status cluster.TaskStatus) string {
 	case out != nil && out.Code == 0:
 		return ""
 	case out != nil:
-		return "its end of the test did not run: " + lastLines(out.Stderr)
+		return "its side of the test did not run: " + lastLines(out.Stderr)
 	case status.State == cluster.TaskEnded && len(status.Outputs) > 0:
 		return "ib_write_bw is not installed"
 	default:
-		return "its end of the test did not run: " + cmp.Or(lastLines(status.Log), "it was interrupted")
+		return "its side of the test did not run: " + cmp.Or(lastLines(status.Log), "it was interrupted")
 	}
 }
 

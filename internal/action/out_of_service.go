@@ -60,10 +60,10 @@ func (e *Executor) guardSize(p *cluster.Plan, fleet map[string]cluster.Machine) 
 	case !overATenth(slices.Concat(names, earlier), fleet):
 		return
 	case len(earlier) == 0:
-		p.Large = fmt.Sprintf("%d nodes are over a tenth of %s", count, p.Cluster)
+		p.Large = fmt.Sprintf("%d nodes are more than 10%% of %s", count, p.Cluster)
 	default:
-		p.Large = fmt.Sprintf("with %s that gpuctl took out in the last hour, %d nodes are over a tenth of %s",
-			textfmt.Count(len(earlier), "node"), count, p.Cluster)
+		p.Large = fmt.Sprintf("%d nodes are more than 10%% of %s, counting %s that gpuctl took out of service in the last hour",
+			count, p.Cluster, textfmt.Count(len(earlier), "node"))
 	}
 	p.Confirmation = confirmCount(count)
 }
@@ -122,7 +122,7 @@ func (e *Executor) noteImpact(p *cluster.Plan, ifBusy, ifEmpty string) {
 		note(p, "Findings", textfmt.FirstFew(findings))
 	}
 	if disputed != nil {
-		warn(p, "the sources disagree about "+hostlist.Fold(disputed)+"; the finding's evidence says how")
+		warn(p, "the sources disagree about "+hostlist.Fold(disputed)+"; see the finding's evidence")
 	}
 	if jobs != nil {
 		note(p, "Jobs", textfmt.FirstFew(jobs)+". "+ifBusy)
@@ -130,7 +130,7 @@ func (e *Executor) noteImpact(p *cluster.Plan, ifBusy, ifEmpty string) {
 		note(p, "Jobs", "none that gpuctl can see."+ifEmpty)
 	}
 	if reasons != nil {
-		note(p, "Adds to", textfmt.FirstFew(reasons))
+		note(p, "Old reason", textfmt.FirstFew(reasons)+". Your reason is added to it.")
 	}
 }
 

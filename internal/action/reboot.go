@@ -15,7 +15,7 @@ func (reboot) spec() Spec {
 	return Spec{
 		Action: cluster.Reboot, TakesOutOfService: true, ReadsNodes: true, Irreversible: true, Question: "Reboot %s?", Verb: "reboot",
 		Summary: "Drain nodes, and reboot each one when its jobs have ended", Force: forceHelp,
-		Reverse: cluster.Undrain, ReverseHint: "calls that off, until it begins",
+		Reverse: cluster.Undrain, ReverseHint: "cancels the reboot, if it has not begun",
 	}
 }
 
@@ -34,7 +34,7 @@ func (reboot) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		case m.Off:
 			return fmt.Errorf("%s is powered off, so there is nothing to reboot", name)
 		case m.Reboot:
-			skip(p, m, cluster.Unchanged, "a reboot has been asked for already")
+			skip(p, m, cluster.Unchanged, "a reboot is already requested")
 			continue
 		}
 		c := cluster.Change{Node: name, Action: cluster.Reboot, Before: m.NodeState, Resumes: resumes(assessment, m)}
@@ -51,7 +51,7 @@ func (reboot) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		note(p, "Afterwards", hostlist.Fold(resume)+" will take jobs again")
 	}
 	if stay != nil {
-		note(p, "Afterwards", hostlist.Fold(stay)+" will stay out of service until an undrain, which first checks that it is healthy")
+		note(p, "Afterwards", hostlist.Fold(stay)+" will stay out of service until you undrain it, which first checks its health")
 	}
 	return nil
 }
@@ -67,5 +67,5 @@ func resumes(a *scoring.Assessment, m cluster.Machine) bool {
 }
 
 func (reboot) describe(_ cluster.Plan, done []cluster.Result) string {
-	return sentenceStart(done) + "to reboot once empty."
+	return sentenceStart(done) + "set to reboot when no job is left."
 }

@@ -53,7 +53,7 @@ func (e *Executor) chooseRemedy(req cluster.Request, node string, earlier []*clu
 	switch repeated := lastRepairFor(earlier, w.Faults); {
 	case w.Remedy == cluster.NoRemedy:
 	case w.Remedy == cluster.HandsRemedy, beyondRepair && !req.Forced:
-		w.Stop = "no reset or reboot fixes this fault, so the hardware needs a person: " + w.Summary
+		w.Stop = "a reset or a reboot cannot fix this fault, so a person must check the hardware: " + w.Summary
 	case repeated != nil && e.opts.Now().Sub(repeated.Time) < repeatWindow && !req.Forced:
 		w.Stop = fmt.Sprintf("the node already had a %s for this fault %s ago: %s",
 			repeated.Action, textfmt.Duration(max(0, e.opts.Now().Sub(repeated.Time))), w.Summary)
@@ -101,6 +101,6 @@ func describeRemedy(w cluster.Workflow) string {
 	case w.Remedy == cluster.RebootRemedy:
 		return "reboot"
 	default:
-		return "none, only the tests"
+		return "none; only run the tests"
 	}
 }

@@ -58,7 +58,7 @@ func (repair) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		note(p, "Remedy", hostlist.Fold(r.nodesByRemedy[text])+": "+text)
 	}
 	if p.Changes != nil {
-		note(p, "Afterwards", "a node returns to service, and loses its reason, only if it passes its tests")
+		note(p, "Afterwards", "a node returns to service only if it passes its tests. Its reason is then cleared")
 		e.noteLimits(ctx, p)
 	}
 	return nil
@@ -109,7 +109,7 @@ func (e *Executor) noteLimits(ctx context.Context, p *cluster.Plan) {
 		return
 	}
 	if e.opts.Tasks == nil {
-		warn(p, "gpuctl does not log in to nodes here, so it only drains, and then names the other steps")
+		warn(p, "gpuctl does not log in to nodes here, so it only drains the node, and then lists the steps that are left for you")
 		return
 	}
 	node, remedy := p.Repairs[at].Node, p.Repairs[at].Workflow.Remedy
@@ -122,7 +122,7 @@ func (e *Executor) noteLimits(ctx context.Context, p *cluster.Plan) {
 		problems = append(problems, errors.New(node+" has no active test installed, so it will not be returned to service"))
 	}
 	if err == nil && remedy == cluster.ResetRemedy && !found.Allows(cluster.ResetRight) {
-		problems = append(problems, errors.New("you may not reset a GPU on "+node+"; `gpuctl doctor` lists the missing rights"))
+		problems = append(problems, errors.New("you may not reset a GPU on "+node+"; `gpuctl doctor` lists the missing permissions"))
 	}
 	if remedy == cluster.RebootRemedy || p.Reboots {
 		problems = append(problems, e.opts.Drainer.May(ctx, cluster.Reboot))

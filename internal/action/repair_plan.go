@@ -31,10 +31,10 @@ func (r *repairPlanner) add(m cluster.Machine) error {
 		r.resume(m, finished, "none, because this repair has already returned it")
 		return nil
 	case known && r.continues(current) && !current.Over():
-		r.resume(m, current, "its repair goes on from "+string(current.Stage))
+		r.resume(m, current, "its repair resumes at the stage "+string(current.Stage))
 		return nil
 	case intact && current.Over() && !r.startsOver(current):
-		r.resume(m, current, "none, because its last repair stopped. After a fix, --remedy none tests and returns it")
+		r.resume(m, current, "none, because its last repair stopped. After you fix the node, use --remedy none to test and return it")
 		return nil
 	case r.Forced:
 	case claim.ID != "" && !current.Over():
@@ -43,7 +43,7 @@ func (r *repairPlanner) add(m cluster.Machine) error {
 		return nil
 	case !intact && r.heldByOthers(m):
 		r.Forceable = true
-		why := "someone else holds the node (" + cmp.Or(r.reasonWithAuthor(m.Name, m.NodeState), "no reason given") + "); --force repairs it anyway"
+		why := "someone else took the node out of service (" + cmp.Or(r.reasonWithAuthor(m.Name, m.NodeState), "no reason given") + "); --force repairs it anyway"
 		w := diagnose(r.opts.Assessment(), m.Name)
 		w.ID, w.Kind, w.Ticket, w.Stop = r.id, cluster.Repair, r.Ticket, why
 		r.Repairs = append(r.Repairs, cluster.PlannedRepair{Node: m.Name, State: m.NodeState, Workflow: w, Held: true})
@@ -55,7 +55,7 @@ func (r *repairPlanner) add(m cluster.Machine) error {
 
 func underWay(claim cluster.RepairClaim, current *cluster.RepairStatus, mine bool) string {
 	if mine {
-		return fmt.Sprintf("your %s of it is under way, and the command that began it resumes it; --force begins a new repair", claim.Kind)
+		return fmt.Sprintf("your %s of this node is in progress; run the same command again to resume it, or add --force to start a new repair", claim.Kind)
 	}
 	return fmt.Sprintf("%s has claimed it for a %s (%s); --force takes it over", claim.Owner, claim.Kind, cmp.Or(string(current.Stage), claim.ID))
 }
@@ -123,7 +123,7 @@ func (r *repairPlanner) start(m cluster.Machine, previous *cluster.RepairStatus)
 		return err
 	}
 	if m.Reboot {
-		skip(r.Plan, m, cluster.NotDone, "it is to reboot, which may return it to service; repair it afterwards")
+		skip(r.Plan, m, cluster.NotDone, "it is about to reboot, which may return it to service; repair it afterwards")
 		return nil
 	}
 	w, err := r.chooseRemedy(r.Request, m.Name, r.log.byNode[m.Name])

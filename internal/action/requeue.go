@@ -40,9 +40,9 @@ func (e *Executor) readRequeuable(ctx context.Context, id string) (*cluster.Job,
 	case err != nil:
 		return nil, err
 	case j.State != cluster.Running: // Slurm would rerun a job that has just completed
-		return nil, fmt.Errorf("job %s is %s, and only one that is running is requeued", j.ID, j.State)
+		return nil, fmt.Errorf("job %s is %s, and only a running job can be requeued", j.ID, j.State)
 	case j.Interactive:
-		return nil, fmt.Errorf("job %s is interactive, so there is no script to run again; its owner, %s, must start it anew", j.ID, j.User)
+		return nil, fmt.Errorf("job %s is interactive, so there is no script to run again; its owner, %s, must start it again", j.ID, j.User)
 	case j.NoRequeue:
 		return nil, fmt.Errorf("job %s may not be requeued (--no-requeue, or JobRequeue=0); ask its owner, %s, to submit it again", j.ID, j.User)
 	default:
@@ -57,17 +57,17 @@ func (requeue) plan(ctx context.Context, e *Executor, p *cluster.Plan) (err erro
 	}
 	assessment := e.opts.Assessment()
 	j := assessment.Snapshot.Site.OnOurClock(p.Job)
-	p.Confirmation = cluster.Confirmation{Text: j.ID, Description: "its id"}
+	p.Confirmation = cluster.Confirmation{Text: j.ID, Description: "the job's id"}
 	note(p, "Job", describeJob(j))
 	switch f := stalledBy(assessment, j); {
 	case f == nil:
-		warn(p, "nothing that gpuctl sees has stalled it")
+		warn(p, "gpuctl sees no fault that has stalled this job")
 	case f.Node != nil && !f.Handled():
-		warn(p, f.Node.Name+" still takes jobs, so this one may land there again; drain it first")
+		warn(p, f.Node.Name+" still takes jobs, so this job may start there again; drain the node first")
 	default:
 		note(p, "Stalled by", f.Subject()+", "+f.Summary)
 	}
-	note(p, "Work lost", workLost(assessment, j)+" Its output file is written over, unless it was opened to append.")
+	note(p, "Work lost", workLost(assessment, j)+" The job overwrites its output file, unless it uses --open-mode=append.")
 	return nil
 }
 
@@ -91,7 +91,7 @@ func workLost(a *scoring.Assessment, j *cluster.Job) string {
 	}
 	ran := max(0, a.Snapshot.Time.Sub(j.Start))
 	if interval := a.Settings.CheckpointInterval; interval < ran {
-		return "up to " + cost(interval) + ", if it saves that often. No checkpoint was seen; without one, " + cost(ran) + "."
+		return "up to " + cost(interval) + ", if the job saves a checkpoint that often. No checkpoint was seen; without one, the loss is " + cost(ran) + "."
 	}
 	return "up to " + cost(ran) + ". No checkpoint was seen."
 }
@@ -117,5 +117,5 @@ func (requeue) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier 
 }
 
 func (requeue) describe(p cluster.Plan, _ []cluster.Result) string {
-	return "Job " + p.Job.ID + " is back in the queue. It starts again once the scheduler lets it, as a rule after two minutes."
+	return "Job " + p.Job.ID + " is back in the queue. The scheduler usually waits two minutes before it can start again."
 }

@@ -56,7 +56,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: current.Workflow, Resumes: true})
 			resumed = append(resumed, name)
 		case earlier != nil && completed(log.byNode[name], earlier, p.Reboots):
-			skip(p, m, cluster.Unchanged, "it has had this command already")
+			skip(p, m, cluster.Unchanged, "this command has already run on it")
 			done = append(done, name)
 		case earlier != nil: // the result lists it with the reason why it stopped
 			p.Repairs = append(p.Repairs, cluster.PlannedRepair{Node: name, State: m.NodeState, Workflow: earlier.Workflow, Resumes: true})
@@ -71,7 +71,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		}
 	}
 	if done != nil {
-		note(p, "Done", hostlist.Fold(done)+" had this command for this reason. To run it again, give another reason")
+		note(p, "Done", "this command has already run on "+hostlist.Fold(done)+" with this reason. To run it again, give another reason")
 	}
 	if resumed != nil {
 		note(p, "Resumes", hostlist.Fold(resumed))
@@ -80,7 +80,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		warn(p, "the command may have run on "+hostlist.Fold(doubtful)+", but the roll did not finish there. To run it again, give another reason")
 	}
 	if out != nil {
-		warn(p, "the roll leaves out the nodes that are out of service or powered off: "+hostlist.Fold(out))
+		warn(p, "the roll skips the nodes that are out of service or powered off: "+hostlist.Fold(out))
 	}
 	if toStart == nil {
 		return nil
@@ -88,7 +88,7 @@ func (roll) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	count := textfmt.Count(len(toStart), "node")
 	note(p, "Nodes", fmt.Sprintf("%s, at most %d at a time, empty ones first. Running jobs finish", count, p.Max))
 	if atOnce := toStart[:min(p.Max, len(toStart))]; overATenth(atOnce, fleet) {
-		p.Large = fmt.Sprintf("%d nodes at once are over a tenth of %s", len(atOnce), p.Cluster)
+		p.Large = fmt.Sprintf("%d nodes at once are more than 10%% of %s", len(atOnce), p.Cluster)
 		p.Confirmation = confirmCount(len(atOnce))
 	}
 	e.noteLimits(ctx, p)
@@ -200,7 +200,7 @@ func whyNotRolled(m cluster.Machine, failed int) string {
 	case failed > 0:
 		return "not started, because the roll stopped after " + textfmt.Count(failed, "failure")
 	default:
-		return "not started, because another roll has as many of these nodes out as --max allows"
+		return "not started, because another roll already has --max of these nodes out of service"
 	}
 }
 
@@ -222,7 +222,7 @@ func (e *Executor) claimNodes(ctx context.Context, roll cluster.Plan, nodes []cl
 			}
 		}
 		if outForRoll(p, now)+len(p.Changes) > p.Max {
-			return errors.New("another gpuctl has taken more of the roll's nodes out")
+			return errors.New("another gpuctl has taken more of the roll's nodes out of service")
 		}
 		return e.checkUnchanged(p, now)
 	})

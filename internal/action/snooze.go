@@ -26,12 +26,12 @@ func (e *Executor) Snooze(s cluster.SnoozeRequest) error {
 	entry.Finding = &entryFinding{ID: s.Finding, Verdict: s.Verdict, Extent: s.Extent}
 	switch {
 	case s.For == 0 && assessment.Snapshot.Snoozes()[s.Finding] == nil:
-		return fmt.Errorf("%s is not snoozed; `gpuctl journal` lists what has been", s.Finding)
+		return fmt.Errorf("%s is not snoozed; `gpuctl journal` lists the snoozes", s.Finding)
 	case s.For == 0:
 	case s.For < time.Minute || s.For > maxSnooze:
-		return errors.New("a snooze lasts from 1m to 90d")
+		return errors.New("a snooze must last from 1m to 90d")
 	case strings.TrimSpace(s.Note) == "" || len(s.Note) > maxNoteBytes:
-		return fmt.Errorf("a snooze needs a note of at most %d bytes, for whoever comes next", maxNoteBytes)
+		return fmt.Errorf("a snooze needs a note of at most %d bytes, to tell your team why", maxNoteBytes)
 	case s.Verdict == "" && !assessment.MayShowLater(s.Finding):
 		return fmt.Errorf("there is no finding %s; %s", s.Finding, listFindings(assessment))
 	default:
@@ -50,7 +50,7 @@ func (e *Executor) newNote(action cluster.Action, text string) entry {
 
 func (e *Executor) appendNote(note entry) error {
 	if err := e.opts.Journal.append(note); err != nil {
-		return fmt.Errorf("it could not be journalled: %w", err)
+		return fmt.Errorf("the journal could not be written: %w", err)
 	}
 	e.opts.Observe(cluster.Update{Journal: e.opts.Journal.ReadIfChanged()})
 	return nil
@@ -74,7 +74,7 @@ func listFindings(a *scoring.Assessment) string {
 	for i, f := range a.Findings {
 		ids[i] = f.ID
 	}
-	return "there are: " + textfmt.FirstFew(ids)
+	return "the current findings are: " + textfmt.FirstFew(ids)
 }
 
 func localUser() string {

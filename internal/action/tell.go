@@ -109,7 +109,7 @@ func (tell) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier {
 }
 
 func (tell) describe(p cluster.Plan, done []cluster.Result) string {
-	text := "The message about job " + p.Job.ID + " is sent, for " + p.Job.User + "."
+	text := "The message about job " + p.Job.ID + " was sent to " + p.Job.User + "."
 	if detail := done[0].Detail; detail != "" {
 		text += " But " + detail + "."
 	}

@@ -70,7 +70,7 @@ func (e *Executor) lastDrain() map[string]drainRecord {
 
 func (undo) describe(_ cluster.Plan, done []cluster.Result) string {
 	if at := slices.IndexFunc(done, func(r cluster.Result) bool { return !r.After.InService() }); at >= 0 {
-		return sentenceStart(done) + "as before the drain: out of service (" + done[at].After.Reason + ")."
+		return sentenceStart(done) + "still out of service, as before the drain (" + done[at].After.Reason + ")."
 	}
 	return sentenceStart(done) + "back in service."
 }

@@ -34,13 +34,13 @@ func (undrain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	for _, list := range []struct {
 		what  string
 		items []string
-	}{{"its finding still stands: ", u.findings}, {"it stays out of service: ", u.staying}} {
+	}{{"there is still a finding: ", u.findings}, {"it stays out of service: ", u.staying}} {
 		if list.items != nil {
 			warn(p, list.what+textfmt.FirstFew(list.items))
 		}
 	}
 	if u.unread != nil {
-		warn(p, hostlist.Fold(u.unread)+" could not be read, so nothing shows that it is healthy")
+		warn(p, hostlist.Fold(u.unread)+" could not be read, so its health is unknown")
 	}
 	if u.untested != nil {
 		warn(p, "this ends a repair or a roll before the node has passed its tests: "+textfmt.FirstFew(u.untested))
@@ -119,7 +119,7 @@ func (u *undrainPlanner) keepDrained(m cluster.Machine, h hold) {
 	u.staying = append(u.staying, m.Name+" ("+held+")")
 	why := fmt.Sprintf("it stays out of service for another reason (%s); --force returns it", held)
 	if m.Reboot {
-		why += ", and calls its reboot off"
+		why += ", and cancels its reboot"
 	}
 	if len(h.own) == 0 || sameReason(h.rest.Reason, m.Reason) {
 		skip(u.Plan, m, cluster.Held, why)
@@ -129,7 +129,7 @@ func (u *undrainPlanner) keepDrained(m cluster.Machine, h hold) {
 }
 
 func stillFaulty(f *scoring.Finding) string {
-	return "it still has a finding whose verdict is drain (" + f.Summary + "); --force returns it anyway"
+	return "it is still faulty (" + f.Summary + "); --force returns it anyway"
 }
 
 // recheck also refuses a node that has gained a drain finding since the plan was made.

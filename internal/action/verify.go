@@ -51,5 +51,5 @@ func unverifiedDetail(what string, err error) string {
 }
 
 func unansweredDetail(what string, err error) string {
-	return fmt.Sprintf("the outcome is unknown: the command got no answer (%v), and may yet take effect; check the %s before trying again", err, what)
+	return fmt.Sprintf("the outcome is unknown: the command got no answer (%v), and may still take effect; check the %s before trying again", err, what)
 }

@@ -26,7 +26,7 @@ func (w *workflow) step(ctx context.Context) error {
 	case w.machine.InService():
 		return w.abandon(ctx, "someone returned the node to service before it had passed its tests")
 	case !sameReason(w.machine.Reason, w.Reason):
-		return w.abandon(ctx, "someone else holds the node now: "+w.e.reasonWithAuthor(w.Node, w.machine.NodeState))
+		return w.abandon(ctx, "someone else has changed the node's reason: "+w.e.reasonWithAuthor(w.Node, w.machine.NodeState))
 	case w.e.opts.Tasks == nil:
 		return w.escalate(ctx, w.manualSteps())
 	case isTask(last.Action) && w.pending():
@@ -147,7 +147,7 @@ func (w *workflow) followReboot(ctx context.Context) error {
 	case rebooted:
 		return w.beginTests(ctx)
 	case last.Effect == cluster.Done:
-		return w.escalate(ctx, "someone called the reboot off")
+		return w.escalate(ctx, "someone cancelled the reboot")
 	case !w.isEmpty():
 		return nil
 	default: // the scheduler never got the request
@@ -172,7 +172,7 @@ func (w *workflow) returnToService(ctx context.Context) error {
 		return err
 	}
 	if w.machine.NotResponding {
-		return w.wait(ctx, "the node passed its tests, but does not answer the scheduler", unreachableLimit)
+		return w.wait(ctx, "the node passed its tests, but does not respond to the scheduler", unreachableLimit)
 	}
 	switch found, err := w.e.inspect(ctx, w.Node); {
 	case err != nil:
@@ -236,7 +236,7 @@ func (w *workflow) manualSteps() string {
 	steps = append(steps, "save its kernel log and run nvidia-bug-report.sh")
 	switch {
 	case w.Stop != "":
-		steps = append(steps, "have the hardware looked at")
+		steps = append(steps, "have someone check the hardware")
 	case w.Remedy == cluster.ResetRemedy:
 		steps = append(steps, "reset "+strings.Join(w.GPUs, " and ")+" with `nvidia-smi --gpu-reset`")
 	case w.Remedy == cluster.RebootRemedy:

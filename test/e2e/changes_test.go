@@ -63,7 +63,7 @@ func testHolds(t *testing.T, l *lab.Lab) {
 	gpus[5].Lost = true
 	expect.OK(t, l.SetGPUs("gpu0003", gpus))
 	_, stderr = u.run(1, "undrain", "gpu[0001-0003]", "--yes")
-	expect.Contains(t, stderr, "gpu0001 ("+rma+")", "gpu0003: it still has a finding whose verdict is drain (GPU 5: lost); --force")
+	expect.Contains(t, stderr, "gpu0001 ("+rma+")", "gpu0003: it is still faulty (GPU 5: lost); --force")
 	expectState("gpu0001", "drained", rma)
 	expectState("gpu0002", "idle", "none")
 	expectState("gpu0003", "drained", "firmware")

@@ -28,7 +28,7 @@ func testXid(t *testing.T, l *lab.Lab) {
 	term.await("No problems found on 32 GPUs. Xids .the kernel log. not read on 1 node")
 	expect.OK(t, l.LogXid("gpu0002", 5, 79, fallenOffBus))
 	term.await(`> ✖ critical gpu0002 GPU 5 fell off the bus \(Xid 79\) stalls 8 GPUs ` + id)
-	term.press("D").await("Q offers to requeue it")
+	term.press("D").await("Q to requeue it")
 	_, reason := l.NodeState(t, "gpu0002")
 	expect.Equal(t, reason, "gpuctl: Xid 79 on GPU 5")
 	expect.OK(t, term.press("q").cmd.Wait())
@@ -131,7 +131,7 @@ func testSwitch(t *testing.T, l *lab.Lab) {
 		expect.OK(t, l.SetPort(node, "mlx5_1", lab.Port{Down: true}))
 	}
 	term.await("> (?:▲ warning|✖ critical) leaf1 mlx5_1/1 switch fault: 3 ports down on 3 nodes")
-	term.press("D").await("drains none of its 3 nodes")
+	term.press("D").await("not about one node")
 	expect.OK(t, term.press("q").cmd.Wait())
 	expect.Equal(t, l.Run(t, "root", "sinfo", "-h", "-R"), "")
 }
@@ -156,7 +156,7 @@ func testSnoozeCheckAndHandover(t *testing.T, l *lab.Lab) {
 	_, stderr := u.run(1, "snooze", "gpu-lost/gpu0001", "--note", "x")
 	expect.Contains(t, stderr, "there are: nvlink-down/gpu0001")
 	_, stderr = u.run(0, "snooze", "port-flapping/gpu0002", "--note", "x") // gpuctl serve may have found a fault that one reading cannot show.
-	expect.Contains(t, stderr, "although this reading does not show it")
+	expect.Contains(t, stderr, "although gpuctl does not see that finding now")
 	u.run(0, "snooze", "nvlink-down/gpu0001", "--for", "2h", "--note", "[see](ticket) <b>|", "--read-only")
 	u.run(1, "status", "--check")
 	u.run(0, "drain", "gpu0004", "--reason", "fan", "--yes")

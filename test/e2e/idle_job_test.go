@@ -33,7 +33,7 @@ func testCancel(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, stderr, "may be doing useful work", "add --yes")
 
 	_, stderr = u.run(0, "cancel", array+"_4", "--yes")
-	expect.Contains(t, stderr, "because it is pending")
+	expect.Contains(t, stderr, "because the job is pending")
 	expect.Equal(t, l.Run(t, "root", "squeue", "-h", "-r", "-j", array, "-S", "i", "-t", "PD", "-o", "%K"), "2\n3\n5")
 	record := u.report("journal").Items[0]
 	expect.Equal(t, fmt.Sprint(record["action"], " ", record["job"], " ", record["result"]), "cancel "+array+"_4 done")

@@ -87,7 +87,7 @@ func testKubeDrain(t *testing.T, l *kubelab.Lab) {
 	}
 	u := onKubernetes(t, l.Admin)
 	_, stderr := u.run(0, "drain", "gpu-1", "--reason", "it's hot", "--dry-run")
-	expect.Contains(t, stderr, "jobs: ml/train train (ml, 4 GPUs). Running jobs go on")
+	expect.Contains(t, stderr, "jobs: ml/train train (ml, 4 GPUs). Running jobs continue")
 	expect.Equal(t, cordon(), "|")
 
 	// The kubectl command that the dry run prints must do the same, even if kubectl's own config has a context of that name.

@@ -74,6 +74,30 @@ func testEveryTool(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, overSSH, "full in no job")
 	journal := u.report("journal")
 	expect.Equal(t, [][]any{column(journal, "action"), column(journal, "result")}, [][]any{{"test", "test"}, {"done", "done"}})
+
+	testExec(t, u)
+}
+
+// testExec runs commands on two nodes over SSH, as alice.
+func testExec(t *testing.T, u *user) {
+	t.Helper()
+	login := u.flags // These flags must come before "--".
+	u.flags = nil
+	exec := func(code int, args ...string) string {
+		out, _ := u.run(code, slices.Concat(login, []string{"exec", "gpu[0001-0002]", "--yes"}, args)...)
+		return out
+	}
+	expect.Equal(t, exec(0, "--", "id", "-un"), "gpu[0001-0002] (2 nodes): exit status 0\n  alice\n")
+	expect.Equal(t, exec(3, "--", `echo "it's" broken >&2; exit 7`), "gpu[0001-0002] (2 nodes): exit status 7\n  it's broken\n")
+
+	var e envelope
+	expect.OK(t, json.Unmarshal([]byte(exec(3, "--timeout", "1s", "-o", "json", "--", "sleep 60")), &e))
+	expect.Equal(t, column(e, "result"), []any{"timed-out"})
+	expect.Equal(t, slices.Sorted(maps.Keys(e.Items[0])), slices.Sorted(slices.Values(keysOf(fieldsOf("exec")))))
+
+	u.flags = login
+	journal := u.report("journal", "--filter", "action=exec node=gpu0002")
+	expect.Equal(t, column(journal, "detail"), []any{"exit status 0", "exit status 7", "timed out after 1s"})
 }
 
 func testNoPass(t *testing.T, l *lab.Lab) {

@@ -76,6 +76,7 @@ func shapes() []shape {
 		{name: "drain", fields: resultsByID(cluster.Plan{}), note: "`undrain` and `reboot` print the same."},
 		{name: "requeue", fields: resultsByID(cluster.Plan{Job: new(cluster.Job)}), note: "`cancel` and `tell` print the same."},
 		{name: "evict", fields: resultsByID(cluster.Plan{Request: cluster.Request{Action: cluster.Evict}})},
+		{name: "exec", fields: table.Specs(present.OutputGroups()), note: "The largest group comes first. With `--dry-run` it prints the fields of `drain`."},
 		{name: "test", fields: table.Specs(present.TestResults()), note: "With `--dry-run` it prints the fields of `drain`."},
 		{name: "repair", fields: table.Specs(present.RepairResults(nil)), note: "`roll` prints the same. With `--dry-run` both print the fields of `drain`."},
 		{name: "journal", fields: table.Specs(present.Journal()), note: "The oldest comes first."},

@@ -180,7 +180,7 @@ func testRepairWithoutAPass(t *testing.T, l *lab.Lab) {
 	for range 2 { // The second run repeats nothing.
 		stopped := root.start(t, "repair", "gpu[0001-0004]", "--force").wait(3)
 		expect.Equal(t, column(stopped, "stage"), []any{"needs-person", "needs-person", "needs-person", "needs-person"})
-		for i, why := range []string{"the dcgmi test failed", "the result of the dcgmi test is unknown", "no active test", "the hardware needs a person"} {
+		for i, why := range []string{"the dcgmi test failed", "the result of the dcgmi test is unknown", "no active test", "a person must check the hardware"} {
 			expect.Contains(t, stopped.Items[i]["detail"].(string), why)
 			expectState(t, l, l.Nodes[i], "drained")
 		}
@@ -240,7 +240,7 @@ func testRepairRespectsOthers(t *testing.T, l *lab.Lab) {
 	root, olga := sshUser(t, l, "root"), sshUser(t, l, "olga")
 	l.Run(t, "olga", "scontrol", "update", "nodename=gpu0001", "state=drain", "reason=replace DIMM B3")
 	held := root.start(t, "repair", "gpu0001", "--remedy", "reboot").wait(3).Items[0]
-	expect.Contains(t, held["detail"].(string), "someone else holds the node", "replace DIMM B3")
+	expect.Contains(t, held["detail"].(string), "someone else took the node out of service", "replace DIMM B3")
 	_, reason := l.NodeState(t, "gpu0001")
 	expect.Equal(t, reason, "replace DIMM B3")
 

@@ -58,7 +58,7 @@ func testFailingRoll(t *testing.T, l *lab.Lab) {
 	root := sshUser(t, l, "root")
 	args := []string{"roll", "gpu[0001-0004]", "--run", "echo no such package >&2; exit 100", "--max", "2", "--reason", "driver 580"}
 	_, refusal := root.run(1, append(args, "--yes")...)
-	expect.Contains(t, refusal, "over a tenth")
+	expect.Contains(t, refusal, "more than 10%")
 	stopped := root.start(t, append(args, "--force")...).wait(3)
 	expect.Equal(t, column(stopped, "stage"), []any{"needs-person", "needs-person", nil, nil})
 	expect.Contains(t, fmt.Sprint(column(stopped, "detail")), "exit status 100: no such package", "the roll stopped after 2 failures")

@@ -123,7 +123,7 @@ func TestAHoldThatIsAddedStopsARepair(t *testing.T) {
 		w.after(4*time.Second, func() { w.node("n1").Reason += "; replace a DIMM" })
 		ana := w.newProcess("ana", nil)
 		for range 2 {
-			expect.Contains(t, ana.finish(t, cluster.Request{}).Detail, "someone else holds the node", "replace a DIMM")
+			expect.Contains(t, ana.finish(t, cluster.Request{}).Detail, "someone else", "replace a DIMM")
 		}
 		expect.Equal(t, w.times("reset")+w.times("undrain"), 0)
 	})

@@ -33,7 +33,7 @@ type Action struct {
 	plan   *cluster.Plan // nil until the scheduler has answered
 	reword func(plan cluster.Plan, reason string) cluster.Plan
 
-	reason, confirmation *input.Field
+	reason, command, confirmation *input.Field
 }
 
 // NewAction returns the dialog for a request. It cannot be confirmed before [Action.SetPlan] is called.
@@ -44,10 +44,13 @@ func NewAction(req cluster.Request, reword func(plan cluster.Plan, reason string
 	if len(req.Nodes) <= 1 {
 		subject = strings.Join(req.Nodes, "") + req.JobID
 	}
-	a := &Action{spec: spec, req: req, reword: reword, reason: input.New(req.Reason), confirmation: input.New("")}
+	a := &Action{spec: spec, req: req, reword: reword, reason: input.New(req.Reason), command: input.New(req.Command), confirmation: input.New("")}
 	a.Dialog = &Dialog{content: a, title: fmt.Sprintf(spec.Question, subject), verb: spec.Verb}
 	if spec.TakesOutOfService || spec.TakesMessage {
 		a.addField(a.reason)
+	}
+	if spec.TakesCommand {
+		a.addField(a.command)
 	}
 	return a
 }
@@ -76,14 +79,23 @@ func (a *Action) confirm(d *Dialog) Decision {
 		return Cancel{}
 	case a.spec.TakesOutOfService && a.reason.Value() == "":
 		d.require(a.reason, "A "+d.verb+" needs a reason.")
+	case a.spec.TakesCommand && a.command.Value() == "":
+		d.require(a.command, "Type the command to run.")
 	case typed != a.plan.Confirmation.Text:
 		d.require(a.confirmation, "Type "+a.plan.Confirmation.Text+" to go ahead.")
 	default:
-		plan := a.reword(*a.plan, a.reason.Value())
+		plan := a.typedPlan()
 		plan.Forced = plan.Forced || plan.Large != ""
 		return Execute{plan}
 	}
 	return nil
+}
+
+// typedPlan returns the plan with the reason or the command that the user has typed.
+func (a *Action) typedPlan() cluster.Plan {
+	plan := *a.plan
+	plan.Command = a.command.Value()
+	return a.reword(plan, a.reason.Value())
 }
 
 // write puts the fields and the command first, so that a long list of notes cannot push them out of the window.
@@ -97,11 +109,14 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 	if a.spec.TakesMessage {
 		d.writeField(t, "Message", a.reason)
 	}
+	if a.spec.TakesCommand {
+		d.writeField(t, "Run", a.command)
+	}
 	if a.plan == nil {
 		t.Field("Command", t.Dim.Of("asking the scheduler…"))
 		return
 	}
-	plan := a.reword(*a.plan, a.reason.Value())
+	plan := a.typedPlan()
 	if plan.Large != "" {
 		writeWarning(t, plan.Large)
 	}
@@ -110,7 +125,7 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 		t.Field("Confirm", t.Dim.Of("by typing "+plan.Confirmation.Description+", "+plan.Confirmation.Text))
 		d.writeField(t, "", a.confirmation)
 	case plan.Forceable:
-		t.Field("Overrule", t.Dim.Of("by typing "+forceWord+", to "+a.spec.Force))
+		t.Field("Override", t.Dim.Of("by typing "+forceWord+", to "+a.spec.Force))
 		d.writeField(t, "", a.confirmation)
 	}
 	for _, warning := range plan.Warnings {

@@ -112,7 +112,7 @@ func (d *Dialog) Draw(p *draw.Palette, clusterName string, width, height int) []
 
 	if room := height - draw.FrameSize - len(footer.Lines()); len(body.Lines()) > room {
 		body.Truncate(room - 1)
-		body.Row(p.Dim.Of("… more than the window holds"))
+		body.Row(p.Dim.Of("… enlarge the window to see the rest"))
 	}
 	lines := slices.Concat(body.Lines(), footer.Lines())
 	frame := draw.Frame{Title: d.title, Focused: true, Note: []draw.Span{p.Dim.Of(clusterName)}}

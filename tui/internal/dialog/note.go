@@ -35,5 +35,5 @@ func (c *noteContent) confirm(d *Dialog) Decision {
 
 func (c *noteContent) write(t *draw.Text, d *Dialog) {
 	d.writeField(t, "Note", c.text)
-	t.Field("", t.Dim.Of("It goes in the journal, and shows on the node's page. It cannot be changed later."))
+	t.Field("", t.Dim.Of("The note is saved in the journal, and shown on the node's page. It cannot be changed later."))
 }

@@ -26,7 +26,7 @@ type snoozeContent struct {
 func NewSnooze(f *scoring.Finding, now func() time.Time) *Dialog {
 	c := &snoozeContent{finding: f, now: now, note: input.New(""), duration: input.New("4h")}
 	if f.Snooze != nil {
-		return &Dialog{content: c, title: "End the snooze of " + f.ID + "?", verb: "bring it back"}
+		return &Dialog{content: c, title: "End the snooze of " + f.ID + "?", verb: "end the snooze"}
 	}
 	d := &Dialog{content: c, title: "Snooze " + f.ID + "?", verb: "snooze"}
 	d.addField(c.note)
@@ -41,7 +41,7 @@ func (c *snoozeContent) confirm(d *Dialog) Decision {
 		return Snooze{req}
 	}
 	if req.Note == "" {
-		d.require(c.note, "Say why, for whoever comes next.")
+		d.require(c.note, "Write a note that tells your team why.")
 		return nil
 	}
 	req.For, _ = textfmt.ParseDuration(c.duration.Value())
@@ -62,5 +62,5 @@ func (c *snoozeContent) write(t *draw.Text, d *Dialog) {
 	}
 	d.writeField(t, "Note", c.note)
 	d.writeField(t, "For", c.duration)
-	t.Field("", t.Dim.Of("It goes to the end of the list, and wakes early if it gets worse. Tab moves between the fields."))
+	t.Field("", t.Dim.Of("The finding moves to the end of the list. The snooze ends early if the finding gets worse. Tab moves between the fields."))
 }

@@ -23,6 +23,7 @@ func (c stepContent) confirm(*Dialog) Decision { return StartStep{c.job.ID} }
 
 func (c stepContent) write(t *draw.Text, _ *Dialog) {
 	t.Field("Command", t.Text.Of("srun --overlap --jobid="+c.job.Key.ID+" …, on "+hostlist.Fold(c.job.Nodes)))
-	t.Field("It does", t.Text.Of("One step reads the GPUs every 30 seconds. It shares the job's CPUs, and ends with gpuctl, with the job, or at another i."))
-	t.Field("It leaves", t.Text.Of("A step named gpuctl in the job's accounting. The job's later steps are numbered one higher."))
+	t.Field("Effect", t.Text.Of("One step reads the GPUs every 30 seconds. "+
+		"It shares the job's CPUs. It ends when you quit, when the job ends, or when you press i again."))
+	t.Field("Accounting", t.Text.Of("The job gets a step named gpuctl. The job's later steps are numbered one higher."))
 }
