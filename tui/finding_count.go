@@ -12,6 +12,7 @@ import (
 // A findingCount counts the findings that need attention, as `status --check` does.
 type findingCount struct {
 	critical, warning int
+	draining          int // findings on nodes that are out of service, whose jobs still run there
 	nothingRead       bool
 	unreadNodes       int // counted only if there are no findings
 }
@@ -23,6 +24,9 @@ func countFindings(a *scoring.Assessment) findingCount {
 	for _, f := range a.Findings {
 		switch {
 		case !f.Open():
+			if isProblem(f) {
+				c.draining++
+			}
 		case f.Severity == scoring.SeverityCritical:
 			c.critical++
 		default:
@@ -55,6 +59,8 @@ func (c findingCount) parts() (parts []countPart) {
 		return []countPart{{table.Quiet, "findings unknown", "unknown"}}
 	case c.unreadNodes > 0:
 		return []countPart{{table.Quiet, textfmt.Count(c.unreadNodes, "node") + " not read", textfmt.Thousands(c.unreadNodes) + " unread"}}
+	case c.draining > 0:
+		return []countPart{{table.Quiet, textfmt.Count(c.draining, "finding") + " being handled", textfmt.Thousands(c.draining) + " handled"}}
 	default:
 		return []countPart{{table.Good, "0 open findings", "0"}}
 	}

@@ -121,6 +121,10 @@ func (f *fleetMap) nodesInView() []string {
 	return nil
 }
 
+func (f *fleetMap) listedNodes() []string {
+	return names(f.nodes, func(n *scoring.Node) string { return n.Name })
+}
+
 func (f *fleetMap) Len() int { return len(f.nodes) }
 
 func (f *fleetMap) goTo(cell int) (moved bool) {

@@ -62,7 +62,7 @@ func (b mapBar) paint(p *draw.Palette, l *draw.Line, width, height, row int) {
 // mapLegend returns the first entry, and as many entries for the other symbols as fit in a width.
 func mapLegend(p *draw.Palette, width int, first []draw.Span, last ...draw.Span) []draw.Span {
 	entries := append([]draw.Span{
-		glyph(p, table.Broken), p.Dim.Of(" critical"), glyph(p, table.Warning), p.Dim.Of(" warning"), p.Dim.Of(outGlyph), p.Dim.Of(" out of service"),
+		glyph(p, table.Broken), p.Dim.Of(" faulty"), glyph(p, table.Warning), p.Dim.Of(" suspect"), p.Dim.Of(outGlyph), p.Dim.Of(" out of service"),
 	}, last...)
 	spans := first
 	for entry := range slices.Chunk(entries, 2) {

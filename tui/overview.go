@@ -53,10 +53,12 @@ func overview(s *viewState) *page {
 	return p
 }
 
-// problemsInOrder leaves out the findings that need nobody now: those that are snoozed, or whose nodes are out of service and empty.
 var problemsInOrder = &derived[[]*scoring.Finding]{wholeAssessment, func(d *derivedCache) []*scoring.Finding {
-	return table.Keep(findingsInOrder.in(d), func(f *scoring.Finding) bool { return f.Open() || f.Snooze == nil && len(f.Jobs) > 0 })
+	return table.Keep(findingsInOrder.in(d), isProblem)
 }}
+
+// isProblem reports whether the Overview lists a finding. It leaves out those that are snoozed, or whose nodes are out of service and empty.
+func isProblem(f *scoring.Finding) bool { return f.Open() || f.Snooze == nil && len(f.Jobs) > 0 }
 
 // whyEmpty explains an empty table. It gives the state of the source that fills the table, or otherwise if that source works.
 func (s *viewState) whyEmpty(role cluster.Role, otherwise string) func() draw.Span {

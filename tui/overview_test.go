@@ -47,6 +47,12 @@ func TestAFindingLeavesTheOverviewOnceItsNodeIsOutAndEmpty(t *testing.T) {
 	})
 }
 
+func TestTheHeaderIsNotGreenWhileADrainingNodeStillSlowsAJob(t *testing.T) {
+	workshop(t, "straggler", false, func(c *cockpit) {
+		c.press("d enter").wait(30*time.Second).sees("1 finding being handled", "slows 128 GPUs")
+	})
+}
+
 func TestOneKeyMarksAllNodesThatAFilterMatches(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.press("2 *").sees("64 marked").press("*")
@@ -54,6 +60,8 @@ func TestOneKeyMarksAllNodesThatAFilterMatches(t *testing.T) {
 
 		c.press("/").write("gpu[0020-0022]").press("enter space *").sees("3 marked")
 		expect.Equal(t, c.model.targets(), []string{"gpu0020", "gpu0021", "gpu0022"})
+		c.press("esc esc m /").write("gpu[0030-0032]").press("enter *")
+		expect.Equal(t, c.model.targets(), []string{"gpu0030", "gpu0031", "gpu0032"})
 		c.press("9 *").sees("There are no nodes to mark here", "3 marked")
 	})
 }

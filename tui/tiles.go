@@ -112,7 +112,7 @@ func (s *viewState) goodputTile(t *draw.Text) draw.Frame {
 	}
 	t.Put(s.writeGoodput(t.Line()))
 	all := s.Goodput.Tallies[0]
-	floor := "at worst " + present.Percent(all.FloorPercent())
+	floor := "worst case " + present.Percent(all.FloorPercent())
 	if s.Snapshot.Site.OwnJobsOnly {
 		caption(t, floor+", your jobs only", "your jobs only")
 	} else if s.Snapshot.Accounting.Limitation != "" {

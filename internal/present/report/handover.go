@@ -165,8 +165,8 @@ func (h *Handover) outOfService() section {
 
 // urgency returns a finding's verdict, and its severity if that is critical.
 func urgency(f *scoring.Finding) string {
-	if f.Severity == scoring.SeverityCritical {
-		return f.Verdict.String() + ", " + f.Severity.String()
+	if f.Verdict == scoring.HealthDrain && !f.Handled() {
+		return f.Severity.String() + ", needs a drain"
 	}
-	return f.Verdict.String()
+	return f.Severity.String()
 }
