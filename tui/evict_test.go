@@ -41,7 +41,7 @@ func TestAnEvictionIsShownAndConfirmed(t *testing.T) {
 		c.pause().press("D").sees("an operator will restart it").drained("").pause().press("enter").sees("Press E to evict it").drained(faulty)
 		c.pause().press("E").sees("ml/train-0 on "+faulty+" (8 GPUs) will stop", "stays: its budget allows none").press("enter").sees("Type 1 to go ahead")
 		expect.Equal(t, len(p.left), 2)
-		c.press("1 enter").sees("Asked 1 workload to leave", "its budget allows none")
+		c.press("1 enter").sees("Evicting 1 workload from", "its budget allows none")
 		expect.Equal(t, len(p.left), 1)
 		c.press("8").sees("ml/train-0")
 	})

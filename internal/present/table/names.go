@@ -29,7 +29,7 @@ func FilterNames[T any](columns []Column[T]) (names []string) {
 // allNamed returns the columns that have a name as their heading or their JSON key. There is at least one.
 func allNamed[T any](columns []Column[T], name string) ([]Column[T], error) {
 	name = typedName(name)
-	named := slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return name == "" || c.nested != nil || c.Key != name && c.name() != name })
+	named := slices.DeleteFunc(slices.Clone(columns), func(c Column[T]) bool { return name == "" || c.Key != name && c.name() != name })
 	if len(named) == 0 {
 		return nil, fmt.Errorf("there is no column %q; choose from %s", name, strings.Join(FilterNames(columns), ", "))
 	}
