@@ -64,7 +64,7 @@ func setUpHelp(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
 		Use: globalTopic, Short: "The flags that every command takes",
 		Long: "Every command takes these flags. You can also set each one as an environment variable: " +
-			"--ssh-config is GPUCTL_SSH_CONFIG. For the demo's flags, see `gpuctl demo --help`.",
+			"--ssh-config is GPUCTL_SSH_CONFIG.\nFor the demo's flags, see `gpuctl demo --help`.",
 	}, &cobra.Command{
 		Use: modelTopic, Short: "The flags that describe a model, for job and mfu",
 		Long: "The commands job and mfu take these flags. They describe the model and the training rate, where the job's log does not.",

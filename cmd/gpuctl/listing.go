@@ -45,8 +45,8 @@ type reportFlags struct {
 }
 
 // addListingFlags adds -o, --filter and --sort.
-func addListingFlags(cmd *cobra.Command) *reportFlags {
-	flags := &reportFlags{format: addFormat(cmd, formatName), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
+func addListingFlags(cmd *cobra.Command, moreFormats ...format) *reportFlags {
+	flags := &reportFlags{format: addFormat(cmd, append(moreFormats, formatName)...), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
 	cmd.Flags().StringVar(&flags.sort, "sort", "", "sort by a `COLUMN`: a heading or a JSON key, with - before it for descending order")
 	return flags
 }

@@ -20,7 +20,7 @@ const (
 	exitOK      = 0
 	exitFailure = 1
 	exitUsage   = 2
-	exitUnmet   = 3 // A check or a test did not pass, a node needs a person, or the job that was waited for did not complete.
+	exitUnmet   = 3 // A check, a test or a command on a node did not pass, a node needs a person, or the job that was waited for did not complete.
 	exitFinding = 4 // The job that was waited for has a finding.
 )
 

@@ -29,9 +29,7 @@ type scoreOptions struct {
 	template, recipes, floors bool
 	compare                   string
 	failUnder                 int
-	format                    *format
-	filter                    *string
-	since                     period
+	*reportFlags
 }
 
 func (a *app) scoreCommand() *cobra.Command {
@@ -40,11 +38,11 @@ func (a *app) scoreCommand() *cobra.Command {
 		Long: "Check the cluster against the public ClusterMAX criteria, and list what to fix first.\n" +
 			"This changes nothing on the cluster, and starts no benchmark.\n" + scoring.Disclaimer,
 		Example: `  gpuctl score --ask
-  gpuctl --ssh login score --attest attest.yaml --evidence evidence -o html > score.html
+  gpuctl score --attest attest.yaml --evidence evidence -o html > score.html
   gpuctl --ssh login score --compare november.json --fail-under 60`,
 		ValidArgs: questionnaire.Categories(),
 	}
-	o := scoreOptions{format: addFormat(cmd, formatMarkdown, formatHTML), filter: addFilter(cmd), since: period(connect.DefaultWindow())}
+	o := scoreOptions{reportFlags: addListingFlags(cmd, formatMarkdown, formatHTML)}
 	f := cmd.Flags()
 	f.BoolVar(&o.ask, "ask", false, "answer what gpuctl cannot measure, and save it in the --attest file (default "+defaultAttestFile+")")
 	f.BoolVar(&o.criteria, "criteria", false, "list every check with its evidence")
@@ -135,18 +133,18 @@ func readSummary(path string) (*present.Summary, error) {
 	return summary, nil
 }
 
-// reportBuilder parses the filter, and returns a function that builds the report from an assessment.
-// The filter applies to the criteria if the report lists them, and otherwise to the categories.
+// reportBuilder checks --filter and --sort, and returns a function that builds the report from an assessment.
+// They apply to the criteria if the report lists them, and otherwise to the categories.
 func (o *scoreOptions) reportBuilder(other *present.Summary) (func(*scoring.Assessment) report.Score, error) {
 	if !o.criteria && *o.format != formatHTML {
-		keep, err := parseFilter(present.Categories(), *o.filter)
+		v, err := newView(present.Categories(), "category", o.reportFlags)
 		return func(a *scoring.Assessment) report.Score {
-			return report.Score{Assessment: a, Other: other, Categories: filterRows(a.Scorecard.Categories, keep)}
+			return report.Score{Assessment: a, Other: other, Categories: v.arrange(a.Scorecard.Categories)}
 		}, err
 	}
-	keep, err := parseFilter(report.Score{Other: other}.CriteriaColumns(), *o.filter)
+	v, err := newView(report.Score{Other: other}.CriteriaColumns(), "id", o.reportFlags)
 	return func(a *scoring.Assessment) report.Score {
-		return report.Score{Assessment: a, Other: other, Categories: a.Scorecard.Categories, Criteria: filterRows(a.Scorecard.Rows, keep)}
+		return report.Score{Assessment: a, Other: other, Categories: a.Scorecard.Categories, Criteria: v.arrange(a.Scorecard.Rows)}
 	}, err
 }
 
@@ -162,6 +160,10 @@ func (o *scoreOptions) write(s report.Score) error {
 		return s.WriteMarkdown(os.Stdout)
 	case f == formatHTML:
 		return s.WriteHTML(os.Stdout)
+	case f == formatName && o.criteria:
+		return writeNames(s.Snapshot, s.CriteriaColumns(), "id", s.Criteria)
+	case f == formatName:
+		return writeNames(s.Snapshot, present.Categories(), "category", s.Categories)
 	case o.criteria:
 		return write(f, s.Snapshot, s.CriteriaColumns(), s.Criteria, parts...)
 	case s.Other != nil && f == formatCSV:

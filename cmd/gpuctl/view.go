@@ -17,12 +17,12 @@ type view[T any] struct {
 	keep       func(T) bool
 	sortBy     *table.Column[T] // nil for the listing's own order
 	descending bool
-	names      *table.Column[T] // what -o name prints; nil for other formats
+	nameColumn string // the column that -o name prints
 }
 
 // newView checks the flags against the columns. nameColumn is the heading or the key of the column that -o name prints.
 func newView[T any](columns []table.Column[T], nameColumn string, flags *reportFlags) (v *view[T], err error) {
-	v = &view[T]{columns: columns, format: *flags.format}
+	v = &view[T]{columns: columns, nameColumn: nameColumn, format: *flags.format}
 	v.keep, err = parseFilter(columns, *flags.filter)
 	if err != nil {
 		return nil, err
@@ -35,10 +35,7 @@ func newView[T any](columns []table.Column[T], nameColumn string, flags *reportF
 			return nil, connect.Usagef("--sort: %w", err)
 		}
 	}
-	if v.format == formatName {
-		v.names, err = table.Named(columns, nameColumn)
-	}
-	return v, err
+	return v, nil
 }
 
 // arrange returns the rows that match the filter, in the order to print them.
@@ -53,10 +50,14 @@ func (v *view[T]) arrange(rows []T) []T {
 // write arranges the rows and prints them.
 func (v *view[T]) write(s *cluster.Snapshot, rows []T, parts ...present.Part) error {
 	if v.format == formatName {
-		noteIfSimulated(s)
-		return v.stream()(v.arrange(rows))
+		return writeNames(s, v.columns, v.nameColumn, v.arrange(rows))
 	}
 	return write(v.format, s, v.columns, v.arrange(rows), parts...)
+}
+
+func writeNames[T any](s *cluster.Snapshot, columns []table.Column[T], nameColumn string, rows []T) error {
+	noteIfSimulated(s)
+	return table.WriteNames(os.Stdout, columns, nameColumn, rows)
 }
 
 // stream returns a function that prints rows as they arrive. It does not arrange them.
@@ -67,7 +68,7 @@ func (v *view[T]) stream() table.Stream[T] {
 	case formatCSV:
 		return table.CSVStream(os.Stdout, v.columns)
 	case formatName:
-		return table.NameStream(os.Stdout, v.names)
+		return func(rows []T) error { return table.WriteNames(os.Stdout, v.columns, v.nameColumn, rows) }
 	default:
 		return table.TextStream(os.Stdout, v.columns)
 	}

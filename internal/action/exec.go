@@ -71,7 +71,7 @@ func (execCommand) plan(ctx context.Context, e *Executor, p *cluster.Plan) error
 	p.Timeout = cmp.Or(p.Timeout, DefaultExecTimeout)
 	note(p, "Runs", fmt.Sprintf("once on each node, as your SSH user, with a time limit of %s", textfmt.Duration(p.Timeout)))
 	if busy > 0 {
-		note(p, "Jobs", "jobs are running on "+textfmt.Count(busy, "node")+", and the command could disturb them")
+		note(p, "Jobs", "jobs are running on "+textfmt.Count(busy, "node")+"; the command could disturb them")
 	}
 	return nil
 }

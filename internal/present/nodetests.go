@@ -39,7 +39,7 @@ func TestResults() []table.Column[cluster.TestResult] {
 			Show:  func(r row) string { return testSpeed(r.Expected, r.Unit+" ("+r.ExpectedFrom+")", r.Expected > 0) },
 		},
 		{
-			Key: "unit", Doc: table.Text.Doc("the unit of both: `GB/s`, `Gb/s` or `TFLOP/s`"),
+			Key: "unit", Doc: table.Text.Doc("the unit of `value` and `expected`: `GB/s`, `Gb/s` or `TFLOP/s`"),
 			Get: func(r row) table.Value { return table.OptionalText(r.Unit) },
 		},
 		{

@@ -5,7 +5,7 @@ import (
 	"gpuctl/internal/present/table"
 )
 
-// RepairResults returns the columns of how a repair or a roll came out on one node. folder returns where its files are.
+// RepairResults returns the columns of the result of a repair or a roll on one node. folder returns where its files are.
 func RepairResults(folder func(*cluster.RepairStatus) string) []table.Column[*cluster.RepairStatus] {
 	type row = *cluster.RepairStatus
 	return []table.Column[row]{

@@ -56,17 +56,18 @@ func numeric[T any](named []Column[T], name string) (found *Column[T]) {
 	return found
 }
 
-// NameStream writes one column's values, one on each line, for another program to read.
-// It leaves out the values that are missing, and those that one call has already written.
-func NameStream[T any](w io.Writer, c *Column[T]) Stream[T] {
-	return func(rows []T) error {
-		out, written := bufio.NewWriterSize(w, bufferSize), map[string]bool{"": true}
-		for _, row := range rows {
-			if name := c.Get(row).String(); !written[name] {
-				written[name] = true
-				fmt.Fprintln(out, textfmt.Printable(name))
-			}
-		}
-		return out.Flush()
+// WriteNames writes the values of the named column, one on each line, for another program to read. It leaves out missing values and repeats.
+func WriteNames[T any](w io.Writer, columns []Column[T], column string, rows []T) error {
+	c, err := Named(columns, column)
+	if err != nil {
+		return err
 	}
+	out, written := bufio.NewWriterSize(w, bufferSize), map[string]bool{"": true}
+	for _, row := range rows {
+		if name := c.Get(row).String(); !written[name] {
+			written[name] = true
+			fmt.Fprintln(out, textfmt.Printable(name))
+		}
+	}
+	return out.Flush()
 }
