@@ -43,7 +43,7 @@ const (
 	plotHelp = "Choose a figure in the table to chart it. Past values come from Prometheus if it has them, and otherwise from gpuctl's own readings. " +
 		"A gap is a time with no reading. Type :range 6h to set any period."
 	clustersHelp = "Every cluster in your config. Enter opens one, and asks for a login if it needs one. " +
-		"A cluster's score is incomplete until you open its scorecard, which runs the probes."
+		"CHECKS PASS is from the ClusterMAX scorecard. More checks are made once you open it."
 	explainHelp = "How each figure is calculated, with the values that are on the screen now."
 )
 

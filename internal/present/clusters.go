@@ -103,7 +103,6 @@ func ClusterColumns() []table.Column[ClusterRow] {
 		"p90_seconds": {
 			Title: "P90", HideOrder: 2, Format: formatSeconds, Show: showWait(func(q *scoring.Queue) scoring.Quantile { return q.P90 }),
 		},
-		"clustermax_score": {Title: "SCORE", Format: Whole, Show: scoreRange},
 	}
 	for _, of := range Status() {
 		c, titled := shown[of.Key]
@@ -122,7 +121,7 @@ func ClusterColumns() []table.Column[ClusterRow] {
 			columns = append(columns, c)
 		}
 	}
-	return append(columns, table.Column[row]{
+	return append(columns, table.Column[row]{Title: "CHECKS PASS", HideOrder: 1, Get: checksPassing}, table.Column[row]{
 		Key: "problem", Doc: table.Text.Doc("why it, or one of its sources, could not be read"),
 		Title: "NOTE", HideOrder: 1, Flexible: true,
 		Get: func(m row) table.Value { return table.TextValue(m.Note()).WithTone(table.Warning) },
@@ -143,10 +142,11 @@ func showWait(pick func(*scoring.Queue) scoring.Quantile) func(ClusterRow) strin
 	}
 }
 
-// scoreRange gives the score with its ceiling, because clusters differ in how many criteria have been judged.
-func scoreRange(m ClusterRow) string {
+// checksPassing shows how many of the scorecard's checks pass, of those that were made.
+func checksPassing(m ClusterRow) table.Value {
 	if !m.hasNodeList() || m.Assessment.Scorecard.Judged == 0 {
-		return ""
+		return table.Value{}
 	}
-	return strconv.Itoa(m.Assessment.Scorecard.Score) + " to " + strconv.Itoa(m.Assessment.Scorecard.Ceiling)
+	card := m.Assessment.Scorecard
+	return table.TextValue(strconv.Itoa(card.Pass) + " of " + strconv.Itoa(card.Judged)).StaleIf(!m.Readable())
 }
