@@ -15,7 +15,8 @@ func (a *app) goodputCommand(r *readResult) *cobra.Command {
 	flags := addListingFlags(cmd)
 	flags.addSince(cmd)
 	failures := cmd.Flags().String("failures", "",
-		"list the job failures instead, grouped `BY` cause, node or size; node and size count only infrastructure failures, and size also gives the best checkpoint interval")
+		"list the job failures instead, grouped `BY` cause, node or size; "+
+			"node and size count only infrastructure failures, and size also gives the best checkpoint interval")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch *failures {
 		case "":

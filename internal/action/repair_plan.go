@@ -43,7 +43,8 @@ func (r *repairPlanner) add(m cluster.Machine) error {
 		return nil
 	case !intact && r.heldByOthers(m):
 		r.Forceable = true
-		why := "someone else took the node out of service (" + cmp.Or(r.reasonWithAuthor(m.Name, m.NodeState), "no reason given") + "); --force repairs it anyway"
+		why := "someone else took the node out of service (" + cmp.Or(r.reasonWithAuthor(m.Name, m.NodeState), "no reason given") +
+			"); --force repairs it anyway"
 		w := diagnose(r.opts.Assessment(), m.Name)
 		w.ID, w.Kind, w.Ticket, w.Stop = r.id, cluster.Repair, r.Ticket, why
 		r.Repairs = append(r.Repairs, cluster.PlannedRepair{Node: m.Name, State: m.NodeState, Workflow: w, Held: true})

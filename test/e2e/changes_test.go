@@ -57,7 +57,7 @@ func testHolds(t *testing.T, l *lab.Lab) {
 	expectState("gpu0001", "drained", rma+"; firmware")
 	expect.Equal(t, column(u.report("nodes"), "reason_by"), []any{"sam", "sam", "sam", nil})
 	_, stderr := u.run(1, "drain", "gpu0004", "--reason", "one more", "--yes")
-	expect.Contains(t, stderr, "with 2 nodes that gpuctl took out in the last hour")
+	expect.Contains(t, stderr, "counting 2 nodes that gpuctl took out of service in the last hour")
 
 	gpus := lab.Eight(lab.BusyGPU(0, 1980))
 	gpus[5].Lost = true

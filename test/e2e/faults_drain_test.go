@@ -155,7 +155,7 @@ func testTwoOperators(t *testing.T, l *lab.Lab) {
 	term := olga.open("drain", "gpu0001", "--reason", "fan")
 	term.await("Go ahead")
 	root.startDrain("DIMM").expectExit(t, 0)
-	term.press("y\r").await(`nothing was changed: gpu0001 has changed since.*\(root: DIMM\)`)
+	term.press("y\r").await(`nothing was changed: gpu0001 has changed in the meantime.*\(root: DIMM\)`)
 	expect.Equal(t, []any{exitCode(term.cmd.Wait()), firstNodeState(t, l), g.arrivals("before")}, []any{1, "drained: DIMM", 0})
 
 	// One operator acts after the other's command, but before the other has read the node's state back.
