@@ -188,6 +188,6 @@ func TestAFrozenScreenHoldsStillAndAsksBeforeADrain(t *testing.T) {
 
 func TestHelpDescribesTheCurrentPage(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("m ?").sees("Each cell is a node", "v colour the map", "you can compare: node health").press("? 6 ?").sees("made progress that was kept")
+		c.press("m ?").sees("Each cell is a node", "v colour the map", "you can compare: node health").press("? 6 ?").sees("made progress which was kept")
 	})
 }

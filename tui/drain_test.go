@@ -156,7 +156,7 @@ func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
 			return j.State
 		}
 		c.press("Q").sees(faulty + " still takes jobs").press("esc D").sees("Press Q to requeue it").pause()
-		c.press("Q").sees("Requeue job 87001?", "19m (41 GPU-hours), since the last checkpoint in its log", "scontrol requeue 87001")
+		c.press("Q").sees("Requeue job 87001?", "18m (39 GPU-hours), since the last checkpoint in its log", "scontrol requeue 87001")
 		c.press("enter").sees("Type 87001 to go ahead")
 		expect.Equal(t, state(), cluster.Running)
 		c.write("87001").press("enter").sees("Job 87001 is back in the queue")

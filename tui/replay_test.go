@@ -82,7 +82,7 @@ func TestPositions(t *testing.T) {
 		expect.Equal(t, to.Sub(start).Minutes(), minutes)
 	}
 	for text, why := range map[string]string{
-		"": "no place", "+": "no place", "NaN%": "no place", "150%": "no place", "25:00": "no place",
+		"": "not a position", "+": "not a position", "NaN%": "not a position", "150%": "not a position", "25:00": "not a position",
 		"12:00": "from 23:30:00 to 00:30:00", "2h": "outside",
 	} {
 		_, err := parsePosition(text, s)

@@ -23,6 +23,7 @@ import (
 // screens gives the keys that lead to each page.
 var screens = []struct{ name, keys string }{
 	{"overview", "1"},
+	{"findings", "W"},
 	{"nodes", "2"},
 	{"jobs", "3"},
 	{"queue", "4"},
@@ -33,7 +34,7 @@ var screens = []struct{ name, keys string }{
 	{"sources", "9"},
 	{"lemons", "0"},
 	{"node", "1 enter"},
-	{"gpu", "1 enter enter"},
+	{"gpu", "1 enter j k enter"},
 	{"job", "3 enter"},
 	{"job further down", "l l"},
 	{"ports", "5 enter"},
