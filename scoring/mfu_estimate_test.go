@@ -119,7 +119,7 @@ func TestMFUSaysWhyItIsMissing(t *testing.T) {
 	none, unlike := cluster.Model{}, llamaShape()
 	unlike.Unsupported = "latent attention"
 	for want, log := range map[string]*cluster.TrainingLog{
-		"throughput is not known":           nil,
+		"throughput is not known":       nil,
 		"add --log-throughput":          {Hint: "add --log-throughput"},
 		"-gpu; it prints TFLOP/s":       {Hint: "it prints TFLOP/s with a flag", Model: unlike},
 		"cannot count":                  {Hint: "count tokens", Model: unlike},

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"gpuctl/cluster"
 	"gpuctl/internal/present"
@@ -15,7 +16,7 @@ import (
 func findingsView(s *viewState) *page {
 	const detailLines = 7
 	all := s.findings("Findings, critical first", func() []*scoring.Finding { return findingsInOrder.of(s) })
-	all.minRows, all.grows = 2, true
+	all.minRows = 2
 	return &page{id: pageID{kind: kindFindings}, title: "Findings", help: findingsHelp, blocks: []block{
 		all, detail(all, "The selected finding", detailLines, func(t *draw.Text, f *scoring.Finding) {
 			s.writeFinding(t, f)
@@ -79,9 +80,6 @@ func (s *viewState) noFindings() draw.Span {
 	if s.GPUs.Read == 0 {
 		return s.whyEmpty(cluster.TelemetryRole, "Unknown: no GPU has a current reading.")()
 	}
-	text := s.palette.Badge(table.Good).Text + present.Capitalised(present.NoFindings(s.Assessment)) + "."
-	for _, signal := range unmonitoredSignals.of(s) {
-		text += " " + present.Capitalised(signal) + "."
-	}
-	return s.palette.Good.Of(text)
+	sentences := names(append([]string{present.NoFindings(s.Assessment)}, unmonitoredSignals.of(s)...), present.Capitalised)
+	return s.palette.Good.Of(s.palette.Badge(table.Good).Text + strings.Join(sentences, ". ") + ".")
 }

@@ -31,7 +31,7 @@ func (s *viewState) addGPUBars(nodes *tableBlock[*scoring.Node]) {
 		if listWidth >= wide {
 			return minBarCells * gpus, maxBarCells * gpus
 		}
-		return gpus, maxBarCells * gpus
+		return 2 * gpus, maxBarCells * gpus // a gap after each symbol keeps the GPUs apart
 	}
 	nodes.MeterHeading = func(width int) string { return draw.Fit(width, "UTIL OF EACH GPU", "EACH GPU", "") }
 	nodes.Meter = func(n *scoring.Node, width int) (spans []draw.Span) {

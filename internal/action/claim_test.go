@@ -96,11 +96,11 @@ func TestAWrongClaimOrNoteIsExplained(t *testing.T) {
 	r.lost = "n3"
 	r.claim(cluster.ClaimRequest{Subject: "n3"})
 	for want, req := range map[string]cluster.ClaimRequest{
-		"no node n99":            {Subject: "n99"},
+		"no node n99":               {Subject: "n99"},
 		"findings are: gpu-lost/n3": {Subject: "xid/n1"},
-		"nobody has claimed n1":  {Subject: "n1", GiveUp: true},
-		"ana has claimed n3":  {Subject: lostGPU, GiveUp: true},
-		"at most 1000 bytes":     {Subject: "n1", Note: strings.Repeat("x", 1001)},
+		"nobody has claimed n1":     {Subject: "n1", GiveUp: true},
+		"ana has claimed n3":        {Subject: lostGPU, GiveUp: true},
+		"at most 1000 bytes":        {Subject: "n1", Note: strings.Repeat("x", 1001)},
 	} {
 		_, err := r.Claim(req)
 		expect.Fails(t, err, want)

@@ -17,7 +17,7 @@ func TestAJobsPageShowsSharesAndRunaways(t *testing.T) {
 	for want, edit := range map[string]func(*cluster.Job){
 		"Holds 8 GPUs":                     func(*cluster.Job) {},
 		"Holds shares worth 0.75 of 1 GPU": func(j *cluster.Job) { share(j); j.SharesPerGPU = 4 },
-		"Asks for 3 GPU shares":               func(j *cluster.Job) { share(j); j.State, j.Start, j.Nodes = cluster.Pending, time.Time{}, nil },
+		"Asks for 3 GPU shares":            func(j *cluster.Job) { share(j); j.State, j.Start, j.Nodes = cluster.Pending, time.Time{}, nil },
 
 		"State runaway: accounting lists it as running for 1h,": func(j *cluster.Job) { j.State, j.End = cluster.Runaway, j.Start },
 	} {

@@ -66,7 +66,7 @@ func Nodes() []table.Column[*scoring.Node] {
 	}, nodeMFUColumns(), []table.Column[row]{
 		{
 			Key: "util_percent", Doc: table.Number.Doc("its GPUs' mean utilisation"),
-			Title: "UTIL", HideOrder: 2, Format: wholePercent,
+			Title: "UTIL", HideOrder: 3, Format: wholePercent,
 			Get: func(n row) table.Value { return figure(n.UtilPercent) },
 		},
 		{
@@ -97,7 +97,7 @@ func Nodes() []table.Column[*scoring.Node] {
 		},
 		{
 			Key: "jobs", Doc: table.List.Doc("the jobs on it"),
-			Title: "JOBS", HideOrder: 3,
+			Title: "JOBS", HideOrder: 2,
 			Get:  func(n row) table.Value { return jobIDs(n.Jobs) },
 			Show: func(n row) string { return firstOf(jobIDs(n.Jobs).List) },
 		},

@@ -28,6 +28,7 @@ type display struct {
 }
 
 func newConsole(t testing.TB) *display {
+	t.Helper()
 	return &display{t: t, target: new(strings.Builder), changed: make(chan struct{}, 1)}
 }
 
@@ -81,6 +82,7 @@ func readInvitation(console *display) invitation {
 }
 
 func (i invitation) dial(t testing.TB, user string, auth gossh.AuthMethod) (*gossh.Client, error) {
+	t.Helper()
 	checkKey := func(_ string, _ net.Addr, key gossh.PublicKey) error {
 		expect.Equal(t, gossh.FingerprintSHA256(key), i.fingerprint)
 		return nil
@@ -93,6 +95,7 @@ func (i invitation) dial(t testing.TB, user string, auth gossh.AuthMethod) (*gos
 }
 
 func (i invitation) logIn(t testing.TB, user string) *gossh.Client {
+	t.Helper()
 	client, err := i.dial(t, user, gossh.Password(i.password))
 	expect.OK(t, err)
 	return client
@@ -106,6 +109,7 @@ type terminal struct {
 }
 
 func (i invitation) join(t testing.TB, user string, width, height int) *terminal {
+	t.Helper()
 	session, err := i.logIn(t, user).NewSession()
 	expect.OK(t, err)
 	emulator := vt.NewEmulator(width, height)

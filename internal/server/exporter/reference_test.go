@@ -19,7 +19,8 @@ func TestGoldenReference(t *testing.T) {
 		promised = append(promised, fmt.Sprint(m.Name, " ", slices.Sorted(slices.Values(m.Labels))))
 	}
 	page := golden.NewPage("Metrics", "internal/server/exporter and formats/stream")
-	page.Block("[`gpuctl serve`](../operate/serve.md) offers these, and the usual `process_*` metrics of itself. Each is a gauge, and also has the label `cluster`.\n" +
+	page.Block("[`gpuctl serve`](../operate/serve.md) offers these, and the usual `process_*` metrics of itself. " +
+		"Each is a gauge, and also has the label `cluster`.\n" +
 		"A figure that is unknown or out of date has no series. Where the `scope` is the cluster, the `name` is empty.")
 	page.Table([]string{"Metric", "Labels", "Meaning"}, rows)
 

@@ -36,14 +36,14 @@ func (r Tasks) RunCommand(_ context.Context, name, command string, _ time.Durati
 
 func (s *Sim) answerCommand(n *node, line string) cluster.CommandRun {
 	const notFound = 127
-	help := "The demo does not simulate this command, so nothing ran. Try one of these:\n"
+	help := []string{"The demo does not simulate this command, so nothing ran. Try one of these:"}
 	for _, c := range simulatedCommands {
 		if c.line == line {
 			return cluster.CommandRun{Outcome: cluster.RunSucceeded, Output: c.answer(s, n)}
 		}
-		help += "  " + c.line + "\n"
+		help = append(help, c.line)
 	}
-	return cluster.CommandRun{Outcome: cluster.RunFailed, ExitCode: notFound, Output: help}
+	return cluster.CommandRun{Outcome: cluster.RunFailed, ExitCode: notFound, Output: strings.Join(help, "\n  ") + "\n"}
 }
 
 // uptimeOutput leaves out the time of day and the load, which the simulation does not model for a shell.
