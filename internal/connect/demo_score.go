@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"strings"
 	"time"
 
 	"gpuctl/internal/config"
@@ -10,7 +11,13 @@ import (
 )
 
 // addDemoScoreFiles adds the demo's own attestations and benchmark results to the settings, where the user has named none.
-func addDemoScoreFiles(cfg *config.Config, s *scoring.Settings, now time.Time) error {
+// The simulated site has also checked its version floors today. Otherwise the demo would lose checks as the release gets older.
+func addDemoScoreFiles(cfg *config.Config, s *scoring.Settings, now time.Time) (err error) {
+	released := scoring.DefaultFloors().Date().Format(time.DateOnly)
+	s.Floors, err = scoring.ParseFloors(strings.ReplaceAll(scoring.DefaultFloorsText(), released, now.Format(time.DateOnly)))
+	if err != nil {
+		return err
+	}
 	if cfg.Score.Evidence == "" {
 		s.Benchmarks = scoring.ReadBenchmarks(sources.DemoBenchmarks(now))
 	}
