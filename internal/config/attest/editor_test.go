@@ -111,3 +111,12 @@ func TestSavingKeepsALinkAndTheFilesMode(t *testing.T) {
 	expect.OK(t, err)
 	expect.Equal(t, info.Mode().Perm(), 0o640)
 }
+
+func TestALinkToAMissingFileIsNotReplaced(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "link.yaml")
+	expect.OK(t, os.Symlink("missing.yaml", link))
+	expect.Fails(t, editor(link).SetProfile("tenants", "one"), "a link to a file that does not exist")
+	target, err := os.Readlink(link)
+	expect.OK(t, err)
+	expect.Equal(t, target, "missing.yaml")
+}

@@ -24,19 +24,30 @@ type Document struct {
 	Text string // in UTF-8, without a byte order mark
 
 	path     string
-	mode     fs.FileMode
+	replaces fs.FileInfo // nil for a new file
 	encoding encoding.Encoding
 }
 
 // New returns an empty document for a file that does not exist yet. Only its owner will be able to read it.
-func New(path string) *Document { return &Document{path: path, mode: 0o600, encoding: encoding.Nop} }
+func New(path string) *Document { return &Document{path: path, encoding: encoding.Nop} }
 
 // Open reads a file that the user may write. It follows symbolic links, so that saving does not replace a link.
+// The error is [fs.ErrNotExist] only if there is nothing at the path, not even a link.
 func Open(path string) (*Document, error) {
-	path, err := filepath.EvalSymlinks(path)
+	if _, err := os.Lstat(path); err != nil {
+		return nil, err
+	}
+	target, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is a link to a file that does not exist; create that file, or remove the link", path)
+	}
 	if err != nil {
 		return nil, err
 	}
+	return openFile(target)
+}
+
+func openFile(path string) (*Document, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -52,7 +63,7 @@ func Open(path string) (*Document, error) {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return nil, err
 	}
-	d := &Document{path: path, mode: info.Mode().Perm(), encoding: encodingOf(saved)}
+	d := &Document{path: path, replaces: info, encoding: encodingOf(saved)}
 	d.Text, err = d.encoding.NewDecoder().String(string(saved))
 	return d, err
 }
@@ -82,8 +93,16 @@ func (d *Document) Save() error {
 	}
 	defer os.Remove(f.Name())
 	_, err = f.WriteString(encoded)
-	if err := cmp.Or(err, f.Chmod(d.mode), f.Sync(), f.Close()); err != nil {
+	if err := cmp.Or(err, d.keepAccess(f), f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), d.path)
+}
+
+// keepAccess gives a temporary file the owner, the group and the mode of the file that it will replace.
+func (d *Document) keepAccess(f *os.File) error {
+	if d.replaces == nil {
+		return nil
+	}
+	return cmp.Or(copyOwner(f, d.replaces), f.Chmod(d.replaces.Mode().Perm()))
 }
