@@ -38,7 +38,7 @@ func (a *app) selectNodes(cmd *cobra.Command, args []string) (nodes []string, er
 	filter := cmd.Flags().Lookup("filter")
 	switch {
 	case filter.Changed && len(args) > 0:
-		return nil, connect.Usagef("give either NODES or --filter, not both; a filter can include a hostlist, such as 'gpu[01-08] state=idle'")
+		return nil, connect.Usagef("give either NODES or --filter, not both; a filter can include a hostlist, such as 'name=gpu[01-08] state=idle'")
 	case filter.Changed:
 		nodes, err = a.nodesMatching(cmd.Context(), filter.Value.String())
 	case slices.Equal(args, []string{standardInput}):
@@ -113,10 +113,24 @@ func readNodeNames(r io.Reader) ([]string, error) {
 	return slices.Compact(nodes), err
 }
 
+// checkActionFilter refuses a filter that could select more nodes than the user means.
+// An unset variable in a script leaves a filter or a value empty. A plain word matches a part of any column, so gpu1 also matches gpu10.
+func checkActionFilter(filter string) error {
+	if strings.TrimSpace(filter) == "" {
+		return connect.Usagef("--filter is empty; to select every node, name them all")
+	}
+	for term := range strings.FieldsSeq(filter) {
+		if !table.IsComparison(term) {
+			return connect.Usagef("--filter: %q could select too many nodes; give a column and a value, such as name=gpu[01-08] or state=idle", term)
+		}
+	}
+	return nil
+}
+
 // nodesMatching returns the nodes that `gpuctl nodes --filter` would list.
 func (a *app) nodesMatching(ctx context.Context, filter string) (names []string, err error) {
-	if strings.TrimSpace(filter) == "" { // An unset variable in a script must not select every node.
-		return nil, connect.Usagef("--filter is empty; to select every node, name them all")
+	if err := checkActionFilter(filter); err != nil {
+		return nil, err
 	}
 	nodes := nodeListing()
 	keep, err := parseFilter(nodes.columns, filter)

@@ -25,6 +25,14 @@ func TestNodeNamesAreReadAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAnActionTakesOnlyAFilterOfComparisons(t *testing.T) {
+	expect.OK(t, checkActionFilter("name=gpu[01-08] state!=idle temp>85"))
+	expect.Fails(t, checkActionFilter(" "), "is empty")
+	for _, filter := range []string{"gpu1", "state=idle gpu[01-08]", "name!=", "reason= state=idle", "temp > 85"} {
+		expect.Fails(t, checkActionFilter(filter), "could select too many nodes")
+	}
+}
+
 func TestAFilterSaysWhichNodesItCouldNotJudge(t *testing.T) {
 	node := func(name string, temp scoring.Figure) *scoring.Node {
 		return &scoring.Node{Node: &cluster.Node{Machine: cluster.Machine{Name: name}}, TempCelsius: temp}

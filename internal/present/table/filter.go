@@ -36,6 +36,12 @@ func Filter[T any](columns []Column[T], expression string) (func(T) bool, error)
 	}, nil
 }
 
+// IsComparison reports whether a term of an expression compares a column with a value that is not empty.
+func IsComparison(term string) bool {
+	m := comparison.FindStringSubmatch(term)
+	return m != nil && m[3] != ""
+}
+
 func compileTerm[T any](columns []Column[T], term string) (func(T) bool, error) {
 	if m := comparison.FindStringSubmatch(term); m != nil {
 		return compileComparison(columns, strings.ToLower(m[1]), m[2], m[3])
