@@ -161,7 +161,7 @@ func testTwoOperators(t *testing.T, l *lab.Lab) {
 	// One operator acts after the other's command, but before the other has read the node's state back.
 	d := olga.startDrain("fan")
 	g.pass("before").await("after")
-	root.startDrain("PSU").expectExit(t, 0, "adds to: gpu0001: DIMM; fan (olga")
+	root.startDrain("PSU").expectExit(t, 0, "old reason: gpu0001: DIMM; fan (olga")
 	g.pass("after")
 	d.expectExit(t, 0)
 	expect.Equal(t, []any{firstNodeState(t, l), olga.journalResults()}, []any{"drained: DIMM; fan; PSU", "[done]"})
