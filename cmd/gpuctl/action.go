@@ -18,9 +18,11 @@ import (
 )
 
 func (a *app) actionCommands() []*cobra.Command {
+	undrain := a.actionCommand(cluster.Undrain)
+	undrain.SuggestFor = []string{"resume", "uncordon"} // Slurm's and Kubernetes's words
 	return []*cobra.Command{
 		a.actionCommand(cluster.Drain),
-		a.actionCommand(cluster.Undrain),
+		undrain,
 		a.actionCommand(cluster.Reboot),
 		a.actionCommand(cluster.Requeue),
 		a.actionCommand(cluster.Cancel),
@@ -69,7 +71,7 @@ func (a *app) commandOf(spec action.Spec, run func(context.Context, *actionOptio
 	cmd.Flags().BoolVar(&o.request.Forced, "force", false, o.Force)
 	if o.TakesOutOfService {
 		cmd.Use += " --reason TEXT"
-		cmd.Flags().StringVar(&o.request.Reason, "reason", "", "the reason, as `TEXT` that the scheduler stores")
+		cmd.Flags().StringVar(&o.request.Reason, "reason", "", "the scheduler stores this `TEXT` as the reason")
 	}
 	if o.TakesMessage {
 		cmd.Flags().StringVar(&o.request.Reason, "message", "", "add your own `TEXT` to the message")
@@ -118,6 +120,7 @@ func (a *app) runAction(ctx context.Context, o *actionOptions) error {
 
 	var results []cluster.Result
 	if o.dryRun {
+		notef("this is a dry run, so nothing is changed")
 		if err := action.Check(plan); err != nil {
 			notef("warning: %v", err)
 		}

@@ -10,7 +10,7 @@ import (
 
 func (a *app) autopilotCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "autopilot", Short: "Show whether the autopilot's circuit breaker has tripped", Args: cobra.NoArgs,
+		Use: "autopilot", Short: "Show whether too many faults have stopped the autopilot", Args: cobra.NoArgs,
 		Long: "Show whether a burst of faults has stopped the autopilot (`gpuctl serve --act`). It exits with 3 if so.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			breaker, s, err := a.connector.Breaker(cmd.Context())
@@ -27,7 +27,7 @@ func (a *app) autopilotCommand() *cobra.Command {
 		},
 	}
 	reset := &cobra.Command{Use: "reset", Short: "Reset the breaker, so that the autopilot acts again", Args: cobra.NoArgs}
-	note := reset.Flags().String("note", "", "the cause of the faults, as `TEXT` for the journal")
+	note := reset.Flags().String("note", "", "a `TEXT` for the journal that says what caused the faults")
 	reset.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := a.connector.ResetBreaker(cmd.Context(), *note); err != nil {
 			return err

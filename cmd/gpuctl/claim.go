@@ -15,7 +15,7 @@ func (a *app) claimCommand() *cobra.Command {
 		Use: "claim FINDING|NODE", Short: "Tell the team that you are working on a finding or a node", Args: cobra.ExactArgs(1),
 		Example: "  gpuctl claim gpu-lost/gpu0012\n  gpuctl claim gpu0012 --note 'ticket 4411'",
 	}
-	note := cmd.Flags().String("note", "", "what you are doing, as `TEXT` for the team")
+	note := cmd.Flags().String("note", "", "a `TEXT` that tells your team what you are doing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.runClaim(cmd.Context(), cluster.ClaimRequest{Subject: args[0], Note: *note})
 	}

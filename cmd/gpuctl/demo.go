@@ -26,7 +26,7 @@ type demoFlags struct {
 
 func (a *app) addDemoFlags(f *pflag.FlagSet) {
 	f.BoolVar(&a.demo, "demo", false, "use a simulated cluster")
-	f.StringVar(&a.simulation.Scenario, "scenario", "xid", "the demo's exercise, by `NAME`: "+strings.Join(sources.DemoScenarios(), ", "))
+	f.StringVar(&a.simulation.Scenario, "scenario", "xid", "the `NAME` of the demo's exercise: "+strings.Join(sources.DemoScenarios(), ", "))
 	f.IntVar(&a.simulation.Nodes, "nodes", 64, "simulate `N` nodes in the demo")
 	f.IntVar(&a.simulation.Backlog, "backlog", 0, "add `N` jobs that never start to the demo's queue")
 	f.Uint64Var(&a.simulation.Seed, "seed", 1, "the demo's seed; the same `N` gives the same run")

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) handoverCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "handover", Short: "Summarise a shift or a week, and compare it with the last", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "handover", Short: "Summarise a shift or a week, and compare it with the one before", Args: cobra.NoArgs}
 	flags := &reportFlags{format: addFormats(cmd, formatMarkdown, formatJSON, formatHTML), since: period(12 * time.Hour)}
 	flags.addSince(cmd)
 	flags.addWatch(cmd)

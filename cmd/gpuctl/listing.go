@@ -56,7 +56,7 @@ func (f *reportFlags) addSince(cmd *cobra.Command) {
 }
 
 func (f *reportFlags) addWatch(cmd *cobra.Command) {
-	cmd.Flags().Var(&f.watch, "watch", "first keep reading for this long, such as 6m, to measure rates and find faults that take time to show")
+	cmd.Flags().Var(&f.watch, "watch", "read for this long, such as 6m, and then print once; rates and some faults take time to show")
 }
 
 func (f *reportFlags) query(reads, needs connect.Roles) connect.Query {

@@ -50,7 +50,9 @@ func run() int {
 		return report.CheckUnknown
 	}
 	for line := range strings.Lines(err.Error()) {
-		notef("%s", strings.TrimSuffix(line, "\n"))
+		if line != "\n" {
+			notef("%s", strings.Trim(line, "\t\n")) // Cobra indents its suggestions with a tab.
+		}
 	}
 	if _, isUsageError := errors.AsType[connect.UsageError](err); isUsageError || !app.started {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())

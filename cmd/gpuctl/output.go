@@ -32,7 +32,7 @@ func addFormat(cmd *cobra.Command, more ...format) *format {
 // addFormats adds -o with only these choices. The first is the default.
 func addFormats(cmd *cobra.Command, choices ...format) *format {
 	f := oneOf("FORMAT", new(choices[0]), choices...)
-	cmd.Flags().VarP(f, "output", "o", "print as "+f.list())
+	cmd.Flags().VarP(f, "output", "o", "the output format: "+f.list())
 	return f.value
 }
 

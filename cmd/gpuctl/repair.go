@@ -53,7 +53,7 @@ func (a *app) rollCommand() *cobra.Command {
 func (a *app) workflowCommand(name cluster.Action) (*cobra.Command, *actionOptions) {
 	cmd, o := a.newActionCommand(name)
 	o.finish = finishWorkflows
-	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "your ticket's number or link, as `TEXT`")
+	cmd.Flags().StringVar(&o.request.Ticket, "ticket", "", "record this `TEXT` as your ticket's number or link")
 	addLevel(cmd, &o.request.Level)
 	return cmd, o
 }

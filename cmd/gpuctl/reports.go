@@ -44,7 +44,7 @@ func (a *app) reportCommands() []*cobra.Command {
 		a.jobsCommand(r),
 		a.jobCommand(),
 		listing[*scoring.Finding]{
-			name: "findings", short: "List the problems found, the most costly first",
+			name: "findings", short: "List the problems found, worst first",
 			reads: connect.ForFindings.With(cluster.DetailRole), needs: connect.Telemetry, takesWatch: true,
 			columns: present.Findings(r.now), nameColumn: "id", rows: func(a *scoring.Assessment) []*scoring.Finding { return a.Findings },
 			note: func(a *scoring.Assessment) string { return present.FindingsCaveat(a, r.watched) }, whyNone: present.WhyNoFindings,

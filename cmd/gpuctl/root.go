@@ -57,5 +57,24 @@ It exits with 0 on success, 1 on failure, 2 on wrong usage, and 3 if a check fai
 	root.AddCommand(a.snoozeCommand(), a.unsnoozeCommand(), a.claimCommand(), a.unclaimCommand(), a.noteCommand(), a.journalCommand())
 	root.AddCommand(versionCommand())
 	setUpHelp(root)
+	explainArguments(root)
 	return root
+}
+
+// explainArguments makes each command show its usage when it gets too few or too many arguments.
+// Cobra's own messages do not say what is missing, and call an extra argument an unknown command.
+func explainArguments(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		explainArguments(sub)
+	}
+	check := cmd.Args
+	if check == nil || cmd.HasSubCommands() {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return connect.Usagef("wrong number of arguments; the usage is `%s`", cmd.UseLine())
+		}
+		return nil
+	}
 }

@@ -29,7 +29,7 @@ import (
 const standardInput = "-"
 
 func addNodeFilter(cmd *cobra.Command) {
-	cmd.Flags().String("filter", "", "select the nodes that match `EXPR`, instead of NODES")
+	cmd.Flags().String("filter", "", "select the nodes that match `EXPR`, instead of NODES or - (standard input)")
 }
 
 // selectNodes returns the nodes that a command acts on: those in args, those on standard input, or those that match --filter.
@@ -88,6 +88,9 @@ func (a *app) nodesFromStandardInput(ctx context.Context) ([]string, error) {
 	}
 	if len(nodes) == 0 {
 		return nil, errors.New("standard input has no node names, so nothing was changed")
+	}
+	if slices.Contains(nodes, "NODE") && slices.Contains(nodes, "STATE") {
+		return nil, errors.New("standard input has a table, so nothing was changed; add -o name to the command that prints it")
 	}
 	if a.tty == nil && isTerminal(os.Stderr) { // The questions are printed on standard error.
 		a.tty, _ = terminal.OpenControlling() // Without a terminal, the command needs --yes.

@@ -19,7 +19,7 @@ func (a *app) snoozeCommand() *cobra.Command {
 	}
 	length := period(4 * time.Hour)
 	cmd.Flags().Var(&length, "for", "how long, such as 90m or 7d")
-	note := cmd.Flags().String("note", "", "the reason, as `TEXT` for your team")
+	note := cmd.Flags().String("note", "", "a `TEXT` that tells your team why")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*note) == "" {
 			return connect.Usagef("give the reason with --note")

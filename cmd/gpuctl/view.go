@@ -49,10 +49,14 @@ func (v *view[T]) arrange(rows []T) []T {
 
 // write arranges the rows and prints them.
 func (v *view[T]) write(s *cluster.Snapshot, rows []T, parts ...present.Part) error {
+	shown := v.arrange(rows)
 	if v.format == formatName {
-		return writeNames(s, v.columns, v.nameColumn, v.arrange(rows))
+		return writeNames(s, v.columns, v.nameColumn, shown)
 	}
-	return write(v.format, s, v.columns, v.arrange(rows), parts...)
+	if v.format == formatTable && len(shown) == 0 && len(rows) > 0 {
+		notef("no row matches the filter")
+	}
+	return write(v.format, s, v.columns, shown, parts...)
 }
 
 func writeNames[T any](s *cluster.Snapshot, columns []table.Column[T], nameColumn string, rows []T) error {
