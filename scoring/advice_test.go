@@ -90,7 +90,7 @@ func TestAdviceNamesTheNextStep(t *testing.T) {
 	const (
 		lost     = "The node needs a reboot. If the GPU does not come back, reseat or replace it."
 		replace  = "Replace the GPU. A reset will not fix it."
-		requeue  = "Requeue job 1, which this fault stalls. "
+		requeue  = "Requeue job 1, stalled by this fault. "
 		afterFix = " After the fix, run `gpuctl repair n1 --remedy none` to test the node and return it to service."
 	)
 	for _, c := range []struct {

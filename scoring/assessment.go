@@ -110,6 +110,9 @@ const (
 	SeverityCritical = findings.Critical
 )
 
+// SwitchFault is the rule of a finding about the ports of several nodes that fail because of one switch.
+const SwitchFault = findings.SwitchFault
+
 // These are the values of an [Event]'s Kind, in addition to the actions of journal records.
 const (
 	EventXid     = timeline.KindXid     // a GPU or an NVSwitch logged an error

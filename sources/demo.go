@@ -59,11 +59,11 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 			feed("scheduler", cluster.SchedulerRole, "simulated nodes and jobs", schedulerInterval, now(sim.Scheduler)),
 			feed("accounting", cluster.AccountingRole, "simulated past jobs and outages", 30*time.Second, now(sim.Accounting)),
 			feed("telemetry", cluster.TelemetryRole, "simulated GPUs and fabric", telemetryInterval, sim.Monitor),
-			feed("history", cluster.HistoryRole, "what the simulated GPUs did", 15*time.Minute, activity),
+			feed("history", cluster.HistoryRole, "simulated past GPU use", 15*time.Minute, activity),
 			feed("probes", cluster.ProbeRole, "simulated answers to the scorecard's probes", 10*time.Minute, now(sim.ProbeResults)),
 			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),
 			feed("logs", cluster.DetailRole, "the open job's simulated log", 2*time.Second, detail),
-			feed("failures", cluster.FailureRole, "the ends of failed jobs' simulated logs", 30*time.Second, sim.Endings),
+			feed("failures", cluster.FailureRole, "simulated logs of failed jobs", 30*time.Second, sim.Endings),
 			{Source: demo.Ranks{Sim: sim}, Name: "ranks", Role: cluster.HangRole, Reads: "simulated ranks", Interval: 5 * time.Second, Timeout: time.Minute},
 		},
 	}, nil

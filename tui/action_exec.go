@@ -19,7 +19,7 @@ const bindingExec = "exec"
 func execBinding() binding {
 	return binding{
 		name: bindingExec, keys: []string{"x"}, label: "x", hint: "run…", yields: true,
-		help:      "run a command on the marked nodes or the selected one, and group the equal outputs; or stop a running command",
+		help:      "run a command on the marked nodes or the selected one, and group those with the same output; or stop a running command",
 		available: func(m *model) bool { return !m.opts.ReadOnly && m.state.marked.len() > 0 },
 		do: func(m *model, _ string) tea.Cmd {
 			if stop := m.actions.stopCommand; stop != nil {
@@ -72,7 +72,7 @@ func writeOutputs(t *draw.Text, command string, groups []*present.OutputGroup) {
 		tone = table.Good
 	}
 	t.Field("Command", t.Bright.Of(command))
-	t.Field("Result", t.Tone(tone).Of(summary), t.Text.Of(" "+textfmt.Count(len(groups), "group")+"."))
+	t.Field("Result", t.Tone(tone).Of(summary), t.Text.Of(" The nodes are grouped by their output: "+textfmt.Count(len(groups), "group")+"."))
 
 	shown := groups[:min(len(groups), maxGroups)]
 	for _, g := range shown {

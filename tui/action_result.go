@@ -8,6 +8,7 @@ import (
 	"gpuctl/cluster/hostlist"
 	"gpuctl/internal/action"
 	"gpuctl/internal/present/table"
+	"gpuctl/scoring"
 )
 
 // showResult shows the result of an action, and unmarks the nodes that it has dealt with.
@@ -53,7 +54,10 @@ func (a *actionController) describe(plan cluster.Plan, done []cluster.Result) st
 	text := action.Describe(plan, done)
 	spec, _ := action.SpecOf(plan.Action)
 	if spec.Reverse != "" {
-		text += " " + a.state.keys[string(spec.Reverse)] + " " + spec.ReverseHint + "."
+		text += " Press " + a.state.keys[string(spec.Reverse)] + " to " + spec.ReverseHint + "."
+	}
+	if plan.Action == cluster.Undo {
+		text += a.stillFaultyNote(done)
 	}
 	if plan.Action == cluster.Repair {
 		text += a.repairsViewHint()
@@ -64,13 +68,27 @@ func (a *actionController) describe(plan cluster.Plan, done []cluster.Result) st
 	return text
 }
 
+// stillFaultyNote names the faulty nodes that take jobs again. An undo returns a node without checking its health.
+func (a *actionController) stillFaultyNote(done []cluster.Result) string {
+	var faulty []string
+	for _, r := range done {
+		if n := a.state.Node(r.Node); n != nil && n.Health == scoring.HealthDrain && r.After.InService() {
+			faulty = append(faulty, r.Node)
+		}
+	}
+	if faulty == nil {
+		return ""
+	}
+	return " There is still a fault on " + hostlist.Fold(faulty) + "."
+}
+
 // stalledJobNote warns if a job is still stuck on one of the nodes, and names the key that frees the job.
 func (a *actionController) stalledJobNote(nodes []string) string {
 	for _, f := range a.state.Findings {
 		if !f.Stalls() || f.Node == nil || !slices.Contains(nodes, f.Node.Name) {
 			continue
 		}
-		still := " A drain does not free job " + f.Jobs[0].ID
+		still := " Job " + f.Jobs[0].ID + " is still stalled"
 		for _, way := range []cluster.Action{cluster.Requeue, cluster.Evict} {
 			if a.executor.Offers(way) {
 				return fmt.Sprintf("%s. Press %s to %s it.", still, a.state.keys[string(way)], way)

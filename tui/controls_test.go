@@ -74,7 +74,7 @@ func (c *cockpit) with(controls Controls) *cockpit {
 func TestKeysCanBeRebound(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.with(Controls{Keys: map[string]string{"drain-now": "X", "undo": "ctrl+z f2", "quit": "none", "hint": "Z"}})
-		c.sees("X drain").press("D q").drained("").press("X X X").drained(faulty).sees("ctrl+z undoes it")
+		c.sees("X drain").press("D q").drained("").press("X X X").drained(faulty).sees("Press ctrl+z to undo it")
 	})
 }
 

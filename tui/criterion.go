@@ -64,5 +64,5 @@ func (s *viewState) writeCriterion(t *draw.Text, c *scoring.Criterion) {
 		t.Field("Fix", t.Text.Of(remedy))
 	}
 	t.Field("Rule", t.Text.Of(c.Rule))
-	t.Field("", t.Dim.Of("[CM] marks a rule that ClusterMAX has published, and [ours] a rule that gpuctl has chosen. "+scoring.Disclaimer))
+	t.Field("", t.Dim.Of("In a rule, [CM] means that ClusterMAX published it, and [ours] means that gpuctl chose it. "+scoring.Disclaimer))
 }

@@ -14,8 +14,8 @@ import (
 
 func TestOneKeyDrainsAndOneUndoes(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.sees("D drain").press("D").drained(faulty).sees(faulty+" is draining (gpuctl: Xid 79 on GPU 0)", "does not free job 87001")
-		c.press("u").drained("").sees("back in service")
+		c.sees("D drain").press("D").drained(faulty).sees(faulty+" is draining (gpuctl: Xid 79 on GPU 0)", "Job 87001 is still stalled")
+		c.press("u").drained("").sees("back in service", "There is still a fault on "+faulty)
 		c.press("u").sees("there is no drain to undo")
 	})
 }
@@ -113,7 +113,7 @@ func TestAHeldOrPastedKeyDrainsOneNode(t *testing.T) {
 
 func TestALargeDrainNeedsItsCountTyped(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("2 space space space space space space space").sees("7 marked").press("d x enter").sees("Drain 7 nodes?", "typing the number of nodes, 7")
+		c.press("2 space space space space space space space").sees("7 marked").press("d x enter").sees("Drain 7 nodes?", "Type the number of nodes: 7")
 		c.press("6 enter").sees("Type 7 to go ahead").drained("")
 		c.press("backspace 7 enter").drained("gpu[0001-0007]")
 		c.press("u").drained("")
@@ -128,14 +128,14 @@ func TestUNeedsForceWhileTheFindingIsActive(t *testing.T) {
 		c.pause().press("enter").drained("")
 		c.selectNode("gpu0020").press("d x enter").drained("gpu0020").press("U").drained("")
 		c.press("U").sees("already in service")
-		c.selectNode(underRepair).press("U").sees("Clears " + underRepair + ": replace DIMM B3")
+		c.selectNode(underRepair).press("U").sees("Clears the reason of " + underRepair + ": replace DIMM B3")
 	})
 }
 
 func TestUDoesNotLiftAnotherOperatorsHold(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.selectNode(underRepair).press("d").write("fan").press("enter").pause()
-		c.press("U").sees("it stays out of service: " + underRepair + " (replace DIMM B3)").pause().press("enter").sees("your reason is removed")
+		c.press("U").sees("the reason is not yours: " + underRepair + " (replace DIMM B3)").pause().press("enter").sees("your reason is removed")
 		n := c.viewer.Latest().Node(underRepair)
 		expect.Equal(t, n.InService(), false)
 		expect.Equal(t, n.Reason, "replace DIMM B3")
@@ -185,6 +185,6 @@ func TestASnoozedFindingGoesLastAndSaysWhy(t *testing.T) {
 func TestUAsksUnlessThisCockpitDrainedTheNode(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		expect.OK(t, c.drainer.Apply(t.Context(), []cluster.Change{{Node: "gpu0020", Action: cluster.Drain, Reason: "gpuctl: RMA 123"}}))
-		c.selectNode("gpu0020").press("U").sees("Clears gpu0020: gpuctl: RMA 123").drained("gpu0020")
+		c.selectNode("gpu0020").press("U").sees("Clears the reason of gpu0020: gpuctl: RMA 123").drained("gpu0020")
 	})
 }

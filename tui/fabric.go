@@ -95,8 +95,8 @@ const saturatedGlyph = "="
 
 func writeRailLegend(t *draw.Text) {
 	t.Row(t.Dim.Of(" "), t.Level(0), t.Level(0.5), t.Level(1), t.Dim.Of(" link load  "),
-		t.Badge(table.Broken), t.Badge(table.Warning), t.Dim.Of("fault  "),
-		t.Warning.Of(saturatedGlyph), t.Dim.Of(" error counter at its maximum  "), t.Dim.Of("LINK DOWNS: in 12h"))
+		t.Badge(table.Broken), t.Badge(table.Warning), t.Dim.Of("fault  ("),
+		t.Warning.Of(saturatedGlyph), t.Dim.Of(") error counter is full  "), t.Dim.Of("LINK DOWNS: last 12h"))
 }
 
 // portGroupPage lists all ports of the group's nodes. For a rail, it lists only the ports on that rail.

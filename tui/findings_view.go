@@ -61,7 +61,7 @@ func (s *viewState) drawImpactLine(f *scoring.Finding, l *draw.Line) {
 	p := s.palette
 	age, owner := present.JustSeen, p.Dim.Of("no owner")
 	if lasted := present.FindingAge(f, s.now()); lasted != "" {
-		age = "for " + lasted
+		age = "age " + lasted
 	}
 	if f.Owner != nil {
 		owner = p.Accent.Of("owner " + f.Owner.User)
@@ -70,7 +70,7 @@ func (s *viewState) drawImpactLine(f *scoring.Finding, l *draw.Line) {
 	if state := present.FindingState(f); state.Text != "" {
 		facts = append(facts, p.Dim.Of(" · "), p.Value(state, state.Text))
 	}
-	l.Add(p.Text.Of(draw.Fit(l.Room()-draw.Width(facts...), f.Cost, present.Impact(f)))).Add(facts...)
+	l.Add(p.Text.Of(draw.Fit(l.Room()-draw.Width(facts...)-1, f.Cost, present.Impact(f)))).Add(facts...)
 }
 
 var unmonitoredSignals = &derived[[]string]{wholeAssessment, func(d *derivedCache) []string { return present.UnmonitoredSignals(d.Assessment) }}

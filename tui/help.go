@@ -21,7 +21,7 @@ const (
 	queueHelp  = "How long jobs wait, by partition, QOS and size. This view also says why each pending job waits, and where GPUs are free now."
 	fabricHelp = "Each row is a node, and each column at the right is a rail: the same port on every node. " +
 		"Faults along a row point to the node, and faults down a column point to a switch. LINK DOWNS counts the times that a link went down in 12 hours. " +
-		"AT MAX counts the ports with an error counter at its maximum, which can count no more errors until it is cleared."
+		"FULL COUNTERS counts the ports with an error counter at its maximum, which can count no more errors until it is cleared."
 	goodputHelp = "Goodput is the share of allocated GPU time that made progress which was kept. " +
 		"This view shows where the rest went, and which nodes' failures cost the most."
 	scorecardHelp = "An unofficial check of the cluster against the public ClusterMAX criteria. " +

@@ -106,7 +106,7 @@ func navigationBindings() []binding {
 		},
 		{
 			name: "open", keys: []string{"enter"}, label: "enter", hint: "open",
-			help:      "open what is selected; on a headline figure, explain it",
+			help:      "open what is selected; on the Overview, also explain a figure",
 			available: func(m *model) bool { s := m.page().selection(); return s.open != nil || s.cluster != "" },
 			do:        func(m *model, _ string) tea.Cmd { return m.open() },
 		},

@@ -18,7 +18,8 @@ func lemonsView(s *viewState) *page {
 	})
 	basis := derive(s, wholeAssessment, func(d *derivedCache) string { return present.LemonsBasis(d.Assessment) })
 	return &page{id: pageID{kind: kindLemons}, title: "Lemons", help: lemonsHelp, blocks: []block{
-		s.text("", func(t *draw.Text) { t.Wrap(t.Dim.Of(basis())) }), lemons, detail(lemons, "Its faults, newest first", reasonLines, writeReasons),
+		s.text("", func(t *draw.Text) { t.Wrap(t.Dim.Of(basis())) }), lemons,
+		detail(lemons, "Faults of the selected node, newest first", reasonLines, writeReasons),
 	}}
 }
 

@@ -117,7 +117,7 @@ func (s *viewState) writeNode(t *draw.Text, n *scoring.Node) {
 	}
 	if state := present.NodeState(n); n.Scheduled {
 		state.Stale = !s.Snapshot.Inventory.Fresh(s.now())
-		t.Field("State", t.Value(state, state.Text), t.Dim.Of(" ("+n.Native+"), in "+cmp.Or(strings.Join(n.Partitions, ", "), "no partition")+switchNote(n)))
+		t.Field("State", t.Value(state, state.Text), t.Dim.Of(" ("+n.Native+"); partition "+cmp.Or(strings.Join(n.Partitions, ", "), "none")+switchNote(n)))
 	}
 	if n.Reason != "" {
 		t.Field("Reason", t.Warning.Of(n.ReasonWithAuthor(s.now())))
@@ -151,7 +151,7 @@ func switchNote(n *scoring.Node) string {
 	if n.Switch == "" {
 		return ""
 	}
-	return ", on switch " + n.Switch
+	return "; switch " + n.Switch
 }
 
 func (s *viewState) writeMFUField(t *draw.Text, mfu scoring.Figure, key cluster.SeriesKey) {

@@ -15,7 +15,7 @@ var repairRows = &derived[[]*scoring.Absence]{wholeAssessment, (*derivedCache).R
 
 func repairsView(s *viewState) *page {
 	const detailLines = 4
-	spec := s.absences("Out of service, and returned in the last 24h", func() []*scoring.Absence { return repairRows.of(s) })
+	spec := s.absences("Out of service, or returned in the last 24h", func() []*scoring.Absence { return repairRows.of(s) })
 	spec.grows, spec.empty = true, s.whyEmpty(cluster.SchedulerRole, "Every node is in service.")
 	repairs := newTable(s, spec)
 	return &page{id: pageID{kind: kindRepairs}, title: "Repairs", help: repairsHelp, blocks: []block{
@@ -92,7 +92,7 @@ func (s *viewState) writeAbsence(t *draw.Text, a *scoring.Absence) {
 	if r.Summary != "" {
 		t.Field("Fault", t.Text.Of(r.Summary))
 	}
-	facts := []string{r.ID + " by " + r.Owner}
+	facts := []string{"id " + r.ID, "run by " + r.Owner}
 	if !r.Began.IsZero() {
 		facts = append(facts, "started "+textfmt.Duration(max(0, s.now().Sub(r.Began)))+" ago")
 	}
@@ -109,7 +109,11 @@ func writeStep(t *draw.Text, r *cluster.JournalRecord) {
 	if detail := present.StepDetail(r); detail != "" {
 		t.Field("Detail", t.Text.Of(detail))
 	}
+	label := "Command"
+	if present.StartsRepair(r) { // This step also lists the commands that later steps will run.
+		label = "Planned"
+	}
 	for _, command := range r.Commands {
-		t.Field("Command", t.Text.Of(command))
+		t.Field(label, t.Text.Of(command))
 	}
 }

@@ -141,7 +141,7 @@ func TestDrainingTheNodesOfABadSwitchCosts(t *testing.T) {
 	saved := func(drain bool) (hours float64) {
 		workshop(t, "leaf-flap", false, func(c *cockpit) {
 			if drain {
-				c.press("2 /").write("gpu[0002-0004]").press("enter * d x enter 3").requeueLargestJob()
+				c.press("2 /").write("gpu[0002-0004]").press("enter * d").sees("is probably in the switch").press("x enter 3").requeueLargestJob()
 			}
 			expect.OK(t, c.runCommand("call network"))
 			d := c.wait(30 * time.Second).model.opts.Workshop.Exercise().Debrief
@@ -180,6 +180,6 @@ func TestTheHostInjectsAFault(t *testing.T) {
 func TestTheTutorialShowsReboundKeys(t *testing.T) {
 	workshop(t, "hang", false, func(c *cockpit) {
 		c.model.bindings[slices.IndexFunc(c.model.bindings, func(b binding) bool { return b.name == "hint" })].label = "f1"
-		c.sees("f1 hint").press("b").sees("b brief")
+		c.sees("f1 hint").press("b").sees("b exercise")
 	})
 }

@@ -42,7 +42,7 @@ func (s *viewState) sourceErrors(absent bool) func(*draw.Text) {
 func (s *viewState) writeSite(t *draw.Text) {
 	site := s.Snapshot.Site
 	if s.Snapshot.Mode == cluster.Demo {
-		t.Field("Mode", t.Warning.Of("a simulation: the readings are simulated, and the checks on them are the real ones"))
+		t.Field("Mode", t.Warning.Of("a simulation. gpuctl checks its readings as it would on a real cluster"))
 	}
 	if site.Scheduler == "" {
 		t.Field("Scheduler", t.Text.Of("not read yet, or none"))

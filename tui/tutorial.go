@@ -40,7 +40,7 @@ func tutorialBindings(opts Options) []binding {
 	}
 	return []binding{
 		{
-			name: "coach", keys: []string{"b"}, label: "b", hint: "brief",
+			name: "coach", keys: []string{"b"}, label: "b", hint: "exercise",
 			help:      "hide or show the exercise's panel",
 			available: func(m *model) bool { return m.tutorial.Hidden() },
 			do:        noCmd(func(m *model) { m.tutorial.Toggle() }),

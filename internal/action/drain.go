@@ -19,7 +19,7 @@ func (drain) spec() Spec {
 		Summary: "Keep new jobs off nodes, and let running jobs finish", Force: forceHelp,
 		Example: "  gpuctl --ssh login drain 'gpu[0017-0018]' --reason 'fan failure' --yes\n" +
 			"  gpuctl drain --filter 'temp>85' --reason 'too hot'\n  gpuctl drain - --reason 'firmware update' < nodes.txt",
-		Reverse: cluster.Undo, ReverseHint: "undoes it",
+		Reverse: cluster.Undo, ReverseHint: "undo it",
 	}
 }
 
@@ -52,11 +52,27 @@ func (drain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	// The assessment may be half a minute old, so the state that was just read must agree with it.
 	p.SafeWithoutPrompt = len(p.Changes) == 1 && ClearlyFaulty(e.opts.Assessment(), p.Nodes[0]) && inServiceWithoutReason(p.Changes[0].Before)
 	e.guardSize(p, fleet)
-	e.noteImpact(p, "Running jobs continue, and no new job starts.", "")
+	e.noteImpact(p, "Running jobs continue, and no new job starts there.", "")
+	warnOfSwitchFaults(e.opts.Assessment(), p)
 	if rebooting != nil {
 		warn(p, "the reboot of "+hostlist.Fold(rebooting)+" may cancel this drain; undrain first to cancel the reboot, or drain again after the reboot")
 	}
 	return nil
+}
+
+// warnOfSwitchFaults warns if a node's ports fail because of its switch, and the node has no fault of its own that calls for a drain.
+func warnOfSwitchFaults(a *scoring.Assessment, p *cluster.Plan) {
+	for _, f := range a.Findings {
+		if f.Rule != scoring.SwitchFault {
+			continue
+		}
+		if slices.ContainsFunc(p.Nodes, func(name string) bool {
+			n := a.Node(name)
+			return n != nil && f.On(n) && drainFinding(a, name) == nil
+		}) {
+			warn(p, "the fault on "+f.Subject()+" is probably in the switch, so a drain will not fix it")
+		}
+	}
 }
 
 func (drain) describe(p cluster.Plan, done []cluster.Result) string {

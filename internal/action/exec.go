@@ -32,7 +32,7 @@ type execCommand struct{}
 func (execCommand) spec() Spec {
 	return Spec{
 		Action: cluster.Exec, TakesCommand: true, Irreversible: true, BypassesScheduler: true, Question: "Run a command on %s?", Verb: "run",
-		Summary: "Run a command on nodes, and group the equal outputs", Force: "has no effect on exec",
+		Summary: "Run a command on nodes, and group those with the same output", Force: "has no effect on exec",
 		Example: "  gpuctl --ssh login exec 'gpu[0001-0064]' -- uname -r\n  gpuctl --ssh login exec --filter state=idle -- nvidia-smi -L",
 	}
 }
@@ -69,9 +69,9 @@ func (execCommand) plan(ctx context.Context, e *Executor, p *cluster.Plan) error
 		p.Confirmation = confirmCount(len(p.Nodes))
 	}
 	p.Timeout = cmp.Or(p.Timeout, DefaultExecTimeout)
-	note(p, "Runs", fmt.Sprintf("once on each node, as your SSH user, with a time limit of %s", textfmt.Duration(p.Timeout)))
+	note(p, "How", fmt.Sprintf("it runs once on each node, as your SSH user, with a time limit of %s", textfmt.Duration(p.Timeout)))
 	if busy > 0 {
-		note(p, "Jobs", "jobs are running on "+textfmt.Count(busy, "node")+"; the command could disturb them")
+		note(p, "Jobs", "running on "+textfmt.Count(busy, "node")+"; the command could disturb them")
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ type Spec struct {
 	Force    string // what --force allows
 
 	Reverse     cluster.Action // the action that reverses this one, if there is one
-	ReverseHint string         // says what Reverse does; shown after its key
+	ReverseHint string         // says what Reverse does; it follows "Press KEY to"
 }
 
 // SpecOf returns the Spec of an action, or false if there is no such action.

@@ -16,7 +16,7 @@ func describeJob(j *cluster.Job) string {
 	if len(j.Nodes) == 0 {
 		where = "requested"
 	}
-	return fmt.Sprintf("%s of %s, %s %s", j.Name, j.User, textfmt.Count(j.GPUs, "GPU"), where)
+	return fmt.Sprintf("%s (%s), %s %s", j.Name, j.User, textfmt.Count(j.GPUs, "GPU"), where)
 }
 
 // checkSameAttempt returns an error if a job has started, or started again, since the plan was made.

@@ -87,7 +87,7 @@ func (e *Executor) readAllNodes(ctx context.Context, p *cluster.Plan) (map[strin
 func checkListed(p *cluster.Plan, fleet map[string]cluster.Machine) error {
 	unlisted := slices.DeleteFunc(slices.Clone(p.Nodes), func(name string) bool { _, listed := fleet[name]; return listed })
 	if len(unlisted) > 0 {
-		return fmt.Errorf("%s has no node %s, so nothing was changed; `gpuctl nodes` lists them", p.Cluster, hostlist.Fold(unlisted))
+		return fmt.Errorf("the cluster %s has no node %s, so nothing was changed; `gpuctl nodes` lists them", p.Cluster, hostlist.Fold(unlisted))
 	}
 	return nil
 }

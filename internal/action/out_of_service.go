@@ -60,9 +60,9 @@ func (e *Executor) guardSize(p *cluster.Plan, fleet map[string]cluster.Machine) 
 	case !overATenth(slices.Concat(names, earlier), fleet):
 		return
 	case len(earlier) == 0:
-		p.Large = fmt.Sprintf("%d nodes are more than 10%% of %s", count, p.Cluster)
+		p.Large = fmt.Sprintf("%d nodes are more than 10%% of the cluster %s", count, p.Cluster)
 	default:
-		p.Large = fmt.Sprintf("%d nodes are more than 10%% of %s, counting %s that gpuctl took out of service in the last hour",
+		p.Large = fmt.Sprintf("%d nodes are more than 10%% of the cluster %s, counting %s that gpuctl took out of service in the last hour",
 			count, p.Cluster, textfmt.Count(len(earlier), "node"))
 	}
 	p.Confirmation = confirmCount(count)

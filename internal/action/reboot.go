@@ -15,7 +15,7 @@ func (reboot) spec() Spec {
 	return Spec{
 		Action: cluster.Reboot, TakesOutOfService: true, ReadsNodes: true, Irreversible: true, Question: "Reboot %s?", Verb: "reboot",
 		Summary: "Drain nodes, and reboot each one when its jobs have ended", Force: forceHelp,
-		Reverse: cluster.Undrain, ReverseHint: "cancels the reboot, if it has not begun",
+		Reverse: cluster.Undrain, ReverseHint: "cancel the reboot, if it has not begun",
 	}
 }
 
@@ -46,7 +46,7 @@ func (reboot) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		p.Changes = append(p.Changes, c)
 	}
 	e.guardSize(p, fleet)
-	e.noteImpact(p, "The reboot waits for them to end, and no new job starts.", " An empty node reboots within seconds, and that cannot be undone.")
+	e.noteImpact(p, "The reboot waits for running jobs, and no new job starts there.", " An empty node reboots within seconds, and that cannot be undone.")
 	if resume != nil {
 		note(p, "Afterwards", hostlist.Fold(resume)+" will take jobs again")
 	}

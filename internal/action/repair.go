@@ -46,7 +46,7 @@ func (repair) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	}
 	if p.Changes != nil {
 		e.guardSize(p, fleet)
-		e.noteImpact(p, "The repair waits for them to end, and no new job starts.", "")
+		e.noteImpact(p, "The repair waits for running jobs, and no new job starts there.", "")
 	}
 	for _, skipped := range p.Skipped {
 		resumes := slices.ContainsFunc(p.Repairs, func(r cluster.PlannedRepair) bool { return r.Resumes && r.Node == skipped.Node })
@@ -58,7 +58,7 @@ func (repair) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		note(p, "Remedy", hostlist.Fold(r.nodesByRemedy[text])+": "+text)
 	}
 	if p.Changes != nil {
-		note(p, "Afterwards", "a node returns to service only if it passes its tests. Its reason is then cleared")
+		note(p, "Afterwards", "each node is tested. It returns to service only if it passes.")
 		e.noteLimits(ctx, p)
 	}
 	return nil

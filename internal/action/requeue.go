@@ -91,7 +91,8 @@ func workLost(a *scoring.Assessment, j *cluster.Job) string {
 	}
 	ran := max(0, a.Snapshot.Time.Sub(j.Start))
 	if interval := a.Settings.CheckpointInterval; interval < ran {
-		return "up to " + cost(interval) + ", if the job saves a checkpoint that often. No checkpoint was seen; without one, the loss is " + cost(ran) + "."
+		return fmt.Sprintf("up to %s, if the job saves a checkpoint every %s. No checkpoint was seen. If it saves none, it loses %s.",
+			cost(interval), textfmt.Duration(interval), cost(ran))
 	}
 	return "up to " + cost(ran) + ". No checkpoint was seen."
 }
@@ -117,5 +118,5 @@ func (requeue) apply(ctx context.Context, e *Executor, p cluster.Plan) verifier 
 }
 
 func (requeue) describe(p cluster.Plan, _ []cluster.Result) string {
-	return "Job " + p.Job.ID + " is back in the queue. The scheduler usually waits two minutes before it can start again."
+	return "Job " + p.Job.ID + " is back in the queue. The scheduler usually waits two minutes before it starts the job again."
 }

@@ -18,6 +18,7 @@ func (undrain) spec() Spec {
 	return Spec{
 		Action: cluster.Undrain, ReadsNodes: true, Question: "Return %s to service?", Verb: "return to service",
 		Summary: "Return healthy nodes to service",
+		Example: "  gpuctl --ssh login undrain gpu0017\n  gpuctl undrain 'gpu[0017-0018]' --force   # someone else drained them",
 		Force:   "also return a node that is still faulty, or that someone else drained",
 	}
 }
@@ -34,7 +35,7 @@ func (undrain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 	for _, list := range []struct {
 		what  string
 		items []string
-	}{{"there is still a finding: ", u.findings}, {"it stays out of service: ", u.staying}} {
+	}{{"there is still a finding: ", u.findings}, {"kept out of service, because the reason is not yours: ", u.staying}} {
 		if list.items != nil {
 			warn(p, list.what+textfmt.FirstFew(list.items))
 		}
@@ -47,7 +48,7 @@ func (undrain) plan(ctx context.Context, e *Executor, p *cluster.Plan) error {
 		p.SafeWithoutPrompt = false
 	}
 	if u.cleared != nil {
-		note(p, "Clears", textfmt.FirstFew(u.cleared))
+		note(p, "Clears", "the reason of "+textfmt.FirstFew(u.cleared))
 	}
 	return nil
 }

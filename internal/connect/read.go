@@ -69,7 +69,7 @@ func (cn *Connector) ReadNode(ctx context.Context, name string, window time.Dura
 	}
 	node := a.Node(name)
 	if node == nil {
-		return nil, nil, fmt.Errorf("%s has no node %s; `gpuctl nodes` lists them", a.Snapshot.Site.Name, name)
+		return nil, nil, fmt.Errorf("the cluster %s has no node %s; `gpuctl nodes` lists them", a.Snapshot.Site.Name, name)
 	}
 	return a, node, nil
 }

@@ -75,7 +75,7 @@ func deriveGPUs(a *scoring.Assessment) Derivation {
 			n(c.Allocated), n(c.Free), n(c.SetAside), n(c.OutOfService), n(c.Total), textfmt.Count(len(a.Nodes), "node")))
 	}
 	if c.HeldIdle > 0 {
-		f.add("Held idle", n(c.HeldIdle)+" of the GPUs in jobs are idle, according to the findings")
+		f.add("Idle", n(c.HeldIdle)+" of the GPUs in jobs are idle, according to the findings")
 	}
 	return newDerivation(a, "GPUs", f, a.Snapshot.Inventory)
 }

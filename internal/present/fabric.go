@@ -132,6 +132,6 @@ func PortGroupColumns(now func() time.Time) []table.Column[*PortGroup] {
 			drops, _ := p.Growth(cluster.LinkDowned, 12*time.Hour)
 			return drops
 		}),
-		errors("AT MAX", cluster.SymbolErrors, 3, func(p *scoring.Port) float64 { return table.BoolValue(Saturated(p)).Number }),
+		errors("FULL COUNTERS", cluster.SymbolErrors, 3, func(p *scoring.Port) float64 { return table.BoolValue(Saturated(p)).Number }),
 	}
 }

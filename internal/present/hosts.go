@@ -72,7 +72,7 @@ func HostLoad(s *cluster.System) string {
 		parts = append(parts, wholePercent(r[cluster.IOWaitPercent].Value)+" in I/O wait")
 	}
 	if total := r[cluster.RAMTotalBytes]; total.Known() && r[cluster.RAMAvailableBytes].Known() {
-		parts = append(parts, Whole((total.Value-r[cluster.RAMAvailableBytes].Value)/gibibyte)+" of "+Whole(total.Value/gibibyte)+" GiB used")
+		parts = append(parts, Whole((total.Value-r[cluster.RAMAvailableBytes].Value)/gibibyte)+" of "+Whole(total.Value/gibibyte)+" GiB RAM used")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -94,12 +94,13 @@ func LemonsBasis(a *scoring.Assessment) string {
 	if p.CoveredFrom.IsZero() {
 		return "There is no complete record of past outages, so faults may be missing. It needs Slurm's accounting, or gpuctl's history."
 	}
-	basis := fmt.Sprintf("The record covers %s, since %s.", textfmt.Duration(p.To.Sub(p.From)), p.From.In(p.To.Location()).Format(time.DateOnly))
+	basis := fmt.Sprintf("The list counts the faults of the last %s, since %s.",
+		textfmt.Duration(p.To.Sub(p.From)), p.From.In(p.To.Location()).Format(time.DateOnly))
 	if p.Limitation != "" {
 		basis += " " + Capitalised(p.Limitation) + "."
 	}
 	if a.Snapshot.Past == nil {
-		basis += " Past findings are missing, because gpuctl has no history."
+		basis += " Findings that have ended are missing, because gpuctl has no saved history."
 	}
 	return basis
 }

@@ -245,7 +245,7 @@ func Absences() []table.Column[*scoring.Absence] {
 		},
 		{
 			Key: "out_seconds", Doc: table.Number.Doc("how long it has been out of service"),
-			Title: "FOR", Format: formatSeconds,
+			Title: "OUT FOR", Format: formatSeconds,
 			Get: func(a row) table.Value { return table.SecondsValue(a.Lasted).If(!a.Out.From.IsZero()) },
 		},
 		{

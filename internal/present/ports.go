@@ -59,7 +59,7 @@ func Ports(now func() time.Time) []table.Column[*scoring.Port] {
 	}, values, provenance, []table.Column[row]{
 		{
 			Key: "saturated_counters", Doc: table.List.Doc("the counters that are stuck at their maximum, and so can show no more errors"),
-			Title: "COUNTERS AT MAX", HideOrder: 7, Flexible: true, Get: func(p row) table.Value { return table.ListValue(saturated(p)) },
+			Title: "FULL COUNTERS", HideOrder: 7, Flexible: true, Get: func(p row) table.Value { return table.ListValue(saturated(p)) },
 		},
 		{
 			Key: "problem", Doc: table.Text.Doc("what is wrong with it"), Title: "PROBLEM", Flexible: true,

@@ -150,10 +150,22 @@ func RepairSteps(now func() time.Time) []table.Column[*cluster.JournalRecord] {
 			Get:   func(r row) table.Value { return table.TimeValue(r.Time) },
 			Show:  func(r row) string { return recentTime(r.Time, now()) },
 		},
-		{Title: "STEP", Get: func(r row) table.Value { return table.TextValue(string(r.Action)) }},
+		{Title: "STEP", Get: stepName},
 		{Title: "RESULT", Get: stepResult},
 		{Title: "DETAIL", Flexible: true, Get: func(r row) table.Value { return table.TextValue(StepDetail(r)) }},
 	}
+}
+
+// StartsRepair reports whether a step is the first one of a repair or a roll, which drains the node.
+func StartsRepair(r *cluster.JournalRecord) bool {
+	return r.Action == cluster.Repair || r.Action == cluster.Roll
+}
+
+func stepName(r *cluster.JournalRecord) table.Value {
+	if StartsRepair(r) {
+		return table.TextValue("start " + string(r.Action))
+	}
+	return table.TextValue(string(r.Action))
 }
 
 func stepResult(r *cluster.JournalRecord) table.Value {
@@ -175,7 +187,7 @@ func stepResult(r *cluster.JournalRecord) table.Value {
 func StepDetail(r *cluster.JournalRecord) string {
 	switch {
 	case r.Unfinished():
-		return "no outcome is recorded yet"
+		return "no result yet"
 	case r.Action == cluster.Reboot || r.Action == cluster.Undrain: // its reason is only the node's, which the first step has
 		return r.Detail
 	default:

@@ -100,7 +100,7 @@ func (m ReviewMeasure) text(f scoring.ReviewFigure) string {
 	case covered == 0:
 		notes = append(notes, "under 1% covered")
 	case covered < 100:
-		notes = append(notes, fmt.Sprintf("%d%% covered", covered))
+		notes = append(notes, fmt.Sprintf("data for %d%%", covered))
 	}
 	if len(notes) == 0 {
 		return value

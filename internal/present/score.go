@@ -101,7 +101,7 @@ func ResultText(c *scoring.Criterion) string {
 		text += ", unscored"
 	}
 	if c.OldFloors > 0 {
-		text += fmt.Sprintf(" (floors %dd old)", wholeDays(c.OldFloors))
+		text += fmt.Sprintf(" (version list %dd old)", wholeDays(c.OldFloors))
 	}
 	return text
 }

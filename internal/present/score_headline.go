@@ -71,17 +71,17 @@ func ScoreBasis(card *scoring.Scorecard) string {
 	var stated []string
 	switch {
 	case card.Attested == 1:
-		stated = append(stated, "1 attested pass")
+		stated = append(stated, "1 pass")
 	case card.Attested > 1:
-		stated = append(stated, fmt.Sprintf("%d attested passes", card.Attested))
+		stated = append(stated, fmt.Sprintf("%d passes", card.Attested))
 	}
 	if card.Excused > 0 {
-		stated = append(stated, textfmt.Count(card.Excused, "declared exemption"))
+		stated = append(stated, textfmt.Count(card.Excused, "exemption"))
 	}
 	if stated == nil {
 		return ""
 	}
-	return fmt.Sprintf("Without its %s, the score is %d.", strings.Join(stated, " and "), card.MeasuredScore)
+	return fmt.Sprintf("People's answers (attestations) give %s. Without them, the score is %d.", strings.Join(stated, " and "), card.MeasuredScore)
 }
 
 // CategorySummary describes a category's results, and how its score follows from them.
@@ -92,10 +92,10 @@ func CategorySummary(c *scoring.Category) string {
 	}
 	text := headline(c.Pass, c.Pass+c.Fail, total)
 	if c.HasEvidence() {
-		text += fmt.Sprintf(" Coverage: %d%%. Score: %d (%d of all %d).", c.Coverage(), c.Score(), c.Pass, total)
+		text += fmt.Sprintf(" Coverage: %d%%. Score: %d, because %d of all %d checks pass.", c.Coverage(), c.Score(), c.Pass, total)
 	}
 	if c.Attested > 0 {
-		text += fmt.Sprintf(" Attested passes: %d.", c.Attested)
+		text += fmt.Sprintf(" Passes that depend on people's answers (attested): %d.", c.Attested)
 	}
 	return text
 }

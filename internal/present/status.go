@@ -183,7 +183,7 @@ func goodputLine(a *scoring.Assessment) string {
 		return table.Dash + " (" + why + ")"
 	}
 	t := a.Goodput.Tallies[0]
-	note := strings.TrimSuffix("floor "+Percent(t.FloorPercent())+", "+JobsCaveat(a), ", ")
+	note := strings.TrimSuffix("worst case "+Percent(t.FloorPercent())+", "+JobsCaveat(a), ", ")
 	if shortfall := Window(a).Shortfall(); shortfall != "" {
 		note += "; " + shortfall
 	}
@@ -219,11 +219,11 @@ func findingsLine(a *scoring.Assessment) string {
 		line += fmt.Sprintf(" (%d already out of service)", out)
 	}
 	line += fmt.Sprintf(", %d to watch", watch)
-	if snoozed := len(a.Findings) - drain - watch; snoozed > 0 {
-		line += fmt.Sprintf(", %d snoozed", snoozed)
-	}
 	if critical := countCritical(a); critical > 0 {
-		line += fmt.Sprintf("; %d critical", critical)
+		line += fmt.Sprintf("; %d of these critical", critical)
+	}
+	if snoozed := len(a.Findings) - drain - watch; snoozed > 0 {
+		line += fmt.Sprintf("; %d snoozed", snoozed)
 	}
 	return line
 }

@@ -85,5 +85,5 @@ func testDoctorOnRepairs(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, out, "missing  right to repair", "you may not reset a GPU on gpu[0001,0003-0004]", "you may not run ibnetdiscover on gpu0001",
 		"docs/operate/repair.md#rights", "node tests")
 	out, _ = sshUser(t, l, "root").run(0, "doctor")
-	expect.Contains(t, out, "ok       right to repair  granted on gpu[0001,0003-0004]")
+	expect.Contains(t, out, "ok       right to repair  granted on the nodes checked: gpu[0001,0003-0004]")
 }

@@ -152,7 +152,7 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 		} else if err := t.Drainer.May(ctx, action); err != nil {
 			c.Detail = err.Error()
 		} else {
-			c = Check{Name: c.Name, State: OK, Detail: "granted, as " + t.Snapshot.Site.User}
+			c = Check{Name: c.Name, State: OK, Detail: "granted to user " + t.Snapshot.Site.User}
 			mayDrain = mayDrain || action == cluster.Drain
 		}
 		checks = append(checks, c)

@@ -117,7 +117,8 @@ func rightsCheck(all []inspected) Check {
 	case unread != nil:
 		return Check{repairRights, Missing, strings.Join(others, "; "), "on such a node, " + noRemedy, "allow a login on it; see docs/operate/repair.md#rights"}
 	default:
-		return Check{Name: repairRights, State: OK, Detail: strings.Join(append([]string{"granted on " + hostlist.Fold(answered)}, others...), "; ")}
+		granted := "granted on the nodes checked: " + hostlist.Fold(answered)
+		return Check{Name: repairRights, State: OK, Detail: strings.Join(append([]string{granted}, others...), "; ")}
 	}
 }
 

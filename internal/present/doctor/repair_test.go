@@ -39,7 +39,7 @@ func TestWhatARepairLacksIsNamedAndFailsNothing(t *testing.T) {
 	}{
 		"all is there": {
 			target: Target{Inspector: inspections{"n1": ready, "n2": ready}},
-			states: []State{OK, OK}, says: "granted on n[1-2]; nothing is installed",
+			states: []State{OK, OK}, says: "granted on the nodes checked: n[1-2]; nothing is installed",
 		},
 		"one node is bare": {
 			target: Target{Inspector: inspections{"n1": ready, "n2": bare}},

@@ -62,7 +62,7 @@ func (h *Handover) lifetime(r *cluster.FindingRecord) string {
 		return fmt.Sprintf("From %s, and last seen %s. It may not be over.", h.when(r.Start), h.when(r.LastSeen))
 	}
 	if r.End.Sub(r.LastSeen) > cluster.ShortestGap {
-		return fmt.Sprintf("From %s, last seen %s, and over by %s.", h.when(r.Start), h.when(r.LastSeen), h.when(r.End))
+		return fmt.Sprintf("It began at %s, was last seen at %s, and had ended by %s.", h.when(r.Start), h.when(r.LastSeen), h.when(r.End))
 	}
 	return fmt.Sprintf("From %s, for %s.", h.when(r.Start), textfmt.Duration(r.End.Sub(r.Start)))
 }

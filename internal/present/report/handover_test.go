@@ -55,9 +55,9 @@ func TestAHandoverComparesTwoPeriods(t *testing.T) {
 	addFault(past, "n2", 10, 2)
 	text := written(t, weeklyHandover(10, past).WriteMarkdown)
 	expect.Contains(t, text,
-		"| Availability | 99.84% (75% covered) | 98.75% | up 1.09 points, better |",
-		"| Time to detect, median | 1m (1 finding; 75% covered) | 1m (1 finding) | none |",
-		"| Time to repair, median | 2h (1 outage; 75% covered) | 21h (1 outage) | down 19h, better |",
+		"| Availability | 99.84% (data for 75%) | 98.75% | up 1.09 points, better |",
+		"| Time to detect, median | 1m (1 finding; data for 75%) | 1m (1 finding) | none |",
+		"| Time to repair, median | 2h (1 outage; data for 75%) | 21h (1 outage) | down 19h, better |",
 		"| Goodput | unknown | unknown | – |",
 		"gpuctl was not watching for 42h of this period",
 		"- **n2:** GPU 3 fell off the bus; stalls 8 GPUs.", "for 2h.\n  - Evidence: Xid 79 (kernel log)\n", "| down | n2 | GPU lost |")

@@ -70,7 +70,7 @@ func Node(w io.Writer, a *scoring.Assessment, n *scoring.Node) error {
 func writeNodeSummary(d *document, a *scoring.Assessment, n *scoring.Node) {
 	s := a.Snapshot
 	d.field("Node", n.Name+", in "+s.Site.Name)
-	d.field("Read", s.Time.Format(timeFormat))
+	d.field("Read at", s.Time.Format(timeFormat))
 	if s.Mode == cluster.Demo {
 		d.field("Mode", "a simulation")
 	}
@@ -122,7 +122,10 @@ func writeNodeDetails(d *document, a *scoring.Assessment, n *scoring.Node) {
 	tests := slices.Concat(selectColumns(present.TestResults(), "time"), table.Without(present.TestResults(), "NODE"))
 	textTable(d, "Tests", tests, s.Past.TestResults()[n.Name])
 
-	gpus := selectColumns(present.GPUs(now), "index", "health", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version")
+	gpus := selectColumns(present.GPUs(now), "index", "model", "serial", "uuid", "pci_bus_id", "vbios_version", "driver_version")
+	gpus = slices.Insert(gpus, 1, table.Column[*scoring.GPU]{
+		Title: "HEALTH", Get: func(g *scoring.GPU) table.Value { return table.TextValue(present.HealthWord(g.Health)) },
+	})
 	textTable(d, "GPUs", gpus, n.Devices)
 	writeReadings(d, n)
 	ports := selectColumns(present.Ports(now),

@@ -20,7 +20,7 @@ for python in ${PYTHONS:-python3}; do
       "$python" -X importtime -c 'import torch; print(torch.__file__)'
   } >"evidence/import-$(printf %s "$python" | tr / _).txt" 2>&1
 done`,
-		remedy: "An import opens thousands of small files, so look at that tier's metadata latency and client caching. " +
+		remedy: "Importing PyTorch opens thousands of small files, so check the file system's metadata latency and client caching. " +
 			"A squashfs or container image on local disk avoids both.",
 	}
 }

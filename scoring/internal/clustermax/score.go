@@ -22,7 +22,7 @@ type Row struct {
 // Remedy says how to make the row pass.
 func (r *Row) Remedy() string {
 	if r.How == "attest" && r.Blamed == nil { // if nodes are blamed, a probe has failed the criterion
-		return "When the rule is met, record that with `gpuctl score --ask " + r.Category + "`."
+		return "When the cluster meets the rule, change the answer with `gpuctl score --ask " + r.Category + "`."
 	}
 	return cmp.Or(liveRows[r.ID].remedy, probes.Remedy(r.ID), benchmarks.Remedy(r.ID))
 }

@@ -84,7 +84,7 @@ func requeueStalled(f *Finding) string {
 	if !f.Stalls() {
 		return ""
 	}
-	return requeue(f.Jobs) + " " + nameJobs(f.Jobs) + ", which this fault stalls."
+	return requeue(f.Jobs) + " " + nameJobs(f.Jobs) + ", stalled by this fault."
 }
 
 // requeue returns the scheduler's word for starting a job again. Only Slurm can requeue.

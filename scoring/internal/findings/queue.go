@@ -89,7 +89,7 @@ func (a *assessor) stalled(p *pool) *Finding {
 		}},
 	}
 	if fitting > 0 {
-		f.seenStuck, f.Cost = true, wasted+": "+textfmt.Count(fitting, "waiting job")+" would fit"
+		f.seenStuck, f.Cost = true, wasted+": "+textfmt.Count(fitting, "waiting job")+" could run on them"
 	}
 	switch soon := p.free + a.freedSoon(p); {
 	case head.GPUs > soon && head.GPUs <= soon+countGPUs(p.outOfService):

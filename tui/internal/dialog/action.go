@@ -122,16 +122,16 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 	}
 	switch {
 	case plan.Confirmation.Text != "":
-		t.Field("Confirm", t.Dim.Of("by typing "+plan.Confirmation.Description+", "+plan.Confirmation.Text))
+		t.Field("Confirm", t.Dim.Of("Type "+plan.Confirmation.Description+": "+plan.Confirmation.Text))
 		d.writeField(t, "", a.confirmation)
 	case plan.Forceable:
-		t.Field("Override", t.Dim.Of("by typing "+forceWord+", to "+a.spec.Force))
+		t.Field("Override", t.Dim.Of("Type "+forceWord+" to "+a.spec.Force+"."))
 		d.writeField(t, "", a.confirmation)
 	}
 	for _, warning := range plan.Warnings {
 		writeWarning(t, warning)
 	}
-	t.Field("Command", t.Text.Of(cmp.Or(textfmt.FirstFew(plan.Commands), "none")))
+	t.Field("Command", t.Text.Of(cmp.Or(textfmt.FirstFew(plan.Commands), "none, so nothing will change")))
 	for _, note := range plan.Notes {
 		if note.Warns {
 			writeWarning(t, note.Text)

@@ -41,7 +41,7 @@ func (c *snoozeContent) confirm(d *Dialog) Decision {
 		return Snooze{req}
 	}
 	if req.Note == "" {
-		d.require(c.note, "Write a note that tells your team why.")
+		d.require(c.note, "Write a note that tells your team why you snooze this finding.")
 		return nil
 	}
 	req.For, _ = textfmt.ParseDuration(c.duration.Value())
@@ -61,6 +61,6 @@ func (c *snoozeContent) write(t *draw.Text, d *Dialog) {
 		return
 	}
 	d.writeField(t, "Note", c.note)
-	d.writeField(t, "For", c.duration)
-	t.Field("", t.Dim.Of("The finding moves to the end of the list. The snooze ends early if the finding gets worse. Tab moves between the fields."))
+	d.writeField(t, "Duration", c.duration)
+	t.Field("", t.Dim.Of("The note is required. The finding leaves the Overview and raises no alarm, unless it gets worse. Tab moves between the fields."))
 }

@@ -18,7 +18,7 @@ var profileQuestions = []profileQuestion{
 	{"tenants", "How many tenants (customers or organisations) use the cluster?", []string{"one", "many"}},
 	{"tenants_have_root", "Do tenants have root on the nodes?", []string{"yes", "no"}},
 	{"data_path", "In which directory is shared data kept? Give an absolute path, such as /data.", nil},
-	{"nfs_backend", "Does a parallel file system, such as VAST, serve the NFS mounts? Skip this if there is no NFS.", []string{"parallel", "plain"}},
+	{"nfs_backend", "What serves NFS: a parallel file system, such as VAST, or a plain server? Skip this if there is no NFS.", []string{"parallel", "plain"}},
 	{"dpu_zero_trust", "Do the BlueField DPUs run in zero-trust mode? Skip this if there are none.", []string{"yes", "no"}},
 }
 

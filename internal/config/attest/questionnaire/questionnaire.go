@@ -215,7 +215,7 @@ func (s *session) noteSaved(err error) error {
 func (s *session) sayOutcome() {
 	all := s.criteria("")
 	answered := s.countAnswered(all)
-	s.say("\nAnswers saved this time: %d. In all, %d of %d checks have an answer.", s.saved, answered, len(all))
+	s.say("\nAnswers saved this time: %d, including any about the profile. In all, %d of %d checks have an answer.", s.saved, answered, len(all))
 	if answered < len(all) {
 		s.command("To continue:", "gpuctl score --ask --attest "+s.file.Path)
 	}
