@@ -42,7 +42,7 @@ func (s *viewState) nodes(title string, rows func() []*scoring.Node) tableSpec[*
 func (s *viewState) writeNodeSummary(t *draw.Text, n *scoring.Node) {
 	l := t.Line().Add(t.Bright.Of(n.Name))
 	if len(n.Devices) > 0 {
-		l.Add(t.Dim.Of("   GPUs "))
+		l.Add(t.Dim.Of("   MFU by GPU "))
 	}
 	for _, g := range n.Devices {
 		switch {

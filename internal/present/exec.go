@@ -89,6 +89,9 @@ func SummarizeOutputs(groups []*OutputGroup) (summary string, succeeded bool) {
 		counts[g.Outcome] += len(g.Nodes)
 		total += len(g.Nodes)
 	}
+	if total > 0 && counts[cluster.RunFailed] == total {
+		return "The command failed on " + textfmt.Count(total, "node") + ".", false
+	}
 	summary = fmt.Sprintf("The command succeeded on %s of %s.", textfmt.Thousands(counts[cluster.RunSucceeded]), textfmt.Count(total, "node"))
 	for _, other := range []struct {
 		outcome cluster.RunOutcome

@@ -93,7 +93,7 @@ func (h *Handover) comparison() section {
 func (h *Handover) caveats() (notes []string) {
 	s := h.assessment.Snapshot
 	if s.Past == nil {
-		notes = append(notes, "This report has no history, so the time to detect is unknown, and earlier findings may be missing.")
+		notes = append(notes, "gpuctl has no saved history, so the time to detect is unknown, and earlier findings may be missing.")
 	}
 	if s.Site.OwnJobsOnly {
 		notes = append(notes, "MFU, goodput and queue wait cover only your own jobs.")

@@ -69,7 +69,7 @@ func TestAHandoverComparesTwoPeriods(t *testing.T) {
 func TestAHandoverWithoutRecordsHasNoFigures(t *testing.T) {
 	h := weeklyHandover(4, nil)
 	expect.Equal(t, strings.Count(written(t, h.WriteMarkdown), "| unknown | unknown | – |"), 8)
-	expect.Contains(t, written(t, h.WriteJSON), `"availability_percent": null`, `"repair_count": null`, "This report has no history")
+	expect.Contains(t, written(t, h.WriteJSON), `"availability_percent": null`, `"repair_count": null`, "gpuctl has no saved history")
 }
 
 func TestAHandoverKeepsTheClustersTextAsText(t *testing.T) {
