@@ -113,6 +113,10 @@ func newEntry(plan cluster.Plan, user string, at time.Time) entry {
 		Version: journalVersion, ID: rand.Text()[:16], Phase: phaseIntent, Time: at.UTC(),
 		Cluster: plan.Cluster, User: user, Action: string(plan.Action), Reason: plan.Reason, Commands: plan.Commands,
 	}
+	if plan.Action == cluster.Exec {
+		e.Nodes = []entryNode{execIntent(plan.Nodes)}
+		return e
+	}
 	if plan.Job != nil {
 		e.Job = &entryNode{Name: plan.Job.ID, State: string(plan.Job.State)}
 	}
@@ -129,6 +133,10 @@ func newEntry(plan cluster.Plan, user string, at time.Time) entry {
 
 func (e entry) outcome(results []cluster.Result, at time.Time) entry {
 	outcome := entry{Version: journalVersion, ID: e.ID, Phase: phaseOutcome, Time: at.UTC()}
+	if e.Action == string(cluster.Exec) {
+		outcome.Nodes = []entryNode{execOutcome(e.Nodes[0], results)}
+		return outcome
+	}
 	for _, r := range results {
 		n := newEntryNode(r.Node, r.After)
 		n.Workload, n.Result, n.Detail = r.Workload, string(r.Effect), r.Detail

@@ -100,7 +100,7 @@ func (execCommand) apply(ctx context.Context, e *Executor, p cluster.Plan) verif
 	return func(context.Context) []cluster.Result { return results }
 }
 
-// runCommand runs the plan's command on one node. The result's Detail goes into the journal, so it never quotes the output.
+// runCommand runs the plan's command on one node.
 func (e *Executor) runCommand(ctx context.Context, p *cluster.Plan, node string) cluster.Result {
 	without := func(outcome cluster.RunOutcome, effect cluster.Effect, detail string) cluster.Result {
 		return cluster.Result{Run: cluster.CommandRun{Outcome: outcome}, Effect: effect, Detail: detail}

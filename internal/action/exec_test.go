@@ -70,12 +70,28 @@ func TestExecRunsOnceAndJournalsNoOutput(t *testing.T) {
 		lines = append(lines, fmt.Sprint(record.Node, " ", record.Effect, ": ", record.Detail))
 	}
 	expect.Equal(t, lines, []string{
-		"n1 done: exit status 0", "n2 failed: exit status 2", "n3 failed: timed out after 30s", "n4 failed: could not log in: refused",
-		"n5 unknown: the command may have run, but its result did not arrive: connection lost",
+		"n[1-5] unknown: n1: exit status 0; n2: exit status 2; n3: timed-out; n4: unreachable; n5: unknown",
 	})
 	file, err := os.ReadFile(r.journal.Path)
 	expect.OK(t, err)
 	expect.Equal(t, strings.Contains(string(file), "hunter2"), false)
+}
+
+func TestAnExecOnManyNodesAddsLittleToTheJournal(t *testing.T) {
+	r := newFixture(t, false)
+	var nodes []string
+	for i := range 2000 {
+		nodes = append(nodes, fmt.Sprint("m", i))
+		r.machines = append(r.machines, clustertest.Machine(nodes[i]))
+	}
+	_, err := r.execOn(t.Context(), nodes, func(string) (cluster.CommandRun, error) { return cluster.CommandRun{Outcome: cluster.RunSucceeded}, nil })
+	expect.OK(t, err)
+	file, err := os.ReadFile(r.journal.Path)
+	expect.OK(t, err)
+	expect.Contains(t, string(file), `"result":"done"`, "m[0-1999]: exit status 0")
+	if len(file) > 1000 {
+		t.Errorf("the journal has %d bytes", len(file))
+	}
 }
 
 func TestAStoppedExecStartsOnNoMoreNodes(t *testing.T) {

@@ -154,14 +154,14 @@ func testSnoozeCheckAndHandover(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, out, "GPUCTL CRITICAL - drain: gpu0001: GPU 2: 2 of 18 NVLinks down")
 
 	_, stderr := u.run(1, "snooze", "gpu-lost/gpu0001", "--note", "x")
-	expect.Contains(t, stderr, "there are: nvlink-down/gpu0001")
+	expect.Contains(t, stderr, "the current findings are: nvlink-down/gpu0001")
 	_, stderr = u.run(0, "snooze", "port-flapping/gpu0002", "--note", "x") // gpuctl serve may have found a fault that one reading cannot show.
 	expect.Contains(t, stderr, "although gpuctl does not see that finding now")
 	u.run(0, "snooze", "nvlink-down/gpu0001", "--for", "2h", "--note", "[see](ticket) <b>|", "--read-only")
 	u.run(1, "status", "--check")
 	u.run(0, "drain", "gpu0004", "--reason", "fan", "--yes")
 	out, _ = u.run(0, "handover")
-	expect.Contains(t, out, "# Handover: lab", "**gpu0001, watch:** GPU 1: hot", "## Snoozed",
+	expect.Contains(t, out, "# Handover: lab", "**gpu0001, warning:** GPU 1: hot", "## Snoozed",
 		`Snoozed by olga, for 1h59m more: \[see\](ticket) \<b\>\|`, "| gpu0004 | drained | 8 |")
 	if strings.Contains(out, "| finding |") {
 		t.Errorf("the handover dates a fault by its own run:\n%s", out)

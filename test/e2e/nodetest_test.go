@@ -96,8 +96,8 @@ func testExec(t *testing.T, u *user) {
 	expect.Equal(t, slices.Sorted(maps.Keys(e.Items[0])), slices.Sorted(slices.Values(keysOf(fieldsOf("exec")))))
 
 	u.flags = login
-	journal := u.report("journal", "--filter", "action=exec node=gpu0002")
-	expect.Equal(t, column(journal, "detail"), []any{"exit status 0", "exit status 7", "timed out after 1s"})
+	journal := u.report("journal", "--filter", "action=exec")
+	expect.Equal(t, column(journal, "detail"), []any{"gpu[0001-0002]: exit status 0", "gpu[0001-0002]: exit status 7", "gpu[0001-0002]: timed-out"})
 }
 
 func testNoPass(t *testing.T, l *lab.Lab) {
