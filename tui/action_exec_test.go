@@ -18,7 +18,7 @@ func TestACommandRunsOnTheMarkedNodesAndItsOutputIsGrouped(t *testing.T) {
 		expect.Equal(t, strings.Contains(c.screen(), faulty+" (1 node)"), false)
 		c.press("G").sees(faulty + " (1 node)")
 
-		c.press("x").write("touch /tmp/x").pause().press("enter").sees("It failed on 3 nodes", "does not simulate this command")
+		c.press("x").write("touch /tmp/x").pause().press("enter").sees("The command failed on 3 nodes", "does not simulate this command")
 		c.press("esc")
 		expect.Equal(t, c.model.page().id.kind, kindOverview)
 	})

@@ -158,7 +158,7 @@ func TestTheMouseSelectsAndThenOpens(t *testing.T) {
 		c.click("gpu0005").sees("> gpu0005")
 		c.model.Update(tea.MouseWheelMsg{Button: tea.MouseWheelDown})
 		c.sees("> gpu0008").click("gpu0008").sees("Nodes › gpu0008")
-		c.press("m").click("gpu0033").sees("gpu0033 GPUs").click("gpu0033").sees("Map › gpu0033")
+		c.press("m").click("gpu0033").sees("gpu0033 MFU by GPU").click("gpu0033").sees("Map › gpu0033")
 		c.press("d").click("Map").sees("Drain gpu0033")
 	})
 }

@@ -51,7 +51,7 @@ func (s *viewState) writeCriterion(t *draw.Text, c *scoring.Criterion) {
 	t.Field("Expected", t.Text.Of(c.Expectation))
 	t.Field("Evidence", t.Bright.Of(c.Evidence))
 	if c.Origin != nil {
-		t.Field("From", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.sourceAndAge(c.Origin)+")"))
+		t.Field("Source", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.sourceAndAge(c.Origin)+")"))
 	}
 	if note := present.FloorsNote(c); note != "" {
 		t.Field("Note", t.Warning.Of(note))

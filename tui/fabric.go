@@ -35,7 +35,7 @@ func fabricView(s *viewState) *page {
 			open: func(b *present.PortGroup) *page { return portGroupPage(s, b) },
 		}
 	}
-	byNode := groupTable("Nodes by rail, faults first", func() []*present.PortGroup { return current().nodes }, "KIND", "NODES")
+	byNode := groupTable("Nodes and their ports, faults first", func() []*present.PortGroup { return current().nodes }, "KIND", "NODES")
 	byNode.node = func(b *present.PortGroup) string { return b.Name }
 	byNode.minRows = 8
 	byNode.grows = true

@@ -27,7 +27,7 @@ func actionBindings() []binding {
 	}
 	return []binding{
 		{
-			name: bindingDrainNow, keys: []string{"D"}, label: "D", hint: "drain",
+			name: bindingDrainNow, keys: []string{"D"}, label: "D", hint: "drain now",
 			help:      "drain without asking if the node is clearly faulty; otherwise ask first",
 			available: ifTargets(func(m *model, nodes []string) bool { return m.actions.canDrainWithoutAsking(nodes) }),
 			do:        onTargets((*actionController).drainNow),

@@ -14,7 +14,7 @@ import (
 
 func TestTheMapsCursorMovesAndOpensANode(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.press("m").sees(">✖ "+faulty).press("V V j l").sees("grouped by rack", "gpu0017 GPUs")
+		c.press("m").sees(">✖ "+faulty).press("V V j l").sees("grouped by rack", "gpu0017 MFU by GPU")
 		c.press("enter").sees("Map › gpu0017").press("esc k h").pause().press("D").drained(faulty)
 	})
 }

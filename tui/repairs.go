@@ -85,7 +85,7 @@ func (s *viewState) writeAbsence(t *draw.Text, a *scoring.Absence) {
 	}
 	status := t.Text.Of(present.AbsenceStatus(a, s.now()))
 	if stage := present.Stage(r); r.Stage != "" {
-		t.Field("Stage", t.Value(stage, stage.Text), t.Dim.Of(": "), status)
+		t.Field("Stage", t.Value(stage, stage.Text), t.Dim.Of(". Status: "), status)
 	} else {
 		t.Field("Stage", t.Dim.Of("unknown: "), status)
 	}

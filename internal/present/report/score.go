@@ -85,7 +85,7 @@ func (s Score) WriteText(w io.Writer) error {
 		fixes := present.FixesOf(s.Scorecard)
 		textTable(&d, present.FixesTitle, present.Fixes(), fixes[:min(len(fixes), maxFixes)])
 		if len(fixes) > maxFixes {
-			d.line("These are the first %d of %d. To see them all, use -o markdown or -o html.", maxFixes, len(fixes))
+			d.line("These are the first %d of %d. For the full report, add -o markdown or -o html.", maxFixes, len(fixes))
 		}
 		textTable(&d, present.MissingEvidenceTitle, present.MissingEvidence(), present.MissingEvidenceOf(s.Scorecard))
 		past := s.PastScores()

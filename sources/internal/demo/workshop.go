@@ -109,7 +109,7 @@ func (s *Sim) Call(contact string) error {
 	}
 	s.mailbox.post(func() {
 		s.perform(func(s *Sim) {
-			s.setMessage("You have called %s. They will answer in %s.", contact, textfmt.Duration(answersIn))
+			s.setMessage("You have called %q. Expect an answer in %s.", contact, textfmt.Duration(answersIn))
 			s.scheduleEvent(s.now.Add(answersIn), func() { s.setMessage("%s: %s", contact, s.answer(contact)) })
 		})
 	})

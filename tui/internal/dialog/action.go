@@ -131,7 +131,7 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 	for _, warning := range plan.Warnings {
 		writeWarning(t, warning)
 	}
-	t.Field("Command", t.Text.Of(cmp.Or(textfmt.FirstFew(plan.Commands), "none, so nothing will change")))
+	t.Field("Command", t.Text.Of(cmp.Or(textfmt.FirstFew(plan.Commands), "none")))
 	for _, note := range plan.Notes {
 		if note.Warns {
 			writeWarning(t, note.Text)
