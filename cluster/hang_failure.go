@@ -47,13 +47,16 @@ func (e *HangEvidence) Note() string { return "From " + e.Source + ": " + e.Summ
 func (f *Failure) blame(e *HangEvidence) {
 	f.Kind, f.Cause = UnknownFailure, e.Summary
 	f.Ranks, f.Nodes = e.ranksAndNodes()
+	const stacks = " While the job hangs, add --stacks to `gpuctl job` to see where each rank is."
 	switch {
 	case e.Mismatch:
 		f.Kind, f.Advice = CodeFailure, "Make every rank call the same collectives, in the same order and with the same sizes."
+	case len(e.Suspects) == 1 && len(f.Nodes) == 1:
+		f.Advice = "Read that rank's log, and check its node with `gpuctl node " + f.Nodes[0] + "`." + stacks
 	case len(e.Suspects) > 0:
-		f.Advice = "Read that rank's own log, and check its node with `gpuctl node NAME`. While a job hangs, `gpuctl job ID --stacks` shows where each rank is."
+		f.Advice = "Read the log of each rank named above, and check its node with `gpuctl node NAME`." + stacks
 	default:
-		f.Advice = "Check the job's nodes with `gpuctl findings`. While a job hangs, `gpuctl job ID --stacks` shows where each rank is."
+		f.Advice = "Check the job's nodes with `gpuctl findings`." + stacks
 	}
 }
 

@@ -72,13 +72,13 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 		"all is well": {nil, stepLines(50, same("seconds=1 loss=2")), ""},
 		"waiting for data": {readings{
 			cluster.TensorRatio: 0.1, cluster.ClockMHz: 1830, cluster.UtilPercent: 55,
-		}, "", "MFU is 10% according to its counters (large models reach 35 to 50%), and its GPUs are only 55% busy"},
+		}, "", "MFU is only 10% according to its counters, and its GPUs are only 55% busy"},
 		"in a save": {readings{cluster.TensorRatio: 0, cluster.ClockMHz: 1830}, stepLines(5, same("seconds=1 tflops_per_gpu=400")), ""},
 		"one GPU of eight": {readings{
 			cluster.UtilPercent: 0, cluster.TensorRatio: 0, cluster.MemoryUsedBytes: 0, cluster.MemoryTotalBytes: 8e10,
 		}, "", "it uses only 1 of its 8 GPUs"},
 		"diverged":     {nil, stepLines(5, same("seconds=1 loss=nan")), "the loss has been NaN since step 1"},
-		"slowing down": {nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }), "a step takes 2 s, and took 1 s at first"},
+		"slowing down": {nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }), "a step now takes 2 s, but it took 1 s at first"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(clustertest.Job("1", "n1"))
@@ -182,6 +182,18 @@ func TestAnAssessmentIsSafeToShare(t *testing.T) {
 	clear(w.alter)
 	expect.Equal(t, w.look(time.Second).Findings[0].Easing, true)
 	readers.Wait()
+}
+
+func TestAStalledJobHasNoTimeToFinish(t *testing.T) {
+	w := newWorld(clustertest.Job("1", "n1"))
+	w.set("n1", readings{cluster.TensorRatio: 0, cluster.ClockMHz: 1830}, all...)
+	w.logs("", training{last: 101, total: 1101}.text(clustertest.Noon()))
+	expect.Equal(t, w.look(0).Jobs[0].Progress.ETASeconds.Known, true) // it may only be saving
+
+	w.every = func(gpus, _ *cluster.Report) { gpus.GPUs[3].Readings[cluster.Lost] = gpus.Origin.Read(1) }
+	a := w.look(time.Second)
+	expect.Equal(t, progressText(a.Jobs[0]), "101 1101 - -")
+	expect.Equal(t, progressText(a.Dossier("1", "", scoring.JobDescription{}).Job), "101 1101 - -")
 }
 
 func TestTheTimeSinceAJobHungIsNotProductive(t *testing.T) {

@@ -104,7 +104,7 @@ func TestMFUPeaks(t *testing.T) {
 	d := scoring.JobDescription{TFLOPSPerGPU: 50}
 	e, err := scoring.EstimateMFU("Tesla V100-SXM2-32GB", 1, nil, d)
 	expect.OK(t, err)
-	expect.Equal(t, e.Working, "50 TFLOP/s per GPU, as given; ÷ a peak of 125 (fp16) = 40.0%")
+	expect.Equal(t, e.Working, "50 TFLOP/s per GPU, as given; 50.0 ÷ 125 (the fp16 peak) = 40.0%")
 
 	e, err = scoring.EstimateMFU("NVIDIA A30", 1, nil, d)
 	expect.OK(t, err)

@@ -9,11 +9,13 @@ import (
 
 // explain explains the page's own headline figure, or all of them if it has none.
 func (m *model) explain() {
-	figures := m.page().figures
-	if figures == nil {
-		figures = present.Headlines()
+	if figures := m.page().figures; figures != nil {
+		m.openPage(explainPage(m.state, figures...))
+		return
 	}
-	m.openPage(explainPage(m.state, figures...))
+	p := explainPage(m.state, present.Headlines()...)
+	p.title = "Explain the whole cluster's figures"
+	m.openPage(p)
 }
 
 func explainPage(s *viewState, figures ...present.Headline) *page {

@@ -82,7 +82,7 @@ func (b *tallyChart) draw(width, height int, _ bool) ([]string, int) {
 	t := s.palette.NewText(width - draw.FrameSize)
 	writeBreakdown(t, tally)
 	if room := height - draw.FrameSize - len(t.Lines()); room >= minChartHeight && tally.Wasted() > 0 {
-		t.Row(t.Text.Of("GPUs wasted over time"))
+		t.Row(t.Text.Of("Number of GPUs that made no progress"))
 		s.writeWaste(t, tally, room-1)
 	}
 	return s.palette.Frame(draw.Frame{Title: "GPU-hours of " + s.tallyTitle(tally)}, width, height, t.Lines()), 0

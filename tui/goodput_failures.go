@@ -36,7 +36,7 @@ func (s *viewState) failuresByCause() card {
 			return s.Goodput.Causes
 		},
 	}
-	return tableCard(s, causes, func(c *scoring.FailureCause) (string, string) { return textfmt.Thousands(len(c.Jobs)), c.Cause }, nil)
+	return tableCard(s, causes, func(c *scoring.FailureCause) (string, string) { return textfmt.Count(len(c.Jobs), "job"), c.Cause }, nil)
 }
 
 func (s *viewState) failuresByNode() card {
@@ -76,9 +76,9 @@ func (s *viewState) failuresBySize() card {
 			name = size.Name + " GPUs"
 		}
 		if size.Failures == 0 {
-			return name, "no infrastructure failure"
+			return name, "no cluster fault"
 		}
-		return name, "infrastructure fails every " + textfmt.Duration(size.MTTF())
+		return name, "a cluster fault every " + textfmt.Duration(size.MTTF())
 	}
 	return tableCard(s, sizes, summary, func() string { return present.SizesBasis(s.Assessment) + "." })
 }

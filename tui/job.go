@@ -107,7 +107,7 @@ func (s *viewState) writeJob(t *draw.Text, d *jobDetail) {
 	if len(d.Findings) > 0 { // on a small screen, the charts push the findings out of view
 		f := d.Findings[0]
 		tone := present.FindingTone(f)
-		t.Put(labelled(t, "Problem").Add(t.Badge(tone), t.Tone(tone).Of(f.Subject()+", "+f.Summary)))
+		t.Field("Problem", t.Badge(tone), t.Tone(tone).Of(f.Subject()+": "+f.Summary))
 	}
 	if s.stepJobID != d.ID && !s.readOnly && d.Queued && present.NeedsJobStep(s.Assessment, d.Job) {
 		t.Field("GPUs", t.Dim.Of("gpuctl cannot read its nodes. "),
@@ -160,7 +160,7 @@ func writeHardware(t *draw.Text, d *jobDetail) {
 		d.mapCapacity = across * maxLines
 		d.mapNodes, d.mapCaption = present.JobMap(d.Dossier, d.mapCapacity)
 	}
-	t.Field("Load", t.Dim.Of(d.mapCaption))
+	t.Field("By node", t.Dim.Of(d.mapCaption))
 	for row := range slices.Chunk(d.mapNodes, across) {
 		l := t.Line().Space(draw.LabelWidth)
 		for _, n := range row {

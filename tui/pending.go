@@ -70,6 +70,6 @@ func (s *viewState) writeMostFree(t *draw.Text, all []*scoring.Vacancy) {
 		return
 	}
 	l.Add(s.boldFigure(textfmt.Count(v.GPUs, strings.TrimSpace(v.GPUType+" GPU")), !s.Snapshot.Inventory.Fresh(s.now())),
-		t.Text.Of(" in "+v.Partition+", "+textfmt.Count(v.WholeNodes, "whole node")))
+		t.Text.Of(" in partition "+v.Partition+", with "+textfmt.Count(v.WholeNodes, "whole node")))
 	t.Put(l.Add(t.Dim.Of(draw.Fit(l.Room(), "; jobs already waiting come first", "; waiting jobs come first", ""))))
 }

@@ -65,7 +65,7 @@ func programCommands(opts Options) []command {
 func (m *model) whyNotAllowed(safe bool) string {
 	switch {
 	case m.opts.Launcher == nil:
-		return "Shells and your own commands need a live cluster, and this is a " + string(m.state.Snapshot.Mode) + "."
+		return "Shells and the config's commands need a live cluster, and this is a " + string(m.state.Snapshot.Mode) + "."
 	case m.opts.ReadOnly && !safe:
 		return "Read-only mode allows no shell, and only those of your commands that are marked safe."
 	default:

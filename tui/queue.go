@@ -98,7 +98,7 @@ func queuePage(s *viewState, opened *scoring.Queue) *page {
 		}
 		return nil
 	}
-	summary := s.text("Wait of "+title, func(t *draw.Text) {
+	summary := s.text("Queue wait: "+title, func(t *draw.Text) {
 		if q := current(); q != nil {
 			s.writeQueueSummary(t, q)
 		}

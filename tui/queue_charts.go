@@ -46,7 +46,7 @@ func (b *waitCharts) draw(width, height int, _ bool) ([]string, int) {
 }
 
 func writeBins(t *draw.Text, bins []scoring.WaitBin) {
-	const forLabel, forCount = 5, 8
+	const forLabel, forCount = 7, 8
 	width, tallest := max(2, t.Room()-forLabel-forCount), present.TallestBin(bins)
 	for _, b := range bins {
 		l, jobs := t.Line().Left(forLabel, t.Dim.Of(present.BinLabel(b))), b.Started+b.Waiting

@@ -25,7 +25,7 @@ func TestTheQueueViewExplainsTheSelectedJob(t *testing.T) {
 		}
 		c.observe(cluster.Update{Queue: &queue}).resize(80, 24).press("4")
 		c.sees("Most free", "1 Its owner would exceed the limit on GPUs")
-		c.press("enter").sees("Wait of cluster demo", "2 jobs, asking for 8 GPUs", "Jobs by wait")
+		c.press("enter").sees("Queue wait: cluster demo", "2 jobs, asking for 8 GPUs", "Jobs by wait")
 		c.press("j").sees("2 A job that it depends on", "▲ It will not start")
 		c.resize(160, 45).press("esc").sees("Jobs by wait", "Median wait", "TREND", "Free GPUs")
 		c.click("Free GPUs").sees("Queue › Free GPUs", "WHOLE NODES")

@@ -55,7 +55,7 @@ func writeDelay(t *draw.Text, q *scoring.Queue) {
 	if q.Delayed == 0 {
 		return
 	}
-	held := textfmt.Thousands(q.Blocked) + " now, " + textfmt.Thousands(q.Delayed) + " in the period, typically for " + present.Wait(q.DelayP50)
+	held := textfmt.Count(q.Blocked, "job") + " now; " + textfmt.Thousands(q.Delayed) + " in this period, for a median of " + present.Wait(q.DelayP50)
 	l := labelled(t, "Held").Add(t.Text.Of(held))
 	t.Put(l.Add(t.Dim.Of(draw.Fit(l.Room(), "; time held, deferred or blocked by a dependency is not counted as waiting", "; not counted as waiting", ""))))
 }

@@ -52,7 +52,7 @@ func (a *app) runJob(ctx context.Context, o *jobOptions) (err error) {
 		return err
 	}
 	if (a.demo || a.replay != "") && (q.Log != "" || q.Srun || q.Stacks) {
-		return connect.Usagef("--log, --srun and --stacks need a real cluster; to read only a log, use `gpuctl mfu`")
+		return connect.Usagef("--log, --srun and --stacks need a real cluster; to read a log without one, use `gpuctl mfu` or `gpuctl diagnose`")
 	}
 	if a.replay != "" && q.Wait != connect.NoWait {
 		return connect.Usagef("--wait cannot be used with --replay, because a recording does not change")

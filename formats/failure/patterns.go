@@ -198,7 +198,7 @@ var patterns = []pattern{
 		[]string{"error*address already in use"},
 	},
 	{
-		exception, cluster.CodeFailure, theJob, "A process crashed with a segmentation fault.", "Run it with PYTHONFAULTHANDLER=1 to see where.",
+		exception, cluster.CodeFailure, theJob, "A process crashed with a segmentation fault.", "Run it with PYTHONFAULTHANDLER=1 to get a Python traceback.",
 		[]string{"segmentation fault", "signal 11 (sigsegv)", "signal sigsegv"},
 	},
 	{

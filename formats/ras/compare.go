@@ -11,7 +11,7 @@ import (
 )
 
 // Source names this kind of evidence.
-const Source = "NCCL's RAS socket"
+const Source = "NCCL's status report (RAS)"
 
 // A Result says what two replies show.
 type Result struct {
@@ -55,11 +55,11 @@ func Compare(before, after *Status) Result {
 		}
 	}
 	if silent != nil {
-		return Result{Stuck: true, Silent: true, Suspects: sorted(silent), Reason: "did not answer in two queries"}
+		return Result{Stuck: true, Silent: true, Suspects: sorted(silent), Reason: "did not answer when asked twice"}
 	}
 	switch laggards, unequal := after.laggards(); {
 	case laggards != nil:
-		return Result{Stuck: true, Suspects: sorted(laggards), Reason: "stayed behind the others in two queries, and launched no collective between them"}
+		return Result{Stuck: true, Suspects: sorted(laggards), Reason: "stayed behind them and has stopped launching collectives"}
 	case unequal:
 		return Result{Stuck: true, Reason: "The ranks' counts of collectives are unequal and did not change, but they do not show which rank stopped first."}
 	case after.complete:

@@ -30,7 +30,7 @@ func (a assumptions) sentences() (list []string) {
 		"axolotl's tokens/s counts only the tokens that have a label, so it may read low",
 		"DeepSpeed's samples/s leaves out the time spent outside its engine, so it may read high",
 		"verl's tokens/s is over the whole step, which includes generating the responses",
-		"Megatron-DeepSpeed counts recomputed activations in its TFLOP/s, so with activation checkpointing it reads up to a third high",
+		"Megatron-DeepSpeed counts recomputed activations in its TFLOP/s, so with activation checkpointing this MFU is up to a third too high",
 	} {
 		if a&(1<<i) != 0 {
 			list = append(list, sentence)

@@ -76,7 +76,7 @@ func (d *diagnosis) result() *cluster.Failure {
 	if f == nil {
 		f = &cluster.Failure{
 			Kind: cluster.UnknownFailure, Cause: "The log does not end with an error.",
-			Advice: "If the job failed, add its standard error, or ask the scheduler with `gpuctl job ID`.",
+			Advice: "If the job failed, give its error log (stderr) too, or ask the scheduler with `gpuctl job ID`.",
 		}
 	}
 	if d.unread != nil {

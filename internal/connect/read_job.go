@@ -133,6 +133,6 @@ func noSuchJobError(s *cluster.Snapshot, id string) error {
 	case s.Site.OwnJobsOnly:
 		return fmt.Errorf("%s shows you no job %s; it hides other users' jobs (PrivateData)", s.Site.Name, id)
 	default:
-		return fmt.Errorf("%s knows no job %s; `gpuctl jobs` lists those in the queue", s.Site.Name, id)
+		return fmt.Errorf("the cluster %s has no job %s; `gpuctl jobs` lists those in the queue", s.Site.Name, id)
 	}
 }

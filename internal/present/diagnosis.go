@@ -65,7 +65,11 @@ func FailureFields(failure *cluster.Failure) []Field {
 	if !failure.Known() || failure.Kind == cluster.SchedulerFailure {
 		tone = table.Warning
 	}
-	f.addWithTone(tone, "Cause", string(failure.Kind)+": "+failure.Cause)
+	cause := failure.Cause
+	if failure.Known() {
+		cause += " (kind: " + string(failure.Kind) + ")"
+	}
+	f.addWithTone(tone, "Cause", cause)
 	f.add("Where", failurePlace(failure))
 	f.add("Error", failure.Line)
 	f.addWithTone(table.Quiet, "Found in", failureSource(failure))
@@ -107,7 +111,7 @@ func failureSource(f *cluster.Failure) string {
 		text += ", line " + strconv.Itoa(f.LineNumber)
 	}
 	if text != "" && f.Echoes > 1 {
-		text += "; " + textfmt.Thousands(f.Echoes) + " other errors only follow from this one"
+		text += "; this error caused " + textfmt.Thousands(f.Echoes) + " others"
 	}
 	return text
 }

@@ -87,7 +87,8 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 		return table.Column[row]{
 			Key: key + "_gpu_hours", Doc: classDoc(c),
 			Title: title, HideOrder: hideOrder, Format: Hours,
-			Get: func(t row) table.Value { return table.NumberValue(t.Hours[c]) },
+			Get:  func(t row) table.Value { return table.NumberValue(t.Hours[c]) },
+			Show: func(t row) string { return classHours(t, c) },
 		}
 	}
 	columns := []table.Column[row]{
@@ -108,7 +109,7 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 		},
 		{
 			Key: "allocated_gpu_hours", Doc: table.Number.Doc("the GPU-hours that jobs held"),
-			Title: "GPU HOURS", Format: Hours,
+			Title: "GPU-HOURS", Format: Hours,
 			Get: func(t row) table.Value { return table.NumberValue(t.Allocated()) },
 		},
 		{
@@ -232,7 +233,10 @@ func Attempts() []table.Column[*scoring.Attempt] {
 			Title: "INTERRUPTED BY", HideOrder: 1,
 			Get: func(a row) table.Value { return table.OptionalText(a.Cause.String()) },
 			Show: func(a row) string {
-				return strings.TrimSpace(a.Cause.String() + " " + hostlist.Fold(a.Culprits))
+				if len(a.Culprits) == 0 {
+					return a.Cause.String()
+				}
+				return a.Cause.String() + " (" + hostlist.Fold(a.Culprits) + ")"
 			},
 		},
 		{
@@ -275,8 +279,8 @@ func GoodputBasis(a *scoring.Assessment) string { return PeriodBasis(a, Window(a
 
 // PeriodBasis is [GoodputBasis] for a part of the window.
 func PeriodBasis(a *scoring.Assessment, p Period) string {
-	basis := "without a job's log, gpuctl assumes a checkpoint every " + textfmt.Duration(a.Goodput.CheckpointInterval) + " and " +
-		textfmt.Duration(a.Goodput.RestartTime) + " to restart"
+	basis := "without a job's log, gpuctl assumes a " + textfmt.Duration(a.Goodput.RestartTime) + " restart and a checkpoint every " +
+		textfmt.Duration(a.Goodput.CheckpointInterval)
 	if a.Snapshot.Activity == nil {
 		basis += "; without Prometheus, idle and stalled GPUs are counted only while gpuctl runs"
 	} else if period := a.Snapshot.Activity.Period; period > 5*time.Minute {

@@ -63,7 +63,8 @@ func classHours(t *scoring.Tally, c scoring.Class) string {
 // ClassText says how many GPU-hours a class has, and how many of them are assumed. For lost work it also gives the causes.
 // It returns "" if the class has no hours.
 func ClassText(t *scoring.Tally, c scoring.Class) string {
-	if t.Hours[c] == 0 {
+	const least = 0.0005 // less would be printed as zero
+	if t.Hours[c] < least {
 		return ""
 	}
 	var notes []string
@@ -79,11 +80,11 @@ func ClassText(t *scoring.Tally, c scoring.Class) string {
 	var causes []string
 	for cause, hours := range t.LostTo {
 		if c == scoring.ClassLost && hours > 0 {
-			causes = append(causes, Hours(hours)+" to "+scoring.Cause(cause).String())
+			causes = append(causes, scoring.Cause(cause).String()+" "+Hours(hours))
 		}
 	}
 	if causes != nil {
-		notes = append(notes, strings.Join(causes, ", "))
+		notes = append(notes, "by cause: "+strings.Join(causes, ", "))
 	}
 	text := classHours(t, c) + " " + c.String()
 	if notes != nil {

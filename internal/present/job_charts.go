@@ -25,11 +25,12 @@ func JobCharts(d *scoring.Dossier) []plot.Chart {
 	from := points[len(points)-1].At.Add(-recent)
 	at := slices.IndexFunc(points, func(p scoring.JobPoint) bool { return !p.At.Before(from) })
 	zoom := charts[0]
-	zoom.Title, zoom.Points, zoom.Note = "MFU, last "+textfmt.Duration(recent), zoom.Points[at:], ""
+	zoom.Title, zoom.Points, zoom.Note = "MFU since "+Clock(from, recent), zoom.Points[at:], ""
 	zoom.X = func(v float64) string { return Clock(time.Unix(int64(v), 0), recent) }
 	if len(zoom.Points) < 2 {
 		return charts
 	}
+	charts[0].Title = "MFU over " + textfmt.Duration(points[len(points)-1].At.Sub(points[0].At).Round(time.Hour))
 	return slices.Insert(charts, 0, zoom)
 }
 
@@ -100,7 +101,11 @@ func Clock(t time.Time, span time.Duration) string {
 // RunEnds returns the labels for the start and the end of a job's timeline. The job must have run.
 func RunEnds(d *scoring.Dossier) (from, to string) {
 	start, end := d.Run[0].Start, d.Run[len(d.Run)-1].Ends()
-	return Clock(start, end.Sub(start)), Clock(end, end.Sub(start))
+	span := end.Sub(start)
+	if start.Local().Day() != end.Local().Day() { // show the dates
+		span = max(span, 24*time.Hour)
+	}
+	return Clock(start, span), Clock(end, span)
 }
 
 // A MapCell is one GPU of a job's map.

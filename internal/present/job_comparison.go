@@ -35,7 +35,7 @@ func JobDifferences(first, second string) []table.Column[JobDifference] {
 		{Title: "FIGURE", Get: func(d row) table.Value { return table.TextValue(d.Figure).WithTone(table.Quiet) }},
 		{Title: textfmt.Printable(first), Flexible: true, Get: func(d row) table.Value { return table.OptionalText(d.Values[0]) }},
 		{Title: textfmt.Printable(second), Flexible: true, Get: func(d row) table.Value { return table.OptionalText(d.Values[1]) }},
-		{Title: "CHANGE", Get: func(d row) table.Value { return table.TextValue(d.Change) }},
+		{Title: "2ND VS 1ST", Get: func(d row) table.Value { return table.TextValue(d.Change) }},
 	}
 }
 
@@ -113,12 +113,16 @@ func relativeChange(ratio float64) string {
 func (c *comparer) addMFU() {
 	d := JobDifference{Figure: "MFU"}
 	for i, j := range c.jobs {
-		if j.MFUPercent.Known {
+		switch {
+		case j.Recent.Activity != "":
+			d.Values[i] = string(j.Recent.Activity)
+		case j.MFUPercent.Known:
 			d.Values[i] = table.MarkStale(JobMFU(j.Job), j.MFUPercent.Stale) + " from " + j.MFUBasis
 		}
 	}
 	first, second := c.jobs[0], c.jobs[1]
-	if first.MFUPercent.Known && second.MFUPercent.Known && (first.MFUBasis == scoring.MFUBasisCounters) == (second.MFUBasis == scoring.MFUBasisCounters) {
+	trains := func(j *scoring.Dossier) bool { return j.MFUPercent.Known && j.Recent.Activity == "" }
+	if trains(first) && trains(second) && (first.MFUBasis == scoring.MFUBasisCounters) == (second.MFUBasis == scoring.MFUBasisCounters) {
 		d.Change = fmt.Sprintf("%+.1f points", second.MFUPercent.Value-first.MFUPercent.Value)
 	}
 	c.add(d)
@@ -165,7 +169,7 @@ func (c *comparer) addNotes() {
 		case j.Start.IsZero():
 			note = "it has not started"
 		case j.Log == nil:
-			note = "its log has not been read"
+			note = "gpuctl has not read its log yet"
 		case j.Log.Problem != "":
 			note = LogTitle(j.Log)
 		case len(j.Log.Steps) == 0:

@@ -65,11 +65,11 @@ func JobFields(a *scoring.Assessment, d *scoring.Dossier) []Field {
 	if worth := d.HeldGPUs(); d.SharesGPUs && worth != float64(d.GPUs) {
 		held = fmt.Sprintf("shares worth %.2f of %s", worth, held)
 	}
-	label := "Holds"
+	label := "Runs on"
 	if !d.End.IsZero() {
-		label = "Held"
+		label = "Ran on"
 	}
-	f.add(label, held+" on "+hostlist.Fold(d.Nodes))
+	f.add(label, hostlist.Fold(d.Nodes)+", with "+held)
 	f.addProgress(d.Job, a.Snapshot.Time)
 	if d.GPUs > 0 {
 		f.addMFU(d)
@@ -88,7 +88,7 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 	case d.State == cluster.Runaway:
 		text += ": accounting lists it as running for " + textfmt.Duration(max(0, now.Sub(d.Start))) + ", but the scheduler does not know it"
 	case !d.End.IsZero() && !d.Start.IsZero():
-		text += " after " + textfmt.Duration(d.End.Sub(d.Start)) + ", " + textfmt.Duration(max(0, now.Sub(d.End))) + " ago"
+		text += " after " + textfmt.Duration(d.End.Sub(d.Start)) + " (" + textfmt.Duration(max(0, now.Sub(d.End))) + " ago)"
 	case !d.End.IsZero():
 		text += " before it started"
 	case !d.Queued:
@@ -102,7 +102,7 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 		text += ", time limit " + textfmt.Duration(d.TimeLimit)
 	}
 	if d.Restarts > 0 {
-		text += ", after " + textfmt.Count(d.Restarts, "restart")
+		text += ", " + textfmt.Count(d.Restarts, "restart")
 	}
 	if d.State == cluster.Running && d.Reason != "" {
 		text += "; " + d.Reason
@@ -110,7 +110,7 @@ func stateText(d *scoring.Dossier, now time.Time) string {
 	return text
 }
 
-// addMFU adds the job's MFU. It always gives the basis, the formula, the precision and the peak.
+// addMFU adds the job's MFU. It gives the basis, the precision, the peak and, if it is known, the formula.
 func (f *fields) addMFU(d *scoring.Dossier) {
 	own := d.MFU
 	switch {
@@ -123,12 +123,18 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 			f.add("", fmt.Sprintf("Each GPU achieves %.4g TFLOP/s.", own.TFLOPSPerGPU))
 		}
 		return
-	case d.MFUBasis == "counters":
+	case d.MFUBasis == scoring.MFUBasisCounters && !d.End.IsZero():
+		f.add("MFU", fmt.Sprintf("%s on average, estimated from the hardware counters of %s", JobMFU(d.Job), textfmt.Count(d.MFUGPUs, "GPU")))
+	case d.MFUBasis == scoring.MFUBasisCounters:
 		f.add("MFU", fmt.Sprintf("%s now, estimated from the hardware counters of %s%s",
 			JobMFU(d.Job), textfmt.Count(d.MFUGPUs, "GPU"), peakNote(d)))
 	default:
-		f.add("MFU", fmt.Sprintf("%s from its %s: %.1f of a peak %g TFLOP/s per GPU (%s), formula %s",
-			JobMFU(d.Job), own.Basis, own.TFLOPSPerGPU, own.PeakTFLOPS, own.Precision, own.Formula))
+		text := fmt.Sprintf("%s from its %s: %.1f TFLOP/s per GPU, of a %s peak of %g",
+			JobMFU(d.Job), own.Basis, own.TFLOPSPerGPU, own.Precision, own.PeakTFLOPS)
+		if own.FormulaKnown() {
+			text += ", by the " + own.Formula + " formula"
+		}
+		f.add("MFU", text)
 	}
 	(*f)[len(*f)-1].LeadsWithMFU = d.MFUPercent.Known
 	f.addRecent(d.Job)
@@ -137,12 +143,12 @@ func (f *fields) addMFU(d *scoring.Dossier) {
 		f.addWithTone(table.Warning, "", fmt.Sprintf("Its description gives %.1f%%, but it is not computing now.", own.Percent))
 	case own.Stale && own.Err == nil:
 		text := fmt.Sprintf("Its log gave %.1f%% up to its last step, at %s.", own.Percent, own.SteppedAt.Local().Format(time.DateTime))
-		if own.Still {
+		if own.Still && d.Recent.Activity == "" {
 			text += " Its tensor cores are idle now, as they are during a checkpoint or a hang."
 		}
 		f.addWithTone(table.Warning, "", text)
 	case own.Err != nil && d.Log != nil && d.Log.Problem == "":
-		f.addWithTone(table.Quiet, "", "Its log gives no MFU: "+own.Err.Error()+".")
+		f.addWithTone(table.Quiet, "", "gpuctl cannot calculate an exact MFU. "+sentence(own.Err.Error()))
 	}
 	f.addWithTone(table.Warning, "", sentence(d.Disagreement))
 	for _, warning := range own.Warnings {
@@ -160,7 +166,7 @@ func (f *fields) addRecent(j *scoring.Job) {
 	case scoring.ActivityIdle:
 		f.addWithTone(table.Warning, "", "Its GPUs are idle.")
 	}
-	if mean := j.Recent.MFUPercent; mean.Known && j.MFUBasis == scoring.MFUBasisCounters {
+	if mean := j.Recent.MFUPercent; mean.Known && j.MFUBasis == scoring.MFUBasisCounters && j.Recent.Activity == "" {
 		f.addWithTone(table.Quiet, "", "The mean of the last "+textfmt.Duration(j.Recent.Over)+" is "+Estimate(mean.Value)+".")
 	}
 }
@@ -169,7 +175,7 @@ func peakNote(d *scoring.Dossier) string {
 	if len(d.Devices) == 0 || d.Devices[0].PeakTFLOPS == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (16-bit peak: %g TFLOP/s)", d.Devices[0].PeakTFLOPS)
+	return fmt.Sprintf(" (peak: %g TFLOP/s each)", d.Devices[0].PeakTFLOPS)
 }
 
 func whyNoMFU(d *scoring.Dossier) string {
@@ -214,13 +220,15 @@ func RunFields(d *scoring.Dossier) []Field {
 	if caveat != "" || t.Assumed.Sum() > 0 {
 		write = Estimate
 	}
-	goodput := fmt.Sprintf("%s of %s GPU-hours made lasting progress, in %s.",
-		write(t.RuntimePercent()), Hours(t.Allocated()), textfmt.Count(t.Attempts, "attempt"))
-	if withQueue := write(t.ETTRPercent()); withQueue != write(t.RuntimePercent()) {
-		goodput += " With its time in the queue, that is " + withQueue + "."
+	goodput := fmt.Sprintf("%s of its %s GPU-hours made lasting progress.", write(t.RuntimePercent()), Hours(t.Allocated()))
+	if t.Attempts > 1 {
+		goodput += " That covers " + textfmt.Count(t.Attempts, "attempt") + "."
 	}
-	if t.Interruptions > 0 {
-		goodput += " Without checkpoints, it would be " + Percent(t.FloorPercent()) + "."
+	if withQueue := write(t.ETTRPercent()); withQueue != write(t.RuntimePercent()) {
+		goodput += " If time in the queue counts as wasted, goodput is " + withQueue + "."
+	}
+	if t.Interruptions > 0 && Percent(t.FloorPercent()) != Percent(t.RuntimePercent()) {
+		goodput += " Without checkpoints, goodput would be " + Percent(t.FloorPercent()) + "."
 	}
 	f.add("Goodput", goodput)
 	f.addWithTone(table.Quiet, "", caveat)
@@ -234,7 +242,7 @@ func RunFields(d *scoring.Dossier) []Field {
 		saves = append(saves, "Each save pauses training for "+textfmt.Duration(s.Each)+".")
 	}
 	if s.Best > 0 && s.Best < d.Run[len(d.Run)-1].Ends().Sub(d.Run[0].Start) { // a job that is shorter than the best interval does not need to save
-		best := fmt.Sprintf("A job of this size fails about every %s here (based on %s), so it is best to save about every %s",
+		best := fmt.Sprintf("A cluster fault ends a job of this size about every %s (based on %s). The best interval is about %s",
 			textfmt.Duration(s.MTTF), textfmt.Count(s.Failures, "failure"), textfmt.Duration(s.Best))
 		if !s.Measured {
 			best += ", if a save takes " + textfmt.Duration(s.Each)
@@ -268,7 +276,7 @@ func HardwareFields(d *scoring.Dossier) []Field {
 	if g := d.Odd.GPU; g != nil {
 		f.addWithTone(table.Warning, "Outlier", g.Node.Name+" "+g.Label()+": "+d.Odd.Why)
 	}
-	if sent := d.Fabric.BytesPerSecond; sent.Known {
+	if sent := d.Fabric.BytesPerSecond; sent.Known && (len(d.Nodes) > 1 || sent.Value > 0) {
 		text := fmt.Sprintf("each node sends %s, %.0f%% of its links' capacity", table.MarkStale(traffic(sent.Value), sent.Stale), d.Fabric.Percent)
 		if d.Fabric.Shared {
 			text += ", including other jobs' traffic"
@@ -277,12 +285,12 @@ func HardwareFields(d *scoring.Dossier) []Field {
 	}
 	var host []string
 	if h := d.Host; h.CPUPercent.Known {
-		host = append(host, fmt.Sprintf("%.0f%% of %s used", h.CPUPercent.Value, textfmt.Count(h.CPUs, "CPU")))
+		host = append(host, fmt.Sprintf("it used %.0f%% of its %s on average", h.CPUPercent.Value, textfmt.Count(h.CPUs, "CPU")))
 	}
 	if h := d.Host; h.MemoryPercent.Known {
-		host = append(host, fmt.Sprintf("%.0f%% of %s of memory at its peak", h.MemoryPercent.Value, decimalBytes(h.MemoryBytes)))
+		host = append(host, fmt.Sprintf("it used at most %.0f%% of its %s of memory", h.MemoryPercent.Value, decimalBytes(h.MemoryBytes)))
 	}
-	f.add("Hosts", strings.Join(host, ", "))
+	f.add("Hosts", strings.Join(host, "; "))
 	if host == nil {
 		f.addWithTone(table.Quiet, "Hosts", table.Dash+" The scheduler has not reported its CPU and memory use.")
 	}

@@ -15,9 +15,9 @@ import (
 func TestAJobsPageShowsSharesAndRunaways(t *testing.T) {
 	share := func(j *cluster.Job) { j.GPUs, j.SharesGPUs, j.Shares = 1, true, 3 }
 	for want, edit := range map[string]func(*cluster.Job){
-		"Holds 8 GPUs":                     func(*cluster.Job) {},
-		"Holds shares worth 0.75 of 1 GPU": func(j *cluster.Job) { share(j); j.SharesPerGPU = 4 },
-		"Asks for 3 GPU shares":            func(j *cluster.Job) { share(j); j.State, j.Start, j.Nodes = cluster.Pending, time.Time{}, nil },
+		"Runs on n1, with 8 GPUs":                     func(*cluster.Job) {},
+		"Runs on n1, with shares worth 0.75 of 1 GPU": func(j *cluster.Job) { share(j); j.SharesPerGPU = 4 },
+		"Asks for 3 GPU shares":                       func(j *cluster.Job) { share(j); j.State, j.Start, j.Nodes = cluster.Pending, time.Time{}, nil },
 
 		"State runaway: accounting lists it as running for 1h,": func(j *cluster.Job) { j.State, j.End = cluster.Runaway, j.Start },
 	} {

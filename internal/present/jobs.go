@@ -52,7 +52,7 @@ func OwnJobsCaveat(a *scoring.Assessment) string {
 	if len(OwnJobs(a, JobRows(a))) > 0 {
 		return ""
 	}
-	return fmt.Sprintf("the user %q has no job in the queue", a.Snapshot.Site.User)
+	return fmt.Sprintf("the user %q has no job in the queue; add --since 1d to list ended jobs", a.Snapshot.Site.User)
 }
 
 // OwnJobs keeps the jobs of the user as whom gpuctl reads the scheduler. It modifies jobs.

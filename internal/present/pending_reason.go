@@ -115,7 +115,7 @@ func priorityText(p *cluster.Priority) string {
 	}
 	text := textfmt.Thousands(int(p.Total))
 	if len(p.Factors) > 0 {
-		text += ", from " + strings.Join(each(p.Factors, func(f cluster.Factor) string { return f.Name + " " + textfmt.Thousands(int(f.Points)) }), ", ")
+		text += ", the sum of these points: " + strings.Join(each(p.Factors, func(f cluster.Factor) string { return f.Name + " " + textfmt.Thousands(int(f.Points)) }), ", ")
 	}
 	return text + "."
 }

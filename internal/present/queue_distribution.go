@@ -56,12 +56,16 @@ func distributionColumns() []table.Column[*scoring.Queue] {
 	}
 }
 
-// BinLabel names a bar of the histogram: "<5m", or "24h+" for the last.
+// BinLabel names a bar of the histogram: "<1m" for the first, "1m-5m", or "24h+" for the last.
 func BinLabel(b scoring.WaitBin) string {
-	if b.Below == 0 {
+	switch {
+	case b.Below == 0:
 		return textfmt.Duration(b.From) + "+"
+	case b.From == 0:
+		return "<" + textfmt.Duration(b.Below)
+	default:
+		return textfmt.Duration(b.From) + "-" + textfmt.Duration(b.Below)
 	}
-	return "<" + textfmt.Duration(b.Below)
 }
 
 // TallestBin returns the number of jobs in the tallest bar of a histogram.
@@ -73,13 +77,13 @@ func TallestBin(bins []scoring.WaitBin) (jobs int) {
 }
 
 // TrendPeak returns the highest median of a trend. It ignores the medians of which only a lower bound is known.
-func TrendPeak(points []scoring.WaitPoint) (peak time.Duration, assessment bool) {
+func TrendPeak(points []scoring.WaitPoint) (peak time.Duration, known bool) {
 	for _, p := range points {
 		if p.P50.Known && !p.P50.Above {
-			peak, assessment = max(peak, p.P50.Wait), true
+			peak, known = max(peak, p.P50.Wait), true
 		}
 	}
-	return peak, assessment
+	return peak, known
 }
 
 // DistributionLegend says how to read a queue's WAITS and TREND.

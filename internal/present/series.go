@@ -23,7 +23,7 @@ type Series struct {
 }
 
 var gaugeSeries = [cluster.NumGauges]Series{
-	cluster.GaugeMFU:     {Name: "MFU from counters", Description: "mean of all the GPUs, including idle ones", Format: Estimate},
+	cluster.GaugeMFU:     {Name: "MFU from counters", Description: "mean of the GPUs; an idle one counts as 0%", Format: Estimate},
 	cluster.GaugeUtil:    {Name: "Utilisation", Description: "mean of the GPUs", Format: wholePercent},
 	cluster.GaugePower:   {Name: "Power", Description: "mean of the GPUs", Format: watts},
 	cluster.GaugeTemp:    {Name: "Temperature", Description: "hottest GPU", Format: celsius},

@@ -39,7 +39,7 @@ func Usages(assessment func() *scoring.Assessment, currency func() string) []tab
 		},
 		{
 			Key: "allocated_gpu_hours", Doc: table.Number.Doc("what they held, with every attempt, clipped to the period"),
-			Title: "GPU HOURS", Format: Hours,
+			Title: "GPU-HOURS", Format: Hours,
 			Get: func(u row) table.Value { return table.NumberValue(u.Hours.Allocated()) },
 		},
 		{
@@ -71,7 +71,7 @@ func Usages(assessment func() *scoring.Assessment, currency func() string) []tab
 		},
 		{
 			Key: "energy_ceiling_kwh", Doc: table.Number.Doc("what they would draw at their usual power limit"),
-			Title: "KWH AT MOST", Format: Hours,
+			Title: "KWH AT FULL POWER", Format: Hours,
 			Get: func(u row) table.Value { return table.NumberValue(u.CeilingKWh).If(!math.IsNaN(u.CeilingKWh)) },
 		},
 		{

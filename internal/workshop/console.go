@@ -112,7 +112,7 @@ func (s *Server) printGuests() {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", g.name, cmp.Or(g.progress.Exercise, "-"), result)
 	}
 	_ = table.Flush() // it writes to a string
-	s.console.Printf("%sSolved by %d of %s.", &text, solvers, textfmt.Count(len(guests), "guest"))
+	s.console.Printf("%sGuests who have solved it: %d of %d.", &text, solvers, len(guests))
 }
 
 // result says how far a guest is with their exercise.

@@ -92,7 +92,7 @@ func TestTheHostRunsALesson(t *testing.T) {
 
 	ana.press(":call storage\r").await("Debrief: storage-stall")
 	h.await(`ana, storage-stall: solved in \d`)
-	h.run("list").await(`ana +storage-stall +solved in \S+\nlate\\x1b\[2J +storage-stall +working\nSolved by 1 of 2 guests`)
+	h.run("list").await(`ana +storage-stall +solved in \S+\nlate\\x1b\[2J +storage-stall +working\nGuests who have solved it: 1 of 2`)
 	late.press(":debrief\r")
 	h.await("asked for the answer")
 	late.press(":call storage\r")

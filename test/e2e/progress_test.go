@@ -104,7 +104,7 @@ func testEndedJobs(t *testing.T, l *lab.Lab) {
 	_, stderr := u.run(3, "job", failed, "--wait")
 	expect.Contains(t, stderr, "has ended: failed")
 	_, stderr = u.run(1, "job", "99999", "--wait")
-	expect.Contains(t, stderr, "knows no job 99999")
+	expect.Contains(t, stderr, "has no job 99999")
 
 	expect.Equal(t, column(u.report("jobs", "--filter", "listed"), "id"), []any{running})
 	got := u.report("jobs", "--since", "1h", "--filter", "listed")

@@ -72,7 +72,7 @@ func testLoggedMFU(t *testing.T, l *lab.Lab) {
 	term.await(`Your jobs[^$]*> ` + id + ` llama alice .* 42\.6% log`) // 421.6 of 989.5
 	expect.Equal(t, strings.Contains(term.screen(), "of-bob"), false)
 	term.press("a").await("of-bob")
-	term.press("a\r").await(`42\.6% from its log: 421\.6 of a peak 989\.5 TFLOP/s per GPU \(bf16\), formula causal`)
+	term.press("a\r").await(`42\.6% from its log: 421\.6 TFLOP/s per GPU, of a bf16 peak of 989\.5`)
 	term.await(`The log gives 42\.6%, but the GPUs' counters only ~20\.0%`)
 	term.await("Step time")
 	expect.OK(t, term.press("q").cmd.Wait())
@@ -152,7 +152,7 @@ func testOutputs(t *testing.T, l *lab.Lab) {
 	summary, _ := u.run(0, "job", array)
 	expect.Contains(t, summary, "2 tasks: 2 completed")
 	_, stderr := u.run(1, "job", "99999")
-	expect.Contains(t, stderr, "knows no job 99999")
+	expect.Contains(t, stderr, "has no job 99999")
 
 	l.Configure(t, "MinJobAge=2")
 	lab.Await(t, "Slurm to forget", func() bool { return !strings.Contains(l.Run(t, "root", "squeue", "-h", "-t", "all"), "alice") })

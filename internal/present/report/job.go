@@ -18,7 +18,7 @@ func Job(w io.Writer, a *scoring.Assessment, job *scoring.Dossier, width int) er
 	d := page{width: width}
 	d.paragraph("Job", job.ID+" on "+a.Snapshot.Site.Name)
 	d.fields(present.JobFields(a, job))
-	if job.MFU.Err == nil {
+	if job.MFU.Err == nil && !job.MFU.Stale { // otherwise the MFU above is not the result of this calculation
 		d.paragraph("Method", job.MFU.Working)
 	}
 	d.fields(present.RunFields(job))

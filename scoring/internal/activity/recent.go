@@ -8,6 +8,7 @@ import (
 	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
+	"gpuctl/scoring/internal/progress"
 )
 
 // stillPercent is the MFU below which GPUs do not compute.
@@ -25,6 +26,7 @@ func (w Observations) SetRecent(f *fleet.Fleet, found []*findings.Finding) {
 		j.Recent = t.mfu.recent()
 		if j.State == cluster.Running && !computes(j.CountersMFU) {
 			j.Recent.Activity = t.activity(stalled[j])
+			progress.DropRatesIfStalled(j)
 		}
 	}
 	for i, n := range f.Nodes {

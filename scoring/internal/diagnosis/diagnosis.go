@@ -236,6 +236,8 @@ func relativeTime(at time.Time, j *cluster.Job) string {
 	switch {
 	case j.End.IsZero():
 		return textfmt.Duration(at.Sub(j.Start)) + " after the job started"
+	case at.Sub(j.End).Abs() < time.Second:
+		return "when the job ended"
 	case at.After(j.End):
 		return textfmt.Duration(at.Sub(j.End)) + " after the job ended"
 	default:

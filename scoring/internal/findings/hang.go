@@ -81,7 +81,8 @@ func (a *assessor) hung(j *fleet.Job) *Finding {
 				textfmt.Count(waiting, "GPU"), watts/float64(waiting)),
 			origin,
 		}},
-		fix: "Run `gpuctl job " + j.ID + "` to look for the rank that stopped. If the job is stuck, requeue it. gpuctl found no faulty node.",
+		fix: "The job's report (`gpuctl job " + j.ID + "`) names the rank that stopped, if gpuctl can find it. " +
+			"If the job is stuck, requeue it. gpuctl found no faulty node.",
 	}
 	for _, g := range suspects {
 		if util := g.Readings.Of(cluster.UtilPercent); util.Fresh(a.Now) && len(f.Evidence) < 3 {

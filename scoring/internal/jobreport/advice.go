@@ -34,11 +34,7 @@ func (r *Report) advise(now time.Time) {
 		a.ran = cmp.Or(r.End, now).Sub(r.Start)
 	}
 	for _, f := range r.Findings {
-		if f.Node == nil && f.Shared == "" {
-			a.add(f.Advice, "%s", f.Summary)
-		} else {
-			a.add(f.Advice, "on %s, %s", f.Subject(), f.Summary)
-		}
+		a.add(f.Advice, "problem with %s: %s", f.Subject(), f.Summary)
 	}
 	if unused := r.Unused(); unused > 0 {
 		a.add("Start a process for each GPU, as torchrun does, or ask for fewer.", "it uses only %d of its %d GPUs", r.GPUs-unused, r.GPUs)
@@ -74,8 +70,11 @@ func (a advisor) onSteps() {
 	const minSteps, slower = 40, 1.2
 	early := logclock.MedianStepTime(current[:min(len(current), minSteps/2)])
 	if len(current) >= minSteps && early > 0 && a.Past.Pace.Seconds() > slower*early.Seconds() {
-		a.add("If you did not increase the batch size, look for a slow GPU, a port with errors, or a busy file system.",
-			"a step takes %.3g s, and took %.3g s at first", a.Past.Pace.Seconds(), early.Seconds())
+		do := "If you did not increase the batch size, look for a slow GPU, a port with errors, or a busy file system."
+		if slices.ContainsFunc(a.Findings, func(f *findings.Finding) bool { return f.Node != nil || f.Shared != "" }) {
+			do = "The problem above may be the cause."
+		}
+		a.add(do, "a step now takes %.3g s, but it took %.3g s at first", a.Past.Pace.Seconds(), early.Seconds())
 	}
 }
 
@@ -103,19 +102,20 @@ func (a advisor) onMFU() {
 	if a.MFU.Err == nil && a.MFU.Stale {
 		return
 	}
-	low := fmt.Sprintf("MFU is %.0f%% according to its %s (large models reach 35 to 50%%)", a.MFUPercent.Value, a.MFUBasis)
+	low := fmt.Sprintf("MFU is only %.0f%% according to its %s", a.MFUPercent.Value, a.MFUBasis)
+	const usual = "Large models reach 35 to 50%. "
 	switch {
 	case !util.Known:
-		a.add("Profile a few steps, to see whether the GPUs wait for data, for each other, or run small kernels.", "%s", low)
+		a.add(usual+"Profile a few steps. The GPUs may be waiting for data or for each other, or running small kernels.", "%s", low)
 	case util.Value < lowUtil:
-		a.add("The GPUs wait for the CPU. Use more data loader workers, prefetch, and avoid reading values back to the CPU at each step.",
+		a.add(usual+"The GPUs wait for the CPU. Use more data loader workers, prefetch, and avoid reading values back to the CPU at each step.",
 			"%s, and its GPUs are only %.0f%% busy", low, util.Value)
 	default:
 		causes := "fp32 arithmetic, small or unfused kernels,"
 		if a.Log != nil && a.Log.Precision != "" {
 			causes = "small or unfused kernels,"
 		}
-		a.add("The GPUs are busy with something other than large matrix products. "+
+		a.add(usual+"The GPUs are busy with something other than large matrix products. "+
 			"Profile a few steps, and look for "+causes+" or communication that blocks computing.",
 			"%s, though its GPUs are %.0f%% busy", low, util.Value)
 	}
@@ -126,22 +126,22 @@ func (a advisor) onMFU() {
 		}
 	}
 	if fullest > 0 && fullest < lowMemory {
-		a.add("A larger batch for each GPU would fit, or fewer GPUs would do.", "its fullest GPU uses %.0f%% of its memory", fullest)
+		a.add("A larger batch for each GPU would fit, or you could use fewer GPUs.", "its fullest GPU uses %.0f%% of its memory", fullest)
 	}
 }
 
 func (a advisor) onLosses() {
 	const notable = 5 // percent
 	t := a.Goodput
-	for class, do := range []string{
-		goodput.Startup: "Keep compiled kernels and data indices between attempts, and load checkpoints in parallel.",
-		goodput.Saving:  "Save less often, or asynchronously if it does not already.",
-		goodput.Idle:    "Do the work that needs no GPU in a job of its own, and end this one when it is done.",
-		goodput.Stalled: "Set a shorter timeout on collectives, so that a hang ends the attempt sooner.",
+	for class, loss := range []struct{ how, do string }{
+		goodput.Startup: {"starting up", "Cache compiled kernels and data indices, and load checkpoints in parallel."},
+		goodput.Saving:  {"saving checkpoints", "Save less often, or use asynchronous checkpoints."},
+		goodput.Idle:    {"idle", "Move work that needs no GPU to a CPU job. End this job when you no longer need its GPUs."},
+		goodput.Stalled: {"stalled", "Set a shorter timeout on collectives, so that a hang ends the attempt sooner."},
 	} {
 		measured := t.Hours[class] - t.Assumed[class]
-		if percent := 100 * measured / t.Allocated(); do != "" && percent >= notable && t.Allocated() >= float64(a.GPUs) {
-			a.add(do, "%.0f%% of its GPU time is %s", percent, goodput.Class(class))
+		if percent := 100 * measured / t.Allocated(); loss.do != "" && percent >= notable && t.Allocated() >= float64(a.GPUs) {
+			a.add(loss.do, "it spent %.0f%% of its GPU time %s", percent, loss.how)
 		}
 	}
 	a.onLastInterruption()
@@ -182,8 +182,8 @@ func (a advisor) onInterval() {
 		return 100 * (s.Each.Seconds()/interval.Seconds() + interval.Seconds()/2/s.MTTF.Seconds())
 	}
 	if gain := percentLost(s.Interval) - percentLost(s.Best); gain >= minGain {
-		a.add(fmt.Sprintf("Saving about every %s would save about %.0f%% of its time.", textfmt.Duration(s.Best), min(gain, 100)),
-			"it saves every %s, and a job of its size fails here about every %s", textfmt.Duration(s.Interval), textfmt.Duration(s.MTTF))
+		a.add(fmt.Sprintf("With a checkpoint about every %s, it would need about %.0f%% less time.", textfmt.Duration(s.Best), min(gain, 100)),
+			"it saves every %s, and a cluster fault ends a job of its size about every %s", textfmt.Duration(s.Interval), textfmt.Duration(s.MTTF))
 	}
 }
 

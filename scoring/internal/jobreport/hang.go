@@ -80,7 +80,7 @@ func (r *Report) judgeRunning(in Inputs, evidence []cluster.HangEvidence, proces
 		}
 		r.Failure = r.Failure.WithHang(evidence)
 		blameFaultyGPU(r.Failure, still.Odd)
-	case stuck:
+	case stuck && r.Recent.Activity != fleet.Stalled: // otherwise a finding already says why the ranks wait
 		r.Ranks.Note = "Some ranks are waiting for others. It is too early to call this a hang, because one rank may be saving or preparing data."
 	case confirmed:
 		var notes []string
@@ -102,7 +102,7 @@ func gpuEvidence(still findings.Standstill, processes []cluster.RankProcess) clu
 		}
 		odd = append(odd, g.Node.Name+" "+g.Label()+" "+state)
 	}
-	e.Summary = fmt.Sprintf("%s wait in a collective, and %s.", textfmt.Count(still.Waiting, "GPU"), cmp.Or(textfmt.FirstFew(odd), "none stands out"))
+	e.Summary = fmt.Sprintf("%s wait in a collective, and %s.", textfmt.Count(still.Waiting, "GPU"), cmp.Or(textfmt.FirstFew(odd), "none of them is idle or has a fault"))
 	return e
 }
 

@@ -96,6 +96,7 @@ func Build(in Inputs, id, gpuModel string, given mfu.Description) *Report {
 	}
 	r.MFU = mfu.JobMFU(ran, r.Log, cmp.Or(gpuModel, in.Models.Of(ran)), given, f.Now)
 	r.Progress = progress.Of(r.Job.Job, f.Snapshot.Logs[r.Key.ID], given, f.Now)
+	progress.DropRatesIfStalled(r.Job)
 	r.addPast(f, ran)
 	mfu.Prefer(r.Job, &r.MFU)
 	if stored := f.Snapshot.Past.Job(ran.Key); stored != nil && !ran.End.IsZero() && !r.MFUPercent.Known {

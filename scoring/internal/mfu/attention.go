@@ -75,7 +75,7 @@ func (c *cost) warnOfMasks(f formula, m cluster.Model) {
 func whyNoAttention(m cluster.Model, flops float64) string {
 	missing := missingAttentionFlags(m)
 	if !slices.Equal(missing, []string{"--seq-len"}) {
-		return fmt.Sprintf("6n leaves out attention, so it reads low on long sequences; add %s to count it", joinWords(missing, "and"))
+		return fmt.Sprintf("the formula 6n leaves out attention, so this MFU is too low for long sequences; add %s to count it", joinWords(missing, "and"))
 	}
 	palm, _ := formulaNamed("palm")
 	m.SeqLen = 1024

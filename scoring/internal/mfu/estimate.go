@@ -38,7 +38,7 @@ func EstimateMFU(gpuModel string, gpus int, log *cluster.TrainingLog, d Descript
 		return Estimate{TFLOPSPerGPU: e.TFLOPSPerGPU, Warnings: append(e.Warnings, r.log.Assumed...)}, err
 	}
 	e.Percent = 100 * e.TFLOPSPerGPU / e.PeakTFLOPS
-	e.Working += fmt.Sprintf("; ÷ a peak of %g (%s) = %.1f%%", e.PeakTFLOPS, e.Precision, e.Percent)
+	e.Working += fmt.Sprintf("; %.1f ÷ %g (the %s peak) = %.1f%%", e.TFLOPSPerGPU, e.PeakTFLOPS, e.Precision, e.Percent)
 	e.Warnings = append(e.Warnings, r.log.Assumed...)
 	if e.Formula == "hfu" {
 		e.warn("hfu counts a second forward pass as work, so this is hardware utilisation, 4/3 of the MFU by palm")
@@ -75,6 +75,12 @@ func StepPercents(gpuModel string, gpus int, log *cluster.TrainingLog, d Descrip
 	return percents
 }
 
+// asLogged stands for the formula of a log's TFLOP/s, if the framework's formula is not known.
+const asLogged = "as logged"
+
+// FormulaKnown reports whether Formula names a formula. It does not if the TFLOP/s were logged or given, and counted in an unknown way.
+func (e *Estimate) FormulaKnown() bool { return e.Formula != asLogged && e.Formula != asGiven }
+
 func (e *Estimate) warn(format string, args ...any) {
 	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
 }
@@ -95,7 +101,7 @@ func (r run) achieved() (Estimate, error) {
 
 func (r run) fromLog(tflops float64, steps int) Estimate {
 	e := Estimate{
-		Basis: "log", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.log.Counts, "as logged"),
+		Basis: "log", TFLOPSPerGPU: tflops, Formula: cmp.Or(r.log.Counts, asLogged),
 		Working: fmt.Sprintf("%.1f TFLOP/s per GPU (%s)", tflops, medianOf(steps)),
 	}
 	if r.given.Formula != "" && r.given.Formula != e.Formula {

@@ -104,7 +104,7 @@ func (r run) whyNoRate() error {
 	case r.model.Unsupported != "": // a token rate would not help
 		return errUnsupported(r.model)
 	case samples > 0 && r.model.SeqLen == 0:
-		return errors.New("the log counts samples, not tokens; give their length with --seq-len")
+		return errors.New("the log counts samples, not tokens; give the tokens in each sample with --seq-len")
 	case tokens > 0 || samples > 0 || r.given.TokensPerSecond > 0:
 		return errors.New("the token rate is the whole job's, and the number of its GPUs is not known")
 	case len(steps) > 0 && steps[len(steps)-1].Gaps < r.log.Gaps:

@@ -21,6 +21,16 @@ func Assess(f *fleet.Fleet) {
 	}
 }
 
+// DropRatesIfStalled removes a stalled job's rate and time to finish. A fault shows minutes before the log is old enough to do that.
+func DropRatesIfStalled(j *fleet.Job) {
+	if j.Progress == nil || j.Recent.Activity != fleet.Stalled {
+		return
+	}
+	p := *j.Progress
+	p.TokensPerSecond, p.ETASeconds, p.LeastSeconds = fleet.Figure{}, fleet.Figure{}, fleet.Figure{}
+	j.Progress = &p
+}
+
 // Of returns the progress of one attempt, which may have ended. It returns nil if the log, which may be nil, has no step of that attempt.
 func Of(j *cluster.Job, log *cluster.JobLog, given mfu.Description, now time.Time) *fleet.Progress {
 	if log == nil || j.Start.IsZero() {

@@ -124,7 +124,7 @@ var (
 		hints: []string{
 			"Type {palette}job $job to open the job. Jobs ({3}) also lists it, with the other jobs that have ended.",
 			"When one rank dies, the others report network errors. Only the first error matters. The job's page shows it under Cause.",
-			"One rank ran out of GPU memory on a large batch, and will again. Type {palette}resubmit " + fixingChange + ".",
+			"One rank ran out of GPU memory on a large batch. It will fail again unless the batch is smaller. Type {palette}resubmit " + fixingChange + ".",
 		},
 		takeaway: "One rank ran out of GPU memory, and the network errors followed from that. On a real log, gpuctl diagnose finds the first error.",
 	}

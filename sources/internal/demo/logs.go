@@ -85,7 +85,7 @@ func (s *Sim) spoilLog(j *job) {
 	s.faultyLogs = append(s.faultyLogs, j)
 }
 
-const sequenceLength = 4096
+const sequenceLength, stepsPerLine = 4096, 5
 
 // batch returns how many sequences each of a job's GPUs trains on in one step, and the work that this takes.
 // A smaller model has a larger batch, so a step always takes a few seconds.
@@ -117,6 +117,25 @@ func (j *job) plannedSteps() int {
 	}
 	_, stepTFLOP := j.batch()
 	return 100 * (1 + int(max(0, training)*load{util: 100, tensor: j.tensor}.tflops()/stepTFLOP/100))
+}
+
+// stepsTrained returns how many steps the log of an ended attempt has.
+func (s *Sim) stepsTrained(j *job) int {
+	var tflop float64
+	for at := j.Start.Add(time.Second); !at.After(j.End); at = at.Add(time.Second) {
+		tflop += s.load(j, at).tflops()
+	}
+	_, stepTFLOP := j.batch()
+	return stepsPerLine * int(tflop/(stepsPerLine*stepTFLOP))
+}
+
+// loss returns the training loss at a step, without noise. A larger model reaches a lower loss, and fine-tuning starts near its final loss.
+func (j *job) loss(step int) float64 {
+	final, excess := 1.7+0.8*math.Pow(j.parameters, -0.34), 9.0
+	if j.Account == "alignment" || j.Account == "speech" {
+		final, excess = final/2, 1.2
+	}
+	return final + excess*math.Pow(float64(step), -0.3)
 }
 
 // A logWriter prints a job's log in Megatron-LM's format, up to the present.
@@ -152,7 +171,7 @@ func (w *logWriter) write(s *Sim, j *job, now time.Time) {
 		w.progress, w.work, w.seconds = 0, 0, 0
 		w.print("starting %s on %s", j.Name, hostlist.Fold(j.Nodes))
 		if trains {
-			w.beginTraining(j)
+			w.beginTraining(s, j)
 		}
 	}
 	if !j.Start.Equal(w.attemptStart) {
@@ -167,8 +186,11 @@ func (w *logWriter) write(s *Sim, j *job, now time.Time) {
 	}
 }
 
-func (w *logWriter) beginTraining(j *job) {
-	if w.total == 0 || !j.scripted {
+func (w *logWriter) beginTraining(s *Sim, j *job) {
+	switch {
+	case j.State == cluster.Completed:
+		w.total = w.saved + s.stepsTrained(j)
+	case w.total == 0 || !j.scripted:
 		w.total = w.saved + j.plannedSteps()
 	}
 	w.print("  seq_length ...................................... %d", sequenceLength)
@@ -178,7 +200,6 @@ func (w *logWriter) beginTraining(j *job) {
 }
 
 func (w *logWriter) trainOneSecond(s *Sim, j *job) {
-	const stepsPerLine = 5
 	w.at = w.at.Add(time.Second)
 	l := s.load(j, w.at)
 	w.save(j, l.writes > 0)
@@ -193,7 +214,7 @@ func (w *logWriter) trainOneSecond(s *Sim, j *job) {
 		return
 	}
 	w.step += stepsPerLine
-	loss := 1.9 + 9*math.Pow(float64(w.step), -0.3) + 0.02*s.noise(w.step, j.GPUs)
+	loss := j.loss(w.step) + 0.02*s.noise(w.step, j.GPUs)
 	if j.Start.Before(j.divergedAt) && w.at.After(j.divergedAt) {
 		loss = math.NaN()
 	}

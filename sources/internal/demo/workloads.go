@@ -18,7 +18,7 @@ type workload struct {
 // Each of the workloads is submitted equally often.
 var workloads = []workload{
 	{"ana", "foundation", "mixtral", "baseline lr3e-4 lr6e-4 zloss no-aux-loss dropless shared-exp warmup2k", 13, 0.41, []int{32, 64}, 200},
-	{"ines", "foundation", "tokenizer", "bpe32k bpe64k bpe128k unigram bytes digits multi code", 1.4, 0.46, []int{16, 32}, 150},
+	{"ines", "foundation", "lm-1b", "bpe32k bpe64k bpe128k unigram bytes digits multi code", 1.4, 0.46, []int{16, 32}, 150},
 	{"kai", "vision", "vit-huge", "p14 p16 res336 mae clip siglip droppath ema", 0.63, 0.38, []int{16, 32, 48}, 180},
 	{"mei", "vision", "diffusion", "256px 512px 1024px vpred flow cfg-drop ema t5-xxl new-vae distill", 2.6, 0.33, []int{8, 16}, 140},
 	{"omar", "speech", "whisper-ft", "de hi sw pt calls medical noisy long", 1.5, 0.24, []int{8, 16}, 90},

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"time"
+	"unicode"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
@@ -59,10 +60,10 @@ func (t *Tutorial) withKeys(p *draw.Palette, style draw.Style, text string) (spa
 		words, rest, found := strings.Cut(text, "{")
 		name, rest, _ := strings.Cut(rest, "}")
 		spans = append(spans, style.Of(words))
+		text = strings.TrimLeftFunc(rest, unicode.IsLetter) // a command stays with its key, so that no line breaks between them
 		if found {
-			spans = append(spans, p.Accent.Of(t.cockpit.KeyLabel(name)))
+			spans = append(spans, p.Accent.Of(t.cockpit.KeyLabel(name)+strings.TrimSuffix(rest, text)))
 		}
-		text = rest
 	}
 	return spans
 }
@@ -70,7 +71,7 @@ func (t *Tutorial) withKeys(p *draw.Palette, style draw.Style, text string) (spa
 func writeDebrief(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 	writeResult(t, d, hintsUsed)
 	if n := len(d.HealthyDrained); n > 0 {
-		cost := gpuHours(d.HealthyGPUHours) + " of that loss"
+		cost := gpuHours(d.HealthyGPUHours) + " of that"
 		if math.Round(d.HealthyGPUHours) <= 0 {
 			cost = "nothing yet, but the GPUs will be idle when the jobs end"
 		}
@@ -93,8 +94,8 @@ func writeResult(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 		tone, saved = table.Warning, gpuHours(lost-untreated)+" worse than doing nothing"
 	}
 	t.Hang(t.Badge(tone), t.Bright.Of(outcome+textfmt.Duration(d.Took)+", with "+textfmt.Count(hintsUsed, "hint")+": "+saved+"."),
-		t.Dim.Of(fmt.Sprintf(" Loss over the next %s: %s, or %s if you had done nothing.",
-			textfmt.Duration(d.Horizon), textfmt.Thousands(int(lost)), textfmt.Thousands(int(untreated)))))
+		t.Dim.Of(fmt.Sprintf(" By %s from now, the incident costs %s. With no action, it would cost %s.",
+			textfmt.Duration(d.Horizon), gpuHours(lost), textfmt.Thousands(int(untreated)))))
 }
 
 func gpuHours(hours float64) string { return textfmt.Count(int(math.Round(hours)), "GPU-hour") }

@@ -33,7 +33,7 @@ func newTour() *tour {
 		},
 		{
 			title: "Moving",
-			text:  "Each row is a node with eight GPUs. Press {down} to move the cursor down.",
+			text:  "Each row is a node. To move the cursor down, press one of these keys: {down}",
 			done:  func(_ *Tutorial, s Screen) bool { return s.CursorMoved },
 		},
 		{
@@ -43,7 +43,7 @@ func newTour() *tour {
 		},
 		{
 			title: "Going back",
-			text:  "{back} clears a filter, or closes a page. Press it to see all nodes again.",
+			text:  "Press {back} to clear the filter and see all nodes. It also closes a page.",
 			done:  func(_ *Tutorial, s Screen) bool { return !s.Filtered },
 		},
 		{
@@ -53,8 +53,8 @@ func newTour() *tour {
 		},
 		{
 			title: "A fault",
-			text: "This page shows a job's progress and its MFU, the share of peak speed it uses. " +
-				"Now press {1}. When a GPU fails, select its finding and press {open}.",
+			text: "A job's page shows its progress and its MFU, the share of peak speed it uses. " +
+				"Press {1}. When a GPU fails, select its finding and press {open}.",
 			begin: (*Tutorial).injectLostGPU,
 			done:  func(_ *Tutorial, s Screen) bool { return lostGPU(s) != nil && s.Node == lostGPU(s).Node.Name },
 		},
@@ -76,7 +76,7 @@ func newTour() *tour {
 		},
 		{
 			title: "Help",
-			text:  "Goodput is the share of job time that made progress. Press {help} to see all keys.",
+			text:  "Goodput is the share of GPU time that made progress. Press {help} to see all keys.",
 			done:  onPage(HelpPage),
 		},
 		{
