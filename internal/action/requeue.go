@@ -86,15 +86,20 @@ func workLost(a *scoring.Assessment, j *cluster.Job) string {
 	cost := func(d time.Duration) string {
 		return fmt.Sprintf("%s (%s GPU-hours)", textfmt.Duration(d), textfmt.Thousands(int(d.Hours()*j.HeldGPUs()+0.5)))
 	}
-	if d := a.Dossier(j.ID, "", scoring.JobDescription{}); d != nil && len(d.Run) > 0 && d.Run[len(d.Run)-1].KeptUntil.After(j.Start) {
+	d := a.Dossier(j.ID, "", scoring.JobDescription{})
+	if d != nil && len(d.Run) > 0 && d.Run[len(d.Run)-1].KeptUntil.After(j.Start) {
 		return cost(max(0, a.Snapshot.Time.Sub(d.Run[len(d.Run)-1].KeptUntil))) + ", since the last checkpoint in its log."
+	}
+	unseen := "No checkpoint was seen"
+	if d == nil || d.Log == nil {
+		unseen += ", because its log has not been read"
 	}
 	ran := max(0, a.Snapshot.Time.Sub(j.Start))
 	if interval := a.Settings.CheckpointInterval; interval < ran {
-		return fmt.Sprintf("up to %s, if the job saves a checkpoint every %s. No checkpoint was seen. If it saves none, it loses %s.",
-			cost(interval), textfmt.Duration(interval), cost(ran))
+		return fmt.Sprintf("up to %s, if the job saves a checkpoint every %s. %s. If it saves none, it loses %s.",
+			cost(interval), textfmt.Duration(interval), unseen, cost(ran))
 	}
-	return "up to " + cost(ran) + ". No checkpoint was seen."
+	return "up to " + cost(ran) + ". " + unseen + "."
 }
 
 func (requeue) preview(e *Executor, p *cluster.Plan) {

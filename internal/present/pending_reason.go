@@ -115,7 +115,8 @@ func priorityText(p *cluster.Priority) string {
 	}
 	text := textfmt.Thousands(int(p.Total))
 	if len(p.Factors) > 0 {
-		text += ", the sum of these points: " + strings.Join(each(p.Factors, func(f cluster.Factor) string { return f.Name + " " + textfmt.Thousands(int(f.Points)) }), ", ")
+		points := each(p.Factors, func(f cluster.Factor) string { return f.Name + " " + textfmt.Thousands(int(f.Points)) })
+		text += ", from these points: " + strings.Join(points, ", ")
 	}
 	return text + "."
 }

@@ -147,7 +147,7 @@ func testOutputs(t *testing.T, l *lab.Lab) {
 	for _, id := range []string{array + "_3", array + "_4", padded} {
 		awaitAccounting(t, l, id, "COMPLETED")
 		out, _ := u.run(0, "job", id)
-		expect.Contains(t, out, "completed after", "I am ", "CPU used")
+		expect.Contains(t, out, "completed after", "I am ", "CPU on average")
 	}
 	summary, _ := u.run(0, "job", array)
 	expect.Contains(t, summary, "2 tasks: 2 completed")

@@ -102,7 +102,8 @@ func gpuEvidence(still findings.Standstill, processes []cluster.RankProcess) clu
 		}
 		odd = append(odd, g.Node.Name+" "+g.Label()+" "+state)
 	}
-	e.Summary = fmt.Sprintf("%s wait in a collective, and %s.", textfmt.Count(still.Waiting, "GPU"), cmp.Or(textfmt.FirstFew(odd), "none of them is idle or has a fault"))
+	which := cmp.Or(textfmt.FirstFew(odd), "none of them is idle or has a fault")
+	e.Summary = fmt.Sprintf("%s wait in a collective, and %s.", textfmt.Count(still.Waiting, "GPU"), which)
 	return e
 }
 

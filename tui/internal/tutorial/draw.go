@@ -71,7 +71,7 @@ func (t *Tutorial) withKeys(p *draw.Palette, style draw.Style, text string) (spa
 func writeDebrief(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 	writeResult(t, d, hintsUsed)
 	if n := len(d.HealthyDrained); n > 0 {
-		cost := gpuHours(d.HealthyGPUHours) + " of that"
+		cost := gpuHours(d.HealthyGPUHours) + " of that loss"
 		if math.Round(d.HealthyGPUHours) <= 0 {
 			cost = "nothing yet, but the GPUs will be idle when the jobs end"
 		}
@@ -94,8 +94,8 @@ func writeResult(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 		tone, saved = table.Warning, gpuHours(lost-untreated)+" worse than doing nothing"
 	}
 	t.Hang(t.Badge(tone), t.Bright.Of(outcome+textfmt.Duration(d.Took)+", with "+textfmt.Count(hintsUsed, "hint")+": "+saved+"."),
-		t.Dim.Of(fmt.Sprintf(" By %s from now, the incident costs %s. With no action, it would cost %s.",
-			textfmt.Duration(d.Horizon), gpuHours(lost), textfmt.Thousands(int(untreated)))))
+		t.Dim.Of(fmt.Sprintf(" GPU-hours lost over the next %s: %s, or %s if you had done nothing.",
+			textfmt.Duration(d.Horizon), textfmt.Thousands(int(lost)), textfmt.Thousands(int(untreated)))))
 }
 
 func gpuHours(hours float64) string { return textfmt.Count(int(math.Round(hours)), "GPU-hour") }
