@@ -176,7 +176,7 @@ func TestRebootAlwaysAsks(t *testing.T) {
 func TestASnoozedFindingGoesLastAndSaysWhy(t *testing.T) {
 	story(t, setup{readOnly: true}, func(c *cockpit) {
 		c.press("z enter").sees("tells your team why").write("vendor called").press("enter")
-		c.sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ warning", "W lists 1 more")
+		c.sees("gpu-lost/"+faulty+" is snoozed for 4h", "> ▲ warning", "press W for 1 more")
 		c.press("W j").sees("Snoozed by you, for 4h more: vendor called").press("z enter").sees("no longer snoozed", "✖ critical "+faulty)
 		c.press("8").sees("unsnooze gpu-lost/" + faulty)
 	})

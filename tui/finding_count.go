@@ -62,7 +62,7 @@ func (c findingCount) parts() (parts []countPart) {
 	case c.draining > 0:
 		return []countPart{{table.Quiet, textfmt.Count(c.draining, "finding") + " being handled", textfmt.Thousands(c.draining) + " handled"}}
 	default:
-		return []countPart{{table.Good, "0 open findings", "0"}}
+		return []countPart{{table.Good, "nothing needs attention", "0"}}
 	}
 }
 

@@ -76,7 +76,7 @@ func TestTheCountSaysThatSomeNodesAreNotRead(t *testing.T) {
 	expect.Equal(t, countFindings(w.latest).String(), "2 nodes not read")
 	w.read("n2", false)
 	w.read("n3", false)
-	expect.Equal(t, countFindings(w.latest).String(), "0 open findings")
+	expect.Equal(t, countFindings(w.latest).String(), "nothing needs attention")
 }
 
 func TestAFaultRingsOnceForEachOccurrence(t *testing.T) {

@@ -17,12 +17,12 @@ func overview(s *viewState) *page {
 	problems.minRows, problems.maxRows = 3, 8
 	problems.dynamicTitle = func() string {
 		if others := len(s.Findings) - problems.Total(); others > 0 {
-			return fmt.Sprintf("Problems (%s lists %s more, snoozed or out of service)", s.keys[bindingFindings], textfmt.Thousands(others))
+			return fmt.Sprintf("Problems (press %s for %s more, snoozed or out of service)", s.keys[bindingFindings], textfmt.Thousands(others))
 		}
 		return "Problems"
 	}
 
-	out := s.absences("Out of service and under repair", derive(s, wholeAssessment, func(d *derivedCache) []*scoring.Absence {
+	out := s.absences("Out of service, and repairs", derive(s, wholeAssessment, func(d *derivedCache) []*scoring.Absence {
 		return table.Keep(repairRows.in(d), func(a *scoring.Absence) bool { return a.Repair == nil || a.Repair.Stage != cluster.Returned })
 	}))
 	out.columns = table.Without(out.columns, "ATTEMPTS")

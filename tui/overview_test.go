@@ -42,7 +42,7 @@ func TestTheCursorSkipsATableThatHasNoRoom(t *testing.T) {
 
 func TestAFindingLeavesTheOverviewOnceItsNodeIsOutAndEmpty(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
-		c.loseGPU(underRepair).sees("W lists 1 more")
+		c.loseGPU(underRepair).sees("press W for 1 more")
 		c.press("W /").write(underRepair).press("enter").sees("drained", "Id gpu-lost/"+underRepair)
 	})
 }

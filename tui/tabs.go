@@ -47,7 +47,7 @@ func (m *model) tabSpans(room int) []draw.Span {
 		} else {
 			first++
 		}
-		more := m.state.keys[bindingNextView] + ": " + strconv.Itoa(len(m.viewPages)-(end-first)) + " more"
+		more := m.state.keys[bindingNextView] + ": " + strconv.Itoa(len(m.viewPages)-(end-first)) + " more views"
 		spans := append(m.someTabs(first, end, "  "), m.state.palette.Dim.Of(more))
 		if draw.Width(spans...) <= room || first == m.view && end == first+1 {
 			return spans

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
@@ -60,18 +62,28 @@ func (s *viewState) gpuTile(t *draw.Text) draw.Frame {
 		caption(t, "no scheduler")
 	default:
 		used := s.boldFigure(n(c.Allocated), !s.Snapshot.Inventory.Fresh(s.now()))
-		t.Row(used, t.Dim.Of(draw.Fit(t.Room()-draw.Width(used), " of "+n(c.Total)+" in jobs", " of "+n(c.Total))))
-		summary := n(c.Free) + " free, " + n(c.OutOfService) + " out"
-		switch {
-		case c.HeldIdle > 0:
-			caption(t, summary+", "+n(c.HeldIdle)+" idle in jobs", summary)
-		case c.SetAside > 0:
-			caption(t, summary+", "+n(c.SetAside)+" set aside", summary)
-		default:
-			caption(t, summary+" of service", summary)
-		}
+		t.Row(used, t.Dim.Of(draw.Fit(t.Room()-draw.Width(used), " of "+n(c.Total)+" in jobs", " in jobs")))
+		caption(t, otherGPUs(c)...)
 	}
 	return draw.Frame{Title: "GPUs"}
+}
+
+// otherGPUs returns texts about the GPUs that do no work, from the longest to the shortest.
+func otherGPUs(c scoring.GPUCounts) (texts []string) {
+	parts := []string{textfmt.Thousands(c.Free) + " free"}
+	if c.OutOfService > 0 {
+		parts = slices.Insert(parts, 0, textfmt.Thousands(c.OutOfService)+" out of service")
+	}
+	if c.HeldIdle > 0 {
+		parts = append(parts, textfmt.Thousands(c.HeldIdle)+" idle")
+	}
+	if c.SetAside > 0 {
+		parts = append(parts, textfmt.Thousands(c.SetAside)+" set aside")
+	}
+	for n := len(parts); n > 0; n-- {
+		texts = append(texts, strings.Join(parts[:n], ", "))
+	}
+	return texts
 }
 
 // writeTrend fills a line with a figure and then its sparkline.
@@ -95,7 +107,7 @@ func (s *viewState) mfuTile(t *draw.Text) draw.Frame {
 		return draw.Frame{Title: "MFU"}
 	}
 	t.Put(s.writeMFU(t.Line(), s.MFU.Percent, cluster.MFUSeries("", "")))
-	caption(t, present.MFUBasis(s.Assessment), fmt.Sprintf("on %d%% of GPUs", present.MFUCoverage(s.Assessment)))
+	caption(t, present.MFUBasis(s.Assessment), fmt.Sprintf("%d%% measured", present.MFUCoverage(s.Assessment)))
 	period := textfmt.Duration(s.timeRange)
 	return draw.Frame{Title: "MFU", Note: []draw.Span{t.Dim.Of(draw.Fit(t.Room()-6, "now, and last "+period, period))}}
 }
