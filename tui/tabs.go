@@ -21,9 +21,6 @@ func (m *model) tabs() string {
 
 func (m *model) markCount() []draw.Span {
 	if p, n := m.state.palette, m.state.marked.len()+len(m.state.markedJobs); n > 0 {
-		if m.width < 100 { // the views' names need the room
-			return []draw.Span{p.Accent.Of(p.Glyphs.Mark + strconv.Itoa(n))}
-		}
 		return []draw.Span{p.Accent.Of(" " + p.Glyphs.Mark + " " + strconv.Itoa(n) + " marked ")}
 	}
 	return nil
