@@ -1,6 +1,7 @@
 package scoring
 
 import (
+	"gpuctl/scoring/internal/findings"
 	"gpuctl/scoring/internal/pending"
 	"gpuctl/scoring/internal/queuewait"
 )
@@ -32,7 +33,13 @@ const (
 
 // Explain says why a job waits. It includes the limits in the snapshot's policy, if that policy was read for this job.
 // It returns nil unless the job is pending.
-func (a *Assessment) Explain(j *Job) *Explanation { return pending.Explain(a.Snapshot, j.Job) }
+func (a *Assessment) Explain(j *Job) *Explanation {
+	e := pending.Explain(a.Snapshot, j.Job)
+	if e != nil {
+		findings.ExplainStalledQueue(a.Findings, j, e)
+	}
+	return e
+}
 
 // Vacancies returns where GPUs are free now, largest first. It returns none until the partitions have been read.
 func (a *Assessment) Vacancies() []*Vacancy { return pending.Vacancies(a.Snapshot) }

@@ -76,7 +76,7 @@ func (m *model) pressInCommandPalette(key tea.KeyPressMsg) tea.Cmd {
 }
 
 // runCommandPalette runs what was typed or picked. It first tries a command's argument exactly as typed.
-// If that fails, and the argument is the start of the first suggestion, it runs the suggestion.
+// If that fails, and the first suggestion completes the argument, which may be empty, it runs the suggestion.
 func (m *model) runCommandPalette() (tea.Cmd, error) {
 	c, all := m.commandPalette, commands(m.opts)
 	word, argument, _ := strings.Cut(c.Value(), " ")
@@ -92,7 +92,7 @@ func (m *model) runCommandPalette() (tea.Cmd, error) {
 	case at >= 0:
 		cmd, err := all[at].do(m, argument)
 		completes := len(c.suggestions) > 0 && strings.HasPrefix(strings.ToLower(c.suggestions[0].text), strings.ToLower(word+" "+argument))
-		if err != nil && argument != "" && completes {
+		if err != nil && completes {
 			return c.suggestions[0].do(m)
 		}
 		return cmd, err

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -34,13 +33,17 @@ func (s *viewState) writeGoodputSummary(t *draw.Text) {
 	r := s.Goodput
 	figure := s.boldFigure(present.Estimate(r.Tallies[0].RuntimePercent()), !s.Snapshot.Accounting.Origin.Fresh(s.now()))
 	summary := " of the GPU time in jobs made lasting progress in the last " + textfmt.Duration(r.To.Sub(r.From)) + "."
-	columns := " WORST CASE assumes that no job had a checkpoint. WITH QUEUE counts waiting as waste."
+	columns := " WORST CASE assumes that no job had a checkpoint. WITH QUEUE TIME counts it as waste."
 	t.Wrap(figure, t.Text.Of(summary), t.Dim.Of(draw.Fit(t.Room()-draw.Width(figure)-len(summary), columns, "")))
 	t.Wrap(t.Dim.Of(present.Capitalised(present.GoodputBasis(s.Assessment)) + "."))
 }
 
-func (s *viewState) tallyTitle(t *scoring.Tally) string {
-	return t.Scope + " " + cmp.Or(t.Name, s.clusterName())
+// scopeTitle names a group of jobs, such as "account vision".
+func scopeTitle(scope, name string) string {
+	if scope == "cluster" {
+		return "the cluster"
+	}
+	return scope + " " + name
 }
 
 func (s *viewState) tallyPage(opened *scoring.Tally) *page {
@@ -55,7 +58,7 @@ func (s *viewState) tallyPage(opened *scoring.Tally) *page {
 		}
 		return nil, false
 	}
-	return s.attemptsPage(s.tallyTitle(opened), &tallyChart{state: s, tally: current}, opened.Includes)
+	return s.attemptsPage(scopeTitle(opened.Scope, opened.Name), &tallyChart{state: s, tally: current}, opened.Includes)
 }
 
 // attemptsPage lists the job attempts that keep accepts. If above is not nil, it goes above the table.

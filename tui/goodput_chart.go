@@ -85,7 +85,7 @@ func (b *tallyChart) draw(width, height int, _ bool) ([]string, int) {
 		t.Row(t.Text.Of("Number of GPUs that made no progress"))
 		s.writeWaste(t, tally, room-1)
 	}
-	return s.palette.Frame(draw.Frame{Title: "GPU-hours of " + s.tallyTitle(tally)}, width, height, t.Lines()), 0
+	return s.palette.Frame(draw.Frame{Title: "GPU-hours of " + scopeTitle(tally.Scope, tally.Name)}, width, height, t.Lines()), 0
 }
 
 // writeWaste draws a column of the wasted GPUs for each part of the period, stacked by class.

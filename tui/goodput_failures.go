@@ -26,7 +26,7 @@ func (s *viewState) whyNoFailures(otherwise string) func() draw.Span {
 
 func (s *viewState) failuresByCause() card {
 	causes := tableSpec[*scoring.FailureCause]{
-		title: "Failures by cause", columns: present.FailureCauses(), empty: s.whyNoFailures("No job failed."),
+		title: "Costliest failures", columns: present.FailureCauses(), empty: s.whyNoFailures("No job failed."),
 		key:  func(c *scoring.FailureCause) string { return c.Cause },
 		open: func(c *scoring.FailureCause) *page { return s.attemptsPage("failures: "+c.Cause, nil, c.Ended) },
 		rows: func() []*scoring.FailureCause {

@@ -147,7 +147,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.reload()
 	}
 	if m.tutorial != nil {
-		m.tutorial.Update()
+		m.updateTutorial()
 	}
 	if m.clusters != nil {
 		return m.clusters.shown, cmd

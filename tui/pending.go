@@ -37,7 +37,7 @@ func (s *viewState) writePendingReason(t *draw.Text, j *scoring.Job) {
 	if e.Outlook == scoring.OutlookStuck {
 		outlook = []draw.Span{t.Text.Of(" "), t.Badge(table.Warning), t.Warning.Of("It will not start by itself.")}
 	}
-	t.Hang(t.Bright.Of(" "+draw.Fit(longestID, j.ID, j.Key.ID)+" "), append([]draw.Span{t.Text.Of(e.Why)}, outlook...)...)
+	t.Hang(t.Bright.Of(" Job "+draw.Fit(longestID, j.ID, j.Key.ID)+": "), append([]draw.Span{t.Text.Of(e.Why)}, outlook...)...)
 	t.Row()
 	t.Truncate(lines)
 }

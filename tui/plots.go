@@ -79,7 +79,7 @@ func plotPage(s *viewState, of cluster.Subject) *page {
 	chart := &seriesChart{state: s}
 	chart.series = newTable(s, tableSpec[*present.Series]{
 		columns: present.SeriesColumns(), key: func(t *present.Series) string { return t.Name }, minRows: 3, empty: s.whyNoPlot,
-		dynamicTitle: func() string { return "Figures of " + name + ", last " + textfmt.Duration(s.timeRange) },
+		dynamicTitle: func() string { return "History of " + name + ", last " + textfmt.Duration(s.timeRange) },
 		rows: func() []*present.Series {
 			drawn := current.of(s, s.timeRange)
 			chart.annotations = drawn.marks

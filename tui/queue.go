@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"slices"
 
 	"gpuctl/cluster"
@@ -15,7 +14,7 @@ import (
 func queueView(s *viewState) *page {
 	columns := present.Queues(s.assessment)
 	if s.Settings.QueueTarget == 0 {
-		columns = table.Without(columns, "MET")
+		columns = table.Without(columns, "ON TARGET")
 	}
 	queues := tableSpec[*scoring.Queue]{
 		title: "Wait by partition, QOS and size", columns: columns, minRows: 3,
@@ -84,12 +83,12 @@ func partitionSummary(p cluster.Partition) (name, fact string) {
 }
 
 func reservationSummary(r cluster.Reservation) (name, fact string) {
-	return r.Name, textfmt.Count(len(r.Nodes), "node") + " from " + r.Start.Local().Format("2 Jan 15:04")
+	return r.Name, textfmt.Count(len(r.Nodes), "node") + ", from " + r.Start.Local().Format("2 Jan 15:04")
 }
 
 // queuePage shows the waits of one partition, QOS or job size.
 func queuePage(s *viewState, opened *scoring.Queue) *page {
-	title := opened.Scope + " " + cmp.Or(opened.Name, s.clusterName())
+	title := scopeTitle(opened.Scope, opened.Name)
 	current := func() *scoring.Queue {
 		for _, q := range present.QueueRows(s.Assessment) {
 			if q.Scope == opened.Scope && q.Name == opened.Name {

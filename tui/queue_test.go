@@ -24,9 +24,9 @@ func TestTheQueueViewExplainsTheSelectedJob(t *testing.T) {
 			queue.Jobs = append(queue.Jobs, j)
 		}
 		c.observe(cluster.Update{Queue: &queue}).resize(80, 24).press("4")
-		c.sees("Most free", "1 Its owner would exceed the limit on GPUs")
-		c.press("enter").sees("Queue wait: cluster demo", "2 jobs, asking for 8 GPUs", "Jobs by wait")
-		c.press("j").sees("2 A job that it depends on", "▲ It will not start")
+		c.sees("Most free", "1: Its owner would exceed the limit on GPUs")
+		c.press("enter").sees("Queue wait: the cluster", "2 jobs, asking for 8 GPUs", "Jobs by wait")
+		c.press("j").sees("Job 2: A job that it depends on", "▲ It will not start")
 		c.resize(160, 45).press("esc").sees("Jobs by wait", "Median wait", "TREND", "Free GPUs")
 		c.click("Free GPUs").sees("Queue › Free GPUs", "WHOLE NODES")
 	})
@@ -42,7 +42,7 @@ func TestTheDemoExplainsAnOpenJob(t *testing.T) {
 		for _, f := range present.ExplanationFields(a, j) {
 			labels = append(labels, f[0])
 		}
-		expect.Equal(t, strings.Join(labels, ", "), "Why, Starts, Position, Priority, Fair share, Forecast, What to do")
+		expect.Equal(t, strings.Join(labels, ", "), "Why, Outlook, Position, Priority, Fair share, Forecast, What to do")
 
 		var out bytes.Buffer
 		expect.OK(t, present.WriteJSON(&out, a.Snapshot, present.ExplanationColumns(), []*scoring.Explanation{a.Explain(j)}))

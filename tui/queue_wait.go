@@ -22,8 +22,8 @@ func labelled(t *draw.Text, label string) *draw.Line {
 
 func (s *viewState) writeWaitHeadline(t *draw.Text, q *scoring.Queue) {
 	stale := !s.Snapshot.Queue.Origin.Fresh(s.now())
-	l := labelled(t, "Wait").Add(t.Dim.Of("median "), s.boldFigure(present.Wait(q.P50), stale), t.Dim.Of("  p90 "), s.boldFigure(present.Wait(q.P90), stale))
-	t.Put(l.Add(t.Dim.Of(draw.Fit(l.Room(), "  (90% of jobs start within p90)", ""))))
+	l := labelled(t, "Wait").Add(t.Dim.Of("median "), s.boldFigure(present.Wait(q.P50), stale))
+	t.Put(l.Add(t.Dim.Of(", 90th percentile "), s.boldFigure(present.Wait(q.P90), stale)))
 
 	l = labelled(t, "Pending").Add(t.Text.Of(textfmt.Count(q.Pending, "job") + ", asking for " + textfmt.Count(q.PendingGPUs, "GPU")))
 	if q.OldestID != "" {

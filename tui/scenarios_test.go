@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/internal/present"
+	"gpuctl/internal/present/plot"
+	"gpuctl/scoring"
 	"gpuctl/sources"
 	"gpuctl/test/expect"
 )
@@ -77,7 +80,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 		{"idle-hog", "enter", "idle", (*cockpit).callOwner},
 		{"storage-stall", "enter", "/scratch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
 		{"repair", "enter", "Xid 48", (*cockpit).repairAndRequeue},
-		{"queue-jam", "8", "BIOS update", func(c *cockpit) *cockpit {
+		{"queue-jam", "P", "BIOS update", func(c *cockpit) *cockpit {
 			c.press("2 /").write("BIOS").press("enter * U")
 			return c.write("force").pause().press("enter").pause().press("enter").wait(10 * time.Second)
 		}},
@@ -181,5 +184,52 @@ func TestTheTutorialShowsReboundKeys(t *testing.T) {
 	workshop(t, "hang", false, func(c *cockpit) {
 		c.model.bindings[slices.IndexFunc(c.model.bindings, func(b binding) bool { return b.name == "hint" })].label = "f1"
 		c.sees("f1 hint").press("b").sees("b exercise")
+	})
+}
+
+func TestAJammedJobIsToldWhichNodesItNeeds(t *testing.T) {
+	workshop(t, "queue-jam", false, func(c *cockpit) {
+		c.wait(30 * time.Second).press("b 4").sees("GPUs")
+		expect.Equal(t, strings.Contains(c.screen(), "GPUs,…"), false)
+		s := c.model.state
+		head := s.Findings[0].Jobs[0]
+		for _, j := range s.Jobs {
+			if j.Reason == "Priority" && j.Partition == head.Partition {
+				expect.Contains(t, s.Explain(j).Until, "waits behind job "+head.ID)
+			}
+		}
+		c.resize(160, 45).press(":").write("job "+head.ID).press("enter").sees("needs nodes that are out of service", "Someone may have to act", "fewer GPUs")
+	})
+}
+
+func TestAStalledJobsMFUFallsToZero(t *testing.T) {
+	for _, scenario := range []string{"storage-stall", "hang"} {
+		workshop(t, scenario, false, func(c *cockpit) {
+			c.wait(30*time.Second).resize(160, 60).press("b :").write("job 87001").press("enter")
+			c.viewer.Reread(c.t.Context(), cluster.DetailRole)
+			c.wait(0).sees("It is stalled", "stalled (measured)")
+			d := c.model.state.Dossier("87001", "", scoring.JobDescription{})
+			charts := present.JobCharts(d)
+			expect.Equal(t, charts[0].Points[len(charts[0].Points)-1], plot.Point{X: float64(d.Log.Origin.At.UnixMilli()) / 1000})
+			expect.Contains(t, charts[1].Note, "latest 0%")
+			expect.Contains(t, strings.Join(strings.Fields(c.press("c").screen()), " "), "MFU 0.0% 0.0% 4")
+		})
+	}
+}
+
+func TestAnIdleFindingHasOneAge(t *testing.T) {
+	workshop(t, "idle-hog", false, func(c *cockpit) {
+		s := c.wait(30 * time.Second).model.state
+		expect.Contains(t, s.Findings[0].Summary, "idle for "+present.FindingAge(s.Findings[0], s.now()))
+	})
+}
+
+func TestEnterTakesTheMarkedChoiceAndANewExerciseClearsTheMessage(t *testing.T) {
+	workshop(t, "job-died", false, func(c *cockpit) {
+		c.wait(30 * time.Second).press("H H H").sees("back to the task")
+		c.press(":").write("resubmit ").press("enter").wait(5 * time.Second).sees("restarts from its checkpoint")
+		c.press("3").requeueLargestJob().sees("back in the queue")
+		expect.OK(t, c.model.opts.Workshop.Inject("hang"))
+		expect.Equal(t, strings.Contains(c.wait(5*time.Second).screen(), "back in the queue"), false)
 	})
 }

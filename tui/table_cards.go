@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	"gpuctl/cluster/textfmt"
 	"gpuctl/tui/internal/draw"
 )
@@ -29,7 +31,8 @@ func tableCard[T any](s *viewState, spec tableSpec[T], summary func(T) (name, fa
 			}
 			for _, row := range shown {
 				name, fact := summary(row)
-				t.Put(t.Line().Left(min(nameWidth, t.Room()/2), t.Text.Of(name)).Space(2).Add(t.Dim.Of(fact)))
+				l := t.Line().Left(min(nameWidth, t.Room()/2), t.Text.Of(name)).Space(2)
+				t.Put(l.Add(t.Dim.Of(clausesThatFit(fact, l.Room()))))
 			}
 			if len(rows) == 0 {
 				t.Wrap(spec.empty())
@@ -48,4 +51,14 @@ func tableCard[T any](s *viewState, spec tableSpec[T], summary func(T) (name, fa
 			return &page{id: pageID{kindTable, spec.title}, title: spec.title, blocks: []block{newTable(s, spec), below}}
 		},
 	}
+}
+
+// clausesThatFit drops the last clauses of a text until it fits. If even the first clause is too wide, it returns the whole text.
+func clausesThatFit(text string, room int) string {
+	for end := len(text); end > 0; end = strings.LastIndex(text[:end], ", ") {
+		if draw.Width(draw.Span{Text: text[:end]}) <= room {
+			return text[:end]
+		}
+	}
+	return text
 }

@@ -58,6 +58,16 @@ func tutorialBindings(opts Options) []binding {
 	}
 }
 
+const faultInjected = "The fault was injected. Some faults take minutes to show."
+
+// updateTutorial lets the tutorial follow the cockpit. A new exercise clears the message about the last one.
+func (m *model) updateTutorial() {
+	began := m.tutorial.Update()
+	if began && m.actions.notice.text != faultInjected {
+		m.actions.clearNotice()
+	}
+}
+
 func tutorialCommands(opts Options) []command {
 	w := opts.Workshop
 	if w == nil {
@@ -75,7 +85,7 @@ func tutorialCommands(opts Options) []command {
 				if err := w.Inject(fault); err != nil {
 					return nil, err
 				}
-				m.actions.notify(table.Quiet, "The fault was injected. Some faults take minutes to show.")
+				m.actions.notify(table.Quiet, faultInjected)
 				return nil, nil
 			},
 		},

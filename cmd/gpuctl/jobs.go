@@ -8,6 +8,7 @@ import (
 	"gpuctl/cluster"
 	"gpuctl/internal/connect"
 	"gpuctl/internal/present"
+	"gpuctl/internal/present/report"
 	"gpuctl/scoring"
 )
 
@@ -37,6 +38,9 @@ func (a *app) jobsCommand(r *readResult) *cobra.Command {
 			if since == 0 {
 				jobs.note = present.OwnJobsCaveat
 			}
+		}
+		if caveat := jobs.note; !*mine && *flags.format == formatTable {
+			jobs.note = func(a *scoring.Assessment) string { return report.JobsNote(a, caveat(a)) }
 		}
 		return jobs.run(cmd.Context(), a, r, flags)
 	}

@@ -97,7 +97,7 @@ func TestReasoning(t *testing.T) {
 		summary string
 	}{
 		{name: "healthy", ranks: [4]string{done, done, done, done}, summary: "No rank waits"},
-		{name: "late", ranks: [4]string{waits, done, waits, waits}, want: []int{1}, summary: "Rank 1 never issued all_reduce 6 in group 0."},
+		{name: "late", ranks: [4]string{waits, done, waits, waits}, want: []int{1}, summary: "Rank 1 never issued all_reduce #6 in process group 0."},
 		{name: "dumped in passing", ranks: [4]string{waits, done, waits, waits}, age: 20 * time.Millisecond, summary: "No rank waits"},
 		{name: "dumped at different steps", ranks: [4]string{waits, done, "0 9 completed all_reduce; 0 10 started all_reduce", waits}, summary: "kept running"},
 		{name: "across groups", ranks: [4]string{waits, waits, done + "; 2 1 scheduled all_gather", done}, want: []int{3}},

@@ -71,14 +71,14 @@ func (op *operation) needsAll() bool {
 func (op *operation) String() string {
 	const maxBytes = 60
 	short := func(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxBytes)], "") }
-	where := "group " + short(op.group)
+	where := "process group " + short(op.group)
 	if op.description != "" && op.description != "undefined" {
 		where += " (" + short(op.description) + ")"
 	}
 	if op.p2p {
 		return short(op.name) + " in " + where
 	}
-	return fmt.Sprintf("%s %d in %s", short(strings.TrimPrefix(op.name, "_")), op.seq, where)
+	return fmt.Sprintf("%s #%d in %s", short(strings.TrimPrefix(op.name, "_")), op.seq, where)
 }
 
 // summarise works out which operations are open, and how far the rank has come in each group.

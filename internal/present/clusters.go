@@ -99,7 +99,7 @@ func ClusterColumns() []table.Column[ClusterRow] {
 		"gpus_out_of_service":     {Title: "OUT", HideOrder: 5, Format: Whole},
 		"mfu_percent":             {Title: "MFU", Format: Estimate},
 		"runtime_goodput_percent": {Title: "GOODPUT", Format: Estimate},
-		"p50_seconds":             {Title: "WAIT P50", Format: formatSeconds, Show: showWait(func(q *scoring.Queue) scoring.Quantile { return q.P50 })},
+		"p50_seconds":             {Title: "MEDIAN WAIT", Format: formatSeconds, Show: showWait(func(q *scoring.Queue) scoring.Quantile { return q.P50 })},
 		"p90_seconds": {
 			Title: "P90", HideOrder: 2, Format: formatSeconds, Show: showWait(func(q *scoring.Queue) scoring.Quantile { return q.P90 }),
 		},

@@ -49,7 +49,7 @@ func JobSizes(assessment func() *scoring.Assessment) []table.Column[*scoring.Job
 		},
 		{
 			Key: "expected_mttf_seconds", Doc: table.Number.Doc("the same, if the cluster's failures were spread evenly over its node-hours"),
-			Title: "EXPECTED", Format: formatSeconds,
+			Title: "AT CLUSTER RATE", Format: formatSeconds,
 			Get: func(s row) table.Value { return positiveSeconds(assessment().Goodput.ExpectedMTTF(s.Nodes())) },
 		},
 		{
@@ -89,7 +89,7 @@ func Culprits() []table.Column[*scoring.Culprit] {
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("the work that those lost"),
-			Title: "GPU-H LOST", Format: estimatedHours,
+			Title: "GPU-HOURS LOST", Format: estimatedHours,
 			Get: func(c row) table.Value { return table.NumberValue(c.GPUHours) },
 		},
 		{
@@ -121,7 +121,7 @@ func FailureCauses() []table.Column[*scoring.FailureCause] {
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("the work that those lost"),
-			Title: "GPU-H LOST", Format: estimatedHours,
+			Title: "GPU-HOURS LOST", Format: estimatedHours,
 			Get: func(c row) table.Value { return table.NumberValue(c.GPUHours) },
 		},
 		{

@@ -104,7 +104,7 @@ func tallyColumns() []table.Column[*scoring.Tally] {
 		},
 		{
 			Key: "ettr_percent", Doc: table.Number.Doc("the effective training time ratio: the same share, if time in the queue counts as allocated"),
-			Title: "WITH QUEUE", HideOrder: 2, Format: Estimate,
+			Title: "WITH QUEUE TIME", HideOrder: 2, Format: Estimate,
 			Get: func(t row) table.Value { return table.NumberValue(t.ETTRPercent()) },
 		},
 		{
@@ -224,7 +224,7 @@ func Attempts() []table.Column[*scoring.Attempt] {
 		},
 		{
 			Key: "lost_gpu_hours", Doc: table.Number.Doc("its work that was not kept"),
-			Title: "GPU-H LOST", Format: Hours,
+			Title: "GPU-HOURS LOST", Format: Hours,
 			Get:  func(a row) table.Value { return table.NumberValue(tally(a).Hours[scoring.ClassLost]) },
 			Show: func(a row) string { return classHours(tally(a), scoring.ClassLost) },
 		},
@@ -300,5 +300,5 @@ func PeriodBasis(a *scoring.Assessment, p Period) string {
 
 // GoodputLegend says what the columns of [Tallies] mean, where their titles cannot.
 func GoodputLegend() string {
-	return "WORST CASE is goodput if interrupted jobs had no checkpoint; WITH QUEUE also counts time in the queue as wasted"
+	return "WORST CASE is goodput if interrupted jobs had no checkpoint; WITH QUEUE TIME also counts time in the queue as wasted"
 }

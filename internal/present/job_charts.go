@@ -18,7 +18,9 @@ import (
 // A long job's first chart is of its recent MFU alone, because a drop in the last minutes is a few dots in a chart of many hours.
 func JobCharts(d *scoring.Dossier) []plot.Chart {
 	const recent = 45 * time.Minute
-	charts, points := jobCharts(d, false), d.Past.MFU
+	extended := *d
+	extended.Past.MFU = mfuWithStall(d)
+	charts, points := jobCharts(&extended, false), extended.Past.MFU
 	if len(points) < 2 || points[0].At.IsZero() || points[len(points)-1].At.Sub(points[0].At) < 3*recent {
 		return charts
 	}
@@ -34,7 +36,30 @@ func JobCharts(d *scoring.Dossier) []plot.Chart {
 	return slices.Insert(charts, 0, zoom)
 }
 
-// lastAndMedian compares a chart's last value with its usual one. It returns "" if the chart has no value.
+// mfuIsFromLog reports whether the history of a job's MFU comes from its log. The points from counters have no step.
+func mfuIsFromLog(d *scoring.Dossier) bool {
+	return d.Log != nil && len(d.Past.MFU) > 0 && d.Past.MFU[len(d.Past.MFU)-1].Step != 0
+}
+
+// mfuWithStall returns a job's MFU over time. A stalled job logs no steps, so its MFU is 0 from the first missing step until the log was read.
+func mfuWithStall(d *scoring.Dossier) []scoring.JobPoint {
+	points := d.Past.MFU
+	if d.Recent.Activity != scoring.ActivityStalled || !mfuIsFromLog(d) || len(points) < 2 {
+		return points
+	}
+	last := points[len(points)-1]
+	due, read := last.At.Add(d.Past.Pace), d.Log.Origin.At
+	if last.At.IsZero() || !read.After(due) {
+		return points
+	}
+	first := scoring.JobPoint{At: due}
+	if d.Log.StepsLag { // the job may have made steps that are not in the log yet
+		first.Value = math.NaN()
+	}
+	return append(slices.Clip(points), first, scoring.JobPoint{At: read})
+}
+
+// lastAndMedian compares a chart's latest value with its median. It returns "" if the chart has no value.
 func lastAndMedian(c *plot.Chart) string {
 	values := knownValues(c.Points)
 	if len(values) == 0 {
@@ -42,7 +67,7 @@ func lastAndMedian(c *plot.Chart) string {
 	}
 	last := values[len(values)-1]
 	slices.Sort(values)
-	return "last " + c.Y(last) + ", usual " + c.Y(values[len(values)/2])
+	return "latest " + c.Y(last) + ", median " + c.Y(values[len(values)/2])
 }
 
 // jobCharts can put the step on the X axis even if the log has times. It then leaves out an MFU that is from counters.
@@ -78,7 +103,7 @@ func jobCharts(d *scoring.Dossier, byStep bool) (charts []plot.Chart) {
 			}
 			c.chart.Points = append(c.chart.Points, plot.Point{X: x, Y: p.Value})
 		}
-		if c.chart.Scale == plot.Zoomed { // a loss has no usual value
+		if c.chart.Scale == plot.Zoomed { // a loss falls, so its median says nothing
 			c.chart.Note = lastAndMedian(&c.chart)
 		}
 		charts = append(charts, c.chart)

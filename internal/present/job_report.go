@@ -243,7 +243,7 @@ func RunFields(d *scoring.Dossier) []Field {
 	}
 	if s.Best > 0 && s.Best < d.Run[len(d.Run)-1].Ends().Sub(d.Run[0].Start) { // a job that is shorter than the best interval does not need to save
 		best := fmt.Sprintf("A cluster fault ends a job of this size about every %s (based on %s). The best interval is about %s",
-			textfmt.Duration(s.MTTF), textfmt.Count(s.Failures, "failure"), textfmt.Duration(s.Best))
+			textfmt.Duration(roughly(s.MTTF)), textfmt.Count(s.Failures, "failure"), textfmt.Duration(s.Best))
 		if !s.Measured {
 			best += ", if a save takes " + textfmt.Duration(s.Each)
 		}
@@ -251,6 +251,14 @@ func RunFields(d *scoring.Dossier) []Field {
 	}
 	f.add("Saves", strings.Join(saves, " "))
 	return f
+}
+
+// roughly rounds a long estimate to whole hours.
+func roughly(d time.Duration) time.Duration {
+	if d < 3*time.Hour {
+		return d
+	}
+	return d.Round(time.Hour)
 }
 
 // HardwareFields says how a job uses its GPUs, its fabric and its hosts.

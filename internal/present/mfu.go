@@ -37,6 +37,9 @@ func MFUEstimates() []table.Column[scoring.MFUEstimate] {
 			Key: "formula", Doc: table.Text.Doc("how the FLOPs were counted"),
 			Title: "FORMULA",
 			Get:   func(e row) table.Value { return table.TextValue(e.Formula) },
+			Show: func(e row) string {
+				return strings.Replace(e.Formula, "as logged", "the one that the training framework uses", 1)
+			},
 		},
 		{
 			Key: "mfu_basis", Doc: table.Text.Doc("where the FLOPs come from: `log` or `model`"),

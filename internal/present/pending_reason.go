@@ -30,7 +30,7 @@ func ExplanationFields(a *scoring.Assessment, j *scoring.Job) (fields [][2]strin
 	add("Why", whyWaiting(e))
 	add("Limit", each(e.Limits, scoring.LimitHit.String)...)
 	add("Depends on", dependencyText(p))
-	add("Starts", outlookText(e))
+	add("Outlook", outlookText(e))
 	add("Position", each(e.Places(), placeText)...)
 	if a.Snapshot.Site.OwnJobsOnly {
 		add("Position", "Not known, since other users' jobs are hidden.")
@@ -76,7 +76,7 @@ func whyWaiting(e *scoring.Explanation) string {
 // outlookText says whether a wait ends by itself, and when.
 func outlookText(e *scoring.Explanation) string {
 	answers := [...]string{
-		scoring.OutlookUncertain: "Maybe by itself. ", scoring.OutlookClears: "By itself. ", scoring.OutlookStuck: "Not until someone acts. ",
+		scoring.OutlookUncertain: "Someone may have to act. ", scoring.OutlookClears: "Nobody has to act. ", scoring.OutlookStuck: "Someone has to act. ",
 	}
 	return answers[e.Outlook] + e.Until
 }

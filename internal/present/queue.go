@@ -55,7 +55,7 @@ func Queues(assessment func() *scoring.Assessment) []table.Column[*scoring.Queue
 		},
 		ownJobsOnly[row](assessment),
 	}
-	columns = append(columns, percentile("p50", "the median wait from eligible to start", "P50", func(q row) scoring.Quantile { return q.P50 })...)
+	columns = append(columns, percentile("p50", "the median wait from eligible to start", "MEDIAN", func(q row) scoring.Quantile { return q.P50 })...)
 	columns = append(columns, percentile("p90", "the wait that nine jobs in ten stay within", "P90", func(q row) scoring.Quantile { return q.P90 })...)
 	columns = append(columns, []table.Column[row]{
 		{
@@ -85,12 +85,12 @@ func Queues(assessment func() *scoring.Assessment) []table.Column[*scoring.Queue
 		},
 		{
 			Key: "oldest_job", Doc: table.Text.Doc("that job"),
-			Title: "JOB", HideOrder: 5,
+			Title: "OLDEST JOB", HideOrder: 5,
 			Get: func(q row) table.Value { return table.OptionalText(q.OldestID).WithTone(table.Quiet) },
 		},
 		{
 			Key: "target_met_percent", Doc: table.Number.Doc("met ÷ (met + missed), given a `queue.target`"),
-			Title: "MET", HideOrder: 1, Format: TargetShare,
+			Title: "ON TARGET", HideOrder: 1, Format: TargetShare,
 			Get: func(q row) table.Value {
 				percent, assessment := q.Attainment.MetPercent()
 				return table.NumberValue(percent).If(assessment)
@@ -107,7 +107,7 @@ func Queues(assessment func() *scoring.Assessment) []table.Column[*scoring.Queue
 	return slices.Concat(columns, delay, distributionColumns())
 }
 
-// TargetColumns returns the counts behind a queue's MET column. Their values are missing if no target is set.
+// TargetColumns returns the counts behind a queue's ON TARGET column. Their values are missing if no target is set.
 func TargetColumns(target func() time.Duration) []table.Column[*scoring.Queue] {
 	type row = *scoring.Queue
 	jobs := func(key string, doc table.Doc, get func(row) int) table.Column[row] {

@@ -14,7 +14,7 @@ func distributionColumns() []table.Column[*scoring.Queue] {
 	type row = *scoring.Queue
 	return []table.Column[row]{
 		{
-			Title: "WAITS", HideOrder: 6,
+			Title: "HISTOGRAM", HideOrder: 6,
 			Get: func(q row) table.Value { return table.TextValue(histogramChart(q.Histogram)).WithTone(table.Quiet) },
 		},
 		{
@@ -86,13 +86,14 @@ func TrendPeak(points []scoring.WaitPoint) (peak time.Duration, known bool) {
 	return peak, known
 }
 
-// DistributionLegend says how to read a queue's WAITS and TREND.
+// DistributionLegend says how to read a queue's HISTOGRAM and TREND.
 func DistributionLegend(q *scoring.Queue) string {
 	var labels []string
 	for _, b := range q.Histogram {
 		labels = append(labels, BinLabel(b))
 	}
-	return "WAITS counts jobs by wait (" + strings.Join(labels, " ") + "); TREND is the median wait over time; each row has its own scale"
+	return "HISTOGRAM counts jobs by wait (" + strings.Join(labels, " ") + "); " +
+		"TREND is the median wait over time, with > where too many jobs still wait to know it; each row has its own scale"
 }
 
 const noJobsGlyph = '·'

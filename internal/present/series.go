@@ -23,7 +23,7 @@ type Series struct {
 }
 
 var gaugeSeries = [cluster.NumGauges]Series{
-	cluster.GaugeMFU:     {Name: "MFU from counters", Description: "mean of the GPUs; an idle one counts as 0%", Format: Estimate},
+	cluster.GaugeMFU:     {Name: "MFU (GPU counters)", Description: "mean, with idle GPUs", Format: Estimate},
 	cluster.GaugeUtil:    {Name: "Utilisation", Description: "mean of the GPUs", Format: wholePercent},
 	cluster.GaugePower:   {Name: "Power", Description: "mean of the GPUs", Format: watts},
 	cluster.GaugeTemp:    {Name: "Temperature", Description: "hottest GPU", Format: celsius},
@@ -79,7 +79,7 @@ func (p *ChartSubject) Series(a *scoring.Assessment) []*Series {
 		for i, v := range values {
 			t.Points = append(t.Points, point(now.Add(-p.Span*time.Duration(len(values)-1-i)/time.Duration(len(values))), v))
 		}
-		t.Source = "gpuctl"
+		t.Source = "own readings"
 		return &t
 	}
 	switch {
@@ -189,8 +189,8 @@ func logSeries(a *scoring.Assessment, j *scoring.Job) (series []*Series, hasMFU 
 			series = append(series, &t)
 		}
 	}
-	if d.MFUBasis != "counters" {
-		of(Series{Name: "MFU", Format: Percent, Scale: plot.Zoomed}, d.Past.MFU)
+	if mfuIsFromLog(d) {
+		of(Series{Name: "MFU", Format: Percent, Scale: plot.Zoomed}, mfuWithStall(d))
 		hasMFU = len(series) > 0
 	}
 	of(Series{Name: "Step time", Format: significant(" s"), Scale: plot.Zoomed}, d.Past.StepSeconds)

@@ -66,7 +66,7 @@ func Usages(assessment func() *scoring.Assessment, currency func() string) []tab
 		},
 		{
 			Key: "energy_coverage_percent", Doc: table.Number.Doc("the share of the hours that are metered"),
-			Title: "METERED", Format: wholePercent,
+			Title: "HOURS WITH POWER DATA", Format: wholePercent,
 			Get: func(u row) table.Value { return table.NumberValue(100 * metered(u)) },
 		},
 		{

@@ -136,7 +136,7 @@ func testExplained(t *testing.T, l *lab.Lab) {
 	id, u := l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), sshUser(t, l, "alice")
 	lab.Await(t, "its reason", func() bool { return u.job(id)["reason"] == "QOSMaxGRESPerUser" })
 	out, _ := u.run(0, "job", id)
-	expect.Contains(t, strings.Join(strings.Fields(out), " "), "MaxTRESPerUser", "at most 4 GPUs for each user; 3 GPUs in use", "By itself")
+	expect.Contains(t, strings.Join(strings.Fields(out), " "), "MaxTRESPerUser", "at most 4 GPUs for each user; 3 GPUs in use", "Nobody has to act")
 }
 
 func testOutputs(t *testing.T, l *lab.Lab) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
 	"gpuctl/internal/present"
 	"gpuctl/scoring"
@@ -27,6 +28,17 @@ func GoodputNote(a *scoring.Assessment, legend bool) string {
 		return present.GoodputLegend() + "; " + present.GoodputBasis(a)
 	}
 	return present.GoodputBasis(a)
+}
+
+// JobsNote returns the note that follows the table of jobs. After the caveat, it says why other users' jobs show no progress.
+func JobsNote(a *scoring.Assessment, caveat string) string {
+	unread := func(j *scoring.Job) bool {
+		return j.State == cluster.Running && j.User != a.Snapshot.Site.User && j.Progress == nil
+	}
+	if !slices.ContainsFunc(a.Jobs, unread) {
+		return caveat
+	}
+	return joinNotes(caveat, "STEP, TOK/S and ETA come from a job's log, and this list does not read other users' logs; try `gpuctl job ID`")
 }
 
 // FailuresBySizeNote returns the note that follows the table of failures by job size.

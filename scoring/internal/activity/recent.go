@@ -41,7 +41,7 @@ func (w Observations) SetRecent(f *fleet.Fleet, found []*findings.Finding) {
 func stalledJobs(found []*findings.Finding) map[*fleet.Job]bool {
 	stalled := map[*fleet.Job]bool{}
 	for _, f := range found {
-		if f.Stale || f.Easing || !f.Stalls() {
+		if f.Stale || f.Easing || !findings.MayStall(f) {
 			continue
 		}
 		for _, j := range f.Jobs {

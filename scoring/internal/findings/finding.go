@@ -104,6 +104,7 @@ type Finding struct {
 	onset        time.Time // when the fault was seen to begin; zero if that was not seen
 
 	disabled     []*fleet.Node // the members on which the fault stops work
+	jam          *jam          // nil unless the finding is about a stalled queue
 	seenStuck    bool          // one of its jobs was seen to make no progress
 	outOfService bool          // all of its nodes are out of service or under maintenance
 }
@@ -187,6 +188,11 @@ func (f *Finding) Handled() bool { return f.Node != nil && f.outOfService }
 
 // Stalls reports whether the fault has stalled a job. Draining the node does not help that job.
 func (f *Finding) Stalls() bool { return f.effect == stalls && len(f.Jobs) > 0 }
+
+// MayStall reports whether a finding explains why one of its jobs has stopped computing. A file system that does not answer stops only the jobs that use it.
+func MayStall(f *Finding) bool {
+	return f.Stalls() || f.Rule == MountStalled || f.Rule == StorageStalled
+}
 
 // IdleGPUs reports whether the finding is about GPUs that its one job holds and does not use.
 func (f *Finding) IdleGPUs() bool { return f.Rule == GPUsIdle }

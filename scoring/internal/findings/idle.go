@@ -48,14 +48,16 @@ func (a *assessor) judgeIdle(j *fleet.Job) {
 	if j.Key.Scheduler == "slurm" {
 		advice += " If it does not, `gpuctl cancel` frees them."
 	}
+	origin := idle[0].Readings.Of(cluster.UtilPercent).Origin
 	a.report(&Finding{
 		Rule: GPUsIdle, part: jobPart, effect: slows, Verdict: fleet.Watch, Jobs: []*fleet.Job{j}, GPUsAtStake: len(idle),
 		Summary: what + " idle for " + textfmt.Duration(shortest),
+		Since:   origin.At.Add(-shortest),
 		Cost:    fmt.Sprintf("wastes %s: %.0f GPU-hours so far in %s (%s)", textfmt.Count(len(idle), "GPU"), hours, j.Name, j.User),
 		fix:     advice + " The nodes are not at fault.",
 		Evidence: []Evidence{{
 			fmt.Sprintf("utilisation was under %d%% in every reading, on %s", IdlePercent, hostlist.Fold(nodes)),
-			idle[0].Readings.Of(cluster.UtilPercent).Origin,
+			origin,
 		}},
 	})
 }

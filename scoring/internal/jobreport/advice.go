@@ -34,6 +34,10 @@ func (r *Report) advise(now time.Time) {
 		a.ran = cmp.Or(r.End, now).Sub(r.Start)
 	}
 	for _, f := range r.Findings {
+		if f.Rule == findings.JobHung { // its own advice points to this report
+			a.add("If it is stuck, requeue it. gpuctl found no faulty node.", "the job %s", f.Summary)
+			continue
+		}
 		a.add(f.Advice, "problem with %s: %s", f.Subject(), f.Summary)
 	}
 	if unused := r.Unused(); unused > 0 {
@@ -64,7 +68,7 @@ func (a advisor) onSteps() {
 		a.add("If it does not recover, restart from an earlier checkpoint, with a lower learning rate or other data.", "%s",
 			runs[len(runs)-1].Describe(current))
 	}
-	if silent := a.silence(); silent > 0 {
+	if silent := a.silence(); silent > 0 && !slices.ContainsFunc(a.Findings, findings.MayStall) { // such a finding already says what to do
 		a.add("If it is not saving or evaluating, it is stuck. Read the end of its log.", "its log has had no step for %s", textfmt.Duration(silent))
 	}
 	const minSteps, slower = 40, 1.2

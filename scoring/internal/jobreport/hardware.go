@@ -35,6 +35,9 @@ func findOutlier(j *fleet.Job, now time.Time) (odd Odd) {
 	for _, g := range j.Devices {
 		if g.Health > fleet.OK && (odd.GPU == nil || g.Health > odd.GPU.Health) {
 			odd = Odd{g, g.Problem()}
+			if g.Readings.Of(cluster.Lost).Set() { // on a job's page, "lost" means lost work
+				odd.Why = "the driver cannot reach it"
+			}
 		}
 	}
 	if odd.GPU != nil {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"gpuctl/cluster"
+	"gpuctl/scoring/internal/findings"
+	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/goodput"
 	"gpuctl/scoring/internal/logclock"
 	"gpuctl/scoring/internal/mfu"
@@ -68,7 +70,7 @@ func (r *Report) stalls(s *cluster.Snapshot, j *cluster.Job, now time.Time) (spa
 	}
 	log := logclock.WrittenBy(s.Logs[j.Key.ID], []logclock.Interval{{From: j.Start, To: now}})
 	for _, f := range r.Findings {
-		if !f.Stalls() {
+		if !f.Stalls() && (r.Recent.Activity != fleet.Stalled || !findings.MayStall(f)) {
 			continue
 		}
 		from := cmp.Or(f.Since, now)

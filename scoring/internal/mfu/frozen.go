@@ -43,7 +43,7 @@ func (f formula) frozenTerms(c *cost, m cluster.Model, n float64) []term {
 	case own > 0:
 		c.warn("%s trainable weights are many for adapters, so they are taken to include %s of the model's own", trained, scientific(own))
 	case f.perWeight*adapters > notable*sum(terms):
-		c.warn("the %s trainable weights are taken as adapters; if they are the model's own, this reads high", trained)
+		c.warn("the %s trainable weights are taken as adapters; if they are the model's own, this MFU is too high", trained)
 	}
 	return terms
 }

@@ -47,7 +47,7 @@ var reasons = map[string]wording{
 		"`scontrol show licenses` lists how many are in use.",
 	},
 	"BeginTime": {
-		"Its start is deferred, by request or after a requeue.", Clears,
+		"It has a later start time, by request or after a requeue.", Clears,
 		"It joins the queue when that time comes.",
 		"To end the delay, run `scontrol update jobid={job} starttime=now`.",
 	},

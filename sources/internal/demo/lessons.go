@@ -113,8 +113,8 @@ var (
 		title: "No job starts", brief: "No job has started for hours. Most GPUs are free, and no hardware has failed. Get the queue moving.",
 		hints: []string{
 			"Queue ({4}) lists the waiting jobs by priority. Slurm is holding every free node for the first job. Why can that job not start?",
-			"Job $job needs $gpus GPUs, and too few are in service. Events ({8}) shows which nodes are drained, why, and since when.",
-			"The BIOS update is over. In Nodes ({2}), type {filter}BIOS and press enter. Press {mark-all} to mark those nodes, then {undrain}, and type force.",
+			"Job $job needs $gpus GPUs, and too few are in service. Repairs ({repairs}) shows which nodes are drained, why, and since when.",
+			"The update is over. In Nodes ({2}), type {filter}BIOS and press enter. Press {mark-all} to mark them, then {undrain}. Type force, and press enter twice.",
 		},
 		takeaway: "$nodes stayed drained after an update. Job $job could not start without them, and all other jobs waited behind it.",
 	}

@@ -55,9 +55,9 @@ func testQOSLimit(t *testing.T, l *lab.Lab) {
 	running(t, l, "alice", "--qos=small", "--gres=gpu:3")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
 		"Limit: MaxTRESPerUser of QOS small: at most 4 GPUs for each user; 3 GPUs in use; this job asks for 2 GPUs.",
-		"Starts: By itself.", "Position: 1 of 1 eligible job in batch", "Priority: ", "Fair share: ", "Account research has 33.3% of the shares")
+		"Outlook: Nobody has to act.", "Position: 1 of 1 eligible job in batch", "Priority: ", "Fair share: ", "Account research has 33.3% of the shares")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:6"), "QOSMaxGRESPerUser"),
-		"this job asks for 6 GPUs.", "Starts: Not until someone acts.")
+		"this job asks for 6 GPUs.", "Outlook: Someone has to act.")
 }
 
 func limitResearch(t *testing.T, l *lab.Lab) {
@@ -76,23 +76,23 @@ func testAssociationLimit(t *testing.T, l *lab.Lab) {
 	limitResearch(t, l)
 	running(t, l, "bob", "--gres=gpu:8")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:4"), "AssocGrpGRES"),
-		"Limit: GrpTRES of account research: at most 10 GPUs; 8 GPUs in use; this job asks for 4 GPUs.", "Starts: By itself.")
+		"Limit: GrpTRES of account research: at most 10 GPUs; 8 GPUs in use; this job asks for 4 GPUs.", "Outlook: Nobody has to act.")
 }
 
 func testDependency(t *testing.T, l *lab.Lab) {
 	first := running(t, l, "alice")
 	second := l.Submit(t, "alice", "--dependency=afterok:"+first)
-	expect.Contains(t, explained(t, l, second, "Dependency"), "Depends on: Job "+first+" must succeed.", "Starts: Maybe by itself.")
+	expect.Contains(t, explained(t, l, second, "Dependency"), "Depends on: Job "+first+" must succeed.", "Outlook: Someone may have to act.")
 	l.Run(t, "alice", "scancel", first)
 	expect.Contains(t, explained(t, l, second, "DependencyNeverSatisfied"),
-		"Depends on: Job "+first+" had to succeed, and did not.", "Starts: Not until someone acts.", "scontrol update jobid="+second+" dependency=")
+		"Depends on: Job "+first+" had to succeed, and did not.", "Outlook: Someone has to act.", "scontrol update jobid="+second+" dependency=")
 	l.Run(t, "alice", "scontrol", "update", "jobid="+second, "dependency=")
 	l.AwaitJob(t, second, "RUNNING")
 }
 
 func testPartitionLimit(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "-p", "debug", "-t", "100"), "PartitionTimeLimit"),
-		"Limit: MaxTime of partition debug: at most 30m for each job; this job asks for 1h40m.", "Not until someone acts.")
+		"Limit: MaxTime of partition debug: at most 30m for each job; this job asks for 1h40m.", "Someone has to act.")
 }
 
 func testFullCluster(t *testing.T, l *lab.Lab) {
@@ -112,5 +112,5 @@ func testPrivatePolicy(t *testing.T, l *lab.Lab) {
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--qos=small", "--gres=gpu:2"), "QOSMaxGRESPerUser"),
 		"at most 4 GPUs for each user; 3 GPUs in use", "Position: Not known")
 	expect.Contains(t, explained(t, l, l.Submit(t, "alice", "--gres=gpu:8"), "AssocGrpGRES"),
-		"quota of GPUs", "Starts: Maybe by itself.", "PrivateData hides the limits of account research")
+		"quota of GPUs", "Outlook: Someone may have to act.", "PrivateData hides the limits of account research")
 }

@@ -32,10 +32,13 @@ func (t *Tutorial) Draw(p *draw.Palette, width, height int) []string {
 	case t.tour != nil:
 		title, keys = t.writeTour(text)
 	case t.hint > 0 && !t.solved():
-		title, keys = fmt.Sprintf("%s: hint %d of %d", title, t.hint, len(e.Hints)), "{hint} next"
+		title, keys = fmt.Sprintf("%s: hint %d of %d", title, t.hint, len(e.Hints)), "{hint} next hint"
+		if t.hint == len(e.Hints) {
+			keys = "{hint} back to the task"
+		}
 		text.Wrap(t.withKeys(p, p.Text, e.Hints[t.hint-1])...)
 	case e.Debrief != nil:
-		title, keys = "Debrief: "+e.Name, "{palette}inject for another"
+		title, keys = "Debrief: "+e.Name, "{palette}inject starts a new exercise"
 		writeDebrief(text, e.Debrief, t.hintsUsed)
 	default:
 		text.Wrap(t.withKeys(p, p.Text, e.Brief)...)
@@ -93,7 +96,11 @@ func writeResult(t *draw.Text, d *cluster.Debrief, hintsUsed int) {
 	if lost > untreated {
 		tone, saved = table.Warning, gpuHours(lost-untreated)+" worse than doing nothing"
 	}
-	t.Hang(t.Badge(tone), t.Bright.Of(outcome+textfmt.Duration(d.Took)+", with "+textfmt.Count(hintsUsed, "hint")+": "+saved+"."),
+	hints := ", without a hint"
+	if hintsUsed > 0 {
+		hints = ", with " + textfmt.Count(hintsUsed, "hint")
+	}
+	t.Hang(t.Badge(tone), t.Bright.Of(outcome+textfmt.Duration(d.Took)+hints+": "+saved+"."),
 		t.Dim.Of(fmt.Sprintf(" GPU-hours lost over the next %s: %s, or %s if you had done nothing.",
 			textfmt.Duration(d.Horizon), textfmt.Thousands(int(lost)), textfmt.Thousands(int(untreated)))))
 }

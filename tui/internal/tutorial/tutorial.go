@@ -77,11 +77,13 @@ func New(w Workshop, c Cockpit, withTour bool) *Tutorial {
 }
 
 // Update follows the exercise and the learner. The cockpit must call it after every message.
-func (t *Tutorial) Update() {
+// It reports whether a new exercise has replaced the previous one.
+func (t *Tutorial) Update() (began bool) {
 	previous := t.exercise
 	t.exercise = t.workshop.Exercise()
 	if previous != nil {
-		if t.exercise.Serial != previous.Serial {
+		began = t.exercise.Serial != previous.Serial
+		if began {
 			t.hint, t.hintsUsed = 0, 0
 		}
 		if d := t.exercise.Debrief; d != nil && d != previous.Debrief && d.Acted {
@@ -93,6 +95,7 @@ func (t *Tutorial) Update() {
 	if t.tour != nil && t.exercise != nil {
 		t.followTour(screen)
 	}
+	return began
 }
 
 // callOwners treats each new snooze as a call to whoever must fix the finding.
