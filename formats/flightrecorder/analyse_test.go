@@ -109,7 +109,7 @@ func TestReasoning(t *testing.T) {
 		{name: "timed out", ranks: [4]string{retired, "", retired, retired}, age: 601 * time.Second, want: []int{1}},
 		{name: "ended long ago", ranks: [4]string{retired, "", retired, retired}, summary: "No rank waits"},
 		{name: "all arrived", ranks: [4]string{waits, waits, waits, waits}, summary: "No rank is late: ranks 0-3"},
-		{name: "another call", ranks: [4]string{waits, waits, done + "; 0 6 scheduled barrier", waits}, want: []int{2}, summary: "rank 2 called barrier 6"},
+		{name: "another call", ranks: [4]string{waits, waits, done + "; 0 6 scheduled barrier", waits}, want: []int{2}, summary: "rank 2 called barrier #6"},
 		{name: "deadlock", ranks: [4]string{waits, waits, waits, done + "; 2 1 scheduled all_gather"}, summary: "do not show which rank"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

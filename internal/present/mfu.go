@@ -43,7 +43,7 @@ func MFUEstimates() []table.Column[scoring.MFUEstimate] {
 		},
 		{
 			Key: "mfu_basis", Doc: table.Text.Doc("where the FLOPs come from: `log` or `model`"),
-			Title: "MFU FROM",
+			Title: "FLOPS FROM",
 			Get:   func(e row) table.Value { return table.TextValue(e.Basis) },
 		},
 		{

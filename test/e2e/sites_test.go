@@ -208,7 +208,7 @@ func testRateLimit(t *testing.T, l *lab.Lab) {
 		return l.Run(t, "alice", "sh", "-c", `out=$(scontrol show config) || echo "$out" | grep -c ^ClusterName; true`) == "1"
 	})
 	u := sshUser(t, l, "olga").configure("nodes: {via: none}")
-	_, stderr := u.run(0, "jobs")
+	_, stderr := u.run(0, "jobs", "-o", "csv")
 	expect.Equal(t, stderr, "")
 	expect.Equal(t, u.report("drain", "gpu0004", "--reason", "x", "--dry-run").Cluster, "lab")
 }

@@ -3,9 +3,9 @@ package findings
 import (
 	"testing"
 
+	"gpuctl/cluster"
 	"gpuctl/scoring/internal/fleet"
 	"gpuctl/scoring/internal/pending"
-	"gpuctl/test/clustertest"
 	"gpuctl/test/expect"
 )
 
@@ -22,8 +22,7 @@ func TestTheOutlookOfTheFirstJobInAStalledQueue(t *testing.T) {
 		{jam{"batch", "n1", true}, "spare", "Resources", pending.Clears},
 		{jam{"batch", "n1", true}, "batch", "BeginTime", pending.Clears},
 	} {
-		j, e := fleet.NewJob(clustertest.Job("1", "n1")), &pending.Explanation{Outlook: pending.Clears}
-		j.Partition, j.Reason = c.partition, c.reason
+		j, e := fleet.NewJob(&cluster.Job{GPUs: 8, Partition: c.partition, Reason: c.reason}), &pending.Explanation{Outlook: pending.Clears}
 		ExplainStalledQueue([]*Finding{{Jobs: []*fleet.Job{j}, jam: &c.jam}}, j, e)
 		expect.Equal(t, e.Outlook, c.want)
 	}

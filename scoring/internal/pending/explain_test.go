@@ -24,7 +24,7 @@ func snapshot(jobs ...*cluster.Job) *cluster.Snapshot {
 func TestReasonsHaveWordsWithoutAPolicy(t *testing.T) {
 	for outlook, reasons := range map[pending.Outlook]map[string]string{
 		pending.Clears: {
-			"": "not looked", "Priority": "ahead", "Resources": "next in line", "BeginTime": "deferred", "JobArrayTaskLimit": "as many tasks at once",
+			"": "not looked", "Priority": "ahead", "Resources": "next in line", "BeginTime": "later start time", "JobArrayTaskLimit": "as many tasks at once",
 			"Reservation": "reservation", "Licenses": "licence", "ReqNodeNotAvail, Reserved for maintenance": "maintenance",
 		},
 		pending.Stuck: {
