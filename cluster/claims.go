@@ -19,7 +19,7 @@ type Claims struct {
 }
 
 // Claims returns the claims on this cluster that nobody has given up.
-// A claim on a node also ends when gpuctl returns the node to service, and after [NodeClaimLasts].
+// A claim on a node also ends when gpuctl undrains the node, and after [NodeClaimLasts]. An undo fixes nothing, so it keeps the claim.
 func (s *Snapshot) Claims() Claims {
 	if s.Journal == nil {
 		return Claims{}
@@ -34,15 +34,11 @@ func (s *Snapshot) Claims() Claims {
 			delete(c.Findings, r.Finding)
 		case r.Action == Claim && s.Time.Sub(r.Time) < NodeClaimLasts:
 			c.Nodes[r.Node] = r
-		case r.Action == Unclaim, r.returnedNode():
+		case r.Action == Unclaim, r.Action == Undrain && r.Effect == Done:
 			delete(c.Nodes, r.Node)
 		}
 	}
 	return c
-}
-
-func (r *JournalRecord) returnedNode() bool {
-	return r.Effect == Done && (r.Action == Undrain || r.Action == Undo && r.ReasonAfter == "")
 }
 
 // Notes returns the notes that people have written on a node, oldest first.

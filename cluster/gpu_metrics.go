@@ -196,7 +196,7 @@ var gpuMetrics = []MetricInfo[GPUMetric]{
 		},
 	},
 	{
-		Metric: MaxClockMHz, Unit: UnitMHz, StoredName: "max_clock_mhz", Label: "Highest SM clock",
+		Metric: MaxClockMHz, Unit: UnitMHz, StoredName: "max_clock_mhz", Label: "Max SM clock",
 		Help:  "Highest SM clock.",
 		Agent: Field{Name: "max_sm_clock_hertz", Scale: 1e-6},
 		SMI:   SMIField{Name: "clocks.max.sm", Position: 9},
@@ -206,7 +206,7 @@ var gpuMetrics = []MetricInfo[GPUMetric]{
 		},
 	},
 	{
-		Metric: ClockReasons, Unit: UnitClockReasons, StoredName: "clock_reasons", Label: "Clock held down by", Fault: FaultByValue,
+		Metric: ClockReasons, Unit: UnitClockReasons, StoredName: "clock_reasons", Label: "Throttled by", Fault: FaultByValue,
 		Help:  "NVML's mask of the reasons that hold the clock down.",
 		Agent: Field{Name: "clock_reasons"},
 		SMI:   SMIField{Name: "clocks_throttle_reasons.active", Position: 10},

@@ -55,6 +55,19 @@ const NoOutcome = "no outcome is recorded: gpuctl is still at it, was killed, or
 // Unfinished reports whether the journal has only the intent of the action.
 func (r *JournalRecord) Unfinished() bool { return r.Effect == Unconfirmed && r.Detail == NoOutcome }
 
+// WasRequeued reports whether the journal shows that this run of a job was requeued. The queue shows that only at its next poll.
+func (s *Snapshot) WasRequeued(j *Job) bool {
+	if s.Journal == nil {
+		return false
+	}
+	for i := range s.Journal.Records {
+		if r := &s.Journal.Records[i]; r.Action == Requeue && r.Job == j.ID && r.Effect == Done && r.Cluster == s.Site.Name && r.Time.After(j.Start) {
+			return true
+		}
+	}
+	return false
+}
+
 // A SnoozeRequest asks to hide a finding for some time.
 type SnoozeRequest struct {
 	Finding, Verdict string  // its id and its current verdict; the verdict is empty if the finding is not active

@@ -149,7 +149,7 @@ func (r *RepairStatus) add(step *JournalRecord) {
 	r.Workflow, r.Changed, r.Steps = *step.Workflow, step.Time, append(r.Steps, step)
 	switch step.Action {
 	case Collect:
-		r.Stage, r.Detail = Collecting, "collecting evidence"
+		r.Stage, r.Detail = Collecting, "saving logs as evidence"
 	case Reset:
 		r.Stage, r.Detail = Fixing, "resetting the GPU"
 	case Reboot:

@@ -15,10 +15,10 @@ var nodeStates = map[string]func(*world){
 	"The node is draining.":        func(w *world) { w.machines[0].NodeState = cluster.NodeState{State: "mixed", Drain: true, Busy: true} },
 	"The node is already drained.": func(w *world) { w.machines[0].NodeState = cluster.NodeState{State: "idle", Drain: true} },
 	"The node is down.":            func(w *world) { w.machines[0].NodeState = cluster.NodeState{State: "down", Down: true, Drain: true} },
-	"A repair by olga is in progress": func(w *world) {
+	"A repair (owner: olga) is in progress": func(w *world) {
 		w.repairNode(0, time.Minute, cluster.Repair, cluster.Collect)
 	},
-	"A repair by olga has stopped": func(w *world) {
+	"A repair (owner: olga) has stopped": func(w *world) {
 		w.repairNode(0, time.Minute, cluster.Repair, cluster.Escalate)
 	},
 }
@@ -88,7 +88,7 @@ func TestAdviceFollowsTheNodesState(t *testing.T) {
 
 func TestAdviceNamesTheNextStep(t *testing.T) {
 	const (
-		lost     = "The node needs a reboot. If the GPU does not come back, reseat or replace it."
+		lost     = "If the GPU does not come back, reseat or replace it."
 		replace  = "Replace the GPU. A reset will not fix it."
 		requeue  = "Requeue job 1, stalled by this fault. "
 		afterFix = " After the fix, run `gpuctl repair n1 --remedy none` to test the node and return it to service."
@@ -98,14 +98,20 @@ func TestAdviceNamesTheNextStep(t *testing.T) {
 		hasJob       bool
 		want         string
 	}{
-		{"drain gpu-lost", "", true, "Drain the node. " + requeue + "Then run `gpuctl repair n1` to fix and test the node. " + lost},
+		{"drain gpu-lost", "", true, "Drain the node. " + requeue + "Then run `gpuctl repair n1` to reboot and test the node. " + lost},
 		{
 			"drain gpu-lost", "The node is draining.", true,
-			"The node is draining. " + requeue + "Run `gpuctl repair n1` to fix and test the node once it is empty. " + lost,
+			"The node is draining. " + requeue + "Run `gpuctl repair n1` to reboot and test the node once it is empty. " + lost,
 		},
-		{"drain gpu-lost", "The node is already drained.", false, "The node is already drained. Run `gpuctl repair n1` to fix and test it. " + lost},
-		{"drain gpu-lost", "A repair by olga is in progress", true, "A repair by olga is in progress: see `gpuctl repairs`. " + requeue + lost},
-		{"drain gpu-lost", "A repair by olga has stopped", false, "A repair by olga has stopped, and `gpuctl repairs` says why. " + lost + afterFix},
+		{"drain gpu-lost", "The node is already drained.", false, "The node is already drained. Run `gpuctl repair n1` to reboot and test the node. " + lost},
+		{
+			"drain gpu-lost", "A repair (owner: olga) is in progress", true,
+			"A repair (owner: olga) is in progress: see `gpuctl repairs`. " + requeue + lost,
+		},
+		{
+			"drain gpu-lost", "A repair (owner: olga) has stopped", false,
+			"A repair (owner: olga) has stopped, and `gpuctl repairs` says why. The node needs a reboot. " + lost + afterFix,
+		},
 		{"drain remap-failed", "", true, "Drain the node. " + replace},
 		{"drain remap-failed", "The node is already drained.", false, "The node is already drained. " + replace + afterFix},
 	} {
@@ -130,6 +136,6 @@ func TestAClearingFindingsAdviceFollowsTheNodesState(t *testing.T) {
 	nodeStates["The node is already drained."](w)
 	f := w.look(time.Second).Findings[0]
 	expect.Equal(t, f.Easing, true)
-	expect.Equal(t, f.Advice, "The node is already drained. Run `gpuctl repair n1` to fix and test it. "+
+	expect.Equal(t, f.Advice, "The node is already drained. Run `gpuctl repair n1` to reboot and test the node. "+
 		"Look for Xid errors in the node's kernel log. If the driver keeps hanging, the node needs a reboot.")
 }

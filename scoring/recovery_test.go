@@ -17,7 +17,7 @@ func recoveryXid(action cluster.Recovery, ago time.Duration) cluster.Xid {
 
 func TestEachRecoveryActionHasItsOwnAdvice(t *testing.T) {
 	for action, advice := range map[cluster.Recovery]string{
-		1: "The GPU needs a reset, or", 2: "The node needs a reboot.", 3: "Stop the jobs that use the GPU's NVLinks", 4: "Running jobs can finish",
+		1: "and test the node", 2: "to reboot and test the node", 3: "Stop the jobs that use the GPU's NVLinks", 4: "Running jobs can finish",
 		6: "resets the bus", 7: "The whole machine needs a reboot", 9: "names the action",
 	} {
 		read, logged := newWorld(), newWorld()
@@ -38,7 +38,7 @@ func TestARequestForARebootReplacesAdviceToReset(t *testing.T) {
 	for _, w := range []*world{read, logged} {
 		a := w.look(0)
 		expect.Equal(t, found(a), []string{"drain ecc-uncorrectable/n1"})
-		expect.Contains(t, a.Findings[0].Advice, "needs a reboot", "not enough", "may be wrong")
+		expect.Contains(t, a.Findings[0].Advice, "to reboot and test", "not enough", "may be wrong")
 	}
 }
 

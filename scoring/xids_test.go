@@ -60,7 +60,7 @@ func TestXids(t *testing.T) {
 			[]cluster.Xid{xid(94, minute, "")},
 			"drain ecc-uncorrectable/n1: GPU 5: uncorrectable ECC error",
 		},
-		"31 is the job's":       {well, []cluster.Xid{xid(31, minute, "")}, "watch job-xid/1: n1 GPU 5 was given an invalid memory address (Xid 31)"},
+		"31 is the job's":       {well, []cluster.Xid{xid(31, minute, "")}, "watch job-xid/1: n1 GPU 5 ran a program that used an invalid address (Xid 31)"},
 		"43 is nothing":         {well, []cluster.Xid{xid(43, minute, "")}, ""},
 		"63 defers to the flag": {well, []cluster.Xid{xid(63, minute, "")}, ""},
 		"149, fatal":            {well, []cluster.Xid{xid(149, minute, "Fatal")}, "drain xid/n1: GPU 5 had an NVLink error in unit NETIR (Xid 149)"},

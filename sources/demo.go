@@ -64,7 +64,10 @@ func OpenDemo(cfg DemoConfig) (*Set, error) {
 			policyFeed("simulated limits, priority and fair share", sim.ReadPolicy),
 			feed("logs", cluster.DetailRole, "the open job's simulated log", 2*time.Second, detail),
 			feed("failures", cluster.FailureRole, "simulated logs of failed jobs", 30*time.Second, sim.Endings),
-			{Source: demo.Ranks{Sim: sim}, Name: "ranks", Role: cluster.HangRole, Reads: "simulated ranks", Interval: 5 * time.Second, Timeout: time.Minute},
+			{
+				Source: demo.Ranks{Sim: sim}, Name: "ranks", Role: cluster.HangRole, Reads: "the simulated processes of a hung job",
+				Interval: 5 * time.Second, Timeout: time.Minute,
+			},
 		},
 	}, nil
 }

@@ -153,7 +153,7 @@ func (a *actionController) checkTarget(req cluster.Request) bool {
 	case spec.On == action.OnNodes && len(req.Nodes) == 0:
 		a.notify(table.Quiet, a.selectNodeHint())
 	case spec.On == action.OnJob && req.JobID == "":
-		a.notify(table.Quiet, "That key acts on a job. Select a running job, or a finding that stalls one.")
+		a.notify(table.Quiet, "That key acts on a job. Select a running job, or a finding about one.")
 	default:
 		return true
 	}

@@ -25,5 +25,5 @@ func TestACommandRunsOnTheMarkedNodesAndItsOutputIsGrouped(t *testing.T) {
 }
 
 func TestACommandIsRefusedWhenReadOnly(t *testing.T) {
-	story(t, setup{readOnly: true}, func(c *cockpit) { c.selectNode(faulty).press("x").sees("read-only here") })
+	story(t, setup{readOnly: true}, func(c *cockpit) { c.selectNode(faulty).press("x").sees("read-only mode is on") })
 }

@@ -88,7 +88,11 @@ func (a *actionController) stalledJobNote(nodes []string) string {
 		if !f.Stalls() || f.Node == nil || !slices.Contains(nodes, f.Node.Name) {
 			continue
 		}
-		still := " Job " + f.Jobs[0].ID + " is still stalled"
+		at := slices.IndexFunc(f.Jobs, func(j *scoring.Job) bool { return !a.state.Snapshot.WasRequeued(j.Job) })
+		if at < 0 {
+			continue
+		}
+		still := " Job " + f.Jobs[at].ID + " is still stalled"
 		for _, way := range []cluster.Action{cluster.Requeue, cluster.Evict} {
 			if a.executor.Offers(way) {
 				return fmt.Sprintf("%s. Press %s to %s it.", still, a.state.keys[string(way)], way)

@@ -10,10 +10,18 @@ import (
 func TestAClaimShowsWhereverItsFindingDoes(t *testing.T) {
 	story(t, setup{}, func(c *cockpit) {
 		c.resize(80, 24).press("o").sees("Claim gpu-lost/" + faulty + "?").write("ticket 7").press("enter")
-		c.sees("You have claimed gpu-lost/"+faulty, "owner you").press("enter").sees("Owner you, 0s ago: ticket 7")
+		c.sees("You have claimed gpu-lost/"+faulty, "owner you").press("enter").sees("Owner you, claimed 0s ago: ticket 7")
 		c.resize(160, 45).press("1").pause().press("D 8").sees("claim gpu-lost/" + faulty).press("1").sees(faulty + " draining you")
 		c.selectNode(faulty).press("o").sees("Remove your claim on gpu-lost/" + faulty + "?").press("enter").sees("removed your claim")
 		expect.Equal(t, len(c.model.state.NodeOwners()), 0)
+	})
+}
+
+func TestUndoingADrainKeepsTheClaim(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.selectNode(faulty).press("o enter").pause().press("D").drained(faulty).pause().press("u").drained("")
+		expect.Equal(t, len(c.model.state.NodeOwners()), 1)
+		c.resize(160, 45).press("8").sees("someone is working on it", "the drain was undone")
 	})
 }
 

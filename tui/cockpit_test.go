@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -43,6 +44,7 @@ type setup struct {
 	readOnly           bool
 	noData             bool // no source has answered yet
 	withJobLog         bool // the log of the job that the fault stalls has been read
+	awaitsLogs         bool // an action runs the engine until it has read the log of its job
 	fullHistory        bool // otherwise only enough history for the findings is loaded, which is much faster
 	withWorkshop, tour bool // the workshop is on, and begins with the tour
 }
@@ -92,10 +94,21 @@ func openCockpit(t testing.TB, set *sources.Set, s setup) *cockpit {
 		viewer.Open("87001")
 		viewer.Once(t.Context(), cluster.DetailRole)
 	}
+	var awaitLog func(context.Context, string) *scoring.Assessment
+	if s.awaitsLogs {
+		awaitLog = func(ctx context.Context, job string) *scoring.Assessment {
+			ctx, stop := context.WithCancel(ctx)
+			var running sync.WaitGroup
+			running.Go(func() { e.Run(ctx) })
+			defer running.Wait()
+			defer stop()
+			return e.AwaitLog(ctx, job)
+		}
+	}
 	executor := action.New(action.Options{
 		Drainer: set.Drainer, Journal: journal, ReadOnly: s.readOnly, Now: e.Now, Observe: e.Observe, Assessment: viewer.Latest,
 		Tasks: set.Tasks, Sleep: viewer.Sleep, ReadHealth: func(context.Context, []string) {}, SaveTests: func([]cluster.TestResult) {},
-		Messenger: callingMessenger{set.Workshop},
+		Messenger: callingMessenger{set.Workshop}, AwaitLog: awaitLog,
 	})
 	opts := Options{Seat: Seat{Cluster: viewer, Executor: executor, ReadOnly: s.readOnly}, Look: Look{Theme: "auto"}, Tour: s.tour}
 	if s.withWorkshop {

@@ -50,7 +50,9 @@ func (s *viewState) writeCriterion(t *draw.Text, c *scoring.Criterion) {
 	t.Field("Result", spans...)
 	t.Field("Expected", t.Text.Of(c.Expectation))
 	t.Field("Evidence", t.Bright.Of(c.Evidence))
-	if c.Origin != nil {
+	if c.Origin != nil && strings.Contains(c.Evidence, c.Origin.Via) {
+		t.Field("Source", t.Text.Of(s.sourceAndAge(c.Origin)))
+	} else if c.Origin != nil {
 		t.Field("Source", t.Text.Of(c.Origin.Via), t.Dim.Of(" ("+s.sourceAndAge(c.Origin)+")"))
 	}
 	if note := present.FloorsNote(c); note != "" {

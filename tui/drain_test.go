@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -144,12 +145,12 @@ func TestUDoesNotLiftAnotherOperatorsHold(t *testing.T) {
 
 func TestReadOnlySaysSo(t *testing.T) {
 	story(t, setup{readOnly: true}, func(c *cockpit) {
-		c.press("D").sees("gpuctl is read-only").pause().press("d").sees("gpuctl is read-only").drained("")
+		c.press("D").sees("read-only mode is on").pause().press("d").sees("read-only mode is on").drained("")
 	})
 }
 
 func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
-	story(t, setup{withJobLog: true}, func(c *cockpit) {
+	story(t, setup{awaitsLogs: true}, func(c *cockpit) {
 		state := func() cluster.JobState {
 			j, err := c.drainer.(sources.Requeuer).ReadJob(t.Context(), "87001")
 			expect.OK(t, err)
@@ -161,6 +162,8 @@ func TestAStalledJobIsRequeuedOnlyOnceItsIDIsTyped(t *testing.T) {
 		expect.Equal(t, state(), cluster.Running)
 		c.write("87001").press("enter").sees("Job 87001 is back in the queue")
 		expect.Equal(t, state(), cluster.Pending)
+		expect.Equal(t, strings.Contains(c.model.state.Findings[0].Advice, "Requeue"), false)
+		expect.Equal(t, c.model.actions.stalledJobNote([]string{faulty}), "")
 	})
 }
 

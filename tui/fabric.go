@@ -35,7 +35,7 @@ func fabricView(s *viewState) *page {
 			open: func(b *present.PortGroup) *page { return portGroupPage(s, b) },
 		}
 	}
-	byNode := groupTable("Nodes and their ports, faults first", func() []*present.PortGroup { return current().nodes }, "KIND", "NODES")
+	byNode := groupTable("Nodes with a column for each port, faults first", func() []*present.PortGroup { return current().nodes }, "KIND", "NODES")
 	byNode.node = func(b *present.PortGroup) string { return b.Name }
 	byNode.minRows = 8
 	byNode.grows = true
@@ -78,7 +78,7 @@ func (s *viewState) railCells(b *present.PortGroup, rails []string, width int) (
 		}
 		switch port, sent := b.Ports[at], b.Ports[at].Readings.Of(cluster.TxBytesPerSecond); {
 		case port.Health != scoring.HealthOK:
-			mark = glyph(p, present.HealthTone(port.Health))
+			mark = glyph(p, present.HealthTone(present.PortHealth(port)))
 		case present.Saturated(port):
 			mark = p.Warning.Of(saturatedGlyph)
 		case !sent.Fresh(s.now()) || !port.Readings.Of(cluster.RateGbps).Set():

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"gpuctl/cluster"
 	"gpuctl/cluster/textfmt"
@@ -45,7 +46,11 @@ func (s *viewState) findingsBlock(findings func() []*scoring.Finding) block {
 // writeFinding says what is wrong, what it costs, and for how long.
 func (s *viewState) writeFinding(t *draw.Text, f *scoring.Finding) {
 	tone := present.FindingTone(f)
-	what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+": "+f.Summary)
+	separator := ": "
+	if strings.Contains(f.Summary, separator) { // as in "GPU 0: hot"
+		separator = ", "
+	}
+	what := t.Value(table.Value{Kind: table.Text, Tone: tone, Stale: f.Stale}, f.Subject()+separator+f.Summary)
 	t.Hang(t.Badge(tone), what, t.Text.Of("; "+f.Cost), t.Dim.Of(s.durationNote(f)))
 }
 

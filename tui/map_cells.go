@@ -135,5 +135,8 @@ func (c *cellPainter) legend(width int) []draw.Span {
 	case c.MarksNoJob:
 		last = append([]draw.Span{c.Dim.Of(noJobGlyph), c.Dim.Of(" no job")}, last...)
 	}
+	if len(c.marked) > 0 {
+		first = append(first, c.Dim.Of("  "), c.Accent.Of(c.Glyphs.Mark), c.Dim.Of(" marked"))
+	}
 	return mapLegend(c.Palette, width, first, last...)
 }

@@ -76,6 +76,10 @@ func TestAHugeMapScrollsAndShowsWhereItsFaultsAre(t *testing.T) {
 	})
 }
 
+func TestTheMapsLegendExplainsTheMark(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) { c.resize(80, 24).press("2 space m").sees("● marked") })
+}
+
 func TestTheMapFillsItsArea(t *testing.T) {
 	for _, count := range []int{4, 64, 256, 12_500} {
 		nodes := slices.Repeat([]*scoring.Node{{Node: &cluster.Node{Machine: cluster.Machine{Name: "gpu0001"}}}}, count)

@@ -155,5 +155,6 @@ func switchNote(n *scoring.Node) string {
 }
 
 func (s *viewState) writeMFUField(t *draw.Text, mfu scoring.Figure, key cluster.SeriesKey) {
-	t.Put(s.writeMFU(t.Line().Left(draw.LabelWidth, t.Dim.Of("MFU, "+textfmt.Duration(s.timeRange))), mfu, key))
+	label := t.Line().Left(draw.LabelWidth, t.Dim.Of("MFU")).Add(t.Dim.Of("now, and last " + textfmt.Duration(s.timeRange) + ": "))
+	t.Put(s.writeMFU(label, mfu, key))
 }

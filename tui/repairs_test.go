@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -10,6 +11,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"gpuctl/cluster"
+	"gpuctl/internal/present"
+	"gpuctl/scoring"
 	"gpuctl/test/expect"
 	"gpuctl/test/golden"
 )
@@ -75,11 +78,33 @@ func TestARepairWaitsForEnterAndBlocksNoOtherAction(t *testing.T) {
 		c.resize(120, 40).press("f").sees("Repair "+node+"?", "nvidia-smi --gpu-reset").drained("")
 		ended := c.confirmRepair()
 		c.drained(node).press("f").sees("is already running")
-		c.press("P").sees(node, "draining", "waiting until the node is empty")
+		c.press("P").sees(node, "draining", "waiting for job "+c.model.state.Node(node).Jobs[0].ID+" to end")
 		c.press("3").requeueLargestJob().awaitRepair(ended).drained("")
 		c.sees("Tested and back in service: " + node).press("P j").sees("Tested and back in service")
 		time.Sleep(2 * minRepairNoticeTime)
 		expect.Equal(t, strings.Contains(c.press("j").screen(), "Tested and back"), false)
+	})
+}
+
+func TestARepairKeepsTheTimeOfAnEarlierDrain(t *testing.T) {
+	story(t, setup{}, func(c *cockpit) {
+		c.pause().press("D")
+		drainedAt := c.model.state.now()
+		time.Sleep(time.Minute)
+		c.press("f").sees("Repair " + faulty + "?")
+		c.send(c.pause().send(key("enter"))())
+		a := c.model.state.absenceOf(faulty)
+		expect.Equal(t, []bool{a.Repair != nil, a.Out.From.After(drainedAt)}, []bool{true, false})
+	})
+}
+
+func TestFabricShowsNodesBehindABadSwitchAsSuspect(t *testing.T) {
+	workshop(t, "leaf-flap", false, func(c *cockpit) {
+		c.wait(time.Minute)
+		nodes, _ := present.PortGroups(c.model.state.Assessment)
+		worst := faultsFirst(nodes, (*present.PortGroup).Health)[0]
+		faultyPort := slices.ContainsFunc(worst.Ports, func(p *scoring.Port) bool { return p.Health == scoring.HealthDrain })
+		expect.Equal(t, []any{faultyPort, worst.Health()}, []any{true, scoring.HealthWatch})
 	})
 }
 

@@ -74,7 +74,7 @@ func TestEachScenarioIsPlayedFromFaultToFix(t *testing.T) {
 	}{
 		{"xid", "enter", "fell off the bus", (*cockpit).drainAndRequeue},
 		{"straggler", "enter", "throttled", (*cockpit).drainAndRequeue},
-		{"link-flap", "enter", "link downs within 12h", (*cockpit).drainAndRequeue},
+		{"link-flap", "enter", "times in 12h", (*cockpit).drainAndRequeue},
 		{"leaf-flap", "enter", "Check the switch", func(c *cockpit) *cockpit { return c.press("esc").callOwner() }},
 		{"hang", "enter", "hung", (*cockpit).requeueLargestJob},
 		{"idle-hog", "enter", "idle", (*cockpit).callOwner},

@@ -99,6 +99,8 @@ func (o *actionOptions) checkRequest() error {
 	switch err := action.Check(cluster.Plan{Request: o.request}); {
 	case err == nil:
 		return nil
+	case o.TakesOutOfService && strings.TrimSpace(o.request.Reason) == "":
+		return connect.Usagef("%w; add --reason TEXT", err)
 	case o.TakesOutOfService:
 		return connect.Usagef("--reason: %w", err)
 	default:

@@ -89,7 +89,7 @@ func helpText(cmd *cobra.Command) string {
 	if cmd.HasAvailableSubCommands() {
 		usage += " [COMMAND]"
 	}
-	sections = append(sections, wrap("Usage: ", usage+" [flags]"))
+	sections = append(sections, wrap("Usage: ", withFlags(usage)))
 	if cmd.Example != "" {
 		add("Examples", cmd.Example+"\n")
 	}
@@ -108,6 +108,14 @@ func helpText(cmd *cobra.Command) string {
 		footer = "To describe the model, see `gpuctl help " + modelTopic + "`.\n" + footer
 	}
 	return strings.Join(append(sections, footer), "\n")
+}
+
+// withFlags adds [flags] to a usage line. They stand before any --, because the words after that are not gpuctl's.
+func withFlags(usage string) string {
+	if before, after, ok := strings.Cut(usage, " -- "); ok {
+		return before + " [flags] -- " + after
+	}
+	return usage + " [flags]"
 }
 
 // topicFlags returns the flags that a topic lists, from the first command that has them.

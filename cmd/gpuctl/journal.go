@@ -32,5 +32,8 @@ func (a *app) runJournal(ctx context.Context, flags *reportFlags) error {
 	all = slices.DeleteFunc(all, func(r cluster.JournalRecord) bool {
 		return flags.since > 0 && s.Time.Sub(r.Time) > time.Duration(flags.since)
 	})
+	if len(all) == 0 && v.format == formatTable {
+		notef("the journal has no records to list")
+	}
 	return v.write(s, all)
 }

@@ -38,7 +38,7 @@ func (d *date) Set(s string) (err error) {
 
 func (a *app) usageCommand(r *readResult) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "usage", Short: "Add up GPU-hours, waste, energy and cost, for showback", Args: cobra.NoArgs,
+		Use: "usage", Short: "Add up GPU-hours, waste, energy and cost for each user or account", Args: cobra.NoArgs,
 		Example: "  gpuctl usage --by account --from 2026-11-01 --to 2026-12-01 -o csv",
 	}
 	flags := addListingFlags(cmd)

@@ -69,7 +69,7 @@ func (cancelJob) plan(ctx context.Context, e *Executor, p *cluster.Plan) (err er
 	default:
 		note(p, "Idle", idle.Summary)
 	}
-	note(p, "Work lost", workLost(assessment, j)+" The job will not start again.")
+	note(p, "Work lost", e.workLost(ctx, j)+" The job will not start again.")
 	return nil
 }
 

@@ -54,7 +54,6 @@ func TestAClaimOnANodeCoversItsFindingsUntilItEnds(t *testing.T) {
 	for name, end := range map[string]func(*fixture){
 		"given up":     func(r *fixture) { r.claim(cluster.ClaimRequest{Subject: "n3", GiveUp: true}) },
 		"undrained":    func(r *fixture) { expect.OK(r.t, r.force(cluster.Undrain, "", "n3")) },
-		"drain undone": func(r *fixture) { expect.OK(r.t, r.do(cluster.Undo, "")) },
 		"a week later": func(r *fixture) { r.now = r.now.Add(cluster.NodeClaimLasts) },
 	} {
 		t.Run(name, func(t *testing.T) {

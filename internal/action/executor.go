@@ -28,7 +28,7 @@ import (
 const stepTimeout = 30 * time.Second
 
 var (
-	errReadOnly = errors.New("gpuctl is read-only here (--read-only, or read_only in the config), so it changes nothing")
+	errReadOnly = errors.New("read-only mode is on (--read-only, or read_only in the config), so nothing can be changed")
 	errNoLogin  = errors.New("gpuctl does not log in to this cluster's nodes, so it cannot run a command on them; see nodes.via in the config")
 )
 
@@ -47,6 +47,9 @@ type Options struct {
 	Assessment func() *scoring.Assessment // returns the latest assessment
 	Now        func() time.Time           // gives the time of journal entries
 	Observe    func(cluster.Update)       // receives the state that was read after a change
+
+	// AwaitLog returns an assessment that includes a job's log. It is nil if Assessment includes the log already.
+	AwaitLog func(ctx context.Context, job string) *scoring.Assessment
 
 	Messenger Messenger // sends the messages of Tell; may be nil
 

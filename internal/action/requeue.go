@@ -67,7 +67,7 @@ func (requeue) plan(ctx context.Context, e *Executor, p *cluster.Plan) (err erro
 	default:
 		note(p, "Stalled by", f.Subject()+", "+f.Summary)
 	}
-	note(p, "Work lost", workLost(assessment, j)+" The job overwrites its output file, unless it uses --open-mode=append.")
+	note(p, "Work lost", e.workLost(ctx, j)+" The job overwrites its output file, unless it uses --open-mode=append.")
 	return nil
 }
 
@@ -82,7 +82,11 @@ func stalledBy(a *scoring.Assessment, j *cluster.Job) *scoring.Finding {
 }
 
 // workLost describes the work that a requeue loses. If the job's log shows no checkpoint, it gives the likely and the worst case.
-func workLost(a *scoring.Assessment, j *cluster.Job) string {
+func (e *Executor) workLost(ctx context.Context, j *cluster.Job) string {
+	a := e.opts.Assessment()
+	if e.opts.AwaitLog != nil {
+		a = e.opts.AwaitLog(ctx, j.ID)
+	}
 	cost := func(d time.Duration) string {
 		return fmt.Sprintf("%s (%s GPU-hours)", textfmt.Duration(d), textfmt.Thousands(int(d.Hours()*j.HeldGPUs()+0.5)))
 	}

@@ -19,7 +19,7 @@ func (cn *Connector) checkMayAct() error {
 	case err != nil:
 		return err
 	case cfg.ReadOnly:
-		return Usagef("--act changes the cluster, but gpuctl is read-only here (--read-only, or read_only in the config)")
+		return Usagef("--act changes the cluster, but read-only mode is on (--read-only, or read_only in the config)")
 	case !cfg.Auto.AllowsAny() && cn.Demo == nil:
 		return Usagef("--act needs auto.drain, auto.repair or auto.requeue in the config")
 	default:

@@ -38,6 +38,8 @@ func (c *Connection) newExecutor(opts Options) *action.Executor {
 	}
 	if opts.serves {
 		o.User = cluster.Autopilot
+	} else if opts.longRunning { // a command reads the log in OpenForChange
+		o.AwaitLog = c.engine.AwaitLog
 	}
 	if c.Sources.Mode == cluster.Live {
 		o.OutputDir = filepath.Join(filepath.Dir(c.journal.Path), "repairs")

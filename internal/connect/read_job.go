@@ -46,7 +46,7 @@ func (cn *Connector) ReadJob(ctx context.Context, q JobQuery) (JobResult, error)
 	}
 	defer c.Close()
 	if q.Srun && c.Config.ReadOnly {
-		return JobResult{}, errors.New("gpuctl is read-only here, so it cannot start a step in a job")
+		return JobResult{}, errors.New("read-only mode is on, so gpuctl cannot start a step in a job")
 	}
 	c.View.ListEndedJobs() // for the tasks of an array
 	if q.Srun {

@@ -51,6 +51,28 @@ func (s *Subscription) Reread(ctx context.Context, roles ...cluster.Role) *scori
 	return s.Latest()
 }
 
+// AwaitLog has a running engine read a job's log, and returns an assessment that includes it.
+// If the log takes more than a few seconds, the assessment lacks it.
+func (e *Engine) AwaitLog(ctx context.Context, job string) *scoring.Assessment {
+	const limit = 3 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	s := e.Subscribe()
+	defer s.Close()
+	s.Open(job)
+	for {
+		a := s.Latest()
+		if d := a.Dossier(job, "", scoring.JobDescription{}); d == nil || d.Log != nil {
+			return a
+		}
+		select {
+		case <-s.Changed():
+		case <-ctx.Done():
+			return a
+		}
+	}
+}
+
 // Sleep waits on the cluster's clock. It returns false if ctx has ended.
 func (s *Subscription) Sleep(ctx context.Context, d time.Duration) bool {
 	return s.engine.opts.Clock.sleep(ctx, d, nil)

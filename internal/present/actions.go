@@ -108,6 +108,16 @@ func Results(plan *cluster.Plan) []table.Column[cluster.Result] {
 			Key: "drain", Doc: drainDoc,
 			Title: "DRAIN",
 			Get:   func(r row) table.Value { return table.TextValue(r.After.DrainState()).If(r.After.State != "") },
+			Show: func(r row) string {
+				switch {
+				case r.After.State == "":
+					return table.Dash
+				case r.After.DrainState() == "none":
+					return "not drained"
+				default:
+					return r.After.DrainState()
+				}
+			},
 		},
 		{
 			Key: "reason", Doc: table.Text.Doc("the reason that the scheduler now holds"),

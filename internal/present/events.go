@@ -1,11 +1,20 @@
 package present
 
 import (
+	"cmp"
 	"time"
 
+	"gpuctl/cluster"
 	"gpuctl/internal/present/table"
 	"gpuctl/scoring"
 )
+
+// actionSummaries say what happened in an action that was given no reason or note.
+var actionSummaries = map[cluster.Action]string{
+	cluster.Requeue: "put back in the queue", cluster.Cancel: "cancelled", cluster.Tell: "its owner was sent a message",
+	cluster.Undo: "the drain was undone", cluster.Undrain: "returned to service", cluster.Repair: "a repair began",
+	cluster.Claim: "someone is working on it", cluster.Unclaim: "the claim was removed", cluster.Unsnooze: "no longer snoozed",
+}
 
 // Events returns the columns of an event. now is used to leave out today's date.
 func Events(now func() time.Time) []table.Column[scoring.Event] {
@@ -44,7 +53,8 @@ func Events(now func() time.Time) []table.Column[scoring.Event] {
 		{
 			Key: "summary", Doc: table.Text.Doc("what happened"),
 			Title: "WHAT", Flexible: true, MinWidth: 38,
-			Get: func(e row) table.Value { return table.TextValue(e.Summary) },
+			Get:  func(e row) table.Value { return table.TextValue(e.Summary) },
+			Show: func(e row) string { return cmp.Or(e.Summary, actionSummaries[cluster.Action(e.Kind)]) },
 		},
 		{
 			Key: "user", Doc: table.Text.Doc("who did it, or owns the job"),

@@ -34,9 +34,14 @@ const (
 // Health returns the health of the worst port.
 func (b *PortGroup) Health() (worst scoring.Health) {
 	for _, p := range b.Ports {
-		worst = max(worst, p.Health)
+		worst = max(worst, PortHealth(p))
 	}
 	return worst
+}
+
+// PortHealth returns a port's health as the Fabric view shows it. If the fault is probably in a switch, the port's node is only suspect, and so is the port.
+func PortHealth(p *scoring.Port) scoring.Health {
+	return min(p.Health, max(p.Node.Health, scoring.HealthWatch))
 }
 
 // PortGroups returns a group for each node that has ports, and a shared group for each rail, switch and NVLink domain.
@@ -122,7 +127,7 @@ func PortGroupColumns(now func() time.Time) []table.Column[*PortGroup] {
 		},
 		{Title: "NODES", HideOrder: 4, Format: Whole, Get: func(b row) table.Value { return table.IntValue(len(b.Nodes)) }},
 		{
-			Title: "UP", Format: Whole,
+			Title: "PORTS UP", Format: Whole,
 			Get:  up,
 			Show: func(b row) string { return Whole(up(b).Number) + "/" + textfmt.Thousands(len(b.Ports)) },
 		},

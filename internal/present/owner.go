@@ -25,5 +25,9 @@ func OwnerColumn[T any](claim func(T) *cluster.JournalRecord) table.Column[T] {
 
 // SignedNote says who made a claim or wrote a note, how long ago, and what they wrote.
 func SignedNote(r *cluster.JournalRecord, now time.Time) string {
-	return strings.TrimSuffix(r.User+", "+textfmt.Duration(max(0, now.Sub(r.Time)))+" ago: "+r.Reason, ": ")
+	who := r.User + ", "
+	if r.Action == cluster.Claim {
+		who += "claimed "
+	}
+	return strings.TrimSuffix(who+textfmt.Duration(max(0, now.Sub(r.Time)))+" ago: "+r.Reason, ": ")
 }

@@ -138,6 +138,13 @@ func AbsenceStatus(a *scoring.Absence, now time.Time) string {
 	if r.Stage == cluster.Returned {
 		return r.Detail + " " + age + " ago"
 	}
+	if r.Stage == cluster.Draining && len(a.Jobs) > 0 {
+		jobs := "job " + a.Jobs[0].ID
+		if len(a.Jobs) > 1 {
+			jobs += " and " + textfmt.Count(len(a.Jobs)-1, "other job")
+		}
+		return "waiting for " + jobs + " to end (" + age + ")"
+	}
 	return r.Detail + " (" + age + ")"
 }
 

@@ -41,13 +41,13 @@ func Sources(now func() time.Time) []table.Column[cluster.SourceStatus] {
 			Get: func(s row) table.Value { return table.SecondsValue(max(0, now().Sub(s.LastOK))).If(!s.LastOK.IsZero()) },
 		},
 		{
-			Title: "TOOK", HideOrder: 1,
+			Title: "READ TIME", HideOrder: 1,
 			Format: func(v float64) string { return Whole(v*1000) + " ms" },
 			Get: func(s row) table.Value {
 				return table.NumberValue(s.Took.Seconds()).If(s.Took > 0 && s.State != cluster.SourceIdle)
 			},
 		},
-		{Title: "READS", Flexible: true, Get: func(s row) table.Value { return table.TextValue(s.Reads) }},
+		{Title: "WHAT IT READS", Flexible: true, Get: func(s row) table.Value { return table.TextValue(s.Reads) }},
 		{
 			Key: "error", Doc: table.Text.Doc("what is wrong with it"),
 			Get: func(s row) table.Value { return table.OptionalText(s.Error) },

@@ -151,7 +151,7 @@ func testSnoozeCheckAndHandover(t *testing.T, l *lab.Lab) {
 	gpus[2].NVLinksDown = 2
 	expect.OK(t, l.SetGPUs("gpu0001", gpus))
 	out, _ = u.run(2, "status", "--check")
-	expect.Contains(t, out, "GPUCTL CRITICAL - drain: gpu0001: GPU 2: 2 of 18 NVLinks down")
+	expect.Contains(t, out, "GPUCTL CRITICAL - needs a drain: gpu0001: GPU 2: 2 of 18 NVLinks down")
 
 	_, stderr := u.run(1, "snooze", "gpu-lost/gpu0001", "--note", "x")
 	expect.Contains(t, stderr, "the current findings are: nvlink-down/gpu0001")

@@ -65,7 +65,7 @@ func testReportsRemember(t *testing.T, l *lab.Lab) {
 
 	expect.OK(t, l.SetPort("gpu0003", "mlx5_1", lab.Port{RateGbps: 400, LinkDowned: 4}))
 	out, _ := u.run(2, "status", "--check")
-	expect.Contains(t, out, "gpu0003", "4 link downs")
+	expect.Contains(t, out, "gpu0003", "went down 4 times")
 
 	l.ShowReboot(t, "gpu0002")
 	expect.OK(t, l.SetGPUs("gpu0002", lab.Eight(lab.IdleGPU())))

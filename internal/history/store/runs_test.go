@@ -203,7 +203,7 @@ func TestFlapsAddUpOverRuns(t *testing.T) {
 		verdicts = append(verdicts, w.report(time.Duration(i+1) * time.Hour).Findings[0].Verdict)
 	}
 	expect.Equal(t, verdicts, []scoring.Health{scoring.HealthWatch, scoring.HealthWatch, scoring.HealthDrain})
-	expect.Contains(t, w.report(4 * time.Hour).Findings[0].Summary, "3 link downs")
+	expect.Contains(t, w.report(4 * time.Hour).Findings[0].Summary, "went down 3 times")
 	expect.Equal(t, ids(w.report(16*time.Hour)), nil)
 }
 

@@ -147,12 +147,12 @@ func (t Target) permissionChecks(ctx context.Context) []Check {
 	for _, action := range []cluster.Action{cluster.Drain, cluster.Reboot} {
 		c := Check{Name: "right to " + string(action), State: Missing, Cost: "gpuctl cannot " + string(action) + " a node for you"}
 		if t.ReadOnly {
-			c.Detail = "gpuctl is read-only here"
+			c.Detail = "read-only mode is on"
 			c.Fix = "remove --read-only, or read_only from the config"
 		} else if err := t.Drainer.May(ctx, action); err != nil {
 			c.Detail = err.Error()
 		} else {
-			c = Check{Name: c.Name, State: OK, Detail: "granted to user " + t.Snapshot.Site.User}
+			c = Check{Name: c.Name, State: OK, Detail: "the user `" + t.Snapshot.Site.User + "` has this right"}
 			mayDrain = mayDrain || action == cluster.Drain
 		}
 		checks = append(checks, c)

@@ -102,5 +102,5 @@ func (s signal) check(nodes []*scoring.Node) Check {
 	if len(lacking) < len(nodes) {
 		missingDetail = "not known on " + hostlist.Fold(lacking)
 	}
-	return missingUnless(lacking == nil && len(nodes) > 0, s.name, "known on "+textfmt.Count(len(nodes), "node"), missingDetail, s.cost, s.fix)
+	return missingUnless(lacking == nil && len(nodes) > 0, s.name, "read on "+textfmt.Count(len(nodes), "node"), missingDetail, s.cost, s.fix)
 }

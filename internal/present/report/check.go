@@ -63,11 +63,14 @@ func Check(a *scoring.Assessment) (output string, code int) {
 
 func findingLine(f *scoring.Finding) string {
 	line := fmt.Sprintf("%s: %s; %s", f.Subject(), f.Summary, f.Cost)
-	// The word "watch" would suggest that a critical finding can wait.
-	if f.Verdict == scoring.HealthWatch && f.Severity == scoring.SeverityCritical {
+	switch {
+	case f.Verdict == scoring.HealthDrain:
+		return "needs a drain: " + line
+	case f.Severity == scoring.SeverityCritical:
 		return line
+	default:
+		return "warning: " + line
 	}
-	return f.Verdict.String() + ": " + line
 }
 
 // unknownLines returns a line for each thing that should have been read but was not.

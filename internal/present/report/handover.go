@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"gpuctl/cluster"
@@ -132,7 +133,7 @@ func (h *Handover) openFindings() (attention, snoozed section) {
 		}
 		entry := item{
 			Label: f.Subject() + ", " + urgency(f), Text: f.Summary + "; " + f.Cost + ".",
-			Details: []string{"Evidence: " + f.Evidence[0].Text, "Next: " + f.Advice},
+			Details: []string{"Evidence: " + f.Evidence[0].Text, "Next: " + strings.ReplaceAll(f.Advice, "`", `"`)}, // Markdown would escape a backtick
 		}
 		if f.Handled() {
 			entry.Text += " The node is " + present.NodeState(f.Node).Text + "."
@@ -153,6 +154,9 @@ func (h *Handover) openFindings() (attention, snoozed section) {
 
 func (h *Handover) outOfService() section {
 	s := section{Title: "Out of service", Table: gridOf(present.Absences(), h.assessment.OutOfService())}
+	if at := slices.Index(s.Table.Titles, "WHO"); at >= 0 { // beside OWNER, the short heading would be unclear
+		s.Table.Titles[at] = "TAKEN OUT BY"
+	}
 	switch {
 	case len(s.Table.Rows) > 0:
 	case h.assessment.Snapshot.Site.Scheduler == "" || len(h.assessment.Nodes) == 0:

@@ -21,9 +21,9 @@ func (a *assessor) advise(f *Finding) string {
 		return a.adviseInService(f)
 	}
 	if r := a.repairs()[f.Node.Name]; r != nil {
-		return adviseUnderRepair(f, r)
+		return a.adviseUnderRepair(f, r)
 	}
-	return adviseOutOfService(f)
+	return a.adviseOutOfService(f)
 }
 
 func (a *assessor) adviseInService(f *Finding) string {
@@ -33,9 +33,9 @@ func (a *assessor) adviseInService(f *Finding) string {
 	}
 	switch {
 	case f.Verdict == fleet.Drain && f.Remedy() == cluster.HandsRemedy:
-		return sentences(drain, requeueStalled(f), f.fix)
+		return sentences(drain, a.requeueStalled(f), f.fix)
 	case f.Verdict == fleet.Drain:
-		return sentences(drain, requeueStalled(f), "Then run "+repairCommand(f, "")+" to fix and test the node.", f.fix)
+		return sentences(drain, a.requeueStalled(f), "Then run "+repairStep(f)+".", fixBeyondRepair(f))
 	case f.effect == slows && len(f.Jobs) > 0:
 		return sentences(f.fix, "To avoid the slowdown now, drain the node and "+strings.ToLower(requeue(f.Jobs))+" "+nameJobs(f.Jobs)+".")
 	default:
@@ -43,7 +43,7 @@ func (a *assessor) adviseInService(f *Finding) string {
 	}
 }
 
-func adviseOutOfService(f *Finding) string {
+func (a *assessor) adviseOutOfService(f *Finding) string {
 	state := "The node is already drained."
 	switch {
 	case f.Node.Down:
@@ -53,22 +53,55 @@ func adviseOutOfService(f *Finding) string {
 	}
 	switch remedy := f.Remedy(); {
 	case remedy == cluster.NoRemedy:
-		return sentences(state, requeueStalled(f), f.fix)
+		return sentences(state, a.requeueStalled(f), f.fix)
 	case remedy == cluster.HandsRemedy:
-		return sentences(state, requeueStalled(f), f.fix, returnAfterFix(f))
+		return sentences(state, a.requeueStalled(f), f.fix, returnAfterFix(f))
 	case f.Node.Busy:
-		return sentences(state, requeueStalled(f), "Run "+repairCommand(f, "")+" to fix and test the node once it is empty.", f.fix)
+		return sentences(state, a.requeueStalled(f), "Run "+repairStep(f)+" once it is empty.", fixBeyondRepair(f))
 	default:
-		return sentences(state, "Run "+repairCommand(f, "")+" to fix and test it.", f.fix)
+		return sentences(state, "Run "+repairStep(f)+".", fixBeyondRepair(f))
 	}
 }
 
-func adviseUnderRepair(f *Finding, r *cluster.RepairStatus) string {
-	what := "A " + string(r.Kind) + " by " + r.Owner
+func (a *assessor) adviseUnderRepair(f *Finding, r *cluster.RepairStatus) string {
+	what := "A " + string(r.Kind) + " (owner: " + r.Owner + ")"
 	if r.Stage == cluster.NeedsPerson {
-		return sentences(what+" has stopped, and `gpuctl repairs` says why.", requeueStalled(f), f.fix, returnAfterFix(f))
+		return sentences(what+" has stopped, and `gpuctl repairs` says why.", a.requeueStalled(f), f.fix, returnAfterFix(f))
 	}
-	return sentences(what+" is in progress: see `gpuctl repairs`.", requeueStalled(f), f.fix)
+	return sentences(what+" is in progress: see `gpuctl repairs`.", a.requeueStalled(f), fixBeyondRepair(f))
+}
+
+// A rule's fix begins with one of these sentences if a reset or a reboot is the remedy.
+const (
+	rebootNeeded        = "The node needs a reboot."
+	resetNeeded         = "The GPU needs a reset."
+	resetOrRebootNeeded = "The GPU needs a reset, or the node needs a reboot."
+)
+
+// repairStep returns the command that repairs the node, and says what it does.
+func repairStep(f *Finding) string {
+	switch command := repairCommand(f, ""); f.Remedy() {
+	case cluster.RebootRemedy:
+		return command + " to reboot and test the node"
+	case cluster.ResetRemedy:
+		return command + " to reset the GPU and test the node"
+	default:
+		return command + " to test the node"
+	}
+}
+
+// fixBeyondRepair returns the fix without the reset or the reboot that a repair does itself.
+func fixBeyondRepair(f *Finding) string {
+	fix := f.fix
+	switch f.Remedy() {
+	case cluster.RebootRemedy:
+		fix = strings.TrimPrefix(fix, rebootNeeded)
+		fallthrough
+	case cluster.ResetRemedy:
+		fix = strings.TrimPrefix(strings.TrimPrefix(fix, resetNeeded), resetOrRebootNeeded)
+	default:
+	}
+	return strings.TrimSpace(fix)
 }
 
 func returnAfterFix(f *Finding) string {
@@ -80,11 +113,15 @@ func repairCommand(f *Finding, flags string) string {
 }
 
 // requeueStalled returns the step for the jobs that the fault has stalled, or "" if there are none. A drain would wait for them forever.
-func requeueStalled(f *Finding) string {
+func (a *assessor) requeueStalled(f *Finding) string {
 	if !f.Stalls() {
 		return ""
 	}
-	return requeue(f.Jobs) + " " + nameJobs(f.Jobs) + ", stalled by this fault."
+	jobs := slices.DeleteFunc(slices.Clone(f.Jobs), func(j *fleet.Job) bool { return a.Snapshot.WasRequeued(j.Job) })
+	if len(jobs) == 0 {
+		return ""
+	}
+	return requeue(jobs) + " " + nameJobs(jobs) + ", stalled by this fault."
 }
 
 // requeue returns the scheduler's word for starting a job again. Only Slurm can requeue.

@@ -2,8 +2,8 @@ package findings
 
 import (
 	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"gpuctl/cluster"
@@ -96,7 +96,7 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 		case g.Reasons()&cluster.ReasonSWThermal != 0 && g.Readings.Of(cluster.UtilPercent).Value >= IdlePercent:
 			s.evidence, s.origin = "throttled by its temperature, "+a.describeClock(g), g.Readings.Of(cluster.ClockReasons).Origin
 		case headroom.Set() && headroom.Value <= a.HotHeadroomCelsius: // some healthy GPUs report 0 or less
-			s.evidence, s.origin = fmt.Sprintf("%.0f °C below its slowdown temperature, %s", headroom.Value, a.describeClock(g)), headroom.Origin
+			s.evidence, s.origin = fmt.Sprintf("%.0f°C below its slowdown temperature, %s", headroom.Value, a.describeClock(g)), headroom.Origin
 		default:
 			return symptom{}
 		}
@@ -124,7 +124,7 @@ func (a *assessor) judgeClocks(n *fleet.Node) {
 }
 
 func (a *assessor) describeLag(g *fleet.GPU) string {
-	return fmt.Sprintf("%s MHz (others: %.0f MHz)", value(g, cluster.ClockMHz), a.lags[g].peersMHz)
+	return fmt.Sprintf("%s MHz (others: %s MHz)", value(g, cluster.ClockMHz), whole(a.lags[g].peersMHz))
 }
 
 func (a *assessor) describeClock(g *fleet.GPU) string {
@@ -132,12 +132,14 @@ func (a *assessor) describeClock(g *fleet.GPU) string {
 	if _, lags := a.lags[g]; lags {
 		clock = a.describeLag(g)
 	}
-	return fmt.Sprintf("at %s, %s °C and %s of %s W", clock, value(g, cluster.TempCelsius), value(g, cluster.PowerWatts), value(g, cluster.PowerLimitWatts))
+	return fmt.Sprintf("at %s, %s°C and %s of %s W", clock, value(g, cluster.TempCelsius), value(g, cluster.PowerWatts), value(g, cluster.PowerLimitWatts))
 }
 
 func value(g *fleet.GPU, m cluster.GPUMetric) string {
 	if !g.Readings.Of(m).Known() {
 		return "–"
 	}
-	return strconv.FormatFloat(g.Readings.Of(m).Value, 'f', 0, 64)
+	return whole(g.Readings.Of(m).Value)
 }
+
+func whole(v float64) string { return textfmt.Thousands(int(math.Round(v))) }

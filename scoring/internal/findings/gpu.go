@@ -32,7 +32,7 @@ const (
 var gpuRules = []gpuRule{
 	{
 		GPULost, cluster.Lost, stalls, "lost", "the driver cannot reach it",
-		"The node needs a reboot. If the GPU does not come back, reseat or replace it.",
+		rebootNeeded + " If the GPU does not come back, reseat or replace it.",
 	},
 	{
 		RemapFailed, cluster.RemapFailed, risksJobs, "row remap failed", "a bad memory row or page could not be replaced",
@@ -49,15 +49,15 @@ var gpuRules = []gpuRule{
 	},
 	{
 		ECC, cluster.ECCUncorrected, risksJobs, "uncorrectable ECC error", "uncorrectable memory errors since the driver loaded: %v",
-		"The GPU needs a reset. " + resultsMayBeWrong,
+		resetNeeded + " " + resultsMayBeWrong,
 	},
 	{
 		RemapPending, cluster.RemapPending, affectsNewJobs, "row remap pending", "a bad memory row or page will be replaced at the next reset",
-		"The GPU needs a reset. Running jobs can finish first.",
+		resetNeeded + " Running jobs can finish first.",
 	},
 	{
 		RepairPending, cluster.RepairPending, affectsNewJobs, "repair pending", "a faulty memory channel or TPC will be replaced at the next reset",
-		"The GPU needs a reset. Running jobs can finish first. If the repair is still pending after the reset, reboot the node.",
+		resetNeeded + " Running jobs can finish first. If the repair is still pending after the reset, reboot the node.",
 	},
 }
 

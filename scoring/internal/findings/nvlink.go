@@ -62,7 +62,7 @@ func (a *assessor) judgeNVLinks(n *fleet.Node) {
 	var usual float64
 	down := a.judgeEach(n, &Finding{
 		Rule: NVLinkDown, effect: slows,
-		fix: "The node needs a reboot. If the links stay down, reseat the GPU or its baseboard.",
+		fix: rebootNeeded + " If the links stay down, reseat the GPU or its baseboard.",
 	}, func(g *fleet.GPU) (s symptom) {
 		up := g.Readings.Of(cluster.NVLinksUp)
 		if !up.Known() || g.Readings.Of(cluster.MIGEnabled).Set() { // MIG turns NVLink off

@@ -21,7 +21,7 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 		window       time.Duration
 		watch, drain float64 // the increase within the window must exceed these
 	}{
-		{cluster.LinkDowned, "link down", cluster.FlapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
+		{cluster.LinkDowned, "time", cluster.FlapWindow, anyIncrease, float64(a.FlapsToDrain - 1)},
 		{cluster.IntegrityErrors, "link integrity error", time.Hour, anyIncrease, anyIncrease},
 		{cluster.BufferOverruns, "buffer overrun", time.Hour, anyIncrease, anyIncrease},
 		{cluster.SymbolErrors, "symbol error", time.Hour, a.SymbolErrorsPerHour / 12, a.SymbolErrorsPerHour},
@@ -39,7 +39,8 @@ func (a *assessor) judgePortErrors(p *fleet.Port) (worst portSymptom) {
 		what := textfmt.Count(int(grown), limit.noun) + " within " + textfmt.Duration(limit.window)
 		worst = portSymptom{rule: PortErrors, symptom: symptom{verdict, what, "has had " + what, p.Readings.Of(limit.metric).Origin}}
 		if limit.metric == cluster.LinkDowned {
-			worst.rule = PortFlapping
+			what = "went down " + textfmt.Count(int(grown), limit.noun) + " in " + textfmt.Duration(limit.window)
+			worst.rule, worst.problem, worst.evidence = PortFlapping, "link "+what, what
 		}
 		for _, r := range slices.Backward(p.Increases) {
 			if r.Metric == uint8(limit.metric) && worst.onset.IsZero() && r.To.Sub(r.From) <= rateWindow {

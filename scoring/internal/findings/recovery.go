@@ -29,15 +29,15 @@ const resetIsNotEnough = "The driver says that a GPU reset is not enough."
 // remedies are ordered most severe first. Each action also does the work of the actions after it.
 var remedies = []remedy{
 	{cluster.RecoverySystemReboot, risksJobs, "system reboot required", "The whole machine needs a reboot. " + resetIsNotEnough},
-	{cluster.RecoveryReboot, risksJobs, "reboot required", "The node needs a reboot. " + resetIsNotEnough},
-	{cluster.RecoveryBusReset, risksJobs, "PCIe bus reset required", "The node needs a reboot, which resets the bus. " + resetIsNotEnough},
+	{cluster.RecoveryReboot, risksJobs, "reboot required", rebootNeeded + " " + resetIsNotEnough},
+	{cluster.RecoveryBusReset, risksJobs, "PCIe bus reset required", rebootNeeded + " A reboot resets the bus. " + resetIsNotEnough},
 	{cluster.RecoveryUnknown, risksJobs, "recovery required", "`nvidia-smi -q` names the action that the driver asks for, under GPU Recovery Action."},
-	{cluster.RecoveryReset, risksJobs, "reset required", "The GPU needs a reset, or the node needs a reboot."},
+	{cluster.RecoveryReset, risksJobs, "reset required", resetOrRebootNeeded},
 	{
 		cluster.RecoveryDrainP2P, risksJobs, "peer-to-peer traffic must stop",
 		"Stop the jobs that use the GPU's NVLinks. The driver then says whether the GPU needs a reset.",
 	},
-	{cluster.RecoveryDrainAndReset, affectsNewJobs, "drain and reset required", "The GPU needs a reset. Running jobs can finish first."},
+	{cluster.RecoveryDrainAndReset, affectsNewJobs, "drain and reset required", resetNeeded + " Running jobs can finish first."},
 }
 
 // remedyOrder returns the index in remedies of an action that concerns one node.

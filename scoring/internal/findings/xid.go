@@ -163,7 +163,7 @@ func (a *assessor) reportXid(i *xids.Incident, minor bool) *Finding {
 	f := &Finding{
 		Rule: Xid, Verdict: fleet.Drain, effect: stalls, Summary: i.Summary(), Reason: i.Cause.Name() + " on " + i.Device(),
 		Since: i.Cause.At, Evidence: []Evidence{a.xidEvidence(i)},
-		fix: "The GPU needs a reset, or the node needs a reboot. If the error comes back, check the hardware.",
+		fix: resetOrRebootNeeded + " If the error comes back, check the hardware.",
 	}
 	switch at := ruleOrder(xidRules[i.Cause.Kind()]); {
 	case minor && i.Action >= xids.ResetGPU:
@@ -179,7 +179,7 @@ func (a *assessor) reportXid(i *xids.Incident, minor bool) *Finding {
 		r := remedies[remedyOrder(i.Recovery)]
 		f.fix, f.effect, f.needsReboot = r.fix, r.effect, r.needsReboot()
 	case i.Action == xids.Drain:
-		f.fix, f.needsReboot = "The node needs a reboot. If the error comes back, check the hardware.", true
+		f.fix, f.needsReboot = rebootNeeded+" If the error comes back, check the hardware.", true
 	}
 	if !minor {
 		f.applyRecovery(i.Recovery)

@@ -55,6 +55,9 @@ func backdateRepairs(f *fleet.Fleet, all []*Absence) {
 		if a.Repair != nil && !a.Repair.Began.IsZero() {
 			repaired[a.Name] = a
 			a.beginBy(a.Repair.Began)
+			if drain := drainBefore(f.Snapshot, a.Repair); drain != nil {
+				a.beginBy(drain.Time)
+			}
 		}
 	}
 	if len(repaired) == 0 {
@@ -65,6 +68,27 @@ func backdateRepairs(f *fleet.Fleet, all []*Absence) {
 			a.beginBy(o.Start)
 		}
 	}
+}
+
+// drainBefore returns the journal's record of the drain that the node was in when a repair began, or nil.
+// The scheduler has no record of a drain until the node is empty.
+func drainBefore(s *cluster.Snapshot, repair *cluster.RepairStatus) *cluster.JournalRecord {
+	if s.Journal == nil || len(repair.Steps) == 0 || repair.Steps[0].ReasonBefore == "" {
+		return nil
+	}
+	for i := len(s.Journal.Records) - 1; i >= 0; i-- {
+		r := &s.Journal.Records[i]
+		if r.Node != repair.Node || r.Cluster != s.Site.Name || r.Effect != cluster.Done || r.Action.JournalOnly() || r.Time.After(repair.Began) {
+			continue
+		}
+		if r.Action == cluster.Drain && r.ReasonAfter == repair.Steps[0].ReasonBefore {
+			return r
+		}
+		if r.Action == cluster.Undrain || r.Action == cluster.Undo {
+			break
+		}
+	}
+	return nil
 }
 
 func (a *Absence) beginBy(at time.Time) {

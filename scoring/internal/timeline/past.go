@@ -29,7 +29,7 @@ func findingEvents(r *cluster.FindingRecord) []Event {
 	if !r.Open() {
 		e.At, e.Kind, e.Gravity, e.Summary = r.End, KindCleared, fleet.OK, "ended: "+r.Summary
 		if unseen := r.End.Sub(r.LastSeen); unseen > cluster.ShortestGap {
-			e.Summary += " (last seen " + textfmt.Duration(unseen) + " earlier)"
+			e.Summary += " (it may have ended up to " + textfmt.Duration(unseen) + " earlier)"
 		}
 		events = append(events, e)
 	}

@@ -57,7 +57,7 @@ var messages = map[cluster.DriverMessage]Meaning{
 	cluster.AMDPoison:        {What: "gave corrupt data to one process", Action: RestartJob},
 	cluster.AMDDeferred:      {What: "found corrupt data that no process has used", Action: Watch},
 	cluster.AMDBadPageLimit:  {What: "has too many bad memory pages", Action: Drain},
-	cluster.AMDPageFault:     {What: "was given an invalid memory address", Application: true, Action: RestartJob},
+	cluster.AMDPageFault:     {What: "ran a program that used an invalid address", Application: true, Action: RestartJob},
 	cluster.AMDRingTimeout:   {What: "stopped making progress", Action: RestartJob},
 	cluster.AMDReset:         {What: "was reset by its driver", Action: Watch, Investigate: true},
 	cluster.AMDResetFailed:   {What: "failed to reset", Action: Drain},

@@ -1,7 +1,6 @@
 package dialog
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -61,7 +60,10 @@ func (a *Action) SetPlan(plan cluster.Plan) {
 	if plan.Confirmation.Text != "" || plan.Forceable {
 		a.addField(a.confirmation)
 	}
-	if plan.Empty() {
+	switch {
+	case plan.Empty() && plan.Forceable:
+		a.verb = "continue"
+	case plan.Empty():
 		a.verb = "close"
 	}
 }
@@ -125,19 +127,35 @@ func (a *Action) write(t *draw.Text, d *Dialog) {
 		t.Field("Confirm", t.Dim.Of("Type "+plan.Confirmation.Description+": "+plan.Confirmation.Text))
 		d.writeField(t, "", a.confirmation)
 	case plan.Forceable:
-		t.Field("Override", t.Dim.Of("Type "+forceWord+" to "+a.spec.Force+"."))
+		t.Field("Override", t.Dim.Of("Type "+forceWord+" to "+a.spec.Force+". Enter then shows the new plan, for you to confirm."))
 		d.writeField(t, "", a.confirmation)
 	}
 	for _, warning := range plan.Warnings {
 		writeWarning(t, warning)
 	}
-	t.Field("Command", t.Text.Of(cmp.Or(textfmt.FirstFew(plan.Commands), "none")))
+	writeCommands(t, plan.Commands)
 	for _, note := range plan.Notes {
 		if note.Warns {
 			writeWarning(t, note.Text)
 		} else {
 			t.Field(note.Label, t.Text.Of(note.Text))
 		}
+	}
+}
+
+// writeCommands gives each command its own line, because a command may contain a semicolon.
+func writeCommands(t *draw.Text, commands []string) {
+	const most = 3
+	if len(commands) == 0 {
+		t.Field("Command", t.Text.Of("none"))
+	}
+	label := "Command"
+	for _, command := range commands[:min(len(commands), most)] {
+		t.Field(label, t.Text.Of(command))
+		label = ""
+	}
+	if len(commands) > most {
+		t.Field("", t.Dim.Of("and "+textfmt.Count(len(commands)-most, "more command")))
 	}
 }
 
