@@ -77,8 +77,11 @@ func TestAdviceCitesItsEvidence(t *testing.T) {
 		"one GPU of eight": {readings{
 			cluster.UtilPercent: 0, cluster.TensorRatio: 0, cluster.MemoryUsedBytes: 0, cluster.MemoryTotalBytes: 8e10,
 		}, "", "it uses only 1 of its 8 GPUs"},
-		"diverged":     {nil, stepLines(5, same("seconds=1 loss=nan")), "the loss has been NaN since step 1"},
-		"slowing down": {nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }), "a step now takes 2 s, but it took 1 s at first"},
+		"diverged": {nil, stepLines(5, same("seconds=1 loss=nan")), "the loss has been NaN since step 1"},
+		"slowing down": {
+			nil, stepLines(60, func(step int) string { return fmt.Sprint("seconds=", 1+step/31) }),
+			"a step now takes 2 s, but it took 1 s at first",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(clustertest.Job("1", "n1"))

@@ -114,7 +114,8 @@ var (
 		hints: []string{
 			"Queue ({4}) lists the waiting jobs by priority. Slurm is holding every free node for the first job. Why can that job not start?",
 			"Job $job needs $gpus GPUs, and too few are in service. Repairs ({repairs}) shows which nodes are drained, why, and since when.",
-			"The update is over. In Nodes ({2}), type {filter}BIOS and press enter. Press {mark-all} to mark them, then {undrain}. Type force, and press enter twice.",
+			"The update is over. In Nodes ({2}), type {filter}BIOS and press enter. Press {mark-all} to mark them, then {undrain}. " +
+				"Type force, and press enter twice.",
 		},
 		takeaway: "$nodes stayed drained after an update. Job $job could not start without them, and all other jobs waited behind it.",
 	}
