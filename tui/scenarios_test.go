@@ -194,7 +194,7 @@ func TestAJammedJobIsToldWhichNodesItNeeds(t *testing.T) {
 		s := c.model.state
 		head := s.Findings[0].Jobs[0]
 		for _, j := range s.Jobs {
-			if j.Reason == "Priority" && j.Partition == head.Partition {
+			if j.Reason == "Priority" {
 				expect.Contains(t, s.Explain(j).Until, "waits behind job "+head.ID)
 			}
 		}

@@ -30,7 +30,7 @@ func Percent(v float64) string { return fixed(v, 1) + "%" }
 // Hours formats GPU-hours. It shows decimals only below 10.
 func Hours(v float64) string {
 	if v > 0 && v < 0.095 {
-		return fixed(v, 3)
+		return fixed(max(v, 0.001), 3) // a small amount must not look like none
 	}
 	if v > 0 && v < 10 {
 		return fixed(v, 1)

@@ -36,3 +36,7 @@ func TestAJobsPageShowsSharesAndRunaways(t *testing.T) {
 		expect.Contains(t, page.String(), want)
 	}
 }
+
+func TestAFewGPUSecondsDoNotShowAsZero(t *testing.T) {
+	expect.Equal(t, []string{present.Hours(0), present.Hours(0.0001)}, []string{"0", "0.001"})
+}

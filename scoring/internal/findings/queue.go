@@ -95,7 +95,10 @@ func (a *assessor) stalled(p *pool) *Finding {
 	switch soon := p.free + a.freedSoon(p); {
 	case head.GPUs > soon && head.GPUs <= soon+countGPUs(p.outOfService):
 		f.Members = p.outOfService
-		f.jam = &jam{partition: p.name, needs: shortHostlist(p.outOfService), certain: head.GPUs > countGPUs(p.nodes)-countGPUs(p.outOfService)}
+		f.jam = &jam{
+			partitions: p.idlePartitions(), needs: shortHostlist(p.outOfService),
+			certain: head.Partition == p.name && head.GPUs > countGPUs(p.nodes)-countGPUs(p.outOfService),
+		}
 		f.Evidence = append(f.Evidence, Evidence{
 			fmt.Sprintf("job %s is first in the queue and needs %s, but only %d can be free within a day", head.ID, textfmt.Count(head.GPUs, "GPU"), soon),
 			a.Snapshot.Queue.Origin,
@@ -104,7 +107,7 @@ func (a *assessor) stalled(p *pool) *Finding {
 		f.fix = fmt.Sprintf("Job %s is first in the queue and needs nodes that are out of service (%s). Undrain the nodes that are ready, or hold the job.",
 			head.ID, shortHostlist(p.outOfService))
 	case head.GPUs <= idle && !p.running:
-		f.Members, f.jam = p.idle, &jam{partition: p.name}
+		f.Members, f.jam = p.idle, &jam{partitions: p.idlePartitions()}
 		f.fix = "Look for the cause in `sdiag` and in the scheduler's log. No job is running, although the first job in the queue would fit."
 	default:
 		return nil
@@ -114,29 +117,29 @@ func (a *assessor) stalled(p *pool) *Finding {
 
 // A jam says why the first job in a stalled queue does not start.
 type jam struct {
-	partition string
-	needs     string // the nodes out of service that the job needs; empty if it would fit without them
-	certain   bool   // the job would not fit even if every running job ended
+	partitions []string // those whose jobs could use the idle nodes
+	needs      string   // the nodes out of service that the job needs; empty if it would fit without them
+	certain    bool     // the job has no other partition, and would not fit even if every running job ended
 }
 
 // ExplainStalledQueue corrects the explanation of a job that waits in a stalled queue. The scheduler's reason suggests that such a wait ends by itself.
 func ExplainStalledQueue(found []*Finding, j *fleet.Job, e *pending.Explanation) {
 	for _, f := range found {
-		if f.jam == nil || f.Easing || !waitsIn(j, f.jam.partition) || !waitsForRoom(j) {
+		if f.jam == nil || f.Easing || !waitsForRoom(j) || !slices.ContainsFunc(f.jam.partitions, func(name string) bool { return waitsIn(j, name) }) {
 			continue
 		}
 		switch head := f.Jobs[0]; {
 		case f.jam.needs == "":
-			e.Outlook, e.Until = pending.Uncertain, "No job is starting in "+f.jam.partition+", although GPUs are idle."
+			e.Outlook, e.Until = pending.Uncertain, "No job is starting, although GPUs are idle."
 			e.Advice = "Ask an administrator to check the scheduler."
 		case head.Key != j.Key:
 			e.Outlook, e.Until = pending.Uncertain, "It waits behind job "+head.ID+", which needs nodes that are out of service."
 			e.Advice = "Ask an administrator to return those nodes to service, or to hold job " + head.ID + "."
 		default:
-			e.Why = "It is first in the queue, and needs nodes that are out of service: " + f.jam.needs + "."
-			e.Outlook, e.Until = pending.Uncertain, "Without those nodes, it must wait for jobs that may run for more than a day."
+			e.Why = "It needs nodes that are out of service: " + f.jam.needs + "."
+			e.Outlook, e.Until = pending.Uncertain, "Without them, it may wait for more than a day."
 			e.Advice = "Ask an administrator to return those nodes to service, or submit it again with fewer GPUs."
-			if f.jam.certain && j.Partition == f.jam.partition { // a job in several partitions may start in another
+			if f.jam.certain {
 				e.Outlook, e.Until, e.Forecast = pending.Stuck, "It cannot start until enough of those nodes are back in service.", time.Time{}
 			}
 			return
@@ -149,14 +152,19 @@ func waitsForRoom(j *fleet.Job) bool {
 	return j.GPUs > 0 && (j.Reason == "Resources" || j.Reason == "Priority" || j.Reason == "None" || j.Reason == "")
 }
 
-// waitingFor returns the first job in line for a pool's idle nodes. It also counts the jobs that would fit on them and have waited long.
-func (a *assessor) waitingFor(p *pool, idleGPUs int) (head *fleet.Job, fitting int) {
+// idlePartitions returns the pool's partition, and the others that share its idle nodes.
+func (p *pool) idlePartitions() []string {
 	partitions := []string{p.name}
 	for _, n := range p.idle {
 		partitions = append(partitions, n.Partitions...)
 	}
 	slices.Sort(partitions)
-	partitions = slices.Compact(partitions)
+	return slices.Compact(partitions)
+}
+
+// waitingFor returns the first job in line for a pool's idle nodes. It also counts the jobs that would fit on them and have waited long.
+func (a *assessor) waitingFor(p *pool, idleGPUs int) (head *fleet.Job, fitting int) {
+	partitions := p.idlePartitions()
 	now, reserved := a.Snapshot.Queue.Origin.At, a.nextReservation(p)
 	for _, j := range a.Jobs {
 		switch {
