@@ -47,7 +47,11 @@ func (s *viewState) writeSite(t *draw.Text) {
 	if site.Scheduler == "" {
 		t.Field("Scheduler", t.Text.Of("not read yet, or none"))
 	} else {
-		t.Field("Scheduler", t.Text.Of(site.Scheduler+" "+site.Version))
+		scheduler := site.Scheduler + " " + site.Version
+		if s.Snapshot.Mode == cluster.Demo {
+			scheduler = "a simulation of " + site.Scheduler
+		}
+		t.Field("Scheduler", t.Text.Of(scheduler))
 		rights := ", an ordinary user"
 		if site.Operator {
 			rights = ", an operator of the cluster"
