@@ -95,7 +95,7 @@ var portMetrics = []MetricInfo[PortMetric]{
 		Series: []Series{nodeExporter("node_infiniband_port_data_received_bytes_total")},
 	},
 	{
-		Metric: LinkDowned, Unit: UnitCount, StoredName: "link_downed", Label: "Link drops", CounterBits: 8,
+		Metric: LinkDowned, Unit: UnitCount, StoredName: "link_downed", Label: "Link downs", CounterBits: 8,
 		Help:   "Times that the link dropped.",
 		Column: Column{Key: "link_downed_total", Title: "LINK DOWNS", HideOrder: 2},
 		Agent:  Field{Name: "link_downed_total"},
