@@ -84,7 +84,9 @@ func TestAnExecOnManyNodesAddsLittleToTheJournal(t *testing.T) {
 		nodes = append(nodes, fmt.Sprint("m", i))
 		r.machines = append(r.machines, clustertest.Machine(nodes[i]))
 	}
-	_, err := r.execOn(t.Context(), nodes, func(string) (cluster.CommandRun, error) { return cluster.CommandRun{Outcome: cluster.RunSucceeded}, nil })
+	_, err := r.execOn(t.Context(), nodes, func(string) (cluster.CommandRun, error) {
+		return cluster.CommandRun{Outcome: cluster.RunSucceeded}, nil
+	})
 	expect.OK(t, err)
 	file, err := os.ReadFile(r.journal.Path)
 	expect.OK(t, err)

@@ -36,7 +36,8 @@ func TestTheSummaryNamesFilesThatCouldNotBeUsed(t *testing.T) {
 }
 
 func TestTheHeadlineCountsDeclaredExemptions(t *testing.T) {
-	expect.Equal(t, present.ScoreBasis(&scoring.Scorecard{Excused: 3, MeasuredScore: 20}), "People's answers (attestations) give 3 exemptions. Without them, the score is 20.")
+	expect.Equal(t, present.ScoreBasis(&scoring.Scorecard{Excused: 3, MeasuredScore: 20}),
+		"People's answers (attestations) give 3 exemptions. Without them, the score is 20.")
 }
 
 func TestTheHeadlineLeadsWithTheChecksThatWereMade(t *testing.T) {

@@ -76,7 +76,7 @@ func drainBefore(s *cluster.Snapshot, repair *cluster.RepairStatus) *cluster.Jou
 	if s.Journal == nil || len(repair.Steps) == 0 || repair.Steps[0].ReasonBefore == "" {
 		return nil
 	}
-	for i := len(s.Journal.Records) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.Journal.Records) {
 		r := &s.Journal.Records[i]
 		if r.Node != repair.Node || r.Cluster != s.Site.Name || r.Effect != cluster.Done || r.Action.JournalOnly() || r.Time.After(repair.Began) {
 			continue
