@@ -62,8 +62,11 @@ func TestGoldenRepairScreens(t *testing.T) {
 			show("returned")
 			c.pause().press("enter")
 			show("steps")
-			for _, r := range c.viewer.Latest().Snapshot.Repairs() { // the id is random
+			for _, r := range c.viewer.Latest().Snapshot.Repairs() { // the id is random, and a narrow column cuts it
 				text := strings.ReplaceAll(all.String(), r.ID, "ABCDEF")
+				for n := 1; n < len(r.ID); n++ {
+					text = strings.ReplaceAll(text, "repair "+r.ID[:n]+"…", "repair "+"ABCDEF"[:n]+"…")
+				}
 				all.Reset()
 				all.WriteString(text)
 			}
