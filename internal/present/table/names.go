@@ -11,8 +11,10 @@ import (
 	"gpuctl/cluster/textfmt"
 )
 
-// typedName returns a heading as a user types it in a filter.
-func typedName(heading string) string { return strings.ReplaceAll(strings.ToLower(heading), " ", "_") }
+// typedName returns a heading as a user types it in a filter. Its words are joined by underscores, as those of a JSON key are.
+func typedName(heading string) string {
+	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(heading))
+}
 
 func (c *Column[T]) name() string { return cmp.Or(typedName(c.Title), c.Key) }
 
