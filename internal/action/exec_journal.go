@@ -1,7 +1,6 @@
 package action
 
 import (
-	"strconv"
 	"strings"
 
 	"gpuctl/cluster"
@@ -29,7 +28,7 @@ func execOutcome(intent entryNode, results []cluster.Result) entryNode {
 	for _, r := range results {
 		ending := string(r.Run.Outcome)
 		if r.Run.Exited() {
-			ending = "exit status " + strconv.Itoa(r.Run.ExitCode)
+			ending = r.Detail // the exit status; other details can differ from node to node
 		}
 		if nodes[ending] == nil {
 			endings = append(endings, ending)

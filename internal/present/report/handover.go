@@ -138,7 +138,7 @@ func (h *Handover) openFindings() (attention, snoozed section) {
 		if f.Handled() {
 			entry.Text += " The node is " + present.NodeState(f.Node).Text + "."
 		}
-		if h.now().Sub(f.Since) >= time.Minute { // otherwise this run is the first to see it, and its start is not known
+		if present.FindingAge(f, h.now()) != "" {
 			entry.Details = append(entry.Details, "Since: "+h.when(f.Since))
 		}
 		if f.Owner != nil {

@@ -11,10 +11,10 @@ import (
 	"gpuctl/cluster/textfmt"
 )
 
+var toUnderscores = strings.NewReplacer(" ", "_", "-", "_")
+
 // typedName returns a heading as a user types it in a filter. Its words are joined by underscores, as those of a JSON key are.
-func typedName(heading string) string {
-	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(heading))
-}
+func typedName(heading string) string { return toUnderscores.Replace(strings.ToLower(heading)) }
 
 func (c *Column[T]) name() string { return cmp.Or(typedName(c.Title), c.Key) }
 
